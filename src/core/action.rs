@@ -1,0 +1,136 @@
+//! Everything that the core can ask for.
+
+use serde::{Deserialize, Serialize};
+
+use super::words::worded;
+use super::{
+    BotName, ChannelId, IncidentId, MessageId, MessageRef, ProbeId, ProbeRecord, Record, RequestId,
+    RestartRecord, ServiceName, Time, UserId,
+};
+
+/// Each action that has a result must get exactly one, within a deadline: a failure is a result too.
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// Post a probe, and send [`Event::Posted`](super::Event::Posted).
+    Post {
+        probe: ProbeId,
+        mention: Mention,
+    },
+    /// Post `after_restart`. It has no result.
+    Say(Mention),
+    /// Check a miss over REST, and send [`Event::Audited`](super::Event::Audited): an error if `bot`
+    /// may not see or write in the channel, else `message` itself and what came after it, in the
+    /// channel and in its thread.
+    Audit {
+        probe: ProbeId,
+        bot: UserId,
+        channel: ChannelId,
+        message: MessageId,
+    },
+    /// Ask the supervisor, read `report_file`, and send [`Event::Inspected`](super::Event::Inspected).
+    Inspect(ServiceName),
+    /// Once all that was saved in this step is safely on disk, run `fresh` if the record says so,
+    /// then the restarter, and send [`Event::Restarted`](super::Event::Restarted).
+    Restart(RestartRecord),
+    /// Write this to the store. The records of one step are written together or not at all.
+    Save(Record),
+    Alert(Alert),
+    Reply {
+        request: RequestId,
+        reply: Reply,
+    },
+}
+
+/// A message that pings one bot and nobody else.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mention {
+    pub bot: UserId,
+    pub channel: ChannelId,
+    /// The whole content, the mention included.
+    pub text: String,
+    /// Makes a retry safe, and tells our messages from those of another canary with our token.
+    pub nonce: String,
+}
+
+/// Something to tell people, beyond what an incident's card shows.
+///
+/// `title`, `text` and `quote` are plain text, and may hold words from outside: escape them. They
+/// hold no clock times, which each surface shows in its own way.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alert {
+    pub at: Time,
+    pub level: Level,
+    pub kind: AlertKind,
+    pub bots: Vec<BotName>,
+    pub incident: Option<IncidentId>,
+    /// One line: `qa needs you: its login has expired`.
+    pub title: String,
+    /// The facts, and what to do.
+    pub text: String,
+    /// What a bot or a program said.
+    pub quote: Option<String>,
+    /// A channel to link to.
+    pub channel: Option<ChannelId>,
+    /// Messages to link to.
+    pub links: Vec<MessageRef>,
+}
+
+worded! {
+    Level {
+        /// Worth knowing. It pings nobody.
+        Notice = "notice",
+        /// A person must act. It pings the operators.
+        Page = "page",
+    }
+}
+
+worded! {
+    AlertKind {
+        /// Show the preset's recipe with it, and a button to restart once.
+        Unproven = "unproven",
+        Cause = "cause",
+        Stopped = "stopped",
+        CrashLoop = "crash_loop",
+        Unreachable = "unreachable",
+        /// It answers people, but not probes.
+        IgnoresProbes = "ignores_probes",
+        Fleet = "fleet",
+        DidNotHelp = "did_not_help",
+        RestartFailed = "restart_failed",
+        Budget = "budget",
+        WouldRestart = "would_restart",
+        /// Several probes in a row were void.
+        Voids = "voids",
+        /// The canary has lost Discord, so only `notify.webhook` can carry this at once.
+        Blind = "blind",
+        /// The canary sees again, after a `Blind`.
+        Sighted = "sighted",
+        Store = "store",
+        /// Another canary uses our token.
+        Twin = "twin",
+        Unreliable = "unreliable",
+        Wedged = "wedged",
+        Chatter = "chatter",
+        Memory = "memory",
+        Trend = "trend",
+        /// A reload was refused. The daemon raises this one.
+        Reload = "reload",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    Probed(Box<ProbeRecord>),
+    Restarted(Box<RestartRecord>),
+    Paused {
+        bots: Vec<BotName>,
+        until: Time,
+    },
+    /// The bots that were paused, and no longer are.
+    Resumed {
+        bots: Vec<BotName>,
+    },
+    /// Nothing was done, for this reason.
+    Refused(String),
+}

@@ -1,0 +1,181 @@
+//! Everything that the core can be told.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    BotName, Bytes, ChannelId, MessageId, ProbeId, RequestId, RestartId, ServiceName, Time, UserId,
+};
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// The deadline that the core asked for has come.
+    Tick,
+    Link(LinkEvent),
+    /// A message was created or edited. It may be a repeat, and may come out of order.
+    Message(Message),
+    Receipt(Receipt),
+    /// The result of [`Action::Post`](super::Action::Post).
+    Posted {
+        probe: ProbeId,
+        result: Result<MessageId, String>,
+    },
+    /// The result of [`Action::Audit`](super::Action::Audit).
+    Audited {
+        probe: ProbeId,
+        result: Result<Vec<Message>, String>,
+    },
+    /// The result of [`Action::Inspect`](super::Action::Inspect).
+    Inspected {
+        service: ServiceName,
+        inspection: Inspection,
+    },
+    /// The result of [`Action::Restart`](super::Action::Restart).
+    Restarted {
+        restart: RestartId,
+        result: RestartResult,
+    },
+    /// A write to the store failed, or worked again after a failure.
+    Stored(Result<(), String>),
+    /// A person asks for something. Exactly one [`Action::Reply`](super::Action::Reply) follows,
+    /// at once or when the thing is done. `by` names the person, for the record.
+    Command {
+        request: RequestId,
+        by: String,
+        command: Command,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum LinkEvent {
+    /// A new session began. Nothing from before it will be replayed.
+    Ready { canary: UserId },
+    /// The socket was lost, or an attempt to connect failed.
+    Lost { reason: String },
+    /// The session was resumed, and what it missed has been replayed.
+    Resumed,
+    /// Events were dropped on our side, because a queue was full.
+    Overflow,
+}
+
+/// Speech: a plain message or a reply. Discord's own notices ("started a thread") are not messages.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    pub id: MessageId,
+    pub channel: ChannelId,
+    /// The channel that `channel` is a thread of, if it is known to be a thread.
+    pub parent: Option<ChannelId>,
+    pub author: UserId,
+    /// Whether the author is a bot or a webhook rather than a person.
+    pub automated: bool,
+    /// The content, then the text of the embeds and components.
+    pub text: String,
+    pub edited: Option<Time>,
+    /// The users it mentions. A mention of a bot's managed role counts as one of the bot.
+    pub mentions: Vec<UserId>,
+    pub nonce: Option<String>,
+}
+
+impl Message {
+    /// When it took this form, by Discord's clock.
+    pub fn written(&self) -> Time {
+        self.edited.unwrap_or_else(|| self.id.created())
+    }
+}
+
+/// A sign that somebody has seen something: typing, or a reaction.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Receipt {
+    pub user: UserId,
+    pub channel: ChannelId,
+    /// The message reacted to; `None` for typing.
+    pub message: Option<MessageId>,
+}
+
+/// A look at a service. Times are ages, so that another machine's clock does not matter.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Inspection {
+    /// `None` if it has no supervisor to ask.
+    pub process: Option<Result<Process, Unreachable>>,
+    /// `None` if there is no report, or it cannot be read.
+    pub report: Option<ReportFile>,
+}
+
+/// What a supervisor says of a service.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Process {
+    pub state: ProcessState,
+    /// Changes with every start, whoever caused it. Empty if it is not known.
+    pub run: String,
+    /// Time since the latest start, even if that run has ended.
+    pub uptime: Option<Duration>,
+    pub memory: Option<Bytes>,
+    /// How often the supervisor has restarted it by itself. The count may be reset at any time.
+    pub restarts: u32,
+    /// How a run last ended, such as `exit 143` or `killed by SIGKILL`, while that is known.
+    pub last_exit: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProcessState {
+    Running,
+    /// Starting, stopping, waiting to be restarted, or being rolled out.
+    Changing,
+    /// Down, and as far as can be told because somebody wanted it so.
+    Stopped,
+    /// Down by itself, and the supervisor will not start it again.
+    Crashed,
+    /// Down, because it was started too often: systemd's `start-limit-hit`.
+    StartLimit,
+    /// The supervisor itself calls it a crash loop: Kubernetes' `CrashLoopBackOff`.
+    CrashLoop,
+}
+
+/// The supervisor could not be asked.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unreachable {
+    /// What could not be reached, such as `ops@box2`. Services that name the same one share a page.
+    pub what: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ReportFile {
+    /// The start of the file, as text.
+    pub text: String,
+    /// Time since it was written.
+    pub age: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum RestartResult {
+    Done,
+    /// It may have happened: the restarter timed out, or its reply was lost.
+    Uncertain(String),
+    /// The restarter refused or failed.
+    Failed(String),
+    /// It was not attempted, because it could not be written to the store first.
+    Unrecorded(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    /// Replied to when the probe has its outcome.
+    Probe {
+        bot: BotName,
+    },
+    /// Replied to when it is known whether the restart helped.
+    Restart {
+        bot: BotName,
+    },
+    /// Without a bot, all of them.
+    Pause {
+        bot: Option<BotName>,
+        length: Duration,
+    },
+    Resume {
+        bot: Option<BotName>,
+    },
+}

@@ -1,0 +1,119 @@
+//! What the core is told about the fleet. It knows that a service can be restarted, never how.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use regex::{Regex, RegexSet};
+
+use super::words::worded;
+use super::{BotName, Bytes, Cause, ChannelId, ErrorClass, Schedule, ServiceName, UserId, Window};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub bots: Vec<Arc<BotSettings>>,
+    /// Every service that a bot names.
+    pub services: Vec<Arc<ServiceSettings>>,
+    /// `fleet.hold`: how long a fleet-wide failure is left alone before a trial restart.
+    pub hold: Duration,
+    /// `fleet.spacing`: the least time between two automatic restarts.
+    pub spacing: Duration,
+    /// `discord.ready_timeout`.
+    pub ready_timeout: Duration,
+    pub mode: Mode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// `run`.
+    Watch,
+    /// `run --observe`: pages where it would restart.
+    Observe,
+    /// `probe` without a daemon: sends only the probes that it is asked for, and draws no
+    /// conclusions from them beyond their outcome.
+    OnRequest,
+}
+
+#[derive(Clone, Debug)]
+pub struct BotSettings {
+    pub name: BotName,
+    pub user: UserId,
+    pub channel: ChannelId,
+    /// A bot without `[restart]` has a service of its own, which cannot be restarted.
+    pub service: ServiceName,
+    pub origin: Origin,
+    pub preset: Arc<str>,
+    pub schedule: Schedule,
+    pub timeout: Duration,
+    pub slow: Duration,
+    pub retry: Duration,
+    pub failures: u32,
+    /// The probe's text, which may hold `{code}` and `{mention}`.
+    pub message: Arc<str>,
+    pub expect: Option<Regex>,
+    /// The preset's patterns, then the user's.
+    pub patterns: Vec<Arc<Patterns>>,
+    /// The channels whose traffic counts; `None` for all.
+    pub watch: Option<Vec<ChannelId>>,
+    pub passive: bool,
+    pub maintenance: Vec<Window>,
+    /// The preset's sentence on why a bot that used to answer may stay deaf after a restart.
+    pub deaf_hint: Option<Arc<str>>,
+}
+
+worded! {
+    /// Where a bot's settings come from.
+    Origin {
+        File = "file",
+        /// From its file, with a schedule that was set in chat.
+        Rescheduled = "rescheduled",
+        /// Added in chat.
+        Added = "added",
+    }
+}
+
+/// Texts that a framework posts by itself, and that therefore prove nothing of its model.
+#[derive(Debug, Default)]
+pub struct Patterns {
+    pub notices: RegexSet,
+    /// The first class that matches is the error's, so `other` comes last.
+    pub errors: Vec<(ErrorClass, RegexSet)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ServiceSettings {
+    pub name: ServiceName,
+    pub control: Control,
+    /// Whether `report_file` is set.
+    pub reports: bool,
+    /// Whether `fresh` is set.
+    pub fresh: bool,
+    pub policy: Policy,
+}
+
+/// What the canary can do to a service.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Control {
+    /// It has no `[restart]`.
+    None,
+    /// A webhook or a command restarts it, and nothing tells its state.
+    Restart,
+    /// systemd or Kubernetes restarts it, and tells its state.
+    Supervisor,
+}
+
+/// The policy keys of `[restart]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Policy {
+    pub on: Vec<Cause>,
+    pub timeout: Duration,
+    pub grace: Duration,
+    pub backoff: Duration,
+    pub budget: u32,
+    pub quiet: Duration,
+    pub max_busy: Duration,
+    pub patience: Duration,
+    pub after_restart: Option<String>,
+    pub max_uptime: Option<Duration>,
+    pub warn_memory: Option<Bytes>,
+    pub max_memory: Option<Bytes>,
+}

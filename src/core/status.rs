@@ -1,0 +1,103 @@
+//! What the core shows of itself. Each surface renders these, and computes nothing more.
+
+use serde::{Deserialize, Serialize};
+
+use super::words::worded;
+use super::{
+    BotName, Bytes, ChannelId, GuardName, IncidentId, Origin, Outcome, ProbeRecord, ServiceName,
+    Time, UserId,
+};
+
+worded! {
+    /// A bot is in the first of these that applies.
+    State {
+        Paused = "paused",
+        /// The canary cannot tell, or is not running.
+        Unknown = "unknown",
+        /// Its supervisor says that it is not running.
+        Down = "down",
+        Starting = "starting",
+        /// It has never answered.
+        Unproven = "unproven",
+        Busy = "busy",
+        /// Confirmed; it speaks, wrongly.
+        Erroring = "erroring",
+        /// Confirmed; it says nothing.
+        Zombie = "zombie",
+        /// It has missed, but the failure is not confirmed.
+        Suspect = "suspect",
+        Slow = "slow",
+        Healthy = "healthy",
+    }
+}
+
+/// The canary's own condition.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Condition {
+    /// Since when it has been without Discord, and why.
+    pub blind: Option<(Time, String)>,
+    /// Why it would restart nothing: `--observe`, another canary, or a store that cannot be written.
+    pub observing: Option<String>,
+    /// Why no probe can be trusted or acted on, if that is so. The heartbeat and the health
+    /// endpoint follow this.
+    pub fault: Option<String>,
+}
+
+/// One element of `status --json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BotStatus {
+    pub name: BotName,
+    pub state: State,
+    /// Plain text without clock times. It may hold words from outside: escape it.
+    pub reason: String,
+    pub bot: UserId,
+    pub channel: ChannelId,
+    /// `None` if it cannot be restarted.
+    pub service: Option<ServiceName>,
+    pub preset: String,
+    pub schedule: String,
+    pub origin: Origin,
+    pub probes_per_day: f64,
+    pub last_probe_at: Option<Time>,
+    pub last_outcome: Option<Outcome>,
+    /// Of the latest right answer.
+    pub latency_ms: Option<u64>,
+    pub next_probe_at: Option<Time>,
+    /// Misses in a row.
+    pub misses: u32,
+    pub paused_until: Option<Time>,
+    pub incident: Option<IncidentId>,
+    /// The guard that holds its restart back, and until when.
+    pub guard: Option<GuardName>,
+    pub held_until: Option<Time>,
+    pub uptime_ms: Option<u64>,
+    pub memory_bytes: Option<Bytes>,
+    /// Automatic restarts in the last 24 hours, which `budget` limits.
+    pub restarts_24h: u32,
+    /// Starts in the last 24 hours that were not ours.
+    pub other_starts_24h: u32,
+}
+
+/// The whole case for or against restarting one bot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Why {
+    pub status: BotStatus,
+    /// The latest probes since the canary started, oldest first.
+    pub probes: Vec<ProbeRecord>,
+    /// Other evidence, a sentence each.
+    pub facts: Vec<String>,
+    /// What each guard would say if it were asked now.
+    pub guards: Vec<GuardAnswer>,
+    /// What will happen next, and when.
+    pub next: String,
+    pub next_at: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GuardAnswer {
+    pub guard: GuardName,
+    pub objects: bool,
+    pub reason: String,
+    /// When its objection ends by itself.
+    pub until: Option<Time>,
+}

@@ -1,0 +1,155 @@
+//! Points in time, and how lengths of time and sizes are put into words.
+
+use std::fmt;
+use std::ops::{Add, Sub};
+use std::time::Duration;
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+pub const MINUTE: Duration = Duration::from_secs(60);
+pub const HOUR: Duration = Duration::from_secs(3_600);
+pub const DAY: Duration = Duration::from_secs(86_400);
+
+/// A wall-clock time, to the millisecond. Arithmetic saturates, so no duration can overflow it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(i64);
+
+impl Time {
+    /// The end of the year 9999, the last time that RFC 3339 can spell.
+    const LAST: i64 = 253_402_300_799_999;
+
+    /// From milliseconds since 1970.
+    pub fn from_millis(millis: i64) -> Self {
+        Self(millis.clamp(0, Self::LAST))
+    }
+
+    pub fn millis(self) -> i64 {
+        self.0
+    }
+
+    pub fn utc(self) -> DateTime<Utc> {
+        DateTime::from_timestamp_millis(self.0).unwrap_or_default()
+    }
+
+    /// How long after `earlier` this is; zero if it is not after it.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis(u64::try_from(self.0 - earlier.0).unwrap_or(0))
+    }
+}
+
+fn millis(duration: Duration) -> i64 {
+    i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
+}
+
+impl Add<Duration> for Time {
+    type Output = Self;
+    fn add(self, duration: Duration) -> Self {
+        Self::from_millis(self.0.saturating_add(millis(duration)))
+    }
+}
+
+impl Sub<Duration> for Time {
+    type Output = Self;
+    fn sub(self, duration: Duration) -> Self {
+        Self::from_millis(self.0.saturating_sub(millis(duration)))
+    }
+}
+
+impl<Tz: chrono::TimeZone> From<DateTime<Tz>> for Time {
+    fn from(time: DateTime<Tz>) -> Self {
+        Self::from_millis(time.timestamp_millis())
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.utc().to_rfc3339_opts(SecondsFormat::Millis, true))
+    }
+}
+
+impl fmt::Debug for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        DateTime::<Utc>::deserialize(deserializer).map(Self::from)
+    }
+}
+
+/// Both clocks, read together. When they disagree on how much time has passed, the wall clock was
+/// set or the machine slept.
+#[derive(Clone, Copy, Debug)]
+pub struct Now {
+    pub wall: Time,
+    /// Time since any fixed moment, from a clock that is never set.
+    pub monotonic: Duration,
+}
+
+/// A length of time as a person would say it: `350 ms`, `1.5 s`, `21 min`, `4h 10m`, `3d`.
+pub fn span(duration: Duration) -> String {
+    let (millis, seconds) = (duration.as_millis(), duration.as_secs());
+    let minutes = seconds.saturating_add(30) / 60;
+    let (hours, days) = (minutes / 60, minutes / 1_440);
+    match seconds {
+        0 if millis > 0 => format!("{millis} ms"),
+        1..10 if millis % 1_000 >= 100 => format!("{seconds}.{} s", millis % 1_000 / 100),
+        60 => "1 min".to_owned(),
+        0..120 => format!("{seconds} s"),
+        _ if hours == 0 => format!("{minutes} min"),
+        _ if days < 2 && minutes % 60 == 0 => format!("{hours}h"),
+        _ if days < 2 => format!("{hours}h {}m", minutes % 60),
+        _ if hours % 24 == 0 => format!("{days}d"),
+        _ => format!("{days}d {}h", hours % 24),
+    }
+}
+
+/// An amount of memory. It is shown in binary units, as systemd shows it: `270M`, `4.6G`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Bytes(pub u64);
+
+impl fmt::Display for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let units = [(40, "T"), (30, "G"), (20, "M"), (10, "K")];
+        let (shift, unit) =
+            units.into_iter().find(|(shift, _)| self.0 >> shift > 0).unwrap_or((0, "B"));
+        let amount = self.0 as f64 / (1_u64 << shift) as f64;
+        let digits = format!("{amount:.*}", usize::from(amount < 10.0));
+        write!(f, "{}{unit}", digits.trim_end_matches(".0"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spans_read_as_people_say_them() {
+        let said = [0, 350, 1_500, 45_000, 60_000, 1_260_000, 3_590_000, 15_000_000, 266_400_000]
+            .map(|millis| span(Duration::from_millis(millis)));
+        let right = ["0 s", "350 ms", "1.5 s", "45 s", "1 min", "21 min", "1h", "4h 10m", "3d 2h"];
+        assert_eq!(said, right);
+    }
+
+    #[test]
+    fn sizes_read_as_systemd_shows_them() {
+        let shown = [0, 270 << 20, 3 << 30, 4_939_212_390].map(|bytes| Bytes(bytes).to_string());
+        assert_eq!(shown, ["0B", "270M", "3G", "4.6G"]);
+    }
+
+    #[test]
+    fn no_duration_overflows_a_time() {
+        let last = Time::default() + Duration::MAX;
+        assert_eq!(last.to_string(), "9999-12-31T23:59:59.999Z");
+        assert_eq!(last - Duration::MAX, Time::default());
+    }
+}

@@ -1,0 +1,5 @@
+//! The parts of the `botcanary` program. This is no library API: it is public for `main` and the
+//! tests alone, and may change in any release. `docs/architecture.md` is the map.
+
+pub mod clock;
+pub mod core;
