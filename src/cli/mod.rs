@@ -1,0 +1,101 @@
+//! The command line.
+//!
+//! A command is one file with a clap `Args` struct, whose doc comment is its help, and a method
+//! `async fn run(self, global: &Global) -> miette::Result<ExitCode>`. `commands!` registers it.
+
+mod completions;
+mod output;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use miette::IntoDiagnostic;
+
+macro_rules! commands {
+    ($($(#[$attribute:meta])* $name:ident($args:ty),)*) => {
+        #[derive(clap::Subcommand)]
+        enum Command {
+            $($(#[$attribute])* $name($args),)*
+        }
+
+        impl Command {
+            async fn run(self, global: &Global) -> miette::Result<ExitCode> {
+                match self {
+                    $(Self::$name(args) => Box::pin(args.run(global)).await,)*
+                }
+            }
+        }
+    };
+}
+
+// In the order of `--help`.
+commands! {
+    // Setting up.
+
+    // Watching.
+
+    // Acting.
+
+    // Looking.
+
+    // The rest.
+    Completions(completions::Args),
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  botcanary demo                  See it work, without a token
+  botcanary init                  Set it up for your server
+  botcanary run --observe         Watch and page, but restart nothing
+  botcanary why ceo               Ask why a bot is, or is not, being restarted
+  botcanary pause --all --for 20m Hold off during a deploy";
+
+/// Mentions your Discord bots, times the answer, and restarts the ones that have turned into zombies
+#[derive(Parser)]
+#[command(name = "botcanary", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// What every command takes.
+#[derive(clap::Args)]
+struct Global {
+    /// The config file [default: the first that exists of config/botcanary.toml, the one in your
+    /// config folder, and /etc/botcanary/botcanary.toml]
+    #[arg(long, global = true, env = "BOTCANARY_CONFIG", value_name = "FILE", display_order = 900)]
+    config: Option<PathBuf>,
+}
+
+/// The whole program.
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return usage(&error),
+    };
+    let ran = tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
+        let ran = runtime.block_on(cli.command.run(&cli.global));
+        // A thread that is stuck reading a terminal or a dead disk must not keep us from ending.
+        runtime.shutdown_background();
+        ran
+    });
+    ran.into_diagnostic().flatten().unwrap_or_else(|report| {
+        output::complain(&report);
+        ExitCode::FAILURE
+    })
+}
+
+/// Prints help, the version or a usage error.
+fn usage(error: &clap::Error) -> ExitCode {
+    let _ = error.print();
+    let asked = Cli::command().ignore_errors(true).try_get_matches().ok();
+    match asked.as_ref().and_then(|matches| matches.subcommand_name()) {
+        _ if !error.use_stderr() => ExitCode::SUCCESS,
+        // To a monitoring system, clap's usual 2 would mean that the bot is down.
+        Some("probe") => ExitCode::from(3),
+        _ => ExitCode::from(2),
+    }
+}
