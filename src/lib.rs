@@ -4,4 +4,5 @@
 pub mod cli;
 pub mod clock;
 pub mod core;
+pub mod http;
 pub mod secret;
