@@ -5,4 +5,5 @@ pub mod cli;
 pub mod clock;
 pub mod core;
 pub mod http;
+pub mod restarter;
 pub mod secret;
