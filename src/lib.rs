@@ -7,3 +7,4 @@ pub mod core;
 pub mod http;
 pub mod restarter;
 pub mod secret;
+pub mod store;

@@ -1,0 +1,281 @@
+//! Questions to the store. Each blocks, so ask from a thread that may.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, Params, Row};
+
+use super::rows::{self, from_json, hour_of, start_of, unsigned};
+use super::{Error, Fault, Tally, file};
+use crate::core::{
+    Blind, BotName, Bytes, Deed, IncidentId, IncidentRecord, ProbeId, ProbeRecord, RestartId,
+    RestartRecord, Sample, Saved, ServiceName, Start, Time,
+};
+
+type Result<T> = std::result::Result<T, Error>;
+
+/// A read-only connection. It works beside a running daemon, and without one.
+pub struct Reader {
+    db: Connection,
+    path: PathBuf,
+}
+
+/// The highest readings of a stretch of time.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Peak {
+    pub uptime_ms: Option<u64>,
+    pub memory_bytes: Option<Bytes>,
+}
+
+impl Reader {
+    /// A store that does not exist yet reads as an empty one.
+    pub fn open(state: &Path) -> Result<Self> {
+        Self::at(&file::path(state))
+    }
+
+    pub(super) fn at(path: &Path) -> Result<Self> {
+        let db = file::open_to_read(path).map_err(|fault| fault.at(path))?;
+        Ok(Self { db, path: path.to_owned() })
+    }
+
+    /// Looks for damage in the whole file, which takes seconds for each million probes.
+    pub fn check(&self) -> Result<()> {
+        file::check(&self.db).map_err(|fault| fault.at(&self.path))
+    }
+
+    pub fn saved(&self) -> Result<Saved> {
+        let memory = self.all("SELECT key, value FROM memory", [], |row| row.try_into())?;
+        let latest = self.first("SELECT * FROM latest", [], |row| {
+            let id = |column| unsigned(row, column).map(Option::unwrap_or_default);
+            Ok(Saved {
+                last_probe: ProbeId(id(0)?),
+                last_incident: IncidentId(id(1)?),
+                last_restart: RestartId(id(2)?),
+                last_written: row.get::<_, Option<i64>>(3)?.map(Time::from_millis),
+                ..Saved::default()
+            })
+        })?;
+        Ok(Saved { memory: memory.into_iter().collect(), ..latest.unwrap_or_default() })
+    }
+
+    pub fn last_written(&self) -> Result<Option<Time>> {
+        self.first("SELECT written FROM latest WHERE written NOTNULL", [], |row| rows::time(row, 0))
+    }
+
+    /// What [`Store::put`](super::Store::put) left under `key`.
+    pub fn note(&self, key: &str) -> Result<Option<String>> {
+        self.first("SELECT value FROM note WHERE key = ?", [key], |row| row.get(0))
+    }
+
+    /// Every bot that has a probe in the store, watched or not.
+    pub fn bots(&self) -> Result<Vec<BotName>> {
+        // Hops from name to name, where DISTINCT would read every row.
+        let sql = "WITH RECURSIVE hop(name) AS (SELECT min(bot) FROM probe UNION ALL
+                     SELECT (SELECT min(bot) FROM probe WHERE bot > name) FROM hop WHERE name NOTNULL)
+                   SELECT name FROM hop WHERE name NOTNULL";
+        self.all(sql, [], |row| Ok(rows::text(row, 0)?.into()))
+    }
+
+    /// Oldest first, and one at a time, so that any number can be exported.
+    pub fn each_probe<E: From<Error>>(
+        &self,
+        bot: &BotName,
+        during: &Range<Time>,
+        visit: impl FnMut(ProbeRecord) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let sql = "SELECT * FROM probe WHERE bot = ? AND sent_at >= ? AND sent_at < ? ORDER BY sent_at, id";
+        self.each(sql, within(bot.as_str(), during), rows::probe, visit)
+    }
+
+    /// Newest first.
+    pub fn latest_probes(
+        &self,
+        bot: &BotName,
+        during: &Range<Time>,
+        most: u16,
+    ) -> Result<Vec<ProbeRecord>> {
+        let sql = "SELECT * FROM probe WHERE bot = ? AND sent_at >= ? AND sent_at < ?
+                   ORDER BY sent_at DESC, id DESC LIMIT ?";
+        self.all(sql, (bot.as_str(), during.start.millis(), during.end.millis(), most), rows::probe)
+    }
+
+    pub fn first_probe_at(&self, bot: &BotName) -> Result<Option<Time>> {
+        let sql = "SELECT sent_at FROM probe WHERE bot = ? ORDER BY sent_at LIMIT 1";
+        self.first(sql, [bot.as_str()], |row| rows::time(row, 0))
+    }
+
+    /// The sums of the whole hours that overlap `during`, oldest first, each with its start.
+    pub fn each_hour(
+        &self,
+        bot: &BotName,
+        during: &Range<Time>,
+        mut visit: impl FnMut(Time, Tally),
+    ) -> Result<()> {
+        let sql = "SELECT * FROM probe_hour WHERE bot = ? AND hour BETWEEN ? AND ? ORDER BY hour";
+        let read = |row: &Row<'_>| Ok((start_of(row.get(1)?), rows::tally(row)?));
+        self.each(sql, hours(bot.as_str(), during), read, |(hour, tally)| {
+            visit(hour, tally);
+            Ok(())
+        })
+    }
+
+    /// How many probes the whole hours that overlap `during` hold.
+    pub fn probe_count(&self, bot: &BotName, during: &Range<Time>) -> Result<u64> {
+        let sql = "SELECT sum(answered + missed + void + excused) FROM probe_hour
+                   WHERE bot = ? AND hour BETWEEN ? AND ?";
+        self.number(sql, hours(bot.as_str(), during))
+    }
+
+    /// How many probes the canary has posted, to all bots.
+    pub fn sent_since(&self, since: Time) -> Result<u64> {
+        // Whole hours, less the start of the first: some time zones begin their day at half past.
+        let sql = "SELECT (SELECT sum(sent) FROM probe_hour INDEXED BY probe_hour_by_hour WHERE hour >= ?1)
+                        - (SELECT count(*) FROM probe_hour CROSS JOIN probe USING (bot)
+                           WHERE hour = ?1 AND sent_at >= ?2 AND sent_at < ?3
+                           AND message NOTNULL AND purpose != 'passive')";
+        self.number(sql, (hour_of(since), start_of(hour_of(since)).millis(), since.millis()))
+    }
+
+    pub fn latest_sample(
+        &self,
+        service: &ServiceName,
+        during: &Range<Time>,
+    ) -> Result<Option<Sample>> {
+        let sql = "SELECT at, uptime_ms, memory_bytes, restarts, last_exit FROM sample
+                   WHERE service = ? AND at >= ? AND at < ? ORDER BY at DESC LIMIT 1";
+        self.first(sql, within(service.as_str(), during), |row| {
+            let (at, Peak { uptime_ms, memory_bytes }) = peak(row)?;
+            let (restarts, last_exit) = (row.get(3)?, row.get(4)?);
+            Ok(Sample {
+                service: service.clone(),
+                at,
+                uptime_ms,
+                memory_bytes,
+                restarts,
+                last_exit,
+            })
+        })
+    }
+
+    /// Oldest first: each reading, or if there are more than `most`, the highest of each hour.
+    pub fn peaks(
+        &self,
+        service: &ServiceName,
+        during: &Range<Time>,
+        most: u16,
+    ) -> Result<Vec<(Time, Peak)>> {
+        let (name, from, to) = within(service.as_str(), during);
+        let sql = "SELECT at, uptime_ms, memory_bytes FROM sample
+                   WHERE service = ? AND at >= ? AND at < ? ORDER BY at LIMIT ? + 1";
+        let readings = self.all(sql, (name, from, to, most), peak)?;
+        if readings.len() <= most.into() {
+            return Ok(readings);
+        }
+        let sql = "SELECT hour * 3600000, uptime_ms, memory_bytes FROM sample_hour
+                   WHERE service = ? AND hour BETWEEN ? AND ? ORDER BY hour";
+        self.all(sql, hours(name, during), peak)
+    }
+
+    /// Open ones first, then newest first.
+    pub fn incidents(
+        &self,
+        bot: Option<&BotName>,
+        ended_since: Time,
+        most: u32,
+    ) -> Result<Vec<IncidentRecord>> {
+        let sql = "SELECT record FROM incident
+                   WHERE (?1 ISNULL OR bot = ?1) AND (ended_at ISNULL OR ended_at >= ?2)
+                   ORDER BY ended_at NOTNULL, id DESC LIMIT ?3";
+        self.all(sql, (bot.map(BotName::as_str), ended_since.millis(), most), from_json)
+    }
+
+    pub fn incident(&self, id: IncidentId) -> Result<Option<IncidentRecord>> {
+        self.first("SELECT record FROM incident WHERE id = ?", [id.0.cast_signed()], from_json)
+    }
+
+    pub fn restart(&self, id: RestartId) -> Result<Option<RestartRecord>> {
+        self.first("SELECT record FROM restart WHERE id = ?", [id.0.cast_signed()], from_json)
+    }
+
+    /// Oldest first, as are the lists below.
+    pub fn restarts(
+        &self,
+        bot: Option<&BotName>,
+        during: &Range<Time>,
+    ) -> Result<Vec<RestartRecord>> {
+        let sql = "SELECT record FROM restart WHERE at >= ?2 AND at < ?3
+                   AND (?1 ISNULL OR ?1 IN (SELECT value FROM json_each(record, '$.bots'))) ORDER BY at";
+        self.all(sql, within(bot.map(BotName::as_str), during), from_json)
+    }
+
+    pub fn starts(&self, service: &ServiceName, during: &Range<Time>) -> Result<Vec<Start>> {
+        let sql = "SELECT record FROM start WHERE service = ? AND at >= ? AND at < ? ORDER BY at";
+        self.all(sql, within(service.as_str(), during), from_json)
+    }
+
+    pub fn blinds(&self, during: &Range<Time>) -> Result<Vec<Blind>> {
+        let sql = "SELECT record FROM blind WHERE ended > ? AND began < ? ORDER BY began";
+        self.all(sql, (during.start.millis(), during.end.millis()), from_json)
+    }
+
+    /// What was done to all counts as done to `bot`.
+    pub fn deeds(&self, bot: Option<&BotName>, during: &Range<Time>) -> Result<Vec<Deed>> {
+        let sql = "SELECT record FROM deed WHERE at >= ?2 AND at < ?3
+                   AND (?1 ISNULL OR bot ISNULL OR bot = ?1) ORDER BY at";
+        self.all(sql, within(bot.map(BotName::as_str), during), from_json)
+    }
+
+    fn each<T, E: From<Error>>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+        mut visit: impl FnMut(T) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let failed = |error| Fault::from(error).at(&self.path);
+        let mut statement = self.db.prepare_cached(sql).map_err(failed)?;
+        let mut rows = statement.query_map(params, read).map_err(failed)?;
+        rows.try_for_each(|row| visit(row.map_err(failed)?))
+    }
+
+    fn all<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        self.each(sql, params, read, |item| {
+            all.push(item);
+            Ok::<_, Error>(())
+        })?;
+        Ok(all)
+    }
+
+    /// For a query that gives one row at most.
+    fn first<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.all(sql, params, read)?.pop())
+    }
+
+    fn number(&self, sql: &str, params: impl Params) -> Result<u64> {
+        Ok(self.first(sql, params, |row| unsigned(row, 0))?.flatten().unwrap_or(0))
+    }
+}
+
+fn within<T>(name: T, during: &Range<Time>) -> (T, i64, i64) {
+    (name, during.start.millis(), during.end.millis())
+}
+
+fn hours<'a>(name: &'a str, during: &Range<Time>) -> (&'a str, i64, i64) {
+    (name, hour_of(during.start), hour_of(Time::from_millis(during.end.millis() - 1)))
+}
+
+fn peak(row: &Row<'_>) -> rusqlite::Result<(Time, Peak)> {
+    let peak = Peak { uptime_ms: unsigned(row, 1)?, memory_bytes: unsigned(row, 2)?.map(Bytes) };
+    Ok((rows::time(row, 0)?, peak))
+}

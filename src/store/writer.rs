@@ -1,0 +1,216 @@
+//! The thread that owns the writing connection.
+
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, TryRecvError};
+use std::time::Duration;
+
+use rusqlite::{Connection, TransactionBehavior};
+use tokio::sync::oneshot::Sender;
+
+use super::backlog::Backlog;
+use super::prune::Pass;
+use super::{Error, Fault, QUEUE, Reader, file, write};
+use crate::clock;
+use crate::core::{HOUR, Record, Saved};
+
+pub type Reply<T> = Sender<Result<T, Error>>;
+
+pub enum Job {
+    Change(Change, Reply<()>),
+    Ask(Question),
+}
+
+pub enum Change {
+    Records(Vec<Record>),
+    /// Without a value, the key is removed.
+    Note {
+        key: String,
+        value: Option<String>,
+    },
+}
+
+pub enum Question {
+    Saved(Reply<Saved>),
+    Note { key: String, reply: Reply<Option<String>> },
+    Retain(Duration),
+    Close(Reply<()>),
+}
+
+impl Change {
+    fn records(&self) -> &[Record] {
+        match self {
+            Self::Records(records) => records,
+            Self::Note { .. } => &[],
+        }
+    }
+
+    /// Whatever is committed survives `kill -9`. These must survive a power cut too.
+    fn must_sync(&self) -> bool {
+        self.records().iter().any(|record| matches!(record, Record::Restart(_)))
+    }
+}
+
+#[derive(Default)]
+pub struct Writer {
+    path: PathBuf,
+    /// Dropped at any fault, so that the next write sees a mended file or disk.
+    db: Option<Connection>,
+    /// The core started without what the store holds, so its ids and budgets would overwrite it.
+    unread: bool,
+    backlog: Backlog,
+    retention: Option<Duration>,
+    pass: Option<Pass>,
+    /// On the monotonic clock.
+    next_pass: Duration,
+}
+
+impl Writer {
+    /// Returns when every [`Store`](super::Store) has been dropped.
+    pub fn run(path: PathBuf, jobs: &Receiver<Job>) {
+        let mut writer = Self { path, ..Self::default() };
+        loop {
+            let first = match jobs.try_recv() {
+                Err(TryRecvError::Empty) if writer.prune() => continue,
+                Err(_) => jobs.recv().ok(),
+                Ok(job) => Some(job),
+            };
+            let Some(first) = first else { break };
+            let mut group = Vec::new();
+            for job in std::iter::once(first).chain(jobs.try_iter().take(QUEUE)) {
+                match job {
+                    Job::Change(change, reply) => group.push((change, reply)),
+                    Job::Ask(question) => {
+                        writer.settle(&mut group);
+                        writer.answer(question);
+                    }
+                }
+            }
+            writer.settle(&mut group);
+        }
+        writer.close().ok();
+    }
+
+    /// Writes the group as one transaction, and tells each who waits.
+    fn settle(&mut self, group: &mut Vec<(Change, Reply<()>)>) {
+        if group.is_empty() {
+            return;
+        }
+        let result = self.commit(group).map_err(|fault| fault.at(&self.path));
+        for (change, reply) in group.drain(..) {
+            if let (Err(_), Change::Records(records)) = (&result, change) {
+                records.into_iter().for_each(|record| self.backlog.keep(record));
+            }
+            reply.send(result.clone()).ok();
+        }
+    }
+
+    fn commit(&mut self, group: &[(Change, Reply<()>)]) -> Result<(), Fault> {
+        let changes = || group.iter().map(|(change, _)| change);
+        let sync = changes().any(Change::must_sync);
+        let mut db = self.take_connection()?;
+        if sync {
+            db.execute_batch("PRAGMA synchronous = FULL")?;
+        }
+        let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let records = self.backlog.records().chain(changes().flat_map(Change::records));
+        write::records(&transaction, records, clock::wall())?;
+        for change in changes() {
+            match change {
+                Change::Note { key, value: Some(value) } => {
+                    write::execute(&transaction, "REPLACE INTO note VALUES (?, ?)", (key, value))?
+                }
+                Change::Note { key, value: None } => {
+                    write::execute(&transaction, "DELETE FROM note WHERE key = ?", [key])?
+                }
+                Change::Records(_) => continue,
+            };
+        }
+        transaction.commit()?;
+        self.backlog = Backlog::default();
+        if !sync || db.execute_batch("PRAGMA synchronous = NORMAL").is_ok() {
+            self.db = Some(db);
+        }
+        Ok(())
+    }
+
+    /// The caller puts it back if all went well.
+    fn take_connection(&mut self) -> Result<Connection, Fault> {
+        if let Some(db) = self.db.take() {
+            return Ok(db);
+        }
+        if self.unread {
+            let saved = Reader::at(&self.path).and_then(|reader| reader.saved());
+            if saved.map_err(|error| error.fault)?.last_written.is_some() {
+                return Err(Fault::Unread);
+            }
+        }
+        let db = file::open_to_write(&self.path)?;
+        self.unread = false;
+        Ok(db)
+    }
+
+    fn answer(&mut self, question: Question) {
+        match question {
+            Question::Saved(reply) => {
+                self.unread = false;
+                let saved = self.read(Reader::saved);
+                self.unread = saved.is_err();
+                self.db.take_if(|_| saved.is_err());
+                reply.send(saved).ok();
+            }
+            Question::Note { key, reply } => {
+                drop(reply.send(self.read(|reader| reader.note(&key))))
+            }
+            Question::Retain(retention) => {
+                (self.retention, self.pass, self.next_pass) =
+                    (Some(retention), None, Duration::ZERO);
+            }
+            Question::Close(reply) => {
+                reply.send(self.close().map_err(|fault| fault.at(&self.path))).ok();
+            }
+        }
+    }
+
+    /// Creates or upgrades the store first, if it can. One that cannot be written may still be read.
+    fn read<T>(&mut self, ask: impl FnOnce(&Reader) -> Result<T, Error>) -> Result<T, Error> {
+        match self.take_connection() {
+            Ok(db) => self.db = Some(db),
+            Err(fault @ Fault::Corrupt(_)) => return Err(fault.at(&self.path)),
+            Err(_) => {}
+        }
+        ask(&Reader::at(&self.path)?)
+    }
+
+    fn close(&mut self) -> Result<(), Fault> {
+        self.pass = None;
+        if self.backlog.records().next().is_some() {
+            self.commit(&[])?;
+        }
+        self.db.take().map_or(Ok(()), file::close)
+    }
+
+    /// Takes one step if a pass is due, and says whether it did. There is no timer: a store that
+    /// nobody writes to does not grow.
+    fn prune(&mut self) -> bool {
+        let (Some(retention), Some(db)) = (self.retention, &mut self.db) else { return false };
+        let now = clock::now();
+        let result = match &mut self.pass {
+            Some(pass) => {
+                db.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|step| {
+                    pass.step(&step)?;
+                    step.commit()
+                })
+            }
+            None if now.monotonic < self.next_pass => return false,
+            None => {
+                self.next_pass = now.monotonic + retention.min(HOUR);
+                Pass::plan(db, retention, now.wall).map(|pass| self.pass = Some(pass))
+            }
+        };
+        self.pass.take_if(|pass| pass.is_done() || result.is_err());
+        if let Err(error) = result {
+            tracing::warn!("old records were not pruned: {}", Fault::from(error).at(&self.path));
+        }
+        self.pass.is_some()
+    }
+}
