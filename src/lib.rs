@@ -6,5 +6,6 @@ pub mod clock;
 pub mod core;
 pub mod http;
 pub mod restarter;
+pub mod sandbox;
 pub mod secret;
 pub mod store;
