@@ -9,3 +9,4 @@ pub mod restarter;
 pub mod sandbox;
 pub mod secret;
 pub mod store;
+pub mod view;

@@ -126,14 +126,15 @@ impl Reader {
         self.number(sql, hours(bot.as_str(), during))
     }
 
-    /// How many probes the canary has posted, to all bots.
-    pub fn sent_since(&self, since: Time) -> Result<u64> {
+    /// How many probes the canary posted to all bots, up to the end of the range's last hour.
+    pub fn sent_during(&self, during: &Range<Time>) -> Result<u64> {
         // Whole hours, less the start of the first: some time zones begin their day at half past.
-        let sql = "SELECT (SELECT sum(sent) FROM probe_hour INDEXED BY probe_hour_by_hour WHERE hour >= ?1)
+        let sql = "SELECT (SELECT sum(sent) FROM probe_hour INDEXED BY probe_hour_by_hour
+                           WHERE hour BETWEEN ?1 AND ?2)
                         - (SELECT count(*) FROM probe_hour CROSS JOIN probe USING (bot)
-                           WHERE hour = ?1 AND sent_at >= ?2 AND sent_at < ?3
+                           WHERE hour = ?1 AND sent_at >= ?1 * 3600000 AND sent_at < ?3
                            AND message NOTNULL AND purpose != 'passive')";
-        self.number(sql, (hour_of(since), start_of(hour_of(since)).millis(), since.millis()))
+        self.number(sql, (hour_of(during.start), hour_of(during.end), during.start.millis()))
     }
 
     pub fn latest_sample(
@@ -180,13 +181,29 @@ impl Reader {
     pub fn incidents(
         &self,
         bot: Option<&BotName>,
-        ended_since: Time,
+        skip: u32,
         most: u32,
     ) -> Result<Vec<IncidentRecord>> {
-        let sql = "SELECT record FROM incident
-                   WHERE (?1 ISNULL OR bot = ?1) AND (ended_at ISNULL OR ended_at >= ?2)
-                   ORDER BY ended_at NOTNULL, id DESC LIMIT ?3";
-        self.all(sql, (bot.map(BotName::as_str), ended_since.millis(), most), from_json)
+        let sql = "SELECT record FROM incident WHERE ?1 ISNULL OR bot = ?1
+                   ORDER BY ended_at NOTNULL, id DESC LIMIT ?2 OFFSET ?3";
+        self.all(sql, (bot.map(BotName::as_str), most, skip), from_json)
+    }
+
+    pub fn incident_count(&self, bot: Option<&BotName>) -> Result<u64> {
+        self.number(
+            "SELECT count(*) FROM incident WHERE ?1 ISNULL OR bot = ?1",
+            [bot.map(BotName::as_str)],
+        )
+    }
+
+    pub fn open_incidents(&self) -> Result<Vec<IncidentRecord>> {
+        self.all("SELECT record FROM incident WHERE ended_at ISNULL ORDER BY id", [], from_json)
+    }
+
+    /// Those that are open, or ended after `since`.
+    pub fn incidents_since(&self, since: Time) -> Result<Vec<IncidentRecord>> {
+        let sql = "SELECT record FROM incident WHERE ended_at ISNULL OR ended_at > ?";
+        self.all(sql, [since.millis()], from_json)
     }
 
     pub fn incident(&self, id: IncidentId) -> Result<Option<IncidentRecord>> {

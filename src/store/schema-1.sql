@@ -57,7 +57,6 @@ CREATE TABLE incident (
     ended_at INTEGER,
     record TEXT NOT NULL
 ) STRICT;
-CREATE INDEX incident_by_bot ON incident (bot);
 CREATE INDEX incident_by_end ON incident (ended_at);
 
 CREATE TABLE restart (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, record TEXT NOT NULL) STRICT;

@@ -1,0 +1,98 @@
+//! Incidents, with their restarts and what people did about them.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::core::{BotName, Deed, IncidentId, IncidentRecord, RestartRecord, Time, Verdict};
+use crate::store::{Error, Reader};
+
+/// One element of `incidents --json`.
+#[derive(Clone, Debug, Serialize)]
+#[serde(into = "serde_json::Value")]
+pub struct Incident {
+    pub record: IncidentRecord,
+    /// From the first miss to the end, or to now.
+    pub down: Duration,
+    /// Oldest first, as are the deeds.
+    pub restarts: Vec<RestartRecord>,
+    /// What people did to this bot, or to all, while it lasted.
+    pub deeds: Vec<Deed>,
+}
+
+/// A page of incidents: the open ones, then the newest.
+#[derive(Clone, Debug)]
+pub struct Incidents {
+    pub incidents: Vec<Incident>,
+    /// On all pages.
+    pub total: u64,
+}
+
+impl Incidents {
+    /// Of one bot or of all: at most `most`, after the first `skip`.
+    pub fn read(
+        reader: &Reader,
+        bot: Option<&BotName>,
+        skip: u32,
+        most: u32,
+        now: Time,
+    ) -> Result<Self, Error> {
+        let records = reader.incidents(bot, skip, most)?;
+        let incidents = records.into_iter().map(|record| Incident::of(reader, record, now));
+        Ok(Self {
+            incidents: incidents.collect::<Result<_, _>>()?,
+            total: reader.incident_count(bot)?,
+        })
+    }
+}
+
+impl Incident {
+    pub fn read(reader: &Reader, id: IncidentId, now: Time) -> Result<Option<Self>, Error> {
+        reader.incident(id)?.map(|record| Self::of(reader, record, now)).transpose()
+    }
+
+    fn of(reader: &Reader, record: IncidentRecord, now: Time) -> Result<Self, Error> {
+        let end = record.ended_at.unwrap_or(now);
+        let restarts = record.restarts.iter().filter_map(|id| reader.restart(*id).transpose());
+        Ok(Self {
+            down: end.since(record.started_at),
+            restarts: restarts.collect::<Result<_, _>>()?,
+            deeds: reader
+                .deeds(Some(&record.bot), &(record.started_at..end + Duration::from_millis(1)))?,
+            record,
+        })
+    }
+}
+
+/// The record's own fields, with whole restarts in place of their ids.
+impl From<Incident> for serde_json::Value {
+    fn from(incident: Incident) -> Self {
+        use serde_json::json;
+        let with_helped = |restart: &RestartRecord| {
+            let mut json = json!(restart);
+            json["helped"] = match restart.result {
+                Verdict::Helped => json!(true),
+                Verdict::DidNotHelp | Verdict::Failed => json!(false),
+                Verdict::Running | Verdict::Verifying | Verdict::Unverified => json!(null),
+            };
+            json
+        };
+        let mut json = json!(incident.record);
+        json["restarts"] = incident.restarts.iter().map(with_helped).collect();
+        json["down_ms"] = json!(incident.down.as_millis());
+        json["deeds"] = json!(incident.deeds);
+        json
+    }
+}
+
+/// What came of a restart, in words.
+pub fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Running => "under way",
+        Verdict::Verifying => "waiting for an answer",
+        Verdict::Helped => "helped",
+        Verdict::DidNotHelp => "did not help",
+        Verdict::Failed => "failed",
+        Verdict::Unverified => "not verified",
+    }
+}
