@@ -55,6 +55,10 @@ fn root_cause(error: reqwest::Error) -> String {
 /// Only HTTPS to another machine goes through `HTTPS_PROXY`, since a proxy could read the rest.
 pub fn client(url: &Url) -> Result<Client, Error> {
     // An error means that a provider is installed already.
+    #[expect(
+        deprecated,
+        reason = "only for want of post-quantum key exchange; ring builds anywhere"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = Client::builder()
         .user_agent(USER_AGENT)

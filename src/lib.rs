@@ -4,6 +4,7 @@
 pub mod cli;
 pub mod clock;
 pub mod core;
+pub mod discord;
 pub mod http;
 pub mod restarter;
 pub mod sandbox;

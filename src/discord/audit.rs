@@ -1,0 +1,150 @@
+//! Checks a miss over REST: could the bot have answered, and did it after all?
+
+use std::collections::hash_map::{Entry, HashMap};
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+
+use super::message::WireMessage;
+use super::model::{Channel, Guild};
+use super::permissions::{self, TO_ANSWER};
+use super::rest::PAGE;
+use super::{Error, Rest};
+use crate::clock;
+use crate::core::words::excerpt;
+use crate::core::{ChannelId, GuildId, Message, MessageId, UserId};
+
+const MOST_PAGES: usize = 20;
+
+/// Carries out [`Action::Audit`](crate::core::Action::Audit). Clones share what they have seen.
+///
+/// A miss costs three requests: the member, the history and the thread. Roles and overwrites cost
+/// two more, which serve every probe that had been posted by then, so that a fleet that misses
+/// together does not spend the rate limit that its next probes need.
+#[derive(Clone)]
+pub struct Auditor {
+    rest: Rest,
+    guild: GuildId,
+    seen: Arc<Mutex<Option<Seen>>>,
+}
+
+struct Seen {
+    /// All of it was read after this probe was posted.
+    after: MessageId,
+    guild: Arc<Guild>,
+    channels: HashMap<ChannelId, Channel>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Doubt {
+    #[error("the miss could not be checked: {0}")]
+    Rest(#[from] Error),
+    #[error("the bot is not in the server")]
+    Absent,
+    #[error("the bot is timed out in the server")]
+    TimedOut,
+    #[error("the bot lacks {lacks} in #{channel}")]
+    Forbidden { lacks: String, channel: String },
+    #[error(
+        "the probe is not in the channel's history: it was deleted, or the canary lacks Read \
+         Message History"
+    )]
+    NoProbe,
+    #[error("more than {} messages followed the probe, too many to search", MOST_PAGES * PAGE)]
+    Flood,
+}
+
+impl Auditor {
+    pub fn new(rest: Rest, guild: GuildId) -> Self {
+        Self { rest, guild, seen: Arc::default() }
+    }
+
+    /// The probe and what followed it, in the channel and in its thread, oldest first; or the
+    /// reason why the miss cannot be held against the bot.
+    pub async fn audit(
+        &self,
+        bot: UserId,
+        channel: ChannelId,
+        probe: MessageId,
+    ) -> Result<Vec<Message>, String> {
+        self.examine(bot, channel, probe).await.map_err(|doubt| doubt.to_string())
+    }
+
+    async fn examine(
+        &self,
+        bot: UserId,
+        channel: ChannelId,
+        probe: MessageId,
+    ) -> Result<Vec<Message>, Doubt> {
+        let (guild, channel) = self.look(channel, probe).await?;
+        let member = self.rest.member(self.guild, bot).await?.ok_or(Doubt::Absent)?;
+        let now = clock::wall();
+        let lacks = TO_ANSWER - permissions::granted(&guild, &channel, (bot, &member), now);
+        if !lacks.is_empty() && permissions::is_timed_out(&member, now) {
+            return Err(Doubt::TimedOut);
+        } else if !lacks.is_empty() {
+            let lacks = permissions::names(lacks, &channel);
+            return Err(Doubt::Forbidden { lacks, channel: excerpt(&channel.name, 100) });
+        }
+
+        let history = self.read_from(probe, channel.id, channel.thread_of()).await?;
+        if !history.iter().any(|message| message.id == probe) {
+            return Err(Doubt::NoProbe);
+        }
+        let thread = match channel.thread_of() {
+            Some(_) => Vec::new(),
+            None => match self.read_from(probe, probe.thread(), Some(channel.id)).await {
+                Err(Doubt::Rest(Error::Status { status: 404, .. })) => Vec::new(),
+                thread => thread?,
+            },
+        };
+
+        let bot_of = |id| guild.roles.iter().find(|role| role.id == id)?.bot();
+        let speech = history.into_iter().chain(thread).filter_map(|message| {
+            let is_here = message.channel_id == channel.id;
+            message
+                .into_speech(if is_here { channel.thread_of() } else { Some(channel.id) }, bot_of)
+        });
+        let mut messages: Vec<_> = speech.collect();
+        messages.sort_by_key(|message| message.id);
+        Ok(messages)
+    }
+
+    /// The server and the channel, as they were at some moment since `probe` was posted.
+    async fn look(&self, id: ChannelId, probe: MessageId) -> Result<(Arc<Guild>, Channel), Error> {
+        let mut slot = self.seen.lock().await;
+        let seen = match slot.take().filter(|seen| seen.after >= probe) {
+            Some(seen) => slot.insert(seen),
+            None => {
+                let after = self.rest.latest_mention();
+                let guild = Arc::new(self.rest.guild(self.guild).await?);
+                slot.insert(Seen { after, guild, channels: HashMap::new() })
+            }
+        };
+        let channel = match seen.channels.entry(id) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(unknown) => unknown.insert(self.rest.channel(id).await?).clone(),
+        };
+        Ok((seen.guild.clone(), channel))
+    }
+
+    async fn read_from(
+        &self,
+        first: MessageId,
+        channel: ChannelId,
+        parent: Option<ChannelId>,
+    ) -> Result<Vec<WireMessage>, Doubt> {
+        let (mut messages, mut after) = (Vec::new(), MessageId(first.0.saturating_sub(1)));
+        for _ in 0..MOST_PAGES {
+            let mut page = self.rest.history(channel, after, parent.is_some()).await?;
+            page.retain(|message| message.id > after);
+            after = page.iter().map(|message| message.id).max().unwrap_or(after);
+            let is_last = page.len() < PAGE;
+            messages.append(&mut page);
+            if is_last {
+                return Ok(messages);
+            }
+        }
+        Err(Doubt::Flood)
+    }
+}

@@ -1,0 +1,205 @@
+//! One connection, from HELLO to its end. Nothing in it is waited for without a deadline.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use serenity::model::gateway::GatewayIntents;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::socket::{Closed, Socket};
+use super::{End, Gateway};
+use crate::core::{HOUR, LinkEvent, span};
+use crate::discord::Fatal;
+use crate::discord::model::User;
+
+const INTENTS: GatewayIntents = GatewayIntents::GUILDS
+    .union(GatewayIntents::GUILD_MESSAGES)
+    .union(GatewayIntents::GUILD_MESSAGE_REACTIONS)
+    .union(GatewayIntents::GUILD_MESSAGE_TYPING)
+    .union(GatewayIntents::MESSAGE_CONTENT);
+const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(50);
+
+mod op {
+    pub const DISPATCH: u8 = 0;
+    pub const HEARTBEAT: u8 = 1;
+    pub const IDENTIFY: u8 = 2;
+    pub const RESUME: u8 = 6;
+    pub const RECONNECT: u8 = 7;
+    pub const INVALID_SESSION: u8 = 9;
+    pub const HELLO: u8 = 10;
+}
+
+pub(super) struct Session {
+    id: String,
+    sequence: u64,
+    pub url: String,
+}
+
+#[derive(Deserialize)]
+struct Frame<'a> {
+    op: u8,
+    s: Option<u64>,
+    t: Option<&'a str>,
+    #[serde(borrow)]
+    d: Option<&'a RawValue>,
+}
+
+impl<'a> Frame<'a> {
+    fn data<T: Deserialize<'a>>(&self) -> Option<T> {
+        serde_json::from_str(self.d?.get()).ok()
+    }
+}
+
+#[derive(Deserialize)]
+struct Hello {
+    /// In milliseconds.
+    heartbeat_interval: f64,
+}
+
+#[derive(Deserialize)]
+struct Ready {
+    user: User,
+    session_id: Option<String>,
+    resume_gateway_url: Option<String>,
+}
+
+impl Gateway {
+    pub(super) async fn converse(&mut self, url: &str) -> Result<Infallible, End> {
+        let greeting = timeout(self.ready_timeout, self.greet(url)).await;
+        let (mut socket, interval) = greeting.map_err(|_| self.overdue("HELLO"))??;
+        let awaited = self.log_in(&mut socket).await?;
+
+        let mut ready_due = Some(Instant::now() + self.ready_timeout);
+        let mut beat_due = Instant::now() + interval.mul_f64(fastrand::f64());
+        let mut ack_due = None;
+        loop {
+            // A frame that has arrived is read before a deadline is held against it.
+            let text = tokio::select! {
+                biased;
+                () = self.outbox.report_overflow() => continue,
+                () = sleep_until(beat_due), if ack_due.is_none() => {
+                    self.beat(&mut socket).await?;
+                    beat_due = Instant::now() + interval;
+                    ack_due = Some(Instant::now() + interval.min(self.ready_timeout));
+                    continue;
+                }
+                text = socket.receive() => text.map_err(|closed| self.closed(closed))?,
+                () = reach(ready_due) => return Err(self.overdue(awaited)),
+                () = reach(ack_due) => return Err(lost("the gateway stopped answering heartbeats")),
+            };
+            // An ACK may be stuck behind a flood of events, which show life just as well.
+            ack_due = None;
+            let Ok(frame) = serde_json::from_str::<Frame>(&text) else { continue };
+            match frame.op {
+                op::DISPATCH => {
+                    if let Some(news) = self.dispatch(&frame, url).await {
+                        ready_due = None;
+                        self.pace.established(Instant::now());
+                        self.tell(news).await;
+                    }
+                }
+                op::HEARTBEAT => self.beat(&mut socket).await?,
+                op::RECONNECT => return Err(lost("Discord asked us to reconnect")),
+                op::INVALID_SESSION => {
+                    let is_resumable = frame.data() == Some(true);
+                    self.session.take_if(|_| !is_resumable);
+                    return Err(lost("Discord called the session invalid"));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Opens the socket, and returns it with the heartbeat interval from HELLO.
+    async fn greet(&mut self, url: &str) -> Result<(Socket, Duration), End> {
+        let socket = Socket::open(url, &self.rest.transport.base).await;
+        let mut socket = socket.map_err(|why| lost(&format!("cannot open the gateway: {why}")))?;
+        loop {
+            let text = socket.receive().await.map_err(|closed| self.closed(closed))?;
+            if let Ok(frame @ Frame { op: op::HELLO, .. }) = serde_json::from_str(&text)
+                && let Some(Hello { heartbeat_interval }) = frame.data()
+            {
+                let interval = Duration::from_millis(heartbeat_interval as u64);
+                return Ok((socket, interval.clamp(SHORTEST_HEARTBEAT, HOUR)));
+            }
+        }
+    }
+
+    /// Resumes or identifies, and returns the name of the event that must follow.
+    async fn log_in(&mut self, socket: &mut Socket) -> Result<&'static str, End> {
+        let token = self.rest.transport.token.expose();
+        if let Some(Session { id, sequence, .. }) = &self.session {
+            let resume = json!({"token": token, "session_id": id, "seq": sequence});
+            self.send(socket, op::RESUME, resume).await?;
+            return Ok("RESUMED");
+        }
+        let name = env!("CARGO_PKG_NAME");
+        let properties = json!({"os": std::env::consts::OS, "browser": name, "device": name});
+        let identify = json!({"token": token, "intents": INTENTS.bits(), "properties": properties});
+        self.pace.identified(Instant::now());
+        self.send(socket, op::IDENTIFY, identify).await?;
+        Ok("READY")
+    }
+
+    /// Passes an event on, or returns the news that the session is open.
+    async fn dispatch(&mut self, frame: &Frame<'_>, url: &str) -> Option<LinkEvent> {
+        if let (Some(session), Some(sequence)) = (&mut self.session, frame.s) {
+            session.sequence = session.sequence.max(sequence);
+        }
+        match frame.t? {
+            "READY" => {
+                let ready: Ready = frame.data()?;
+                let url = ready.resume_gateway_url.unwrap_or_else(|| url.to_owned());
+                let sequence = frame.s.unwrap_or_default();
+                self.session = ready.session_id.map(|id| Session { id, sequence, url });
+                Some(LinkEvent::Ready { canary: ready.user.id })
+            }
+            "RESUMED" => Some(LinkEvent::Resumed),
+            name => {
+                let incoming = self.decoder.decode(name, frame.d?.get())?;
+                self.outbox.offer(incoming).await;
+                None
+            }
+        }
+    }
+
+    async fn beat(&mut self, socket: &mut Socket) -> Result<(), End> {
+        let sequence = self.session.as_ref().map(|session| session.sequence);
+        self.send(socket, op::HEARTBEAT, json!(sequence)).await
+    }
+
+    async fn send(&mut self, socket: &mut Socket, op: u8, data: Value) -> Result<(), End> {
+        let sent = timeout(self.ready_timeout, socket.send(op, data)).await;
+        sent.map_err(|_| lost("the gateway stopped reading"))?.map_err(|why| self.closed(why))
+    }
+
+    fn closed(&mut self, closed: Closed) -> End {
+        match closed {
+            Closed::Code(code) => {
+                // These say that the sequence number is wrong, and that the session has expired.
+                self.session.take_if(|_| matches!(code, 4007 | 4009));
+                let lost = || lost(&format!("the gateway closed with code {code}"));
+                Fatal::from_close(code).map_or_else(lost, End::Fatal)
+            }
+            Closed::Broken(why) => lost(&format!("the gateway connection broke: {why}")),
+        }
+    }
+
+    fn overdue(&self, event: &str) -> End {
+        lost(&format!("the gateway sent no {event} in {}", span(self.ready_timeout)))
+    }
+}
+
+fn lost(reason: &str) -> End {
+    End::Lost(reason.to_owned())
+}
+
+async fn reach(deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) => sleep_until(deadline).await,
+        None => std::future::pending().await,
+    }
+}

@@ -1,0 +1,103 @@
+//! Reads a message, from the gateway or from history, into the core's [`Message`].
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::model::{User, lenient};
+use crate::core::{ChannelId, GuildId, Message, MessageId, RoleId, Time, UserId};
+
+/// Discord's own limits on content, embeds and components add up to 14,000 characters.
+const LONGEST_TEXT: usize = 64 << 10;
+/// The keys of embeds and components that hold their words, in the order in which they are shown.
+const WORDS: [&str; 7] = ["title", "description", "content", "label", "name", "value", "text"];
+/// The keys that hold more of them.
+const PARTS: [&str; 6] = ["author", "fields", "footer", "components", "component", "accessory"];
+
+/// An edit may carry no more than the two ids and what has changed.
+#[derive(Debug, Deserialize)]
+pub(super) struct WireMessage {
+    pub id: MessageId,
+    pub channel_id: ChannelId,
+    #[serde(default, deserialize_with = "lenient")]
+    pub guild_id: Option<GuildId>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub author: Option<User>,
+    #[serde(default, rename = "type")]
+    kind: Option<u32>,
+    #[serde(default, deserialize_with = "lenient")]
+    webhook_id: Option<UserId>,
+    #[serde(default, deserialize_with = "lenient")]
+    content: String,
+    #[serde(default, deserialize_with = "lenient")]
+    embeds: Value,
+    #[serde(default, deserialize_with = "lenient")]
+    components: Value,
+    #[serde(default, deserialize_with = "lenient")]
+    edited_timestamp: Option<Time>,
+    #[serde(default, deserialize_with = "lenient")]
+    mentions: Vec<Mentioned>,
+    #[serde(default, deserialize_with = "lenient")]
+    mention_roles: Vec<RoleId>,
+    #[serde(default, deserialize_with = "lenient")]
+    nonce: Value,
+}
+
+#[derive(Debug, Deserialize)]
+struct Mentioned {
+    id: UserId,
+}
+
+impl WireMessage {
+    /// `None` unless it is a plain message or a reply, with an author. The other types are
+    /// Discord's own notices, which carry a bot as their author and may repeat a probe's text.
+    pub fn into_speech(
+        self,
+        parent: Option<ChannelId>,
+        bot_of: impl Fn(RoleId) -> Option<UserId>,
+    ) -> Option<Message> {
+        let author = self.author.filter(|_| matches!(self.kind, None | Some(0 | 19)))?;
+        let mut text = self.content;
+        append_words(&self.embeds, &mut text);
+        append_words(&self.components, &mut text);
+        text.truncate(text.floor_char_boundary(LONGEST_TEXT));
+        let users = self.mentions.into_iter().map(|user| user.id);
+        let bots = self.mention_roles.into_iter().filter_map(bot_of);
+        let mut mentions: Vec<_> = users.chain(bots).collect();
+        mentions.sort_unstable();
+        mentions.dedup();
+        Some(Message {
+            id: self.id,
+            channel: self.channel_id,
+            parent,
+            author: author.id,
+            automated: author.bot || self.webhook_id.is_some(),
+            text,
+            edited: self.edited_timestamp,
+            mentions,
+            nonce: match self.nonce {
+                Value::String(nonce) => Some(nonce),
+                Value::Number(nonce) => Some(nonce.to_string()),
+                _ => None,
+            },
+        })
+    }
+}
+
+/// The JSON parser refuses more than 128 levels, which bounds this recursion.
+fn append_words(part: &Value, text: &mut String) {
+    match part {
+        Value::Array(parts) => parts.iter().for_each(|part| append_words(part, text)),
+        Value::Object(fields) => {
+            let words = WORDS.iter().filter_map(|key| fields.get(*key)?.as_str());
+            for words in words.filter(|words| !words.is_empty()) {
+                if !text.is_empty() {
+                    text.push('\n');
+                }
+                text.push_str(words);
+            }
+            let parts = PARTS.iter().filter_map(|key| fields.get(*key));
+            parts.for_each(|part| append_words(part, text));
+        }
+        _ => {}
+    }
+}

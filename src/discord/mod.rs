@@ -1,0 +1,19 @@
+//! The link to Discord: REST, the gateway, and the audit of a miss. It decides nothing.
+
+mod audit;
+mod brake;
+mod error;
+mod gateway;
+mod identity;
+mod message;
+pub(crate) mod model;
+pub(crate) mod permissions;
+mod rest;
+mod transport;
+
+pub use audit::Auditor;
+pub use error::{Error, Fatal};
+pub use gateway::{Incoming, listen};
+pub use identity::{IdentifyError, Identity, identify};
+pub use rest::Rest;
+pub use transport::File;

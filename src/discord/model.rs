@@ -1,0 +1,163 @@
+//! The few fields of Discord's objects that we read.
+//!
+//! serenity's models reject a whole object for one unexpected field, so these are our own.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use serenity::model::Permissions;
+
+use crate::core::{ChannelId, GuildId, RoleId, Time, UserId};
+
+/// Reads a field that may be null or of an unforeseen shape as its default.
+pub(super) fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    let raw = <&RawValue>::deserialize(deserializer)?;
+    Ok(serde_json::from_str(raw.get()).unwrap_or_default())
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct User {
+    pub id: UserId,
+    #[serde(default, deserialize_with = "lenient")]
+    pub username: String,
+    #[serde(default, deserialize_with = "lenient")]
+    pub bot: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Application {
+    /// An application's id is written like a user's, and is usually that of its bot.
+    pub id: UserId,
+    #[serde(default, deserialize_with = "lenient")]
+    flags: Option<u64>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub bot_public: bool,
+    #[serde(default, deserialize_with = "lenient")]
+    pub interactions_endpoint_url: Option<String>,
+}
+
+impl Application {
+    /// Whether the Message Content intent is switched on, if Discord says.
+    pub fn reads_content(&self) -> Option<bool> {
+        // One flag is for verified applications, and the other for those in under 100 servers.
+        self.flags.map(|flags| flags & (1 << 18 | 1 << 19) != 0)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct GatewayInfo {
+    pub url: String,
+    #[serde(default, deserialize_with = "lenient")]
+    pub session_start_limit: Option<SessionStarts>,
+}
+
+/// How many IDENTIFYs are left of the day's.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub(crate) struct SessionStarts {
+    pub total: u32,
+    pub remaining: u32,
+    /// In milliseconds.
+    pub reset_after: u64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct Guild {
+    pub id: GuildId,
+    #[serde(default, deserialize_with = "lenient")]
+    pub name: String,
+    #[serde(default, deserialize_with = "lenient")]
+    pub owner_id: Option<UserId>,
+    #[serde(default)]
+    pub roles: Vec<Role>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct Role {
+    pub id: RoleId,
+    #[serde(default, deserialize_with = "lenient")]
+    pub name: String,
+    #[serde(default, deserialize_with = "lenient")]
+    pub permissions: Permissions,
+    #[serde(default, deserialize_with = "lenient")]
+    tags: RoleTags,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+struct RoleTags {
+    bot_id: Option<UserId>,
+}
+
+impl Role {
+    /// The bot whose managed role this is.
+    pub fn bot(&self) -> Option<UserId> {
+        self.tags.bot_id
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct Channel {
+    pub id: ChannelId,
+    #[serde(default, rename = "type", deserialize_with = "lenient")]
+    kind: u8,
+    #[serde(default, deserialize_with = "lenient")]
+    pub guild_id: Option<GuildId>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub name: String,
+    #[serde(default, deserialize_with = "lenient")]
+    parent_id: Option<ChannelId>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub permission_overwrites: Vec<Overwrite>,
+    #[serde(default, deserialize_with = "lenient")]
+    thread_metadata: ThreadMetadata,
+    /// Slow mode, in seconds.
+    #[serde(default, deserialize_with = "lenient")]
+    pub rate_limit_per_user: u32,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+struct ThreadMetadata {
+    locked: bool,
+}
+
+impl Channel {
+    /// Its parent, if it is a thread. Any other channel's parent is only a category.
+    pub fn thread_of(&self) -> Option<ChannelId> {
+        self.parent_id.filter(|_| matches!(self.kind, 10..=12))
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.thread_metadata.locked
+    }
+
+    /// Whether it is a plain text or announcement channel.
+    pub fn is_text(&self) -> bool {
+        matches!(self.kind, 0 | 5)
+    }
+
+    /// Categories, directories, forums and media channels hold no messages of their own.
+    pub fn holds_messages(&self) -> bool {
+        !matches!(self.kind, 4 | 14..=16)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct Overwrite {
+    /// A role's id, or a member's. Ids are unique across kinds.
+    pub id: RoleId,
+    #[serde(default, deserialize_with = "lenient")]
+    pub allow: Permissions,
+    #[serde(default, deserialize_with = "lenient")]
+    pub deny: Permissions,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub(crate) struct Member {
+    #[serde(default, deserialize_with = "lenient")]
+    pub user: Option<User>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub roles: Vec<RoleId>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub communication_disabled_until: Option<Time>,
+}

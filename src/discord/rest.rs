@@ -1,0 +1,219 @@
+//! The REST endpoints that the product uses.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use twilight_http_ratelimiting::Method;
+use url::Url;
+
+use super::Error;
+use super::message::WireMessage;
+use super::model::{Application, Channel, GatewayInfo, Guild, Member, User};
+use super::transport::{File, Lane, Request, Transport};
+use crate::core::words::excerpt;
+use crate::core::{ChannelId, GuildId, Mention, MessageId, UserId};
+use crate::secret::Secret;
+
+const SUPPRESS_NOTIFICATIONS: u32 = 1 << 12;
+pub(super) const PAGE: usize = 100;
+/// All but these are escaped, so that a token stays one segment of a path.
+const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+/// Discord's REST API. Clones share their rate limits. Every call ends within 40 s.
+#[derive(Clone)]
+pub struct Rest {
+    pub(super) transport: Arc<Transport>,
+    latest_mention: Arc<AtomicU64>,
+}
+
+impl Rest {
+    pub fn new(api_url: &Url, token: &Secret) -> Result<Self, Error> {
+        let transport = Arc::new(Transport::new(api_url, token)?);
+        Ok(Self { transport, latest_mention: Arc::default() })
+    }
+
+    /// Posts a message that pings one bot, and sends no push to the people in the channel.
+    pub async fn mention(&self, mention: &Mention) -> Result<MessageId, Error> {
+        let body = json!({
+            "content": mention.text,
+            "allowed_mentions": {"parse": [], "users": [mention.bot]},
+            "flags": SUPPRESS_NOTIFICATIONS,
+            "nonce": mention.nonce,
+            "enforce_nonce": true,
+        });
+        let id = self.post(mention.channel, &body).await?;
+        self.latest_mention.fetch_max(id.0, Ordering::Relaxed);
+        Ok(id)
+    }
+
+    /// Whatever is asked from now on is asked after this message was posted.
+    pub(super) fn latest_mention(&self) -> MessageId {
+        MessageId(self.latest_mention.load(Ordering::Relaxed))
+    }
+
+    /// Posts a message. Only one with `enforce_nonce` is sent again when its fate is unknown.
+    pub async fn post(&self, channel: ChannelId, body: &Value) -> Result<MessageId, Error> {
+        #[derive(Deserialize)]
+        struct Posted {
+            id: MessageId,
+        }
+        let request = Request::new(Method::Post, format!("channels/{channel}/messages"));
+        self.fetch::<Posted>(request.body(body)).await.map(|posted| posted.id)
+    }
+
+    pub async fn edit(&self, channel: ChannelId, id: MessageId, body: &Value) -> Result<(), Error> {
+        self.call(one_of(Method::Patch, format!("channels/{channel}/messages"), id.0).body(body))
+            .await
+    }
+
+    pub async fn delete(&self, channel: ChannelId, id: MessageId) -> Result<(), Error> {
+        self.call(one_of(Method::Delete, format!("channels/{channel}/messages"), id.0)).await
+    }
+
+    pub async fn pin(&self, channel: ChannelId, id: MessageId) -> Result<(), Error> {
+        self.call(one_of(Method::Put, format!("channels/{channel}/messages/pins"), id.0)).await
+    }
+
+    /// Replaces all our commands in the server.
+    pub async fn register_commands(
+        &self,
+        application: u64,
+        guild: GuildId,
+        commands: &Value,
+    ) -> Result<(), Error> {
+        let path = format!("applications/{application}/guilds/{guild}/commands");
+        self.call(Request::new(Method::Put, path).body(commands)).await
+    }
+
+    /// Acknowledges an interaction. Like the three calls below, it waits behind no other request.
+    pub async fn callback(&self, id: u64, token: &str, body: &Value) -> Result<(), Error> {
+        self.call(interaction(Method::Post, ("interactions", id, token, "/callback")).body(body))
+            .await
+    }
+
+    pub async fn edit_original(
+        &self,
+        application: u64,
+        token: &str,
+        body: &Value,
+        file: Option<&File>,
+    ) -> Result<(), Error> {
+        let path = ("webhooks", application, token, "/messages/@original");
+        self.call(Request { file, ..interaction(Method::Patch, path).body(body) }).await
+    }
+
+    pub async fn delete_original(&self, application: u64, token: &str) -> Result<(), Error> {
+        let path = ("webhooks", application, token, "/messages/@original");
+        self.call(interaction(Method::Delete, path)).await
+    }
+
+    pub async fn follow_up(
+        &self,
+        application: u64,
+        token: &str,
+        body: &Value,
+        file: Option<&File>,
+    ) -> Result<(), Error> {
+        let path = ("webhooks", application, token, "");
+        self.call(Request { file, ..interaction(Method::Post, path).body(body) }).await
+    }
+
+    pub(crate) async fn me(&self) -> Result<User, Error> {
+        self.get("users/@me".to_owned()).await
+    }
+
+    pub(crate) async fn application(&self) -> Result<Application, Error> {
+        self.get("applications/@me".to_owned()).await
+    }
+
+    pub(crate) async fn gateway(&self) -> Result<GatewayInfo, Error> {
+        self.get("gateway/bot".to_owned()).await
+    }
+
+    /// The servers that the canary is in, without their roles and owners.
+    pub(crate) async fn guilds(&self) -> Result<Vec<Guild>, Error> {
+        self.get("users/@me/guilds".to_owned()).await
+    }
+
+    pub(crate) async fn guild(&self, id: GuildId) -> Result<Guild, Error> {
+        let mut guild: Guild = self.get(format!("guilds/{id}")).await?;
+        if guild.roles.is_empty() {
+            guild.roles = self.get(format!("guilds/{id}/roles")).await?;
+        }
+        Ok(guild)
+    }
+
+    /// The channels that the canary may view, without threads.
+    pub(crate) async fn channels(&self, guild: GuildId) -> Result<Vec<Channel>, Error> {
+        self.get(format!("guilds/{guild}/channels")).await
+    }
+
+    /// A channel. A thread comes with its parent's overwrites, which are the ones that govern it.
+    pub(crate) async fn channel(&self, id: ChannelId) -> Result<Channel, Error> {
+        let mut channel: Channel = self.get(format!("channels/{id}")).await?;
+        if let Some(parent) = channel.thread_of() {
+            let parent: Channel = self.get(format!("channels/{parent}")).await?;
+            channel.permission_overwrites = parent.permission_overwrites;
+        }
+        Ok(channel)
+    }
+
+    /// `None` if the user is not in the server.
+    pub(crate) async fn member(
+        &self,
+        guild: GuildId,
+        user: UserId,
+    ) -> Result<Option<Member>, Error> {
+        match self.fetch(one_of(Method::Get, format!("guilds/{guild}/members"), user.0)).await {
+            Err(Error::Status {
+                code: Some(Error::UNKNOWN_MEMBER | Error::UNKNOWN_USER), ..
+            }) => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    /// The page of messages that follows `after`.
+    pub(super) async fn history(
+        &self,
+        channel: ChannelId,
+        after: MessageId,
+        is_thread: bool,
+    ) -> Result<Vec<WireMessage>, Error> {
+        let path = format!("channels/{channel}/messages?after={after}&limit={PAGE}");
+        let request = Request::new(Method::Get, path);
+        // The limiter never forgets a route, and every probe has a thread id of its own.
+        let route = "channels/thread/messages".to_owned();
+        self.fetch(if is_thread { request.route(route) } else { request }).await
+    }
+
+    async fn get<T: DeserializeOwned>(&self, path: String) -> Result<T, Error> {
+        self.fetch(Request::new(Method::Get, path)).await
+    }
+
+    async fn fetch<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
+        serde_json::from_slice(&self.transport.send(request).await?).map_err(|error| {
+            // serde quotes the values that it cannot place, and those may be what people wrote.
+            let text = error.to_string();
+            Error::Unreadable(excerpt(text.split('"').next().unwrap_or_default(), 100))
+        })
+    }
+
+    async fn call(&self, request: Request<'_>) -> Result<(), Error> {
+        self.transport.send(request).await.map(drop)
+    }
+}
+
+/// A request for one item of a collection, all of whose items share a rate limit.
+fn one_of<'a>(method: Method, collection: String, id: u64) -> Request<'a> {
+    Request::new(method, format!("{collection}/{id}")).route(collection + "/id")
+}
+
+fn interaction<'a>(method: Method, path: (&str, u64, &'a str, &str)) -> Request<'a> {
+    let (kind, id, token, rest) = path;
+    let path = format!("{kind}/{id}/{}{rest}", utf8_percent_encode(token, SEGMENT));
+    Request { method, path, lane: Lane::Interaction(token), body: None, file: None }
+}
