@@ -89,7 +89,9 @@ impl World {
             (Some(7), Some(source)) => Some(self.rewrite(channel, source, data)?.id),
             (Some(8), _) => check_choices(&data.body["choices"]).map(|()| None)?,
             _ => {
-                return Err(Refusal::invalid("this type of callback does not suit the interaction"));
+                return Err(Refusal::invalid(
+                    "this type of callback does not suit the interaction",
+                ));
             }
         };
         self.exchanges.entry(id).and_modify(|exchange| {

@@ -5,6 +5,8 @@
 
 mod backlog;
 mod error;
+#[cfg(test)]
+pub(crate) mod examples;
 mod file;
 mod prune;
 mod reader;

@@ -3,6 +3,7 @@
 //! Computing one blocks on a [`Reader`](crate::store::Reader). Their texts may hold words from
 //! outside, which each surface escapes in its own way.
 
+mod chart;
 mod history;
 mod incidents;
 mod series;
@@ -10,6 +11,7 @@ mod week;
 
 use std::time::Duration;
 
+pub use self::chart::chart;
 pub use self::history::History;
 pub use self::incidents::{Incident, Incidents, verdict};
 pub use self::week::{BotWeek, Totals, Week};

@@ -1,0 +1,207 @@
+//! The history as a picture, made for a phone: large type, and shapes rather than colours.
+
+mod axis;
+mod canvas;
+mod marks;
+mod panels;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+
+use chrono_tz::Tz;
+
+use self::canvas::{Canvas, Ink, Type};
+use self::marks::{Lane, Mark, RADIUS};
+use self::panels::{Panel, Placed};
+use super::{History, millis, percent};
+use crate::core::words::excerpt;
+use crate::core::{Time, span};
+
+const WIDTH: f32 = 960.0;
+const MARGIN: f32 = 28.0;
+/// The ends of the time axis.
+const LEFT: f32 = 132.0;
+const RIGHT: f32 = WIDTH - MARGIN - RADIUS;
+
+const HEADER: f32 = 204.0;
+const LANE: f32 = 32.0;
+/// The height of a line of labels.
+const LINE: f32 = 48.0;
+
+/// The PNG file. Its times are in `zone`.
+pub fn chart(history: &History, zone: Tz) -> io::Result<Vec<u8>> {
+    let (lanes, panels) = (marks::lanes(history), panels::panels(history));
+    let mut keys: Vec<_> = lanes.iter().map(|lane| (Some(lane.mark), lane.label.clone())).collect();
+    if !history.blind.is_empty() {
+        keys.push((None, format!("could not tell: {}", span(history.time_blind()))));
+    }
+    let legend = legend_rows(keys)?;
+
+    let panels_top = HEADER + LANE * lanes.len() as f32;
+    let bottom = panels_top + panels.iter().map(|panel| LINE + panel.height).sum::<f32>();
+    let height = bottom + LINE * (1 + legend.len()) as f32 + MARGIN / 2.0;
+    let mut chart = Chart { canvas: Canvas::new(WIDTH as u32, height as u32)?, history };
+
+    chart.header(zone);
+    let mut top = panels_top;
+    for panel in &panels {
+        chart.panel(panel, top + LINE, &lanes, zone);
+        top += LINE + panel.height;
+    }
+    for (row, lane) in lanes.iter().enumerate() {
+        chart.lane(lane, HEADER + LANE * (row as f32 + 0.5));
+    }
+    chart.time_labels(bottom + LINE * 0.65, zone);
+    for (row, keys) in legend.iter().enumerate() {
+        keys.iter().for_each(|key| chart.key(key, bottom + LINE * (row as f32 + 1.65)));
+    }
+    chart.canvas.png()
+}
+
+/// An entry of the legend. Without a mark it explains the hatching.
+struct Key {
+    x: f32,
+    mark: Option<Mark>,
+    label: String,
+}
+
+fn legend_rows(keys: Vec<(Option<Mark>, String)>) -> io::Result<Vec<Vec<Key>>> {
+    let ruler = Canvas::new(0, 0)?;
+    let (mut rows, mut x) = (Vec::<Vec<Key>>::new(), MARGIN);
+    for (mark, label) in keys {
+        let width = 3.0 * RADIUS + ruler.measure(&label, Type::Label);
+        match rows.last_mut() {
+            Some(row) if x + width <= WIDTH - MARGIN => row.push(Key { x, mark, label }),
+            _ => {
+                x = MARGIN;
+                rows.push(vec![Key { x, mark, label }]);
+            }
+        }
+        x += width + MARGIN;
+    }
+    Ok(rows)
+}
+
+struct Chart<'a> {
+    canvas: Canvas,
+    history: &'a History,
+}
+
+impl Chart<'_> {
+    fn x(&self, time: Time) -> f32 {
+        let during = &self.history.during;
+        let along = time.since(during.start).div_duration_f32(during.end.since(during.start));
+        LEFT + (RIGHT - LEFT) * along.min(1.0)
+    }
+
+    /// `anchor` says which part of the text is at `x`: 0 its left end, 1 its right.
+    fn label(&mut self, (x, y): (f32, f32), anchor: f32, text: &str) {
+        let width = self.canvas.measure(text, Type::Label);
+        let x = (x - width * anchor).min(WIDTH - MARGIN / 2.0 - width).max(4.0);
+        self.canvas.text((x, y), text, Type::Label, Ink::Faint);
+    }
+
+    fn header(&mut self, zone: Tz) {
+        let history = self.history;
+        let end = history.during.end.utc().with_timezone(&zone).format("%-d %b %H:%M %Z");
+        let range = format!("{} to {end}", span(history.range));
+        let room = WIDTH - 3.0 * MARGIN - self.canvas.measure(&range, Type::Label);
+        let mut names = (1..=40).rev().map(|most| excerpt(history.bot.as_str(), most));
+        let name = names.find(|name| self.canvas.measure(name, Type::Title) <= room);
+        self.canvas.text((MARGIN, 48.0), &name.unwrap_or_default(), Type::Title, Ink::Text);
+        self.label((WIDTH - MARGIN, 53.0), 1.0, &range);
+
+        let figures = [
+            ("availability", history.availability.map(percent)),
+            ("coverage", history.coverage.map(percent)),
+            ("median", history.median_ms.map(millis)),
+            ("p95", history.p95_ms.map(millis)),
+        ];
+        for (column, (name, figure)) in figures.into_iter().enumerate() {
+            let x = MARGIN + (WIDTH - 2.0 * MARGIN) / 4.0 * column as f32;
+            self.canvas.text((x, 122.0), figure.as_deref().unwrap_or("–"), Type::Figure, Ink::Text);
+            self.label((x, 166.0), 0.0, name);
+        }
+    }
+
+    fn panel(&mut self, panel: &Panel, top: f32, lanes: &[Lane], zone: Tz) {
+        let bottom = top + panel.height;
+        let y = |value| bottom - panel.height * panel.scale.place(value);
+        let place = |value: &panels::Value| Placed {
+            line: (self.x(value.at), y(value.line)),
+            band: y(value.band),
+        };
+        let runs: Vec<Vec<_>> =
+            self.runs(panel).map(|run| run.iter().map(place).collect()).collect();
+
+        for (time, _) in axis::time_ticks(&self.history.during, zone) {
+            self.canvas.fill((self.x(time) - 1.0, top), (self.x(time) + 1.0, bottom), Ink::Grid);
+        }
+        for (value, label) in &panel.scale.ticks {
+            self.canvas.fill((LEFT, y(*value) - 1.0), (RIGHT, y(*value) + 1.0), Ink::Grid);
+            self.label((LEFT - 16.0, y(*value)), 1.0, label);
+        }
+        runs.iter().for_each(|run| panel.draw_band(&mut self.canvas, run));
+        for blind in &self.history.blind {
+            // Wide enough to be seen, however short it was.
+            let (from, to) = (self.x(blind.from), self.x(blind.to));
+            let spare = (6.0 - (to - from)).max(0.0) / 2.0;
+            self.canvas.hatch((from - spare, top), (to + spare, bottom));
+        }
+        let starts = lanes.iter().filter(|lane| !matches!(lane.mark, Mark::Miss | Mark::Void));
+        // Many dotted lines would hide the curves that they are there to explain.
+        for lane in starts.filter(|lane| lane.times.len() <= 6) {
+            for x in lane.times.iter().map(|time| self.x(*time).round()).collect::<Vec<_>>() {
+                self.canvas.shape((x - 1.0, top), (x + 1.0, bottom), lane.mark.ink(), |(_, y)| {
+                    y % 14.0 - 6.0
+                });
+            }
+        }
+        runs.iter().for_each(|run| panel.draw_line(&mut self.canvas, run));
+
+        self.canvas.text((LEFT, top - LINE * 0.45), panel.title, Type::Label, Ink::Text);
+        if runs.is_empty() {
+            let nothing = if self.history.counts.total() == 0 { "no probes" } else { "no answers" };
+            let middle = ((LEFT + RIGHT) / 2.0, (top + bottom) / 2.0);
+            self.label(middle, 0.5, &format!("{nothing} in this range"));
+        }
+    }
+
+    /// Stretches of values to join. A curve must not suggest what nobody saw, so it breaks where
+    /// values are missing.
+    fn runs<'p>(&self, panel: &'p Panel) -> impl Iterator<Item = &'p [panels::Value]> {
+        let mut gaps: Vec<_> =
+            panel.values.array_windows().map(|[a, b]| self.x(b.at) - self.x(a.at)).collect();
+        gaps.sort_by(f32::total_cmp);
+        let widest = gaps.get(gaps.len() / 2).map_or(0.0, |usual| usual * 1.8).max(12.0);
+        panel.values.chunk_by(move |a, b| self.x(b.at) - self.x(a.at) <= widest)
+    }
+
+    fn lane(&mut self, lane: &Lane, y: f32) {
+        self.canvas.fill((LEFT, y - 1.0), (RIGHT, y + 1.0), Ink::Grid);
+        let mut free_from = 0.0;
+        for time in &lane.times {
+            // Marks that overlap would lose their shape. The legend has their number.
+            let x = self.x(*time);
+            if x >= free_from {
+                lane.mark.draw(&mut self.canvas, (x, y));
+                free_from = x + RADIUS * 1.7;
+            }
+        }
+    }
+
+    fn time_labels(&mut self, y: f32, zone: Tz) {
+        for (time, label) in axis::time_ticks(&self.history.during, zone) {
+            self.label((self.x(time), y), 0.5, &label);
+        }
+    }
+
+    fn key(&mut self, key: &Key, y: f32) {
+        match key.mark {
+            Some(mark) => mark.draw(&mut self.canvas, (key.x + RADIUS, y)),
+            None => self.canvas.hatch((key.x, y - RADIUS), (key.x + 2.4 * RADIUS, y + RADIUS)),
+        }
+        self.canvas.text((key.x + 3.0 * RADIUS, y), &key.label, Type::Label, Ink::Text);
+    }
+}

@@ -1,0 +1,109 @@
+//! With `BOTCANARY_CHARTS` set to a folder, these tests leave their charts there to be looked at.
+
+use std::time::Duration;
+
+use chrono_tz::Tz;
+
+use super::axis::{Scale, time_ticks};
+use super::chart;
+use super::marks::lanes;
+use super::panels::panels;
+use crate::core::{DAY, HOUR, Outcome, Record, Time, Trigger};
+use crate::store::examples::*;
+use crate::view::History;
+
+/// Draws the chart, and returns what its legend and its panels' titles say.
+async fn draw(name: &str, records: Vec<Record>, range: Duration, now: Time) -> Vec<String> {
+    let (_state, reader) = stored(records).await;
+    let history =
+        History::read(&reader, &"ceo".into(), Some(&"ceo.service".into()), range, now).unwrap();
+    let file = chart(&history, Tz::UTC).unwrap();
+    if let Some(folder) = std::env::var_os("BOTCANARY_CHARTS") {
+        std::fs::write(std::path::Path::new(&folder).join(format!("{name}.png")), &file).unwrap();
+    }
+    let mut png = png::Decoder::new(std::io::Cursor::new(&file)).read_info().unwrap();
+    let mut pixels = vec![0; png.output_buffer_size().unwrap()];
+    png.next_frame(&mut pixels).unwrap();
+    assert!(pixels.len() < 1 << 20 && file.len() < 100_000);
+    for lane in lanes(&history) {
+        assert!(
+            pixels.contains(&((lane.mark.ink() as u8) << 4 | 15)),
+            "{} are not drawn",
+            lane.label
+        );
+    }
+    let titles = panels(&history).into_iter().map(|panel| panel.title.to_owned());
+    lanes(&history).into_iter().map(|lane| lane.label).chain(titles).collect()
+}
+
+#[tokio::test]
+async fn a_day_of_decay_shows_its_misses_its_restart_and_its_memory() {
+    let said = draw("day", decay(), DAY, minute(1_440)).await;
+    assert_eq!(said, ["1 restart", "4 misses", "1 void", "time to answer", "memory", "uptime"]);
+}
+
+#[tokio::test]
+async fn an_hour_of_a_crash_loop_shows_the_starts_that_were_not_ours() {
+    let mut records: Vec<_> = [9, 14, 33, 36, 51].map(|at| start(minute(at))).into();
+    records.extend((0..60).map(|at| match at {
+        14 | 33 => Record::Probe(probe(at + 1, minute(at), Outcome::Deaf)),
+        _ => Record::Probe(answer(at + 1, minute(at), 180 + at * 37 % 140)),
+    }));
+    let said = draw("hour", records, HOUR, minute(60)).await;
+    assert_eq!(said, ["5 other starts", "2 misses", "time to answer"]);
+}
+
+#[tokio::test]
+async fn ninety_days_are_summed_into_a_median_and_a_band() {
+    let mut dice = fastrand::Rng::with_seed(1);
+    let mut records =
+        vec![blind(minute(50_000), minute(56_000)), blind(minute(99_000), minute(99_030))];
+    for at in (0..129_600).step_by(20).filter(|at| !(50_000..56_000).contains(at)) {
+        let (usual, age) = (if at > 80_000 { 7_000.0 } else { 3_000.0 }, at % 7_200);
+        records.push(Record::Probe(match dice.u32(..600) {
+            0 => probe(at + 1, minute(at), Outcome::Silent),
+            _ => answer(at + 1, minute(at), (usual / dice.f64().powf(0.4)) as u64),
+        }));
+        records.push(sample(minute(at), Duration::from_mins(age), 270 + age / 4));
+        if age == 0 {
+            let trigger = if at % 28_800 == 0 { Trigger::Failure } else { Trigger::Memory };
+            records.push(Record::Restart(restart(at + 1, minute(at), trigger)));
+        }
+    }
+    records.push(start(minute(70_000)));
+    let said = draw("quarter", records, 90 * DAY, minute(129_600)).await;
+    assert_eq!(said[..3], ["5 restarts", "12 recycles", "1 other start"]);
+    assert_eq!(said[4], "time to answer: median, shaded to p95");
+}
+
+#[tokio::test]
+async fn no_probe_one_probe_and_absurd_values_still_make_a_chart() {
+    assert_eq!(draw("empty", Vec::new(), DAY, minute(0)).await, ["time to answer"]);
+    let one = vec![Record::Probe(answer(1, minute(0), 4_200))];
+    assert_eq!(draw("one", one.clone(), 7 * DAY, minute(5)).await, ["time to answer"]);
+    assert_eq!(draw("instant", one, Duration::ZERO, minute(0)).await, ["time to answer"]);
+    let absurd = vec![
+        Record::Probe(answer(1, minute(0), 0)),
+        Record::Probe(answer(2, minute(1), u64::MAX)),
+        sample(minute(0), Duration::from_millis(u64::MAX), u64::MAX),
+    ];
+    assert_eq!(draw("absurd", absurd, Duration::MAX, minute(2)).await.len(), 3);
+}
+
+#[test]
+fn times_are_labelled_on_the_local_clock_across_daylight_saving() {
+    let sunday = minute(27 * 1_440);
+    let ticks = time_ticks(&(sunday - 10 * HOUR..sunday + 14 * HOUR), Tz::Europe__Berlin);
+    let labels: Vec<_> = ticks.iter().map(|(time, label)| format!("{label} {time}")).collect();
+    assert_eq!(labels[..2], ["12:00 2026-03-29T10:00:00.000Z", "06:00 2026-03-29T04:00:00.000Z"]);
+    assert_eq!(labels[2], "00:00 2026-03-28T23:00:00.000Z");
+}
+
+#[test]
+fn scales_end_on_round_values() {
+    let labels = |scale: Scale| scale.ticks.into_iter().map(|tick| tick.1).collect::<Vec<_>>();
+    assert_eq!(labels(Scale::latency(2_600, 80_000)), ["1 s", "3 s", "10 s", "30 s", "2 min"]);
+    assert_eq!(labels(Scale::memory(4_700 << 20)), ["0", "5G"]);
+    assert_eq!(labels(Scale::memory(270 << 20)), ["0", "300M"]);
+    assert_eq!(labels(Scale::uptime(22 * 3_600_000)), ["0", "24h"]);
+}
