@@ -165,6 +165,11 @@ impl Sandbox {
         self.world.read(|world| world.commands.get(&self.canary).cloned().unwrap_or_default())
     }
 
+    /// How often `bot` has sent IDENTIFY with its token.
+    pub fn identifies(&self, bot: UserId) -> u32 {
+        self.world.read(|world| world.sessions.identifies(bot))
+    }
+
     pub fn is_online(&self, user: UserId) -> bool {
         self.world.read(|world| world.sessions.is_online(user))
     }

@@ -102,6 +102,10 @@ impl Sessions {
         self.all.values().any(|session| session.viewer.user == user && session.is_online())
     }
 
+    pub fn identifies(&self, bot: UserId) -> u32 {
+        self.identified.get(&bot).map_or(0, |(count, _)| *count)
+    }
+
     pub fn get_mut(&mut self, id: u64) -> Option<&mut Session> {
         self.all.get_mut(&id)
     }
@@ -162,8 +166,7 @@ impl World {
     }
 
     pub fn identifies_left(&self, bot: UserId) -> u32 {
-        let used = self.sessions.identified.get(&bot).map_or(0, |(count, _)| *count);
-        self.limits.identifies.saturating_sub(used)
+        self.limits.identifies.saturating_sub(self.sessions.identifies(bot))
     }
 
     /// The bot that `token` belongs to, unless Discord has reset it.

@@ -1,0 +1,71 @@
+//! The rig for tests of the real binary: a sandbox, a folder of config files, and the processes
+//! that run against them. Nothing outlives a test, and a failure prints what each process wrote.
+//!
+//! ```ignore
+//! let rig = Rig::new();
+//! let ceo = rig.add_bot("ceo", "");
+//! let _daemon = rig.start();
+//! rig.wait_for_state("ceo", "healthy");
+//! ceo.set(Behaviour::Silent);
+//! rig.wait_for_incident("ceo", "rescued");
+//! ```
+//!
+//! The rig's waits block, which does no harm in an async test: the sandbox has its own thread.
+
+mod process;
+mod rig;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use botcanary::sandbox::PATIENCE;
+
+pub use process::{Output, Process};
+pub use rig::Rig;
+pub use rustix::process::Signal;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_botcanary");
+
+/// Waits until `look` finds something. Its last error says what it saw instead.
+#[track_caller]
+pub fn wait_within<T>(
+    limit: Duration,
+    what: &str,
+    mut look: impl FnMut() -> Result<T, String>,
+) -> T {
+    let began = Instant::now();
+    loop {
+        match look() {
+            Ok(found) => return found,
+            Err(seen) => assert!(began.elapsed() < limit, "gave up waiting for {what}\n{seen}"),
+        }
+        // A look may start a process, so a long wait looks less often.
+        let pause = began.elapsed() / 10;
+        std::thread::sleep(pause.clamp(Duration::from_millis(10), Duration::from_millis(500)));
+    }
+}
+
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    wait_within(PATIENCE, what, || look().ok_or_else(String::new))
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_for(what, || holds().then_some(()));
+}
+
+/// A file of this repository.
+pub fn source(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// A file that a script in `.ci/install` has put into the cache.
+#[track_caller]
+pub fn installed(path: &str) -> PathBuf {
+    let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let cache = cache.unwrap_or_else(|| std::env::home_dir().unwrap().join(".cache"));
+    let path = cache.join("botcanary-ci").join(path);
+    assert!(path.exists(), "{} is missing: run this test through .ci/outside", path.display());
+    path
+}

@@ -1,0 +1,237 @@
+//! A canary's files, and its commands, pointed at a sandbox.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use botcanary::core::UserId;
+use botcanary::sandbox::{Bot, PATIENCE, Sandbox};
+use serde_json::Value;
+use tempfile::TempDir;
+use toml::Table;
+
+use super::{BINARY, Output, Process, wait_within};
+
+const CONFIG: &str = "config/botcanary.toml";
+
+/// Timings that play an incident in a few seconds.
+const REHEARSAL: &str = r#"
+probes = "../probes"
+state = "../state"
+discord.ready_timeout = "3s"
+fleet = { hold = "2s", spacing = "100ms" }
+
+[defaults]
+every = "500ms"
+timeout = "1s"
+slow = "900ms"
+retry = "100ms"
+restart = { timeout = "20s", grace = "5s", backoff = "1s", quiet = "0s", patience = "0s" }
+"#;
+
+pub struct Rig {
+    pub sandbox: Sandbox,
+    folder: TempDir,
+}
+
+impl Default for Rig {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Rig {
+    /// A new sandbox, and a config with its probe and alert channels and no bots.
+    pub fn new() -> Self {
+        Self::on(Sandbox::start().unwrap())
+    }
+
+    /// Another canary's files, with the same token and a state folder of their own.
+    pub fn on(sandbox: Sandbox) -> Self {
+        let rig = Self { sandbox, folder: tempfile::tempdir().unwrap() };
+        let Sandbox { probes, alerts, .. } = rig.sandbox;
+        let api_url = rig.sandbox.api_url();
+        fs::create_dir(rig.path("probes")).unwrap();
+        rig.write(CONFIG, REHEARSAL);
+        rig.configure(&format!(
+            "[discord]\nchannel = {probes}\nalerts = {alerts}\napi_url = {api_url:?}"
+        ));
+        rig
+    }
+
+    /// A path in the rig's folder, which holds `config/botcanary.toml`, `probes/` and `state/`.
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.folder.path().join(relative)
+    }
+
+    /// Writes a file in the rig's folder, just as given.
+    pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// Lays `toml` over a file, key by key.
+    #[track_caller]
+    pub fn amend(&self, relative: &str, toml: &str) {
+        let mut table = fs::read_to_string(self.path(relative)).unwrap().parse().unwrap();
+        merge(&mut table, toml.parse().unwrap());
+        self.write(relative, table.to_string());
+    }
+
+    /// Lays `toml` over the config: `rig.configure("fleet.hold = '1m'")`.
+    #[track_caller]
+    pub fn configure(&self, toml: &str) {
+        self.amend(CONFIG, toml);
+    }
+
+    /// Writes the probe file of any account: its id, and `toml`.
+    pub fn watch(&self, name: &str, bot: UserId, toml: &str) {
+        self.write(&format!("probes/{name}.toml"), format!("bot = {bot}\n{toml}\n"));
+    }
+
+    /// A healthy scripted bot, whose probe file restarts it by webhook. `toml` is laid over that.
+    #[track_caller]
+    pub fn add_bot(&self, name: &str, toml: &str) -> Bot {
+        let bot = self.sandbox.add_bot(name);
+        self.watch(name, bot.id, &format!("restart.webhook = {:?}", bot.restart_url()));
+        self.amend(&format!("probes/{name}.toml"), toml);
+        bot
+    }
+
+    /// Any program, at home in the rig's folder, with nothing of our environment but `PATH`.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.folder).env_clear().env("HOME", self.folder.path());
+        command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command
+    }
+
+    /// `botcanary ARGS` with the rig's config and token, to adjust and then [`Process::spawn`].
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.program(BINARY);
+        command.args(args).env("BOTCANARY_CONFIG", self.path(CONFIG));
+        command.env("DISCORD_TOKEN", self.sandbox.token());
+        command
+    }
+
+    /// Starts `botcanary ARGS`, and does not wait.
+    #[track_caller]
+    pub fn spawn(&self, args: &[&str]) -> Process {
+        Process::spawn(&mut self.command(args))
+    }
+
+    /// Runs `botcanary ARGS` to its end.
+    #[track_caller]
+    pub fn run(&self, args: &[&str]) -> Output {
+        self.spawn(args).wait()
+    }
+
+    /// What `botcanary ARGS --json` prints.
+    #[track_caller]
+    pub fn json(&self, args: &[&str]) -> Value {
+        self.run(&[args, &["--json"]].concat()).json()
+    }
+
+    /// Starts the daemon, and waits until it is on the gateway. It is killed when it is dropped.
+    #[track_caller]
+    #[must_use]
+    pub fn start(&self) -> Process {
+        self.start_with(&mut self.command(&["run"]))
+    }
+
+    /// The same, for a [`command`](Self::command) with more arguments or variables.
+    #[track_caller]
+    #[must_use]
+    pub fn start_with(&self, command: &mut Command) -> Process {
+        let sessions = || self.sandbox.identifies(self.sandbox.canary);
+        let before = sessions();
+        let mut daemon = Process::spawn(command);
+        super::wait_until("the daemon to connect", || {
+            assert!(daemon.is_running(), "the daemon ended before it connected");
+            sessions() > before
+        });
+        daemon
+    }
+
+    /// One bot's element of `status --json`.
+    #[track_caller]
+    pub fn status(&self, bot: &str) -> Value {
+        let all = self.list(&["status"]);
+        all.into_iter().find(|one| one["name"] == bot).unwrap_or_default()
+    }
+
+    /// The outcomes of a bot's probes, oldest first.
+    #[track_caller]
+    pub fn outcomes(&self, bot: &str) -> Vec<String> {
+        let history = self.list(&["history", bot]);
+        history.iter().map(|probe| probe["outcome"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// The elements of the array that `botcanary ARGS --json` prints.
+    #[track_caller]
+    pub fn list(&self, args: &[&str]) -> Vec<Value> {
+        serde_json::from_value(self.json(args)).unwrap()
+    }
+
+    /// Waits until `botcanary ARGS --json` lists an element that `suits`, and returns it.
+    #[track_caller]
+    pub fn wait_for_listed(
+        &self,
+        args: &[&str],
+        what: &str,
+        suits: impl Fn(&Value) -> bool,
+    ) -> Value {
+        wait_within(PATIENCE, what, || {
+            let Output { stdout, stderr, .. } = self.run(&[args, &["--json"]].concat());
+            let all: Vec<Value> = serde_json::from_str(&stdout).unwrap_or_default();
+            let last = all.iter().skip(all.len().saturating_sub(10)).map(|one| format!("{one}\n"));
+            all.iter()
+                .find(|one| suits(one))
+                .cloned()
+                .ok_or_else(|| last.collect::<String>() + &stderr)
+        })
+    }
+
+    /// Returns the bot's status.
+    #[track_caller]
+    pub fn wait_for_state(&self, bot: &str, state: &str) -> Value {
+        let what = format!("{bot} to be {state}");
+        self.wait_for_listed(&["status"], &what, |one| one["name"] == bot && one["state"] == state)
+    }
+
+    /// Returns the first probe with that outcome.
+    #[track_caller]
+    pub fn wait_for_outcome(&self, bot: &str, outcome: &str) -> Value {
+        let what = format!("a probe of {bot} to end {outcome}");
+        self.wait_for_listed(&["history", bot], &what, |probe| probe["outcome"] == outcome)
+    }
+
+    /// Returns the incident, once it is in `phase`, such as `held` or `rescued`.
+    #[track_caller]
+    pub fn wait_for_incident(&self, bot: &str, phase: &str) -> Value {
+        let what = format!("an incident of {bot} to be {phase}");
+        self.wait_for_listed(&["incidents"], &what, |one| {
+            one["bot"] == bot && one["phase"] == phase
+        })
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.sandbox.recap());
+        }
+    }
+}
+
+fn merge(table: &mut Table, over: Table) {
+    for (key, value) in over {
+        match (table.get_mut(&key), value) {
+            (Some(toml::Value::Table(inner)), toml::Value::Table(over)) => merge(inner, over),
+            (_, value) => drop(table.insert(key, value)),
+        }
+    }
+}
