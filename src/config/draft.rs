@@ -1,0 +1,181 @@
+//! A bot's settings in the making: its preset, then `[defaults]`, then its file, each laid over the last.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use regex::Regex;
+use toml::de::DeValue;
+
+use super::id::{self, Kind};
+use super::preset::Preset;
+use super::quantity::{duration, wait};
+use super::reading::Reading;
+use super::remark::Place;
+use super::restart::RestartDraft;
+use super::table::Table;
+use super::{keys, limits, value};
+use crate::core::{
+    BotName, BotSettings, ChannelId, MINUTE, Origin, Patterns, Schedule, ServiceName, UserId,
+    Window, span,
+};
+
+const PROBE_TEXT: &str = "Health check; no action is needed. Reply here with only the newest code \
+                          that I have sent, without its dash. The newest is {code}";
+
+/// The probe keys, but for `bot` and `preset`.
+#[derive(Clone, Debug)]
+pub(super) struct Draft {
+    pub(super) channel: Option<ChannelId>,
+    schedule: Schedule,
+    timeout: Duration,
+    slow: Option<Duration>,
+    retry: Duration,
+    failures: u32,
+    message: Arc<str>,
+    expect: Option<Regex>,
+    /// The user's own.
+    patterns: Vec<Arc<Patterns>>,
+    watch: Option<Vec<ChannelId>>,
+    passive: bool,
+    maintenance: Vec<Window>,
+    pub(super) restart: RestartDraft,
+    /// Where the user last set each key.
+    pub(super) places: BTreeMap<&'static str, Place>,
+}
+
+impl Default for Draft {
+    fn default() -> Self {
+        Self {
+            channel: None,
+            schedule: Schedule::Every(30 * MINUTE),
+            timeout: 2 * MINUTE,
+            slow: None,
+            retry: Duration::from_secs(30),
+            failures: 3,
+            message: PROBE_TEXT.into(),
+            expect: None,
+            patterns: Vec::new(),
+            watch: None,
+            passive: false,
+            maintenance: Vec::new(),
+            restart: RestartDraft::default(),
+            places: BTreeMap::new(),
+        }
+    }
+}
+
+impl Draft {
+    /// Lays one of the user's tables over this draft.
+    pub(super) fn read(&mut self, table: &Table, reading: &Reading) {
+        self.read_values(table, reading);
+        self.patterns.extend(reading.compiler.read(table));
+        self.places.extend(table.places());
+        if let Some(restart) = table.table("restart", &keys::RESTART) {
+            self.restart.places.extend(restart.places());
+        }
+    }
+
+    /// The part of [`Self::read`] that holds for a preset's table too.
+    pub(super) fn read_values(&mut self, table: &Table, reading: &Reading) {
+        let cron = |value: &DeValue| value::cron(&value::text(value)?, reading.zone);
+        if table.has("every") && table.has("cron") {
+            table.fault("cron", "`every` and `cron` are both set: keep one of the two");
+        }
+        table.set(&mut self.schedule, "every", |value| duration(value).map(Schedule::Every));
+        table.set(&mut self.schedule, "cron", |value| cron(value).map(Schedule::Cron));
+        table.set(&mut self.timeout, "timeout", duration);
+        table.set(&mut self.slow, "slow", duration);
+        table.set(&mut self.retry, "retry", wait);
+        table.set(&mut self.failures, "failures", |value| value::count(value, limits::FAILURES));
+        table.set(&mut self.message, "message", message);
+        table.set(&mut self.passive, "passive", value::flag);
+        if let Some(expect) = table.get("expect", |value| reading.compiler.regex(value)) {
+            self.expect = Some(expect).filter(|expect| !expect.as_str().is_empty());
+        }
+        self.channel = id::get(table, "channel", Kind::Channel).map(ChannelId).or(self.channel);
+        if let Some(watch) = id::get_all(table, "watch", Kind::Channel) {
+            self.watch = Some(watch.into_iter().map(ChannelId).collect());
+        }
+        if let Some(windows) = table.tables("maintenance", &keys::WINDOW) {
+            self.maintenance = windows.iter().filter_map(|table| window(table, reading)).collect();
+        }
+        if let Some(restart) = table.table("restart", &keys::RESTART) {
+            self.restart.read(&restart, reading);
+        }
+    }
+
+    pub(super) fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
+    pub(super) fn bot(&self, who: Who, preset: &Preset, service: ServiceName) -> BotSettings {
+        BotSettings {
+            name: who.name,
+            user: who.user,
+            channel: who.channel,
+            origin: who.origin,
+            service,
+            preset: preset.shared_name(),
+            schedule: self.schedule.clone(),
+            timeout: self.timeout,
+            slow: self.slow.unwrap_or(self.timeout * 3 / 8),
+            retry: self.retry,
+            failures: self.failures,
+            message: self.message.clone(),
+            expect: self.expect.clone(),
+            patterns: std::iter::once(preset.patterns()).chain(self.patterns.clone()).collect(),
+            watch: self.watch.clone(),
+            passive: self.passive,
+            maintenance: self.maintenance.clone(),
+            deaf_hint: preset.deaf_hint.clone(),
+        }
+    }
+}
+
+/// What no preset or default can say about a bot.
+pub(super) struct Who {
+    pub(super) name: BotName,
+    pub(super) user: UserId,
+    pub(super) channel: ChannelId,
+    pub(super) origin: Origin,
+}
+
+/// Text that we post to a bot.
+pub(super) fn message(value: &DeValue) -> Result<String, String> {
+    let text = value::text(value)?.trim().to_owned();
+    // Discord counts in UTF-16.
+    let length = text
+        .replace("{mention}", "<@18446744073709551615>")
+        .replace("{code}", "K7Q-4XD")
+        .encode_utf16()
+        .count();
+    let misspelt =
+        text.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)).find_map(|word| {
+            keys::nearest(word, ["code", "mention"].into_iter()).filter(|right| *right != word)
+        });
+    if let Some(right) = misspelt {
+        Err(format!("a placeholder is misspelt: did you mean {{{right}}}?"))
+    } else if length > limits::MESSAGE {
+        Err(format!("it has {length} characters, and the limit is {}", limits::MESSAGE))
+    } else {
+        Ok(text)
+    }
+}
+
+fn window(table: &Table, reading: &Reading) -> Option<Window> {
+    for key in keys::WINDOW.names().filter(|key| !table.has(key)) {
+        let example = r#"{ cron = "0 3 * * SUN", for = "30m" }"#;
+        table.fault(key, format!("a maintenance window needs `{key}`, as in {example}"));
+    }
+    let opens = table.get("cron", |value| value::cron(&value::text(value)?, reading.zone));
+    let (opens, length) = opens.zip(table.get("for", duration))?;
+    if length >= opens.longest_gap() {
+        let text = format!(
+            "this window never closes, so the bot would never be watched: make `for` less than {}",
+            span(opens.longest_gap())
+        );
+        table.fault("for", text);
+    }
+    Some(Window { opens, length })
+}

@@ -1,0 +1,115 @@
+//! Every key that the files know, and what to say of one that they do not.
+
+use crate::core::words::excerpt;
+
+/// The keys of one kind of table.
+pub(super) struct Keys {
+    /// Where such a key goes, to follow "it belongs".
+    home: &'static str,
+    /// With spaces between them.
+    names: &'static str,
+}
+
+pub(super) const MAIN: Keys = Keys {
+    home: "at the top of botcanary.toml, before any [section]",
+    names: "probes state timezone retention discord defaults fleet notify metrics",
+};
+pub(super) const DISCORD: Keys = Keys {
+    home: "under [discord] in botcanary.toml",
+    names: "channel alerts operators token_file api_url ready_timeout",
+};
+pub(super) const FLEET: Keys =
+    Keys { home: "under [fleet] in botcanary.toml", names: "hold spacing" };
+pub(super) const NOTIFY: Keys =
+    Keys { home: "under [notify] in botcanary.toml", names: "webhook heartbeat heartbeat_every" };
+pub(super) const METRICS: Keys =
+    Keys { home: "under [metrics] in botcanary.toml", names: "listen" };
+pub(super) const PROBE: Keys = Keys {
+    home: "in a bot's file above [restart], or under [defaults]",
+    names: "bot preset channel every cron timeout slow retry failures message expect notices \
+            errors watch passive maintenance restart",
+};
+pub(super) const RESTART: Keys = Keys {
+    home: "under [restart]",
+    names: "systemd user host webhook method headers body secret command kubernetes on timeout \
+            grace backoff budget quiet max_busy patience report_file fresh after_restart \
+            max_uptime warn_memory max_memory",
+};
+pub(super) const ERRORS: Keys =
+    Keys { home: "inside `errors`", names: "context stuck quota auth other" };
+pub(super) const WINDOW: Keys = Keys { home: "inside `maintenance`", names: "cron for" };
+pub(super) const PRESET: Keys = Keys {
+    home: "in a preset",
+    names: "channel every cron timeout slow retry failures message expect notices errors watch \
+            passive maintenance restart framework",
+};
+pub(super) const FRAMEWORK: Keys = Keys {
+    home: "under a preset's [framework]",
+    names: "about has_model keeps_conversation stop_time unit borrows deaf_hint recipe",
+};
+
+/// The tables of the user's files.
+const ALL: [&Keys; 9] =
+    [&PROBE, &RESTART, &MAIN, &DISCORD, &FLEET, &NOTIFY, &METRICS, &ERRORS, &WINDOW];
+
+/// Keys whose values, or whose tables' values, may be or hold a secret.
+const SECRET: &str = "webhook heartbeat headers body secret command fresh api_url token_file \
+                      restart discord defaults notify";
+
+/// Words that other tools use for one of our keys.
+const SYNONYMS: [(&str, &str); 7] = [
+    ("every", "interval schedule period frequency"),
+    ("bot", "id bot_id user_id"),
+    ("channel", "channel_id"),
+    ("failures", "retries threshold"),
+    ("systemd", "unit service"),
+    ("webhook", "url"),
+    ("for", "duration length"),
+];
+
+impl Keys {
+    pub(super) fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        self.names.split(' ')
+    }
+
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.names().any(|name| name == key)
+    }
+
+    /// The fault of finding `key` in this kind of table.
+    pub(super) fn unknown(&self, key: &str) -> String {
+        let shown = excerpt(key, 24);
+        let synonym = SYNONYMS
+            .iter()
+            .find(|(ours, theirs)| self.has(ours) && theirs.split(' ').any(|word| word == key));
+        let home = ALL.iter().find(|keys| keys.has(key)).map(|keys| keys.home);
+        let cure = match (synonym, home, nearest(key, self.names())) {
+            _ if ["token", "discord_token", "bot_token"].contains(&&*key.to_lowercase()) => {
+                "a token does not go in these files. Set DISCORD_TOKEN, or `token_file` under \
+                 [discord]"
+                    .to_owned()
+            }
+            (Some(&(name, _)), ..) | (_, None, Some(name)) => format!("did you mean `{name}`?"),
+            (_, Some(home), _) => format!("it belongs {home}"),
+            _ => format!("the keys here are {}", self.names().collect::<Vec<_>>().join(", ")),
+        };
+        format!("unknown key `{shown}`: {cure}")
+    }
+}
+
+pub(super) fn is_known(key: &str) -> bool {
+    ALL.iter().any(|keys| keys.has(key))
+}
+
+/// Whether a message may repeat this key's value.
+pub(super) fn is_public(key: &str) -> bool {
+    is_known(key) && !SECRET.split(' ').any(|secret| secret == key)
+}
+
+/// The word that `typed` is most likely a slip for.
+pub(super) fn nearest<'a>(typed: &str, words: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = excerpt(typed, 40).to_lowercase();
+    let slips = |word: &'a str| (strsim::osa_distance(&typed, &word.to_lowercase()), word);
+    let (slips, word) = words.map(slips).min()?;
+    (slips <= word.len().div_ceil(3)).then_some(word)
+}

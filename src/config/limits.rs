@@ -1,0 +1,29 @@
+//! The limits on what the files may hold. Each is far above real use; `docs/config.md` lists them.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use crate::core::DAY;
+
+pub(super) const FILE_BYTES: u64 = 256 << 10;
+pub(super) const BOTS: usize = 10_000;
+/// In characters. A name has to fit in Discord's buttons and choices, with room to spare.
+pub(super) const NAME: usize = 64;
+/// In characters, with the placeholders filled in. Discord takes 2,000.
+pub(super) const MESSAGE: usize = 1_900;
+/// In bytes: any other text, such as a URL or a webhook's body.
+pub(super) const TEXT: usize = 16 << 10;
+pub(super) const LIST: usize = 500;
+/// In characters.
+pub(super) const PATTERN: usize = 1_000;
+/// What one list of patterns may compile to. A short pattern can be huge: `(\w{99}){99}`.
+pub(super) const COMPILED_BYTES: usize = 1 << 20;
+pub(super) const FAILURES: RangeInclusive<u32> = 1..=100;
+pub(super) const BUDGET: RangeInclusive<u32> = 0..=10_000;
+pub(super) const SHORTEST: Duration = Duration::from_millis(100);
+pub(super) const LONGEST: Duration = DAY.saturating_mul(3_660);
+
+/// Discord lets an account post five messages in five seconds in one channel.
+pub(super) const CHANNEL_PACE: Duration = Duration::from_secs(1);
+/// Discord's limit for one account, over all channels.
+pub(super) const REQUESTS_PER_SECOND: f64 = 50.0;

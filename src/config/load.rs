@@ -1,0 +1,185 @@
+//! Reads all the files into a [`Config`].
+
+use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use chrono_tz::Tz;
+
+use super::bot::{BotFile, Defaults};
+use super::reading::Reading;
+use super::remark::{Faults, Place, Remarks};
+use super::roster::Roster;
+use super::sections::{self, Discord, Fleet, Notify};
+use super::source::Source;
+use super::table::{Document, Table};
+use super::token::{self, TokenSource};
+use super::{Config, Environment, advice, folder, keys, quantity, value};
+use crate::core::{ChannelId, DAY};
+
+pub(super) fn load(path: &Path, environment: &Environment) -> Result<Config, Faults> {
+    let path = in_real_folder(path);
+    let source = Source::read(&path)?;
+    let remarks = Remarks::default();
+    let config = read(path, &source, environment, &remarks).ok_or_else(|| remarks.faults())?;
+    if let Some(Err(faults)) = config.canary.map(|canary| config.check_canary(canary)) {
+        faults.0.into_iter().for_each(|fault| remarks.add(fault));
+    }
+    Ok(Config { warnings: remarks.finish()?, ..config })
+}
+
+/// The state folder alone, so that a command can reach the daemon whatever else is wrong with the
+/// files.
+pub fn state_dir(path: &Path) -> Result<PathBuf, Faults> {
+    let source = Source::read(&in_real_folder(path))?;
+    let remarks = Remarks::default();
+    let document = Document::parse(&source, &remarks);
+    let root = document.root(&keys::MAIN);
+    state(&root, &Environment::of_process()).ok_or_else(|| remarks.faults())
+}
+
+/// `None` comes with a fault.
+fn state(root: &Table, environment: &Environment) -> Option<PathBuf> {
+    if root.has("state") {
+        let path = root.get("state", value::path)?;
+        return Some(in_real_folder(&environment.resolve(&path, root.folder())));
+    }
+    environment.default_state().or_else(|| {
+        root.fault("state", "this user has no home folder to keep the state in: set `state`");
+        None
+    })
+}
+
+/// An absolute path without `..`. The file itself may be a link, and still lies in this folder.
+fn in_real_folder(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let real = path.parent().and_then(|folder| folder.canonicalize().ok());
+    real.zip(path.file_name()).map_or_else(|| path.clone(), |(folder, name)| folder.join(name))
+}
+
+/// `None` comes with a fault.
+fn read(
+    path: PathBuf,
+    source: &Source,
+    environment: &Environment,
+    remarks: &Remarks,
+) -> Option<Config> {
+    let document = Document::parse(source, remarks);
+    let root = document.root(&keys::MAIN);
+    let timezone = root.get("timezone", value::zone).unwrap_or(Tz::UTC);
+    let reading = Reading::new(remarks, environment, timezone);
+    let resolve = |path: PathBuf| in_real_folder(&environment.resolve(&path, root.folder()));
+
+    let state = state(&root, environment);
+    let retention = root.get("retention", quantity::duration).unwrap_or(90 * DAY);
+    if retention < 7 * DAY {
+        root.warn(
+            "retention",
+            "with a `retention` under 7d, the board and the weekly digest lack part of their week",
+        );
+    }
+    let discord = Discord::read(&root, &reading);
+    let (fleet, notify) = (Fleet::read(&root), Notify::read(&root, &reading));
+    let metrics = sections::metrics(&root);
+    let defaults = Defaults::read(&root, &reading);
+
+    let probes_dir = resolve(root.get("probes", value::path).unwrap_or_else(|| "../probes".into()));
+    let probes_dir = probes_dir.canonicalize().unwrap_or(probes_dir);
+    let files = bot_files(&root, &probes_dir, &path, remarks);
+    let roster =
+        read_bots(&files, &defaults, discord.as_ref().map(|discord| discord.channel), &reading);
+    let (bots, bot_places): (Vec<_>, _) = roster.bots.into_iter().unzip();
+    advice::on_rates(&bots, &source.place, remarks);
+
+    let discord = discord?;
+    let token = TokenSource::find(environment, discord.token_file.as_deref());
+    advise_on_token(&token, discord.token_file.as_deref(), remarks);
+    let policies = roster.services.values().map(|service| service.settings.clone()).collect();
+    let services =
+        roster.services.into_iter().filter_map(|(name, service)| Some((name, service.spec?)));
+    Some(Config {
+        path,
+        probes_dir,
+        state: state?,
+        timezone,
+        retention,
+        discord,
+        fleet,
+        notify,
+        metrics,
+        services: services.collect(),
+        canary: token.read().ok().and_then(|token| token::owner(token.expose())),
+        warnings: Vec::new(),
+        bots,
+        bot_places,
+        policies,
+        defaults,
+        token,
+        variables: reading.variables.named.into_inner(),
+        unset: reading.variables.unset.into_inner(),
+    })
+}
+
+fn bot_files(
+    root: &Table,
+    folder: &Path,
+    main: &Path,
+    remarks: &Remarks,
+) -> Vec<(String, PathBuf)> {
+    let shown = Place::file(folder);
+    let files = match folder::bot_files(folder, main, remarks) {
+        Ok(files) => files,
+        Err(error) if error.kind() == ErrorKind::NotFound && !root.has("probes") => Vec::new(),
+        Err(error) => {
+            let text = format!(
+                "the probes folder {shown} cannot be used: {error}. `probes` names it, starting from this file's folder"
+            );
+            root.fault("probes", text);
+            return Vec::new();
+        }
+    };
+    if files.is_empty() {
+        root.warn("probes", format!("there is no *.toml file in {shown}, so no bot is watched until you write one, or use `/canary add`"));
+    }
+    files
+}
+
+fn read_bots(
+    files: &[(String, PathBuf)],
+    defaults: &Defaults,
+    channel: Option<ChannelId>,
+    reading: &Reading,
+) -> Roster {
+    let (mut roster, remarks) = (Roster::default(), reading.remarks);
+    for (stem, path) in files {
+        let faults_before = remarks.fault_count();
+        // Without a probe channel nothing loads, but the bots' own faults are still worth finding.
+        let channel = channel.unwrap_or(ChannelId(0));
+        let Some(file) = BotFile::read(stem, path, defaults, channel, reading) else { continue };
+        // A refused value has left a default in its place, which must not be held against others.
+        let is_sound = remarks.fault_count() == faults_before;
+        roster.claim(&file, remarks);
+        if is_sound {
+            advice::on_bot(&file, remarks);
+            roster.add(file, remarks);
+        }
+    }
+    roster
+}
+
+fn advise_on_token(used: &TokenSource, token_file: Option<&Path>, remarks: &Remarks) {
+    let Some(path) = token_file else { return };
+    let place = Place::file(path);
+    if path.metadata().is_ok_and(|file| file.permissions().mode() & 0o004 != 0) {
+        remarks.warn(&place, "every user of this machine can read the token, and prompt your bots with it: run `chmod 600` on it");
+    }
+    match (used, used.read(), TokenSource::File(path.to_owned()).read()) {
+        (TokenSource::Variable(_), Ok(used), Ok(in_file)) if used != in_file => {
+            remarks.warn(&place, "DISCORD_TOKEN holds another token, and that one is used: unset it to use this file");
+        }
+        (TokenSource::File(_), Err(_), _) if !path.exists() => {
+            remarks.warn(&place, "`token_file` names this file, but it cannot be found, and `run` will not start without a token");
+        }
+        _ => {}
+    }
+}

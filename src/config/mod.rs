@@ -1,0 +1,126 @@
+//! The settings: `botcanary.toml`, a file for each bot, the presets, and what was changed in chat.
+//!
+//! A load is offline and needs no token. It reports every fault at once, each with its file and
+//! line, and none of its messages repeats a secret.
+
+mod advice;
+mod bot;
+mod draft;
+mod environment;
+mod folder;
+mod id;
+mod keys;
+mod limits;
+mod load;
+mod overrides;
+mod patterns;
+mod preset;
+mod quantity;
+mod reading;
+mod remark;
+mod restart;
+mod roster;
+mod sections;
+mod source;
+mod table;
+mod token;
+mod value;
+mod variables;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono_tz::Tz;
+
+pub use self::environment::{Environment, locate};
+pub use self::id::parse_name;
+pub use self::load::state_dir;
+pub use self::overrides::{Change, Overrides};
+pub use self::preset::{Preset, RecipeIds, recipe};
+pub use self::quantity::parse_duration;
+use self::remark::{Fault, Place};
+pub use self::remark::{Faults, Warning};
+pub use self::sections::{Discord, Fleet, Notify};
+pub use self::token::{TOKEN_CREDENTIAL, parse_token};
+use crate::core::{BotSettings, Mode, ServiceName, ServiceSettings, Settings, UserId};
+use crate::restarter::Spec;
+use crate::secret::Secret;
+
+/// What the files say. Every path in it is absolute, but for a `report_file` on another host.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub path: PathBuf,
+    pub probes_dir: PathBuf,
+    pub state: PathBuf,
+    pub timezone: Tz,
+    pub retention: Duration,
+    pub discord: Discord,
+    pub fleet: Fleet,
+    pub notify: Notify,
+    pub metrics: Option<SocketAddr>,
+    /// The bots that have a file, in order of name.
+    pub bots: Vec<Arc<BotSettings>>,
+    /// The services that can be restarted.
+    pub services: BTreeMap<ServiceName, Spec>,
+    /// The canary's own id, if there is a token to tell it.
+    pub canary: Option<UserId>,
+    pub warnings: Vec<Warning>,
+    /// Where each of `bots` has its id.
+    bot_places: Vec<Place>,
+    policies: Vec<Arc<ServiceSettings>>,
+    defaults: bot::Defaults,
+    token: token::TokenSource,
+    variables: BTreeSet<String>,
+    unset: BTreeSet<Fault>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self, Faults> {
+        Self::load_in(path, &Environment::of_process())
+    }
+
+    pub fn load_in(path: &Path, environment: &Environment) -> Result<Self, Faults> {
+        load::load(path, environment)
+    }
+
+    /// From `DISCORD_TOKEN`, else `token_file`, else the systemd credential.
+    pub fn token(&self) -> Result<Secret, Faults> {
+        Ok(self.token.read()?)
+    }
+
+    /// A `${NAME}` that is not set is only a warning at a load, and stays as it was written. Whoever
+    /// is about to call a webhook asks this first.
+    pub fn require_secrets(&self) -> Result<(), Faults> {
+        Faults::or_ok(self.unset.iter().cloned())
+    }
+
+    /// The environment variables that no child process may inherit.
+    pub fn secret_variables(&self) -> Vec<String> {
+        let ours = [token::VARIABLE, "CREDENTIALS_DIRECTORY"].map(str::to_owned);
+        ours.into_iter().chain(self.variables.iter().cloned()).collect()
+    }
+
+    /// Refuses a bot that is the canary itself. A load does this if the token tells the id.
+    pub fn check_canary(&self, canary: UserId) -> Result<(), Faults> {
+        let text = "`bot` is the canary's own id, and it cannot answer its own probes: name the bot \
+                    to watch, and give the canary an account and a token of its own";
+        let own = self.bots.iter().zip(&self.bot_places).filter(|(bot, _)| bot.user == canary);
+        Faults::or_ok(own.map(|(_, place)| Fault::new(place, text)))
+    }
+
+    /// What the core is told. Overrides that do not fit are left out: see [`Overrides::set_aside`].
+    pub fn settings(&self, overrides: &Overrides, mode: Mode) -> Settings {
+        let merged = overrides.merge(self);
+        Settings {
+            bots: merged.bots,
+            services: merged.services,
+            hold: self.fleet.hold,
+            spacing: self.fleet.spacing,
+            ready_timeout: self.discord.ready_timeout,
+            mode,
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! What was changed from chat, on top of the files.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::draft::Who;
+use super::{Config, Preset, limits, parse_duration, parse_name, value};
+use crate::core::words::excerpt;
+use crate::core::{
+    BotName, BotSettings, ChannelId, Origin, Schedule, ServiceSettings, UserId, span,
+};
+
+/// Kept in the store. It holds what was typed, so that it follows later changes to the files.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Overrides {
+    schedules: BTreeMap<BotName, Typed>,
+    added: BTreeMap<BotName, Added>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Typed {
+    Every(String),
+    Cron(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Added {
+    user: UserId,
+    preset: Option<String>,
+    channel: Option<ChannelId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Change {
+    /// With exactly one of `every` and `cron`.
+    Schedule {
+        bot: BotName,
+        every: Option<String>,
+        cron: Option<String>,
+    },
+    ResetSchedule {
+        bot: BotName,
+    },
+    Add {
+        name: BotName,
+        user: UserId,
+        preset: Option<String>,
+        channel: Option<ChannelId>,
+    },
+    Remove {
+        bot: BotName,
+    },
+}
+
+/// The files and the overrides together.
+pub(super) struct Merged {
+    pub(super) bots: Vec<Arc<BotSettings>>,
+    pub(super) services: Vec<Arc<ServiceSettings>>,
+    set_aside: Vec<String>,
+}
+
+impl Overrides {
+    /// Makes the change, or changes nothing and says why not. The text may hold words that were
+    /// typed: escape it.
+    pub fn apply(&mut self, config: &Config, change: Change) -> Result<(), String> {
+        let merged = self.merge(config);
+        let watched = |name: &BotName| {
+            merged.bots.iter().find(|bot| bot.name == *name).ok_or_else(|| unknown(name))
+        };
+        match change {
+            Change::Schedule { bot, every, cron } => {
+                watched(&bot)?;
+                let typed = match (every, cron) {
+                    (Some(every), None) => Typed::Every(every),
+                    (None, Some(cron)) => Typed::Cron(cron),
+                    (Some(_), Some(_)) => return Err("Give `every` or `cron`, not both.".into()),
+                    (None, None) => {
+                        return Err(
+                            "Give `every`, such as 30m, or `cron`, such as */15 8-20 * * MON-FRI."
+                                .into(),
+                        );
+                    }
+                };
+                let unscheduled =
+                    Self { schedules: BTreeMap::new(), added: self.added.clone() }.merge(config);
+                let original = unscheduled
+                    .bots
+                    .iter()
+                    .find(|other| other.name == bot)
+                    .ok_or_else(|| unknown(&bot))?;
+                typed
+                    .schedule(original, config)
+                    .map_err(|why| format!("That schedule will not do: {why}."))?;
+                self.schedules.insert(bot, typed);
+            }
+            Change::ResetSchedule { bot } => {
+                if self.schedules.remove(&bot).is_none() {
+                    watched(&bot)?;
+                    return Err(format!(
+                        "The schedule of {bot} was not set from chat, so there is nothing to reset."
+                    ));
+                }
+            }
+            Change::Add { name, user, preset, channel } => {
+                let added = Added { user, preset, channel };
+                added
+                    .bot(&name, config, &merged.bots)
+                    .map_err(|why| format!("It cannot be added: {why}."))?;
+                // A schedule may be left from an earlier bot of this name.
+                self.schedules.remove(&name);
+                self.added.insert(name, added);
+            }
+            Change::Remove { bot } => {
+                let in_file = config.bots.iter().any(|other| other.name == bot);
+                match self.added.remove(&bot) {
+                    // It was added before its file was written, and the file's bot stays.
+                    Some(_) if in_file => {}
+                    Some(_) => drop(self.schedules.remove(&bot)),
+                    None if in_file => {
+                        return Err(format!(
+                            "{bot} comes from a file, so it cannot be removed from chat. Delete {bot}.toml and reload, or pause it."
+                        ));
+                    }
+                    None => return Err(unknown(&bot)),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A warning for each override that does not fit these files. It is kept, and applies again
+    /// once it fits, so that a file that is gone for one reload loses nothing.
+    pub fn set_aside(&self, config: &Config) -> Vec<String> {
+        self.merge(config).set_aside
+    }
+
+    pub(super) fn merge(&self, config: &Config) -> Merged {
+        let (mut bots, mut services) = (config.bots.clone(), config.policies.clone());
+        let mut set_aside = Vec::new();
+        for (name, added) in &self.added {
+            match added.bot(name, config, &bots) {
+                Ok((bot, service)) => {
+                    bots.push(Arc::new(bot));
+                    services.push(Arc::new(service));
+                }
+                Err(why) => set_aside
+                    .push(format!("the bot {name} that was added in chat is set aside: {why}")),
+            }
+        }
+        bots.sort_by(|a, b| a.name.cmp(&b.name));
+        for (name, typed) in &self.schedules {
+            let bot = bots.iter_mut().find(|bot| bot.name == *name);
+            let rescheduled =
+                bot.ok_or_else(|| "no bot has that name now".to_owned()).and_then(|bot| {
+                    let schedule = typed.schedule(bot, config)?;
+                    let origin =
+                        if bot.origin == Origin::File { Origin::Rescheduled } else { bot.origin };
+                    *bot = Arc::new(BotSettings { schedule, origin, ..BotSettings::clone(bot) });
+                    Ok(())
+                });
+            if let Err(why) = rescheduled {
+                set_aside.push(format!(
+                    "the schedule that was set in chat for {name} is set aside: {why}"
+                ));
+            }
+        }
+        Merged { bots, services, set_aside }
+    }
+}
+
+fn unknown(name: &BotName) -> String {
+    format!("No bot is called {}.", excerpt(name.as_str(), limits::NAME))
+}
+
+impl Typed {
+    /// `bot` has the schedule that the files give it.
+    fn schedule(&self, bot: &BotSettings, config: &Config) -> Result<Schedule, String> {
+        let schedule = match self {
+            Self::Every(every) => Schedule::Every(parse_duration(every)?),
+            Self::Cron(line) => Schedule::Cron(value::cron(line, config.timezone)?),
+        };
+        // A rehearsal may go faster, but only its files can say that it is one.
+        let fastest = limits::CHANNEL_PACE.min(bot.schedule.gap());
+        if bot.passive {
+            Err(format!("{} is passive, so it gets no probes", bot.name))
+        } else if schedule.gap() < fastest {
+            Err(format!(
+                "it is faster than Discord lets us post in one channel, so leave {} or more between probes",
+                span(fastest)
+            ))
+        } else {
+            Ok(schedule)
+        }
+    }
+}
+
+impl Added {
+    fn bot(
+        &self,
+        name: &BotName,
+        config: &Config,
+        others: &[Arc<BotSettings>],
+    ) -> Result<(BotSettings, ServiceSettings), String> {
+        let name = parse_name(name.as_str())?;
+        let preset = match &self.preset {
+            Some(preset) => Preset::find(preset).map_err(|error| {
+                format!("there is no such preset; {}", error.trim_end_matches('?'))
+            })?,
+            None => config.defaults.preset,
+        };
+        let draft = config.defaults.over(preset);
+        let channel = self.channel.or(draft.channel).unwrap_or(config.discord.channel);
+        if config.canary == Some(self.user) {
+            return Err("that is the canary itself, which cannot answer its own probes".to_owned());
+        }
+        if let Some(other) =
+            others.iter().find(|other| (other.user, other.channel) == (self.user, channel))
+        {
+            return Err(format!("that bot is already probed in that channel, as {}", other.name));
+        }
+        if let Some(other) = others.iter().find(|other| same_name(&other.name, &name)) {
+            return Err(format!("another bot is already called {}", other.name));
+        }
+        if others.len() >= limits::BOTS {
+            return Err(format!("the limit is {} bots", limits::BOTS));
+        }
+        let service = draft.restart.unrestartable(&name, preset);
+        let who = Who { name, user: self.user, channel, origin: Origin::Added };
+        Ok((draft.bot(who, preset, service.name.clone()), service))
+    }
+}
+
+fn same_name(a: &BotName, b: &BotName) -> bool {
+    let folded = |name| BotName::as_str(name).chars().flat_map(char::to_lowercase);
+    folded(a).eq(folded(b))
+}

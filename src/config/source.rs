@@ -1,0 +1,82 @@
+//! A file's text, however an editor saved it.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::limits;
+use super::remark::{Fault, Place};
+use crate::core::Bytes;
+
+pub(super) struct Source {
+    pub(super) place: Place,
+    /// Where its relative paths start.
+    pub(super) folder: PathBuf,
+    pub(super) text: String,
+    line_starts: Vec<usize>,
+}
+
+impl Source {
+    pub(super) fn read(path: &Path) -> Result<Self, Fault> {
+        let place = Place::file(path);
+        let bytes = read_capped(path)
+            .map_err(|error| Fault::new(&place, format!("it cannot be read: {error}")))?;
+        let text = decode(&bytes).map_err(|line| {
+            Fault::new(&place.at(line), "this is neither UTF-8 nor UTF-16: save the file as UTF-8")
+        })?;
+        Ok(Self::new(place, path.parent().unwrap_or(path), text))
+    }
+
+    pub(super) fn new(place: Place, folder: &Path, text: String) -> Self {
+        let after_breaks = text.match_indices('\n').map(|(at, _)| at + 1);
+        let line_starts = std::iter::once(0).chain(after_breaks).collect();
+        Self { place, folder: folder.to_owned(), text, line_starts }
+    }
+
+    /// The line that holds the byte at `offset`, counting from 1.
+    pub(super) fn line_of(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|start| *start <= offset)
+    }
+
+    pub(super) fn line(&self, line: usize) -> &str {
+        let start = line.checked_sub(1).and_then(|index| self.line_starts.get(index));
+        start.and_then(|start| self.text.get(*start..)?.lines().next()).unwrap_or_default()
+    }
+}
+
+fn read_capped(path: &Path) -> io::Result<Vec<u8>> {
+    // Opening a named pipe would wait for ever.
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a plain file"));
+    }
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)? as u64
+        > limits::FILE_BYTES
+    {
+        let limit = Bytes(limits::FILE_BYTES);
+        return Err(io::Error::other(format!("it is larger than the limit of {limit}")));
+    }
+    Ok(bytes)
+}
+
+/// Text with plain line ends and no byte-order mark, or the first line that is no text.
+fn decode(bytes: &[u8]) -> Result<String, usize> {
+    // Without a mark, UTF-16 still shows in the zero half of the first character.
+    let text = match bytes {
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
+        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
+        _ => String::from_utf8_lossy(bytes).into_owned(),
+    };
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    // An old code page does no harm in a comment. In a pattern it would change what matches.
+    let harmed = |line: &str| {
+        line.contains(char::REPLACEMENT_CHARACTER) && !line.trim_start().starts_with('#')
+    };
+    let harmed_line = text.lines().position(harmed).filter(|_| str::from_utf8(bytes).is_err());
+    harmed_line.map_or(Ok(text), |index| Err(index + 1))
+}
+
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
+    let (pairs, _) = bytes.as_chunks();
+    String::from_utf16_lossy(&pairs.iter().copied().map(unit).collect::<Vec<_>>())
+}
