@@ -12,6 +12,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use miette::IntoDiagnostic;
 
+use crate::config::{self, Config};
+
 macro_rules! commands {
     ($($(#[$attribute:meta])* $name:ident($args:ty),)*) => {
         #[derive(clap::Subcommand)]
@@ -68,6 +70,18 @@ struct Global {
     /// config folder, and /etc/botcanary/botcanary.toml]
     #[arg(long, global = true, env = "BOTCANARY_CONFIG", value_name = "FILE", display_order = 900)]
     config: Option<PathBuf>,
+}
+
+impl Global {
+    /// The files, as they are now.
+    fn load(&self) -> miette::Result<Config> {
+        Ok(Config::load(&config::locate(self.config.as_deref())?)?)
+    }
+
+    /// It needs only the main file, so it works while a probe's file is broken.
+    fn state(&self) -> miette::Result<PathBuf> {
+        Ok(config::state_dir(&config::locate(self.config.as_deref())?)?)
+    }
 }
 
 /// The whole program.

@@ -1,0 +1,110 @@
+//! How chat, the control socket and the HTTP endpoints talk to the event loop.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::{mpsc, oneshot, watch};
+
+use crate::config::{Change, Config};
+use crate::core::{BotName, BotStatus, Command, Condition, Reply, Time, Why};
+
+const STOPPING: &str = "the canary is stopping";
+
+/// The fleet, and the canary itself, at one moment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Overview {
+    pub at: Time,
+    pub condition: Condition,
+    pub bots: Vec<BotStatus>,
+}
+
+/// What came of a reload that was accepted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reloaded {
+    pub bots: usize,
+    pub warnings: Vec<String>,
+    /// Keys that have changed, but keep their old values until the canary is restarted.
+    pub needs_restart: Vec<String>,
+}
+
+pub(super) enum Request {
+    Ping(oneshot::Sender<()>),
+    Status(oneshot::Sender<Overview>),
+    Why(BotName, oneshot::Sender<Option<Why>>),
+    Metrics(oneshot::Sender<String>),
+    Command { by: String, command: Command, reply: oneshot::Sender<Reply> },
+    Change { by: String, change: Change, reply: oneshot::Sender<Result<(), String>> },
+    Reload { by: String, reply: oneshot::Sender<Result<Reloaded, String>> },
+}
+
+/// A way to ask the running daemon. Every call returns, even once the daemon has stopped.
+#[derive(Clone)]
+pub struct Handle {
+    pub(super) requests: mpsc::Sender<Request>,
+    pub(super) config: watch::Receiver<Arc<Config>>,
+    pub(super) condition: watch::Receiver<Condition>,
+}
+
+impl Handle {
+    /// Returns when the thing is done, and written to the store. `by` names the person.
+    pub async fn command(&self, by: String, command: Command) -> Reply {
+        let reply = self.ask(|reply| Request::Command { by, command, reply }).await;
+        reply.unwrap_or_else(|| Reply::Refused(STOPPING.to_owned()))
+    }
+
+    pub async fn status(&self) -> Overview {
+        self.ask(Request::Status).await.unwrap_or_else(|| Overview {
+            at: crate::clock::wall(),
+            condition: Condition { blind: None, observing: None, fault: Some(STOPPING.to_owned()) },
+            bots: Vec::new(),
+        })
+    }
+
+    /// `None` if no bot has that name.
+    pub async fn why(&self, bot: BotName) -> Option<Why> {
+        self.ask(|reply| Request::Why(bot, reply)).await.flatten()
+    }
+
+    /// Lays an override on top of the files, and returns when it is in force and in the store.
+    pub async fn change(&self, by: String, change: Change) -> Result<(), String> {
+        let changed = self.ask(|reply| Request::Change { by, change, reply }).await;
+        changed.unwrap_or_else(|| Err(STOPPING.to_owned()))
+    }
+
+    /// The files, as of the last good reload.
+    pub fn config(&self) -> Arc<Config> {
+        self.config.borrow().clone()
+    }
+
+    pub(super) async fn reload(&self, by: String) -> Result<Reloaded, String> {
+        let reloaded = self.ask(|reply| Request::Reload { by, reply }).await;
+        reloaded.unwrap_or_else(|| Err(STOPPING.to_owned()))
+    }
+
+    /// The canary's condition, once the loop has shown that it turns.
+    pub(super) async fn condition(&self) -> Option<Condition> {
+        self.ask(Request::Ping).await.map(|()| self.condition.borrow().clone())
+    }
+
+    /// Waits until the canary can really probe. It is `false` if the daemon stops first.
+    pub(super) async fn can_probe(&self) -> bool {
+        let mut changes = self.condition.clone();
+        while let Some(condition) = self.condition().await {
+            if condition.fault.is_none() {
+                return true;
+            }
+            let _ = changes.changed().await;
+        }
+        false
+    }
+
+    pub(super) async fn metrics(&self) -> Option<String> {
+        self.ask(Request::Metrics).await
+    }
+
+    async fn ask<T>(&self, request: impl FnOnce(oneshot::Sender<T>) -> Request) -> Option<T> {
+        let (reply, answer) = oneshot::channel();
+        self.requests.send(request(reply)).await.ok()?;
+        answer.await.ok()
+    }
+}
