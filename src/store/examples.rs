@@ -137,3 +137,9 @@ pub fn decay() -> Vec<Record> {
     records.push(Record::Incident(incident(1, minute(1_320), Some(minute(1_350)))));
     records
 }
+
+/// The same cases on every run.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

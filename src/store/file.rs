@@ -31,9 +31,14 @@ pub fn path(state: &Path) -> PathBuf {
 /// Creates or upgrades the store, as needed.
 pub(super) fn open_to_write(path: &Path) -> Result<Connection, Fault> {
     create_private(path)?;
+    let size = path.metadata()?.len();
+    if size == 1 {
+        // SQLite would take it for an empty file, and write over it.
+        return Err(Fault::Corrupt("it is one byte long".to_owned()));
+    }
     let mut db = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     format(&db)?;
-    if path.metadata()?.len() <= CHECKED_UP_TO {
+    if size <= CHECKED_UP_TO {
         check(&db)?;
     }
     db.execute_batch(

@@ -12,6 +12,8 @@ mod prune;
 mod reader;
 mod rows;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod write;
 mod writer;
 

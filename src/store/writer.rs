@@ -135,16 +135,17 @@ impl Writer {
 
     /// The caller puts it back if all went well.
     fn take_connection(&mut self) -> Result<Connection, Fault> {
-        if let Some(db) = self.db.take() {
+        // SQLite would go on writing to a file that has been deleted, and nothing would be kept.
+        if let Some(db) = self.db.take().filter(|_| self.path.exists()) {
             return Ok(db);
         }
+        let db = file::open_to_write(&self.path)?;
         if self.unread {
-            let saved = Reader::at(&self.path).and_then(|reader| reader.saved());
-            if saved.map_err(|error| error.fault)?.last_written.is_some() {
+            let written = Reader::at(&self.path).and_then(|reader| reader.last_written());
+            if written.map_err(|error| error.fault)?.is_some() {
                 return Err(Fault::Unread);
             }
         }
-        let db = file::open_to_write(&self.path)?;
         self.unread = false;
         Ok(db)
     }

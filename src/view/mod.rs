@@ -4,9 +4,13 @@
 //! outside, which each surface escapes in its own way.
 
 mod chart;
+pub mod export;
 mod history;
 mod incidents;
 mod series;
+pub mod terminal;
+#[cfg(test)]
+mod tests;
 mod week;
 
 use std::time::Duration;

@@ -88,6 +88,14 @@ impl Canvas {
         self.shape(from, to, ink, |_| -1.0);
     }
 
+    pub fn erase(&mut self, from: Spot, to: Spot) {
+        for row in
+            self.pixels.chunks_mut(self.width as usize).take(to.1 as usize).skip(from.1 as usize)
+        {
+            row.iter_mut().take(to.0 as usize).skip(from.0 as usize).for_each(|pixel| *pixel = 0);
+        }
+    }
+
     pub fn hatch(&mut self, from: Spot, to: Spot) {
         self.shape(from, to, Ink::Hatch, |(x, y)| ((x + y) % 18.0 - 9.0).abs() - 2.0);
     }

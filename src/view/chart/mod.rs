@@ -49,6 +49,7 @@ pub fn chart(history: &History, zone: Tz) -> io::Result<Vec<u8>> {
         chart.panel(panel, top + LINE, &lanes, zone);
         top += LINE + panel.height;
     }
+    chart.explain_emptiness(panels_top + LINE + panels::LATENCY_HEIGHT / 2.0);
     for (row, lane) in lanes.iter().enumerate() {
         chart.lane(lane, HEADER + LANE * (row as f32 + 0.5));
     }
@@ -112,11 +113,13 @@ impl Chart<'_> {
         self.canvas.text((MARGIN, 48.0), &name.unwrap_or_default(), Type::Title, Ink::Text);
         self.label((WIDTH - MARGIN, 53.0), 1.0, &range);
 
+        let latency =
+            |value| format!("{}{}", if history.approximate { "~" } else { "" }, millis(value));
         let figures = [
             ("availability", history.availability.map(percent)),
             ("coverage", history.coverage.map(percent)),
-            ("median", history.median_ms.map(millis)),
-            ("p95", history.p95_ms.map(millis)),
+            ("median", history.median_ms.map(latency)),
+            ("p95", history.p95_ms.map(latency)),
         ];
         for (column, (name, figure)) in figures.into_iter().enumerate() {
             let x = MARGIN + (WIDTH - 2.0 * MARGIN) / 4.0 * column as f32;
@@ -161,10 +164,22 @@ impl Chart<'_> {
         runs.iter().for_each(|run| panel.draw_line(&mut self.canvas, run));
 
         self.canvas.text((LEFT, top - LINE * 0.45), panel.title, Type::Label, Ink::Text);
-        if runs.is_empty() {
-            let nothing = if self.history.counts.total() == 0 { "no probes" } else { "no answers" };
-            let middle = ((LEFT + RIGHT) / 2.0, (top + bottom) / 2.0);
-            self.label(middle, 0.5, &format!("{nothing} in this range"));
+        self.label((RIGHT, top - LINE * 0.45), 1.0, &panel.note);
+    }
+
+    /// Says why the latency panel, or much of it, is empty.
+    fn explain_emptiness(&mut self, y: f32) {
+        let history = self.history;
+        let (text, end) = match history.first_probe_at {
+            _ if history.counts.total() == 0 => ("no probes in this range", RIGHT),
+            _ if history.counts.answered == 0 => ("no answers in this range", RIGHT),
+            first => ("no earlier probes", first.map_or(LEFT, |first| self.x(first))),
+        };
+        let (middle, reach) =
+            ((LEFT + end) / 2.0, self.canvas.measure(text, Type::Label) / 2.0 + RADIUS);
+        if middle - reach > LEFT {
+            self.canvas.erase((middle - reach, y - LINE / 2.0), (middle + reach, y + LINE / 2.0));
+            self.label((middle, y), 0.5, text);
         }
     }
 
@@ -182,11 +197,18 @@ impl Chart<'_> {
         self.canvas.fill((LEFT, y - 1.0), (RIGHT, y + 1.0), Ink::Grid);
         let mut free_from = 0.0;
         for time in &lane.times {
-            // Marks that overlap would lose their shape. The legend has their number.
+            // Marks that overlap would lose their shape, so a tail stands for those that follow.
             let x = self.x(*time);
             if x >= free_from {
                 lane.mark.draw(&mut self.canvas, (x, y));
                 free_from = x + RADIUS * 1.7;
+            } else {
+                self.canvas.line(
+                    (free_from - RADIUS * 1.7, y),
+                    (x + RADIUS / 2.0, y),
+                    5.0,
+                    lane.mark.ink(),
+                );
             }
         }
     }

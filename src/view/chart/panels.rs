@@ -2,12 +2,17 @@
 
 use super::axis::Scale;
 use super::canvas::{Canvas, Ink, Spot};
-use crate::core::Time;
+use crate::core::words::count;
+use crate::core::{Bytes, Time};
 use crate::store::Peak;
-use crate::view::History;
+use crate::view::{History, millis};
+
+pub const LATENCY_HEIGHT: f32 = 270.0;
 
 pub struct Panel {
     pub title: &'static str,
+    /// Across from the title.
+    pub note: String,
     pub height: f32,
     pub scale: Scale,
     pub values: Vec<Value>,
@@ -39,21 +44,35 @@ pub fn panels(history: &History) -> Vec<Panel> {
     let is_summed = history.points.iter().any(|point| point.counts.answered > 2);
     let latency = Panel {
         title: if is_summed { "time to answer: median, shaded to p95" } else { "time to answer" },
-        height: 270.0,
+        note: count(history.counts.total() as usize, "probe"),
+        height: LATENCY_HEIGHT,
         scale: Scale::latency(least.unwrap_or(2_000), most.unwrap_or(20_000)),
         values,
         ink: Ink::Blue,
         tint: Some(Ink::BlueTint),
     };
-    let readings = |title, read: fn(&Peak) -> Option<u64>, scale: fn(u64) -> Scale, ink, tint| {
+    let readings = |title,
+                    read: fn(&Peak) -> Option<u64>,
+                    scale: fn(u64) -> Scale,
+                    say: fn(u64) -> String,
+                    ink,
+                    tint| {
         let known = history.peaks.iter().filter_map(|(at, peak)| Some((*at, read(peak)?)));
         let values: Vec<_> = known.map(|(at, line)| Value { at, line, band: 0 }).collect();
-        let scale = scale(values.iter().map(|value| value.line).max()?);
-        Some(Panel { title, height: 84.0, scale, values, ink, tint })
+        let highest = values.iter().map(|value| value.line).max()?;
+        let note = format!("at most {}", say(highest));
+        Some(Panel { title, note, height: 84.0, scale: scale(highest), values, ink, tint })
     };
     let bytes = |peak: &Peak| peak.memory_bytes.map(|bytes| bytes.0);
-    let memory = readings("memory", bytes, Scale::memory, Ink::Green, Some(Ink::GreenTint));
-    let uptime = readings("uptime", |peak| peak.uptime_ms, Scale::uptime, Ink::Faint, None);
+    let memory = readings(
+        "memory",
+        bytes,
+        Scale::memory,
+        |bytes| Bytes(bytes).to_string(),
+        Ink::Green,
+        Some(Ink::GreenTint),
+    );
+    let uptime = readings("uptime", |peak| peak.uptime_ms, Scale::uptime, millis, Ink::Faint, None);
     [Some(latency), memory, uptime].into_iter().flatten().collect()
 }
 

@@ -1,0 +1,29 @@
+mod faults;
+mod keeping;
+mod retention;
+
+use std::ops::Range;
+use std::time::Duration;
+
+use super::{Reader, Tally};
+use crate::core::{ProbeRecord, Time};
+
+fn ever() -> Range<Time> {
+    Time::default()..Time::default() + Duration::MAX
+}
+
+fn probes(reader: &Reader) -> Vec<ProbeRecord> {
+    reader.latest_probes(&"ceo".into(), &ever(), u16::MAX).unwrap().into_iter().rev().collect()
+}
+
+fn ids(reader: &Reader) -> Vec<u64> {
+    probes(reader).iter().map(|probe| probe.id.0).collect()
+}
+
+#[track_caller]
+fn assert_sums_match_probes(reader: &Reader) {
+    let (mut summed, mut counted) = (Tally::default(), Tally::default());
+    reader.each_hour(&"ceo".into(), &ever(), |_, hour| summed += &hour).unwrap();
+    probes(reader).iter().for_each(|probe| counted.add(probe));
+    assert_eq!(summed, counted);
+}

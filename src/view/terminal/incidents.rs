@@ -1,0 +1,63 @@
+//! `incidents`: each one as a short timeline.
+
+use super::table::{Cell, aligned, plain, styled};
+use super::{BAD, Clock, GOOD, HEADING, NEUTRAL, paragraphs, restart};
+use crate::core::words::count;
+use crate::core::{Phase, Time, span};
+use crate::view::{Incident, Incidents};
+
+/// The open and the newest come last, nearest to the prompt.
+pub fn incidents(page: &Incidents, clock: Clock) -> String {
+    let note = match page.total.saturating_sub(page.incidents.len() as u64) {
+        _ if page.total == 0 => "No incidents.".to_owned(),
+        0 => String::new(),
+        more => format!("{} not shown: add --all.", count(more as usize, "older incident")),
+    };
+    paragraphs([note].into_iter().chain(page.incidents.iter().rev().map(|it| incident(it, clock))))
+}
+
+fn incident(incident: &Incident, clock: Clock) -> String {
+    let record = &incident.record;
+    let (style, ending) = match record.phase {
+        Phase::Rescued | Phase::Recovered => (GOOD, record.phase.word()),
+        Phase::Dropped => (NEUTRAL, record.phase.word()),
+        _ => (BAD, "open"),
+    };
+    let mut heading = format!(
+        "{} · {} · down {}",
+        styled(HEADING, format!("#{} {}", record.id, record.bot)),
+        styled(style, ending),
+        span(incident.down)
+    );
+    if !record.missed_mentions.is_empty() {
+        heading += &format!(" · {} missed", count(record.missed_mentions.len(), "mention"));
+    }
+
+    let quote = record.quote.as_ref().map(|quote| format!(": “{quote}”")).unwrap_or_default();
+    let mut steps: Vec<(Time, [Cell; 2])> = vec![
+        (record.started_at, [plain("first miss"), Cell::default()]),
+        (
+            record.confirmed_at,
+            [plain("confirmed"), plain(format!("{}{quote}", record.cause.phrase()))],
+        ),
+    ];
+    steps.extend(
+        incident
+            .deeds
+            .iter()
+            .map(|deed| (deed.at, [plain(format!("by {}", deed.by)), plain(&deed.what)])),
+    );
+    steps.extend(incident.restarts.iter().map(|it| (it.started_at, restart(it))));
+    steps.sort_by_key(|(at, _)| *at);
+
+    let guard = record.guard.map(|guard| format!(" by {guard}")).unwrap_or_default();
+    let until =
+        record.until.map(|at| format!(" · until {}", clock.deadline(at))).unwrap_or_default();
+    let last = [
+        plain(record.ended_at.map_or_else(|| "now".to_owned(), |at| clock.date(at))),
+        plain(format!("{}{guard}", record.phase)),
+        plain(format!("{}{until}", record.reason)),
+    ];
+    let rows = steps.into_iter().map(|(at, [what, why])| [plain(clock.date(at)), what, why]);
+    format!("{heading}\n{}", aligned("  ", rows.chain([last])))
+}

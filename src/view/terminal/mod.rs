@@ -1,0 +1,112 @@
+//! The views as text. It always carries colours: `anstream` drops them when it is not a terminal.
+
+mod history;
+mod incidents;
+mod status;
+mod table;
+
+use anstyle::{AnsiColor, Style};
+use chrono::Datelike;
+use chrono_tz::Tz;
+
+pub use self::history::history;
+pub use self::incidents::incidents;
+pub use self::status::{status, why};
+use self::table::{Cell, maybe, plain, styled, table};
+use super::{millis, verdict};
+use crate::core::{Outcome, ProbeRecord, Purpose, RestartRecord, Time, Verdict, span};
+
+const GOOD: Style = AnsiColor::Green.on_default();
+const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+const BAD: Style = AnsiColor::Red.on_default().bold();
+const NEUTRAL: Style = AnsiColor::Cyan.on_default();
+const HEADING: Style = Style::new().bold();
+
+/// How times are told.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    pub now: Time,
+    pub zone: Tz,
+}
+
+impl Clock {
+    /// `2 Mar 03:12:40`, with the year if it is another.
+    fn date(self, time: Time) -> String {
+        let [time, now] = [time, self.now].map(|time| time.utc().with_timezone(&self.zone));
+        time.format(if time.year() == now.year() { "%-d %b %T" } else { "%-d %b %Y %T" })
+            .to_string()
+    }
+
+    /// `4 min ago` or `in 25 s`.
+    fn relative(self, time: Time) -> String {
+        if time > self.now {
+            format!("in {}", span(time.since(self.now)))
+        } else {
+            format!("{} ago", span(self.now.since(time)))
+        }
+    }
+
+    /// `2 Mar 03:32:00 (in 20 min)`.
+    fn deadline(self, time: Time) -> String {
+        format!("{} ({})", self.date(time), self.relative(time))
+    }
+
+    /// The heading of a column of dates.
+    fn heading(self, word: &str) -> String {
+        format!("{word} ({})", self.now.utc().with_timezone(&self.zone).format("%Z"))
+    }
+}
+
+/// Parts with an empty line between them. Empty parts are left out.
+fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Nothing, if `body` is empty.
+fn section(heading: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("{}\n{body}", styled(HEADING, heading)) }
+}
+
+fn probes<'a>(probes: impl Iterator<Item = &'a ProbeRecord>, clock: Clock) -> String {
+    let row = |probe: &ProbeRecord| {
+        let style = match probe.outcome {
+            Outcome::Answered => GOOD,
+            Outcome::Late => DOUBTFUL,
+            Outcome::Void => NEUTRAL,
+            _ if probe.purpose == Purpose::Verify => NEUTRAL,
+            _ => BAD,
+        };
+        let class = probe.class.map(|class| format!(" ({class})")).unwrap_or_default();
+        [
+            plain(clock.date(probe.sent_at)),
+            styled(style, format!("{}{class}", probe.outcome)),
+            maybe(probe.latency_ms.map(millis)),
+            maybe(probe.receipt_ms.map(millis)),
+            plain(probe.purpose),
+            maybe(probe.detail.as_ref()),
+        ]
+    };
+    table(
+        [&clock.heading("SENT"), "OUTCOME", "ANSWER", "RECEIPT", "PURPOSE", "DETAIL"],
+        probes.map(row),
+    )
+}
+
+/// What was done and what came of it, then why.
+fn restart(restart: &RestartRecord) -> [Cell; 2] {
+    let style = match restart.result {
+        Verdict::Helped => GOOD,
+        Verdict::DidNotHelp | Verdict::Failed => BAD,
+        Verdict::Running | Verdict::Verifying | Verdict::Unverified => NEUTRAL,
+    };
+    let what = match restart.trigger.is_recycle() {
+        true => "recycle",
+        false if restart.fresh => "fresh restart",
+        false => "restart",
+    };
+    let detail = restart.detail.as_ref().map(|detail| format!(" ({detail})")).unwrap_or_default();
+    [
+        styled(style, format!("{what}: {}", verdict(restart.result))),
+        plain(format!("{}{detail}", restart.reason)),
+    ]
+}

@@ -1,0 +1,116 @@
+//! `status` and `why`: what the running canary thinks now.
+
+use anstyle::Style;
+
+use super::table::{aligned, maybe, plain, styled, table};
+use super::{BAD, Clock, DOUBTFUL, GOOD, HEADING, NEUTRAL, paragraphs, probes, section};
+use crate::core::words::count;
+use crate::core::{BotStatus, Condition, GuardAnswer, Origin, State, Why};
+use crate::view::millis;
+
+pub fn status(condition: &Condition, bots: &[BotStatus], clock: Clock) -> String {
+    let blind = condition.blind.as_ref().map(|(since, why)| {
+        styled(
+            BAD,
+            format!("The canary has been without Discord since {}: {why}", clock.deadline(*since)),
+        )
+    });
+    let fault = condition.fault.as_ref().map(|fault| styled(BAD, fault));
+    let observing = condition.observing.as_ref().filter(|_| condition.observing != condition.fault);
+    let observing = observing.map(|why| styled(DOUBTFUL, format!("It restarts nothing: {why}")));
+    let warnings = blind.or(fault).into_iter().chain(observing).map(|warning| [warning]);
+
+    let row = |bot: &BotStatus| {
+        let last = bot.last_outcome.zip(bot.last_probe_at);
+        [
+            plain(&bot.name),
+            styled(style(bot.state), bot.state),
+            maybe(last.map(|(outcome, at)| format!("{outcome} {}", clock.relative(at)))),
+            maybe(bot.latency_ms.map(millis)),
+            maybe(
+                bot.next_probe_at
+                    .map(|at| if at > clock.now { clock.relative(at) } else { "now".into() }),
+            ),
+            maybe(bot.uptime_ms.map(millis)),
+            maybe(bot.memory_bytes),
+            plain(
+                [bot.reason.clone()]
+                    .into_iter()
+                    .chain(remarks(bot, clock))
+                    .collect::<Vec<_>>()
+                    .join(" · "),
+            ),
+        ]
+    };
+    let header = ["BOT", "STATE", "LAST PROBE", "ANSWER", "NEXT", "UP", "MEMORY", "WHY"];
+    let fleet = match bots {
+        [] => "No bot is watched. Add a file to the probes folder, or run `botcanary init`."
+            .to_owned(),
+        bots => table(header, bots.iter().map(row)),
+    };
+    paragraphs([aligned("", warnings), fleet])
+}
+
+pub fn why(why: &Why, clock: Clock) -> String {
+    let bot = &why.status;
+    let headline = format!(
+        "{} is {}: {}",
+        styled(HEADING, &bot.name),
+        styled(style(bot.state), bot.state),
+        plain(&bot.reason)
+    );
+    let when = why.next_at.map(|at| format!(" · {}", clock.deadline(at))).unwrap_or_default();
+    let facts = why.facts.iter().cloned().chain(remarks(bot, clock)).map(|fact| [plain(fact)]);
+    let deciding = why.guards.iter().find(|answer| answer.objects).map(|answer| answer.guard);
+    let answer = |answer: &GuardAnswer| {
+        let verdict = match answer.objects {
+            true if deciding == Some(answer.guard) => styled(DOUBTFUL.bold(), "objects first"),
+            true => styled(DOUBTFUL, "objects"),
+            false => styled(GOOD, "allows"),
+        };
+        let until = answer.until.map(|at| format!(" · until {}", clock.deadline(at)));
+        [plain(answer.guard), verdict, plain(answer.reason.clone() + &until.unwrap_or_default())]
+    };
+    paragraphs([
+        headline,
+        section("What happens next", aligned("  ", [[plain(format!("{}{when}", why.next))]])),
+        section("Latest probes", probes(why.probes.iter(), clock)),
+        section("Other evidence", aligned("  ", facts)),
+        section(
+            "What each guard would say to a restart now",
+            aligned("  ", why.guards.iter().map(answer)),
+        ),
+    ])
+}
+
+/// What is out of the ordinary, beyond the reason for its state.
+fn remarks(bot: &BotStatus, clock: Clock) -> impl Iterator<Item = String> {
+    let lately = |number: u32, noun| {
+        (number > 0).then(|| format!("{} in 24h", count(number as usize, noun)))
+    };
+    let held = bot.guard.zip(bot.held_until).filter(|_| bot.paused_until.is_none());
+    [
+        bot.paused_until.map(|until| format!("resumes {}", clock.relative(until))),
+        held.map(|(guard, until)| {
+            format!("the {guard} guard's wait ends {}", clock.relative(until))
+        }),
+        lately(bot.restarts_24h, "restart"),
+        lately(bot.other_starts_24h, "other start"),
+        match bot.origin {
+            Origin::File => None,
+            Origin::Rescheduled => Some(format!("override from chat: {}", bot.schedule)),
+            Origin::Added => Some("added in chat".to_owned()),
+        },
+    ]
+    .into_iter()
+    .flatten()
+}
+
+fn style(state: State) -> Style {
+    match state {
+        State::Healthy => GOOD,
+        State::Slow | State::Suspect | State::Unproven | State::Unknown => DOUBTFUL,
+        State::Zombie | State::Erroring | State::Down => BAD,
+        State::Paused | State::Starting | State::Busy => NEUTRAL,
+    }
+}
