@@ -1,6 +1,7 @@
 //! The parts of the `botcanary` program. This is no library API: it is public for `main` and the
 //! tests alone, and may change in any release. `docs/architecture.md` is the map.
 
+mod admit;
 pub mod cli;
 pub mod clock;
 pub mod config;

@@ -3,7 +3,9 @@
 //! A command is one file with a clap `Args` struct, whose doc comment is its help, and a method
 //! `async fn run(self, global: &Global) -> miette::Result<ExitCode>`. `commands!` registers it.
 
+mod admit;
 mod completions;
+mod hook;
 mod output;
 
 use std::path::PathBuf;
@@ -34,6 +36,7 @@ macro_rules! commands {
 // In the order of `--help`.
 commands! {
     // Setting up.
+    Admit(admit::Args),
 
     // Watching.
 
@@ -42,6 +45,7 @@ commands! {
     // Looking.
 
     // The rest.
+    Hook(hook::Args),
     Completions(completions::Args),
 }
 
@@ -110,6 +114,8 @@ fn usage(error: &clap::Error) -> ExitCode {
         _ if !error.use_stderr() => ExitCode::SUCCESS,
         // To a monitoring system, clap's usual 2 would mean that the bot is down.
         Some("probe") => ExitCode::from(3),
+        // To an agent, it would veto the tool call that the hook ran for.
+        Some("hook") => ExitCode::SUCCESS,
         _ => ExitCode::from(2),
     }
 }

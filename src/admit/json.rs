@@ -1,0 +1,58 @@
+//! Reading and writing the agent's JSON files, in their own order and indentation.
+
+use miette::{Result, bail, miette};
+use serde_json::{Map, Value};
+
+pub(super) type Object = Map<String, Value>;
+
+pub(super) const CURE: &str = "Mend the file, then run this again.";
+
+/// A file that is absent or blank is an empty object.
+pub(super) fn parse(text: Option<&str>) -> Result<Object> {
+    let text = text.unwrap_or_default().trim_start_matches('\u{feff}');
+    if text.trim().is_empty() {
+        return Ok(Object::new());
+    }
+    match serde_json::from_str(text) {
+        Ok(Value::Object(object)) => Ok(object),
+        Ok(_) => bail!(help = CURE, "it should hold one JSON object"),
+        Err(error) => bail!(help = CURE, "it is not valid JSON: {error}"),
+    }
+}
+
+/// `object`, indented as `model` is.
+pub(super) fn print(object: Object, model: Option<&str>) -> String {
+    let second_line = model.and_then(|text| text.lines().nth(1)).unwrap_or_default();
+    let indent = second_line.split(|c| c != ' ' && c != '\t').next().filter(|run| !run.is_empty());
+    let mut text = String::new();
+    for line in format!("{:#}", Value::Object(object)).lines() {
+        let code = line.trim_start_matches(' ');
+        text += &indent.unwrap_or("  ").repeat((line.len() - code.len()) / 2);
+        text += code;
+        text.push('\n');
+    }
+    text
+}
+
+/// The object under `key`, which is added if there is none.
+pub(super) fn object<'a>(parent: &'a mut Object, key: &str) -> Result<&'a mut Object> {
+    let value = parent.entry(key).or_insert_with(|| Object::new().into());
+    value.as_object_mut().ok_or_else(|| miette!(help = CURE, "\"{key}\" should be an object"))
+}
+
+/// The array under `key`, which is added if there is none.
+pub(super) fn array<'a>(parent: &'a mut Object, key: &str) -> Result<&'a mut Vec<Value>> {
+    let value = parent.entry(key).or_insert_with(|| Value::Array(Vec::new()));
+    value.as_array_mut().ok_or_else(|| miette!(help = CURE, "\"{key}\" should be an array"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_keeps_its_order_and_indentation() {
+        let text = "{\n\t\"z\": [\n\t\t\"  a\"\n\t],\n\t\"a\": 333333333333333333\n}\n";
+        assert_eq!(print(parse(Some(text)).unwrap(), Some(text)), text);
+    }
+}

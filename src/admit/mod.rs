@@ -1,0 +1,164 @@
+//! Lets the canary through the bot filter of Claude Code's Discord plugin, and has Claude Code
+//! write `report_file`.
+//!
+//! `plugin`, `access` and `hooks` each work out a new text for one file, and touch nothing. Only
+//! when all of them have succeeded does `files` write.
+
+mod access;
+mod files;
+mod hooks;
+mod json;
+mod places;
+mod plugin;
+pub(crate) mod report;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use miette::{Result, WrapErr};
+
+use crate::core::{ChannelId, UserId};
+use files::Edit;
+pub(crate) use places::{Agent, Hints};
+
+/// Who is let in, and where.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Pass {
+    pub canary: UserId,
+    pub channels: BTreeSet<ChannelId>,
+}
+
+pub(crate) enum Goal {
+    Admit {
+        pass: Pass,
+        /// This program, for the hooks to run.
+        program: PathBuf,
+        /// Without one, hooks that are installed keep theirs, and new ones get the agent's default.
+        report_file: Option<PathBuf>,
+    },
+    /// Without a pass, undoes whichever one the plugin's edit names.
+    Undo(Option<Pass>),
+}
+
+/// What one file should become.
+#[derive(Debug, Default)]
+struct Draft {
+    /// `None` if it is right as it is.
+    text: Option<String>,
+    /// What changes, or why nothing need. Never quotes a JSON file, which may hold secrets.
+    summary: String,
+    warning: Option<String>,
+}
+
+impl Draft {
+    fn keep(summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), ..Self::default() }
+    }
+
+    fn change(text: String, summary: impl Into<String>) -> Self {
+        Self { text: Some(text), ..Self::keep(summary) }
+    }
+}
+
+/// One file's part in a plan.
+pub(crate) struct Step {
+    pub path: PathBuf,
+    pub summary: String,
+    pub warning: Option<String>,
+    edit: Option<Edit>,
+}
+
+impl Step {
+    pub fn changes(&self) -> bool {
+        self.edit.is_some()
+    }
+}
+
+/// Everything that would be done. It holds off any other `admit` until it is dropped.
+pub(crate) struct Plan {
+    pub steps: Vec<Step>,
+    undoing: bool,
+    _locks: Vec<std::fs::File>,
+}
+
+impl Plan {
+    pub fn new(agents: &[Agent], goal: &Goal) -> Result<Self> {
+        let mut plan = Self {
+            steps: Vec::new(),
+            undoing: matches!(goal, Goal::Undo(_)),
+            _locks: files::lock(agents.iter().map(|agent| agent.folder.as_path()))?,
+        };
+        for agent in agents {
+            match goal {
+                Goal::Admit { pass, program, report_file } => {
+                    plan.admit(agent, pass, program, report_file.as_deref())?;
+                }
+                Goal::Undo(pass) => plan.undo(agent, pass.as_ref())?,
+            }
+        }
+        Ok(plan)
+    }
+
+    pub fn changes(&self) -> bool {
+        self.steps.iter().any(Step::changes)
+    }
+
+    /// Makes every change, or none.
+    pub fn apply(&self) -> Result<()> {
+        let edits: Vec<_> = self.steps.iter().filter_map(|step| step.edit.as_ref()).collect();
+        if self.undoing { files::restore(&edits) } else { files::change(&edits) }
+    }
+
+    fn admit(
+        &mut self,
+        agent: &Agent,
+        pass: &Pass,
+        program: &Path,
+        report_file: Option<&Path>,
+    ) -> Result<()> {
+        for path in agent.installed_plugins()? {
+            self.add(path, |text| plugin::admit(text.unwrap_or_default(), pass))?;
+        }
+        self.add(&agent.access, |text| access::admit(text, pass))?;
+        let hook = hooks::Hook { program, report_file, default: &agent.default_report_file() };
+        self.add(&agent.settings, |text| hooks::install(text, &hook))
+    }
+
+    fn undo(&mut self, agent: &Agent, asked: Option<&Pass>) -> Result<()> {
+        let mut pass = asked.cloned();
+        let mut others_remain = false;
+        for path in &agent.plugins {
+            self.add(path, |text| {
+                let text = text.unwrap_or_default();
+                pass = pass.take().or_else(|| plugin::admitted(text));
+                let draft = plugin::undo(text, asked);
+                others_remain |= plugin::admitted(draft.text.as_deref().unwrap_or(text)).is_some();
+                Ok(draft)
+            })?;
+        }
+        self.add(&agent.access, |text| access::undo(text, pass.as_ref()))?;
+        self.add(&agent.settings, |text| {
+            if others_remain {
+                return Ok(Draft::keep("the hooks stay, as another probe channel is admitted"));
+            }
+            hooks::remove(text)
+        })
+    }
+
+    fn add(
+        &mut self,
+        path: &Path,
+        draft: impl FnOnce(Option<&str>) -> Result<Draft>,
+    ) -> Result<()> {
+        // Agents may share a file through a link, and the link must stay one.
+        let path = files::resolve(path);
+        let refusal = || format!("nothing was changed, because of {}", path.display());
+        let before = files::read(&path).wrap_err_with(refusal)?;
+        let Draft { text, summary, warning } = draft(before.as_deref()).wrap_err_with(refusal)?;
+        if self.steps.iter().all(|step| step.path != path) {
+            let edit = text.map(|after| Edit { path: path.clone(), before, after });
+            self.steps.push(Step { path, summary, warning, edit });
+        }
+        Ok(())
+    }
+}

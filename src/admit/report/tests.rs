@@ -1,0 +1,151 @@
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::*;
+
+const REPLY: &str = "mcp__plugin_discord_discord__reply";
+
+/// Plays events in order, and checks the report after each.
+#[track_caller]
+fn check(story: &[(Value, &str)]) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("report");
+    for (event, expected) in story {
+        assert!(
+            EVENTS.contains(&event["hook_event_name"].as_str().unwrap()),
+            "not hooked: {event}"
+        );
+        record(event.to_string().as_bytes(), &path).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), format!("{expected}\n"), "after {event}");
+    }
+}
+
+fn event(name: &str, mut fields: Value) -> Value {
+    fields["hook_event_name"] = name.into();
+    fields
+}
+
+fn calls(tool: &str) -> Value {
+    event("PreToolUse", json!({"tool_name": tool, "tool_input": {"text": "private"}}))
+}
+
+fn asks_for(tool: &str) -> Value {
+    event("PermissionRequest", json!({"tool_name": tool, "tool_input": {"text": "private"}}))
+}
+
+fn finishes(tool: &str) -> Value {
+    event("PostToolBatch", json!({"tool_calls": [{"tool_name": tool, "tool_response": "private"}]}))
+}
+
+fn notifies(kind: &str) -> Value {
+    event("Notification", json!({"notification_type": kind, "message": "private"}))
+}
+
+fn stops() -> Value {
+    event("Stop", json!({"last_assistant_message": "private", "background_tasks": []}))
+}
+
+fn fails(error: &str, text: &str) -> Value {
+    event("StopFailure", json!({"error": error, "last_assistant_message": text}))
+}
+
+#[test]
+fn a_probes_turn_is_never_work_wherever_it_hangs() {
+    assert!(!EVENTS.contains(&"UserPromptSubmit"));
+    check(&[
+        (event("SessionStart", json!({"source": "startup"})), "idle"),
+        (calls("ToolSearch"), "idle"),
+        (finishes("ToolSearch"), "idle"),
+        (calls(REPLY), "idle"),
+        (finishes(REPLY), "idle"),
+        (stops(), "idle"),
+    ]);
+}
+
+#[test]
+fn a_task_is_work_and_its_report_lapses_whenever_only_the_model_is_running() {
+    check(&[
+        (calls("Bash"), "working in Bash"),
+        (finishes("Bash"), "working 15m thinking"),
+        (calls(REPLY), "working 15m thinking"),
+        (finishes(REPLY), "working 15m thinking"),
+        (event("PreCompact", json!({"trigger": "auto"})), "working 15m compacting"),
+        (event("SessionStart", json!({"source": "compact"})), "working 15m compacting"),
+        (stops(), "idle"),
+    ]);
+}
+
+#[test]
+fn a_subagent_in_the_background_is_work_but_a_server_left_running_is_not() {
+    let leaves = |kind| event("Stop", json!({"background_tasks": [{"type": kind}]}));
+    check(&[(leaves("subagent"), "working 15m in the background"), (leaves("shell"), "idle")]);
+}
+
+#[test]
+fn waiting_ends_however_the_prompt_does() {
+    let waiting = "waiting for permission to use Bash";
+    check(&[
+        (asks_for("Bash"), waiting),
+        (notifies("permission_prompt"), waiting),
+        (finishes("Bash"), "working 15m thinking"),
+        (asks_for("Bash"), waiting),
+        (notifies("idle_prompt"), "idle"),
+        (asks_for("Bash"), waiting),
+        (event("SessionEnd", json!({})), "idle"),
+        (asks_for(REPLY), "waiting for permission to use mcp__plugin_discord_discord__reply"),
+        (finishes(REPLY), "idle"),
+        (calls("AskUserQuestion"), "waiting for an answer in its terminal"),
+        (finishes("AskUserQuestion"), "working 15m thinking"),
+    ]);
+}
+
+#[test]
+fn a_parallel_tool_call_does_not_hide_a_permission_prompt() {
+    check(&[
+        (asks_for("Bash"), "waiting for permission to use Bash"),
+        (calls("Read"), "working in Read"),
+        (notifies("permission_prompt"), "waiting for permission"),
+    ]);
+}
+
+#[test]
+fn an_error_gets_its_class_and_stays_until_the_model_speaks() {
+    let quota = "quota resets 3pm (Europe/Paris)";
+    let mut in_a_subagent = fails("server_error", "");
+    in_a_subagent["agent_id"] = "a1".into();
+    check(&[
+        (fails("billing_error", "private"), "quota billing_error"),
+        (fails("authentication_failed", "private"), "auth authentication_failed"),
+        (fails("invalid_request", "Prompt is too long"), "context invalid_request"),
+        (fails("invalid_request", "private resets private"), "other invalid_request"),
+        (fails("rate_limit", "Limit hit · resets 3pm (Europe/Paris) · private"), quota),
+        (in_a_subagent, quota),
+        (notifies("idle_prompt"), quota),
+        (event("SessionEnd", json!({})), quota),
+        (calls(REPLY), "idle"),
+    ]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(5),
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn whatever_an_event_holds_the_report_is_one_short_plain_line(
+        name in proptest::sample::select(&EVENTS[..]),
+        error in "rate_limit|(?s).{0,200}",
+        text in "(resets )?(?s).{0,200}",
+    ) {
+        let event = Event {
+            hook_event_name: name.into(),
+            tool_name: Some(text.clone()),
+            error: Some(error),
+            last_assistant_message: Some(text),
+            ..Event::default()
+        };
+        let line = next(&event, "working").unwrap_or_default();
+        prop_assert!(line.len() < 100 && line.chars().all(|c| c == ' ' || c.is_ascii_graphic()));
+    }
+}
