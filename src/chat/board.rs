@@ -1,0 +1,123 @@
+//! How the board reads: the whole fleet at a glance, worst first.
+
+use std::time::Duration;
+
+use super::draft::{Draft, Tone};
+use super::text::{self, dotted, moment, name, plain, relative, state_mark};
+use super::{button, week};
+use crate::core::words::{count, list};
+use crate::core::{BotStatus, Condition, State, Time, span};
+use crate::daemon::Overview;
+use crate::view::Week;
+
+/// How often the board's time is renewed when nothing else changes.
+pub const REFRESH: Duration = Duration::from_secs(5 * 60);
+
+/// Worst first.
+const ORDER: [State; 11] = [
+    State::Down,
+    State::Zombie,
+    State::Erroring,
+    State::Unproven,
+    State::Suspect,
+    State::Starting,
+    State::Unknown,
+    State::Slow,
+    State::Busy,
+    State::Paused,
+    State::Healthy,
+];
+/// Bots in one state share a line if there are more than this, or the board is getting long.
+const OWN_LINES: usize = 3;
+const LONG: usize = 7;
+
+pub fn board(fleet: &Overview, week: Option<&Week>) -> Draft {
+    let mut lines = Vec::new();
+    for state in ORDER {
+        let bots: Vec<_> = fleet.bots.iter().filter(|bot| bot.state == state).collect();
+        let names = list(bots.iter().map(|bot| name(&bot.name)), 3);
+        match bots.len() {
+            0 => {}
+            _ if state == State::Healthy => lines.push(format!("{} {names}", state_mark(state))),
+            few if few <= OWN_LINES && lines.len() + few <= LONG => {
+                lines.extend(bots.into_iter().map(|bot| bot_line(bot, 80)));
+            }
+            many => lines.push(format!("{} {many} {state}: {names}", state_mark(state))),
+        }
+    }
+    // The time comes first: all that follows is worth only as much as it is fresh.
+    headed(fleet)
+        .line(format!("Updated {}", relative(fleet.at)))
+        .lines(condition(&fleet.condition))
+        .lines(lines)
+        .lines(week.map(week::brief))
+        .footer(format!(
+            "Not updated for {}? Then the canary is down or cut off, and nothing is watched.",
+            span(REFRESH * 2)
+        ))
+        .buttons([button::all_bots(), button::incidents()])
+}
+
+pub fn stopped(at: Time) -> Draft {
+    Draft::embed(Tone::Neutral, "⏹️ The canary is stopped")
+        .line(format!("Since {}. Nothing is watched until it runs again.", moment(at)))
+}
+
+/// An embed whose title and colour sum up the fleet.
+pub fn headed(fleet: &Overview) -> Draft {
+    let is_fine = |state| matches!(state, State::Healthy | State::Slow | State::Busy);
+    let fine = fleet.bots.iter().filter(|bot| is_fine(bot.state)).count();
+    let Some(worst) = fleet.bots.iter().map(|bot| bot.state).min_by_key(|state| rank(*state))
+    else {
+        return Draft::embed(Tone::Neutral, "No bot is watched yet")
+            .line("Add one with `/canary add`, or with a file in the probes folder.");
+    };
+    let title = format!("{fine} of {} fine", count(fleet.bots.len(), "bot"));
+    Draft::embed(tone(worst), title)
+}
+
+pub fn tone(state: State) -> Tone {
+    match state {
+        State::Down | State::Zombie | State::Erroring => Tone::Bad,
+        State::Unproven | State::Suspect | State::Starting | State::Slow => Tone::Warning,
+        State::Unknown | State::Paused => Tone::Neutral,
+        State::Busy | State::Healthy => Tone::Good,
+    }
+}
+
+/// The lower, the sooner a person should see it.
+pub fn rank(state: State) -> usize {
+    ORDER.iter().position(|other| *other == state).unwrap_or(0)
+}
+
+/// `🔴 qa · erroring: its login is not accepted`, with at most `most` characters of the reason.
+pub fn bot_line(bot: &BotStatus, most: usize) -> String {
+    let BotStatus { state, reason, .. } = bot;
+    let until = bot.paused_until.or(bot.held_until).map(|time| format!("ends {}", relative(time)));
+    let state = format!(
+        "{} **{}** · {state}: {}",
+        state_mark(*state),
+        name(&bot.name),
+        plain(reason, most)
+    );
+    dotted([state, until.unwrap_or_default()])
+}
+
+/// What is wrong with the canary itself, if anything.
+pub fn condition(condition: &Condition) -> impl Iterator<Item = String> {
+    let trouble = match (&condition.blind, &condition.fault) {
+        (Some((since, why)), _) => Some(format!(
+            "⚠️ Cut off from Discord since {}: {}",
+            text::clock(*since),
+            plain(why, 120)
+        )),
+        (None, Some(fault)) if condition.observing.as_ref() != Some(fault) => {
+            Some(format!("⚠️ {}", plain(fault, 120)))
+        }
+        (None, _) => None,
+    };
+    let observing = condition.observing.as_ref();
+    trouble
+        .into_iter()
+        .chain(observing.map(|why| format!("👀 Restarts nothing: {}", plain(why, 120))))
+}

@@ -1,0 +1,77 @@
+//! A button is a slash command with its options filled in: `pause?key=…&for=1h&incident=12`.
+//!
+//! So it needs no memory of ours, outlives our restarts, and is authorised like its command.
+
+use std::collections::BTreeMap;
+
+use serenity::builder::CreateButton;
+use serenity::model::application::ButtonStyle;
+use url::form_urlencoded;
+
+use super::draft::fingerprint;
+use crate::core::{BotName, IncidentId};
+
+/// The option that stands for `bot` in a button, whose id has no room for a long name.
+pub const KEY: &str = "key";
+/// The option that ties a button to one stretch of trouble: an incident's id, or [`UNPROVEN`].
+pub const DURING: &str = "during";
+pub const UNPROVEN: &str = "unproven";
+
+pub fn key(bot: &BotName) -> String {
+    fingerprint(bot.as_str())
+}
+
+pub fn new(label: &str, command: &str, options: &[(&str, &str)]) -> CreateButton {
+    let options = form_urlencoded::Serializer::new(String::new()).extend_pairs(options).finish();
+    CreateButton::new(format!("{command}?{options}")).label(label).style(ButtonStyle::Secondary)
+}
+
+/// The command and the options in a button's id.
+pub fn read(id: &str) -> (String, BTreeMap<String, String>) {
+    let (command, options) = id.split_once('?').unwrap_or((id, ""));
+    (command.to_owned(), form_urlencoded::parse(options.as_bytes()).into_owned().collect())
+}
+
+pub fn restart_now(bot: &BotName, incident: IncidentId) -> CreateButton {
+    restart("Restart now", bot, &incident.to_string())
+}
+
+pub fn restart_once(bot: &BotName) -> CreateButton {
+    restart("Restart once", bot, UNPROVEN)
+}
+
+fn restart(label: &str, bot: &BotName, during: &str) -> CreateButton {
+    new(label, "restart", &[(KEY, &key(bot)), (DURING, during)]).style(ButtonStyle::Danger)
+}
+
+pub fn wait(bot: &BotName, incident: IncidentId) -> CreateButton {
+    new("Wait 1h", "pause", &[(KEY, &key(bot)), ("for", "1h"), (DURING, &incident.to_string())])
+}
+
+pub fn why(bot: &BotName) -> CreateButton {
+    new("Why?", "why", &[(KEY, &key(bot))])
+}
+
+pub fn history(bot: &BotName) -> CreateButton {
+    new("History", "history", &[(KEY, &key(bot))])
+}
+
+pub fn all_bots() -> CreateButton {
+    new("All bots", "status", &[])
+}
+
+pub fn incidents() -> CreateButton {
+    new("Incidents", "incidents", &[])
+}
+
+/// Back and Next, where there is such a page. Pages count from 1.
+pub fn turns(command: &str, bot: Option<&BotName>, page: usize, more: bool) -> Vec<CreateButton> {
+    let key = bot.map(key);
+    let to = |label, page: usize| {
+        let page = page.to_string();
+        let options = [Some(("page", page.as_str())), key.as_deref().map(|key| (KEY, key))];
+        new(label, command, &options.into_iter().flatten().collect::<Vec<_>>())
+    };
+    let back = (page > 1).then(|| to("Back", page - 1));
+    back.into_iter().chain(more.then(|| to("Next", page.saturating_add(1)))).collect()
+}

@@ -1,0 +1,157 @@
+//! How an incident's card reads, from its confirmation to its end.
+
+use std::collections::BTreeMap;
+
+use super::button;
+use super::draft::{Draft, Tone};
+use super::ledger::Fold;
+use super::text::{self, clock, dotted, moment, name, plain, relative};
+use crate::core::words::{count, excerpt, list};
+use crate::core::{
+    BotStatus, Cause, GuardName, GuildId, IncidentRecord, Phase, RestartRecord, State, Trigger,
+    Verdict, span,
+};
+
+/// `fleet` is every bot's status now.
+pub fn card(
+    incident: &IncidentRecord,
+    restart: Option<&RestartRecord>,
+    fleet: &[BotStatus],
+    guild: GuildId,
+) -> Draft {
+    let draft = match incident.ended_at {
+        None => open(incident, fleet),
+        Some(_) => ended(incident),
+    };
+    let missed = &incident.missed_mentions;
+    let missed = (!missed.is_empty()).then(|| {
+        format!("{} missed: {}", count(missed.len(), "mention"), text::links(guild, missed))
+    });
+    let service = (!incident.restarts.is_empty()).then(|| {
+        let restarts = count(incident.restarts.len(), "restart");
+        format!("{restarts} of {}", excerpt(incident.service.as_str(), 100))
+    });
+    draft
+        .lines(restart.and_then(restart_note))
+        .lines(missed)
+        .footer(dotted([format!("Incident {}", incident.id), service.unwrap_or_default()]))
+}
+
+fn open(incident: &IncidentRecord, fleet: &[BotStatus]) -> Draft {
+    let IncidentRecord { id, bot, phase, guard, cause, .. } = incident;
+    let status = fleet.iter().find(|status| status.name == *bot);
+    let (tone, mark, trouble) = match (phase, guard) {
+        (Phase::Restarting, _) => (Tone::Warning, "🔄", "is being restarted"),
+        (Phase::Verifying, _) => (Tone::Warning, "🔄", "was restarted"),
+        (_, Some(GuardName::Unproven)) => (Tone::Warning, "🟠", "has never answered"),
+        _ if status.is_some_and(|bot| bot.state == State::Down) => (Tone::Bad, "🔴", "is down"),
+        _ if cause.is_spoken() => (Tone::Bad, "🔴", "is failing"),
+        _ => (Tone::Bad, "🔴", "is stuck"),
+    };
+    let until = incident.until.map(|time| format!("until {}", moment(time)));
+    let is_in_hand = matches!(phase, Phase::Restarting | Phase::Verifying);
+    let can_restart = !is_in_hand && status.is_none_or(|bot| bot.service.is_some());
+    Draft::embed(tone, format!("{mark} {} {trouble}", name(bot)))
+        .line(format!("Since {}", moment(incident.started_at)))
+        .line(symptom(incident))
+        .lines(incident.quote.as_deref().map(text::quote))
+        .line(dotted([others(incident, fleet), status.map(text::vitals).unwrap_or_default()]))
+        .line(dotted([strong(&incident.reason), until.unwrap_or_default()]))
+        .buttons(can_restart.then(|| button::restart_now(bot, *id)))
+        .buttons((!is_in_hand).then(|| button::wait(bot, *id)))
+        .buttons([button::why(bot)])
+}
+
+fn ended(incident: &IncidentRecord) -> Draft {
+    let (bot, from) = (name(&incident.bot), incident.started_at);
+    let to = incident.ended_at.unwrap_or(from);
+    let draft = match incident.phase {
+        Phase::Dropped => Draft::embed(Tone::Neutral, format!("⚪ {bot} is no longer watched")),
+        _ => Draft::embed(Tone::Good, format!("✅ {bot} is back · down {}", span(to.since(from)))),
+    };
+    draft
+        .line(format!("From {} to {}", clock(from), moment(to)))
+        .line(symptom(incident))
+        .lines(incident.quote.as_deref().map(text::quote))
+        .line(strong(&incident.reason))
+        .buttons((incident.phase != Phase::Dropped).then(|| button::history(&incident.bot)))
+}
+
+fn strong(reason: &str) -> String {
+    let reason = plain(reason, 400);
+    if reason.is_empty() { reason } else { format!("**{reason}**") }
+}
+
+fn symptom(incident: &IncidentRecord) -> String {
+    let misses = count(incident.misses as usize, "miss");
+    format!("{} ({misses})", text::capital(incident.cause.phrase()))
+}
+
+/// Is it this bot alone? That is the first thing that a person wants to know.
+fn others(incident: &IncidentRecord, fleet: &[BotStatus]) -> String {
+    let others = || fleet.iter().filter(|other| other.name != incident.bot);
+    let failing = others().filter(|other| other.incident.is_some() || other.misses > 0).count();
+    let is_fine =
+        |other: &BotStatus| matches!(other.state, State::Healthy | State::Slow | State::Busy);
+    match (failing, others().count()) {
+        (_, 0) => String::new(),
+        (0, _) if others().all(is_fine) => "Others are fine".to_owned(),
+        (0, _) => "No other is known to fail".to_owned(),
+        (failing, all) => format!("{failing} of {} failing too", count(all, "other")),
+    }
+}
+
+/// What the incident's own sentence may leave out: who asked for a restart, or why it was in vain.
+fn restart_note(restart: &RestartRecord) -> Option<String> {
+    let at = clock(restart.started_at);
+    let detail = restart.detail.as_deref().map(|detail| format!(": {}", plain(detail, 200)));
+    let detail = detail.unwrap_or_default();
+    match restart.result {
+        Verdict::Failed => Some(format!("The restart at {at} failed{detail}")),
+        Verdict::DidNotHelp => Some(format!("The restart at {at} did not help{detail}")),
+        _ if restart.trigger == Trigger::Person => {
+            Some(format!("Restart at {at}: {}", plain(&restart.reason, 200)))
+        }
+        _ => None,
+    }
+}
+
+/// The card that many incidents share.
+pub fn fold(fold: &Fold) -> Draft {
+    let mut by_cause = BTreeMap::<Cause, Vec<_>>::new();
+    for member in fold.open() {
+        by_cause.entry(member.cause).or_default().push(&member.bot);
+    }
+    let causes = by_cause.into_iter().map(|(cause, bots)| {
+        let names = list(bots.into_iter().map(name), 3);
+        format!("🔴 {}: {names}", text::capital(cause.phrase()))
+    });
+    let ends = || fold.members.values().filter_map(|member| member.end);
+    let tally = [
+        (Phase::Rescued, "back after a restart"),
+        (Phase::Recovered, "back without one"),
+        (Phase::Dropped, "no longer watched"),
+    ]
+    .map(|(how, words)| match ends().filter(|(_, phase)| *phase == how).count() {
+        0 => String::new(),
+        number => format!("{number} {words}"),
+    });
+    let since = fold.members.values().map(|member| member.confirmed_at).min().unwrap_or_default();
+    let draft = match (fold.open().count(), ends().map(|(time, _)| time).max()) {
+        (0, Some(end)) => {
+            let title = format!("✅ {} ended", count(fold.members.len(), "more incident"));
+            Draft::embed(Tone::Good, title).line(format!(
+                "From {} to {}",
+                clock(since),
+                moment(end)
+            ))
+        }
+        (open, _) => Draft::embed(Tone::Bad, format!("🔴 {} failing", count(open, "more bot")))
+            .line(format!("The first {}", relative(since))),
+    };
+    draft
+        .line(dotted(tally))
+        .lines(causes)
+        .footer("Incidents that open together share this card")
+        .buttons([button::all_bots(), button::incidents()])
+}

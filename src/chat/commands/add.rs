@@ -1,0 +1,96 @@
+//! `/canary add`
+
+use serenity::builder::CreateCommandOption;
+use serenity::model::application::CommandOptionType;
+use serenity::model::channel::ChannelType;
+
+use super::{Access, Answer, Call, Refusal, Subcommand, probe, status, text_option};
+use crate::chat::alert;
+use crate::chat::interaction::Account;
+use crate::chat::text::{name, plain};
+use crate::config::{Change, Preset};
+use crate::core::{BotName, ChannelId, Outcome, UserId};
+
+pub const COMMAND: Subcommand = Subcommand {
+    name: "add",
+    about: "Watch another bot, without restarting it",
+    access: Access::Operators,
+    options,
+    offers: |_| false,
+    run: |call| Box::pin(run(call)),
+};
+
+fn options() -> Vec<CreateCommandOption> {
+    let preset = CreateCommandOption::new(CommandOptionType::String, "preset", "Its framework");
+    let presets = Preset::all().iter().map(|preset| preset.name);
+    vec![
+        CreateCommandOption::new(CommandOptionType::User, "bot", "The bot to watch").required(true),
+        text_option("name", "What to call it; its own name unless you say"),
+        presets.fold(preset, |option, name| option.add_string_choice(name, name)),
+        CreateCommandOption::new(CommandOptionType::Channel, "channel", "Where to probe it")
+            .channel_types(vec![ChannelType::Text]),
+    ]
+}
+
+async fn run(call: Call<'_>) -> Answer {
+    let (server, option) = (&call.parts.identity, |name| call.interaction.option(name));
+    let account = account(call)?;
+    let bot =
+        BotName::from(option("name").map_or_else(|| usual_name(account), str::to_owned).as_str());
+    let channel = option("channel").map(str::parse).transpose();
+    let channel =
+        channel.map_err(|_| Refusal::new("Pick `channel` from the list."))?.map(ChannelId);
+    let preset = option("preset").map(str::to_owned);
+    call.change(Change::Add { name: bot.clone(), user: account.id, preset, channel }).await?;
+
+    let status = call.status_of(&bot).await?;
+    let watching = format!("Watching **{}** in <#{}>", name(&bot), status.channel);
+    let meanwhile =
+        format!("{watching}. Its first probe will tell whether it can hear the canary…");
+    let probe = match probe::send(call, &bot, meanwhile).await {
+        Ok(probe) => probe,
+        Err(refusal) => {
+            return Ok(refusal.draft().led_by(&format!("{watching}, but not probed yet:")));
+        }
+    };
+    let hearing = match probe.outcome {
+        Outcome::Answered | Outcome::Late => "It can hear the canary.",
+        Outcome::Error | Outcome::Wrong | Outcome::Silent => {
+            "It can hear the canary, but did not answer."
+        }
+        Outcome::Deaf => "It does not seem to hear the canary: most bots ignore other bots.",
+        Outcome::Void => "The canary cannot tell yet whether it is heard.",
+    };
+    let draft = probe::report(&probe, server.guild)
+        .content(format!("{watching}. {hearing}"))
+        .line(format!("Schedule: {}", status::schedule(&status)))
+        .footer("It is never restarted: that takes a file in the probes folder, with [restart].");
+    Ok(if probe.outcome == Outcome::Deaf {
+        alert::with_recipe(draft, &status, server)
+    } else {
+        draft
+    })
+}
+
+fn account<'a>(call: Call<'a>) -> Result<&'a Account, Refusal> {
+    let id = call.interaction.option("bot").and_then(|id| id.parse().ok()).map(UserId);
+    match call.interaction.accounts.iter().find(|account| Some(account.id) == id) {
+        _ if id == Some(call.parts.identity.canary) => {
+            Err(Refusal::new("That is the canary itself, which cannot answer its own probes."))
+        }
+        Some(account) if account.is_bot => Ok(account),
+        Some(Account { name, .. }) => Err(Refusal::new(format!(
+            "{} is a person, and only bots are watched.",
+            plain(name, 32)
+        ))),
+        None => Err(Refusal::new("Pick `bot` from the server's members.")),
+    }
+}
+
+/// `Ops Agent #2` becomes `ops-agent-2`.
+fn usual_name(account: &Account) -> String {
+    let lower = account.name.to_lowercase();
+    let words: Vec<_> =
+        lower.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
+    if words.is_empty() { format!("bot-{}", account.id) } else { words.join("-") }
+}

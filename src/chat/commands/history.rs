@@ -1,0 +1,105 @@
+//! `/canary history`
+
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+
+use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, probe, text_option};
+use crate::chat::button::{self, KEY};
+use crate::chat::draft::{Draft, Tone};
+use crate::chat::text::{dotted, name, relative};
+use crate::clock;
+use crate::core::words::count;
+use crate::core::{DAY, GuildId, HOUR, span};
+use crate::view::{self, History, millis, percent};
+
+const LONGEST: Duration = DAY.saturating_mul(90);
+const RANGES: [&str; 5] = ["1h", "24h", "7d", "30d", "90d"];
+const LATEST: usize = 6;
+
+/// A chart takes some megabytes while it is drawn, so they are drawn one at a time.
+static EASEL: Semaphore = Semaphore::const_new(1);
+
+pub const COMMAND: Subcommand = Subcommand {
+    name: "history",
+    about: "A bot's availability and latency, with a chart",
+    access: Access::Anyone,
+    options: || {
+        vec![
+            bot_option("Which bot").required(true),
+            text_option("range", "From 1h to 90d; 24h unless you say"),
+        ]
+    },
+    offers: |_| true,
+    run: |call| Box::pin(run(call)),
+};
+
+async fn run(call: Call<'_>) -> Answer {
+    let (bot, range) = (call.bot().await?, call.duration("range", DAY)?);
+    if !(HOUR..=LONGEST).contains(&range) {
+        return Err(Refusal::new("`range` goes from 1h to 90d."));
+    }
+    let (zone, guild) = (call.parts.daemon.config().timezone, call.parts.identity.guild);
+    let _turn = EASEL.acquire().await;
+    call.read(move |reader| {
+        let history = History::read(reader, &bot.name, bot.service.as_ref(), range, clock::wall())?;
+        let draft = figures(&history, guild);
+        Ok(match view::chart(&history, zone) {
+            Ok(png) => draft.chart(png),
+            Err(error) => {
+                tracing::warn!(%error, "cannot draw a chart");
+                draft.line("The chart could not be drawn.")
+            }
+        })
+    })
+    .await
+}
+
+pub fn figures(history: &History, guild: GuildId) -> Draft {
+    let History { bot, counts, restarts, starts, .. } = history;
+    let availability = match history.availability {
+        Some(share) => format!("**{}** available", percent(share)),
+        None => "No probe in this range counts".to_owned(),
+    };
+    let coverage = history.coverage.map(|share| format!("coverage {}", percent(share)));
+    let about = if history.approximate { "about " } else { "" };
+    let latency = history.median_ms.zip(history.p95_ms).map(|(median, p95)| {
+        format!("Median {about}{} · 95% within {about}{}", millis(median), millis(p95))
+    });
+    let recycles = restarts.iter().filter(|restart| restart.trigger.is_recycle()).count();
+    let events = [
+        (restarts.len() - recycles, "restart", ""),
+        (recycles, "recycle", ""),
+        (starts.len(), "start", " not ours"),
+    ];
+    let events = events.into_iter().filter(|(number, ..)| *number > 0);
+    let sample = history.sample.as_ref().map(|sample| {
+        let uptime = sample.uptime_ms.map(|uptime| format!("up {}", millis(uptime)));
+        let memory = sample.memory_bytes.map(|bytes| bytes.to_string());
+        let read = format!("Read {}", relative(sample.at));
+        dotted([Some(read), uptime, memory].into_iter().flatten())
+    });
+    let tone = match (history.availability, counts.missed) {
+        (None, _) => Tone::Neutral,
+        (_, 0) => Tone::Good,
+        _ => Tone::Warning,
+    };
+    let key = button::key(bot);
+    Draft::embed(tone, format!("{} · the last {}", name(bot), span(history.range)))
+        .line(dotted([availability, coverage.unwrap_or_default()]))
+        .line(format!(
+            "{} answered · {} missed · {} void",
+            counts.answered, counts.missed, counts.void
+        ))
+        .lines(latency)
+        .line(dotted(events.map(|(number, noun, whose)| count(number, noun) + whose)))
+        .lines(sample)
+        .section(
+            "Latest probes",
+            history.latest.iter().take(LATEST).map(|it| probe::line(it, guild)),
+        )
+        .footer("Void probes count neither way. Coverage is how much the canary can vouch for.")
+        .buttons(
+            RANGES.map(|range| button::new(range, COMMAND.name, &[(KEY, &key), ("range", range)])),
+        )
+}

@@ -1,0 +1,72 @@
+//! `/canary incidents`
+
+use super::{Access, Answer, Call, Subcommand, bot_option, page_option};
+use crate::chat::button;
+use crate::chat::draft::{Draft, Tone};
+use crate::chat::text::{self, clock, date, name, plain};
+use crate::core::words::count;
+use crate::core::{BotName, Phase, span};
+use crate::view::{Incident, Incidents, verdict};
+
+/// So many fit with the longest names, reasons and deeds.
+pub const PER_PAGE: u32 = 4;
+
+pub const COMMAND: Subcommand = Subcommand {
+    name: "incidents",
+    about: "Incidents, with their restarts and whether each helped",
+    access: Access::Anyone,
+    options: || vec![bot_option("Just this bot's"), page_option()],
+    offers: |_| true,
+    run: |call| Box::pin(run(call)),
+};
+
+async fn run(call: Call<'_>) -> Answer {
+    let (bot, page) = (call.any_bot().await?.map(|bot| bot.name), call.page()?);
+    call.read(move |reader| {
+        let page = page.min(pages(reader.incident_count(bot.as_ref())?));
+        let skip = u32::try_from(page - 1).unwrap_or(u32::MAX).saturating_mul(PER_PAGE);
+        let incidents =
+            Incidents::read(reader, bot.as_ref(), skip, PER_PAGE, crate::clock::wall())?;
+        Ok(list(&incidents, bot.as_ref(), page))
+    })
+    .await
+}
+
+fn pages(incidents: u64) -> usize {
+    incidents.div_ceil(PER_PAGE.into()).max(1) as usize
+}
+
+pub fn list(incidents: &Incidents, bot: Option<&BotName>, page: usize) -> Draft {
+    let whose = bot.map(|bot| format!(" of {}", name(bot))).unwrap_or_default();
+    if incidents.total == 0 {
+        return Draft::embed(Tone::Good, format!("No incidents{whose}"));
+    }
+    let is_open = incidents.incidents.iter().any(|incident| incident.record.ended_at.is_none());
+    let (tone, pages) = (if is_open { Tone::Bad } else { Tone::Neutral }, pages(incidents.total));
+    Draft::embed(tone, format!("{}{whose}", count(incidents.total as usize, "incident")))
+        .lines(incidents.incidents.iter().map(entry))
+        .footer(format!("Open ones first, then the newest · page {page} of {pages}"))
+        .buttons(button::turns(COMMAND.name, bot, page, page < pages))
+}
+
+fn entry(Incident { record, down, restarts, deeds }: &Incident) -> String {
+    let (mark, so_far) = match (record.ended_at, record.phase) {
+        (None, _) => ("🔴", " so far"),
+        (_, Phase::Dropped) => ("⚪", ""),
+        _ => ("✅", ""),
+    };
+    let mut lines = vec![
+        format!("\n{mark} **{}** · down {}{so_far}", name(&record.bot), span(*down)),
+        format!("{} · incident {}", date(record.started_at), record.id),
+        format!("{}. {}", text::capital(record.cause.phrase()), plain(&record.reason, 100)),
+    ];
+    let earlier = restarts.len().saturating_sub(3);
+    lines.extend((earlier > 0).then(|| format!("- {}", count(earlier, "earlier restart"))));
+    for restart in restarts.iter().skip(earlier) {
+        lines.push(format!("- {} restart: {}", clock(restart.started_at), verdict(restart.result)));
+    }
+    lines.extend(deeds.last().map(|deed| {
+        format!("- {} {}: {}", clock(deed.at), plain(&deed.by, 55), plain(&deed.what, 40))
+    }));
+    lines.join("\n")
+}

@@ -1,0 +1,106 @@
+//! `/canary` and its subcommands. To add one, write its file and list it in [`ALL`].
+
+mod add;
+mod call;
+mod history;
+mod incidents;
+mod pause;
+mod probe;
+mod remove;
+mod restart;
+mod resume;
+mod schedule;
+mod status;
+mod why;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+use serenity::builder::{CreateCommand, CreateCommandOption};
+use serenity::model::application::CommandOptionType;
+
+pub use self::call::{Call, Refusal};
+use super::board::rank;
+use super::draft::Draft;
+use super::interaction::COMMAND;
+use crate::core::BotStatus;
+
+const ALL: &[Subcommand] = &[
+    status::COMMAND,
+    history::COMMAND,
+    incidents::COMMAND,
+    why::COMMAND,
+    probe::COMMAND,
+    restart::COMMAND,
+    pause::COMMAND,
+    resume::COMMAND,
+    schedule::COMMAND,
+    add::COMMAND,
+    remove::COMMAND,
+];
+
+/// Discord shows no more.
+const CHOICES: usize = 25;
+
+pub struct Subcommand {
+    pub name: &'static str,
+    about: &'static str,
+    pub access: Access,
+    options: fn() -> Vec<CreateCommandOption>,
+    /// Which bots autocomplete offers.
+    offers: fn(&BotStatus) -> bool,
+    /// Runs once the interaction is acknowledged, and may take as long as it needs.
+    pub run: for<'a> fn(Call<'a>) -> BoxFuture<'a, Answer>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    /// It only reads.
+    Anyone,
+    Operators,
+}
+
+type Answer = Result<Draft, Refusal>;
+
+pub fn find(name: &str) -> Option<&'static Subcommand> {
+    ALL.iter().find(|command| command.name == name)
+}
+
+/// It has no default permissions, which would hide the subcommands that only read as well.
+pub fn definition() -> CreateCommand {
+    let subcommands = ALL.iter().map(|command| {
+        CreateCommandOption::new(CommandOptionType::SubCommand, command.name, command.about)
+            .set_sub_options((command.options)())
+    });
+    CreateCommand::new(COMMAND)
+        .description("Watch over your bots")
+        .set_options(subcommands.collect())
+}
+
+/// The bots whose names hold what was `typed`: first those that start with it, and the worst first.
+pub fn choices(command: &Subcommand, mut bots: Vec<BotStatus>, typed: &str) -> Vec<Value> {
+    let typed = typed.to_lowercase();
+    let place = |bot: &BotStatus| bot.name.as_str().to_lowercase().find(&typed);
+    bots.retain(|bot| (command.offers)(bot) && place(bot).is_some());
+    bots.sort_by_cached_key(|bot| (place(bot) != Some(0), rank(bot.state)));
+    // The label is the bare name too: Discord sends it as the value when a command is edited.
+    bots.iter().take(CHOICES).map(|bot| json!({ "name": bot.name, "value": bot.name })).collect()
+}
+
+fn text_option(name: &str, about: &str) -> CreateCommandOption {
+    CreateCommandOption::new(CommandOptionType::String, name, about).max_length(200)
+}
+
+fn switch_option(name: &str, about: &str) -> CreateCommandOption {
+    CreateCommandOption::new(CommandOptionType::Boolean, name, about)
+}
+
+fn bot_option(about: &str) -> CreateCommandOption {
+    text_option("bot", about).set_autocomplete(true)
+}
+
+fn page_option() -> CreateCommandOption {
+    CreateCommandOption::new(CommandOptionType::Integer, "page", "Which page").min_int_value(1)
+}
+
+#[cfg(test)]
+mod tests;

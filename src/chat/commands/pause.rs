@@ -1,0 +1,42 @@
+//! `/canary pause`, and the button Wait 1h.
+
+use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, switch_option, text_option};
+use crate::chat::draft::Draft;
+use crate::chat::text::{date, name, relative};
+use crate::core::words::list;
+use crate::core::{Command, HOUR, Reply};
+
+pub const COMMAND: Subcommand = Subcommand {
+    name: "pause",
+    about: "Leave a bot alone for a while",
+    access: Access::Operators,
+    options: || {
+        vec![
+            bot_option("Which bot"),
+            text_option("for", "How long, such as 20m; 1h unless you say"),
+            switch_option("all", "Every bot, in place of one"),
+        ]
+    },
+    offers: |_| true,
+    run: |call| Box::pin(run(call)),
+};
+
+async fn run(call: Call<'_>) -> Answer {
+    let (bot, length) = (call.any_bot().await?.map(|bot| bot.name), call.duration("for", HOUR)?);
+    // A slip of the thumb must not leave the whole fleet unwatched.
+    if bot.is_some() == call.interaction.is_on("all") {
+        return Err(Refusal::new("Name one `bot`, or set `all`, but not both."));
+    }
+    match call.command(Command::Pause { bot, length }).await {
+        Reply::Paused { bots, .. } if bots.is_empty() => {
+            Err(Refusal::new("No bot is watched yet."))
+        }
+        Reply::Paused { bots, until } => Ok(Draft::say(format!(
+            "⏸️ Paused {} until {} ({}). `/canary resume` ends it sooner.",
+            list(bots.iter().map(name), 5),
+            date(until),
+            relative(until)
+        ))),
+        other => Err(Refusal::of(other)),
+    }
+}

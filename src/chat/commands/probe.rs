@@ -1,0 +1,79 @@
+//! `/canary probe`
+
+use super::{Access, Answer, Call, Refusal, Subcommand, bot_option};
+use crate::chat::draft::{Draft, Tone};
+use crate::chat::text::{self, dotted, name, outcome_mark, plain, relative};
+use crate::chat::{alert, button};
+use crate::core::{BotName, Cause, Command, GuildId, Outcome, ProbeRecord, Reply, State};
+use crate::view::millis;
+
+pub const COMMAND: Subcommand = Subcommand {
+    name: "probe",
+    about: "Probe a bot now",
+    access: Access::Operators,
+    options: || vec![bot_option("Which bot").required(true)],
+    offers: |_| true,
+    run: |call| Box::pin(run(call)),
+};
+
+async fn run(call: Call<'_>) -> Answer {
+    let bot = call.bot().await?;
+    let server = &call.parts.identity;
+    let probe = send(call, &bot.name, format!("Probing **{}**…", name(&bot.name))).await?;
+    let draft = report(&probe, server.guild);
+    let needs_recipe = bot.state == State::Unproven && probe.outcome == Outcome::Deaf;
+    Ok(if needs_recipe { alert::with_recipe(draft, &bot, server) } else { draft })
+}
+
+pub async fn send(
+    call: Call<'_>,
+    bot: &BotName,
+    meanwhile: String,
+) -> Result<ProbeRecord, Refusal> {
+    match tokio::join!(call.command(Command::Probe { bot: bot.clone() }), call.meanwhile(meanwhile))
+    {
+        (Reply::Probed(probe), ()) => Ok(*probe),
+        (other, ()) => Err(Refusal::of(other)),
+    }
+}
+
+pub fn report(probe: &ProbeRecord, guild: GuildId) -> Draft {
+    let (tone, explanation) = match (probe.outcome, probe.cause()) {
+        (_, Some(cause)) => (Tone::Bad, text::capital(cause.phrase())),
+        (Outcome::Void, _) => (Tone::Neutral, "The canary cannot vouch for this probe".to_owned()),
+        _ => (Tone::Good, String::new()),
+    };
+    let title = format!("{} {}: {}", outcome_mark(probe.outcome), name(&probe.bot), outcome(probe));
+    Draft::embed(tone, title)
+        .line(explanation)
+        .lines(probe.detail.as_deref().map(text::quote))
+        .lines(
+            probe.receipt_ms.map(|receipt| format!("First sign of life after {}", millis(receipt))),
+        )
+        .lines(probe.posted.map(|posted| text::link("See the probe", guild, posted)))
+        .buttons([button::why(&probe.bot), button::history(&probe.bot)])
+}
+
+/// A probe in a list, linked to its message.
+pub fn line(probe: &ProbeRecord, guild: GuildId) -> String {
+    let outcome = match probe.posted {
+        Some(posted) => text::link(outcome(probe), guild, posted),
+        None => outcome(probe),
+    };
+    let why_void = probe.detail.as_deref().filter(|_| probe.outcome == Outcome::Void);
+    dotted([
+        format!("{} {outcome}", outcome_mark(probe.outcome)),
+        relative(probe.sent_at),
+        why_void.map(|why| plain(why, 80)).unwrap_or_default(),
+    ])
+}
+
+/// `answered in 4.2 s`, `error, quota` or `deaf`.
+fn outcome(probe: &ProbeRecord) -> String {
+    match (probe.outcome, probe.latency_ms, probe.cause().map(Cause::word)) {
+        (Outcome::Answered, Some(latency), _) => format!("answered in {}", millis(latency)),
+        (Outcome::Late, Some(latency), _) => format!("answered late, after {}", millis(latency)),
+        (Outcome::Error, _, Some(class)) => format!("error, {class}"),
+        (outcome, ..) => outcome.to_string(),
+    }
+}

@@ -1,0 +1,28 @@
+//! `/canary remove`
+
+use super::{Access, Answer, Call, Subcommand, bot_option};
+use crate::chat::draft::Draft;
+use crate::chat::text::name;
+use crate::config::Change;
+use crate::core::Origin;
+
+pub const COMMAND: Subcommand = Subcommand {
+    name: "remove",
+    about: "Stop watching a bot that was added in chat",
+    access: Access::Operators,
+    options: || vec![bot_option("Which bot").required(true)],
+    offers: |bot| bot.origin == Origin::Added,
+    run: |call| Box::pin(run(call)),
+};
+
+async fn run(call: Call<'_>) -> Answer {
+    let bot = call.bot().await?;
+    call.change(Change::Remove { bot: bot.name.clone() }).await?;
+    let named = name(&bot.name);
+    Ok(Draft::say(match bot.origin {
+        Origin::Added => format!("🗑️ **{named}** is no longer watched. Its history is kept."),
+        _ => format!(
+            "🗑️ What was added in chat is gone. **{named}** is still watched, from its file."
+        ),
+    }))
+}

@@ -1,0 +1,94 @@
+//! `/canary status`
+
+use super::{Access, Answer, Call, Subcommand, bot_option, page_option};
+use crate::chat::board::{self, bot_line, rank};
+use crate::chat::button;
+use crate::chat::draft::Draft;
+use crate::chat::text::{dotted, moment, name, plain, relative, state_mark, vitals};
+use crate::core::words::count;
+use crate::core::{BotStatus, Origin};
+use crate::daemon::Overview;
+use crate::view::millis;
+
+/// So many fit with the longest names and reasons, and are about two screens of a phone.
+const PER_PAGE: usize = 8;
+
+pub const COMMAND: Subcommand = Subcommand {
+    name: "status",
+    about: "How the bots are, worst first",
+    access: Access::Anyone,
+    options: || vec![bot_option("Just this bot, in full"), page_option()],
+    offers: |_| true,
+    run: |call| Box::pin(run(call)),
+};
+
+async fn run(call: Call<'_>) -> Answer {
+    Ok(match call.any_bot().await? {
+        Some(bot) => one(&bot),
+        None => all(&call.parts.daemon.status().await, call.page()?),
+    })
+}
+
+/// A page past the end shows the last, because the fleet may have shrunk since a button was made.
+pub fn all(fleet: &Overview, page: usize) -> Draft {
+    let mut bots: Vec<_> = fleet.bots.iter().collect();
+    bots.sort_by_key(|bot| rank(bot.state));
+    let pages = bots.len().div_ceil(PER_PAGE).max(1);
+    let page = page.clamp(1, pages);
+    let entries = bots.iter().skip((page - 1) * PER_PAGE).take(PER_PAGE).map(|bot| {
+        let is_overridden = bot.origin != Origin::File;
+        match dotted([vitals(bot), if is_overridden { "override" } else { "" }.to_owned()]) {
+            more if more.is_empty() => bot_line(bot, 70),
+            more => format!("{}\n-# {more}", bot_line(bot, 70)),
+        }
+    });
+    board::headed(fleet)
+        .lines(board::condition(&fleet.condition))
+        .lines(entries)
+        .footer(if pages > 1 { format!("Page {page} of {pages}") } else { String::new() })
+        .buttons(button::turns(COMMAND.name, None, page, page < pages))
+}
+
+pub fn one(bot: &BotStatus) -> Draft {
+    let last = bot.last_outcome.zip(bot.last_probe_at);
+    let restarts = match &bot.service {
+        Some(service) => {
+            let restarts = count(bot.restarts_24h as usize, "restart");
+            format!("{} · {restarts} in 24h", plain(service.as_str(), 100))
+        }
+        None => "none, so it is never restarted".to_owned(),
+    };
+    headed(bot)
+        .lines(bot.paused_until.map(|time| format!("Paused until {}", moment(time))))
+        .lines(bot.guard.map(|guard| {
+            let until = bot.held_until.map(|time| format!(" until {}", moment(time)));
+            format!("The {guard} guard holds its restart{}", until.unwrap_or_default())
+        }))
+        .lines(last.map(|(outcome, at)| format!("Last probe: {outcome}, {}", relative(at))))
+        .lines(bot.latency_ms.map(|latency| format!("Last answer took {}", millis(latency))))
+        .lines(bot.next_probe_at.map(|time| format!("Next probe: {}", moment(time))))
+        .line(format!("Schedule: {}", schedule(bot)))
+        .line(format!("Probed in <#{}> · preset {}", bot.channel, plain(&bot.preset, 32)))
+        .line(format!("Service: {restarts}"))
+        .buttons([button::why(&bot.name), button::history(&bot.name)])
+}
+
+/// An embed that opens with one bot's state.
+pub fn headed(bot: &BotStatus) -> Draft {
+    let title = format!("{} {} · {}", state_mark(bot.state), name(&bot.name), bot.state);
+    Draft::embed(board::tone(bot.state), title).line(plain(&bot.reason, 300)).line(vitals(bot))
+}
+
+/// `every 30 min · 48 probes a day · override, set in chat`.
+pub fn schedule(bot: &BotStatus) -> String {
+    let per_day = match bot.probes_per_day {
+        rare if rare > 0.0 && rare < 1.0 => format!("{rare:.2} probes"),
+        often => count(often.round() as usize, "probe"),
+    };
+    let origin = match bot.origin {
+        Origin::File => "",
+        Origin::Rescheduled => "override, set in chat",
+        Origin::Added => "override, added in chat",
+    };
+    dotted([plain(&bot.schedule, 200), format!("{per_day} a day"), origin.to_owned()])
+}

@@ -1,0 +1,1 @@
+//! Every view, against Discord's limits.

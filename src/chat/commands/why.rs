@@ -1,0 +1,52 @@
+//! `/canary why`
+
+use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, probe, status};
+use crate::chat::draft::Draft;
+use crate::chat::text::{dotted, moment, plain, relative};
+use crate::chat::{alert, button};
+use crate::core::{GuardAnswer, State, Why};
+use crate::discord::Identity;
+
+const LATEST: usize = 4;
+
+pub const COMMAND: Subcommand = Subcommand {
+    name: "why",
+    about: "The evidence on a bot, each guard's answer, and what happens next",
+    access: Access::Anyone,
+    options: || vec![bot_option("Which bot").required(true)],
+    offers: |_| true,
+    run: |call| Box::pin(run(call)),
+};
+
+async fn run(call: Call<'_>) -> Answer {
+    let why = call.parts.daemon.why(call.bot().await?.name).await;
+    Ok(case(
+        &why.ok_or_else(|| Refusal::new("That bot is no longer watched."))?,
+        &call.parts.identity,
+    ))
+}
+
+/// What matters most comes first, and so is the last to be left out for want of room.
+pub fn case(why: &Why, server: &Identity) -> Draft {
+    let Why { status: bot, probes, facts, guards, .. } = why;
+    let next = dotted([plain(&why.next, 200), why.next_at.map(moment).unwrap_or_default()]);
+    let draft = status::headed(bot)
+        .line(format!("**Next:** {next}"))
+        .section("Would the guards let it be restarted?", guards.iter().map(answer))
+        .section("Evidence", facts.iter().map(|fact| format!("- {}", plain(fact, 200))))
+        .section(
+            "Latest probes",
+            probes.iter().rev().take(LATEST).map(|it| probe::line(it, server.guild)),
+        )
+        .buttons([button::history(&bot.name)]);
+    if bot.state == State::Unproven { alert::with_recipe(draft, bot, server) } else { draft }
+}
+
+fn answer(GuardAnswer { guard, objects, reason, until }: &GuardAnswer) -> String {
+    let until = until.map(|time| format!("ends {}", relative(time))).unwrap_or_default();
+    if *objects {
+        dotted([format!("✋ **{guard}**: {}", plain(reason, 160)), until])
+    } else {
+        format!("-# ✓ {guard}: {}", plain(reason, 80))
+    }
+}

@@ -1,0 +1,180 @@
+//! A message before it is sent, and the one place that turns it into Discord's JSON.
+
+use serde_json::{Value, json};
+use serenity::builder::{CreateActionRow, CreateButton, CreateEmbed, CreateEmbedFooter};
+
+use crate::core::{RoleId, UserId};
+
+/// The most that an embed's description may hold, in the units of [`size`].
+pub const BODY: usize = 4_096;
+pub const CHART_FILE: &str = "history.png";
+pub const PRIVATE: u64 = 1 << 6;
+const SILENT: u64 = 1 << 12;
+
+/// A text's length in UTF-16, which is never less than Discord's own count.
+pub fn size(text: &str) -> usize {
+    text.encode_utf16().count()
+}
+
+/// The colour of the bar beside an embed.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Tone {
+    Good = 0x2e_a0_43,
+    Warning = 0xe3_a0_08,
+    Bad = 0xda_37_3c,
+    #[default]
+    Neutral = 0x80_84_8e,
+}
+
+/// Whom a message pings.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Audience {
+    pub users: Vec<UserId>,
+    pub roles: Vec<RoleId>,
+}
+
+/// All its text is markdown: what comes from outside goes through [`super::text`] first.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Draft {
+    content: String,
+    tone: Tone,
+    title: String,
+    body: String,
+    footer: String,
+    buttons: Vec<CreateButton>,
+    chart: Option<Vec<u8>>,
+    pings: Option<Audience>,
+}
+
+impl Draft {
+    /// Plain content, without an embed.
+    pub fn say(content: impl Into<String>) -> Self {
+        Self { content: content.into(), ..Self::default() }
+    }
+
+    pub fn embed(tone: Tone, title: impl Into<String>) -> Self {
+        Self { tone, title: title.into(), ..Self::default() }
+    }
+
+    /// The line above the embed, which is what a phone's notification shows.
+    pub fn content(self, content: impl Into<String>) -> Self {
+        Self { content: content.into(), ..self }
+    }
+
+    /// Puts a line in front of its content.
+    pub fn led_by(self, line: &str) -> Self {
+        Self { content: format!("{line}\n{}", self.content).trim_end().to_owned(), ..self }
+    }
+
+    /// Adds a line, unless it is empty. One that does not fit is left out whole, since a cut could
+    /// leave a quote open.
+    pub fn line(mut self, line: impl AsRef<str>) -> Self {
+        let line = line.as_ref();
+        if !line.is_empty() && size(line) < self.room() {
+            if !self.body.is_empty() {
+                self.body.push('\n');
+            }
+            self.body.push_str(line);
+        }
+        self
+    }
+
+    pub fn lines(self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        lines.into_iter().fold(self, Self::line)
+    }
+
+    /// Adds lines under a heading, if there are any.
+    pub fn section(self, heading: &str, lines: impl IntoIterator<Item = String>) -> Self {
+        let mut lines = lines.into_iter();
+        match lines.next() {
+            Some(first) => self.line(format!("\n**{heading}**\n{first}")).lines(lines),
+            None => self,
+        }
+    }
+
+    /// How much more the body can take.
+    pub fn room(&self) -> usize {
+        BODY.saturating_sub(size(&self.body))
+    }
+
+    /// Discord shows a footer as it is, without markdown.
+    pub fn footer(self, footer: impl Into<String>) -> Self {
+        Self { footer: footer.into(), ..self }
+    }
+
+    pub fn buttons(mut self, buttons: impl IntoIterator<Item = CreateButton>) -> Self {
+        self.buttons.extend(buttons);
+        self
+    }
+
+    pub fn chart(self, png: Vec<u8>) -> Self {
+        Self { chart: Some(png), ..self }
+    }
+
+    /// Makes it a page. The mentions come last, so that a notification starts with the news.
+    pub fn ping(mut self, audience: &Audience) -> Self {
+        let users = audience.users.iter().map(|user| format!(" <@{user}>"));
+        self.content.extend(users.chain(audience.roles.iter().map(|role| format!(" <@&{role}>"))));
+        Self { pings: Some(audience.clone()), ..self }
+    }
+
+    /// Only its content, for a channel that refuses the rest.
+    pub fn bare(&self) -> Self {
+        Self { content: self.content.clone(), pings: self.pings.clone(), ..Self::default() }
+    }
+
+    pub fn png(&self) -> Option<&[u8]> {
+        self.chart.as_deref()
+    }
+
+    /// The body of an edit. It names every part, so that nothing of the old message stays.
+    pub fn json(&self) -> Value {
+        let Audience { users, roles } = self.pings.clone().unwrap_or_default();
+        let row =
+            (!self.buttons.is_empty()).then(|| CreateActionRow::Buttons(self.buttons.clone()));
+        json!({
+            "content": self.content,
+            "embeds": self.built_embed().as_slice(),
+            "components": row.as_slice(),
+            "allowed_mentions": { "parse": [], "users": users, "roles": roles },
+        })
+    }
+
+    /// The body of a new message. Only a page lights up a phone.
+    pub fn post(&self, nonce: &str) -> Value {
+        let mut body = self.json();
+        body["nonce"] = nonce.into();
+        body["enforce_nonce"] = true.into();
+        if self.pings.is_none() {
+            body["flags"] = SILENT.into();
+        }
+        body
+    }
+
+    fn built_embed(&self) -> Option<CreateEmbed> {
+        if self.title.is_empty() && self.body.is_empty() {
+            return None;
+        }
+        let mut embed = CreateEmbed::new().colour(self.tone as u32);
+        if !self.title.is_empty() {
+            embed = embed.title(&self.title);
+        }
+        if !self.body.is_empty() {
+            embed = embed.description(self.body.trim_start());
+        }
+        if !self.footer.is_empty() {
+            embed = embed.footer(CreateEmbedFooter::new(&self.footer));
+        }
+        if self.chart.is_some() {
+            embed = embed.attachment(CHART_FILE);
+        }
+        Some(embed)
+    }
+}
+
+/// A short name for `subject` that is the same on every run. It fits in a nonce or a button's id.
+pub fn fingerprint(subject: &str) -> String {
+    use sha2::Digest;
+    sha2::Sha256::digest(subject).iter().take(10).map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,157 @@
+//! Reads the few fields of an interaction that we need, so that no new field can break it.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+use serenity::model::Permissions;
+
+use super::button;
+use super::draft::PRIVATE;
+use crate::core::words::excerpt;
+use crate::core::{GuildId, RoleId, UserId};
+
+/// The name of our one slash command.
+pub const COMMAND: &str = "canary";
+
+/// It has no `Debug`, because `token` lets anyone speak as the canary.
+pub struct Interaction {
+    pub id: u64,
+    pub token: String,
+    pub kind: Kind,
+    pub guild: Option<GuildId>,
+    pub person: Person,
+    /// The subcommand.
+    pub command: String,
+    pub options: BTreeMap<String, String>,
+    /// The accounts that the options name.
+    pub accounts: Vec<Account>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Command,
+    Autocomplete,
+    /// A button on a message that all can see.
+    Button,
+    /// A button on one of our private replies.
+    PrivateButton,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Account {
+    pub id: UserId,
+    pub name: String,
+    pub is_bot: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Person {
+    pub account: Account,
+    pub roles: Vec<RoleId>,
+    pub permissions: Permissions,
+}
+
+impl Person {
+    /// How the record names them. A name can be changed or copied, so the id goes with it.
+    pub fn signature(&self) -> String {
+        format!("{} ({})", excerpt(&self.account.name, 32), self.account.id)
+    }
+}
+
+impl Interaction {
+    /// `None` if it is no command or button, or cannot be answered.
+    pub fn read(raw: &Value) -> Option<Self> {
+        let data = &raw["data"];
+        let is_private = raw["message"]["flags"].as_u64().is_some_and(|flags| flags & PRIVATE != 0);
+        let kind = match raw["type"].as_u64()? {
+            2 => Kind::Command,
+            3 if is_private => Kind::PrivateButton,
+            3 => Kind::Button,
+            4 => Kind::Autocomplete,
+            _ => return None,
+        };
+        let (command, options) = match kind {
+            Kind::Command | Kind::Autocomplete => subcommand(&data["options"][0]),
+            Kind::Button | Kind::PrivateButton => button::read(data["custom_id"].as_str()?),
+        };
+        let member = &raw["member"];
+        let permissions = scalar(&member["permissions"]).and_then(|bits| bits.parse().ok());
+        let users = data["resolved"]["users"].as_object().into_iter().flatten();
+        Some(Self {
+            id: scalar(&raw["id"])?.parse().ok()?,
+            token: scalar(&raw["token"])?,
+            kind,
+            guild: GuildId::deserialize(&raw["guild_id"]).ok(),
+            person: Person {
+                account: account(&member["user"]).or_else(|| account(&raw["user"]))?,
+                roles: Vec::deserialize(&member["roles"]).unwrap_or_default(),
+                permissions: Permissions::from_bits_truncate(permissions.unwrap_or(0)),
+            },
+            command,
+            options,
+            accounts: users.filter_map(|(_, user)| account(user)).collect(),
+        })
+    }
+
+    pub fn option(&self, name: &str) -> Option<&str> {
+        self.options.get(name).map(|value| value.trim())
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.option(name) == Some("true")
+    }
+}
+
+fn subcommand(raw: &Value) -> (String, BTreeMap<String, String>) {
+    let options = raw["options"].as_array().into_iter().flatten();
+    let options =
+        options.filter_map(|option| scalar(&option["name"]).zip(scalar(&option["value"])));
+    (scalar(&raw["name"]).unwrap_or_default(), options.collect())
+}
+
+fn account(raw: &Value) -> Option<Account> {
+    Some(Account {
+        id: UserId::deserialize(&raw["id"]).ok()?,
+        name: scalar(&raw["username"]).unwrap_or_else(|| "somebody".to_owned()),
+        is_bot: raw["bot"] == true,
+    })
+}
+
+fn scalar(raw: &Value) -> Option<String> {
+    match raw {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(raw.to_string()),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn odd_and_unknown_fields_do_not_spoil_a_command() {
+        let raw = json!({
+            "type": 2, "id": 7, "token": "t", "guild_id": "5", "novelty": [{}],
+            "member": { "user": { "id": "9" }, "roles": null, "permissions": 32 },
+            "data": { "options": [{ "name": "pause", "options": [
+                { "name": "all", "value": true }, { "name": "for", "value": " 1h " }, 3,
+            ]}]},
+        });
+        let read = Interaction::read(&raw).unwrap();
+        assert_eq!((read.command.as_str(), read.option("for")), ("pause", Some("1h")));
+        assert!(read.is_on("all") && read.person.permissions.manage_guild());
+        assert_eq!(read.person.signature(), "somebody (9)");
+    }
+
+    #[test]
+    fn what_cannot_be_answered_is_ignored() {
+        for raw in [json!(null), json!([]), json!({ "type": 2, "data": "x" }), json!({ "type": 5 })]
+        {
+            assert!(Interaction::read(&raw).is_none(), "{raw}");
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! What people see and do in Discord: commands, buttons, alerts, incident cards, the board and the
+//! weekly digest.
+//!
+//! Each of those has a task of its own, so that none can hold up another, least of all a page.
+
+mod access;
+mod alert;
+mod board;
+mod button;
+mod card;
+mod commands;
+mod draft;
+mod interaction;
+mod kept;
+mod ledger;
+mod outbox;
+mod respond;
+#[cfg(test)]
+mod samples;
+mod slot;
+mod tasks;
+mod text;
+mod week;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
+
+use crate::core::{Alert, ChannelId, IncidentRecord, RestartRecord};
+use crate::daemon::Handle;
+use crate::discord::{Identity, Rest};
+use crate::store::Store;
+
+/// Nothing that reads this queue waits for Discord, so it need only hold a few steps of the core.
+const QUEUE: usize = 16_384;
+/// How many commands may be under way at once.
+const CALLS: usize = 256;
+
+pub struct Parts {
+    pub rest: Rest,
+    pub identity: Identity,
+    pub store: Store,
+    pub daemon: Handle,
+}
+
+impl Parts {
+    /// Where the board, cards and alerts go.
+    fn channel(&self) -> ChannelId {
+        let config = self.daemon.config();
+        config.discord.alerts.unwrap_or(config.discord.channel)
+    }
+}
+
+pub enum Input {
+    Interaction(Value),
+    Alert(Alert),
+    Incident(IncidentRecord),
+    Restart(RestartRecord),
+    /// Some bot's status, or the canary's own condition, may differ.
+    Changed,
+}
+
+pub struct Chat {
+    parts: Arc<Parts>,
+    news: mpsc::Sender<tasks::News>,
+    changed: Arc<Notify>,
+    calls: Arc<Semaphore>,
+}
+
+pub fn start(parts: Parts) -> Chat {
+    let (parts, changed) = (Arc::new(parts), Arc::new(Notify::new()));
+    let (news, inbox) = mpsc::channel(QUEUE);
+    tokio::spawn(tasks::run(Arc::clone(&parts), inbox, Arc::clone(&changed)));
+    Chat { parts, news, changed, calls: Arc::new(Semaphore::new(CALLS)) }
+}
+
+impl Chat {
+    /// Never waits.
+    pub fn tell(&self, input: Input) {
+        let news = match input {
+            Input::Interaction(raw) => return self.answer(&raw),
+            Input::Changed => return self.changed.notify_one(),
+            Input::Alert(alert) => tasks::News::Alert(alert),
+            Input::Incident(incident) => tasks::News::Incident(incident),
+            Input::Restart(restart) => tasks::News::Restart(restart),
+        };
+        if let Err(error) = self.news.try_send(news) {
+            tracing::error!(%error, "an alert or an incident will not be shown in Discord");
+        }
+    }
+
+    /// Marks the board as stopped, posts what it can in a moment, and saves the rest. Await it
+    /// before the store is closed. It does not need the daemon to answer.
+    pub async fn stop(&self) {
+        let (done, stopped) = oneshot::channel();
+        if self.news.send(tasks::News::Stop(done)).await.is_ok() {
+            let _ = stopped.await;
+        }
+    }
+
+    fn answer(&self, raw: &Value) {
+        let Some(interaction) = interaction::Interaction::read(raw) else {
+            return tracing::debug!("ignored an interaction that is no command or button");
+        };
+        let Ok(turn) = Arc::clone(&self.calls).try_acquire_owned() else {
+            return tracing::warn!("ignored a command from Discord: {CALLS} are under way");
+        };
+        let parts = Arc::clone(&self.parts);
+        tokio::spawn(async move {
+            respond::respond(&parts, &interaction).await;
+            drop(turn);
+        });
+    }
+}

@@ -1,0 +1,218 @@
+//! The alerts that have not been posted yet, and which of them go next.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::core::{Alert, AlertKind, IncidentId, Level, Time};
+
+/// The most alerts that are kept.
+const KEPT: usize = 200;
+/// More than this at once are summarised.
+const SEPARATE: usize = 5;
+/// The most messages of one kind in a window. The rest wait for its end, and are summarised.
+const PER_WINDOW: usize = 10;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outbox {
+    /// It stays as it is until it is posted, so that a retry under its nonce hides nothing.
+    sending: Option<Batch>,
+    waiting: Vec<Alert>,
+    dropped: usize,
+    batches: u64,
+    /// Whatever was raised up to this time was held up.
+    held_up_to: Option<Time>,
+    #[serde(skip)]
+    windows: BTreeMap<AlertKind, Window>,
+}
+
+/// What goes into one message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Batch {
+    /// Tells it from another with the same words.
+    pub number: u64,
+    pub alerts: Vec<Alert>,
+    /// How many more there was no room to keep.
+    pub dropped: usize,
+    pub late: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Window {
+    ends: Time,
+    posted: usize,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Next {
+    Post(Batch),
+    WaitUntil(Time),
+    Nothing,
+}
+
+impl Outbox {
+    pub fn push(&mut self, mut alert: Alert) {
+        if alert.kind == AlertKind::Sighted {
+            self.hush(|old| old.kind == AlertKind::Blind);
+        }
+        // The title names the bots. All that matters here is whether there is just one.
+        alert.bots.truncate(2);
+        alert.bots.shrink_to_fit();
+        self.waiting.push(alert);
+        if self.waiting.len() > KEPT {
+            let notice = self.waiting.iter().position(|old| old.level == Level::Notice);
+            self.waiting.remove(notice.unwrap_or(0));
+            self.dropped += 1;
+        }
+    }
+
+    /// Nobody is woken for trouble that ended before they could be told.
+    pub fn incident_ended(&mut self, incident: IncidentId) {
+        self.hush(|old| old.incident == Some(incident) && old.bots.len() == 1);
+    }
+
+    fn hush(&mut self, is_over: impl Fn(&Alert) -> bool) {
+        let sending = self.sending.iter_mut().flat_map(|batch| &mut batch.alerts);
+        for alert in sending.chain(&mut self.waiting).filter(|alert| is_over(alert)) {
+            alert.level = Level::Notice;
+        }
+    }
+
+    /// What an earlier run left is late.
+    pub fn restored(&mut self, now: Time) {
+        if !self.is_empty() {
+            self.failed(now);
+        }
+    }
+
+    /// Whether an alert waits that no window holds back.
+    pub fn has_news(&self) -> bool {
+        self.waiting.iter().any(|alert| self.shut_until(alert).is_none())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sending.is_none() && self.waiting.is_empty()
+    }
+
+    /// Follow a `Post` with [`Self::posted`] or [`Self::failed`].
+    pub fn next(&mut self, now: Time, window: Duration) -> Next {
+        self.windows.retain(|_, open| now < open.ends && open.ends <= now + window);
+        if self.sending.is_none() {
+            self.sending = self.take(now, window);
+        }
+        let reopens = self.waiting.iter().filter_map(|alert| self.shut_until(alert)).min();
+        match (&self.sending, reopens) {
+            (Some(batch), _) => Next::Post(batch.clone()),
+            (None, Some(time)) => Next::WaitUntil(time),
+            (None, None) => Next::Nothing,
+        }
+    }
+
+    fn shut_until(&self, alert: &Alert) -> Option<Time> {
+        self.windows.get(&alert.kind).filter(|open| open.posted >= PER_WINDOW).map(|open| open.ends)
+    }
+
+    fn take(&mut self, now: Time, window: Duration) -> Option<Batch> {
+        let waiting = std::mem::take(&mut self.waiting).into_iter();
+        let (mut alerts, shut): (Vec<_>, _) = waiting.partition(|a| self.shut_until(a).is_none());
+        self.waiting = shut;
+        let first = alerts.first()?;
+        let (kind, late) = (first.kind, self.held_up_to.is_some_and(|time| first.at <= time));
+        if !late && alerts.len() <= SEPARATE {
+            self.waiting.splice(..0, alerts.split_off(1));
+        }
+        self.windows.entry(kind).or_insert(Window { ends: now + window, posted: 0 }).posted += 1;
+        self.batches += 1;
+        Some(Batch {
+            number: self.batches,
+            alerts,
+            dropped: std::mem::take(&mut self.dropped),
+            late,
+        })
+    }
+
+    pub fn posted(&mut self) {
+        self.sending = None;
+    }
+
+    pub fn failed(&mut self, now: Time) {
+        self.held_up_to = Some(now);
+        if let Some(batch) = &mut self.sending {
+            batch.late = true;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::samples::{NOW, alert};
+    use super::*;
+    use crate::core::MINUTE;
+
+    /// Posts all that may go at `now`, and tells how many alerts each message held.
+    fn drain(outbox: &mut Outbox, now: Time) -> Vec<usize> {
+        let mut sizes = Vec::new();
+        while let Next::Post(batch) = outbox.next(now, MINUTE) {
+            sizes.push(batch.alerts.len());
+            outbox.posted();
+        }
+        sizes
+    }
+
+    fn holding(alerts: usize) -> Outbox {
+        let mut outbox = Outbox::default();
+        (0..alerts).for_each(|_| outbox.push(alert(AlertKind::Cause, Level::Page)));
+        outbox
+    }
+
+    #[test]
+    fn a_few_alerts_go_singly_and_many_as_one() {
+        assert_eq!(drain(&mut holding(3), *NOW), [1, 1, 1]);
+        assert_eq!(drain(&mut holding(40), *NOW), [40]);
+    }
+
+    #[test]
+    fn a_retry_holds_the_same_alert_and_the_backlog_follows_as_one() {
+        let mut outbox = holding(1);
+        assert!(matches!(outbox.next(*NOW, MINUTE), Next::Post(_)));
+        (0..3).for_each(|_| outbox.push(alert(AlertKind::Budget, Level::Page)));
+        outbox.failed(*NOW);
+        assert_eq!(drain(&mut outbox, *NOW), [1, 3]);
+    }
+
+    #[test]
+    fn a_trickle_of_one_kind_is_gathered_and_holds_up_no_other_kind() {
+        let mut outbox = Outbox::default();
+        let mut messages = 0;
+        for _ in 0..50 {
+            outbox.push(alert(AlertKind::Unproven, Level::Page));
+            messages += drain(&mut outbox, *NOW).len();
+        }
+        assert_eq!(messages, PER_WINDOW);
+        outbox.push(alert(AlertKind::Budget, Level::Page));
+        assert_eq!(drain(&mut outbox, *NOW), [1]);
+        assert_eq!(outbox.next(*NOW, MINUTE), Next::WaitUntil(*NOW + MINUTE));
+        assert_eq!(drain(&mut outbox, *NOW + MINUTE), [40]);
+    }
+
+    #[test]
+    fn a_full_outbox_gives_up_notices_before_pages_and_counts_them() {
+        let mut outbox = holding(1);
+        (0..KEPT + 9).for_each(|_| outbox.push(alert(AlertKind::Trend, Level::Notice)));
+        let Next::Post(batch) = outbox.next(*NOW, MINUTE) else { panic!("nothing to post") };
+        assert_eq!((batch.alerts.len(), batch.dropped), (KEPT, 10));
+        assert_eq!(batch.alerts[0].level, Level::Page);
+    }
+
+    #[test]
+    fn a_page_whose_trouble_ended_in_the_meantime_wakes_nobody() {
+        let mut outbox = holding(1);
+        outbox.push(alert(AlertKind::Blind, Level::Page));
+        outbox.failed(*NOW);
+        outbox.incident_ended(IncidentId(1));
+        outbox.push(alert(AlertKind::Sighted, Level::Notice));
+        let Next::Post(batch) = outbox.next(*NOW, MINUTE) else { panic!("nothing to post") };
+        assert_eq!(batch.alerts.iter().map(|a| a.level).collect::<Vec<_>>(), [Level::Notice; 3]);
+    }
+}

@@ -1,0 +1,134 @@
+//! The life of one interaction: authorise, acknowledge, run, reply.
+//!
+//! Every reply is private. That keeps the channel for the board and the cards, and out of the
+//! prompts of agents that read it.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use serde_json::{Value, json};
+use tokio::time::{Instant, timeout};
+
+use super::commands::{self, Access, Call, Refusal, Subcommand};
+use super::draft::{CHART_FILE, Draft, PRIVATE, fingerprint};
+use super::interaction::{Interaction, Kind};
+use super::tasks::Retry;
+use super::text::plain;
+use super::{Parts, access};
+use crate::core::HOUR;
+use crate::discord::{Error, File};
+
+/// Discord's kinds of callback.
+const REPLY: u8 = 4;
+const DEFER_REPLY: u8 = 5;
+const DEFER_UPDATE: u8 = 6;
+const CHOICES: u8 = 8;
+
+/// A little under the 15 minutes for which Discord lets us edit a reply.
+const TOKEN_LASTS: Duration = Duration::from_secs(14 * 60);
+const CHOICES_WITHIN: Duration = Duration::from_secs(2);
+
+pub async fn respond(parts: &Parts, interaction: &Interaction) {
+    let began = Instant::now();
+    if interaction.kind == Kind::Autocomplete {
+        return autocomplete(parts, interaction).await;
+    }
+    let by = interaction.person.signature();
+    let command = match admit(parts, interaction) {
+        Ok(command) => command,
+        Err(refusal) => {
+            tracing::info!(by, "refused a command from Discord");
+            let mut data = refusal.draft().json();
+            data["flags"] = PRIVATE.into();
+            callback(parts, interaction, json!({ "type": REPLY, "data": data })).await;
+            return;
+        }
+    };
+    let deferral = match (interaction.kind, command.access) {
+        (Kind::PrivateButton, Access::Anyone) => json!({ "type": DEFER_UPDATE }),
+        _ => json!({ "type": DEFER_REPLY, "data": { "flags": PRIVATE } }),
+    };
+    // If this fails, the event was a repeat or came too late, and the person has been told that it
+    // failed. Acting on it would be a surprise.
+    if !callback(parts, interaction, deferral).await {
+        return;
+    }
+    let ran = AssertUnwindSafe((command.run)(Call { parts, interaction })).catch_unwind().await;
+    let crashed = |_| Err(Refusal::new("That broke inside the canary. Its log tells where."));
+    let draft = ran.unwrap_or_else(crashed).unwrap_or_else(Refusal::draft);
+    if began.elapsed() < TOKEN_LASTS {
+        match show(parts, interaction, &draft).await {
+            Ok(()) => return,
+            Err(error) => tracing::warn!(by, command = command.name, %error, "cannot reply"),
+        }
+    }
+    if command.access == Access::Operators {
+        announce(parts, interaction, &draft).await;
+    }
+}
+
+/// Needs nothing that could be slow, so that it fits in the 3 s before the acknowledgement.
+fn admit(parts: &Parts, interaction: &Interaction) -> Result<&'static Subcommand, Refusal> {
+    if interaction.guild != Some(parts.identity.guild) {
+        return Err(Refusal::new("The canary takes commands only in the server that it watches."));
+    }
+    let unknown =
+        || Refusal::new("The canary has no such command. Type `/canary` to see them all.");
+    let command = commands::find(&interaction.command).ok_or_else(unknown)?;
+    let operators = &parts.daemon.config().discord.operators;
+    if command.access == Access::Operators
+        && !access::may_act(&interaction.person, operators, &parts.identity)
+    {
+        return Err(Refusal::new(
+            "Only operators, and people with Manage Server, may do that. Ask one of them, or to \
+             be added to `discord.operators`.",
+        ));
+    }
+    Ok(command)
+}
+
+async fn autocomplete(parts: &Parts, interaction: &Interaction) {
+    let mut choices = Vec::new();
+    if let Ok(command) = admit(parts, interaction)
+        && let Ok(fleet) = timeout(CHOICES_WITHIN, parts.daemon.status()).await
+    {
+        choices = commands::choices(command, fleet.bots, interaction.option("bot").unwrap_or(""));
+    }
+    callback(parts, interaction, json!({ "type": CHOICES, "data": { "choices": choices } })).await;
+}
+
+async fn callback(parts: &Parts, interaction: &Interaction, body: Value) -> bool {
+    let sent = parts.rest.callback(interaction.id, &interaction.token, &body).await;
+    sent.inspect_err(|error| tracing::warn!(%error, "cannot acknowledge a command")).is_ok()
+}
+
+/// Replaces the private reply.
+pub async fn show(parts: &Parts, interaction: &Interaction, draft: &Draft) -> Result<(), Error> {
+    let file = draft.png().map(|png| File {
+        name: CHART_FILE.to_owned(),
+        content_type: "image/png",
+        bytes: png.to_vec(),
+    });
+    let mut body = draft.json();
+    body["attachments"] =
+        file.iter().map(|file| json!({ "id": "0", "filename": file.name })).collect();
+    let application = parts.identity.application;
+    parts.rest.edit_original(application, &interaction.token, &body, file.as_ref()).await
+}
+
+/// What came of an action must not be lost with its private reply, so it goes to the channel.
+async fn announce(parts: &Parts, interaction: &Interaction, draft: &Draft) {
+    let person = plain(&interaction.person.account.name, 32);
+    let lead = format!("For {person}, who ran `/canary {}`:", interaction.command);
+    let body = draft.clone().led_by(&lead).post(&fingerprint(&format!("reply {}", interaction.id)));
+    let mut retry = Retry::new("post the result of a command");
+    let posting = async {
+        while let Err(error) = parts.rest.post(parts.channel(), &body).await {
+            retry.wait(parts, &error).await;
+        }
+    };
+    if timeout(HOUR, posting).await.is_err() {
+        tracing::error!(command = interaction.command, "gave up on posting a command's result");
+    }
+}

@@ -1,0 +1,63 @@
+//! Ordinary values for the tests to start from.
+
+use std::sync::LazyLock;
+
+use crate::core::*;
+use crate::discord::Identity;
+
+pub static NOW: LazyLock<Time> = LazyLock::new(|| Time::from_millis(1_800_000_000_000));
+
+/// Ids are as long as they can be, because links to them count towards Discord's limits.
+pub const SERVER: Identity =
+    Identity { canary: UserId(1), application: 1, guild: GuildId(u64::MAX), owner: UserId(3) };
+
+pub fn message(id: u64) -> MessageRef {
+    MessageRef { channel: ChannelId(u64::MAX), message: MessageId(u64::MAX - id) }
+}
+
+pub fn alert(kind: AlertKind, level: Level) -> Alert {
+    Alert {
+        at: *NOW,
+        level,
+        kind,
+        bots: vec!["qa".into()],
+        incident: Some(IncidentId(1)),
+        title: "qa needs you: its login has expired".to_owned(),
+        text: "A restart renews no login.".to_owned(),
+        quote: None,
+        channel: None,
+        links: Vec::new(),
+    }
+}
+
+pub fn incident(id: u64, bot: &str) -> IncidentRecord {
+    IncidentRecord {
+        id: IncidentId(id),
+        bot: bot.into(),
+        service: format!("{bot}.service").as_str().into(),
+        started_at: *NOW - 7 * MINUTE,
+        confirmed_at: *NOW,
+        ended_at: None,
+        cause: Cause::Silent,
+        quote: None,
+        misses: 3,
+        phase: Phase::Held,
+        guard: Some(GuardName::Patience),
+        reason: "It may be deep in a task".to_owned(),
+        until: Some(*NOW + 13 * MINUTE),
+        restarts: Vec::new(),
+        missed_mentions: Vec::new(),
+    }
+}
+
+pub fn ended(incident: IncidentRecord) -> IncidentRecord {
+    IncidentRecord {
+        ended_at: Some(*NOW + 14 * MINUTE),
+        phase: Phase::Rescued,
+        guard: None,
+        reason: "It answered after a restart".to_owned(),
+        until: None,
+        restarts: vec![RestartId(1)],
+        ..incident
+    }
+}

@@ -1,0 +1,97 @@
+//! Empties the outbox into Discord.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::timeout;
+
+use super::{Kept, Outbox, Parts, Retry};
+use crate::chat::draft::{Audience, Draft, fingerprint};
+use crate::chat::outbox::{Batch, Next};
+use crate::chat::{access, alert};
+use crate::clock;
+use crate::core::{Level, RoleId};
+use crate::discord::Error;
+
+/// How long a page may wait to learn which of the operators are roles.
+const ROLES_WITHIN: Duration = Duration::from_secs(3);
+
+pub async fn run(parts: Arc<Parts>, outbox: Kept<Outbox>) {
+    let mut retry = Retry::new("post an alert");
+    let mut roles = None;
+    loop {
+        let (now, window) = (clock::wall(), parts.daemon.config().fleet.hold);
+        let mut next = Next::Nothing;
+        outbox.change(|outbox| next = outbox.next(now, window));
+        match next {
+            Next::Post(batch) => match post(&parts, &batch, &mut roles).await {
+                Ok(()) => {
+                    retry.worked();
+                    outbox.change(Outbox::posted);
+                }
+                Err(error) if error.status() == Some(400) => {
+                    tracing::error!(%error, "Discord will never take this alert; the log has it");
+                    outbox.change(Outbox::posted);
+                }
+                Err(error) => {
+                    outbox.change(|outbox| outbox.failed(clock::wall()));
+                    retry.wait(&parts, &error).await;
+                }
+            },
+            Next::WaitUntil(time) => {
+                drop(timeout(time.since(now), outbox.until(Outbox::has_news)).await)
+            }
+            Next::Nothing => outbox.until(Outbox::has_news).await,
+        }
+    }
+}
+
+async fn post(parts: &Parts, batch: &Batch, roles: &mut Option<Vec<RoleId>>) -> Result<(), Error> {
+    let Some(first) = batch.alerts.first() else { return Ok(()) };
+    let why = match first.bots.first() {
+        Some(bot) => parts.daemon.why(bot.clone()).await,
+        None => None,
+    };
+    let draft = alert::message(batch, why.as_ref().map(|why| &why.status), &parts.identity);
+    let nonce = fingerprint(&format!("alert {} {} {}", batch.number, first.at, first.title));
+    if batch.alerts.iter().any(|alert| alert.level == Level::Page) {
+        page(parts, &draft.ping(&audience(parts, roles).await), &nonce).await
+    } else {
+        post_or_bare(parts, &draft, &nonce).await
+    }
+}
+
+/// A page that the alerts channel refuses goes to the probe channel, which is known to work.
+async fn page(parts: &Parts, draft: &Draft, nonce: &str) -> Result<(), Error> {
+    let probes = parts.daemon.config().discord.channel;
+    match post_or_bare(parts, draft, nonce).await {
+        Err(error) if !error.is_passing() && parts.channel() != probes => {
+            tracing::warn!(%error, "discord.alerts refuses a page: run `botcanary doctor`");
+            parts.rest.post(probes, &draft.bare().post(nonce)).await.map(drop)
+        }
+        result => result,
+    }
+}
+
+/// Without the Embed Links permission, the headline still gets through.
+async fn post_or_bare(parts: &Parts, draft: &Draft, nonce: &str) -> Result<(), Error> {
+    match parts.rest.post(parts.channel(), &draft.post(nonce)).await {
+        Err(error) if !error.is_passing() => {
+            parts.rest.post(parts.channel(), &draft.bare().post(nonce)).await.map(drop)
+        }
+        result => result.map(drop),
+    }
+}
+
+async fn audience(parts: &Parts, roles: &mut Option<Vec<RoleId>>) -> Audience {
+    let operators = &parts.daemon.config().discord.operators;
+    let mut bots = Vec::new();
+    if !operators.is_empty() {
+        bots.extend(parts.daemon.status().await.bots.iter().map(|bot| bot.bot));
+        if let Ok(Ok(server)) = timeout(ROLES_WITHIN, parts.rest.guild(parts.identity.guild)).await
+        {
+            *roles = Some(server.roles.iter().map(|role| role.id).collect());
+        }
+    }
+    access::audience(operators, roles.as_deref(), &bots, &parts.identity)
+}

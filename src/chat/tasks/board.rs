@@ -1,0 +1,93 @@
+//! Keeps the board fresh, with as few edits as will do.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::{Kept, Parts, Retry, pace};
+use crate::chat::board::{self, REFRESH};
+use crate::chat::draft::Draft;
+use crate::chat::slot::{Shown, Slot};
+use crate::clock;
+use crate::daemon::Overview;
+use crate::discord::Error;
+use crate::view::Week;
+
+pub async fn run(
+    parts: Arc<Parts>,
+    slot: Kept<Option<Slot>>,
+    changed: Arc<Notify>,
+    mut stopping: watch::Receiver<bool>,
+) {
+    let mut retry = Retry::new("show the board");
+    let (mut shown, mut failure) = (None, None);
+    loop {
+        let due = async {
+            match failure.take() {
+                Some(error) => retry.wait(&parts, &error).await,
+                None => retry.worked(),
+            }
+            next(&parts, &changed, shown).await
+        };
+        // A stop never cuts an edit short, which might then land on top of the last one.
+        let (gist, draft) = tokio::select! {
+            biased;
+            _ = stopping.wait_for(|stopping| *stopping) => break,
+            due = due => due,
+        };
+        failure = show(&parts, &slot, &draft).await.err();
+        shown = failure.is_none().then_some(gist);
+    }
+    if let Err(error) = show(&parts, &slot, &board::stopped(clock::wall())).await {
+        tracing::debug!(%error, "cannot mark the board as stopped");
+    }
+}
+
+/// Waits until the fleet's gist is no longer the one `shown`, or the board's time needs renewing.
+async fn next(parts: &Parts, changed: &Notify, shown: Option<u64>) -> (u64, Draft) {
+    let stale_at = Instant::now() + REFRESH;
+    let mut fleet = parts.daemon.status().await;
+    if shown.is_some() {
+        loop {
+            let bots = fleet.bots.len();
+            if Some(gist(&fleet)) == shown {
+                drop(fleet);
+                let _ = timeout_at(stale_at, changed.notified()).await;
+            }
+            sleep(pace(bots)).await;
+            fleet = parts.daemon.status().await;
+            if Some(gist(&fleet)) != shown || Instant::now() >= stale_at {
+                break;
+            }
+        }
+    }
+    let (now, zone) = (fleet.at, parts.daemon.config().timezone);
+    let week = parts.store.read(move |reader| Week::brief(reader, now, zone)).await;
+    (gist(&fleet), board::board(&fleet, week.as_ref().ok()))
+}
+
+/// What is worth an edit. Latencies, counts and ages change all the time, and wait for the next.
+fn gist(fleet: &Overview) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    board::condition(&fleet.condition).for_each(|line| line.hash(&mut hasher));
+    for bot in &fleet.bots {
+        (&bot.name, bot.state, bot.guard, bot.paused_until, bot.incident).hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
+async fn show(parts: &Parts, kept: &Kept<Option<Slot>>, draft: &Draft) -> Result<(), Error> {
+    let new = || Slot::new(format!("board {}", clock::wall()));
+    let mut slot = kept.read(Clone::clone).unwrap_or_else(new);
+    kept.change(|kept| *kept = Some(slot.clone()));
+    let shown = slot.show(parts, draft).await;
+    kept.change(|kept| *kept = Some(slot));
+    if let Shown::Posted(at) = shown?
+        && let Err(error) = parts.rest.pin(at.channel, at.message).await
+    {
+        tracing::info!(%error, "the board is not pinned: that needs the Pin Messages permission");
+    }
+    Ok(())
+}

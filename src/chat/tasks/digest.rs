@@ -1,0 +1,46 @@
+//! Posts the week's digest on Monday mornings.
+
+use std::sync::Arc;
+
+use super::{Kept, Parts, Retry};
+use crate::chat::draft::fingerprint;
+use crate::chat::week;
+use crate::clock;
+use crate::core::{Cron, HOUR, Time};
+use crate::view::Week;
+
+/// In the configured time zone.
+const WHEN: &str = "0 9 * * MON";
+
+/// `last` is when the latest digest was posted, or when the canary first ran. One that fell due
+/// while the canary was away is posted when it is back.
+pub async fn run(parts: Arc<Parts>, last: Kept<Option<Time>>) {
+    let mut retry = Retry::new("post the weekly digest");
+    loop {
+        let (now, zone) = (clock::wall(), parts.daemon.config().timezone);
+        let since = last.read(|last| last.map_or(now, |last| last.min(now)));
+        last.change(|last| *last = Some(since));
+        let Some(due) = Cron::parse(WHEN, zone).ok().and_then(|when| when.next_after(since)) else {
+            return tracing::error!("cannot tell when the weekly digest is due");
+        };
+        if now < due {
+            // Timers know nothing of a machine's sleep, a clock that is set, or a new time zone.
+            tokio::time::sleep(due.since(now).min(HOUR)).await;
+            continue;
+        }
+        match parts.store.read(move |reader| Week::read(reader, now, zone)).await {
+            Ok(week) => {
+                let body = week::digest(&week).post(&fingerprint(&format!("digest {due}")));
+                while let Err(error) = parts.rest.post(parts.channel(), &body).await {
+                    retry.wait(&parts, &error).await;
+                }
+                retry.worked();
+                last.change(|last| *last = Some(now));
+            }
+            Err(error) => {
+                tracing::warn!(%error, "cannot read the week for its digest; trying in an hour");
+                tokio::time::sleep(HOUR).await;
+            }
+        }
+    }
+}

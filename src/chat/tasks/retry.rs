@@ -1,0 +1,39 @@
+//! The wait before Discord is asked again.
+
+use std::time::Duration;
+
+use super::Parts;
+use crate::core::MINUTE;
+use crate::discord::Error;
+
+const FIRST: Duration = Duration::from_millis(250);
+
+pub struct Retry {
+    what: &'static str,
+    failures: u32,
+}
+
+impl Retry {
+    /// `what` follows "cannot" in the log.
+    pub fn new(what: &'static str) -> Self {
+        Self { what, failures: 0 }
+    }
+
+    pub fn worked(&mut self) {
+        self.failures = 0;
+    }
+
+    /// Logs the first failure of a run, and waits twice as long after each.
+    pub async fn wait(&mut self, parts: &Parts, error: &Error) {
+        if self.failures == 0 {
+            tracing::warn!(%error, "cannot {}; trying on", self.what);
+        }
+        // After an outage we are back as soon as the gateway is. Refusals, though, count towards a
+        // ban of the address that the watched bots share.
+        let reconnect = parts.daemon.config().discord.ready_timeout.saturating_mul(2);
+        let longest = if error.is_passing() { reconnect.clamp(FIRST, MINUTE) } else { 2 * MINUTE };
+        let wait = FIRST.saturating_mul(2_u32.saturating_pow(self.failures)).min(longest);
+        self.failures = self.failures.saturating_add(1);
+        tokio::time::sleep(wait).await;
+    }
+}

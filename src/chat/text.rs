@@ -1,0 +1,175 @@
+//! Discord's markdown: ours, and the taming of everybody else's.
+//!
+//! `allowed_mentions` is what keeps a message from pinging. The functions here keep outside text
+//! from looking like ours, from forming a link, and from reading as a mention to a watched bot.
+
+use std::fmt::Display;
+
+use crate::core::words::{count, excerpt};
+use crate::core::{BotName, BotStatus, Bytes, GuildId, MessageRef, Outcome, State, Time};
+use crate::view::millis;
+
+const NAME_CHARS: usize = 64;
+const QUOTE_LINES: usize = 12;
+const QUOTE_CHARS: usize = 600;
+
+/// Outside text as one inert line of at most `most` characters, and twice that once escaped.
+pub fn plain(text: &str, most: usize) -> String {
+    let line: Vec<char> = defuse(&excerpt(text, most)).chars().collect();
+    let is_word = |at: Option<usize>| {
+        at.and_then(|at| line.get(at)).is_some_and(|c| c.is_ascii_alphanumeric())
+    };
+    let mut escaped = String::new();
+    for (at, &c) in line.iter().enumerate() {
+        // A phone's notification may show the backslashes, so there are no needless ones.
+        let is_markup = match c {
+            '\\' | '*' | '~' | '|' | '`' | '[' | ']' | '<' => true,
+            '_' => !(is_word(at.checked_sub(1)) && is_word(Some(at + 1))),
+            ':' => line.get(at + 1) == Some(&'/'),
+            '/' => escaped.ends_with(".gg") || escaped.ends_with("/invite"),
+            '>' | '#' | '-' => at == 0,
+            _ => false,
+        };
+        if is_markup {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+/// Like [`plain`], but it keeps the lines apart.
+pub fn paragraphs(text: &str, most: usize) -> String {
+    lines(text, most).map(|line| plain(&line, most)).collect::<Vec<_>>().join("\n")
+}
+
+/// What a bot or a program said, in a code block that it cannot close.
+pub fn quote(text: &str) -> String {
+    let inside = lines(text, QUOTE_CHARS).collect::<Vec<_>>().join("\n");
+    format!("```\n{}\n```", defuse(&inside).replace('`', "'"))
+}
+
+/// The first lines that hold anything, with `most` characters among them.
+fn lines(text: &str, most: usize) -> impl Iterator<Item = String> {
+    let filled = text.lines().filter(|line| !line.trim().is_empty()).take(QUOTE_LINES);
+    filled.scan(most, |left, line| {
+        let line = (*left > 0).then(|| excerpt(line, *left))?;
+        *left = left.saturating_sub(line.chars().count());
+        Some(line)
+    })
+}
+
+/// Breaks mentions with a space of no width, for bots that search a message's text for theirs.
+fn defuse(text: &str) -> String {
+    text.replace("<@", "<@\u{200b}")
+        .replace("@everyone", "@\u{200b}everyone")
+        .replace("@here", "@\u{200b}here")
+}
+
+pub fn name(bot: &BotName) -> String {
+    plain(bot.as_str(), NAME_CHARS)
+}
+
+/// `text` with a capital. Only for our own phrases: a bot's name keeps its case.
+pub fn capital(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}
+
+/// The parts that are not empty, on one line.
+pub fn dotted(parts: impl IntoIterator<Item = impl Display>) -> String {
+    let parts = parts.into_iter().map(|part| part.to_string()).filter(|part| !part.is_empty());
+    parts.collect::<Vec<_>>().join(" · ")
+}
+
+/// `03:12`, in the reader's own time zone.
+pub fn clock(time: Time) -> String {
+    stamp(time, 't')
+}
+
+/// The date and the time of day.
+pub fn date(time: Time) -> String {
+    stamp(time, 'f')
+}
+
+/// `5 minutes ago` or `in 5 minutes`. The reader's app keeps it true without an edit.
+pub fn relative(time: Time) -> String {
+    stamp(time, 'R')
+}
+
+/// `03:32 (in 5 minutes)`.
+pub fn moment(time: Time) -> String {
+    format!("{} ({})", clock(time), relative(time))
+}
+
+fn stamp(time: Time, style: char) -> String {
+    format!("<t:{}:{style}>", time.millis() / 1_000)
+}
+
+pub fn link(label: impl Display, guild: GuildId, to: MessageRef) -> String {
+    format!("[{label}](https://discord.com/channels/{guild}/{}/{})", to.channel, to.message)
+}
+
+/// Links to the first few messages, each named by its number.
+pub fn links(guild: GuildId, messages: &[MessageRef]) -> String {
+    let links = messages.iter().zip(1..).map(|(to, number)| link(format!("#{number}"), guild, *to));
+    crate::core::words::list(links, 8)
+}
+
+/// A mark always stands beside a word, so that colour alone tells nothing.
+pub fn state_mark(state: State) -> &'static str {
+    match state {
+        State::Down | State::Erroring | State::Zombie => "🔴",
+        State::Suspect | State::Unproven => "🟠",
+        State::Slow => "🟡",
+        State::Busy | State::Starting => "🔵",
+        State::Paused => "⏸️",
+        State::Unknown => "⚪",
+        State::Healthy => "🟢",
+    }
+}
+
+pub fn outcome_mark(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Answered => "✅",
+        Outcome::Late => "🐢",
+        Outcome::Void => "⚪",
+        Outcome::Error | Outcome::Wrong | Outcome::Silent | Outcome::Deaf => "❌",
+    }
+}
+
+/// `up 22h · 4.5G · 2 starts not ours in 24h`, or as much of it as is known.
+pub fn vitals(bot: &BotStatus) -> String {
+    let strays = bot.other_starts_24h as usize;
+    let known = [
+        bot.uptime_ms.map(|uptime| format!("up {}", millis(uptime))),
+        bot.memory_bytes.as_ref().map(Bytes::to_string),
+        (strays > 0).then(|| format!("{} not ours in 24h", count(strays, "start"))),
+    ];
+    dotted(known.into_iter().flatten())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ordinary_words_are_left_as_they_are() {
+        let words = "my_bot-2 at ops@box2: quota resets 15:00 (exit 143)";
+        assert_eq!(plain(words, 100), words);
+    }
+
+    #[test]
+    fn markup_links_and_mentions_turn_into_text() {
+        assert_eq!(plain("# **a** __b__ ||c||", 100), r"\# \*\*a\*\* \_\_b\_\_ \|\|c\|\|");
+        assert_eq!(plain("[bank](https://x.example)", 100), r"\[bank\](https\://x.example)");
+        assert_eq!(plain("discord.gg/abc", 100), r"discord.gg\/abc");
+        assert_eq!(plain("<@1> @everyone", 100), "\\<@\u{200b}1> @\u{200b}everyone");
+        assert_eq!(plain("a\n> b \\", 100), r"a > b \\");
+    }
+
+    #[test]
+    fn a_quote_cannot_close_its_block() {
+        assert_eq!(quote("a```\n\n@here"), "```\na'''\n@\u{200b}here\n```");
+    }
+}
