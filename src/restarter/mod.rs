@@ -1,5 +1,184 @@
 //! The restarters: they restart a service, and tell what its supervisor says. They decide nothing.
+//!
+//! A new one is a file that implements [`Restarter`], and a line in [`How::restarter`].
 
+mod child;
+mod command;
+mod finding;
+mod kubernetes;
+mod lanes;
+mod placeholders;
+mod report;
 mod spec;
+mod systemd;
+mod webhook;
 
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use tokio::time::timeout;
+
+use crate::core::{Inspection, Policy, RestartRecord, RestartResult, Unreachable, span};
+pub use finding::Finding;
 pub use spec::*;
+pub(crate) use systemd::polkit;
+
+/// One way to restart a service. The caller keeps the deadlines: it drops a future that is late.
+trait Restarter: Sync {
+    /// Returns when the service has been started again.
+    fn restart<'a>(
+        &'a self,
+        tools: &'a Tools,
+        record: &'a RestartRecord,
+    ) -> BoxFuture<'a, RestartResult>;
+
+    /// Finds out whether a restart would be allowed to work, and changes nothing.
+    fn rehearse<'a>(&'a self, tools: &'a Tools) -> BoxFuture<'a, Finding>;
+
+    /// What its supervisor is reached through, if it has one.
+    fn place(&self) -> Option<String> {
+        None
+    }
+
+    fn inspect<'a>(
+        &'a self,
+        _tools: &'a Tools,
+        report_file: Option<&'a Path>,
+    ) -> BoxFuture<'a, Inspection> {
+        Box::pin(
+            async move { Inspection { process: None, report: report::read(report_file).await } },
+        )
+    }
+}
+
+impl How {
+    fn restarter(&self) -> &dyn Restarter {
+        match self {
+            Self::Systemd(unit) => unit,
+            Self::Webhook(webhook) => webhook,
+            Self::Command(program) => program,
+            Self::Kubernetes(workload) => workload,
+        }
+    }
+}
+
+/// What the restarters share.
+#[derive(Default)]
+struct Tools {
+    children: child::Children,
+    buses: systemd::Buses,
+    lanes: lanes::Lanes,
+}
+
+#[derive(Clone)]
+pub struct Restarters(Arc<Tools>);
+
+impl Restarters {
+    /// The longest that [`Self::inspect`] takes, its wait for a turn included.
+    pub const INSPECT_LIMIT: Duration = lanes::WAIT_LIMIT.saturating_add(Self::LOOK_LIMIT);
+    const LOOK_LIMIT: Duration = Duration::from_secs(20);
+
+    /// `secret_variables` names the environment variables that no child process may inherit.
+    pub fn new(secret_variables: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let restarters = Self(Arc::default());
+        restarters.withhold(secret_variables);
+        restarters
+    }
+
+    /// Adds to the secret variables. One that a reload no longer names stays secret.
+    pub fn withhold(&self, secret_variables: impl IntoIterator<Item = impl Into<String>>) {
+        self.0.children.withhold(secret_variables.into_iter().map(Into::into));
+    }
+
+    /// Runs `fresh` if the record says so, then the restarter, within `spec.timeout`.
+    /// Dropping the future kills any program that it is running.
+    pub async fn restart(&self, spec: &Spec, record: &RestartRecord) -> RestartResult {
+        let both = async {
+            // A service with its old conversation is better than none, so the restart goes ahead
+            // whatever becomes of `fresh`.
+            let fresh = if record.fresh { self.fresh(spec, record).await } else { Ok(()) };
+            match (spec.how.restarter().restart(&self.0, record).await, fresh) {
+                (RestartResult::Done, Err(why)) => {
+                    RestartResult::Uncertain(format!("restarted, but `fresh` failed: {why}"))
+                }
+                (result, _) => result,
+            }
+        };
+        timeout(spec.timeout, both).await.unwrap_or_else(|_| {
+            RestartResult::Uncertain(format!(
+                "it had not finished after {}: raise `restart.timeout` if it needs longer",
+                span(spec.timeout)
+            ))
+        })
+    }
+
+    async fn fresh(&self, spec: &Spec, record: &RestartRecord) -> Result<(), String> {
+        let Some(program) = &spec.fresh else { return Ok(()) };
+        let run = async {
+            match spec.host() {
+                Some(host) => systemd::ssh::run_program(&self.0, host, program, record).await,
+                None => command::run(&self.0, program, record).await,
+            }
+        };
+        let limit = spec.timeout / 2;
+        timeout(limit, run)
+            .await
+            .unwrap_or_else(|_| Err(format!("it had not finished after {}", span(limit))))
+    }
+
+    /// Asks the supervisor, and reads `report_file`.
+    pub async fn inspect(&self, spec: &Spec) -> Inspection {
+        let restarter = spec.how.restarter();
+        let look = restarter.inspect(&self.0, spec.report_file.as_deref());
+        let Some(place) = restarter.place() else { return look.await };
+        let limit = spec.timeout.clamp(Duration::from_secs(2), Self::LOOK_LIMIT);
+        match self.0.lanes.pass(&place, limit, look).await {
+            Ok(inspection) => inspection,
+            Err(reason) => Inspection {
+                process: Some(Err(Unreachable { what: place, reason })),
+                report: report::read(spec.local_report_file()).await,
+            },
+        }
+    }
+
+    /// Whether the restarter, `fresh` and `report_file` would work. Nothing is restarted.
+    pub async fn rehearse(&self, spec: &Spec) -> Vec<Finding> {
+        let all = async {
+            let mut findings = vec![spec.how.restarter().rehearse(&self.0).await];
+            if let Some(host) = spec.host() {
+                findings.extend(systemd::ssh::rehearse_files(&self.0, host, spec).await);
+            } else {
+                findings.extend(spec.fresh.as_ref().map(command::rehearse));
+                findings.extend(spec.report_file.as_deref().map(report::rehearse));
+            }
+            findings
+        };
+        timeout(Self::INSPECT_LIMIT, all).await.unwrap_or_else(|_| {
+            let place = spec.how.restarter().place().unwrap_or_default();
+            vec![Finding::fault(
+                format!("{place} gave no answer in {}", span(Self::INSPECT_LIMIT)),
+                "See that it is up, and that this machine can reach it.",
+            )]
+        })
+    }
+
+    /// What in a systemd unit works against `policy`, or against the needs of its bots' presets.
+    /// A unit that cannot be read gives nothing: [`Self::rehearse`] says why.
+    pub async fn audit(&self, spec: &Spec, policy: &Policy, presets: &[&str]) -> Vec<Finding> {
+        let Some(unit) = spec.unit() else { return Vec::new() };
+        match timeout(Self::LOOK_LIMIT, unit.look(&self.0, None)).await {
+            Ok((Ok(properties), _)) => systemd::audit(unit, &properties, policy, presets),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The services on this machine that may well be bots, the likeliest first.
+    pub async fn likely_units(&self) -> Vec<Unit> {
+        timeout(Self::LOOK_LIMIT, systemd::likely_units(&self.0.buses)).await.unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -12,6 +12,7 @@ use reqwest::header::{HeaderName, HeaderValue};
 use sha2::{Digest, Sha256};
 use url::Url;
 
+use super::placeholders;
 use crate::core::words::{excerpt, worded};
 use crate::core::{Control, ServiceName};
 use crate::secret::Secret;
@@ -70,6 +71,11 @@ impl Spec {
 
     pub fn host(&self) -> Option<&Host> {
         self.unit()?.host.as_ref()
+    }
+
+    /// `report_file`, unless it is on another machine.
+    pub fn local_report_file(&self) -> Option<&Path> {
+        self.report_file.as_deref().filter(|_| self.host().is_none())
     }
 }
 
@@ -192,10 +198,6 @@ pub struct Webhook {
 }
 
 impl Webhook {
-    /// What may stand between braces in `body`.
-    pub const PLACEHOLDERS: [&str; 7] =
-        ["bot", "bots", "service", "reason", "trigger", "restart_id", "time"];
-
     /// The error does not repeat the URL.
     pub fn check_url(url: &str) -> Result<(), String> {
         match Url::parse(url) {
@@ -231,12 +233,12 @@ impl Webhook {
             .skip(1)
             .filter_map(|rest| Some(rest.split_once('}')?.0))
             .filter(|word| !word.is_empty() && word.chars().all(in_word))
-            .find(|word| !Self::PLACEHOLDERS.contains(word));
+            .find(|word| !placeholders::NAMES.contains(word));
         unknown.map_or(Ok(()), |word| {
             Err(format!(
                 "`{{{word}}}` is not a placeholder: use {{{}}}, or write `{{ {word} }}` to send it \
                  as text",
-                Self::PLACEHOLDERS.join("}, {")
+                placeholders::NAMES.join("}, {")
             ))
         })
     }

@@ -1,0 +1,184 @@
+//! Restarts a Deployment or a StatefulSet through `kubectl`.
+//!
+//! It needs `get` and `patch` on the workload, which a Role can limit by name. `list` on pods,
+//! which it cannot, is optional: it adds the pods' age and `CrashLoopBackOff`.
+
+mod status;
+
+use std::path::Path;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
+
+use self::status::{Object, Pods, Rollout};
+use super::{Finding, Restarter, Tools, Workload, report};
+use crate::clock;
+use crate::core::{Inspection, RestartRecord, RestartResult, Unreachable};
+
+const PLACE: &str = "Kubernetes";
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    /// The cluster, or `kubectl` itself, said no.
+    #[error("{0}")]
+    Refused(String),
+    /// The request did not leave.
+    #[error("{0}")]
+    Unsent(String),
+    #[error("{0}")]
+    Lost(String),
+}
+
+impl Restarter for Workload {
+    fn restart<'a>(
+        &'a self,
+        tools: &'a Tools,
+        _record: &'a RestartRecord,
+    ) -> BoxFuture<'a, RestartResult> {
+        Box::pin(async move {
+            let object = self.get(tools).await.map_err(|error| error.to_string());
+            if let Some(why) =
+                object.map_or_else(Some, |object| object.obstacle().map(String::from))
+            {
+                return RestartResult::Failed(format!("{self} was not restarted: {why}"));
+            }
+            match self.kubectl(tools, &["rollout", "restart", &self.resource()]).await {
+                Ok(_) => self.await_rollout(tools).await,
+                Err(Error::Lost(why)) => RestartResult::Uncertain(why),
+                Err(error) => RestartResult::Failed(error.to_string()),
+            }
+        })
+    }
+
+    fn rehearse<'a>(&'a self, tools: &'a Tools) -> BoxFuture<'a, Finding> {
+        Box::pin(async move {
+            let role = format!(
+                "In the namespace {}, give the canary's Role `get` and `patch` on {}s, with {} \
+                 among its resourceNames.",
+                self.namespace, self.kind, self.name
+            );
+            let object = match self.get(tools).await {
+                Ok(object) => object,
+                Err(Error::Refused(why)) => {
+                    return Finding::fault(why, format!("Check the workload's name. {role}"));
+                }
+                Err(error) => {
+                    let cure =
+                        "See that `kubectl get` works for the canary's user, without a prompt.";
+                    return Finding::fault(error.to_string(), cure);
+                }
+            };
+            let dry_run = ["patch", &self.resource(), "--dry-run=server", "--patch={}"];
+            if let Err(error) = self.kubectl(tools, &dry_run).await {
+                Finding::fault(error.to_string(), role)
+            } else if let Some(why) = object.obstacle() {
+                Finding::fault(
+                    format!("{self} cannot be restarted now"),
+                    format!("Note that {why}."),
+                )
+            } else if let Err(error) = self.pods(tools, &object).await {
+                Finding::advice(
+                    format!("{self} may be restarted, but its pods cannot be read: {error}"),
+                    "Give the Role `list` on pods, to show uptime and to notice CrashLoopBackOff.",
+                )
+            } else {
+                Finding::Fine(format!("{self} may be restarted"))
+            }
+        })
+    }
+
+    fn place(&self) -> Option<String> {
+        Some(PLACE.to_owned())
+    }
+
+    fn inspect<'a>(
+        &'a self,
+        tools: &'a Tools,
+        report_file: Option<&'a Path>,
+    ) -> BoxFuture<'a, Inspection> {
+        Box::pin(async move {
+            let process = async {
+                let object = self.get(tools).await?;
+                let pods = match self.pods(tools, &object).await {
+                    Err(Error::Refused(_)) => Pods::default(),
+                    pods => pods?,
+                };
+                Ok(object.process(&pods, clock::wall()))
+            };
+            let process = process.await.map_err(|error| match error {
+                Error::Refused(reason) => Unreachable { what: self.to_string(), reason },
+                error => Unreachable { what: PLACE.to_owned(), reason: error.to_string() },
+            });
+            Inspection { process: Some(process), report: report::read(report_file).await }
+        })
+    }
+}
+
+impl Workload {
+    fn resource(&self) -> String {
+        format!("{}.apps/{}", self.kind, self.name)
+    }
+
+    async fn get(&self, tools: &Tools) -> Result<Object, Error> {
+        parse(&self.kubectl(tools, &["get", &self.resource(), "--output=json"]).await?)
+    }
+
+    async fn pods(&self, tools: &Tools, object: &Object) -> Result<Pods, Error> {
+        let selector = format!("--selector={}", object.selector());
+        parse(&self.kubectl(tools, &["get", "pods", &selector, "--output=json"]).await?)
+    }
+
+    /// `kubectl rollout status` would need `list` and `watch` too, and gives up at the first
+    /// hiccup of the API server.
+    async fn await_rollout(&self, tools: &Tools) -> RestartResult {
+        let mut pause = Duration::from_millis(100);
+        loop {
+            match self.get(tools).await.map(|object| object.rollout()) {
+                Ok(Rollout::Complete) => return RestartResult::Done,
+                Ok(Rollout::Stalled) => {
+                    return RestartResult::Failed(format!(
+                        "the rollout of {self} passed its progress deadline: see `kubectl describe`"
+                    ));
+                }
+                Err(Error::Refused(why)) => return RestartResult::Uncertain(why),
+                Ok(Rollout::Underway | Rollout::Unready) | Err(_) => {}
+            }
+            tokio::time::sleep(pause).await;
+            pause = (pause * 3 / 2).min(Duration::from_secs(5));
+        }
+    }
+
+    /// It passes no `--request-timeout`, which stops `kubectl` from using a pod's own account.
+    async fn kubectl(&self, tools: &Tools, arguments: &[&str]) -> Result<String, Error> {
+        let mut command = tools.children.command("kubectl");
+        command.args(arguments).arg(format!("--namespace={}", self.namespace));
+        let output = tools.children.run(&mut command, "").await.map_err(|error| {
+            Error::Unsent(format!(
+                "`kubectl` cannot be run: {error}. Install it on the canary's PATH"
+            ))
+        })?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let why = format!("kubectl: {}", output.complaint());
+        let says = |words: &[&str]| words.iter().any(|word| output.stderr.contains(word));
+        Err(if says(&["(Forbidden)", "is forbidden", "(NotFound)", "denied the request"]) {
+            Error::Refused(why)
+        } else if says(&["refused", "no such host", "must be logged in", "failed to create patch"])
+        {
+            Error::Unsent(why)
+        } else {
+            Error::Lost(why)
+        })
+    }
+}
+
+/// The error leaves out serde's words, which may quote a pod's environment.
+fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Error> {
+    serde_json::from_str(json).map_err(|_| {
+        Error::Refused(
+            "kubectl printed something other than the JSON that was asked for".to_owned(),
+        )
+    })
+}

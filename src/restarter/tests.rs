@@ -1,0 +1,1 @@
+//! The restarters, against real processes and sockets.
