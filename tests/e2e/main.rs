@@ -1,5 +1,6 @@
 //! The real binary, or one of its edges, against the sandbox. These tests need only Rust and `sh`.
 
+mod sandbox;
 #[path = "../support/mod.rs"]
 pub mod support;
 
