@@ -1,5 +1,5 @@
 //! The real binary with real outside programs. `.ci/outside` installs them and runs these tests;
-//! `cargo test` leaves them out. A module has the name of its script in `.ci/install`.
+//! `cargo test` leaves them out. A test's path holds the name of its script in `.ci/install`.
 
 #[path = "../support/mod.rs"]
 pub mod support;

@@ -1,0 +1,93 @@
+//! Real discord.py and discord.js bots, written as `docs/own-bots.md` says.
+
+use std::fs;
+use std::process::Command;
+
+use botcanary::core::UserId;
+use botcanary::sandbox::Sandbox;
+
+use crate::support::{Process, Rig, installed, source, wait_until};
+
+const PYTHON_BOT: &str = "tests/outside/discordpy/bot.py";
+const JS_BOT: &str = "tests/outside/discordjs/bot.cjs";
+
+/// Real libraries on a busy machine need more time than scripted bots.
+const TIMINGS: &str = "[defaults]\ntimeout = '3s'\nslow = '2900ms'\nrestart.grace = '80s'";
+
+fn log_in(command: &mut Command, sandbox: &Sandbox, bot: UserId) -> Process {
+    command.env("API_URL", sandbox.api_url()).env("GATEWAY_URL", sandbox.gateway_url());
+    command.env("CANARY", sandbox.canary.to_string()).env("PROBES", sandbox.probes.to_string());
+    let process = Process::spawn(command.env("BOT_TOKEN", sandbox.token_of(bot)));
+    wait_until("the bot to log in", || sandbox.is_online(bot));
+    process
+}
+
+/// Has a person say `words` to a bot that has answered a probe.
+fn break_with(rig: &Rig, bot: UserId, words: &str) {
+    let Sandbox { owner, general, .. } = rig.sandbox;
+    rig.wait_for_outcome("bot", "answered");
+    rig.sandbox.say(owner, general, &format!("<@{bot}> {words}")).unwrap();
+}
+
+fn assert_rescued_once(rig: &Rig, bot: UserId) {
+    let incident = rig.wait_for_incident("bot", "rescued");
+    assert_eq!(incident["cause"], "silent", "a zombie types, and never answers");
+    assert_eq!(incident["restarts"].as_array().map(Vec::len), Some(1));
+    assert_eq!(rig.sandbox.identifies(bot), 2, "the answer came from a second process");
+    rig.wait_for_state("bot", "healthy");
+}
+
+fn assert_follows_the_recipe(language: &str, bot: &str) {
+    let docs = fs::read_to_string(source("docs/own-bots.md")).unwrap();
+    let (_, rest) = docs.split_once(&format!("```{language}\n")).unwrap();
+    let (recipe, _) = rest.split_once("```").unwrap();
+    assert!(fs::read_to_string(source(bot)).unwrap().contains(recipe), "{bot} lacks:\n{recipe}");
+}
+
+#[test]
+fn a_deadlocked_discordpy_bot_is_restarted_by_webhook_and_verified() {
+    assert_follows_the_recipe("python", PYTHON_BOT);
+    let rig = Rig::new();
+    let bot = rig.sandbox.add_account("bot");
+    let hook = rig.sandbox.hook_url("deploy");
+    rig.configure(TIMINGS);
+    rig.watch("bot", bot, &format!("preset = 'plain'\nrestart.webhook = {hook:?}"));
+    let mut python = rig.program(installed("discordpy/bin/python"));
+    python.arg(source(PYTHON_BOT));
+    let mut first = log_in(&mut python, &rig.sandbox, bot);
+    let _daemon = rig.start();
+
+    break_with(&rig, bot, "jam");
+    wait_until("the webhook", || !rig.sandbox.hook_calls("deploy").is_empty());
+    assert!(first.is_running() && rig.sandbox.is_online(bot), "a zombie looks alive");
+    first.kill();
+    let _second = log_in(&mut python, &rig.sandbox, bot);
+
+    assert_rescued_once(&rig, bot);
+    assert_eq!(rig.sandbox.hook_calls("deploy").len(), 1);
+}
+
+#[test]
+fn a_hung_discordjs_bot_is_restarted_by_command_and_verified() {
+    assert_follows_the_recipe("js", JS_BOT);
+    let rig = Rig::new();
+    let bot = rig.sandbox.add_account("bot");
+    let pid_file = rig.path("bot.pid");
+    rig.configure(TIMINGS);
+    rig.watch(
+        "bot",
+        bot,
+        &format!("restart.command = ['sh', '-c', 'kill $(cat \"$0\")', {pid_file:?}]"),
+    );
+    let mut supervisor = rig.program("sh");
+    supervisor.args(["-c", r#"while :; do node "$0" & echo $! >"$1"; wait; done"#]);
+    supervisor
+        .args([source(JS_BOT), pid_file])
+        .env("NODE_PATH", installed("discordjs/node_modules"));
+    let _supervisor = log_in(&mut supervisor, &rig.sandbox, bot);
+    let _daemon = rig.start();
+
+    break_with(&rig, bot, "hang");
+
+    assert_rescued_once(&rig, bot);
+}
