@@ -4,21 +4,45 @@
 //! clock, and its only randomness comes from a seed, so a year of a fleet's life can be replayed.
 
 mod action;
+mod bot;
+mod canary;
+mod challenge;
+mod command;
+mod configure;
+mod decide;
+mod engine;
 mod event;
+mod explain;
+mod fleet;
+mod guard;
 mod ids;
+mod incident;
+mod link;
+mod memory;
 mod outcome;
+mod pages;
+mod plan;
+mod probe;
 mod record;
+mod report;
+mod route;
 mod schedule;
+mod service;
 mod settings;
+mod sight;
 mod status;
 mod time;
+mod traffic;
+mod trend;
 pub mod words;
 
 pub use action::*;
+pub use engine::Core;
 pub use event::*;
 pub use ids::*;
 pub use outcome::*;
 pub use record::*;
+pub use report::{Activity, Report};
 pub use schedule::*;
 pub use settings::*;
 pub use status::*;

@@ -1,0 +1,260 @@
+//! What follows from a probe's outcome.
+
+use std::time::Duration;
+
+use super::{Answer, Bot, Miss, Past};
+use crate::core::canary::{Canary, News};
+use crate::core::incident::Incident;
+use crate::core::pages::Trouble;
+use crate::core::probe::Probe;
+use crate::core::words::count;
+use crate::core::{
+    Alert, AlertKind, Cause, DAY, Level, Message, Outcome, ProbeRecord, Purpose, Record, Reply,
+    Time, span,
+};
+
+/// A bot is unreliable when this many of its last [`RECENT`] probes missed.
+const UNRELIABLE: usize = 3;
+const RECENT: usize = 10;
+
+impl Bot {
+    /// Closes the open probe if its right answer has come.
+    pub fn close_if_answered(&mut self, canary: &mut Canary) {
+        if self.open.as_ref().is_some_and(|probe| probe.latency(&self.settings).is_some()) {
+            self.conclude(None, canary);
+        }
+    }
+
+    /// Judges the open probe by the channel's history. A miss counts only if nothing is in doubt.
+    pub fn audited(&mut self, history: Result<Vec<Message>, String>, canary: &mut Canary) {
+        let Some((posted, _)) = self.open.as_ref().and_then(|probe| probe.posted()) else { return };
+        let mut messages = history.iter().flatten().collect::<Vec<_>>();
+        messages.sort_by_key(|message| message.id);
+        let (id, user) = (self.open.as_ref().map(|probe| probe.id), self.settings.user);
+        for message in messages.iter().filter(|message| message.author == user) {
+            self.weigh(message, self.settings.read(&message.text), canary);
+        }
+        let Some(probe) = self.open.as_ref().filter(|probe| Some(probe.id) == id) else { return };
+
+        let void = if let Some(doubt) = &probe.doubt {
+            Some(doubt.clone())
+        } else if let Some(loss) = &canary.loss {
+            Some(format!("the canary had lost Discord: {}", loss.reason))
+        } else if let Err(reason) = &history {
+            Some(reason.clone())
+        } else if !probe.was_echoed() {
+            Some(
+                "the probe never came back over the gateway, so the bot may not have got it".into(),
+            )
+        } else if !messages.iter().any(|message| message.id == posted) {
+            let cure = "it was deleted, or the canary lacks Read Message History";
+            Some(format!("the probe is not in the channel's history: {cure}"))
+        } else {
+            None
+        };
+        self.conclude(void, canary);
+    }
+
+    /// Closes the open probe, and draws the consequences.
+    pub fn conclude(&mut self, void: Option<String>, canary: &mut Canary) {
+        let Some(record) = self.close(void, canary) else { return };
+        match record.cause() {
+            None if record.outcome.is_answer() => self.answered(&record, canary),
+            _ if !canary.draws_conclusions() => {}
+            None => self.voided(&record, canary),
+            Some(cause) => self.missed(&record, cause, canary),
+        }
+    }
+
+    /// Records a probe that could not go out. The alert about the link covers it.
+    pub fn withhold(&mut self, purpose: Purpose, reason: String, canary: &mut Canary) {
+        let probe =
+            Probe::new(canary.last_probe.advance(), purpose, self.settings.channel, canary.now);
+        self.open = Some(Box::new(probe));
+        self.plan.pass(&self.settings, purpose, canary.now);
+        self.close(Some(reason), canary);
+    }
+
+    /// Closes the open probe and records it, with no consequences.
+    pub fn close(&mut self, void: Option<String>, canary: &mut Canary) -> Option<ProbeRecord> {
+        let probe = self.open.take()?;
+        let record = probe.judge(&self.settings, void);
+        canary.save(Record::Probe(record.clone()));
+        for request in self.requests.drain(..) {
+            canary.reply(request, Reply::Probed(Box::new(record.clone())));
+        }
+        if self.past.len() == RECENT {
+            self.past.pop_front();
+        }
+        self.past.reserve_exact(1);
+        self.past.push_back(Past {
+            record: record.clone(),
+            code: probe.code,
+            ended_at: canary.now,
+            outdated: false,
+            excused: true,
+        });
+        self.doubt_answer();
+        Some(record)
+    }
+
+    pub(super) fn answered(&mut self, record: &ProbeRecord, canary: &mut Canary) {
+        let latency = Duration::from_millis(record.latency_ms.unwrap_or_default());
+        self.answer =
+            Some(Answer { sent_at: record.sent_at, at: canary.now, latency, current: true });
+        self.memory.proven = Some((self.settings.user, self.settings.channel));
+        if !canary.draws_conclusions() {
+            return;
+        }
+        self.forget_run();
+        self.plan.extra.take_if(|(_, purpose)| *purpose != Purpose::Manual);
+        self.forget_voids(canary);
+        // The first answer after a start includes the start, and a late one includes a task.
+        if record.outcome == Outcome::Answered && record.purpose != Purpose::Verify {
+            self.trend.add(latency);
+        }
+        if let Some(mut incident) = self.memory.incident.take() {
+            self.link_missed_mentions(&mut incident, canary.now);
+            self.traffic.excuse();
+            incident.answered(canary);
+        }
+        self.warn_if_unreliable(canary);
+        self.warn_if_wedged(record.sent_at, canary);
+    }
+
+    fn missed(&mut self, record: &ProbeRecord, cause: Cause, canary: &mut Canary) {
+        self.plan.extra = None;
+        self.traffic.excuse();
+        if record.purpose == Purpose::Verify {
+            return;
+        }
+        if let Some(until) = self.rests_until(canary.now) {
+            return self.rest(until);
+        }
+        let (miss, run) =
+            (Miss { probe: record.id, sent_at: record.sent_at, cause }, &mut self.run);
+        if run.latest.len() >= self.settings.failures as usize && !run.latest.is_empty() {
+            run.latest.remove(0);
+        }
+        run.latest.push(miss);
+        run.length = run.length.saturating_add(1);
+        run.any_silent |= cause == Cause::Silent;
+        let since = *run.since.get_or_insert(miss.sent_at);
+
+        if let Some(incident) = self.incident_mut() {
+            incident.missed(miss.sent_at, cause);
+            incident.explain(cause, record.detail.as_deref());
+        } else {
+            if self.run.length == 1 && self.is_proven() {
+                canary.news.push(News::Suspect { service: self.settings.service.clone(), since });
+            }
+            self.past.back_mut().into_iter().for_each(|past| past.excused = false);
+            if self.is_confirmed() {
+                self.open_incident(since, cause, canary);
+            }
+        }
+        if self.is_confirmed() {
+            self.forget_voids(canary);
+            self.ask_at = Some(canary.now);
+        } else {
+            self.plan.add(canary.now + self.settings.retry, Purpose::Retry);
+        }
+    }
+
+    fn open_incident(&mut self, since: Time, cause: Cause, canary: &mut Canary) {
+        let mut incident = Incident::open(&self.settings, since, cause, canary);
+        for miss in &self.run.latest {
+            let mut past = self.past.iter_mut().find(|past| past.record.id == miss.probe);
+            past.iter_mut().for_each(|past| past.excused = true);
+            incident.missed(miss.sent_at, miss.cause);
+            incident.explain(miss.cause, past.and_then(|past| past.record.detail.as_deref()));
+        }
+        self.link_missed_mentions(&mut incident, canary.now);
+        self.memory.incident = Some(Box::new(incident));
+    }
+
+    /// The trouble began at some time after the last answer, so mentions count from there.
+    fn link_missed_mentions(&self, incident: &mut Incident, now: Time) {
+        let began = incident.record.started_at;
+        let earlier = self
+            .past
+            .iter()
+            .map(|past| &past.record)
+            .rfind(|r| r.outcome.is_answer() && r.sent_at < began);
+        let since =
+            earlier.map_or(began, |record| record.sent_at).min(began - self.settings.timeout * 2);
+        // One that was written a moment ago may yet be answered, unless a restart lost it.
+        let lost = |at: Time| incident.just_restarted || now.since(at) >= self.settings.timeout;
+        let missed =
+            self.traffic.unanswered().filter(|mention| mention.at >= since && lost(mention.at));
+        for place in missed.map(|mention| mention.place).collect::<Vec<_>>() {
+            incident.link(place);
+        }
+    }
+
+    /// Misses between the voids do not reset the count: they confirm nothing while voids and cuts
+    /// keep breaking their run.
+    fn voided(&mut self, record: &ProbeRecord, canary: &mut Canary) {
+        self.voids = self.voids.saturating_add(1);
+        if self.is_out_of_sight() {
+            let reason = record.detail.as_deref().unwrap_or_default();
+            let text = format!(
+                "{} could not be judged, so nothing is restarted until this is mended. \
+                 The last time, {reason}.",
+                count(self.voids as usize, "probe"),
+            );
+            let title = format!("The canary cannot tell how {} is", self.name());
+            let mut alert = Alert::new(AlertKind::Voids, title, text).about([self.name()]);
+            alert.channel = Some(self.settings.channel);
+            canary.page(Trouble::Voids(self.name().clone()), alert.page(reason));
+        }
+    }
+
+    fn forget_voids(&mut self, canary: &mut Canary) {
+        self.voids = 0;
+        canary.pages.settle(&Trouble::Voids(self.name().clone()));
+    }
+
+    fn warn_if_unreliable(&mut self, canary: &mut Canary) {
+        let misses =
+            || self.past.iter().filter(|past| !past.excused && past.record.outcome.is_miss());
+        let told = self.memory.called_unreliable.is_some_and(|at| canary.now.since(at) < DAY);
+        if misses().count() < UNRELIABLE || told {
+            return;
+        }
+        let text = format!(
+            "It missed {} of its last {}, but never {} in a row, so it is not restarted. \
+             Its log may say why it drops messages.",
+            misses().count(),
+            count(self.past.len(), "probe"),
+            self.settings.failures,
+        );
+        let title = format!("{} is unreliable", self.name());
+        let mut alert = Alert::new(AlertKind::Unreliable, title, text).about([self.name()]);
+        alert.links = misses().filter_map(|past| past.record.posted).collect();
+        canary.alert(alert);
+        self.memory.called_unreliable = Some(canary.now);
+    }
+
+    /// `passed`: when the probe that has just been answered was sent.
+    pub(super) fn warn_if_wedged(&mut self, passed: Time, canary: &mut Canary) {
+        let Some(run) = self.traffic.wedge(self.settings.failures) else { return };
+        let Some(last) = run.last().filter(|last| last.at <= passed && !self.settings.passive)
+        else {
+            return;
+        };
+        let text = format!(
+            "It answers probes, but {} in a row there got nothing within {}. That channel's \
+             conversation is probably stuck: reset it. Nothing is restarted.",
+            count(run.len(), "mention"),
+            span(self.settings.timeout),
+        );
+        let title = format!("{} is stuck in one channel", self.name());
+        let mut alert = Alert::new(AlertKind::Wedged, title, text).about([self.name()]);
+        alert.level = Level::Page;
+        alert.channel = Some(last.place.channel);
+        alert.links = run.iter().map(|mention| mention.place).collect();
+        canary.alert(alert);
+        self.traffic.mark_wedged(last.place.channel);
+    }
+}

@@ -1,0 +1,315 @@
+//! One watched bot: its open probe, its run of misses, and its incident.
+
+mod conclude;
+mod listen;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::canary::Canary;
+use super::challenge::Code;
+use super::incident::Incident;
+use super::link::Jump;
+use super::memory::Kept;
+use super::plan::Plan;
+use super::probe::{Probe, Stage};
+use super::traffic::Traffic;
+use super::trend::LatencyTrend;
+use super::{
+    Action, BotName, BotSettings, Cause, ChannelId, Mention, MessageId, Phase, ProbeId,
+    ProbeRecord, Purpose, Record, Reply, RequestId, Schedule, Time, UserId,
+};
+
+#[derive(Debug)]
+pub(super) struct Bot {
+    pub settings: Arc<BotSettings>,
+    pub memory: Kept<BotMemory>,
+    pub plan: Plan,
+    pub open: Option<Box<Probe>>,
+    /// The latest probes, oldest first.
+    pub past: VecDeque<Past>,
+    pub run: Run,
+    pub answer: Option<Answer>,
+    /// When the guards are to be asked, because a miss has just confirmed the failure.
+    pub ask_at: Option<Time>,
+    pub traffic: Traffic,
+    pub trend: LatencyTrend,
+    /// People who wait for the next outcome.
+    pub requests: Vec<RequestId>,
+    /// Voids since the last answer or confirmation.
+    voids: u32,
+    /// Messages that it wrote after another bot's in its probe channel, less what probes explain.
+    chatter: u32,
+    /// Another canary's latest probe of this bot: the sender's tag, and the message.
+    pub rival_probe: Option<(Box<str>, MessageId)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct BotMemory {
+    /// The account that has answered, and where. Another account or channel starts unproven.
+    pub proven: Option<(UserId, ChannelId)>,
+    /// The latest pause, which may have ended.
+    pub pause: Option<Pause>,
+    pub incident: Option<Box<Incident>>,
+    /// The people whom it has answered, and where, oldest first.
+    familiar: Vec<(ChannelId, UserId)>,
+    called_unreliable: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Pause {
+    pub from: Time,
+    pub until: Time,
+    pub by: String,
+}
+
+#[derive(Debug)]
+pub(super) struct Past {
+    pub record: ProbeRecord,
+    code: Option<Code>,
+    pub ended_at: Time,
+    /// The service has started anew since, so an answer would come from another process.
+    outdated: bool,
+    /// A miss that is no sign of unreliability: it belongs to an incident, a grace or a pause.
+    excused: bool,
+}
+
+/// The misses in a row.
+#[derive(Debug, Default)]
+pub(super) struct Run {
+    pub length: u32,
+    /// When the first was sent.
+    pub since: Option<Time>,
+    /// The last `failures` of them.
+    pub latest: Vec<Miss>,
+    pub any_silent: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Miss {
+    probe: ProbeId,
+    pub sent_at: Time,
+    pub cause: Cause,
+}
+
+/// The latest right answer.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Answer {
+    pub sent_at: Time,
+    pub at: Time,
+    pub latency: Duration,
+    /// Whether it still shows the bot to be well: no probe since has been missed, void or withheld.
+    pub current: bool,
+}
+
+pub(super) fn memory_key(name: &BotName) -> String {
+    format!("bot/{name}")
+}
+
+impl Bot {
+    pub fn new(settings: Arc<BotSettings>, saved: &mut BTreeMap<String, String>) -> Self {
+        Self {
+            memory: Kept::claim(saved, &memory_key(&settings.name)),
+            settings,
+            plan: Plan::default(),
+            open: None,
+            past: VecDeque::new(),
+            run: Run::default(),
+            answer: None,
+            ask_at: None,
+            traffic: Traffic::default(),
+            trend: LatencyTrend::default(),
+            requests: Vec::new(),
+            voids: 0,
+            chatter: 0,
+            rival_probe: None,
+        }
+    }
+
+    pub fn name(&self) -> &BotName {
+        &self.settings.name
+    }
+
+    pub fn incident(&self) -> Option<&Incident> {
+        self.memory.incident.as_deref()
+    }
+
+    pub fn incident_mut(&mut self) -> Option<&mut Incident> {
+        self.memory.incident.as_deref_mut()
+    }
+
+    pub fn is_proven(&self) -> bool {
+        self.memory.proven == Some((self.settings.user, self.settings.channel))
+    }
+
+    /// Whether its last `failures` probes were all void.
+    pub fn is_out_of_sight(&self) -> bool {
+        self.voids >= self.settings.failures
+    }
+
+    pub fn is_confirmed(&self) -> bool {
+        self.run.length >= self.settings.failures
+    }
+
+    /// When the first miss of its present trouble was sent.
+    pub fn failing_since(&self) -> Option<Time> {
+        self.incident().map(|incident| incident.record.started_at).or(self.run.since)
+    }
+
+    pub fn last(&self) -> Option<&ProbeRecord> {
+        self.past.back().map(|past| &past.record)
+    }
+
+    /// If it is paused at `time`: until when, and why.
+    pub fn pause(&self, time: Time) -> Option<(Time, String)> {
+        let pause =
+            self.memory.pause.iter().filter(|pause| (pause.from..pause.until).contains(&time));
+        let by_hand = pause.map(|pause| (pause.until, format!("paused by {}", pause.by)));
+        let windows = self.settings.maintenance.iter().filter_map(|window| window.open_until(time));
+        by_hand.chain(windows.map(|until| (until, "in a maintenance window".to_owned()))).max()
+    }
+
+    /// Until when it is left alone. In an incident probes go on, to see it recover.
+    pub fn rests_until(&self, now: Time) -> Option<Time> {
+        self.pause(now).filter(|_| self.incident().is_none()).map(|(until, _)| until)
+    }
+
+    /// Forgets what was seen before a pause, and looks again when it ends.
+    pub fn rest(&mut self, until: Time) {
+        self.forget_run();
+        self.doubt_answer();
+        self.plan.extra = Some((until, Purpose::Recheck));
+    }
+
+    /// Whether its owner wants probes at this hour.
+    pub fn is_on_duty(&self, now: Time) -> bool {
+        let schedule = &self.settings.schedule;
+        matches!(schedule, Schedule::Every(_))
+            || self.plan.scheduled.is_some_and(|next| next.since(now) <= schedule.gap())
+    }
+
+    pub fn send(&mut self, purpose: Purpose, canary: &mut Canary) {
+        let (settings, id) = (&self.settings, canary.last_probe.advance());
+        let mut probe = Probe::new(id, purpose, settings.channel, canary.now);
+        probe.code = settings.asks_for_code().then(|| Code::fresh(&mut canary.rng));
+        let mention = Mention {
+            bot: settings.user,
+            channel: settings.channel,
+            text: settings.probe_text(probe.code),
+            nonce: canary.nonce(id),
+        };
+        canary.act(Action::Post { probe: id, mention });
+        self.plan.sent(settings, purpose, canary.now);
+        self.open = Some(Box::new(probe));
+        self.forgive_chatter(canary);
+    }
+
+    /// At `timeout`, asks for the channel's history. Returns whether it did.
+    pub fn audit_if_due(&mut self, canary: &mut Canary) -> bool {
+        let Some(probe) = &mut self.open else { return false };
+        let Stage::Waiting { message, since } = probe.stage else { return false };
+        // A resume may be under way, and would leave the probe as good as any.
+        let resumed_by = canary.loss.as_ref().map(|loss| loss.since + self.settings.tolerance());
+        let due =
+            canary.reached((since + self.settings.timeout).max(resumed_by.unwrap_or_default()));
+        if due {
+            probe.stage = Stage::Auditing { message, since };
+            let (bot, channel) = (self.settings.user, probe.channel);
+            canary.act(Action::Audit { probe: probe.id, bot, channel, message });
+        }
+        due
+    }
+
+    pub fn doubt_probe(&mut self, reason: &str) {
+        if let Some(probe) = &mut self.open {
+            probe.doubt.get_or_insert_with(|| reason.to_owned());
+        }
+    }
+
+    pub fn doubt_answer(&mut self) {
+        if let Some(answer) = &mut self.answer {
+            answer.current = false;
+        }
+    }
+
+    /// The misses so far are no evidence any more.
+    pub fn forget_run(&mut self) {
+        self.run = Run::default();
+        self.ask_at = None;
+        self.plan
+            .extra
+            .take_if(|(_, purpose)| matches!(purpose, Purpose::Retry | Purpose::Deadline));
+    }
+
+    /// The canary was cut off or asleep. It looks again at `recheck`: outages are when bots get stuck.
+    pub fn interrupt(&mut self, reason: &str, recheck: Option<Time>) {
+        let failing = self.failing_since().is_some();
+        self.doubt_probe(reason);
+        self.forget_run();
+        self.traffic.excuse();
+        match recheck {
+            Some(at) if failing => self.plan.add(at, Purpose::Recheck),
+            Some(at) => self.plan.add_sparingly(&self.settings, at, Purpose::Recheck),
+            None => {}
+        }
+        if let Some(incident) = self.incident_mut().filter(|it| it.record.until.is_some())
+            && incident.record.phase == Phase::Held
+        {
+            let text = "The canary could not see for a while, so it confirms the failure anew.";
+            incident.enter(Phase::Watching, text, None);
+        }
+    }
+
+    /// Its service started anew at `at`, so nothing from before says how it is now.
+    pub fn start_anew(&mut self, at: Time) {
+        if self.answer.is_some_and(|answer| answer.sent_at <= at) {
+            self.doubt_answer();
+        }
+        if self.open.as_ref().is_some_and(|probe| probe.sent_at < at) {
+            self.doubt_probe("its service was restarted while it waited");
+        }
+        self.past.iter_mut().for_each(|past| past.outdated |= past.record.sent_at <= at);
+        self.forget_run();
+        self.traffic.excuse();
+        self.trend = LatencyTrend::default();
+    }
+
+    pub fn refuse_requests(&mut self, reason: &str, canary: &mut Canary) {
+        for request in self.requests.drain(..) {
+            canary.reply(request, Reply::Refused(reason.to_owned()));
+        }
+    }
+
+    pub fn save(&mut self, canary: &mut Canary) {
+        let stored = self.memory.stored().and_then(|memory| memory.incident.as_deref());
+        if let Some(incident) = self.incident()
+            && stored.is_none_or(|stored| stored.record != incident.record)
+        {
+            canary.save(Record::Incident(incident.record.clone()));
+        }
+        if let Some(record) = self.memory.change(|| memory_key(&self.settings.name)) {
+            canary.save(record);
+        }
+    }
+
+    pub fn shift(&mut self, jump: Jump, now: Time) {
+        let memory = &mut *self.memory;
+        jump.carry(memory.pause.iter_mut().flat_map(|pause| [&mut pause.from, &mut pause.until]));
+        jump.carry(&mut memory.called_unreliable);
+        memory.incident.iter_mut().for_each(|incident| incident.shift(jump));
+        jump.carry(self.answer.iter_mut().flat_map(|answer| [&mut answer.sent_at, &mut answer.at]));
+        jump.carry(self.past.iter_mut().map(|past| &mut past.ended_at));
+        if let Some(probe) = &mut self.open {
+            jump.carry([&mut probe.sent_at]);
+            if let Stage::Waiting { since, .. } = &mut probe.stage {
+                jump.carry([since]);
+            }
+        }
+        self.plan.shift(&self.settings, jump, now);
+        self.traffic.shift(jump);
+    }
+}

@@ -1,0 +1,193 @@
+//! What people ask for: a probe, a restart, a pause.
+
+use std::time::Duration;
+
+use super::bot::{Bot, Pause};
+use super::canary::Canary;
+use super::service::Service;
+use super::{
+    BotName, Command, Control, Core, DAY, Deed, GuardName, Phase, Purpose, Record, Reply,
+    RequestId, Trigger, Verdict, span,
+};
+
+/// A pause hides outages, so none is for ever.
+const LONGEST_PAUSE: Duration = DAY.saturating_mul(90);
+
+impl Core {
+    pub(super) fn obey(&mut self, request: RequestId, by: &str, command: Command) {
+        let (bot, what, result) = match command {
+            Command::Probe { bot } => {
+                (Some(bot.clone()), "asked for a probe".to_owned(), self.probe(request, &bot))
+            }
+            Command::Restart { bot } => (
+                Some(bot.clone()),
+                "asked for a restart".to_owned(),
+                self.restart(request, by, &bot),
+            ),
+            Command::Pause { bot, length } => {
+                let result = self.pause(request, by, bot.as_ref(), length);
+                (bot, format!("paused for {}", span(length)), result)
+            }
+            Command::Resume { bot } => {
+                let result = self.resume(request, bot.as_ref());
+                (bot, "resumed".to_owned(), result)
+            }
+        };
+        match result {
+            Ok(()) => self.canary.save(Record::Deed(Deed {
+                at: self.canary.now,
+                by: by.to_owned(),
+                bot,
+                what,
+            })),
+            Err(reason) => self.canary.reply(request, Reply::Refused(reason)),
+        }
+    }
+
+    fn probe(&mut self, request: RequestId, name: &BotName) -> Result<(), String> {
+        let bot = self.fleet.bot_mut(|bot| bot.name() == name).ok_or_else(|| unknown(name))?;
+        if bot.settings.passive {
+            return Err(format!(
+                "{name} is passive, so the canary sends it nothing. Mention it yourself."
+            ));
+        }
+        // A probe that is open already serves as well, and a second might abort it.
+        if bot.open.is_none() && bot.requests.is_empty() {
+            bot.plan.extra = Some((self.canary.now, Purpose::Manual));
+        }
+        bot.requests.push(request);
+        Ok(())
+    }
+
+    fn restart(&mut self, request: RequestId, by: &str, name: &BotName) -> Result<(), String> {
+        let (service, index) =
+            self.fleet.find(|bot| bot.name() == name).ok_or_else(|| unknown(name))?;
+        if service.settings.control == Control::None {
+            return Err(format!(
+                "{name} has no [restart] section in its file, so the canary cannot restart it."
+            ));
+        }
+        // One that is running is joined. One in its grace is not: the person knows better.
+        if service
+            .memory
+            .restart
+            .as_ref()
+            .is_none_or(|restart| restart.record.result != Verdict::Running)
+        {
+            let detail = format!("{by} restarted it again before it had answered");
+            service.end_restart(Verdict::Unverified, Some(detail), &mut self.canary);
+            service.restart(
+                index,
+                Trigger::Person,
+                format!("{by} asked for it."),
+                &mut self.canary,
+            );
+        }
+        service.memory.restart.iter_mut().for_each(|restart| restart.requests.push(request));
+        Ok(())
+    }
+
+    fn pause(
+        &mut self,
+        request: RequestId,
+        by: &str,
+        name: Option<&BotName>,
+        length: Duration,
+    ) -> Result<(), String> {
+        if length.is_zero() || length > LONGEST_PAUSE {
+            return Err(format!(
+                "A pause must have a length, of {} at the most.",
+                span(LONGEST_PAUSE)
+            ));
+        }
+        let (from, until) = (self.canary.now, self.canary.now + length);
+        let bots = self.change_bots(name, |bot| {
+            let from =
+                bot.memory.pause.as_ref().filter(|it| it.until >= from).map_or(from, |it| it.from);
+            bot.memory.pause = Some(Pause { from, until, by: by.to_owned() });
+            bot.plan
+                .extra
+                .take_if(|(_, purpose)| matches!(purpose, Purpose::Deadline | Purpose::Recheck));
+            let reason = format!("{} is paused by {by}.", bot.name());
+            match &mut bot.memory.incident {
+                Some(incident)
+                    if matches!(incident.record.phase, Phase::Held | Phase::Watching) =>
+                {
+                    incident.hold(GuardName::Paused, reason, Some(until));
+                    bot.await_deadline(until);
+                }
+                Some(_) => {}
+                None if bot.requests.is_empty() => bot.rest(until),
+                None => {}
+            }
+            true
+        })?;
+        self.canary.reply(request, Reply::Paused { bots, until });
+        Ok(())
+    }
+
+    fn resume(&mut self, request: RequestId, name: Option<&BotName>) -> Result<(), String> {
+        let now = self.canary.now;
+        let bots = self.change_bots(name, |bot| {
+            let running = bot.memory.pause.as_mut().filter(|pause| pause.until > now);
+            running.map(|pause| pause.until = now).is_some()
+        })?;
+        // A pause holds the whole service, so its other bots may have been waiting too.
+        for service in self
+            .fleet
+            .services
+            .iter_mut()
+            .filter(|it| it.bot_names().any(|name| bots.contains(name)))
+        {
+            for bot in &mut service.bots {
+                let held =
+                    bot.incident_mut().filter(|incident| incident.is_held_by(GuardName::Paused));
+                if let Some(incident) = held {
+                    incident.enter(
+                        Phase::Watching,
+                        "The pause was ended. The next miss decides.",
+                        None,
+                    );
+                    bot.await_deadline(now);
+                } else if bots.contains(bot.name()) {
+                    bot.plan.add(now, Purpose::Recheck);
+                }
+            }
+        }
+        self.canary.reply(request, Reply::Resumed { bots });
+        Ok(())
+    }
+
+    /// Applies `change` to the named bot, or to all, and names those for which it returns true.
+    fn change_bots(
+        &mut self,
+        name: Option<&BotName>,
+        mut change: impl FnMut(&mut Bot) -> bool,
+    ) -> Result<Vec<BotName>, String> {
+        if let Some(name) =
+            name.filter(|name| !self.fleet.bots().any(|(_, bot)| bot.name() == *name))
+        {
+            return Err(unknown(name));
+        }
+        let bots = self.fleet.services.iter_mut().flat_map(|service| &mut service.touch().bots);
+        let named = bots.filter(|bot| name.is_none_or(|name| bot.name() == name));
+        let mut changed: Vec<_> =
+            named.filter_map(|bot| change(bot).then(|| bot.name().clone())).collect();
+        changed.sort_unstable();
+        Ok(changed)
+    }
+}
+
+impl Service {
+    /// Tells the people who wait for the verdict on a restart that they will get none.
+    pub(super) fn refuse_requests(&mut self, reason: &str, canary: &mut Canary) {
+        for request in self.memory.restart.iter_mut().flat_map(|restart| restart.requests.drain(..))
+        {
+            canary.reply(request, Reply::Refused(reason.to_owned()));
+        }
+    }
+}
+
+fn unknown(name: &BotName) -> String {
+    format!("No bot is named {name}. `status` lists them.")
+}

@@ -1,0 +1,212 @@
+//! Turns the guards' answers into a restart, a wait or a page.
+
+use super::bot::Bot;
+use super::guard::{Case, Objection};
+use super::pages::Trouble;
+use super::words::count;
+use super::{Activity, Core, GuardName, Purpose, Time, Trigger};
+
+impl Bot {
+    /// The case against it, as a sentence.
+    pub(super) fn evidence(&self) -> String {
+        let noun = if self.settings.passive { "mention" } else { "probe" };
+        let cause = self.incident().map(|incident| format!(": {}", incident.record.cause.phrase()));
+        format!(
+            "{} missed {} in a row{}.",
+            self.name(),
+            count(self.run.length as usize, noun),
+            cause.unwrap_or_default()
+        )
+    }
+
+    /// Sees to it that the guards are asked again at `deadline`, on a new miss. A passive bot can be
+    /// given no probe, so for it the old misses must do.
+    pub(super) fn await_deadline(&mut self, deadline: Time) {
+        if !self.settings.passive {
+            self.plan.add_ending_at(&self.settings, deadline);
+        } else if self.is_confirmed() {
+            self.ask_at = Some(deadline);
+        }
+    }
+}
+
+impl Core {
+    pub(super) fn case(&self, service: usize, bot: usize, now: Time) -> Case<'_> {
+        let service = &self.fleet.services[service];
+        Case { now, bot: &service.bots[bot], service, fleet: &self.fleet, canary: &self.canary }
+    }
+
+    /// Asks the guards for each of the service's bots that has just been confirmed.
+    pub(super) fn decide(&mut self, at: usize) {
+        for index in 0..self.fleet.services[at].bots.len() {
+            let (service, canary) = (&mut self.fleet.services[at], &mut self.canary);
+            let Some(due) = service.bots[index].ask_at else { continue };
+            if canary.loss.is_none() && canary.reached(due) && service.inspected_since(due, canary)
+            {
+                let report = service.supervision.report.clone();
+                let bot = &mut service.touch().bots[index];
+                bot.ask_at = None;
+                if let (Some(incident), Some(report)) = (bot.incident_mut(), report)
+                    && let Activity::Failing(class) = report.activity
+                {
+                    incident.explain(class.into(), report.detail.as_deref());
+                }
+                self.ask_guards(at, index);
+            }
+        }
+    }
+
+    fn ask_guards(&mut self, at: usize, index: usize) {
+        let now = self.canary.now;
+        let case = self.case(at, index, now);
+        if let Some((guard, objection)) = case.objection(|_| true) {
+            self.fleet.services[at].queued_since = None;
+            self.hold(at, index, guard, objection);
+            if guard == GuardName::Fleet {
+                self.see_to_trial(at, index);
+            }
+        } else if let Some(turn) = self.fleet.turn(case.service, now) {
+            self.queue(at, index, turn);
+        } else {
+            let census = self.fleet.census(case.bot.failing_since().unwrap_or(now), now);
+            let (trigger, reason) =
+                if census.is_widespread() && case.service.memory.waived_at.is_none() {
+                    (
+                        Trigger::Trial,
+                        format!("{} {census}, and this restart is the trial.", case.bot.evidence()),
+                    )
+                } else {
+                    (Trigger::Failure, case.bot.evidence())
+                };
+            self.fleet.services[at].restart(index, trigger, reason, &mut self.canary);
+        }
+    }
+
+    fn hold(&mut self, at: usize, index: usize, guard: GuardName, objection: Objection) {
+        let (service, now) = (&mut self.fleet.services[at], self.canary.now);
+        if guard == GuardName::Busy {
+            service.memory.busy_since.get_or_insert(now);
+        }
+        let bot = &mut service.bots[index];
+        if let Some(until) = objection.until.filter(|until| *until > now || !bot.settings.passive) {
+            bot.await_deadline(until);
+        }
+        let Some(incident) = bot.incident_mut() else { return };
+        incident.hold(guard, objection.reason, objection.until);
+        if let Some(mut page) = objection.page {
+            page.alert.incident = Some(incident.record.id);
+            self.canary.page(Trouble::Incident(incident.record.id), *page);
+        }
+    }
+
+    /// The fleet guard holds this bot: starts the hold, or, if that has run out, the trial.
+    fn see_to_trial(&mut self, at: usize, index: usize) {
+        let now = self.canary.now;
+        let case = self.case(at, index, now);
+        let census = self.fleet.census(case.bot.failing_since().unwrap_or(now), now);
+        if !census.is_widespread()
+            || case.service.memory.waived_at.is_some()
+            || self.fleet.trial().is_some()
+        {
+            return;
+        }
+        match *self.fleet.hold {
+            None => self.fleet.begin_hold(&census, &mut self.canary),
+            Some(hold) if now < hold.until => {}
+            Some(_) => match case.candidate().map(|(_, bot)| bot.clone()) {
+                Some(name) => {
+                    if let Some(bot) =
+                        self.fleet.bot_mut(|bot| *bot.name() == name && bot.open.is_none())
+                    {
+                        bot.await_deadline(now);
+                    }
+                }
+                None => self.fleet.hold_longer(
+                    "Other guards protect every one of them from a trial restart.",
+                    &mut self.canary,
+                ),
+            },
+        }
+    }
+
+    /// A miss stays good evidence for one `timeout`. A later turn takes a new probe.
+    fn queue(&mut self, at: usize, index: usize, turn: Time) {
+        let service = &mut self.fleet.services[at];
+        service.queued_since.get_or_insert(self.canary.now);
+        let bot = &mut service.bots[index];
+        let missed_at = bot.past.back().map_or(self.canary.now, |past| past.ended_at);
+        if turn <= missed_at + bot.settings.timeout {
+            bot.ask_at = Some(turn);
+        } else {
+            bot.await_deadline(turn);
+        }
+        if let Some(incident) = bot.incident_mut() {
+            incident.hold(
+                GuardName::Fleet,
+                "It is waiting its turn: restarts are spaced apart.",
+                Some(turn),
+            );
+        }
+    }
+
+    /// Restarts a worn service, if it is idle.
+    pub(super) fn recycle(&mut self, at: usize) {
+        use GuardName::{Backoff, Busy, Observe, Paused, Supervisor};
+        let now = self.canary.now;
+        let Some((trigger, worn)) = self.fleet.services[at].recycle_is_due(&mut self.canary) else {
+            return;
+        };
+        let service = &self.fleet.services[at];
+        let overdue = service.is_overdue(now);
+        let heeds = |guard| {
+            matches!(guard, Paused | Supervisor | Backoff | Observe) || guard == Busy && !overdue
+        };
+        let objection =
+            (0..service.bots.len()).find_map(|bot| self.case(at, bot, now).objection(heeds));
+        let mention = service.mention_open_until(now).filter(|_| !overdue);
+        let turn = self.fleet.turn(service, now);
+
+        let service = self.fleet.services[at].touch();
+        if let Some((guard, objection)) = objection {
+            if let Some(page) = objection.page.filter(|_| guard == Observe) {
+                self.canary.page(Trouble::Recycle(service.name().clone()), *page);
+            }
+            service.put_off_recycle(objection.reason, objection.until, now);
+        } else if mention.is_some() {
+            service.put_off_recycle(
+                "A mention is waiting for its answer.".to_owned(),
+                mention,
+                now,
+            );
+        } else if turn.is_some() || self.is_recycling() {
+            let reason = "It is waiting its turn: services are recycled one by one.".to_owned();
+            self.fleet.services[at].put_off_recycle(reason, turn, now);
+        } else {
+            self.recycle_if_idle(at, trigger, &worn);
+        }
+    }
+
+    /// Whether another recycle is under way. If a start is broken, it then takes down one service.
+    fn is_recycling(&self) -> bool {
+        let mut restarts =
+            self.fleet.services.iter().filter_map(|service| service.memory.restart.as_ref());
+        restarts.any(|restart| restart.record.trigger.is_recycle())
+    }
+
+    fn recycle_if_idle(&mut self, at: usize, trigger: Trigger, worn: &str) {
+        let (service, now) = (&mut self.fleet.services[at], self.canary.now);
+        let moment = if service.is_overdue(now) {
+            "It has found no idle moment within max_busy."
+        } else if service.proved_idle(now) {
+            "It is idle."
+        } else {
+            return service.ask_whether_idle(now);
+        };
+        let first = service.bots.iter().position(Bot::is_proven).unwrap_or_default();
+        service
+            .bots
+            .iter_mut()
+            .for_each(|bot| _ = bot.plan.extra.take_if(|(_, it)| *it == Purpose::Idle));
+        service.restart(first, trigger, format!("{worn} {moment}"), &mut self.canary);
+    }
+}

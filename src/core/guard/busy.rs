@@ -1,0 +1,60 @@
+//! It is at work, and a restart would kill the work.
+
+use super::{Answer, Case};
+use crate::core::bot::Bot;
+use crate::core::{Alert, AlertKind, Time, span};
+
+pub(super) fn ask(case: &Case<'_>) -> Answer {
+    let (bot, service, now) = (case.bot, case.service, case.now);
+    let policy = service.policy();
+    if serves_people(bot) {
+        let hint =
+            bot.settings.deaf_hint.as_deref().unwrap_or("Check that it still hears the canary.");
+        let text =
+            format!("It works, so it is not restarted unless it lets a person down too. {hint}");
+        let title = format!("{} answers people, but not the canary", bot.name());
+        let page =
+            Alert::new(AlertKind::IgnoresProbes, title, text).about([bot.name()]).page(bot.name());
+        return Answer::page("It has answered a person since its first miss.", None, page);
+    }
+
+    let since = service.memory.busy_since.unwrap_or(now);
+    let limit = since + policy.max_busy;
+    if let Some(until) = service.working_until(now) {
+        return Answer::wait("Its report says that it is working.", Some(until));
+    }
+    let output_until = |bot: &Bot, limit: Time| {
+        let output = bot.traffic.last_output?;
+        Some(((output + policy.quiet).min(limit), output)).filter(|(until, _)| now < *until)
+    };
+    if let Some((until, output)) = output_until(bot, limit) {
+        return Answer::wait(
+            format!("It gave real output {} ago.", span(now.since(output))),
+            Some(until),
+        );
+    }
+    // A sibling that never falls silent must not keep a zombie waiting for hours.
+    let siblings = service.bots.iter().filter_map(|sibling| {
+        Some((output_until(sibling, limit.min(since + policy.quiet))?.0, sibling.name()))
+    });
+    match siblings.max() {
+        Some((until, name)) => {
+            Answer::wait(format!("{name}, which shares its service, is at work."), Some(until))
+        }
+        None if service.memory.busy_since.is_some() && now >= limit => Answer::clear(format!(
+            "Work has held it for all of max_busy, {}.",
+            span(policy.max_busy)
+        )),
+        None => {
+            Answer::clear(format!("It shows no sign of work in the last {}.", span(policy.quiet)))
+        }
+    }
+}
+
+/// A person mentioned it after its first miss and got an answer, and nobody has waited in vain since.
+fn serves_people(bot: &Bot) -> bool {
+    let served = bot.traffic.last_served.zip(bot.failing_since());
+    served.is_some_and(|(served, first_miss)| {
+        served > first_miss && !bot.traffic.let_down_since(served)
+    })
+}

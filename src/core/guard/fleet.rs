@@ -1,0 +1,69 @@
+//! When many fail together, the cause is most likely outside them: a provider, or the network.
+
+use super::{Answer, Case};
+use crate::core::GuardName;
+
+pub(super) fn ask(case: &Case<'_>) -> Answer {
+    let (fleet, now) = (case.fleet, case.now);
+    if let Some(waived_at) = case.service.memory.waived_at {
+        return match case.bot.run.latest.last() {
+            Some(miss) if miss.sent_at < waived_at && !case.bot.settings.passive => Answer::wait(
+                "A trial restart helped. It is next, if it misses once more.",
+                Some(now),
+            ),
+            _ => Answer::clear("A trial restart helped another service with the same trouble."),
+        };
+    }
+    let census = fleet.census(case.bot.failing_since().unwrap_or(now), now);
+    if !census.is_widespread() {
+        return match census
+            .witnesses_due
+            .filter(|_| case.bot.run.length <= case.bot.settings.failures)
+        {
+            Some(due) => {
+                Answer::wait("Other services are being probed, to see if they fail too.", Some(due))
+            }
+            None => Answer::clear(format!("{census}, which is no fleet-wide outage.")),
+        };
+    }
+    if let Some(trial) = fleet.trial() {
+        return Answer::wait(
+            format!("{census}. {} is being restarted as a trial.", trial.name()),
+            None,
+        );
+    }
+    let until = fleet.hold.map_or(now + fleet.first_hold, |hold| hold.until);
+    if now < until {
+        return Answer::wait(
+            format!("{census}, so the cause is probably outside them."),
+            Some(until),
+        );
+    }
+    match case.candidate() {
+        Some((service, _)) if service == case.service.name() => {
+            Answer::clear(format!("{census}, and this one is the trial."))
+        }
+        Some((service, _)) => {
+            Answer::wait(format!("{census}. {service} is to be restarted as a trial."), None)
+        }
+        None => Answer::wait(format!("{census}, and none can be restarted as a trial."), None),
+    }
+}
+
+impl<'a> Case<'a> {
+    /// For the trial: the least recently restarted service that no other guard protects.
+    pub fn candidate(&self) -> Option<(&'a crate::core::ServiceName, &'a crate::core::BotName)> {
+        let mut confirmed: Vec<_> = self
+            .fleet
+            .bots()
+            .filter(|(_, bot)| {
+                bot.is_confirmed() && bot.last().is_some_and(|last| last.outcome.is_miss())
+            })
+            .collect();
+        confirmed.sort_by_key(|(service, _)| service.memory.spent.last);
+        let (service, bot) = confirmed.into_iter().find(|&(service, bot)| {
+            Case { service, bot, ..*self }.objection(|guard| guard != GuardName::Fleet).is_none()
+        })?;
+        Some((service.name(), bot.name()))
+    }
+}

@@ -1,0 +1,27 @@
+//! From Discord, an agent in a long tool call looks just like a zombie. Only its report can tell.
+
+use super::{Answer, Case};
+use crate::core::span;
+
+pub(super) fn ask(case: &Case<'_>) -> Answer {
+    let (bot, patience) = (case.bot, case.service.policy().patience);
+    if !bot.run.any_silent {
+        return Answer::clear(
+            "No miss looks like a long task, which would show typing or a reaction.",
+        );
+    }
+    if case.service.supervision.report.is_some() {
+        return Answer::clear(
+            "Its report tells whether it is working, so there is no need to guess.",
+        );
+    }
+    let since = bot.incident().and_then(|incident| incident.mute_since).or(bot.run.since);
+    match since.map(|since| since + patience).filter(|until| case.now < *until) {
+        Some(until) => {
+            let reason =
+                format!("It may be deep in a task, so it has {} to come back.", span(patience));
+            Answer::wait(reason, Some(until))
+        }
+        None => Answer::clear(format!("It has had {} to finish a task.", span(patience))),
+    }
+}

@@ -1,0 +1,115 @@
+//! One bot's stretch of trouble, from its confirmation to a right answer.
+
+use serde::{Deserialize, Serialize};
+
+use super::canary::{Canary, News};
+use super::link::Jump;
+use super::pages::Trouble;
+use super::{BotSettings, Cause, GuardName, IncidentRecord, MessageRef, Phase, Record, Time, span};
+
+/// The most missed mentions that an incident links to.
+const MOST_LINKS: usize = 25;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Incident {
+    pub record: IncidentRecord,
+    /// The first of the misses without a word since the bot last spoke, or we last restarted it.
+    /// `patience` runs from it. Unlike the run of misses, it outlasts a cut and our own restart.
+    #[serde(default)]
+    pub mute_since: Option<Time>,
+    /// Whether an answer now would be thanks to a restart of ours.
+    #[serde(default)]
+    pub just_restarted: bool,
+}
+
+impl Incident {
+    pub fn open(bot: &BotSettings, first_miss: Time, cause: Cause, canary: &mut Canary) -> Self {
+        let record = IncidentRecord {
+            id: canary.last_incident.advance(),
+            bot: bot.name.clone(),
+            service: bot.service.clone(),
+            started_at: first_miss,
+            confirmed_at: canary.now,
+            ended_at: None,
+            cause,
+            quote: None,
+            misses: 0,
+            phase: Phase::Watching,
+            guard: None,
+            reason: "Confirmed. The guards are being asked.".to_owned(),
+            until: None,
+            restarts: Vec::new(),
+            missed_mentions: Vec::new(),
+        };
+        Self { record, mute_since: None, just_restarted: false }
+    }
+
+    pub fn missed(&mut self, sent_at: Time, cause: Cause) {
+        self.record.misses = self.record.misses.saturating_add(1);
+        self.mute_since = if cause.is_spoken() { None } else { self.mute_since.or(Some(sent_at)) };
+        self.just_restarted = false;
+    }
+
+    /// Some frameworks name the cause once and then only say that something went wrong, so a vague
+    /// error replaces no specific one.
+    pub fn explain(&mut self, cause: Cause, quote: Option<&str>) {
+        let specific = self.record.cause.is_spoken() && self.record.cause != Cause::Wrong;
+        if !(cause == Cause::Other && specific && self.record.quote.is_some()) {
+            self.record.cause = cause;
+            self.record.quote = quote.map(str::to_owned);
+        }
+    }
+
+    pub fn link(&mut self, mention: MessageRef) {
+        let links = &mut self.record.missed_mentions;
+        if links.len() < MOST_LINKS && !links.contains(&mention) {
+            links.push(mention);
+        }
+    }
+
+    pub fn enter(&mut self, phase: Phase, reason: impl Into<String>, until: Option<Time>) {
+        let record = &mut self.record;
+        (record.phase, record.guard, record.reason, record.until) =
+            (phase, None, reason.into(), until);
+    }
+
+    pub fn hold(&mut self, guard: GuardName, reason: impl Into<String>, until: Option<Time>) {
+        self.enter(Phase::Held, reason, until);
+        self.record.guard = Some(guard);
+    }
+
+    pub fn is_held_by(&self, guard: GuardName) -> bool {
+        self.record.guard == Some(guard)
+    }
+
+    pub fn answered(self, canary: &mut Canary) {
+        let down = span(canary.now.since(self.record.started_at));
+        if self.just_restarted {
+            self.end(
+                Phase::Rescued,
+                format!("It answered after its restart. Down {down}."),
+                canary,
+            );
+        } else {
+            self.end(Phase::Recovered, format!("It answers again. Down {down}."), canary);
+        }
+    }
+
+    pub fn dropped(self, canary: &mut Canary) {
+        self.end(Phase::Dropped, "The bot is no longer watched.".to_owned(), canary);
+    }
+
+    fn end(mut self, phase: Phase, reason: String, canary: &mut Canary) {
+        self.enter(phase, reason, None);
+        self.record.ended_at = Some(canary.now.max(self.record.confirmed_at));
+        canary.pages.settle(&Trouble::Incident(self.record.id));
+        canary.save(Record::Incident(self.record));
+        canary.news.push(News::IncidentEnded);
+    }
+
+    pub fn shift(&mut self, jump: Jump) {
+        let record = &mut self.record;
+        jump.carry([&mut record.started_at, &mut record.confirmed_at]);
+        jump.carry(record.until.iter_mut().chain(&mut self.mute_since));
+    }
+}

@@ -1,0 +1,106 @@
+//! Pages each trouble once, and shares one page among all that have the same cause.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::link::Jump;
+use super::{Alert, AlertKind, BotName, IncidentId, Level, ServiceName, Time};
+
+/// An older page covers no newcomer: a bot that has been broken for a week must not hide the next.
+const SHARED_FOR: Duration = Duration::from_hours(6);
+
+/// The trouble on whose behalf a page is sent.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Trouble {
+    Incident(IncidentId),
+    Voids(BotName),
+    Chatter(BotName),
+    /// Restarts that fail, or do not help.
+    Restarts(ServiceName),
+    Recycle(ServiceName),
+    CrashLoop(ServiceName),
+    Fleet,
+    Store,
+    Twin,
+}
+
+/// A page that may or may not need sending.
+pub(super) struct Page {
+    /// What tells its cause from others of its kind: an error class, a host, a service.
+    pub topic: String,
+    pub alert: Alert,
+}
+
+impl Alert {
+    pub(super) fn new(kind: AlertKind, title: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            at: Time::default(),
+            level: Level::Notice,
+            kind,
+            bots: Vec::new(),
+            incident: None,
+            title: title.into(),
+            text: text.into(),
+            quote: None,
+            channel: None,
+            links: Vec::new(),
+        }
+    }
+
+    pub(super) fn about<'a>(mut self, bots: impl IntoIterator<Item = &'a BotName>) -> Self {
+        self.bots = bots.into_iter().cloned().collect();
+        self
+    }
+
+    pub(super) fn quoting(mut self, quote: Option<&str>) -> Self {
+        self.quote = quote.map(str::to_owned);
+        self
+    }
+
+    pub(super) fn page(mut self, topic: impl ToString) -> Page {
+        self.level = Level::Page;
+        Page { topic: topic.to_string(), alert: self }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Pages(BTreeMap<String, Sent>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Sent {
+    at: Time,
+    covers: BTreeSet<Trouble>,
+}
+
+impl Pages {
+    /// Whether `page` is news. Either way, `trouble` counts as paged from now on.
+    pub fn admit(&mut self, trouble: Trouble, page: &Page, now: Time) -> bool {
+        let key = format!("{} {}", page.alert.kind, page.topic);
+        let sent = self.0.entry(key).or_insert(Sent { at: now, covers: BTreeSet::new() });
+        let covered = !sent.covers.is_empty() && now.since(sent.at) < SHARED_FOR;
+        let news = sent.covers.insert(trouble) && !covered;
+        if news {
+            sent.at = now;
+        }
+        news
+    }
+
+    /// The trouble is over, so the same again is news.
+    pub fn settle(&mut self, trouble: &Trouble) {
+        self.retain(|other| other != trouble);
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Trouble) -> bool) {
+        self.0.retain(|_, sent| {
+            sent.covers.retain(&keep);
+            !sent.covers.is_empty()
+        });
+    }
+
+    pub fn shift(&mut self, jump: Jump) {
+        jump.carry(self.0.values_mut().map(|sent| &mut sent.at));
+    }
+}

@@ -1,0 +1,169 @@
+//! When a bot's next probe goes out, and how many may.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::link::Jump;
+use super::{BotSettings, DAY, Purpose, Schedule, ServiceSettings, Time};
+
+/// Real output stands in for at most this many scheduled probes in a row.
+pub(super) const MOST_SKIPPED: u32 = 3;
+/// Discord takes 50 requests a second in all, and about one message a second in a channel.
+const APART: Duration = Duration::from_millis(25);
+const APART_IN_A_CHANNEL: Duration = Duration::from_millis(1_100);
+
+impl BotSettings {
+    /// Probes beside the schedule that the bot may get in a UTC day. Each costs a model turn, so
+    /// whatever goes wrong, the bill has a ceiling.
+    fn allowance(&self) -> f64 {
+        (2.0 * self.schedule.per_day() + 100.0).floor()
+    }
+
+    /// The ceiling on a day's probes, apart from those that people ask for.
+    pub fn most_probes_per_day(&self, service: &ServiceSettings) -> f64 {
+        // The first probe after a restart goes out even when the allowance is spent.
+        let first_verifications = f64::from(service.policy.budget);
+        if self.passive {
+            return 0.0;
+        }
+        self.schedule.per_day().ceil() + self.allowance() + first_verifications
+    }
+
+    /// From the moment that an idle bot turns zombie to its restart, if nobody mentions it and no
+    /// guard but `patience` objects. For a cron line, within the hours that it covers.
+    pub fn worst_time_to_restart(&self, service: &ServiceSettings) -> Duration {
+        let probes = self.timeout.saturating_mul(self.failures);
+        let gaps = self.retry.saturating_mul(self.failures.saturating_sub(1));
+        let confirmed = probes.saturating_add(gaps).max(service.policy.patience);
+        self.schedule.gap().saturating_add(confirmed)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Plan {
+    pub scheduled: Option<Time>,
+    /// A probe beside the schedule. Any probe serves every purpose, so one is enough.
+    pub extra: Option<(Time, Purpose)>,
+    /// When a probe last went out, or was skipped.
+    pub last_turn: Time,
+    /// Scheduled probes in a row that real output stood in for.
+    pub skipped: u32,
+    last_recheck: Option<Time>,
+    last_for_mention: Option<Time>,
+    /// The day, and how much of its allowance is spent.
+    spent: (u128, u32),
+}
+
+impl Plan {
+    /// Starts the schedule anew. An `every` schedule starts at `first`.
+    pub fn start(&mut self, bot: &BotSettings, now: Time, first: Time) {
+        self.scheduled = match &bot.schedule {
+            _ if bot.passive => None,
+            Schedule::Every(_) => Some(first),
+            Schedule::Cron(cron) => cron.next_after(now),
+        };
+    }
+
+    pub fn next(&self, bot: &BotSettings) -> Option<(Time, Purpose)> {
+        let scheduled = self.scheduled.map(|at| (at, Purpose::Scheduled));
+        let (Some((extra, purpose)), Some((at, _))) = (self.extra, scheduled) else {
+            return self.extra.or(scheduled).filter(|_| !bot.passive);
+        };
+        let extra_wins = match purpose {
+            Purpose::Retry | Purpose::Verify | Purpose::Manual => true,
+            // A scheduled probe that was still open by then would make it miss its deadline.
+            Purpose::Deadline => extra < at + bot.timeout,
+            _ => extra < at,
+        };
+        if extra_wins { self.extra } else { scheduled }
+    }
+
+    /// Plans a probe at `at`, unless one is planned sooner.
+    pub fn add(&mut self, at: Time, purpose: Purpose) {
+        if self.extra.is_none_or(|(planned, _)| at < planned) {
+            self.extra = Some((at, purpose));
+        }
+    }
+
+    /// Like [`Self::add`], but at most once in each gap of the schedule.
+    pub fn add_sparingly(&mut self, bot: &BotSettings, at: Time, purpose: Purpose) {
+        let last =
+            if purpose == Purpose::Mention { self.last_for_mention } else { self.last_recheck };
+        self.add(last.map_or(at, |last| at.max(last + bot.schedule.gap())), purpose);
+    }
+
+    /// Plans a probe that ends at `deadline`, if it misses.
+    pub fn add_ending_at(&mut self, bot: &BotSettings, deadline: Time) {
+        self.add(deadline - bot.timeout, Purpose::Deadline);
+    }
+
+    /// Takes one probe from today's allowance, if any is left.
+    pub fn afford(&mut self, bot: &BotSettings, now: Time) -> bool {
+        let today = now.since(Time::default()).as_millis() / DAY.as_millis();
+        let spent = if self.spent.0 == today { self.spent.1 } else { 0 };
+        self.spent = (today, spent.saturating_add(1));
+        f64::from(spent) < bot.allowance()
+    }
+
+    /// A probe went out, so the schedule counts from it.
+    pub fn sent(&mut self, bot: &BotSettings, purpose: Purpose, now: Time) {
+        match purpose {
+            Purpose::Recheck => self.last_recheck = Some(now),
+            Purpose::Mention => self.last_for_mention = Some(now),
+            _ => {}
+        }
+        self.skipped = 0;
+        self.pass(bot, purpose, now);
+        self.extra = None;
+    }
+
+    /// The probe that was due is dealt with, whether it went out or not.
+    pub fn pass(&mut self, bot: &BotSettings, purpose: Purpose, now: Time) {
+        self.last_turn = now;
+        if purpose != Purpose::Scheduled {
+            self.extra = None;
+        }
+        if let Some(planned) = self.scheduled {
+            // Counting from the plan keeps small delays from adding up, but is no way to catch up.
+            let on_time = planned <= now && now.since(planned) < bot.schedule.gap() / 4;
+            self.scheduled = bot.schedule.next_after(if on_time { planned } else { now });
+        }
+    }
+
+    pub fn shift(&mut self, bot: &BotSettings, jump: Jump, now: Time) {
+        jump.carry(
+            [&mut self.scheduled, &mut self.last_recheck, &mut self.last_for_mention]
+                .into_iter()
+                .flatten(),
+        );
+        jump.carry(self.extra.as_mut().map(|(at, _)| at).into_iter().chain([&mut self.last_turn]));
+        if let Some(first) = self.scheduled {
+            self.start(bot, now, first);
+        }
+    }
+}
+
+/// Delays for probing all of `bots` at once, in their order, within Discord's limits.
+pub(super) fn stagger(bots: &[&BotSettings]) -> Vec<Duration> {
+    let mut channels = BTreeMap::<_, Vec<usize>>::new();
+    for (index, bot) in bots.iter().enumerate() {
+        channels.entry(bot.channel).or_default().push(index);
+    }
+    let mut wishes = Vec::new();
+    for members in channels.values() {
+        for (&index, rank) in members.iter().zip(0_u32..) {
+            let share = bots[index].schedule.gap().div_f64(members.len() as f64);
+            wishes.push((rank, index, share.min(APART_IN_A_CHANNEL)));
+        }
+    }
+    wishes.sort_unstable();
+
+    let mut delays = vec![Duration::ZERO; bots.len()];
+    let (mut free, mut free_in) = (Duration::ZERO, BTreeMap::new());
+    for (_, index, apart) in wishes {
+        let free_here = free_in.entry(bots[index].channel).or_insert(Duration::ZERO);
+        delays[index] = free.max(*free_here);
+        (free, *free_here) = (delays[index] + APART, delays[index] + apart);
+    }
+    delays
+}

@@ -1,0 +1,260 @@
+//! What a restart restarts, with the bots that live in it.
+
+mod decay;
+mod recycle;
+mod restart;
+mod supervision;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub(super) use self::recycle::Recycling;
+pub(super) use self::restart::{Restart, Spent};
+pub(super) use self::supervision::{Starts, Supervision};
+use super::bot::Bot;
+use super::canary::Canary;
+use super::link::Jump;
+use super::memory::Kept;
+use super::pages::Trouble;
+use super::plan::MOST_SKIPPED;
+use super::{BotName, HOUR, Policy, Purpose, ServiceName, ServiceSettings, Time, Verdict};
+
+#[derive(Debug)]
+pub(super) struct Service {
+    pub settings: Arc<ServiceSettings>,
+    pub bots: Vec<Bot>,
+    pub memory: Kept<ServiceMemory>,
+    pub supervision: Supervision,
+    pub recycling: Recycling,
+    /// Since when it has been due for a restart, and waits only for `fleet.spacing`.
+    pub queued_since: Option<Time>,
+    /// When it next needs attention, if no event concerns it first.
+    pub wake: Option<Time>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct ServiceMemory {
+    pub spent: Spent,
+    /// The restart that is running, or being verified.
+    pub restart: Option<Box<Restart>>,
+    pub starts: Starts,
+    /// When work first put off a probe or a restart. `max_busy` runs from it.
+    pub busy_since: Option<Time>,
+    /// When a trial restart showed that restarts mend what the fleet has.
+    pub waived_at: Option<Time>,
+    /// Since when it has been past `max_uptime` or `max_memory`.
+    pub worn_since: Option<Time>,
+    healthy_since: Option<Time>,
+    warned: decay::Warned,
+}
+
+pub(super) fn memory_key(name: &ServiceName) -> String {
+    format!("service/{name}")
+}
+
+impl Service {
+    pub fn new(settings: Arc<ServiceSettings>, saved: &mut BTreeMap<String, String>) -> Self {
+        Self {
+            memory: Kept::claim(saved, &memory_key(&settings.name)),
+            settings,
+            bots: Vec::new(),
+            supervision: Supervision::default(),
+            recycling: Recycling::default(),
+            queued_since: None,
+            wake: None,
+        }
+    }
+
+    pub fn name(&self) -> &ServiceName {
+        &self.settings.name
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.settings.policy
+    }
+
+    pub fn bot_names(&self) -> impl Iterator<Item = &BotName> {
+        self.bots.iter().map(Bot::name)
+    }
+
+    /// Something has happened to it: look at it in this step.
+    pub fn touch(&mut self) -> &mut Self {
+        self.wake = Some(Time::default());
+        self
+    }
+
+    pub fn is_failing(&self) -> bool {
+        self.bots.iter().any(|bot| bot.failing_since().is_some())
+    }
+
+    /// The shortest gap in its bots' schedules: the pace at which its owner wants it watched.
+    fn gap(&self) -> Duration {
+        self.bots.iter().map(|bot| bot.settings.schedule.gap()).min().unwrap_or(HOUR)
+    }
+
+    /// The longest pause among its bots at `time`. A restart would disturb them all.
+    pub fn pause(&self, time: Time) -> Option<(Time, String)> {
+        self.bots.iter().filter_map(|bot| bot.pause(time)).max()
+    }
+
+    /// Does all that is due.
+    pub fn advance(&mut self, canary: &mut Canary) {
+        for index in 0..self.bots.len() {
+            while self.advance_bot(index, canary) {}
+        }
+        if canary.draws_conclusions() {
+            self.judge_restart(canary);
+            self.note_health(canary);
+            self.warn_of_slowing(canary);
+            self.inspect_if_due(canary);
+        }
+    }
+
+    /// Takes one step, and returns whether there was one to take.
+    fn advance_bot(&mut self, index: usize, canary: &mut Canary) -> bool {
+        let restart = self.memory.restart.as_ref().map(|restart| restart.record.result);
+        let bot = &mut self.bots[index];
+        if bot.expire_mention(canary) {
+            return true;
+        }
+        if bot.open.is_some() {
+            return bot.audit_if_due(canary);
+        }
+        if restart == Some(Verdict::Running) || bot.ask_at.is_some() && bot.requests.is_empty() {
+            return false;
+        }
+        self.plan_verification(index, canary);
+        let bot = &mut self.bots[index];
+        match bot.plan.next(&bot.settings) {
+            Some((at, purpose)) if canary.reached(at) => self.probe(index, at, purpose, canary),
+            _ => false,
+        }
+    }
+
+    /// A probe is due: sends it, or finds a reason not to.
+    fn probe(&mut self, index: usize, due: Time, purpose: Purpose, canary: &mut Canary) -> bool {
+        if canary.loss.is_some() {
+            return self.bots[index].probe_while_blind(due, purpose, canary);
+        }
+        let now = canary.now;
+        let optional = !matches!(purpose, Purpose::Manual | Purpose::Verify);
+        if let Some(until) = self.bots[index].rests_until(now).filter(|_| optional) {
+            let bot = &mut self.bots[index];
+            bot.plan.pass(&bot.settings, purpose, now);
+            bot.rest(until);
+            return true;
+        }
+        // A probe may enter the agent's work, so ask first whether there is any.
+        let routine = matches!(purpose, Purpose::Scheduled | Purpose::Mention);
+        if routine && self.settings.reports && !self.inspected_since(due, canary) {
+            return false;
+        }
+        let working_until = self.working_until(now).filter(|_| routine);
+        let in_grace = self.memory.restart.is_some();
+        let first_verification =
+            self.memory.restart.as_ref().is_some_and(|it| it.is_unprobed(&self.bots[index]));
+
+        let bot = &mut self.bots[index];
+        if let Some(until) = working_until {
+            self.memory.busy_since.get_or_insert(now);
+            bot.plan.pass(&bot.settings, purpose, now);
+            bot.plan.scheduled = bot.plan.scheduled.map(|next| next.min(until));
+        } else if purpose == Purpose::Scheduled && bot.output_stands_in() {
+            bot.plan.skipped += 1;
+            bot.plan.pass(&bot.settings, purpose, now);
+        } else if matches!(purpose, Purpose::Scheduled | Purpose::Manual)
+            || bot.plan.afford(&bot.settings, now)
+            || first_verification
+        {
+            bot.send(if in_grace { Purpose::Verify } else { purpose }, canary);
+            self.inspect_beside_probe(canary);
+        } else {
+            bot.plan.extra = None;
+            self.stop_verifying(index);
+        }
+        true
+    }
+
+    /// While its report says `working`: when that stops being an excuse.
+    pub fn working_until(&self, now: Time) -> Option<Time> {
+        let until = self.memory.busy_since.unwrap_or(now) + self.policy().max_busy;
+        (self.supervision.is_working() && now < until).then_some(until)
+    }
+
+    /// Once all its bots are well, the trouble is over, and an hour later so is the backoff.
+    fn note_health(&mut self, canary: &mut Canary) {
+        let answers = self.bots.iter().filter_map(|bot| bot.answer).filter(|answer| answer.current);
+        let answered_at = answers.map(|answer| answer.at).max();
+        let in_trouble = self.bots.iter().any(|bot| bot.is_proven() && bot.incident().is_some());
+        if in_trouble || self.memory.restart.is_some() {
+            self.memory.healthy_since = None;
+            return;
+        }
+        let Some(answered_at) = answered_at
+            .filter(|_| !self.bots.iter().any(|bot| bot.run.length > 0 && bot.is_proven()))
+        else {
+            return;
+        };
+        canary.pages.settle(&Trouble::Restarts(self.name().clone()));
+        self.queued_since = None;
+        let working = self.supervision.is_working();
+        let memory = &mut *self.memory;
+        memory.waived_at = None;
+        memory.busy_since.take_if(|since| !working || answered_at > *since);
+        memory.spent.recovered(answered_at.since(*memory.healthy_since.get_or_insert(answered_at)));
+    }
+
+    pub fn save(&mut self, canary: &mut Canary) {
+        self.bots.iter_mut().for_each(|bot| bot.save(canary));
+        if let Some(record) = self.memory.change(|| memory_key(&self.settings.name)) {
+            canary.save(record);
+        }
+    }
+
+    pub fn shift(&mut self, jump: Jump, now: Time) {
+        let memory = &mut *self.memory;
+        let times = [
+            &mut memory.busy_since,
+            &mut memory.waived_at,
+            &mut memory.worn_since,
+            &mut memory.healthy_since,
+        ];
+        jump.carry(times.into_iter().flatten().chain(&mut self.queued_since));
+        memory.spent.shift(jump);
+        memory.starts.shift(jump);
+        memory.restart.iter_mut().for_each(|restart| restart.shift(jump));
+        self.supervision.shift(jump);
+        self.recycling = Recycling::default();
+        self.bots.iter_mut().for_each(|bot| bot.shift(jump, now));
+    }
+}
+
+impl Bot {
+    /// Real output since its last turn spares it a scheduled probe, if all was well before.
+    fn output_stands_in(&self) -> bool {
+        self.plan.skipped < MOST_SKIPPED
+            && self.answer.is_some_and(|answer| answer.current)
+            && self.traffic.last_output > Some(self.plan.last_turn)
+    }
+
+    /// A scheduled probe is recorded as void, so that history shows the gap. A person's waits a
+    /// while first. The others wait for the link.
+    fn probe_while_blind(&mut self, due: Time, purpose: Purpose, canary: &mut Canary) -> bool {
+        let Some(loss) = &canary.loss else { return false };
+        let give_up_at = match purpose {
+            Purpose::Manual => due + canary.ready_timeout,
+            Purpose::Scheduled if canary.user.is_some() => loss.since + self.settings.tolerance(),
+            _ => return false,
+        };
+        let reason = format!("not sent, as the canary was without Discord: {}", loss.reason);
+        let give_up = canary.reached(give_up_at);
+        if give_up {
+            self.withhold(purpose, reason, canary);
+        }
+        give_up
+    }
+}

@@ -1,0 +1,148 @@
+//! Finds the idle moment at which a worn service can be restarted without killing any work.
+
+use std::time::Duration;
+
+use super::Service;
+use crate::core::canary::Canary;
+use crate::core::{Control, Purpose, Time, Trigger, span};
+
+/// How soon a service that has proved idle is looked at again, while something else holds it.
+const GLANCE: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Default)]
+pub(in crate::core) struct Recycling {
+    pub next_try: Time,
+    /// When its bots were asked whether they are idle.
+    asked_at: Option<Time>,
+    /// Why it has not been recycled yet.
+    pub waits_for: Option<String>,
+}
+
+impl Service {
+    /// If it is past a limit: which, and the sentence that says so.
+    pub fn worn(&self, now: Time) -> Option<(Trigger, String)> {
+        let policy = self.policy();
+        let memory = self.supervision.memory().zip(policy.max_memory);
+        if let Some((memory, limit)) = memory.filter(|(memory, limit)| memory > limit) {
+            return Some((
+                Trigger::Memory,
+                format!("It uses {memory}, past its max_memory of {limit}."),
+            ));
+        }
+        let (start, limit) = (self.up_since()?, policy.max_uptime?);
+        let text = || {
+            format!(
+                "It has run for {}, past its max_uptime of {}.",
+                span(now.since(start)),
+                span(limit)
+            )
+        };
+        (now >= start + limit).then(|| (Trigger::Uptime, text()))
+    }
+
+    fn up_since(&self) -> Option<Time> {
+        self.memory.starts.latest.or(self.memory.starts.watched_since)
+    }
+
+    /// Whether a recycle is to be considered in this step, with all that it needs freshly known.
+    pub fn recycle_is_due(&mut self, canary: &mut Canary) -> Option<(Trigger, String)> {
+        let now = canary.now;
+        if let Some(limit) = self.policy().max_uptime {
+            self.memory.starts.watched_since.get_or_insert(now);
+            canary.reached(self.up_since()? + limit);
+        }
+        // Nothing could verify the restart of a service that has never answered.
+        let verifiable = self.bots.iter().any(|bot| bot.is_proven()) && canary.loss.is_none();
+        if self.memory.restart.is_some() || self.settings.control == Control::None || !verifiable {
+            return None;
+        }
+        let Some((trigger, reason)) = self.worn(now) else {
+            (self.memory.worn_since, self.recycling) = (None, Recycling::default());
+            return None;
+        };
+        let since = *self.memory.worn_since.get_or_insert(now);
+        // A failure is for the guards to judge. Only a leak cannot wait for it to end.
+        let failing = self.bots.iter().any(|bot| bot.is_proven() && bot.failing_since().is_some());
+        if failing
+            && trigger == Trigger::Uptime
+            && self.bots.iter().any(|bot| bot.is_proven() && bot.incident().is_some())
+        {
+            return None;
+        }
+        let overdue = canary.reached(since + self.policy().max_busy);
+        let asking = self.bots.iter().any(|bot| {
+            bot.open.is_some()
+                || bot.plan.extra.is_some_and(|(_, purpose)| purpose == Purpose::Idle)
+        });
+        if !overdue && (failing || asking) || !canary.reached(self.recycling.next_try) {
+            return None;
+        }
+        let answered_at =
+            self.bots.iter().filter_map(|bot| Some(bot.answer?.at)).max().filter(|_| !overdue);
+        let known_by = self.recycling.next_try.max(since).max(answered_at.unwrap_or_default());
+        self.inspected_since(known_by, canary).then_some((trigger, reason))
+    }
+
+    /// Whether it has waited `max_busy` for an idle moment, and waits no longer.
+    pub fn is_overdue(&self, now: Time) -> bool {
+        self.memory.worn_since.is_some_and(|since| now >= since + self.policy().max_busy)
+    }
+
+    /// Whether every bot has just answered a probe that was sent for the purpose.
+    pub fn proved_idle(&self, now: Time) -> bool {
+        let mut probed = self.bots.iter().filter(|bot| bot.is_proven() && !bot.settings.passive);
+        probed.all(|bot| {
+            let answer = bot
+                .answer
+                .filter(|answer| answer.current && now <= answer.at + bot.settings.timeout);
+            answer
+                .zip(self.recycling.asked_at)
+                .is_some_and(|(answer, asked_at)| answer.sent_at >= asked_at)
+        })
+    }
+
+    /// Until when a mention without an answer may be a task that is under way.
+    pub fn mention_open_until(&self, now: Time) -> Option<Time> {
+        let ends = self.bots.iter().filter_map(|bot| {
+            let latest = bot.traffic.unanswered().next_back()?;
+            Some(latest.at + bot.settings.timeout.max(self.policy().patience))
+        });
+        ends.max().filter(|until| *until > now)
+    }
+
+    /// Sends the probes that show whether it is idle. If they fail, it is not asked again at once.
+    pub fn ask_whether_idle(&mut self, now: Time) {
+        let retry = self.bots.iter().map(|bot| bot.settings.retry).max().unwrap_or_default();
+        let again_at = self
+            .recycling
+            .asked_at
+            .map(|at| at + self.policy().quiet.max(retry).max(self.inspect_every()));
+        if let Some(at) = again_at.filter(|at| *at > now) {
+            return self.put_off_recycle(
+                "It was not idle when last asked.".to_owned(),
+                Some(at),
+                now,
+            );
+        }
+        (self.recycling.asked_at, self.recycling.waits_for) = (Some(now), None);
+        for bot in self.bots.iter_mut().filter(|bot| bot.is_proven() && !bot.settings.passive) {
+            bot.plan.extra = Some((now, Purpose::Idle));
+        }
+    }
+
+    /// Tries again at `until`, or sooner: what holds it may end before its time.
+    pub fn put_off_recycle(&mut self, reason: String, until: Option<Time>, now: Time) {
+        // The probe's own turn leaves `working` in the report for a moment after the answer.
+        let shortest_timeout =
+            self.bots.iter().map(|bot| bot.settings.timeout).min().unwrap_or(GLANCE);
+        let soon = if self.proved_idle(now) && self.recycling.asked_at.is_some() {
+            GLANCE.min(shortest_timeout / 4)
+        } else {
+            self.inspect_every()
+        };
+        let soon = now + soon.max(Duration::from_millis(10));
+        self.recycling.next_try =
+            until.filter(|until| *until > now).map_or(soon, |until| until.min(soon));
+        self.recycling.waits_for = Some(reason);
+    }
+}

@@ -1,0 +1,141 @@
+//! What a bot's everyday conversations show: who is waiting, and when it last did real work.
+//!
+//! Only times and ids are kept, never text.
+
+use std::time::Duration;
+
+use super::link::Jump;
+use super::{ChannelId, Message, MessageRef, Time, UserId};
+
+/// The most mentions that are tracked for one bot. The oldest that counts for nothing gives way.
+const MOST_MENTIONS: usize = 32;
+
+#[derive(Debug, Default)]
+pub(super) struct Traffic {
+    pub last_output: Option<Time>,
+    /// By Discord's clock: it tells a repeated event from new work.
+    last_written: Time,
+    /// When a person wrote the latest mention that got an answer.
+    pub last_served: Option<Time>,
+    mentions: Vec<Waiting>,
+    /// Channels that have been reported as wedged, and have had no output since.
+    wedged: Vec<ChannelId>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Waiting {
+    pub place: MessageRef,
+    pub at: Time,
+    /// `None` if a bot wrote it.
+    pub person: Option<UserId>,
+    /// Whether leaving it unanswered tells against its channel.
+    counts: bool,
+    fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fate {
+    Open,
+    Overdue,
+    Answered,
+}
+
+impl Waiting {
+    fn is_near(&self, message: &Message) -> bool {
+        let MessageRef { channel, message: mention } = self.place;
+        [channel, mention.thread()].contains(&message.channel)
+    }
+}
+
+impl Traffic {
+    /// Notes a mention, and returns whether it is new. `familiar`: the bot has answered this person
+    /// in this channel before.
+    pub fn mentioned(&mut self, message: &Message, familiar: bool, now: Time) -> bool {
+        if self.mentions.iter().any(|known| known.place.message == message.id) {
+            return false;
+        }
+        if self.mentions.len() == MOST_MENTIONS {
+            self.mentions.remove(self.mentions.iter().position(|m| !m.counts).unwrap_or(0));
+        }
+        let is_open_here = |m: &Waiting| m.counts && m.fate == Fate::Open && m.is_near(message);
+        self.mentions.push(Waiting {
+            place: MessageRef { channel: message.channel, message: message.id },
+            at: now,
+            person: (!message.automated).then_some(message.author),
+            counts: familiar && !self.mentions.iter().any(is_open_here),
+            fate: Fate::Open,
+        });
+        true
+    }
+
+    /// Notes real output. Returns the mention that it answers, if there is no doubt whose it is: a
+    /// stranger must not become familiar by writing while the bot talks to somebody else.
+    pub fn output(&mut self, message: &Message, timeout: Duration, now: Time) -> Option<Waiting> {
+        if message.written() > self.last_written {
+            (self.last_written, self.last_output) = (message.written(), Some(now));
+        }
+        self.wedged.retain(|channel| *channel != message.channel);
+        self.mentions.retain(|m| m.fate != Fate::Answered || now.since(m.at) <= timeout);
+
+        let precedes = |m: &Waiting| m.is_near(message) && m.place.message < message.id;
+        let recent = || self.mentions.iter().filter(|m| precedes(m) && m.fate != Fate::Overdue);
+        let served = recent().rfind(|m| {
+            let named = m.person.is_some_and(|person| message.mentions.contains(&person));
+            let alone = recent().all(|other| other.person == m.person);
+            let in_its_thread = m.place.message.thread() == message.channel;
+            m.fate == Fate::Open && m.person.is_some() && (named || alone || in_its_thread)
+        });
+        let served = served.copied();
+        for mention in self.mentions.iter_mut().filter(|m| precedes(m)) {
+            if mention.person.is_some() && mention.fate == Fate::Open {
+                self.last_served = self.last_served.max(Some(mention.at));
+            }
+            (mention.fate, mention.counts) = (Fate::Answered, false);
+        }
+        served
+    }
+
+    /// The oldest mention whose `timeout` is still running.
+    pub fn oldest_open(&self) -> Option<Waiting> {
+        self.mentions.iter().find(|m| m.fate == Fate::Open).copied()
+    }
+
+    pub fn expire_oldest(&mut self) {
+        if let Some(mention) = self.mentions.iter_mut().find(|m| m.fate == Fate::Open) {
+            mention.fate = Fate::Overdue;
+        }
+    }
+
+    /// Mentions that have had no answer, oldest first.
+    pub fn unanswered(&self) -> impl DoubleEndedIterator<Item = &Waiting> {
+        self.mentions.iter().filter(|m| m.fate != Fate::Answered)
+    }
+
+    /// Whether a person has waited in vain since `time`.
+    pub fn let_down_since(&self, time: Time) -> bool {
+        self.mentions.iter().any(|m| m.fate == Fate::Overdue && m.person.is_some() && m.at > time)
+    }
+
+    /// A channel, not yet reported, in which `failures` mentions in a row went unanswered.
+    pub fn wedge(&self, failures: u32) -> Option<Vec<Waiting>> {
+        let ignored = || self.mentions.iter().filter(|m| m.counts && m.fate == Fate::Overdue);
+        ignored()
+            .filter(|m| !self.wedged.contains(&m.place.channel))
+            .map(|m| ignored().filter(|o| o.place.channel == m.place.channel).copied().collect())
+            .find(|run: &Vec<_>| run.len() >= failures as usize)
+    }
+
+    pub fn mark_wedged(&mut self, channel: ChannelId) {
+        self.wedged.push(channel);
+    }
+
+    /// The mentions so far say nothing of their channels: the whole bot was down, or we were blind.
+    pub fn excuse(&mut self) {
+        self.mentions.iter_mut().for_each(|mention| mention.counts = false);
+    }
+
+    pub fn shift(&mut self, jump: Jump) {
+        jump.carry(self.last_output.iter_mut().chain(&mut self.last_served));
+        jump.carry(self.mentions.iter_mut().map(|mention| &mut mention.at));
+    }
+}
