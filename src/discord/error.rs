@@ -60,8 +60,8 @@ pub enum Fatal {
     )]
     Token,
     #[error(
-        "Discord refused the Message Content intent (close 4014). In the developer portal open Bot, \
-         and switch on Message Content Intent under Privileged Gateway Intents"
+        "the Message Content intent is off, so Discord would close the gateway with 4014. In the \
+         developer portal open Bot, switch on Message Content Intent, and save"
     )]
     Intent,
     #[error(

@@ -62,6 +62,12 @@ pub(crate) struct SessionStarts {
     pub reset_after: u64,
 }
 
+impl SessionStarts {
+    pub fn are_scarce(self) -> bool {
+        self.remaining <= self.total / 2
+    }
+}
+
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Guild {
     pub id: GuildId,

@@ -68,3 +68,58 @@ pub(crate) fn names(permissions: Permissions, channel: &Channel) -> String {
     ];
     list(all.iter().filter(|(bit, _)| permissions.contains(*bit)).map(|(_, name)| name), all.len())
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const VIEW: u64 = 1 << 10;
+    const SEND: u64 = 1 << 11;
+    const EVERYONE: u64 = 1;
+    const BOT: u64 = 9;
+    const ADMINS: u64 = 4;
+
+    fn read<T: serde::de::DeserializeOwned>(value: Value) -> T {
+        serde_json::from_str(&value.to_string()).unwrap()
+    }
+
+    /// What the bot lacks, given its member object and overwrites of (id, allow, deny).
+    fn lacks(member: Value, overwrites: &[(u64, u64, u64)]) -> String {
+        let guild = read(json!({"id": EVERYONE, "owner_id": 8, "roles": [
+            {"id": EVERYONE, "permissions": (VIEW | SEND).to_string()},
+            {"id": 2, "permissions": "0"},
+            {"id": 3, "permissions": "0"},
+            {"id": ADMINS, "permissions": "8"},
+        ]}));
+        let overwrites = overwrites.iter().map(|(id, allow, deny)| {
+            json!({"id": id, "allow": allow.to_string(), "deny": deny.to_string()})
+        });
+        let channel = read(json!({"id": 5, "permission_overwrites": Value::from_iter(overwrites)}));
+        let granted =
+            granted(&guild, &channel, (UserId(BOT), &read(member)), Time::from_millis(5_000));
+        names(TO_ANSWER - granted, &channel)
+    }
+
+    #[test]
+    fn overwrites_apply_for_everyone_then_roles_then_the_member() {
+        let member = || json!({"roles": [2, 3]});
+        assert_eq!(lacks(member(), &[(EVERYONE, 0, VIEW)]), "View Channel");
+        assert_eq!(lacks(member(), &[(2, VIEW, 0), (EVERYONE, 0, VIEW)]), "");
+        assert_eq!(lacks(member(), &[(2, SEND, 0), (3, 0, SEND)]), "", "among roles, allow wins");
+        assert_eq!(lacks(member(), &[(BOT, 0, SEND), (2, SEND, 0)]), "Send Messages");
+        assert_eq!(lacks(member(), &[(ADMINS, 0, SEND)]), "", "it does not hold that role");
+    }
+
+    #[test]
+    fn a_time_out_silences_a_bot_while_it_lasts_unless_it_is_an_administrator() {
+        let until = |second, roles: &[u64]| {
+            let until = format!("1970-01-01T00:00:0{second}.000000+00:00");
+            json!({"roles": roles, "communication_disabled_until": until})
+        };
+        assert_eq!(lacks(until(6, &[]), &[]), "Send Messages");
+        assert_eq!(lacks(until(4, &[]), &[]), "");
+        assert_eq!(lacks(until(6, &[ADMINS]), &[(BOT, 0, VIEW)]), "");
+    }
+}

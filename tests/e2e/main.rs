@@ -5,3 +5,4 @@ mod sandbox;
 pub mod support;
 
 mod admit;
+mod link;

@@ -130,3 +130,138 @@ fn parse<'a, T: Deserialize<'a>>(name: &str, data: &'a str) -> Option<T> {
     let unreadable = |_: &_| tracing::debug!(event = name, "skipped an unreadable event");
     serde_json::from_str(data).inspect_err(unreadable).ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::*;
+    use crate::core::Message;
+
+    const OURS: GuildId = GuildId(1);
+
+    /// A bot's message in our server, with `changes`.
+    fn message(changes: Value) -> String {
+        let mut message = json!({
+            "id": "20", "channel_id": "10", "guild_id": OURS, "type": 0, "content": "hello",
+            "author": {"id": "30", "bot": true},
+        });
+        message.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        message.to_string()
+    }
+
+    fn hear(decoder: &mut Decoder, data: &str) -> Option<Message> {
+        match decoder.decode("MESSAGE_UPDATE", data)? {
+            Incoming::Core(Event::Message(message)) => Some(message),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    fn hear_once(changes: Value) -> Option<Message> {
+        hear(&mut Decoder::new(OURS), &message(changes))
+    }
+
+    #[test]
+    fn only_speech_in_our_own_server_is_heard() {
+        assert!(hear_once(json!({"type": 19})).is_some());
+        assert_eq!(hear_once(json!({"type": 18})), None);
+        assert_eq!(hear_once(json!({"guild_id": "2"})), None);
+        assert_eq!(hear_once(json!({"guild_id": null})), None);
+        for guild in [json!("2"), Value::Null] {
+            let data = json!({"guild_id": guild, "user_id": "3", "channel_id": "4"}).to_string();
+            assert!(Decoder::new(OURS).decode("INTERACTION_CREATE", &data).is_none());
+            assert!(Decoder::new(OURS).decode("TYPING_START", &data).is_none());
+        }
+    }
+
+    #[test]
+    fn text_comes_from_content_embeds_and_components_and_not_from_their_ids() {
+        let heard = hear_once(json!({
+            "embeds": [{"title": "a", "url": "x", "fields": [{"name": "b", "value": "c"}]}],
+            "components": [{"type": 17, "components": [{
+                "type": 9,
+                "components": [{"type": 10, "content": "d"}],
+                "accessory": {"type": 2, "label": "e", "custom_id": "x"},
+            }]}],
+        }));
+        assert_eq!(heard.unwrap().text, "hello\na\nb\nc\nd\ne");
+    }
+
+    #[test]
+    fn an_odd_field_does_not_cost_the_message() {
+        let odd = json!({"nonce": 77, "embeds": 5, "mentions": "?", "edited_timestamp": "soon"});
+        let heard = hear_once(odd).unwrap();
+        assert_eq!((heard.text.as_str(), heard.nonce.as_deref()), ("hello", Some("77")));
+    }
+
+    #[test]
+    fn an_edit_without_an_author_is_its_messages_authors() {
+        let mut decoder = Decoder::new(OURS);
+        let edit = json!({"id": "20", "channel_id": "10", "content": "K7Q4XD"}).to_string();
+        assert_eq!(hear(&mut decoder, &edit), None);
+        hear(&mut decoder, &message(json!({}))).unwrap();
+        let heard = hear(&mut decoder, &edit).unwrap();
+        assert_eq!((heard.author, heard.text.as_str()), (UserId(30), "K7Q4XD"));
+    }
+
+    #[test]
+    fn only_the_newest_threads_are_remembered() {
+        let mut decoder = Decoder::new(OURS);
+        for id in 100..10_000 {
+            let thread = json!({"id": id, "type": 11, "guild_id": OURS, "parent_id": "10"});
+            decoder.decode("THREAD_CREATE", &thread.to_string());
+        }
+        assert_eq!(decoder.thread_parents.0.len(), REMEMBERED);
+        let heard = hear(&mut decoder, &message(json!({"channel_id": "9999"})));
+        assert_eq!(heard.unwrap().parent, Some(ChannelId(10)));
+    }
+
+    #[test]
+    fn components_nested_without_end_overflow_no_stack() {
+        let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
+        let data = message(json!({"components": "DEEP"})).replace("\"DEEP\"", &deep);
+        assert_eq!(hear(&mut Decoder::new(OURS), &data).unwrap().text, "hello");
+    }
+
+    const FIELDS: &str = "(id|channel_id|guild_id|user_id|author|bot|type|content|embeds|\
+        components|edited_timestamp|mentions|mention_roles|nonce|roles?|threads|tags|permissions)";
+
+    fn any_json() -> impl Strategy<Value = Value> {
+        let leaf = prop_oneof![
+            Just(Value::Null),
+            any::<i64>().prop_map(Value::from),
+            any::<f64>().prop_map(Value::from),
+            "[0-9]{1,21}|.{0,8}".prop_map(Value::from),
+        ];
+        leaf.prop_recursive(3, 16, 4, |inner| {
+            let list = prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from);
+            prop_oneof![
+                list,
+                prop::collection::vec((FIELDS, inner), 0..4).prop_map(Value::from_iter)
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn no_event_panics_and_only_a_vital_field_can_cost_a_message(
+            field in FIELDS,
+            value in any_json(),
+        ) {
+            let (mut decoder, data) = (Decoder::new(OURS), message(json!({&field: value})));
+            for name in ["GUILD_CREATE", "THREAD_CREATE", "TYPING_START", "INTERACTION_CREATE"] {
+                decoder.decode(name, &data);
+            }
+            let is_vital = ["id", "channel_id", "guild_id", "author", "type"].contains(&&*field);
+            prop_assert!(hear(&mut decoder, &data).is_some() || is_vital);
+        }
+    }
+}

@@ -66,7 +66,7 @@ impl Pace {
 pub(super) fn ration(starts: SessionStarts) -> Option<Duration> {
     let until_reset = Duration::from_millis(starts.reset_after).min(DAY);
     let spare = starts.remaining.saturating_sub(starts.total / 10);
-    (starts.remaining <= starts.total / 2).then(|| until_reset / spare.max(1))
+    starts.are_scarce().then(|| until_reset / spare.max(1))
 }
 
 #[cfg(test)]

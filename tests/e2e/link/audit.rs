@@ -1,0 +1,101 @@
+use botcanary::core::{Message, MessageId, UserId};
+use botcanary::discord::{Auditor, Rest};
+use botcanary::sandbox::{HttpFault, Sandbox, permission};
+
+use super::{connect, mention};
+
+struct Scene {
+    sandbox: Sandbox,
+    rest: Rest,
+    auditor: Auditor,
+    bot: UserId,
+}
+
+impl Scene {
+    fn new() -> Self {
+        let (sandbox, rest) = connect();
+        let (auditor, bot) =
+            (Auditor::new(rest.clone(), sandbox.guild), sandbox.add_account("ceo"));
+        Self { sandbox, rest, auditor, bot }
+    }
+
+    async fn probe(&self) -> MessageId {
+        self.rest.mention(&mention(&self.sandbox, self.bot)).await.unwrap()
+    }
+
+    async fn audit(&self, probe: MessageId) -> Result<Vec<Message>, String> {
+        self.auditor.audit(self.bot, self.sandbox.probes, probe).await
+    }
+
+    async fn doubt(&self) -> String {
+        self.audit(self.probe().await).await.unwrap_err()
+    }
+}
+
+#[tokio::test]
+async fn an_answer_is_found_behind_pages_of_chatter_and_in_the_thread() {
+    let scene @ Scene { sandbox, bot, .. } = &Scene::new();
+    sandbox.say(*bot, sandbox.probes, "before").unwrap();
+    let probe = scene.probe().await;
+    for _ in 0..250 {
+        sandbox.say(sandbox.owner, sandbox.probes, "chatter").unwrap();
+    }
+    sandbox.say(*bot, sandbox.probes, "in the channel").unwrap();
+    let thread = sandbox.start_thread(*bot, &sandbox.message(sandbox.probes, probe).unwrap());
+    sandbox.say(*bot, thread.unwrap(), "in the thread").unwrap();
+
+    let found = scene.audit(probe).await.unwrap();
+    assert_eq!((found[0].id, found.len()), (probe, 253));
+    let spoken = found.iter().filter(|message| message.author == *bot);
+    let spoken: Vec<_> = spoken.map(|message| (message.text.as_str(), message.parent)).collect();
+    assert_eq!(spoken, [("in the channel", None), ("in the thread", Some(sandbox.probes))]);
+}
+
+#[tokio::test]
+async fn probes_that_miss_together_cost_three_requests_each() {
+    let scene = Scene::new();
+    let probes = [scene.probe().await, scene.probe().await, scene.probe().await];
+    for probe in probes {
+        assert_eq!(scene.audit(probe).await.unwrap()[0].id, probe);
+    }
+    let reads = scene.sandbox.requests("*").into_iter().filter(|request| request.method == "GET");
+    assert_eq!(reads.count(), 2 + 3 * 3);
+}
+
+#[tokio::test]
+async fn a_bot_that_could_not_have_answered_is_not_blamed() {
+    let scene @ Scene { sandbox, bot, .. } = &Scene::new();
+    scene.audit(scene.probe().await).await.unwrap();
+
+    sandbox.overwrite(sandbox.probes, bot.0, 0, permission::SEND);
+    assert_eq!(scene.doubt().await, "the bot lacks Send Messages in #probes");
+    sandbox.overwrite(sandbox.probes, bot.0, 0, permission::VIEW);
+    assert_eq!(scene.doubt().await, "the bot lacks View Channel in #probes");
+    sandbox.leave(*bot);
+    assert_eq!(scene.doubt().await, "the bot is not in the server");
+    assert!(!sandbox.statuses().contains_key(&403));
+}
+
+#[tokio::test]
+async fn a_history_that_cannot_be_read_vouches_for_nothing() {
+    let scene @ Scene { sandbox, .. } = &Scene::new();
+    sandbox.fail("GET /channels/*/messages", HttpFault::Html(502), 3);
+    assert!(scene.doubt().await.contains("could not be checked: Discord answered HTTP 502"));
+    sandbox.overwrite(sandbox.probes, sandbox.canary.0, 0, permission::READ_HISTORY);
+    assert!(scene.doubt().await.contains("the canary lacks Read Message History"));
+}
+
+#[tokio::test]
+async fn in_a_thread_the_parents_overwrites_govern() {
+    let Scene { sandbox, rest, auditor, bot } = Scene::new();
+    let start = sandbox.say(sandbox.owner, sandbox.general, "probes go here").unwrap();
+    let channel = sandbox.start_thread(sandbox.owner, &start).unwrap();
+    let audit = async || {
+        let probe = botcanary::core::Mention { channel, ..mention(&sandbox, bot) };
+        auditor.audit(bot, channel, rest.mention(&probe).await.unwrap()).await
+    };
+    sandbox.overwrite(sandbox.general, bot.0, 0, permission::SEND);
+    assert_eq!(audit().await.unwrap()[0].parent, Some(sandbox.general));
+    sandbox.overwrite(sandbox.general, bot.0, 0, permission::SEND_IN_THREADS);
+    assert_eq!(audit().await.unwrap_err(), "the bot lacks Send Messages in Threads in #thread");
+}

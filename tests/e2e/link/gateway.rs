@@ -1,0 +1,300 @@
+use std::time::Duration;
+
+use botcanary::core::{Event, HOUR, LinkEvent, Message, Receipt};
+use botcanary::discord::{Fatal, Incoming, Rest, listen};
+use botcanary::sandbox::{
+    Disconnect, Handshake, HttpFault, Knock, Limits, PATIENCE, Sandbox, Shape,
+};
+use serde_json::{Value, json};
+use tokio::sync::mpsc::Receiver;
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+
+use super::{connect, mention};
+
+/// A `ready_timeout` for the tests that wait for it.
+const SHORT: Duration = Duration::from_secs(1);
+
+pub(super) struct Link(Receiver<Incoming>);
+
+impl Link {
+    fn open(sandbox: &Sandbox, rest: &Rest, ready_timeout: Duration) -> Self {
+        Self(listen(rest.clone(), sandbox.guild, ready_timeout))
+    }
+
+    pub async fn ready(sandbox: &Sandbox, rest: &Rest, ready_timeout: Duration) -> Self {
+        let mut link = Self::open(sandbox, rest, ready_timeout);
+        link.until(LinkEvent::Ready { canary: sandbox.canary }).await;
+        link
+    }
+
+    /// Skips what comes until `pick` takes something.
+    async fn find<T>(&mut self, mut pick: impl FnMut(Incoming) -> Option<T>) -> T {
+        let found = async {
+            loop {
+                if let Some(found) = pick(self.0.recv().await.expect("the link ended")) {
+                    return found;
+                }
+            }
+        };
+        tokio::time::timeout(PATIENCE, found).await.expect("it never came")
+    }
+
+    async fn event<T>(&mut self, mut pick: impl FnMut(Event) -> Option<T>) -> T {
+        self.find(|it| if let Incoming::Core(event) = it { pick(event) } else { None }).await
+    }
+
+    async fn news(&mut self) -> LinkEvent {
+        self.event(|it| if let Event::Link(news) = it { Some(news) } else { None }).await
+    }
+
+    async fn message(&mut self) -> Message {
+        self.event(|it| if let Event::Message(message) = it { Some(message) } else { None }).await
+    }
+
+    pub async fn interaction(&mut self) -> Value {
+        self.find(|it| if let Incoming::Interaction(data) = it { Some(data) } else { None }).await
+    }
+
+    async fn fatal(&mut self) -> Fatal {
+        self.find(|it| if let Incoming::Fatal(fatal) = it { Some(fatal) } else { None }).await
+    }
+
+    async fn until(&mut self, awaited: LinkEvent) {
+        self.event(|it| matches!(it, Event::Link(news) if news == awaited).then_some(())).await;
+    }
+
+    async fn until_lost(&mut self, why: &str) {
+        self.event(|it| match it {
+            Event::Link(LinkEvent::Lost { reason }) => reason.contains(why).then_some(()),
+            _ => None,
+        })
+        .await;
+    }
+
+    /// Waits for a session, new or resumed, and sees that it carries messages.
+    async fn recovers(&mut self, sandbox: &Sandbox) {
+        loop {
+            while let LinkEvent::Lost { .. } = self.news().await {}
+            let said = sandbox.say(sandbox.owner, sandbox.general, "back").unwrap();
+            let heard = self.event(|it| match it {
+                Event::Message(message) => (message.id == said.id).then_some(true),
+                Event::Link(_) => Some(false),
+                _ => None,
+            });
+            if heard.await {
+                return;
+            }
+        }
+    }
+}
+
+fn knocks(sandbox: &Sandbox, is_wanted: impl Fn(Knock) -> bool) -> usize {
+    sandbox.knocks().into_iter().filter(|(_, knock)| is_wanted(*knock)).count()
+}
+
+fn identifies(sandbox: &Sandbox) -> usize {
+    knocks(sandbox, |knock| matches!(knock, Knock::Identify { .. }))
+}
+
+#[tokio::test]
+async fn after_a_close_the_session_is_resumed_and_nothing_is_missed() {
+    let closes = [
+        (Disconnect::CloseWithoutCode, "the gateway closed with code 1005"),
+        (Disconnect::Cut, "the gateway closed with code 1006"),
+        (Disconnect::Close(4000), "the gateway closed with code 4000"),
+        (Disconnect::Reconnect, "Discord asked us to reconnect"),
+    ];
+    for (how, reason) in closes {
+        let (sandbox, rest) = connect();
+        let mut link = Link::ready(&sandbox, &rest, HOUR).await;
+        sandbox.disconnect(sandbox.canary, how);
+        sandbox.say(sandbox.owner, sandbox.general, "meanwhile").unwrap();
+
+        assert_eq!(link.news().await, LinkEvent::Lost { reason: reason.into() });
+        assert_eq!(link.message().await.text, "meanwhile");
+        assert_eq!(link.news().await, LinkEvent::Resumed);
+        assert_eq!(knocks(&sandbox, |knock| knock == Knock::Resume { at_resume_url: true }), 1);
+        assert_eq!(identifies(&sandbox), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_520_from_the_api_or_the_gateway_is_tried_again() {
+    let (sandbox, rest) = connect();
+    sandbox.fail("GET /gateway/bot", HttpFault::Html(520), 3);
+    sandbox.fail("GET /gateway/socket", HttpFault::Html(520), 1);
+    let mut link = Link::open(&sandbox, &rest, HOUR);
+    link.until_lost("Discord answered HTTP 520").await;
+    link.until_lost("cannot open the gateway: it answered HTTP 520").await;
+    link.recovers(&sandbox).await;
+}
+
+#[tokio::test]
+async fn after_three_refused_resumes_a_new_session_starts_five_seconds_after_the_last() {
+    let (sandbox, rest) = connect();
+    let began = std::time::Instant::now();
+    let mut link = Link::ready(&sandbox, &rest, SHORT * 2).await;
+    sandbox.set_handshake(Handshake::RefuseResumes(Disconnect::Close(4000)));
+    sandbox.disconnect(sandbox.canary, Disconnect::Cut);
+    link.until(LinkEvent::Ready { canary: sandbox.canary }).await;
+    assert!((1..=3).contains(&knocks(&sandbox, |knock| matches!(knock, Knock::Resume { .. }))));
+    assert!(began.elapsed() >= Duration::from_secs(5));
+}
+
+#[tokio::test]
+async fn an_invalid_session_is_not_resumed() {
+    let (sandbox, rest) = connect();
+    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
+    sandbox.disconnect(sandbox.canary, Disconnect::InvalidSession);
+    link.recovers(&sandbox).await;
+    assert_eq!(knocks(&sandbox, |knock| matches!(knock, Knock::Resume { .. })), 0);
+}
+
+#[tokio::test]
+async fn a_hello_or_a_ready_that_never_comes_is_not_waited_for_for_ever() {
+    for (handshake, event) in [(Handshake::NoHello, "HELLO"), (Handshake::NoReady, "READY")] {
+        let (sandbox, rest) = connect();
+        sandbox.set_handshake(handshake);
+        let mut link = Link::open(&sandbox, &rest, SHORT);
+        link.until_lost(&format!("the gateway sent no {event} in 1 s")).await;
+        sandbox.mend();
+        link.recovers(&sandbox).await;
+    }
+}
+
+#[tokio::test]
+async fn a_resumed_that_never_comes_is_not_waited_for_for_ever() {
+    let (sandbox, rest) = connect();
+    let mut link = Link::ready(&sandbox, &rest, SHORT).await;
+    sandbox.set_handshake(Handshake::NoReady);
+    sandbox.disconnect(sandbox.canary, Disconnect::Cut);
+    link.until_lost("the gateway sent no RESUMED").await;
+    sandbox.mend();
+    link.recovers(&sandbox).await;
+}
+
+#[tokio::test]
+async fn a_half_open_socket_is_found_by_its_missing_heartbeat_acks() {
+    let (sandbox, rest) = connect();
+    sandbox.set_limits(Limits { heartbeat: SHORT, ..Limits::REHEARSAL });
+    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
+    sandbox.disconnect(sandbox.canary, Disconnect::HalfOpen);
+    link.until_lost("stopped answering heartbeats").await;
+    link.until(LinkEvent::Resumed).await;
+}
+
+#[tokio::test]
+async fn a_huge_frame_ends_the_connection_and_not_the_link() {
+    let (sandbox, rest) = connect();
+    let mut link = Link::ready(&sandbox, &rest, SHORT * 2).await;
+    sandbox.inject_event("HUGE", &json!("x".repeat(8 << 20)));
+    link.until_lost("a frame is larger than 8M").await;
+    link.recovers(&sandbox).await;
+}
+
+#[tokio::test]
+async fn a_fatal_close_ends_the_link_with_the_cure() {
+    let cures = [
+        (4004, "Reset Token"),
+        (4010, "a bot account of its own"),
+        (4011, "a bot account of its own"),
+        (4012, "Update botcanary"),
+        (4013, "Update botcanary"),
+        (4014, "switch on Message Content Intent"),
+    ];
+    for (code, cure) in cures {
+        let (sandbox, rest) = connect();
+        sandbox.set_handshake(Handshake::RefuseAll(Disconnect::Close(code)));
+        let mut link = Link::open(&sandbox, &rest, HOUR);
+        assert!(link.fatal().await.to_string().contains(cure), "close {code}");
+        assert!(link.0.recv().await.is_none());
+        assert_eq!(identifies(&sandbox), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_canary_that_keeps_being_restarted_stops_logging_in_before_the_token_is_reset() {
+    let (sandbox, rest) = connect();
+    sandbox.set_limits(Limits { identifies: 10, ..Limits::REHEARSAL });
+    for _ in 0..5 {
+        Link::ready(&sandbox, &rest, HOUR).await;
+    }
+    Link::open(&sandbox, &rest, HOUR).until_lost("only 5 of the day's 10 logins are left").await;
+    assert_eq!(identifies(&sandbox), 5);
+}
+
+#[tokio::test]
+async fn a_panic_in_the_connection_is_a_lost_link_like_any_other() {
+    struct PanicsAtAnUnreadableEvent;
+    impl<S: tracing::Subscriber> Layer<S> for PanicsAtAnUnreadableEvent {
+        fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
+            assert!(!event.metadata().target().ends_with("gateway::decode"), "a planted bug");
+        }
+    }
+    let bug = tracing_subscriber::registry().with(PanicsAtAnUnreadableEvent);
+    let _planted = tracing::subscriber::set_default(bug);
+    let (sandbox, rest) = connect();
+    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
+    sandbox.inject_event("MESSAGE_CREATE", &json!([]));
+    link.until_lost("a bug in botcanary").await;
+    link.recovers(&sandbox).await;
+}
+
+#[tokio::test]
+async fn a_reader_that_stalls_is_told_that_it_missed_events() {
+    let (sandbox, rest) = connect();
+    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
+    for _ in 0..=link.0.max_capacity() {
+        sandbox.start_typing(sandbox.owner, sandbox.general).unwrap();
+    }
+    sandbox.wait_until("a full queue", |_| link.0.capacity() == 0).await;
+    // On one thread, timers fire in order: this one after the link's own second of patience.
+    tokio::time::sleep(SHORT * 3).await;
+    assert_eq!(link.news().await, LinkEvent::Overflow);
+    sandbox.say(sandbox.owner, sandbox.general, "afterwards").unwrap();
+    assert_eq!(link.message().await.text, "afterwards");
+}
+
+#[tokio::test]
+async fn every_shape_of_answer_is_heard_and_a_thread_notice_is_not() {
+    let (sandbox, rest) = connect();
+    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
+    let bot = sandbox.add_bot("ceo");
+    for shape in Shape::ALL {
+        bot.set_shape(shape);
+        let probe = mention(&sandbox, bot.id);
+        let id = rest.mention(&probe).await.unwrap();
+        let echo = link.message().await;
+        assert_eq!((echo.id, echo.nonce, echo.mentions), (id, Some(probe.nonce), vec![bot.id]));
+
+        let answer = loop {
+            let message = link.message().await;
+            assert!(message.author != bot.id || !message.text.contains("K7Q-4XD"), "a notice");
+            if message.text.contains("K7Q4XD") {
+                break message;
+            }
+        };
+        assert_eq!((answer.author, answer.automated), (bot.id, true));
+        assert_eq!(answer.parent, (shape == Shape::Thread).then_some(sandbox.probes));
+        assert_eq!(answer.edited.is_some(), shape == Shape::Edits);
+    }
+}
+
+#[tokio::test]
+async fn typing_and_reactions_are_receipts_and_a_managed_role_stands_for_its_bot() {
+    let (sandbox, rest) = connect();
+    let early = sandbox.add_account("early");
+    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
+    let (late, channel) = (sandbox.add_account("late"), sandbox.general);
+    let [one, other] = [early, late].map(|bot| sandbox.managed_role(bot).unwrap());
+    let asked = sandbox.say(sandbox.owner, channel, &format!("<@&{one}> <@&{other}>")).unwrap();
+    let heard = link.message().await;
+    assert_eq!((heard.mentions, heard.automated), (vec![early, late], false));
+
+    sandbox.start_typing(late, channel).unwrap();
+    sandbox.react(late, &asked, "👀").unwrap();
+    for message in [None, Some(asked.id)] {
+        let receipt = link.event(|it| if let Event::Receipt(it) = it { Some(it) } else { None });
+        assert_eq!(receipt.await, Receipt { user: late, channel, message });
+    }
+}

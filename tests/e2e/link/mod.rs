@@ -1,0 +1,20 @@
+//! The Discord link by itself, against the sandbox and its faults.
+
+mod audit;
+mod gateway;
+mod rest;
+
+use botcanary::core::{Mention, UserId};
+use botcanary::discord::Rest;
+use botcanary::sandbox::Sandbox;
+
+fn connect() -> (Sandbox, Rest) {
+    let sandbox = Sandbox::start().unwrap();
+    let rest = Rest::new(&sandbox.api_url().parse().unwrap(), &sandbox.token().into()).unwrap();
+    (sandbox, rest)
+}
+
+fn mention(sandbox: &Sandbox, bot: UserId) -> Mention {
+    let (text, nonce) = (format!("<@{bot}> K7Q-4XD"), fastrand::u64(..).to_string());
+    Mention { bot, channel: sandbox.probes, text, nonce }
+}
