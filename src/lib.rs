@@ -8,6 +8,7 @@ pub mod clock;
 pub mod config;
 pub mod core;
 pub mod daemon;
+mod demo;
 pub mod discord;
 pub mod http;
 pub mod restarter;

@@ -5,6 +5,7 @@
 
 mod admit;
 mod completions;
+mod demo;
 mod hook;
 mod output;
 
@@ -37,6 +38,7 @@ macro_rules! commands {
 commands! {
     // Setting up.
     Admit(admit::Args),
+    Demo(demo::Args),
 
     // Watching.
 
