@@ -6,3 +6,5 @@ pub mod support;
 
 mod admit;
 mod link;
+mod demo;
+mod openapi;

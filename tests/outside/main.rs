@@ -3,3 +3,4 @@
 
 #[path = "../support/mod.rs"]
 pub mod support;
+mod own_bots;

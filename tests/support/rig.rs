@@ -11,6 +11,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use toml::Table;
 
+use super::openapi::Description;
 use super::{BINARY, Output, Process, wait_within};
 
 const CONFIG: &str = "config/botcanary.toml";
@@ -219,10 +220,13 @@ impl Rig {
     }
 }
 
+/// Whatever a test has made the canary send is checked against Discord's description of its API.
 impl Drop for Rig {
     fn drop(&mut self) {
         if std::thread::panicking() {
             eprintln!("{}", self.sandbox.recap());
+        } else if let Some(description) = Description::get() {
+            description.assert_allows_our_requests(&self.sandbox);
         }
     }
 }

@@ -1,0 +1,52 @@
+//! `botcanary demo`, run by somebody who already has a canary of their own.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::support::{Process, Rig, Signal, wait_until};
+
+/// The demo, with the rig's config and token in its environment, and where its files go.
+fn start(rig: &Rig) -> (Process, PathBuf) {
+    let temporary = rig.path("tmp");
+    fs::create_dir(&temporary).unwrap();
+    (Process::spawn(rig.command(&["demo"]).env("TMPDIR", &temporary)), temporary)
+}
+
+#[test]
+fn the_demo_rescues_a_zombie_sits_out_an_outage_and_leaves_the_users_canary_alone() {
+    let rig = Rig::new();
+    rig.add_bot("mine", "");
+    let (mut demo, temporary) = start(&rig);
+    let story = demo.wait().success();
+
+    let mut rest = story.as_str();
+    for step in [
+        "healthy",
+        "slows down",
+        "silent: saw the mention, never answered",
+        "confirmed",
+        "restarting",
+        "verified",
+        "Discord goes down",
+        "unknown",
+        "restarts nothing",
+        "Discord is back",
+        "healthy",
+        "nothing that worked was killed",
+    ] {
+        rest = rest.split_once(step).unwrap_or_else(|| panic!("no {step:?} in its place")).1;
+    }
+    assert!(!story.contains('\x1b'), "a pipe gets plain text");
+    assert!(rig.sandbox.requests("*").is_empty() && !rig.path("state").exists());
+    assert_eq!(fs::read_dir(temporary).unwrap().count(), 0);
+}
+
+#[test]
+fn a_demo_that_is_interrupted_does_not_claim_success_and_leaves_no_files() {
+    let rig = Rig::new();
+    let (mut demo, temporary) = start(&rig);
+    wait_until("the first answers", || demo.stdout().contains("healthy"));
+    demo.signal(Signal::INT);
+    assert_eq!(demo.wait().code, Some(130));
+    assert_eq!(fs::read_dir(temporary).unwrap().count(), 0);
+}

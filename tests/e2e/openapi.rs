@@ -1,0 +1,138 @@
+//! Our requests and the sandbox's responses, against Discord's own description of its API.
+//!
+//! Besides these tests, each `Rig` checks all that its canary has sent.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use botcanary::core::HOUR;
+use botcanary::sandbox::{Behaviour, Limits, Rate, Sandbox, Shape};
+use serde_json::{Value, json};
+
+use crate::sandbox::call;
+use crate::support::Rig;
+use crate::support::openapi::Description;
+
+fn description() -> Option<&'static Description> {
+    let description = Description::get();
+    if description.is_none() {
+        // Past the test harness, which hides what a passing test prints.
+        let note = "skipped: BOTCANARY_OPENAPI names no copy of Discord's openapi.json";
+        writeln!(std::io::stderr(), "{note}").unwrap();
+    }
+    description
+}
+
+fn assert_all_conform(description: &Description, sandbox: &Sandbox) {
+    description.assert_allows_our_requests(sandbox);
+    for request in sandbox.requests("*") {
+        let response = String::from_utf8_lossy(&request.response);
+        assert_eq!(description.check_response(&request), Ok(()), "{}: {response}", request.route);
+    }
+}
+
+#[tokio::test]
+async fn every_endpoint_of_the_sandbox_answers_as_discord_describes() {
+    let Some(description) = description() else { return };
+    let sandbox = Sandbox::start().unwrap();
+    let Sandbox { canary, guild, owner, probes, .. } = sandbox;
+    sandbox.overwrite(probes, canary.0, 1 << 13, 0);
+    for shape in Shape::ALL {
+        let bot = sandbox.add_bot("bot").set_shape(shape).id;
+        let probe =
+            sandbox.say(canary, probes, &format!("<@{bot}> ABC-{}00", shape as u8)).unwrap();
+        let place = if shape == Shape::Thread { probe.id.thread() } else { probes };
+        sandbox.wait_for_message(place, &format!("ABC{}00", shape as u8)).await;
+    }
+    let id = sandbox.say(canary, probes, "mine").unwrap().id;
+    let channel = format!("/channels/{probes}");
+    let message = format!("{channel}/messages/{id}");
+    let button = json!({"type": 2, "style": 1, "label": "Why?", "custom_id": "why"});
+    let card = json!({
+        "embeds": [{"title": "ceo", "fields": [{"name": "a", "value": "b"}]}],
+        "components": [{"type": 1, "components": [button]}],
+    });
+    let commands = json!([{"name": "canary", "description": "Bots"}]);
+    let changes = [
+        (format!("POST {channel}/messages"), card),
+        (format!("PATCH {message}"), json!({"content": "edited"})),
+        (format!("POST {message}/threads"), json!({"name": "thread"})),
+        (format!("PUT {message}/reactions/👀/@me"), Value::Null),
+        (format!("PUT {channel}/messages/pins/{id}"), Value::Null),
+        (format!("POST {channel}/typing"), Value::Null),
+        (format!("PUT /applications/{canary}/guilds/{guild}/commands"), commands),
+    ];
+    let reads = format!(
+        "/gateway /gateway/bot /users/@me /users/{owner} /users/@me/guilds /applications/@me \
+         /oauth2/applications/@me /applications/{canary}/commands /guilds/{guild} \
+         /guilds/{guild}/roles /guilds/{guild}/channels /guilds/{guild}/members/{canary} \
+         /guilds/{guild}/threads/active {channel} /channels/{id} {channel}/messages?limit=100 \
+         {channel}/pins {channel}/messages/pins {message}"
+    );
+    let reads = reads.split(' ').map(|path| (format!("GET {path}"), Value::Null));
+    let delete = (format!("DELETE {message}"), Value::Null);
+    for (line, body) in changes.into_iter().chain(reads).chain([delete]) {
+        let (status, answer) = call(&sandbox, &line, body).await;
+        assert!(status < 300, "{line}: {answer}");
+    }
+    assert_eq!(call(&sandbox, &format!("GET {message}"), Value::Null).await.0, 404);
+    sandbox.set_limits(Limits { route: Rate { requests: 0, per: HOUR }, ..Limits::REHEARSAL });
+    assert_eq!(call(&sandbox, &format!("GET /users/{canary}"), Value::Null).await.0, 429);
+
+    assert_all_conform(description, &sandbox);
+}
+
+#[tokio::test]
+async fn a_request_that_discord_would_refuse_is_caught() {
+    let Some(description) = description() else { return };
+    let sandbox = Sandbox::start().unwrap();
+    let messages = format!("/channels/{}/messages", sandbox.probes);
+    call(&sandbox, &format!("POST {messages}"), json!({"content": "a", "flags": "4096"})).await;
+    call(&sandbox, &format!("GET {messages}?limit=101"), Value::Null).await;
+    call(&sandbox, &format!("GET {messages}?since=1"), Value::Null).await;
+    call(&sandbox, &format!("PUT {messages}"), Value::Null).await;
+    let caught =
+        sandbox.requests("*").into_iter().map(|one| description.check_request(&one).is_err());
+    assert_eq!(caught.collect::<Vec<_>>(), [true; 4]);
+}
+
+#[tokio::test]
+async fn an_incident_and_a_chat_about_it_use_the_api_as_discord_describes() {
+    let Some(description) = description() else { return };
+    let rig = Rig::new();
+    let (sandbox, owner) = (&rig.sandbox, rig.sandbox.owner);
+    sandbox.set_limits(Limits { acknowledge_within: HOUR, ..Limits::REHEARSAL });
+    let ceo = rig.add_bot("ceo", "restart.patience = '1h'");
+    let _daemon = rig.start();
+    rig.wait_for_state("ceo", "healthy");
+    ceo.set(Behaviour::Silent);
+
+    let card = sandbox
+        .wait_for("a card with buttons", |_| {
+            let mut alerts = sandbox.messages(sandbox.alerts).into_iter();
+            alerts.find(|message| message.buttons().contains(&"Restart now"))
+        })
+        .await;
+    sandbox.autocomplete(owner, "canary why", "bot", "c").send().choices().await;
+    sandbox.press(owner, &card, "Why?").send().reply().await;
+    let history =
+        sandbox.slash(owner, "canary history", json!({"bot": "ceo"})).send().reply().await;
+    assert_eq!(history.attachments.len(), 1, "the chart is an upload");
+    sandbox.press(owner, &card, "Restart now").send().reply().await;
+    sandbox.wait_for_message(sandbox.alerts, "is back").await;
+
+    assert_all_conform(description, sandbox);
+    let used: BTreeSet<_> =
+        sandbox.requests("*").into_iter().map(|request| request.route).collect();
+    for route in [
+        "GET /gateway/bot",
+        "GET /channels/*/messages",
+        "PUT /applications/*/guilds/*/commands",
+        "PUT /channels/*/messages/pins/*",
+        "PATCH /channels/*/messages/*",
+        "POST /interactions/*/*/callback",
+        "PATCH /webhooks/*/*/messages/@original",
+    ] {
+        assert!(used.contains(route), "{route} is not among {used:#?}");
+    }
+}
