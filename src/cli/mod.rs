@@ -3,11 +3,19 @@
 //! A command is one file with a clap `Args` struct, whose doc comment is its help, and a method
 //! `async fn run(self, global: &Global) -> miette::Result<ExitCode>`. `commands!` registers it.
 
+mod acting;
 mod admit;
 mod completions;
 mod demo;
 mod hook;
 mod output;
+mod pause;
+mod probe;
+mod progress;
+mod reload;
+mod restart;
+mod resume;
+mod run;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -41,8 +49,14 @@ commands! {
     Demo(demo::Args),
 
     // Watching.
+    Run(run::Args),
+    Reload(reload::Args),
 
     // Acting.
+    Probe(probe::Args),
+    Restart(restart::Args),
+    Pause(pause::Args),
+    Resume(resume::Args),
 
     // Looking.
 

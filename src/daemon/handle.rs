@@ -22,9 +22,8 @@ pub struct Overview {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reloaded {
     pub bots: usize,
+    /// Among them, the keys that keep their old values until the canary is restarted.
     pub warnings: Vec<String>,
-    /// Keys that have changed, but keep their old values until the canary is restarted.
-    pub needs_restart: Vec<String>,
 }
 
 pub(super) enum Request {

@@ -1,6 +1,90 @@
 //! The daemon joins the core to the edges, in one event loop that decides nothing.
+//!
+//! `event_loop` waits for whatever happens next and gives it to the core, and `act` does what the
+//! core asks for. The rest serves those two.
 
+mod act;
+mod audience;
 pub mod control;
+mod endpoints;
+mod error;
+mod event_loop;
 mod handle;
+mod journal;
+mod link;
+mod lock;
+mod logging;
+mod metrics;
+mod notify;
+mod once;
+mod reconfigure;
+mod signals;
+pub(crate) mod story;
+mod systemd;
+mod tasks;
 
+use std::path::Path;
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+
+pub use error::Error;
 pub use handle::{Handle, Overview, Reloaded};
+pub use logging::{LogFormat, start_log};
+pub use once::probe;
+pub(crate) use reconfigure::overrides;
+
+use self::event_loop::Daemon;
+use self::lock::Lock;
+use self::signals::Signals;
+use crate::config::Config;
+use crate::core::Mode;
+
+/// Watches the fleet until SIGTERM or SIGINT, or a fault that only a person can mend.
+pub async fn run(config: Config, mode: Mode) -> miette::Result<()> {
+    let signals = Signals::listen().map_err(Error::Signals)?;
+    let token = config.token()?;
+    config.require_secrets()?;
+    let _lock = lock(&config.state).await?;
+    let listener = match config.metrics {
+        Some(address) => {
+            Some(TcpListener::bind(address).await.map_err(|error| Error::Listen(address, error))?)
+        }
+        None => None,
+    };
+    let socket = control::Server::bind(&config.state);
+    let daemon = Daemon::start(config, token, mode).await?;
+
+    let mut servants = JoinSet::new();
+    servants.spawn(notify::beat(daemon.handle.clone()));
+    match socket {
+        Ok(socket) => drop(servants.spawn(socket.serve(daemon.handle.clone()))),
+        // As on a read-only disk, where the page about the store must still go out.
+        Err(error) => tracing::error!("no control socket, so commands cannot reach us: {error}"),
+    }
+    if let Some(listener) = listener {
+        if let Ok(address) = listener.local_addr() {
+            tracing::info!("serving /metrics, /health and /live on {address}");
+        }
+        servants.spawn(endpoints::serve(listener, daemon.handle.clone()));
+    }
+    systemd::ready();
+    daemon.tell_systemd();
+    let stopped = signals.until_stopped(daemon.handle.clone());
+    let ended = daemon.run_until(stopped).await;
+    servants.shutdown().await;
+    Ok(ended?)
+}
+
+/// A holder that does not answer on the socket is a lone `probe`, or a daemon that is just ending.
+async fn lock(state: &Path) -> Result<Lock, Error> {
+    for _ in 0..30 {
+        match Lock::take(state) {
+            Err(Error::Locked(_)) if !control::is_listening(state).await => {}
+            taken => return taken,
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    Lock::take(state)
+}

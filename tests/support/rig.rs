@@ -157,6 +157,38 @@ impl Rig {
         daemon
     }
 
+    /// Starts the daemon, and waits only for its control socket: for when Discord is down.
+    #[track_caller]
+    #[must_use]
+    pub fn start_offline(&self) -> Process {
+        let daemon = self.spawn(&["run"]);
+        super::wait_until("the control socket", || self.path("state/control.sock").exists());
+        daemon
+    }
+
+    /// Waits for a message that holds `fragment` and pings the owner, and returns its text.
+    #[track_caller]
+    pub fn wait_for_page(&self, fragment: &str) -> String {
+        super::wait_for(&format!("a page with {fragment:?}"), || {
+            let pages = self.sandbox.pings(self.sandbox.alerts, self.sandbox.owner);
+            pages.iter().map(|page| page.text()).find(|text| text.contains(fragment))
+        })
+    }
+
+    /// Points `notify.webhook` at the sandbox.
+    pub fn notify_by_webhook(&self) {
+        self.configure(&format!("notify.webhook = {:?}", self.sandbox.hook_url("notify")));
+    }
+
+    /// Waits until that webhook has taken an alert of this kind, and returns its JSON.
+    #[track_caller]
+    pub fn wait_for_notification(&self, kind: &str) -> Value {
+        super::wait_for(&format!("a notification of the kind {kind}"), || {
+            let taken = self.sandbox.hook_calls("notify").into_iter().filter(|it| it.status < 300);
+            taken.map(|call| call.json()).find(|alert| alert["kind"] == kind)
+        })
+    }
+
     /// One bot's element of `status --json`.
     #[track_caller]
     pub fn status(&self, bot: &str) -> Value {

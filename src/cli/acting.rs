@@ -1,0 +1,37 @@
+//! What the commands that act through the running daemon have in common.
+
+use miette::miette;
+
+use super::Global;
+use crate::core::{BotName, Reply};
+use crate::daemon::control::Client;
+use crate::daemon::story;
+
+/// One bot, or all of them.
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub(super) struct Whom {
+    /// The bot's name: its file's, without .toml
+    name: Option<String>,
+    /// Every bot
+    #[arg(long)]
+    all: bool,
+}
+
+impl Whom {
+    pub(super) fn bot(&self) -> Option<BotName> {
+        self.name.as_deref().map(BotName::from)
+    }
+}
+
+pub(super) async fn daemon(global: &Global) -> miette::Result<Client> {
+    Ok(Client::connect(&global.state()?).await?)
+}
+
+/// The error for a reply that is not the one that was asked for.
+pub(super) fn refusal(reply: Reply) -> miette::Report {
+    match reply {
+        Reply::Refused(reason) => miette!("{}", story::line(&reason)),
+        other => miette!("the canary's reply makes no sense here: {other:?}"),
+    }
+}

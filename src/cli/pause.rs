@@ -1,0 +1,38 @@
+use std::process::ExitCode;
+use std::time::Duration;
+
+use super::acting::{self, Whom};
+use super::{Global, output};
+use crate::core::words::list;
+use crate::core::{Command, Reply, span};
+
+const EXAMPLES: &str = "\
+A pause ends by itself, and outlasts a restart of the canary.
+
+Examples:
+  botcanary pause ceo --for 2h
+  botcanary pause --all --for 20m && ./deploy && botcanary resume --all";
+
+/// Leave a bot alone for a while, as during a deploy
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    #[command(flatten)]
+    whom: Whom,
+    /// How long, such as 20m or 2h
+    #[arg(long = "for", value_name = "DURATION", default_value = "20m")]
+    #[arg(value_parser = crate::config::parse_duration)]
+    length: Duration,
+}
+
+impl Args {
+    pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
+        let command = Command::Pause { bot: self.whom.bot(), length: self.length };
+        let (bots, until) = match acting::daemon(global).await?.command(command).await? {
+            Reply::Paused { bots, until } => (list(bots, 5), until.utc().format("%F %T UTC")),
+            other => return Err(acting::refusal(other)),
+        };
+        output::print(format_args!("Paused {bots} for {}, until {until}.", span(self.length)))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

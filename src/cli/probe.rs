@@ -1,0 +1,109 @@
+//! `probe`, which is also a monitoring plugin for Nagios, Icinga and their kin.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use miette::miette;
+
+use super::{Global, acting, output, progress};
+use crate::config::Config;
+use crate::core::{BotName, Mode, Outcome, ProbeRecord, Reply};
+use crate::daemon::{self, story};
+use crate::store::Reader;
+
+const EXAMPLES: &str = "\
+Exit status:
+  0  answered
+  1  answered, but slowly or late
+  2  missed
+  3  cannot tell: the probe was void, or could not be sent
+
+Examples:
+  botcanary probe ceo
+  botcanary probe ceo --json | jq .latency_ms";
+
+/// Probe one bot now, with or without a running canary
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The bot's name: its file's, without .toml
+    name: String,
+    /// Print the probe's record as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Status {
+    Ok = 0,
+    Warning = 1,
+    Critical = 2,
+    Unknown = 3,
+}
+
+impl Args {
+    pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
+        let status = self.probe(global).await.unwrap_or_else(|report| {
+            // A monitoring system reads standard output alone.
+            let reason = story::line(&report.to_string());
+            let _ = if self.json {
+                output::print_json(&serde_json::json!({ "bot": self.name, "error": reason }))
+            } else {
+                output::print(headline(Status::Unknown, &reason))
+            };
+            if report.help().is_some() || report.to_string() != reason {
+                output::complain(&report);
+            }
+            Status::Unknown
+        });
+        Ok(ExitCode::from(status as u8))
+    }
+
+    async fn probe(&self, global: &Global) -> miette::Result<Status> {
+        let (config, name) = (global.load()?, BotName::from(self.name.as_str()));
+        let what = format!("Waiting for {} to answer", story::line(&self.name));
+        let slow = slow(&config, &name);
+        let mut replies = progress::show(&what, daemon::probe(config, &[name])).await?;
+        let probe = match replies.pop().ok_or_else(|| miette!("the probe got no reply"))? {
+            Reply::Probed(probe) => probe,
+            other => return Err(acting::refusal(other)),
+        };
+        let (status, line) = judge(&probe, slow);
+        if self.json { output::print_json(&probe) } else { output::print(line) }?;
+        Ok(status)
+    }
+}
+
+/// The bot's `slow`. A bot that was added in chat is known only to the store.
+fn slow(config: &Config, name: &BotName) -> Option<Duration> {
+    let saved = Reader::open(&config.state).and_then(|store| store.saved()).unwrap_or_default();
+    let settings = config.settings(&daemon::overrides(&saved), Mode::OnRequest);
+    settings.bots.iter().find(|bot| bot.name == *name).map(|bot| bot.slow)
+}
+
+fn judge(probe: &ProbeRecord, slow: Option<Duration>) -> (Status, String) {
+    let latency = probe.latency_ms.map(Duration::from_millis);
+    let status = match probe.outcome {
+        Outcome::Answered if latency.zip(slow).is_none_or(|(took, slow)| took <= slow) => {
+            Status::Ok
+        }
+        Outcome::Answered | Outcome::Late => Status::Warning,
+        Outcome::Error | Outcome::Wrong | Outcome::Silent | Outcome::Deaf => Status::Critical,
+        Outcome::Void => Status::Unknown,
+    };
+    let mut text = format!("{}: {}", probe.bot, story::outcome(probe));
+    if let Some(said) = probe.detail.as_ref().filter(|_| probe.outcome.is_miss()) {
+        text += &format!(". It said: {}", story::line(said));
+    }
+    let mut line = headline(status, &text);
+    if let Some(latency) = latency {
+        let warn_at = slow.map(|slow| format!("{:.3}", slow.as_secs_f64())).unwrap_or_default();
+        line += &format!(" | latency={:.3}s;{warn_at};;0", latency.as_secs_f64());
+    }
+    (status, line)
+}
+
+/// A `|` would begin the performance data, so the text may hold none.
+fn headline(status: Status, text: &str) -> String {
+    format!("{} - {}", format!("{status:?}").to_uppercase(), text.replace('|', "¦"))
+}

@@ -1,0 +1,174 @@
+//! Does what the core asks for, and brings each result back to it as an event.
+
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+
+use super::event_loop::Daemon;
+use super::journal::Written;
+use super::reconfigure::Reread;
+use super::story;
+use crate::clock;
+use crate::core::{
+    Action, Alert, AlertKind, Event, Inspection, Level, MINUTE, Mention, MessageId, Reply,
+    RestartRecord, RestartResult, ServiceName, Unreachable,
+};
+use crate::discord::Rest;
+use crate::restarter::Restarters;
+
+/// Each edge has deadlines of its own, with better words. These only catch a fault in those.
+const DISCORD_DEADLINE: Duration = MINUTE.saturating_mul(5);
+const MARGIN: Duration = MINUTE;
+
+/// What a task comes back with.
+pub(super) enum Done {
+    Event(Event),
+    Said(Result<(), String>),
+    Reread(Box<Reread>),
+}
+
+/// What must not happen before its step is in the store.
+pub(super) enum Held {
+    Restart(RestartRecord),
+    Reply(oneshot::Sender<Reply>, Reply),
+    Change(oneshot::Sender<Result<(), String>>),
+}
+
+impl Daemon {
+    pub fn act(&mut self, actions: Vec<Action>, held: Option<Held>) {
+        let (mut records, mut held) = (Vec::new(), Vec::from_iter(held));
+        for action in actions {
+            story::action(&action, &self.fleet.settings);
+            if let Some(audience) = &mut self.audience {
+                audience.show(&action);
+            }
+            match action {
+                Action::Post { probe, mention } => {
+                    self.tasks.spawn(
+                        DISCORD_DEADLINE,
+                        post(self.rest.clone(), mention),
+                        move |result| {
+                            Done::Event(Event::Posted { probe, result: result.flatten() })
+                        },
+                    );
+                }
+                Action::Say(mention) => {
+                    self.tasks.spawn(DISCORD_DEADLINE, post(self.rest.clone(), mention), |said| {
+                        Done::Said(said.flatten().map(drop))
+                    });
+                }
+                Action::Audit { probe, bot, channel, message } => {
+                    let auditor = self.auditor.clone().ok_or("Discord has not been reached");
+                    let audit = async move { auditor?.audit(bot, channel, message).await };
+                    self.tasks.spawn(DISCORD_DEADLINE, audit, move |result| {
+                        Done::Event(Event::Audited { probe, result: result.flatten() })
+                    });
+                }
+                Action::Inspect(service) => self.inspect(service),
+                Action::Restart(restart) => {
+                    self.restarters_at_work += 1;
+                    held.push(Held::Restart(restart));
+                }
+                Action::Save(record) => records.push(record),
+                Action::Alert(_) => {}
+                Action::Reply { request, reply } => {
+                    held.extend(
+                        self.askers.remove(&request).map(|asker| Held::Reply(asker, reply)),
+                    );
+                }
+            }
+        }
+        if !records.is_empty() || !held.is_empty() {
+            self.journal.add(records, held);
+        }
+    }
+
+    pub fn done(&mut self, done: Done) {
+        match done {
+            Done::Event(event) => {
+                if matches!(event, Event::Restarted { .. }) {
+                    self.restarters_at_work -= 1;
+                }
+                self.tell(event);
+            }
+            Done::Said(Ok(())) => {}
+            Done::Said(Err(reason)) => {
+                tracing::warn!("after_restart could not be sent: {}", story::line(&reason));
+            }
+            Done::Reread(reread) => self.reload(*reread),
+        }
+    }
+
+    pub fn written(&mut self, Written { result, is_news, held }: Written<Held>) {
+        if is_news {
+            self.tell(Event::Stored(result.clone()));
+        }
+        for held in held {
+            match (held, result.clone()) {
+                (Held::Restart(record), Ok(())) => self.restart(record),
+                (Held::Restart(record), Err(reason)) => {
+                    let result = RestartResult::Unrecorded(reason);
+                    self.done(Done::Event(Event::Restarted { restart: record.id, result }));
+                }
+                // Even after a failure the reply is true: a pause holds, and the store keeps trying.
+                (Held::Reply(asker, reply), _) => drop(asker.send(reply)),
+                (Held::Change(asker), result) => drop(asker.send(result.map_err(|reason| {
+                    format!("it is in force, but would not yet survive a restart: {reason}")
+                }))),
+            }
+        }
+    }
+
+    /// An alert about the daemon itself.
+    pub fn raise(&mut self, level: Level, kind: AlertKind, title: &str, text: String) {
+        let alert = Alert {
+            at: clock::wall(),
+            level,
+            kind,
+            bots: Vec::new(),
+            incident: None,
+            title: title.to_owned(),
+            text,
+            quote: None,
+            channel: None,
+            links: Vec::new(),
+        };
+        self.act(vec![Action::Alert(alert)], None);
+    }
+
+    fn inspect(&mut self, service: ServiceName) {
+        let spec = self.handle.config().services.get(&service).cloned();
+        let restarters = self.fleet.restarters.clone();
+        let inspect = async move {
+            match spec {
+                Some(spec) => restarters.inspect(&spec).await,
+                None => Inspection::default(),
+            }
+        };
+        self.tasks.spawn(Restarters::INSPECT_LIMIT + MARGIN, inspect, |inspection| {
+            let inspection = inspection.unwrap_or_else(|reason| Inspection {
+                process: Some(Err(Unreachable { what: service.to_string(), reason })),
+                report: None,
+            });
+            Done::Event(Event::Inspected { service, inspection })
+        });
+    }
+
+    fn restart(&mut self, record: RestartRecord) {
+        let restart = record.id;
+        let done = move |result| Done::Event(Event::Restarted { restart, result });
+        let Some(spec) = self.handle.config().services.get(&record.service).cloned() else {
+            return self.done(done(RestartResult::Failed("a reload has removed it".to_owned())));
+        };
+        let deadline = spec.timeout.saturating_add(MARGIN);
+        let restarters = self.fleet.restarters.clone();
+        let work = async move { restarters.restart(&spec, &record).await };
+        self.tasks.spawn(deadline, work, move |result| {
+            done(result.unwrap_or_else(RestartResult::Uncertain))
+        });
+    }
+}
+
+async fn post(rest: Rest, mention: Mention) -> Result<MessageId, String> {
+    rest.mention(&mention).await.map_err(|error| error.to_string())
+}

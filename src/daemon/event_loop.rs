@@ -1,0 +1,283 @@
+//! The one loop: it waits for whatever happens next, and gives that to the core.
+
+use std::collections::HashMap;
+use std::pin::pin;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::act::{Done, Held};
+use super::audience::Audience;
+use super::handle::Request;
+use super::journal::Journal;
+use super::link::{Heard, Link};
+use super::reconfigure::Fleet;
+use super::systemd::{self, Watchdog};
+use super::tasks::Tasks;
+use super::{Error, Handle, Overview, story};
+use crate::chat::{self, Input};
+use crate::clock;
+use crate::config::Config;
+use crate::core::words::count;
+use crate::core::{
+    Action, AlertKind, Condition, Core, DAY, Event, Level, Mode, Now, Reply, RequestId, Saved,
+};
+use crate::discord::{Auditor, Identity, Incoming, Rest};
+use crate::secret::Secret;
+use crate::store::Store;
+
+const MOST_REQUESTS: usize = 64;
+/// Commands that wait for their reply.
+const MOST_ASKERS: usize = 4_096;
+/// How long a stop waits for a restarter that is at work, and then for the store. Together with
+/// the audience's moment, this is within the 10 s that Docker allows.
+const RESTARTER_AT_STOP: Duration = Duration::from_secs(3);
+const STORE_AT_STOP: Duration = Duration::from_secs(2);
+
+pub(super) struct Daemon {
+    pub core: Core,
+    /// When the core wants its next `Tick`.
+    pub wake: Instant,
+    pub fleet: Fleet,
+    pub handle: Handle,
+    pub rest: Rest,
+    /// `None` until Discord has said which server is ours.
+    pub auditor: Option<Auditor>,
+    pub store: Store,
+    pub journal: Journal<Held>,
+    pub tasks: Tasks<Done>,
+    pub askers: HashMap<RequestId, oneshot::Sender<Reply>>,
+    pub restarters_at_work: usize,
+    /// `None` for a lone `probe`, which tells nobody but its caller.
+    pub audience: Option<Audience>,
+    condition: watch::Sender<Condition>,
+    requests: mpsc::Receiver<Request>,
+    last_request: RequestId,
+    link: Link,
+    watchdog: Watchdog,
+}
+
+impl Daemon {
+    /// Waits for the store, but not for Discord. The caller holds the state folder's lock.
+    pub async fn start(config: Config, token: Secret, mode: Mode) -> Result<Self, Error> {
+        let store = Store::open(&config.state)?;
+        let (saved, stored) = match store.saved().await {
+            Ok(saved) => (saved, Ok(())),
+            Err(error) => (Saved::default(), Err(error.to_string())),
+        };
+        let rest = Rest::new(&config.discord.api_url, &token)?;
+        let link = Link::start(rest.clone(), &config);
+        let journal = Journal::new(store.clone(), config.discord.ready_timeout);
+        let fleet = Fleet::new(config, token, &saved, mode);
+        let now = clock::now();
+        let core = Core::new(fleet.settings.clone(), saved, now, fastrand::u64(..));
+
+        let condition = watch::Sender::new(core.condition(now.wall));
+        let (asking, requests) = mpsc::channel(MOST_REQUESTS);
+        let handle = Handle {
+            requests: asking,
+            config: fleet.config.subscribe(),
+            condition: condition.subscribe(),
+        };
+        let mut daemon = Self {
+            core,
+            wake: Instant::now(),
+            fleet,
+            audience: (mode != Mode::OnRequest).then(|| Audience::new(&handle)),
+            handle,
+            rest,
+            auditor: None,
+            store,
+            journal,
+            tasks: Tasks::new(),
+            askers: HashMap::new(),
+            restarters_at_work: 0,
+            condition,
+            requests,
+            last_request: RequestId::default(),
+            link,
+            watchdog: Watchdog::new(),
+        };
+        let (version, bots) = (env!("CARGO_PKG_VERSION"), daemon.fleet.settings.bots.len());
+        let observe = if mode == Mode::Observe { ", and restarting nothing" } else { "" };
+        tracing::info!("botcanary {version} is watching {}{observe}", count(bots, "bot"));
+        if mode != Mode::OnRequest {
+            story::warnings(&daemon.fleet.warnings());
+            daemon.store.retain(daemon.handle.config().retention);
+        }
+        if daemon.journal.note(&stored) {
+            daemon.tell(Event::Stored(stored));
+        }
+        Ok(daemon)
+    }
+
+    /// Turns until `end` is ready or Discord refuses us for good, and then stops cleanly.
+    pub async fn run_until<T>(mut self, end: impl Future<Output = T>) -> Result<T, Error> {
+        let mut end = pin!(end);
+        let ended = loop {
+            tokio::select! {
+                ended = &mut end => break Ok(ended),
+                heard = self.link.next() => if let Err(error) = self.hear(heard) {
+                    break Err(error);
+                },
+                done = self.tasks.next() => self.done(done),
+                written = self.journal.next() => self.written(written),
+                Some(request) = self.requests.recv() => self.serve(request),
+                () = sleep_until(self.wake) => if let Err(error) = self.tick() {
+                    break Err(error);
+                },
+                () = self.watchdog.feed() => {}
+            }
+        };
+        self.stop().await;
+        ended
+    }
+
+    /// An answer that has arrived must not be missed because its timer was looked at first.
+    fn tick(&mut self) -> Result<(), Error> {
+        while let Some(heard) = self.link.waiting() {
+            self.hear(heard)?;
+        }
+        self.tell(Event::Tick);
+        Ok(())
+    }
+
+    fn hear(&mut self, heard: Heard) -> Result<(), Error> {
+        match heard {
+            Heard::Identity(identity) => self.identified(identity)?,
+            Heard::Gateway(Incoming::Core(event)) => self.tell(event),
+            Heard::Gateway(Incoming::Interaction(json)) => self.tell_chat(Input::Interaction(json)),
+            Heard::Gateway(Incoming::Fatal(fatal)) => {
+                // Only after a good start, or a supervisor that keeps starting us would keep paging.
+                if self.link.has_worked() {
+                    let title = "The canary has stopped: Discord refuses it";
+                    self.raise(Level::Page, AlertKind::Blind, title, fatal.to_string());
+                }
+                return Err(fatal.into());
+            }
+        }
+        Ok(())
+    }
+
+    fn identified(&mut self, identity: Identity) -> Result<(), Error> {
+        self.fleet.learn_canary(identity.canary)?;
+        let is_first =
+            self.auditor.replace(Auditor::new(self.rest.clone(), identity.guild)).is_none();
+        if is_first && let Some(audience) = &mut self.audience {
+            let (rest, store, daemon) =
+                (self.rest.clone(), self.store.clone(), self.handle.clone());
+            audience.start_chat(chat::Parts { rest, identity, store, daemon });
+        }
+        Ok(())
+    }
+
+    /// A send fails only if the asker has gone away, which harms nothing.
+    fn serve(&mut self, request: Request) {
+        match request {
+            Request::Ping(reply) => drop(reply.send(())),
+            Request::Status(reply) => drop(reply.send(self.overview())),
+            Request::Why(bot, reply) => drop(reply.send(self.core.why(&bot, clock::wall()))),
+            Request::Metrics(reply) => {
+                if let Some(counts) = self.audience.as_ref().and_then(|all| all.counts.as_ref()) {
+                    drop(reply.send(counts.render(self.overview())));
+                }
+            }
+            Request::Command { reply, .. } if self.askers.len() >= MOST_ASKERS => {
+                drop(reply.send(Reply::Refused("too many commands are waiting".to_owned())));
+            }
+            Request::Command { by, command, reply } => {
+                let request = self.last_request.advance();
+                self.askers.insert(request, reply);
+                self.tell(Event::Command { request, by, command });
+            }
+            Request::Change { by, change, reply } => self.change(by, change, reply),
+            Request::Reload { by, reply } => self.reread(by, reply),
+        }
+    }
+
+    fn overview(&self) -> Overview {
+        let at = clock::wall();
+        Overview { at, condition: self.core.condition(at), bots: self.core.status(at) }
+    }
+
+    pub fn tell(&mut self, event: Event) {
+        story::event(&event);
+        let is_traffic = matches!(event, Event::Message(_) | Event::Receipt(_));
+        let now = clock::now();
+        let actions = self.core.handle(event, now);
+        if is_traffic && actions.is_empty() {
+            self.set_wake(now);
+        } else {
+            self.step(actions, None, now);
+        }
+    }
+
+    /// Does what the core has asked for at `now`. `held` is let go once the step is written.
+    pub fn step(&mut self, actions: Vec<Action>, held: Option<Held>, now: Now) {
+        self.set_wake(now);
+        self.act(actions, held);
+        self.tell_chat(Input::Changed);
+        let condition = self.core.condition(now.wall);
+        if *self.condition.borrow() != condition {
+            self.condition.send_replace(condition);
+            self.tell_systemd();
+        }
+    }
+
+    /// The wait runs on the monotonic clock, so that the core wakes up to notice a jump of the other.
+    fn set_wake(&mut self, now: Now) {
+        let wait = self.core.deadline().map_or(DAY, |deadline| deadline.since(now.wall).min(DAY));
+        self.wake = Instant::now() + wait;
+    }
+
+    pub fn tell_systemd(&self) {
+        if self.audience.is_some() {
+            systemd::status(&self.condition.borrow(), self.fleet.settings.bots.len());
+        }
+    }
+
+    fn tell_chat(&mut self, input: Input) {
+        if let Some(audience) = &mut self.audience {
+            audience.tell_chat(input);
+        }
+    }
+
+    async fn stop(mut self) {
+        tracing::info!("stopping");
+        if self.audience.is_some() {
+            systemd::stopping();
+        }
+        // Whoever asks from now on hears that we are stopping.
+        self.requests.close();
+        while self.requests.try_recv().is_ok() {}
+        // A restarter that is cut short may leave its bot stopped.
+        let _ = timeout(RESTARTER_AT_STOP, async {
+            while self.restarters_at_work > 0 {
+                tokio::select! {
+                    done = self.tasks.next() => self.done(done),
+                    written = self.journal.next() => self.written(written),
+                }
+            }
+        })
+        .await;
+        let now = clock::now();
+        let actions = self.core.stop(now);
+        self.step(actions, None, now);
+        let _ = timeout(STORE_AT_STOP, async {
+            while !self.journal.is_idle() {
+                let written = self.journal.next().await;
+                self.written(written);
+            }
+        })
+        .await;
+        self.askers.clear();
+        self.link.stop();
+        if let Some(audience) = self.audience {
+            audience.stop().await;
+        }
+        if let Ok(Err(error)) = timeout(STORE_AT_STOP, self.store.close()).await {
+            tracing::error!("{error}");
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The way to Discord as one stream of news: first who we are, however long that takes, and then
+//! what the gateway hears.
+
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::sync::mpsc;
+
+use super::tasks::contain;
+use crate::config::Config;
+use crate::core::{ChannelId, Event, LinkEvent, MINUTE};
+use crate::discord::{self, IdentifyError, Identity, Incoming, Rest};
+
+const FIRST_WAIT: Duration = Duration::from_secs(1);
+const IDENTIFY_DEADLINE: Duration = MINUTE.saturating_mul(5);
+
+pub(super) enum Heard {
+    Identity(Identity),
+    Gateway(Incoming),
+}
+
+pub(super) struct Link {
+    rest: Rest,
+    channel: ChannelId,
+    ready_timeout: Duration,
+    /// Before the next attempt to identify.
+    wait: Duration,
+    stage: Stage,
+    has_worked: bool,
+}
+
+enum Stage {
+    Identifying(BoxFuture<'static, Result<Result<Identity, IdentifyError>, String>>),
+    Listening(mpsc::Receiver<Incoming>),
+    Ended,
+}
+
+impl Link {
+    pub fn start(rest: Rest, config: &Config) -> Self {
+        let (channel, ready_timeout) = (config.discord.channel, config.discord.ready_timeout);
+        let wait = FIRST_WAIT.min(ready_timeout / 4);
+        let mut link =
+            Self { rest, channel, ready_timeout, wait, stage: Stage::Ended, has_worked: false };
+        link.identify_after(Duration::ZERO);
+        link
+    }
+
+    /// It may be cancelled at any point.
+    pub async fn next(&mut self) -> Heard {
+        let reason = match &mut self.stage {
+            Stage::Identifying(attempt) => match attempt.await {
+                Ok(Ok(identity)) => {
+                    let gateway =
+                        discord::listen(self.rest.clone(), identity.guild, self.ready_timeout);
+                    self.stage = Stage::Listening(gateway);
+                    return Heard::Identity(identity);
+                }
+                Ok(Err(IdentifyError::Fatal(fatal))) => {
+                    self.stage = Stage::Ended;
+                    return Heard::Gateway(Incoming::Fatal(fatal));
+                }
+                Ok(Err(IdentifyError::Passing(error))) => error.to_string(),
+                Err(reason) => format!("asking Discord who we are: {reason}"),
+            },
+            Stage::Listening(gateway) => match gateway.recv().await {
+                Some(incoming) => return self.note(incoming),
+                None => "a bug in botcanary ended the connection".to_owned(),
+            },
+            Stage::Ended => std::future::pending().await,
+        };
+        self.identify_after(self.wait.mul_f64(1.0 - fastrand::f64() / 2.0));
+        self.wait = self.wait.min(self.ready_timeout).saturating_mul(2);
+        Heard::Gateway(Incoming::Core(Event::Link(LinkEvent::Lost { reason })))
+    }
+
+    /// What has arrived already.
+    pub fn waiting(&mut self) -> Option<Heard> {
+        let Stage::Listening(gateway) = &mut self.stage else { return None };
+        gateway.try_recv().ok().map(|incoming| self.note(incoming))
+    }
+
+    /// Whether there has been a session.
+    pub fn has_worked(&self) -> bool {
+        self.has_worked
+    }
+
+    /// Closes the gateway.
+    pub fn stop(&mut self) {
+        self.stage = Stage::Ended;
+    }
+
+    fn note(&mut self, incoming: Incoming) -> Heard {
+        self.has_worked |= matches!(incoming, Incoming::Core(Event::Link(LinkEvent::Ready { .. })));
+        Heard::Gateway(incoming)
+    }
+
+    fn identify_after(&mut self, wait: Duration) {
+        let (rest, channel) = (self.rest.clone(), self.channel);
+        let attempt = async move {
+            tokio::time::sleep(wait).await;
+            contain(IDENTIFY_DEADLINE, discord::identify(&rest, channel)).await
+        };
+        self.stage = Stage::Identifying(attempt.boxed());
+    }
+}

@@ -1,0 +1,188 @@
+//! What `/metrics` says. Between scrapes only the counts are kept, about 200 bytes for each bot.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{
+    DescriptorEncoder, EncodeMetric, MetricEncoder, NoLabelSet, prometheus_text,
+};
+use prometheus_client::metrics::MetricType::{self, Counter, Gauge, Histogram};
+use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::registry::Registry;
+
+use super::Overview;
+use crate::core::{
+    Action, BotName, BotStatus, Level, Outcome, ProbeId, ProbeRecord, Record, ServiceName, Trigger,
+    Verdict,
+};
+
+/// In seconds: from a plain bot's answer to an agent's slowest turn.
+const BUCKETS: [f64; 11] = [0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 20.0, 45.0, 90.0, 180.0, f64::INFINITY];
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Counts {
+    bots: BTreeMap<BotName, Probes>,
+    restarts: BTreeMap<(ServiceName, Trigger, Verdict), u64>,
+    pages: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Probes {
+    latest: ProbeId,
+    outcomes: [u64; Outcome::ALL.len()],
+    latencies: [u64; BUCKETS.len()],
+    latency_sum: f64,
+}
+
+impl Counts {
+    pub fn count(&mut self, action: &Action) {
+        match action {
+            Action::Save(Record::Probe(probe)) => {
+                self.bots.entry(probe.bot.clone()).or_default().count(probe);
+            }
+            Action::Save(Record::Restart(restart)) if restart.ended_at.is_some() => {
+                let series = (restart.service.clone(), restart.trigger, restart.result);
+                *self.restarts.entry(series).or_default() += 1;
+            }
+            Action::Alert(alert) if alert.level == Level::Page => self.pages += 1,
+            _ => {}
+        }
+    }
+
+    pub fn render(&self, overview: Overview) -> String {
+        let (mut registry, mut text) = (Registry::with_prefix("botcanary"), String::new());
+        registry.register_collector(Box::new(Scrape { counts: self.clone(), overview }));
+        // Writing to a string cannot fail.
+        let _ = prometheus_text::encode(&mut text, &registry);
+        text
+    }
+}
+
+impl Probes {
+    /// A probe's record may be written again, but a counter cannot be taken back. So a late answer
+    /// is counted beside its miss, and any other correction is not counted.
+    fn count(&mut self, probe: &ProbeRecord) {
+        if probe.id <= self.latest && probe.outcome != Outcome::Late {
+            return;
+        }
+        self.latest = self.latest.max(probe.id);
+        self.outcomes[probe.outcome as usize] += 1;
+        if let Some(latency) = probe.latency_ms.filter(|_| probe.outcome.is_answer()).map(seconds) {
+            self.latencies[BUCKETS.partition_point(|top| *top < latency)] += 1;
+            self.latency_sum += latency;
+        }
+    }
+}
+
+fn seconds(millis: u64) -> f64 {
+    millis as f64 / 1_000.0
+}
+
+#[derive(Debug)]
+struct Scrape {
+    counts: Counts,
+    overview: Overview,
+}
+
+type Reading = fn(&BotStatus) -> Option<f64>;
+
+const BOT_GAUGES: [(&str, &str, Reading); 4] = [
+    ("bot_misses", "Misses in a row.", |bot| Some(bot.misses.into())),
+    ("bot_incident_open", "1 from a confirmed failure to a verified answer.", |bot| {
+        Some(bot.incident.is_some().into())
+    }),
+    ("bot_uptime_seconds", "Uptime of the bot's service.", |bot| bot.uptime_ms.map(seconds)),
+    ("bot_memory_bytes", "Memory of the bot's service.", |bot| {
+        bot.memory_bytes.map(|bytes| bytes.0 as f64)
+    }),
+];
+
+impl Collector for Scrape {
+    fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
+        self.canary(&mut out)?;
+        self.states(&mut out)?;
+        self.probes(&mut out)?;
+
+        let help = "Restarts whose result is known.";
+        let mut family = describe(&mut out, "restarts", Counter, help)?;
+        for ((service, trigger, result), count) in &self.counts.restarts {
+            let labels = [
+                ("service", service.as_str()),
+                ("trigger", trigger.word()),
+                ("result", result.word()),
+            ];
+            ConstCounter::new(*count).encode(family.encode_family(&labels)?)?;
+        }
+        Ok(())
+    }
+}
+
+impl Scrape {
+    fn canary(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let mut family = describe(out, "build_info", Gauge, "The running version.")?;
+        family.encode_family(&[("version", env!("CARGO_PKG_VERSION"))])?.encode_gauge(&1_i64)?;
+        let condition = &self.overview.condition;
+        for (name, help, holds) in [
+            ("healthy", "1 while the canary can really probe.", condition.fault.is_none()),
+            ("connected", "1 while the canary is connected to Discord.", condition.blind.is_none()),
+            ("observing", "1 while it would restart nothing.", condition.observing.is_some()),
+        ] {
+            describe(out, name, Gauge, help)?.encode_gauge(&i64::from(holds))?;
+        }
+        let pages = describe(out, "pages", Counter, "Alerts that asked a person to act.")?;
+        ConstCounter::new(self.counts.pages).encode(pages)
+    }
+
+    fn states(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let help = "1 for the state that the bot is in. Its other states have no series.";
+        let mut family = describe(out, "bot_state", Gauge, help)?;
+        for bot in &self.overview.bots {
+            let labels = [("bot", bot.name.as_str()), ("state", bot.state.word())];
+            family.encode_family(&labels)?.encode_gauge(&1_i64)?;
+        }
+        for (name, help, read) in BOT_GAUGES {
+            let mut family = describe(out, name, Gauge, help)?;
+            for (bot, value) in self.overview.bots.iter().filter_map(|bot| Some((bot, read(bot)?)))
+            {
+                family.encode_family(&[("bot", bot.name.as_str())])?.encode_gauge(&value)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn probes(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let bots = self.overview.bots.iter().map(|bot| {
+            (bot.name.as_str(), self.counts.bots.get(&bot.name).copied().unwrap_or_default())
+        });
+        let mut family = describe(out, "probes", Counter, "Probes, by how they ended.")?;
+        for (bot, probes) in bots.clone() {
+            for (outcome, count) in Outcome::ALL.iter().zip(probes.outcomes) {
+                let labels = [("bot", bot), ("outcome", outcome.word())];
+                ConstCounter::new(count).encode(family.encode_family(&labels)?)?;
+            }
+        }
+        let help = "From a probe to its right answer, by Discord's clock.";
+        let mut family = describe(out, "probe_latency_seconds", Histogram, help)?;
+        for (bot, Probes { latencies, latency_sum, .. }) in bots {
+            let buckets: Vec<_> = BUCKETS.into_iter().zip(latencies).collect();
+            let count = latencies.iter().sum();
+            family.encode_family(&[("bot", bot)])?.encode_histogram::<NoLabelSet>(
+                latency_sum,
+                count,
+                &buckets,
+                None,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+fn describe<'a>(
+    out: &'a mut DescriptorEncoder,
+    name: &'a str,
+    kind: MetricType,
+    help: &str,
+) -> Result<MetricEncoder<'a>, fmt::Error> {
+    out.encode_descriptor(name, help, None, kind)
+}

@@ -1,0 +1,121 @@
+//! One request that ntfy, Slack-style and Discord webhooks all understand, so that none needs a
+//! setting. Each reads its own field of the JSON, and passes over the others.
+
+use reqwest::RequestBuilder;
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::core::words::excerpt;
+use crate::core::{Alert, Level};
+
+/// With these, even escaped text is within Discord's 2,000 characters and ntfy's 4,096 bytes.
+const LONGEST_TITLE: usize = 150;
+const LONGEST_TEXT: usize = 650;
+const LONGEST_QUOTE: usize = 150;
+const SUPPRESS_EMBEDS: u32 = 1 << 2;
+
+pub(super) fn fill(alert: &Alert, url: &Url, request: RequestBuilder) -> RequestBuilder {
+    let priority = if alert.level == Level::Page { "high" } else { "default" };
+    let request = request.header("X-Priority", priority);
+    if url.host_str().is_some_and(|host| host.contains("ntfy")) {
+        // Servers older than ntfy 2.10 have no templates, and would show the JSON itself.
+        return request.header("X-Title", "botcanary").body(plain(alert));
+    }
+    request
+        .header("X-Template", "yes")
+        .header("X-Title", "{{.title}}")
+        .header("X-Message", "{{.message}}")
+        .json(&fields(alert))
+}
+
+fn fields(alert: &Alert) -> Value {
+    let plain = plain(alert);
+    json!({
+        "title": excerpt(&alert.title, LONGEST_TITLE),
+        "message": message(alert),
+        "level": alert.level,
+        "kind": alert.kind,
+        "bots": alert.bots.iter().take(20).collect::<Vec<_>>(),
+        "at": alert.at,
+        "text": for_slack(&plain),
+        "unfurl_links": false,
+        "unfurl_media": false,
+        "content": for_discord(&plain),
+        "allowed_mentions": { "parse": [] },
+        "flags": SUPPRESS_EMBEDS,
+    })
+}
+
+fn plain(alert: &Alert) -> String {
+    format!("{}\n{}", excerpt(&alert.title, LONGEST_TITLE), message(alert))
+}
+
+fn message(alert: &Alert) -> String {
+    let text = excerpt(&alert.text, LONGEST_TEXT);
+    match &alert.quote {
+        Some(quote) => format!("{text}\n“{}”", excerpt(quote, LONGEST_QUOTE)),
+        None => text,
+    }
+}
+
+/// Slack pings and links through `<…>`. Mattermost pings for a bare `@all`, which a zero-width
+/// space breaks, and links through `[…](…)`.
+fn for_slack(text: &str) -> String {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    text.replace('@', "@\u{200b}").replace("](", "]\u{200b}(")
+}
+
+fn for_discord(text: &str) -> String {
+    let is_markup = |c: char| "\\`*_~|[]<>".contains(c);
+    text.chars().flat_map(|c| is_markup(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::{AlertKind, Time};
+
+    fn page(title: &str, text: &str, quote: &str) -> Alert {
+        Alert {
+            at: Time::default(),
+            level: Level::Page,
+            kind: AlertKind::Cause,
+            bots: vec!["qa".into()],
+            incident: None,
+            title: title.to_owned(),
+            text: text.to_owned(),
+            quote: Some(quote.to_owned()),
+            channel: None,
+            links: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn what_a_bot_said_pings_nobody_and_hides_no_link() {
+        let fields = fields(&page("qa needs you", "Log in.", "<!channel>\n@all [a](b)"));
+        let slack = "qa needs you\nLog in.\n“&lt;!channel&gt; @\u{200b}all [a]\u{200b}(b)”";
+        assert_eq!(fields["text"], slack);
+        assert_eq!(fields["content"], "qa needs you\nLog in.\n“\\<!channel\\> @all \\[a\\](b)”");
+        assert_eq!(fields["allowed_mentions"], json!({ "parse": [] }));
+    }
+
+    #[test]
+    fn the_longest_alert_fits_discord_and_ntfy() {
+        for letter in ["*", "😀"] {
+            let long = letter.repeat(9_000);
+            let alert = page(&long, &long, &long);
+            assert!(for_discord(&plain(&alert)).encode_utf16().count() <= 2_000);
+            assert!(plain(&alert).len() <= 4_096);
+        }
+    }
+
+    #[test]
+    fn a_host_named_ntfy_gets_plain_text() {
+        let url = Url::parse("http://ntfy.example/fleet").unwrap();
+        let request = crate::http::client(&url).unwrap().post(url.clone());
+        let request = fill(&page("qa needs you", "Log in.", "401"), &url, request).build().unwrap();
+        let body = request.body().and_then(reqwest::Body::as_bytes);
+        assert_eq!(body, Some("qa needs you\nLog in.\n“401”".as_bytes()));
+        assert_eq!(request.headers()["X-Priority"], "high");
+    }
+}

@@ -1,0 +1,212 @@
+//! Changes to the settings of a running daemon: a reload of the files, or an override from chat.
+
+use std::sync::Arc;
+
+use tokio::sync::{Mutex, OwnedMutexGuard, oneshot, watch};
+
+use super::act::{Done, Held};
+use super::event_loop::Daemon;
+use super::{Reloaded, story, systemd};
+use crate::clock;
+use crate::config::{Change, Config, Faults, Overrides};
+use crate::core::words::count;
+use crate::core::{
+    Action, AlertKind, BotName, Deed, Level, MINUTE, Mode, Record, Saved, Settings, UserId,
+};
+use crate::restarter::Restarters;
+use crate::secret::Secret;
+
+/// The overrides are kept beside the core's state, so that a change and its deed are one write.
+const OVERRIDES: &str = "overrides";
+
+/// What was changed from chat, according to the store.
+pub(crate) fn overrides(saved: &Saved) -> Overrides {
+    let Some(json) = saved.memory.get(OVERRIDES) else { return Overrides::default() };
+    serde_json::from_str(json).unwrap_or_else(|error| {
+        tracing::warn!("what was changed from chat cannot be read, and is left out: {error}");
+        Overrides::default()
+    })
+}
+
+/// The settings in force.
+pub(super) struct Fleet {
+    pub config: watch::Sender<Arc<Config>>,
+    pub settings: Settings,
+    pub restarters: Restarters,
+    overrides: Overrides,
+    token: Secret,
+    /// Held from reading the files to using them, so that older files never replace newer ones.
+    reading: Arc<Mutex<()>>,
+    /// Why the latest reload was refused, if it was.
+    refusal: Option<String>,
+}
+
+/// The files, read again.
+pub(super) struct Reread {
+    by: String,
+    reply: oneshot::Sender<Result<Reloaded, String>>,
+    files: Result<Files, String>,
+}
+
+struct Files {
+    config: Config,
+    token: Option<Secret>,
+    _turn: OwnedMutexGuard<()>,
+}
+
+impl Fleet {
+    pub fn new(config: Config, token: Secret, saved: &Saved, mode: Mode) -> Self {
+        let overrides = overrides(saved);
+        Self {
+            settings: config.settings(&overrides, mode),
+            restarters: Restarters::new(config.secret_variables()),
+            config: watch::Sender::new(Arc::new(config)),
+            overrides,
+            token,
+            reading: Arc::default(),
+            refusal: None,
+        }
+    }
+
+    /// Refuses a bot that is the canary itself, now and in later changes.
+    pub fn learn_canary(&mut self, canary: UserId) -> Result<(), Faults> {
+        if self.config.borrow().canary != Some(canary) {
+            self.config.send_modify(|config| Arc::make_mut(config).canary = Some(canary));
+        }
+        self.config.borrow().check_canary(canary)
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let config = self.config.borrow();
+        let of_files = config.warnings.iter().map(ToString::to_string);
+        of_files.chain(self.overrides.set_aside(&config)).collect()
+    }
+}
+
+impl Daemon {
+    pub fn change(
+        &mut self,
+        by: String,
+        change: Change,
+        reply: oneshot::Sender<Result<(), String>>,
+    ) {
+        let (bot, what) = describe(&change);
+        let applied = match self.journal.fault() {
+            Some(fault) => Err(format!("Nothing was changed, because {fault}.")),
+            None => self.fleet.overrides.apply(&self.handle.config(), change),
+        };
+        if applied.is_err() {
+            return drop(reply.send(applied));
+        }
+        let value = serde_json::json!(self.fleet.overrides).to_string();
+        let overrides = Record::Memory { key: OVERRIDES.to_owned(), value };
+        let deed = Record::Deed(Deed { at: clock::wall(), by, bot: Some(bot), what });
+        self.configure(vec![overrides, deed], Some(Held::Change(reply)));
+    }
+
+    /// Reads the files off the loop's thread. [`Self::reload`] follows.
+    pub fn reread(&mut self, by: String, reply: oneshot::Sender<Result<Reloaded, String>>) {
+        systemd::reloading();
+        let (old, reading) = (self.handle.config(), self.fleet.reading.clone());
+        let read = async move {
+            let _turn = reading.lock_owned().await;
+            let load = move || {
+                let config = Config::load(&old.path)?;
+                config.require_secrets()?;
+                old.canary.map_or(Ok(()), |canary| config.check_canary(canary))?;
+                Ok::<_, Faults>((config.token().ok(), config))
+            };
+            let loaded =
+                tokio::task::spawn_blocking(load).await.map_err(|_| "a bug in botcanary")?;
+            let (token, config) = loaded.map_err(|faults| faults.to_string())?;
+            Ok(Files { config, token, _turn })
+        };
+        self.tasks.spawn(MINUTE, read, |files| {
+            Done::Reread(Box::new(Reread { by, reply, files: files.flatten() }))
+        });
+    }
+
+    pub fn reload(&mut self, Reread { by, reply, files }: Reread) {
+        let reloaded = files.map(|files| self.adopt(by, files));
+        let refusal = reloaded.as_ref().err().cloned();
+        match &refusal {
+            // Somebody must mend it: the canary could not start again from these files.
+            Some(faults) if refusal != self.fleet.refusal => {
+                let title = "A reload was refused, and the canary keeps its old settings";
+                self.raise(Level::Page, AlertKind::Reload, title, faults.clone());
+            }
+            Some(faults) => {
+                tracing::error!("the reload was refused again: {}", story::line(faults))
+            }
+            None => {}
+        }
+        self.fleet.refusal = refusal;
+        systemd::ready();
+        self.tell_systemd();
+        let _ = reply.send(reloaded);
+    }
+
+    fn adopt(&mut self, by: String, Files { mut config, token, _turn }: Files) -> Reloaded {
+        let mut waiting = keep_what_is_in_use(&self.handle.config(), &mut config);
+        waiting.extend(token.is_some_and(|token| token != self.fleet.token).then_some("the token"));
+        self.store.retain(config.retention);
+        self.fleet.restarters.withhold(config.secret_variables());
+        self.fleet.config.send_replace(Arc::new(config));
+        let what = "reloaded the files".to_owned();
+        self.configure(vec![Record::Deed(Deed { at: clock::wall(), by, bot: None, what })], None);
+
+        let mut warnings = self.fleet.warnings();
+        warnings.extend(waiting.into_iter().map(|key| {
+            format!("{key} has changed, but keeps its old value until the canary is restarted")
+        }));
+        story::warnings(&warnings);
+        let bots = self.fleet.settings.bots.len();
+        tracing::info!("now watching {}", count(bots, "bot"));
+        Reloaded { bots, warnings }
+    }
+
+    /// Gives the core its new settings. `records` are written together with what follows from them.
+    fn configure(&mut self, records: Vec<Record>, held: Option<Held>) {
+        let settings =
+            self.handle.config().settings(&self.fleet.overrides, self.fleet.settings.mode);
+        self.fleet.settings = settings.clone();
+        let now = clock::now();
+        let mut actions: Vec<_> = records.into_iter().map(Action::Save).collect();
+        actions.extend(self.core.configure(settings, now));
+        self.step(actions, held, now);
+    }
+}
+
+/// Puts back what a running daemon cannot change, and names the keys that differed.
+fn keep_what_is_in_use(old: &Config, new: &mut Config) -> Vec<&'static str> {
+    fn keep<T: Clone + PartialEq>(old: &T, new: &mut T) -> bool {
+        std::mem::replace(new, old.clone()) != *old
+    }
+    new.canary = old.canary;
+    let keys = [
+        ("`state`", keep(&old.state, &mut new.state)),
+        ("`discord.api_url`", keep(&old.discord.api_url, &mut new.discord.api_url)),
+        (
+            "`discord.ready_timeout`",
+            keep(&old.discord.ready_timeout, &mut new.discord.ready_timeout),
+        ),
+        ("`metrics.listen`", keep(&old.metrics, &mut new.metrics)),
+    ];
+    keys.into_iter().filter_map(|(key, differed)| differed.then_some(key)).collect()
+}
+
+/// For the record of who did what.
+fn describe(change: &Change) -> (BotName, String) {
+    let (bot, what) = match change {
+        Change::Schedule { bot, every: Some(every), .. } => {
+            (bot, format!("scheduled every {every}"))
+        }
+        Change::Schedule { bot, cron, .. } => {
+            (bot, format!("scheduled by cron {}", cron.as_deref().unwrap_or_default()))
+        }
+        Change::ResetSchedule { bot } => (bot, "reset the schedule".to_owned()),
+        Change::Add { name, .. } => (name, "added".to_owned()),
+        Change::Remove { bot } => (bot, "removed".to_owned()),
+    };
+    (bot.clone(), story::line(&what))
+}
