@@ -5,6 +5,7 @@
 
 mod acting;
 mod admit;
+mod check;
 mod completions;
 mod demo;
 mod hook;
@@ -45,6 +46,7 @@ macro_rules! commands {
 // In the order of `--help`.
 commands! {
     // Setting up.
+    Check(check::Args),
     Admit(admit::Args),
     Demo(demo::Args),
 

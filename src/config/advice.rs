@@ -77,7 +77,7 @@ fn on_probe(file: &BotFile, warn: impl Fn(bool, &[&str], &str)) {
         warn(
             !has_code && expect.is_match(&bot.message),
             &["expect"],
-            "`expect` matches `message` itself, so a bot that only echoes would pass",
+            "`expect` matches `message` itself, so a bot that only quotes the probe would pass",
         );
     }
 }

@@ -143,7 +143,7 @@ pub(super) struct Who {
 
 /// Text that we post to a bot.
 pub(super) fn message(value: &DeValue) -> Result<String, String> {
-    let text = value::text(value)?.trim().to_owned();
+    let text = value::some_text(value)?.trim().to_owned();
     // Discord counts in UTF-16.
     let length = text
         .replace("{mention}", "<@18446744073709551615>")

@@ -6,6 +6,7 @@
 mod advice;
 mod bot;
 mod draft;
+mod effective;
 mod environment;
 mod folder;
 mod id;
@@ -23,6 +24,8 @@ mod roster;
 mod sections;
 mod source;
 mod table;
+#[cfg(test)]
+mod tests;
 mod token;
 mod value;
 mod variables;

@@ -75,7 +75,7 @@ impl Preset {
         self.compiled.get_or_init(|| self.known().compile().unwrap_or_default().into()).clone()
     }
 
-    fn known(&self) -> Written {
+    pub(super) fn known(&self) -> Written {
         let borrows = |kind| self.borrows.iter().any(|word| word == kind);
         let mut known = self.written.clone();
         for other in ALL.iter().filter(|other| other.name != self.name) {
@@ -97,7 +97,7 @@ impl std::fmt::Debug for Preset {
 }
 
 /// A test shows that the files draw no remark, so at run time nobody listens for one.
-fn read_all(remarks: &Remarks) -> [Preset; FILES.len()] {
+pub(super) fn read_all(remarks: &Remarks) -> [Preset; FILES.len()] {
     let environment = Environment::default();
     let reading = Reading::new(remarks, &environment, Tz::UTC);
     FILES.map(|(name, file)| read(name, file, &reading))

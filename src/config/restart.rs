@@ -112,7 +112,7 @@ impl RestartDraft {
         table.set(&mut self.body, "body", body);
         table.set(&mut self.secret, "secret", |value| {
             or_off(value, |secret| {
-                reading.filler(table, "secret").secret(&text(secret)?, |_| Ok(()))
+                reading.filler(table, "secret").secret(&value::some_text(secret)?, |_| Ok(()))
             })
         });
     }
@@ -262,6 +262,9 @@ fn headers(value: &DeValue, filler: &Filler) -> Result<Vec<(HeaderName, Secret)>
     let mut headers = Vec::new();
     for (name, written) in table {
         let (name, written) = (name.get_ref(), value::scalar(written.get_ref())?);
+        if name.contains([':', '=']) {
+            return Err("a header's name and value stand apart, as in Key = \"value\"".to_owned());
+        }
         let filled = filler.secret(&written, |_| Ok(()))?;
         headers.push((Webhook::parse_header(name, filled.expose())?, filled));
     }

@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 use super::keys::{self, Keys};
 use super::remark::{Fault, Place, Remarks};
 use super::source::Source;
-use super::token;
+use super::{limits, token};
 
 /// A parsed file.
 pub(super) struct Document<'a> {
@@ -117,6 +117,10 @@ impl<'a> Table<'a> {
     pub(super) fn tables(&self, key: &str, keys: &'a Keys) -> Option<Vec<Self>> {
         let value = self.entries.get(key)?;
         let items = value.get_ref().as_array().map_or(std::slice::from_ref(value), |list| list);
+        if items.len() > limits::LIST {
+            self.fault(key, format!("`{key}` has more than the limit of {} items", limits::LIST));
+            return None;
+        }
         Some(items.iter().filter_map(|item| self.nested(key, item, keys)).collect())
     }
 
@@ -155,6 +159,7 @@ impl<'a> Table<'a> {
         let doubtful =
             self.line(key).map_or(!broken.is_empty(), |at| broken.binary_search(&at).is_ok());
         if !doubtful {
+            let text = without_secrets(text.as_ref(), self.written(key).unwrap_or_default());
             let fault = Fault::new(&self.place(key), text).showing(self.snippet(key));
             self.document.remarks.add(fault);
         }
@@ -164,14 +169,33 @@ impl<'a> Table<'a> {
         self.document.remarks.warn(&self.place(key), text);
     }
 
+    fn written(&self, key: &str) -> Option<&str> {
+        self.document.source.text.get(self.entries.get(key)?.span())
+    }
+
     /// The key and its value, and never the rest of the line: a neighbour or a comment may hold a
     /// secret. So may the value, if one was pasted in the wrong place.
     fn snippet(&self, key: &str) -> Option<String> {
-        let value = self.entries.get(key)?;
-        let written = self.document.source.text.get(value.span())?;
-        let nests = value.get_ref().is_table() || written.starts_with('[') && written.contains('=');
-        let hidden = nests || written.contains("://") || token::may_be_in(written);
-        (keys::is_public(key) && self.keys.has(key) && !hidden)
-            .then(|| format!("{key} = {written}"))
+        let written = self.written(key)?;
+        let nests = self.entries.get(key)?.get_ref().is_table()
+            || written.starts_with('[') && written.contains('=');
+        let is_safe =
+            keys::is_public(key) && self.keys.has(key) && !nests && !looks_secret(written);
+        is_safe.then(|| format!("{key} = {written}"))
     }
+}
+
+fn looks_secret(text: &str) -> bool {
+    text.contains("://") || token::may_be_in(text)
+}
+
+/// An error may quote the value that it refuses, between backticks.
+fn without_secrets(error: &str, written: &str) -> String {
+    let quotes_secret =
+        |part: &str| looks_secret(part) && written.contains(part.trim_end_matches('…'));
+    error
+        .split('`')
+        .map(|part| if quotes_secret(part) { "…" } else { part })
+        .collect::<Vec<_>>()
+        .join("`")
 }

@@ -20,6 +20,12 @@ pub(super) fn text(value: &DeValue) -> Result<String, String> {
     }
 }
 
+/// Text that is not blank. A template that left it empty must not pass for a choice.
+pub(super) fn some_text(value: &DeValue) -> Result<String, String> {
+    let text = Some(text(value)?).filter(|text| !text.trim().is_empty());
+    text.ok_or_else(|| "it is empty: fill it in, or leave the key out".to_owned())
+}
+
 /// A value with or without quotes, as the characters that were typed.
 pub(super) fn scalar(value: &DeValue) -> Result<String, String> {
     match value {
@@ -64,7 +70,7 @@ pub(super) fn or_off<T>(
     value: &DeValue,
     parse: impl FnOnce(&DeValue) -> Result<T, String>,
 ) -> Result<Option<T>, String> {
-    let is_off = |word: String| ["off", "false", "0", "0s", ""].contains(&&*word.to_lowercase());
+    let is_off = |word: String| ["off", "false", "0", "0s"].contains(&&*word.to_lowercase());
     if scalar(value).is_ok_and(is_off) { Ok(None) } else { parse(value).map(Some) }
 }
 
@@ -85,8 +91,7 @@ pub(super) fn count(value: &DeValue, range: RangeInclusive<u32>) -> Result<u32, 
 }
 
 pub(super) fn path(value: &DeValue) -> Result<PathBuf, String> {
-    match text(value)?.trim() {
-        "" => Err("it is empty: write a path, or leave the key out".to_owned()),
+    match some_text(value)?.trim() {
         path if path.contains(char::is_control) => {
             Err("it holds a control character: put a path with backslashes in single quotes".into())
         }

@@ -2,6 +2,8 @@
 
 mod crontab;
 mod line;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::time::Duration;

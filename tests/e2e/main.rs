@@ -8,3 +8,4 @@ mod admit;
 mod link;
 mod demo;
 mod openapi;
+mod check;

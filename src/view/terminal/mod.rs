@@ -1,5 +1,6 @@
 //! The views as text. It always carries colours: `anstream` drops them when it is not a terminal.
 
+mod check;
 mod history;
 mod incidents;
 mod status;
@@ -9,6 +10,7 @@ use anstyle::{AnsiColor, Style};
 use chrono::Datelike;
 use chrono_tz::Tz;
 
+pub use self::check::check;
 pub use self::history::history;
 pub use self::incidents::incidents;
 pub use self::status::{status, why};

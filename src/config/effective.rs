@@ -1,0 +1,137 @@
+//! The effective settings as JSON, for `check --json`. They hold no secret and no file path, so two
+//! set-ups can be compared, and the result pasted into a bug report.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Config;
+use crate::core::{BotSettings, ErrorClass, Schedule, ServiceName, ServiceSettings};
+use crate::restarter::{How, Spec};
+
+impl Config {
+    /// Each bot that has a file, with its service.
+    pub fn bots_with_services(&self) -> impl Iterator<Item = (&BotSettings, &ServiceSettings)> {
+        let services: BTreeMap<&ServiceName, _> =
+            self.policies.iter().map(|service| (&service.name, &**service)).collect();
+        self.bots.iter().filter_map(move |bot| Some((&**bot, *services.get(&bot.service)?)))
+    }
+
+    pub fn effective(&self) -> Value {
+        let Self { discord, fleet, notify, .. } = self;
+        let bots = self
+            .bots_with_services()
+            .map(|(settings, service)| bot(settings, service, self.services.get(&service.name)));
+        json!({
+            "timezone": self.timezone.name(),
+            "retention_ms": ms(self.retention),
+            "discord": {
+                "channel": discord.channel,
+                "alerts": discord.alerts.unwrap_or(discord.channel),
+                "operators": discord.operators.iter().map(u64::to_string).collect::<Vec<_>>(),
+                "api_url": discord.api_url.as_str(),
+                "ready_timeout_ms": ms(discord.ready_timeout),
+            },
+            "fleet": { "hold_ms": ms(fleet.hold), "spacing_ms": ms(fleet.spacing) },
+            "notify": {
+                "webhook": notify.webhook.is_some(),
+                "heartbeat": notify.heartbeat.is_some(),
+                "heartbeat_every_ms": ms(notify.heartbeat_every),
+            },
+            "metrics": { "listen": self.metrics },
+            "bots": bots.collect::<Vec<_>>(),
+        })
+    }
+}
+
+fn ms(duration: Duration) -> u128 {
+    duration.as_millis()
+}
+
+fn bot(bot: &BotSettings, service: &ServiceSettings, spec: Option<&Spec>) -> Value {
+    let (every, cron) = match &bot.schedule {
+        Schedule::Every(gap) => (Some(ms(*gap)), None),
+        Schedule::Cron(cron) => (None, Some(cron.to_string())),
+    };
+    // The preset's patterns come first, and its name stands for them.
+    let own = || bot.patterns.iter().skip(1);
+    let errors = ErrorClass::ALL.iter().filter_map(|class| {
+        let sets = own().flat_map(|patterns| &patterns.errors).filter(|(of, _)| of == class);
+        let texts: Vec<_> = sets.flat_map(|(_, set)| set.patterns()).collect();
+        (!texts.is_empty()).then_some((class, texts))
+    });
+    let windows = bot
+        .maintenance
+        .iter()
+        .map(|window| json!({ "cron": window.opens.to_string(), "for_ms": ms(window.length) }));
+    let per_day = if bot.passive { 0.0 } else { (bot.schedule.per_day() * 1e3).round() / 1e3 };
+    let restarts_unasked = spec.is_some() && !bot.passive;
+    json!({
+        "name": bot.name,
+        "bot": bot.user,
+        "preset": bot.preset,
+        "channel": bot.channel,
+        "every_ms": every,
+        "cron": cron,
+        "timeout_ms": ms(bot.timeout),
+        "slow_ms": ms(bot.slow),
+        "retry_ms": ms(bot.retry),
+        "failures": bot.failures,
+        "message": bot.message,
+        "expect": bot.expect.as_ref().map(|expect| expect.as_str()),
+        "notices": own().flat_map(|patterns| patterns.notices.patterns()).collect::<Vec<_>>(),
+        "errors": errors.collect::<BTreeMap<_, _>>(),
+        "watch": bot.watch,
+        "passive": bot.passive,
+        "maintenance": windows.collect::<Vec<_>>(),
+        "restart": spec.map(|spec| restart(service, spec)),
+        "probes_per_day": per_day,
+        "most_probes_per_day": bot.most_probes_per_day(service),
+        "worst_time_to_restart_ms": restarts_unasked.then(|| ms(bot.worst_time_to_restart(service))),
+    })
+}
+
+fn restart(service: &ServiceSettings, spec: &Spec) -> Value {
+    let policy = &service.policy;
+    json!({
+        "service": service.name,
+        "how": how(&spec.how),
+        "on": policy.on,
+        "timeout_ms": ms(policy.timeout),
+        "grace_ms": ms(policy.grace),
+        "backoff_ms": ms(policy.backoff),
+        "budget": policy.budget,
+        "quiet_ms": ms(policy.quiet),
+        "max_busy_ms": ms(policy.max_busy),
+        "patience_ms": ms(policy.patience),
+        "report_file": service.reports,
+        "fresh": service.fresh,
+        "after_restart": policy.after_restart,
+        "max_uptime_ms": policy.max_uptime.map(ms),
+        "warn_memory_bytes": policy.warn_memory,
+        "max_memory_bytes": policy.max_memory,
+    })
+}
+
+fn how(how: &How) -> Value {
+    match how {
+        How::Systemd(unit) => json!({
+            "kind": "systemd",
+            "unit": unit.name.as_str(),
+            "scope": unit.scope,
+            "host": unit.host.as_ref().map(ToString::to_string),
+        }),
+        How::Webhook(webhook) => json!({
+            "kind": "webhook",
+            "method": webhook.method.as_str(),
+            "headers": webhook.headers.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>(),
+            "body": webhook.body.is_some(),
+            "secret": webhook.secret.is_some(),
+        }),
+        How::Command(program) => json!({ "kind": "command", "program": program.name() }),
+        How::Kubernetes(workload) => {
+            json!({ "kind": "kubernetes", "workload": workload.to_string() })
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! What the presets know.
+
+use serde_json::json;
+
+use super::*;
+use crate::core::{ChannelId, ErrorClass, GuildId};
+
+fn class(preset: &str, text: &str) -> Option<ErrorClass> {
+    let patterns = Preset::find(preset).unwrap().patterns();
+    patterns.errors.iter().find(|(_, set)| set.is_match(text)).map(|(class, _)| *class)
+}
+
+#[test]
+fn the_preset_files_have_no_faults() {
+    let remarks = remark::Remarks::default();
+    preset::read_all(&remarks);
+    assert_eq!(remarks.finish().unwrap(), []);
+    for preset in Preset::all() {
+        assert!(preset.known().compile().is_ok() && !preset.about.is_empty(), "{preset:?}");
+        let files = ceo(&format!("preset = '{}'\nrestart.systemd = 'ceo'", preset.name));
+        assert_eq!(files.warnings(), "", "{preset:?}");
+    }
+}
+
+#[test]
+fn each_frameworks_errors_are_known_to_it_and_to_the_general_presets() {
+    use ErrorClass::*;
+    let errors = [
+        ("openclaw", Context, "⚠️ Auto-compaction could not recover this turn."),
+        ("openclaw", Quota, "The model was rate-limited."),
+        ("openclaw", Quota, "request failed (402): the provider returned a billing error"),
+        ("openclaw", Auth, "Authentication failed (401)."),
+        ("openclaw", Stuck, "Gateway is restarting."),
+        ("openclaw", Other, "The request failed (500)."),
+        ("hermes", Context, "Context length exceeded."),
+        ("hermes", Quota, "The model provider is rate-limiting requests."),
+        ("hermes", Auth, "Provider authentication failed."),
+        ("hermes", Other, "The model provider failed after retries."),
+    ];
+    for (framework, right, text) in errors {
+        for preset in [framework, "llm", "plain"] {
+            assert_eq!(class(preset, text), Some(right), "{preset}: {text}");
+        }
+    }
+    assert_eq!(class("llm", "K7Q4XD"), None);
+}
+
+#[test]
+fn llm_knows_the_notices_of_the_frameworks() {
+    for preset in ["hermes", "llm"] {
+        let notices = &Preset::find(preset).unwrap().patterns().notices;
+        assert!(notices.is_match("⏳ Working — 3 min") && !notices.is_match("Working on it"));
+    }
+}
+
+#[test]
+fn a_model_is_asked_for_the_newest_code_and_a_plain_bot_for_anything() {
+    for preset in Preset::all().iter().filter(|preset| preset.has_model) {
+        let message = ceo(&format!("preset = '{}'", preset.name)).load().bots[0].message.clone();
+        assert!(
+            ["{code}", "newest", "dash"].iter().all(|word| message.contains(word)),
+            "{message}"
+        );
+        assert_eq!(class("llm", &message), None);
+    }
+    let plain = ceo("preset = 'plain'").json();
+    let told = [&plain["message"], &plain["every_ms"], &plain["timeout_ms"]];
+    assert_eq!(told, [&json!("ping"), &json!(60_000), &json!(15_000)]);
+}
+
+#[test]
+fn a_full_context_is_restarted_only_where_that_can_help() {
+    let restarts = |preset: &str, toml: &str| {
+        let files = ceo(&format!("preset = '{preset}'\n[restart]\nsystemd = 'ceo'\n{toml}"));
+        files.json()["restart"]["on"].as_array().unwrap().contains(&json!("context"))
+    };
+    assert!(restarts("claude-code", ""));
+    for preset in ["openclaw", "hermes"] {
+        assert!(!restarts(preset, ""));
+        assert!(restarts(preset, "fresh = ['forget']") && restarts(preset, "on = ['context']"));
+    }
+}
+
+#[test]
+fn a_recipe_has_the_real_ids_says_what_it_opens_and_fits_an_embed() {
+    let id = |last: u64| 1_234_567_890_123_456_780 + last;
+    let ids = RecipeIds {
+        guild: GuildId(id(1)),
+        channel: ChannelId(id(2)),
+        canary: UserId(id(3)),
+        bot: UserId(id(4)),
+        owner: UserId(id(5)),
+    };
+    let placeholder = regex::Regex::new(r"\{[a-z]+\}").unwrap();
+    for preset in Preset::all() {
+        let recipe = recipe(preset.name, &ids);
+        assert!(recipe.contains(&id(2).to_string()) && recipe.contains("opens"), "{recipe}");
+        assert!(
+            !placeholder.is_match(&recipe) && recipe.encode_utf16().count() <= 1_024,
+            "{recipe}"
+        );
+    }
+}
+
+#[test]
+fn bots_share_their_compiled_patterns_and_their_text() {
+    let config = ceo("notices = ['^Hm']").bot("ops", "notices = ['^Hm']").load();
+    let [ceo, ops] = &config.bots[..] else { panic!("two bots") };
+    assert!((0..2).all(|layer| Arc::ptr_eq(&ceo.patterns[layer], &ops.patterns[layer])));
+    assert!(Arc::ptr_eq(&ceo.message, &ops.message));
+}
