@@ -8,7 +8,10 @@ mod admit;
 mod check;
 mod completions;
 mod demo;
+mod history;
 mod hook;
+mod incidents;
+mod looking;
 mod output;
 mod pause;
 mod probe;
@@ -17,6 +20,8 @@ mod reload;
 mod restart;
 mod resume;
 mod run;
+mod status;
+mod why;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -61,6 +66,10 @@ commands! {
     Resume(resume::Args),
 
     // Looking.
+    Status(status::Args),
+    Why(why::Args),
+    History(history::Args),
+    Incidents(incidents::Args),
 
     // The rest.
     Hook(hook::Args),

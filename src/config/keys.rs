@@ -107,7 +107,7 @@ pub(super) fn is_public(key: &str) -> bool {
 }
 
 /// The word that `typed` is most likely a slip for.
-pub(super) fn nearest<'a>(typed: &str, words: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(typed: &str, words: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let typed = excerpt(typed, 40).to_lowercase();
     let slips = |word: &'a str| (strsim::osa_distance(&typed, &word.to_lowercase()), word);
     let (slips, word) = words.map(slips).min()?;

@@ -40,6 +40,7 @@ use chrono_tz::Tz;
 
 pub use self::environment::{Environment, locate};
 pub use self::id::parse_name;
+pub(crate) use self::keys::nearest;
 pub use self::load::state_dir;
 pub use self::overrides::{Change, Overrides};
 pub use self::preset::{Preset, RecipeIds, recipe};

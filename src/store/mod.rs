@@ -26,7 +26,7 @@ use tokio::sync::oneshot;
 
 pub use self::error::{Error, Fault};
 pub use self::file::path;
-pub use self::reader::{Peak, Reader};
+pub use self::reader::{Peak, Reader, ever};
 pub use self::tally::{Counts, Histogram, Tally};
 use self::writer::{Change, Job, Question, Reply, Writer};
 use crate::core::{Record, Saved};

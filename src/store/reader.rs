@@ -27,6 +27,11 @@ pub struct Peak {
     pub memory_bytes: Option<Bytes>,
 }
 
+/// The range that leaves nothing out.
+pub fn ever() -> Range<Time> {
+    Time::default()..Time::from_millis(i64::MAX)
+}
+
 impl Reader {
     /// A store that does not exist yet reads as an empty one.
     pub fn open(state: &Path) -> Result<Self> {

@@ -4,7 +4,9 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::series::{Point, Series};
-use crate::core::{Blind, BotName, ProbeRecord, RestartRecord, Sample, ServiceName, Start, Time};
+use crate::core::{
+    Blind, BotName, Deed, ProbeRecord, RestartRecord, Sample, ServiceName, Start, Time,
+};
 use crate::store::{Counts, Error, Peak, Reader};
 
 /// How many of the latest probes are listed.
@@ -31,10 +33,12 @@ pub struct History {
     pub approximate: bool,
     /// Newest first.
     pub latest: Vec<ProbeRecord>,
-    /// Ours, recycles included. Oldest first, as are `starts` and `blind`.
+    /// Ours, recycles included. Oldest first, as are the lists below.
     pub restarts: Vec<RestartRecord>,
     /// Starts that were not ours.
     pub starts: Vec<Start>,
+    /// What people did to this bot, or to all.
+    pub deeds: Vec<Deed>,
     /// Cut to the range.
     pub blind: Vec<Blind>,
     /// The latest reading of uptime and memory.
@@ -67,6 +71,7 @@ impl History {
             latest: reader.latest_probes(bot, &during, LATEST)?,
             restarts: reader.restarts(Some(bot), &during)?,
             starts: Vec::new(),
+            deeds: reader.deeds(Some(bot), &during)?,
             blind: Vec::new(),
             sample: None,
             first_probe_at: reader.first_probe_at(bot)?,

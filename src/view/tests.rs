@@ -126,8 +126,12 @@ async fn history_reads_as_a_page() {
         receipt_ms: Some(300),
         ..probe(5_000, minute(1_420), Outcome::Error)
     };
-    let (_state, reader) =
-        stored(decay().into_iter().chain([Record::Probe(said), start(minute(2))])).await;
+    let (_state, reader) = stored(decay().into_iter().chain([
+        Record::Probe(said),
+        start(minute(2)),
+        deed(minute(900), None, "resumed"),
+    ]))
+    .await;
     let page = terminal::history(&history(&reader, DAY, minute(1_440)), clock(minute(1_440)));
     insta::assert_snapshot!(uncoloured(&page));
     assert!(

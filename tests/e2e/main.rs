@@ -5,7 +5,8 @@ mod sandbox;
 pub mod support;
 
 mod admit;
-mod link;
 mod demo;
+mod link;
+mod looking;
 mod openapi;
 mod check;

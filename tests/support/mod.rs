@@ -12,6 +12,7 @@
 //!
 //! The rig's waits block, which does no harm in an async test: the sandbox has its own thread.
 
+pub mod history;
 pub mod openapi;
 mod process;
 mod rig;

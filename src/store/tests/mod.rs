@@ -2,15 +2,8 @@ mod faults;
 mod keeping;
 mod retention;
 
-use std::ops::Range;
-use std::time::Duration;
-
-use super::{Reader, Tally};
-use crate::core::{ProbeRecord, Time};
-
-fn ever() -> Range<Time> {
-    Time::default()..Time::default() + Duration::MAX
-}
+use super::{Reader, Tally, ever};
+use crate::core::ProbeRecord;
 
 fn probes(reader: &Reader) -> Vec<ProbeRecord> {
     reader.latest_probes(&"ceo".into(), &ever(), u16::MAX).unwrap().into_iter().rev().collect()

@@ -195,20 +195,15 @@ impl Chart<'_> {
 
     fn lane(&mut self, lane: &Lane, y: f32) {
         self.canvas.fill((LEFT, y - 1.0), (RIGHT, y + 1.0), Ink::Grid);
-        let mut free_from = 0.0;
+        let mut last = 0.0;
         for time in &lane.times {
-            // Marks that overlap would lose their shape, so a tail stands for those that follow.
+            // Marks that overlap would lose their shape, so a dot stands for one that comes too soon.
             let x = self.x(*time);
-            if x >= free_from {
+            if x - last >= RADIUS * 1.8 {
                 lane.mark.draw(&mut self.canvas, (x, y));
-                free_from = x + RADIUS * 1.7;
-            } else {
-                self.canvas.line(
-                    (free_from - RADIUS * 1.7, y),
-                    (x + RADIUS / 2.0, y),
-                    5.0,
-                    lane.mark.ink(),
-                );
+                last = x;
+            } else if x - last >= RADIUS * 0.8 {
+                self.canvas.line((x, y), (x, y), 7.0, lane.mark.ink());
             }
         }
     }

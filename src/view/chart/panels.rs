@@ -60,7 +60,7 @@ pub fn panels(history: &History) -> Vec<Panel> {
         let known = history.peaks.iter().filter_map(|(at, peak)| Some((*at, read(peak)?)));
         let values: Vec<_> = known.map(|(at, line)| Value { at, line, band: 0 }).collect();
         let highest = values.iter().map(|value| value.line).max()?;
-        let note = format!("at most {}", say(highest));
+        let note = format!("peak {}", say(highest));
         Some(Panel { title, note, height: 84.0, scale: scale(highest), values, ink, tint })
     };
     let bytes = |peak: &Peak| peak.memory_bytes.map(|bytes| bytes.0);

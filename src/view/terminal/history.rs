@@ -1,12 +1,12 @@
 //! `history`: the figures, the latest probes, and what else happened.
 
 use super::table::{aligned, maybe, plain, styled};
-use super::{Clock, DOUBTFUL, HEADING, NEUTRAL, paragraphs, probes, restart, section};
+use super::{Clock, DOUBTFUL, HEADING, NEUTRAL, deed, paragraphs, probes, restart, section};
 use crate::core::words::count;
 use crate::core::{Start, span};
 use crate::view::{History, millis, percent};
 
-/// How many restarts, starts and blind stretches are listed.
+/// How many events are listed.
 const EVENTS: usize = 20;
 
 pub fn history(history: &History, clock: Clock) -> String {
@@ -77,7 +77,8 @@ fn events(history: &History, clock: Clock) -> String {
             ],
         )
     });
-    let mut events: Vec<_> = restarts.chain(starts).chain(blind).collect();
+    let deeds = history.deeds.iter().map(|it| (it.at, deed(it)));
+    let mut events: Vec<_> = deeds.chain(restarts).chain(starts).chain(blind).collect();
     events.sort_by_key(|(at, _)| *at);
     let earlier = events.len().saturating_sub(EVENTS);
     let heading = match earlier {

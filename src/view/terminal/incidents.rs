@@ -1,7 +1,7 @@
 //! `incidents`: each one as a short timeline.
 
 use super::table::{Cell, aligned, plain, styled};
-use super::{BAD, Clock, GOOD, HEADING, NEUTRAL, paragraphs, restart};
+use super::{BAD, Clock, GOOD, HEADING, NEUTRAL, deed, paragraphs, restart};
 use crate::core::words::count;
 use crate::core::{Phase, Time, span};
 use crate::view::{Incident, Incidents};
@@ -41,12 +41,7 @@ fn incident(incident: &Incident, clock: Clock) -> String {
             [plain("confirmed"), plain(format!("{}{quote}", record.cause.phrase()))],
         ),
     ];
-    steps.extend(
-        incident
-            .deeds
-            .iter()
-            .map(|deed| (deed.at, [plain(format!("by {}", deed.by)), plain(&deed.what)])),
-    );
+    steps.extend(incident.deeds.iter().map(|it| (it.at, deed(it))));
     steps.extend(incident.restarts.iter().map(|it| (it.started_at, restart(it))));
     steps.sort_by_key(|(at, _)| *at);
 

@@ -16,7 +16,7 @@ pub use self::incidents::incidents;
 pub use self::status::{status, why};
 use self::table::{Cell, maybe, plain, styled, table};
 use super::{millis, verdict};
-use crate::core::{Outcome, ProbeRecord, Purpose, RestartRecord, Time, Verdict, span};
+use crate::core::{Deed, Outcome, ProbeRecord, Purpose, RestartRecord, Time, Verdict, span};
 
 const GOOD: Style = AnsiColor::Green.on_default();
 const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
@@ -92,6 +92,10 @@ fn probes<'a>(probes: impl Iterator<Item = &'a ProbeRecord>, clock: Clock) -> St
         [&clock.heading("SENT"), "OUTCOME", "ANSWER", "RECEIPT", "PURPOSE", "DETAIL"],
         probes.map(row),
     )
+}
+
+fn deed(deed: &Deed) -> [Cell; 2] {
+    [plain(format!("by {}", deed.by)), plain(&deed.what)]
 }
 
 /// What was done and what came of it, then why.

@@ -1,0 +1,34 @@
+//! `why`.
+
+use std::process::ExitCode;
+
+use super::{Global, acting, looking, output};
+use crate::view::terminal;
+
+/// Show the evidence on one bot, each guard's answer, and what will happen next
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  botcanary why ceo")]
+pub(super) struct Args {
+    /// The bot's name: its file's, without .toml
+    name: String,
+    /// Print it as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
+        let daemon = acting::daemon(global).await?;
+        let Some(why) = daemon.why(self.name.as_str().into()).await? else {
+            let known: Vec<_> =
+                daemon.status().await?.bots.into_iter().map(|bot| bot.name).collect();
+            return Err(looking::unknown_bot(&self.name, &known));
+        };
+        if self.json {
+            output::print_json(&why)?;
+        } else {
+            output::print(terminal::why(&why, looking::clock(global.load().ok().as_ref())))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
