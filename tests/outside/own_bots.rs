@@ -9,12 +9,12 @@ use botcanary::sandbox::Sandbox;
 use crate::support::{Process, Rig, installed, source, wait_until};
 
 const PYTHON_BOT: &str = "tests/outside/discordpy/bot.py";
-const JS_BOT: &str = "tests/outside/discordjs/bot.cjs";
+pub const JS_BOT: &str = "tests/outside/discordjs/bot.cjs";
 
 /// Real libraries on a busy machine need more time than scripted bots.
-const TIMINGS: &str = "[defaults]\ntimeout = '3s'\nslow = '2900ms'\nrestart.grace = '80s'";
+pub const TIMINGS: &str = "[defaults]\ntimeout = '3s'\nslow = '2900ms'\nrestart.grace = '80s'";
 
-fn log_in(command: &mut Command, sandbox: &Sandbox, bot: UserId) -> Process {
+pub fn log_in(command: &mut Command, sandbox: &Sandbox, bot: UserId) -> Process {
     command.env("API_URL", sandbox.api_url()).env("GATEWAY_URL", sandbox.gateway_url());
     command.env("CANARY", sandbox.canary.to_string()).env("PROBES", sandbox.probes.to_string());
     let process = Process::spawn(command.env("BOT_TOKEN", sandbox.token_of(bot)));
@@ -23,13 +23,13 @@ fn log_in(command: &mut Command, sandbox: &Sandbox, bot: UserId) -> Process {
 }
 
 /// Has a person say `words` to a bot that has answered a probe.
-fn break_with(rig: &Rig, bot: UserId, words: &str) {
+pub fn break_with(rig: &Rig, bot: UserId, words: &str) {
     let Sandbox { owner, general, .. } = rig.sandbox;
     rig.wait_for_outcome("bot", "answered");
     rig.sandbox.say(owner, general, &format!("<@{bot}> {words}")).unwrap();
 }
 
-fn assert_rescued_once(rig: &Rig, bot: UserId) {
+pub fn assert_rescued_once(rig: &Rig, bot: UserId) {
     let incident = rig.wait_for_incident("bot", "rescued");
     assert_eq!(incident["cause"], "silent", "a zombie types, and never answers");
     assert_eq!(incident["restarts"].as_array().map(Vec::len), Some(1));
