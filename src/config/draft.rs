@@ -69,7 +69,15 @@ impl Draft {
     /// Lays one of the user's tables over this draft.
     pub(super) fn read(&mut self, table: &Table, reading: &Reading) {
         self.read_values(table, reading);
-        self.patterns.extend(reading.compiler.read(table));
+        self.patterns.extend(reading.patterns(table));
+        for key in
+            ["expect", "notices", "errors"].into_iter().filter(|key| table.holds_invisible(key))
+        {
+            let text = format!(
+                "`{key}` holds an invisible character, such as a no-break space, so it will not match plain text: type it again"
+            );
+            table.warn(key, text);
+        }
         self.places.extend(table.places());
         if let Some(restart) = table.table("restart", &keys::RESTART) {
             self.restart.places.extend(restart.places());
@@ -78,19 +86,18 @@ impl Draft {
 
     /// The part of [`Self::read`] that holds for a preset's table too.
     pub(super) fn read_values(&mut self, table: &Table, reading: &Reading) {
-        let cron = |value: &DeValue| value::cron(&value::text(value)?, reading.zone);
         if table.has("every") && table.has("cron") {
             table.fault("cron", "`every` and `cron` are both set: keep one of the two");
         }
         table.set(&mut self.schedule, "every", |value| duration(value).map(Schedule::Every));
-        table.set(&mut self.schedule, "cron", |value| cron(value).map(Schedule::Cron));
+        table.set(&mut self.schedule, "cron", |value| reading.cron(value).map(Schedule::Cron));
         table.set(&mut self.timeout, "timeout", duration);
         table.set(&mut self.slow, "slow", duration);
         table.set(&mut self.retry, "retry", wait);
         table.set(&mut self.failures, "failures", |value| value::count(value, limits::FAILURES));
         table.set(&mut self.message, "message", message);
         table.set(&mut self.passive, "passive", value::flag);
-        if let Some(expect) = table.get("expect", |value| reading.compiler.regex(value)) {
+        if let Some(expect) = table.get("expect", |value| reading.regex(value)) {
             self.expect = Some(expect).filter(|expect| !expect.as_str().is_empty());
         }
         self.channel = id::get(table, "channel", Kind::Channel).map(ChannelId).or(self.channel);
@@ -168,7 +175,7 @@ fn window(table: &Table, reading: &Reading) -> Option<Window> {
         let example = r#"{ cron = "0 3 * * SUN", for = "30m" }"#;
         table.fault(key, format!("a maintenance window needs `{key}`, as in {example}"));
     }
-    let opens = table.get("cron", |value| value::cron(&value::text(value)?, reading.zone));
+    let opens = table.get("cron", |value| reading.cron(value));
     let (opens, length) = opens.zip(table.get("for", duration))?;
     if length >= opens.longest_gap() {
         let text = format!(

@@ -16,6 +16,8 @@ pub(super) const TEXT: usize = 16 << 10;
 pub(super) const LIST: usize = 500;
 /// In characters.
 pub(super) const PATTERN: usize = 1_000;
+/// In characters, for one list. Its compiled size is known only after parsing, which is costly too.
+pub(super) const PATTERNS: usize = 5_000;
 /// What one list of patterns may compile to. A short pattern can be huge: `(\w{99}){99}`.
 pub(super) const COMPILED_BYTES: usize = 1 << 20;
 pub(super) const FAILURES: RangeInclusive<u32> = 1..=100;

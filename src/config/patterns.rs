@@ -1,15 +1,11 @@
-//! Regular expressions, compiled within limits, and once however many bots share them.
-
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::sync::Arc;
+//! Regular expressions, compiled within limits.
 
 use regex::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 use toml::de::DeValue;
 
 use super::table::Table;
 use super::{keys, limits, value};
-use crate::core::{ErrorClass, Patterns};
+use crate::core::{Bytes, ErrorClass, Patterns};
 
 /// `notices` and `errors` as they are written.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -19,20 +15,73 @@ pub(super) struct Written {
 }
 
 impl Written {
-    pub(super) fn compile(&self) -> Result<Patterns, String> {
-        let of_class = |class: &ErrorClass| {
+    pub(super) fn read(table: &Table) -> Self {
+        let texts = |table: &Table, key| table.get(key, texts).unwrap_or_default();
+        let mut errors = Vec::new();
+        if let Some(classes) = table.table("errors", &keys::ERRORS) {
+            for class in ErrorClass::ALL {
+                errors.extend(texts(&classes, class.word()).into_iter().map(|text| (*class, text)));
+            }
+        }
+        Self { notices: texts(table, "notices"), errors }
+    }
+
+    /// A list that does not compile is left out, and `refuse` hears its class, if it has one, and why.
+    pub(super) fn compile(&self, mut refuse: impl FnMut(Option<ErrorClass>, String)) -> Patterns {
+        let mut compile =
+            |class, texts: Vec<&String>| set(&texts).map_err(|why| refuse(class, why)).ok();
+        let notices = compile(None, self.notices.iter().collect()).unwrap_or_default();
+        let errors = ErrorClass::ALL.iter().filter_map(|class| {
             let texts = self.errors.iter().filter(|(of, _)| of == class).map(|(_, text)| text);
-            Ok((*class, set(texts)?))
-        };
-        let mut errors =
-            ErrorClass::ALL.iter().map(of_class).collect::<Result<Vec<_>, String>>()?;
-        errors.retain(|(_, set)| !set.is_empty());
-        Ok(Patterns { notices: set(&self.notices)?, errors })
+            Some((*class, compile(Some(*class), texts.collect()).filter(|set| !set.is_empty())?))
+        });
+        Patterns { notices, errors: errors.collect() }
     }
 }
 
-fn set<'a>(texts: impl IntoIterator<Item = &'a String>) -> Result<RegexSet, String> {
-    RegexSetBuilder::new(texts).size_limit(limits::COMPILED_BYTES).build().map_err(explain)
+pub(super) fn text(value: &DeValue) -> Result<String, String> {
+    let text = Some(value::text(value)?).filter(|text| text.chars().count() <= limits::PATTERN);
+    text.ok_or_else(|| format!("it is longer than the limit of {} characters", limits::PATTERN))
+}
+
+fn texts(value: &DeValue) -> Result<Vec<String>, String> {
+    let texts = value::list(value, text)?;
+    if texts.iter().flat_map(|text| text.chars()).count() > limits::PATTERNS {
+        return Err(format!(
+            "the list is longer than the limit of {} characters",
+            limits::PATTERNS
+        ));
+    }
+    Ok(texts)
+}
+
+pub(super) fn regex(text: &str) -> Result<Regex, String> {
+    RegexBuilder::new(text).size_limit(limits::COMPILED_BYTES).build().map_err(explain)
+}
+
+fn set(texts: &[&String]) -> Result<RegexSet, String> {
+    let set = RegexSetBuilder::new(texts).size_limit(limits::COMPILED_BYTES).build().map_err(
+        |error| {
+            // The error does not say which pattern it means. With no room to compile, each is only parsed.
+            let is_broken = |text: &&String| {
+                matches!(
+                    RegexBuilder::new(text).size_limit(0).build(),
+                    Err(regex::Error::Syntax(_))
+                )
+            };
+            match texts.iter().position(is_broken) {
+                Some(index) => format!("item {}: {}", index + 1, explain(error)),
+                None => explain(error),
+            }
+        },
+    )?;
+    let of_answer = set.matches("K7Q4XD");
+    match set.matches("").iter().find(|index| of_answer.matched(*index)) {
+        Some(index) => {
+            Err(format!("item {}: it matches every text, a right answer too", index + 1))
+        }
+        None => Ok(set),
+    }
 }
 
 fn explain(error: regex::Error) -> String {
@@ -43,66 +92,9 @@ fn explain(error: regex::Error) -> String {
              backslash before it",
             drawing.lines().last().unwrap_or_default().trim_start_matches("error: ")
         ),
-        _ => "it compiles to more than the limit of 1M: use fewer or smaller repeats".to_owned(),
+        _ => format!(
+            "it compiles to more than the limit of {}: use fewer or smaller repeats",
+            Bytes(limits::COMPILED_BYTES as u64)
+        ),
     }
-}
-
-#[derive(Default)]
-pub(super) struct Compiler {
-    single: RefCell<HashMap<String, Regex>>,
-    sets: RefCell<HashMap<Written, Arc<Patterns>>>,
-}
-
-impl Compiler {
-    pub(super) fn regex(&self, value: &DeValue) -> Result<Regex, String> {
-        let text = value::text(value)?;
-        if text.chars().count() > limits::PATTERN {
-            return Err(format!("it is longer than the limit of {} characters", limits::PATTERN));
-        }
-        let mut known = self.single.borrow_mut();
-        if let Some(regex) = known.get(&text) {
-            return Ok(regex.clone());
-        }
-        let regex =
-            RegexBuilder::new(&text).size_limit(limits::COMPILED_BYTES).build().map_err(explain)?;
-        known.insert(text, regex.clone());
-        Ok(regex)
-    }
-
-    /// The patterns that a table of probe keys adds, if any.
-    pub(super) fn read(&self, table: &Table) -> Option<Arc<Patterns>> {
-        let written = written(table, |value| {
-            let regex = self.regex(value)?;
-            if regex.is_match("") && regex.is_match("K7Q4XD") {
-                return Err("it matches every text, a right answer too".to_owned());
-            }
-            Ok(regex.as_str().to_owned())
-        });
-        if written == Written::default() {
-            return None;
-        }
-        let mut known = self.sets.borrow_mut();
-        if let Some(patterns) = known.get(&written) {
-            return Some(patterns.clone());
-        }
-        let key = if table.has("errors") { "errors" } else { "notices" };
-        let patterns = table.get(key, |_| written.compile().map(Arc::new))?;
-        known.insert(written, patterns.clone());
-        Some(patterns)
-    }
-}
-
-pub(super) fn written(
-    table: &Table,
-    pattern: impl Fn(&DeValue) -> Result<String, String>,
-) -> Written {
-    let texts =
-        |table: &Table, key| table.get(key, |all| value::list(all, &pattern)).unwrap_or_default();
-    let mut errors = Vec::new();
-    if let Some(classes) = table.table("errors", &keys::ERRORS) {
-        for class in ErrorClass::ALL {
-            errors.extend(texts(&classes, class.word()).into_iter().map(|text| (*class, text)));
-        }
-    }
-    Written { notices: texts(table, "notices"), errors }
 }

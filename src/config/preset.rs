@@ -10,7 +10,7 @@ use std::time::Duration;
 use chrono_tz::Tz;
 
 use super::draft::Draft;
-use super::patterns::{self, Written};
+use super::patterns::Written;
 use super::reading::Reading;
 use super::remark::{Place, Remarks};
 use super::source::Source;
@@ -72,7 +72,7 @@ impl Preset {
 
     /// Compiled when the first bot needs them, and shared by all.
     pub(super) fn patterns(&self) -> Arc<Patterns> {
-        self.compiled.get_or_init(|| self.known().compile().unwrap_or_default().into()).clone()
+        self.compiled.get_or_init(|| self.known().compile(|_, _| ()).into()).clone()
     }
 
     pub(super) fn known(&self) -> Written {
@@ -119,7 +119,7 @@ fn read(name: &'static str, file: &str, reading: &Reading) -> Preset {
         recipe: String::new(),
         shared_name: name.into(),
         borrows: Vec::new(),
-        written: patterns::written(&table, text),
+        written: Written::read(&table),
         compiled: OnceLock::new(),
     };
     preset.draft.read_values(&table, reading);

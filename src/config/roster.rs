@@ -7,7 +7,9 @@ use std::sync::Arc;
 use super::bot::BotFile;
 use super::remark::{Place, Remarks};
 use crate::core::words::list;
-use crate::core::{BotSettings, ChannelId, Policy, ServiceName, ServiceSettings, UserId, span};
+use crate::core::{
+    BotSettings, Bytes, Cause, ChannelId, Policy, ServiceName, ServiceSettings, UserId, span,
+};
 use crate::restarter::{How, Spec};
 
 #[derive(Default)]
@@ -113,9 +115,9 @@ fn differences(here: &Service, there: &Service) -> Vec<Difference> {
         };
     }
     let causes = |on: Vec<_>| {
-        format!("[{}]", on.into_iter().map(crate::core::Cause::word).collect::<Vec<_>>().join(", "))
+        format!("[{}]", on.into_iter().map(Cause::word).collect::<Vec<_>>().join(", "))
     };
-    let size = |limit: Option<crate::core::Bytes>| or_off(limit.map(|bytes| bytes.to_string()));
+    let size = |limit: Option<Bytes>| or_off(limit.map(|bytes| bytes.to_string()));
     compare! {
         on: causes,
         timeout: span,

@@ -19,8 +19,7 @@ pub(super) struct Source {
 impl Source {
     pub(super) fn read(path: &Path) -> Result<Self, Fault> {
         let place = Place::file(path);
-        let bytes = read_capped(path)
-            .map_err(|error| Fault::new(&place, format!("it cannot be read: {error}")))?;
+        let bytes = read_capped(path).map_err(|error| Fault::new(&place, unreadable(&error)))?;
         let text = decode(&bytes).map_err(|line| {
             Fault::new(&place.at(line), "this is neither UTF-8 nor UTF-16: save the file as UTF-8")
         })?;
@@ -41,6 +40,17 @@ impl Source {
     pub(super) fn line(&self, line: usize) -> &str {
         let start = line.checked_sub(1).and_then(|index| self.line_starts.get(index));
         start.and_then(|start| self.text.get(*start..)?.lines().next()).unwrap_or_default()
+    }
+}
+
+fn unreadable(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::NotFound => "there is no such file: mend the path, or write the file".into(),
+        io::ErrorKind::PermissionDenied => {
+            "this user may not read it: change its owner or its mode, or run as the canary's user"
+                .into()
+        }
+        _ => format!("it cannot be read: {error}"),
     }
 }
 

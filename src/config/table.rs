@@ -11,6 +11,9 @@ use super::remark::{Fault, Place, Remarks};
 use super::source::Source;
 use super::{limits, token};
 
+/// What comes along with text that is copied from a web page.
+const INVISIBLE: [char; 5] = ['\u{a0}', '\u{200b}', '\u{202f}', '\u{3000}', '\u{feff}'];
+
 /// A parsed file.
 pub(super) struct Document<'a> {
     source: &'a Source,
@@ -45,8 +48,10 @@ fn syntax_fault(source: &Source, line: usize, message: &str) -> Fault {
     let text = source.line(line);
     let cure = if text.contains(['“', '”', '‘', '’', '„']) {
         ". Use straight quotes, not curly ones"
-    } else if text.contains(['\u{a0}', '\u{200b}', '\u{202f}', '\u{3000}', '\u{feff}']) {
+    } else if text.contains(INVISIBLE) {
         ". The line holds an invisible character, such as a no-break space: type it again"
+    } else if text.trim_start().starts_with("```") {
+        ". Remove the line: it is a Markdown fence, copied along with the settings"
     } else if message.contains("escape") {
         ". Put text with backslashes in single quotes, as in '\\d+'"
     } else if message.contains("duplicate") {
@@ -167,6 +172,10 @@ impl<'a> Table<'a> {
 
     pub(super) fn warn(&self, key: &str, text: impl AsRef<str>) {
         self.document.remarks.warn(&self.place(key), text);
+    }
+
+    pub(super) fn holds_invisible(&self, key: &str) -> bool {
+        self.written(key).is_some_and(|written| written.contains(INVISIBLE))
     }
 
     fn written(&self, key: &str) -> Option<&str> {

@@ -5,8 +5,8 @@ mod sandbox;
 pub mod support;
 
 mod admit;
+mod check;
 mod demo;
 mod link;
 mod looking;
 mod openapi;
-mod check;

@@ -4,5 +4,6 @@
 mod kubernetes;
 mod own_bots;
 mod process_managers;
+mod own_bots;
 #[path = "../support/mod.rs"]
 pub mod support;

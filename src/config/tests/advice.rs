@@ -12,6 +12,7 @@ fn an_unwise_setting_draws_one_warning_at_its_line() {
         (ceo("message = 'hello'"), "passes, even with a dead model"),
         (ceo("expect = 'pong'"), "a healthy bot may miss"),
         (ceo("message = 'say pong'\nexpect = 'pong'"), "only quotes the probe"),
+        (ceo("notices = ['one\u{a0}moment']"), "will not match plain text"),
         (ceo("passive = true\nwatch = []"), "never judged"),
         (ceo("channel = 123456789012345000"), "a spreadsheet has rounded"),
         (ceo("channel = 1234"), "shorter than Discord's ids"),

@@ -51,6 +51,8 @@ fn a_bad_value_is_refused_with_its_line_and_its_cause() {
         ("expect = '(\\w{99}){99}'", "limit of 1M"),
         ("expect = \"\\d\"", "single quotes"),
         ("message = “ping”", "straight quotes"),
+        ("```toml", "Markdown fence"),
+        ("errors.auth = ['fine', '[']", "`auth`: item 2: this is no regular expression"),
         ("notices = ['x|']", "matches every text"),
         ("errors = { qouta = ['x'] }", "did you mean `quota`?"),
         ("restart = 'ceo'", "must be a table"),
@@ -150,6 +152,8 @@ fn what_is_past_a_limit_is_refused() {
         ),
         (ceo(&format!("watch = {}", "[".repeat(50_000))), "nest so deep"),
         (ceo(&format!("{}a = 1", "a.".repeat(50_000))), "nest so deep"),
+        (ceo(&format!("notices = [{}]", "'\\w{15}',".repeat(500))), "limit of 1M"),
+        (ceo(&format!("notices = [{}]", format!("'{}',", long(900)).repeat(6))), "limit of 5000"),
         (Files::new().bot(&long(65), ""), "64 characters at most"),
         (Files::new().bot("@everyone", ""), "rename the file"),
     ];

@@ -16,7 +16,8 @@ fn the_preset_files_have_no_faults() {
     preset::read_all(&remarks);
     assert_eq!(remarks.finish().unwrap(), []);
     for preset in Preset::all() {
-        assert!(preset.known().compile().is_ok() && !preset.about.is_empty(), "{preset:?}");
+        preset.known().compile(|_, why| panic!("{preset:?}: {why}"));
+        assert!(!preset.about.is_empty(), "{preset:?}");
         let files = ceo(&format!("preset = '{}'\nrestart.systemd = 'ceo'", preset.name));
         assert_eq!(files.warnings(), "", "{preset:?}");
     }
