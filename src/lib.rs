@@ -14,5 +14,6 @@ pub mod http;
 pub mod restarter;
 pub mod sandbox;
 pub mod secret;
+mod setup;
 pub mod store;
 pub mod view;

@@ -8,9 +8,12 @@ mod admit;
 mod check;
 mod completions;
 mod demo;
+mod doctor;
 mod history;
 mod hook;
 mod incidents;
+mod init;
+mod invite;
 mod looking;
 mod output;
 mod pause;
@@ -51,7 +54,10 @@ macro_rules! commands {
 // In the order of `--help`.
 commands! {
     // Setting up.
+    Init(init::Args),
+    Invite(invite::Args),
     Check(check::Args),
+    Doctor(doctor::Args),
     Admit(admit::Args),
     Demo(demo::Args),
 

@@ -48,7 +48,7 @@ pub use self::quantity::parse_duration;
 use self::remark::{Fault, Place};
 pub use self::remark::{Faults, Warning};
 pub use self::sections::{Discord, Fleet, Notify};
-pub use self::token::{TOKEN_CREDENTIAL, parse_token};
+pub use self::token::{TOKEN_CREDENTIAL, owner as token_owner, parse_token};
 use crate::core::{BotSettings, Mode, ServiceName, ServiceSettings, Settings, UserId};
 use crate::restarter::Spec;
 use crate::secret::Secret;

@@ -62,7 +62,7 @@ impl Preset {
         value::choose(name, &ALL.each_ref(), |preset| preset.name)
     }
 
-    pub(super) fn usual() -> &'static Self {
+    pub fn usual() -> &'static Self {
         &ALL[0]
     }
 

@@ -30,6 +30,18 @@ pub struct Discord {
 impl Discord {
     pub const API_URL: &str = "https://discord.com/api/v10";
 
+    pub fn parse_api_url(text: &str) -> Result<Url, String> {
+        let is_plain = |url: &Url| {
+            matches!(url.scheme(), "http" | "https")
+                && url.username().is_empty()
+                && url.password().or(url.query()).or(url.fragment()).is_none()
+        };
+        let url = Url::parse(text.trim().trim_end_matches('/'));
+        url.ok()
+            .filter(is_plain)
+            .ok_or_else(|| format!("write a URL like {}, with no login or query", Self::API_URL))
+    }
+
     /// `None` comes with a fault.
     pub(super) fn read(root: &Table, reading: &Reading) -> Option<Self> {
         let table = root.table("discord", &keys::DISCORD);
@@ -47,7 +59,9 @@ impl Discord {
         let channel = id::get(&table, "channel", Kind::Channel).map(ChannelId);
         let alerts = id::get(&table, "alerts", Kind::Channel).map(ChannelId);
         let operators = id::get_all(&table, "operators", Kind::UserOrRole).unwrap_or_default();
-        let api_url = table.get("api_url", api_url).or_else(|| Url::parse(Self::API_URL).ok())?;
+        let api_url = table
+            .get("api_url", |url| Self::parse_api_url(&value::text(url)?))
+            .or_else(|| Url::parse(Self::API_URL).ok())?;
         let ready_timeout = table.get("ready_timeout", duration).unwrap_or(Duration::from_secs(30));
         let token_file = table.get("token_file", token_file);
         let token_file = token_file.map(|path| reading.environment.resolve(&path, table.folder()));
@@ -66,18 +80,6 @@ impl Discord {
         }
         Some(Self { channel: channel?, alerts, operators, api_url, ready_timeout, token_file })
     }
-}
-
-fn api_url(value: &DeValue) -> Result<Url, String> {
-    let is_plain = |url: &Url| {
-        matches!(url.scheme(), "http" | "https")
-            && url.username().is_empty()
-            && url.password().or(url.query()).or(url.fragment()).is_none()
-    };
-    let url = Url::parse(value::text(value)?.trim().trim_end_matches('/'));
-    url.ok()
-        .filter(is_plain)
-        .ok_or_else(|| format!("write a URL like {}, with no login or query", Discord::API_URL))
 }
 
 fn is_loopback(url: &Url) -> bool {

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 
 use super::Environment;
-use super::remark::{Fault, Place};
+use super::remark::{Fault, Faults, Place};
 use super::source::Source;
 use crate::core::UserId;
 use crate::secret::Secret;
@@ -54,6 +54,13 @@ impl TokenSource {
     }
 }
 
+impl Environment {
+    /// The token in `DISCORD_TOKEN`, for the commands that work before there is a config.
+    pub fn token(&self) -> Option<Result<Secret, Faults>> {
+        Some(TokenSource::Variable(self.get(VARIABLE)?.into()).read().map_err(Faults::from))
+    }
+}
+
 /// A token as it was pasted: with a newline, quotes, `Bot ` or `DISCORD_TOKEN=`.
 pub fn parse_token(text: &str) -> Result<Secret, String> {
     let text = text.trim();
@@ -73,7 +80,7 @@ pub fn parse_token(text: &str) -> Result<Secret, String> {
 }
 
 /// A token begins with its account's id, in base64.
-pub(super) fn owner(token: &str) -> Option<UserId> {
+pub fn owner(token: &str) -> Option<UserId> {
     let (first, _) = token.split_once('.')?;
     let digits = BASE64_STANDARD_NO_PAD.decode(first.trim_end_matches('=')).ok()?;
     str::from_utf8(&digits).ok()?.parse().ok().map(UserId)

@@ -1,0 +1,69 @@
+//! `doctor`.
+
+use std::process::ExitCode;
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Global, output, progress};
+use crate::core::words::count;
+use crate::restarter::Finding;
+use crate::setup::doctor;
+
+const EXAMPLES: &str = "\
+It posts nothing, restarts nothing and changes nothing. Run it as the user that the canary runs as.
+
+Exit status:
+  0  no faults, though there may be advice
+  1  something would not work
+
+Examples:
+  botcanary doctor
+  botcanary doctor --quiet && botcanary reload";
+
+/// Check the live set-up, and say how to mend each fault
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Print only faults and advice
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+impl Args {
+    pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
+        let config = global.load()?;
+        let mut sections = progress::show("Checking", doctor::examine(&config)).await;
+        for section in &mut sections {
+            section.findings.retain(|finding| !self.quiet || !matches!(finding, Finding::Fine(_)));
+            if !section.findings.is_empty() {
+                let bold = Style::new().bold();
+                output::print(format_args!("{bold}{}{bold:#}", section.title))?;
+                section.findings.iter().try_for_each(|finding| output::print(show(finding)))?;
+            }
+        }
+        let findings = sections.iter().flat_map(|section| &section.findings);
+        let faults = findings.filter(|finding| matches!(finding, Finding::Fault { .. })).count();
+        if faults > 0 {
+            output::print(format_args!("\n{} to mend.", count(faults, "fault")))?;
+            return Ok(ExitCode::FAILURE);
+        }
+        if !self.quiet {
+            output::print(
+                "\nNo faults. `botcanary probe NAME` shows whether a bot hears the canary.",
+            )?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// A finding, with its cure below it. A word tells its kind, so that the colour need not.
+pub(super) fn show(finding: &Finding) -> String {
+    let (word, colour, what, cure) = match finding {
+        Finding::Fine(what) => ("ok", AnsiColor::Green, what, ""),
+        Finding::Advice { what, cure } => ("advice", AnsiColor::Yellow, what, cure.as_str()),
+        Finding::Fault { what, cure } => ("FAULT", AnsiColor::Red, what, cure.as_str()),
+    };
+    let style = colour.on_default();
+    let lines = what.lines().chain(cure.lines()).map(|line| line.replace(char::is_control, " "));
+    format!("  {style}{word:6}{style:#}  {}", lines.collect::<Vec<_>>().join("\n          "))
+}

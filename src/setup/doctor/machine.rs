@@ -1,0 +1,92 @@
+//! What lies on our side of Discord: the files, the store and the restarters.
+
+use std::path::Path;
+
+use futures_util::{StreamExt, stream};
+use rustix::fs::{Access, access};
+
+use super::fault;
+use crate::config::{Config, Overrides};
+use crate::core::words::{count, list};
+use crate::core::{Control, ServiceSettings, Settings};
+use crate::daemon;
+use crate::restarter::{Finding, Restarters};
+use crate::store::{self, Reader};
+
+const SERVICES_AT_ONCE: usize = 8;
+
+pub(super) fn files(config: &Config) -> Vec<Finding> {
+    let (path, bots) = (config.path.display(), count(config.bots.len(), "bot"));
+    let mut findings = vec![Finding::Fine(format!("{path} loads, with {bots}"))];
+    findings.extend(config.require_secrets().err().map(fault));
+    // A warning holds its own cure.
+    findings.extend(config.warnings.iter().map(|warning| Finding::advice(warning.to_string(), "")));
+    findings
+}
+
+/// Also returns what was changed in chat, so that the bots that were added there are checked.
+pub(super) async fn store(config: &Config) -> (Vec<Finding>, Overrides) {
+    let state = config.state.clone();
+    let (soundness, overrides) = match tokio::task::spawn_blocking(move || read(&state)).await {
+        Ok(Ok(overrides)) => (None, overrides),
+        Ok(Err(error)) => (Some(fault(error)), Overrides::default()),
+        Err(error) => (Some(fault(error)), Overrides::default()),
+    };
+    let finding = soundness.unwrap_or_else(|| writable(&config.state));
+    let unused = overrides.set_aside(config).into_iter().map(|why| Finding::advice(why, ""));
+    ([finding].into_iter().chain(unused).collect(), overrides)
+}
+
+fn read(state: &Path) -> Result<Overrides, store::Error> {
+    let reader = Reader::open(state)?;
+    reader.check()?;
+    Ok(daemon::overrides(&reader.saved()?))
+}
+
+fn writable(state: &Path) -> Finding {
+    let nearest = state.ancestors().find(|folder| folder.exists()).unwrap_or(state);
+    let files = state.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut needed = [nearest.to_owned()].into_iter().chain(files.filter(|file| file.is_file()));
+    let is_full =
+        rustix::fs::statvfs(nearest).is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail == 0);
+    if let Some(denied) = needed.find(|path| access(path, Access::WRITE_OK).is_err()) {
+        Finding::fault(
+            format!("this user may not write to {}", denied.display()),
+            "Run doctor as the user that the canary runs as, or set `state` to a folder of yours.",
+        )
+    } else if is_full {
+        let what = format!("the disk of {} is full", nearest.display());
+        Finding::fault(what, "Free some space: nothing is restarted that cannot be recorded.")
+    } else if nearest == state {
+        Finding::Fine(format!("the store in {} is sound, and can be written", state.display()))
+    } else {
+        Finding::Fine(format!("the state folder {} can be made", state.display()))
+    }
+}
+
+pub(super) async fn restarters(config: &Config, settings: &Settings) -> Vec<Finding> {
+    let restarters = Restarters::new(config.secret_variables());
+    let bots_of = |service: &ServiceSettings| {
+        let name = service.name.clone();
+        settings.bots.iter().filter(move |bot| bot.service == name)
+    };
+    let examine = async |service: &ServiceSettings| {
+        let Some(spec) = config.services.get(&service.name) else { return Vec::new() };
+        let presets: Vec<_> = bots_of(service).map(|bot| &*bot.preset).collect();
+        let mut findings = restarters.rehearse(spec).await;
+        findings.extend(restarters.audit(spec, &service.policy, &presets).await);
+        findings
+    };
+    let each = stream::iter(&settings.services).map(|service| examine(service));
+    let mut findings = each.buffered(SERVICES_AT_ONCE).concat().await;
+
+    let unmanaged = settings.services.iter().filter(|service| service.control == Control::None);
+    let observed = list(unmanaged.flat_map(|service| bots_of(service)).map(|bot| &bot.name), 5);
+    if !observed.is_empty() {
+        findings.push(Finding::advice(
+            format!("nothing restarts {observed}: the canary will only page you"),
+            "Add a [restart] table to each one's file.",
+        ));
+    }
+    findings
+}

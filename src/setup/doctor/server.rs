@@ -1,0 +1,249 @@
+//! The server: who may do what in each channel, and whether each bot is there to be probed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::Section;
+use super::account::failed;
+use crate::clock;
+use crate::config::Config;
+use crate::core::words::{excerpt, list};
+use crate::core::{BotSettings, ChannelId, RoleId, UserId};
+use crate::discord::model::{Channel, Guild, Member};
+use crate::discord::permissions::{self, Permissions, TO_ALERT, TO_ANSWER, TO_PIN, TO_PROBE};
+use crate::discord::{Error, Identity, Rest};
+use crate::restarter::Finding;
+
+const VIEW: Permissions = Permissions::VIEW_CHANNEL;
+const COPY_ID: &str = "With Developer Mode on, right-click it in Discord and choose Copy ID.";
+
+pub(crate) async fn examine_server(
+    rest: &Rest,
+    identity: Identity,
+    config: &Config,
+    bots: &[Arc<BotSettings>],
+) -> Vec<Section> {
+    let alerts = config.discord.alerts.unwrap_or(config.discord.channel);
+    let probed = bots.iter().filter(|bot| !bot.passive).map(|bot| bot.channel);
+    let probed: BTreeSet<_> = probed.chain([config.discord.channel]).collect();
+    let watched = bots.iter().flat_map(|bot| bot.watch.iter().flatten().copied());
+    let mut needs: BTreeMap<_, _> = watched.map(|channel| (channel, VIEW)).collect();
+    needs.extend(probed.iter().map(|channel| (*channel, TO_PROBE)));
+    needs.insert(alerts, TO_ALERT);
+
+    let operators = &config.discord.operators;
+    let server = match Server::read(rest, identity, needs.keys().copied(), bots, operators).await {
+        Ok(server) => server,
+        Err(error) => return vec![Section { title: "Channels", findings: vec![failed(error)] }],
+    };
+    let mut channels = Vec::new();
+    for (id, needs) in needs {
+        let Some(channel) = server.channels.get(&id) else {
+            channels.push(Finding::fault(
+                format!("the canary cannot see a channel {id} in {}", server.name()),
+                format!("Give it View Channel there, or check the id. {COPY_ID}"),
+            ));
+            continue;
+        };
+        channels.push(server.our_rights(channel, needs));
+        if probed.contains(&id) {
+            channels.extend(server.as_probe_channel(channel, bots));
+        } else if id == alerts {
+            channels.extend(server.as_alert_channel(channel, bots));
+        }
+        if id == alerts && !server.granted(identity.canary, channel).contains(TO_PIN) {
+            let what = format!("the canary cannot pin its board in {}", named(channel));
+            channels.push(Finding::advice(what, allow(TO_PIN, "the canary", channel)));
+        }
+    }
+    let mut members: Vec<_> = bots.iter().filter_map(|bot| server.bot(bot)).collect();
+    members.extend(operators.iter().filter_map(|operator| server.operator(*operator)));
+    vec![
+        Section { title: "Channels", findings: channels },
+        Section { title: "Bots and operators", findings: members },
+    ]
+}
+
+/// What Discord says of the things that the settings name. What it does not know is left out.
+struct Server {
+    canary: UserId,
+    guild: Guild,
+    channels: BTreeMap<ChannelId, Channel>,
+    members: BTreeMap<UserId, Member>,
+}
+
+impl Server {
+    async fn read(
+        rest: &Rest,
+        Identity { canary, guild, .. }: Identity,
+        channels: impl Iterator<Item = ChannelId>,
+        bots: &[Arc<BotSettings>],
+        operators: &[u64],
+    ) -> Result<Self, Error> {
+        let guild = rest.guild(guild).await?;
+        let mut server = Self { canary, guild, channels: [].into(), members: [].into() };
+        for id in channels {
+            match rest.channel(id).await {
+                Ok(channel) if channel.guild_id == Some(server.guild.id) => {
+                    server.channels.insert(id, channel);
+                }
+                Err(error) if error.is_passing() => return Err(error),
+                _ => {}
+            }
+        }
+        let overwrites =
+            server.channels.values().flat_map(|channel| &channel.permission_overwrites);
+        let ids = overwrites.map(|overwrite| overwrite.id.0).chain(operators.iter().copied());
+        let people = ids.filter(|id| !server.is_role(*id)).map(UserId);
+        let users: BTreeSet<_> = people.chain(bots.iter().map(|bot| bot.user)).collect();
+        for user in users.into_iter().chain([canary]) {
+            let member = rest.member(server.guild.id, user).await?;
+            server.members.extend(member.map(|member| (user, member)));
+        }
+        Ok(server)
+    }
+
+    fn name(&self) -> String {
+        excerpt(&self.guild.name, 100)
+    }
+
+    fn is_role(&self, id: u64) -> bool {
+        self.guild.roles.iter().any(|role| role.id.0 == id)
+    }
+
+    fn granted(&self, user: UserId, channel: &Channel) -> Permissions {
+        self.members.get(&user).map_or(Permissions::empty(), |member| {
+            permissions::granted(&self.guild, channel, (user, member), clock::wall())
+        })
+    }
+
+    /// Whether somebody with this role and nothing else can read the channel.
+    fn role_reads(&self, role: RoleId, channel: &Channel) -> bool {
+        let holder = Member { roles: vec![role], ..Member::default() };
+        permissions::granted(&self.guild, channel, (UserId(0), &holder), clock::wall())
+            .contains(VIEW)
+    }
+
+    fn our_rights(&self, channel: &Channel, needs: Permissions) -> Finding {
+        let lacks = needs - self.granted(self.canary, channel);
+        if needs != VIEW && !channel.holds_messages() {
+            let what =
+                format!("{} is a category or a forum, and takes no messages", named(channel));
+            Finding::fault(what, format!("Name a text channel. {COPY_ID}"))
+        } else if lacks.is_empty() {
+            Finding::Fine(format!("the canary has what it needs in {}", named(channel)))
+        } else {
+            lacking(lacks, "the canary", channel)
+        }
+    }
+
+    fn as_probe_channel(&self, channel: &Channel, bots: &[Arc<BotSettings>]) -> Vec<Finding> {
+        let slow_mode = (channel.rate_limit_per_user > 0).then(|| {
+            let what = format!("slow mode in {} may hold up probes and answers", named(channel));
+            Finding::advice(what, "Switch it off under Edit Channel, Overview.")
+        });
+        [self.readers(channel, bots)].into_iter().chain(slow_mode).collect()
+    }
+
+    fn readers(&self, channel: &Channel, bots: &[Arc<BotSettings>]) -> Finding {
+        if self.role_reads(RoleId(self.guild.id.0), channel) {
+            return Finding::advice(
+                format!(
+                    "everyone in the server can read {}, and all that bots say there",
+                    named(channel)
+                ),
+                "Under Edit Channel, Permissions, switch on Private Channel, and add the canary \
+                 and the bots.",
+            );
+        }
+        let belongs = |user| {
+            user == self.canary
+                || bots.iter().any(|bot| bot.user == user && bot.channel == channel.id)
+        };
+        let roles =
+            self.guild.roles.iter().filter(|role| {
+                !role.bot().is_some_and(belongs) && self.role_reads(role.id, channel)
+            });
+        let is_let_in = |user: UserId| {
+            let mut overwrites = channel.permission_overwrites.iter();
+            overwrites.any(|overwrite| overwrite.id.0 == user.0 && overwrite.allow.contains(VIEW))
+        };
+        let users = self.members.values().filter_map(|member| member.user.as_ref());
+        let users = users.filter(|user| !belongs(user.id) && is_let_in(user.id));
+        let others = roles
+            .map(|role| format!("the role {}", excerpt(&role.name, 40)))
+            .chain(users.map(|user| excerpt(&user.username, 40)));
+        let others = list(["the owner".to_owned()].into_iter().chain(others), 12);
+        Finding::Fine(format!(
+            "{} is private. Besides its bots, {others} can read it",
+            named(channel)
+        ))
+    }
+
+    fn as_alert_channel(&self, channel: &Channel, bots: &[Arc<BotSettings>]) -> Option<Finding> {
+        let readers = bots.iter().filter(|bot| self.granted(bot.user, channel).contains(VIEW));
+        let readers = list(readers.map(|bot| &bot.name), 5);
+        (!readers.is_empty()).then(|| {
+            Finding::advice(
+                format!("{readers} can read {}, and may take alerts into a prompt", named(channel)),
+                "Make it private to the canary and the people who are paged.",
+            )
+        })
+    }
+
+    /// `None` if its channel is out of sight, which is a fault of its own.
+    fn bot(&self, bot: &BotSettings) -> Option<Finding> {
+        let BotSettings { name, user, .. } = bot;
+        let check_id = format!("Check `bot` in its file. {COPY_ID}");
+        let Some(member) = self.members.get(user) else {
+            return Some(if self.is_role(user.0) {
+                Finding::fault(format!("{name}'s id is that of a role, not of the bot"), check_id)
+            } else {
+                Finding::fault(format!("{name} is not in {}", self.name()), check_id)
+            });
+        };
+        if member.user.as_ref().is_some_and(|user| !user.bot) {
+            return Some(Finding::fault(format!("{name}'s id is that of a person"), check_id));
+        } else if bot.passive {
+            return Some(Finding::Fine(format!("{name} is in the server, and is sent no probes")));
+        }
+        let channel = self.channels.get(&bot.channel)?;
+        let lacks = TO_ANSWER - self.granted(*user, channel);
+        Some(if lacks.is_empty() {
+            Finding::Fine(format!("{name} may see and write in {}", named(channel)))
+        } else if permissions::is_timed_out(member, clock::wall()) {
+            Finding::fault(
+                format!("{name} is timed out"),
+                "Right-click it, and remove the time-out.",
+            )
+        } else {
+            lacking(lacks, name.as_str(), channel)
+        })
+    }
+
+    fn operator(&self, id: u64) -> Option<Finding> {
+        (!self.is_role(id) && !self.members.contains_key(&UserId(id))).then(|| {
+            Finding::fault(
+                format!(
+                    "the operator {id} is no member or role of {}, so no page reaches them",
+                    self.name()
+                ),
+                format!("Check `discord.operators`. {COPY_ID}"),
+            )
+        })
+    }
+}
+
+fn named(channel: &Channel) -> String {
+    format!("#{}", excerpt(&channel.name, 100))
+}
+
+fn lacking(lacks: Permissions, who: &str, channel: &Channel) -> Finding {
+    let what = format!("{who} lacks {} in {}", permissions::names(lacks, channel), named(channel));
+    Finding::fault(what, allow(lacks, who, channel))
+}
+
+fn allow(permissions: Permissions, who: &str, channel: &Channel) -> String {
+    let names = permissions::names(permissions, channel);
+    format!("Under Edit Channel, Permissions, add {who} and allow {names}.")
+}

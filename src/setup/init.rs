@@ -1,0 +1,175 @@
+//! The files that `init` writes. Each is written whole or not at all.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::ops::Range;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use toml::Value;
+use toml::de::DeTable;
+use url::Url;
+
+use crate::config::{Discord, Preset};
+use crate::core::{ChannelId, UserId};
+use crate::restarter::{Scope, Unit};
+
+const CONFIG: &str = include_str!("init-config.toml");
+
+/// What `init` settles in `botcanary.toml`.
+pub(crate) struct Answers<'a> {
+    pub channel: ChannelId,
+    pub alerts: Option<ChannelId>,
+    pub api_url: &'a Url,
+    pub token_file: Option<&'a str>,
+}
+
+/// A new `botcanary.toml`, still without the answers.
+pub(crate) fn blank_config(path: &Path) -> String {
+    CONFIG.replace("{probes}", probes_folder(path))
+}
+
+/// A folder named `config` is a project's, with `probes` beside it. Any other is ours alone.
+pub(crate) fn probes_folder(config: &Path) -> &'static str {
+    let is_project = config.parent().is_some_and(|folder| folder.ends_with("config"));
+    if is_project { "../probes" } else { "probes" }
+}
+
+impl Answers<'_> {
+    /// The keys of `[discord]` and their values. One that `has` already is set even to its default.
+    fn keys(&self, has: impl Fn(&str) -> bool) -> impl Iterator<Item = (&'static str, String)> {
+        let quoted = |text: &str| Value::from(text).to_string();
+        let alerts = self.alerts.or(has("alerts").then_some(self.channel));
+        let api_url = Some(self.api_url.as_str());
+        let values = [
+            (
+                "api_url",
+                api_url.filter(|url| *url != Discord::API_URL || has("api_url")).map(quoted),
+            ),
+            ("token_file", self.token_file.map(quoted)),
+            ("alerts", alerts.map(|id| id.to_string())),
+            ("channel", Some(self.channel.to_string())),
+        ];
+        values.into_iter().filter_map(|(key, value)| Some((key, value?)))
+    }
+
+    /// As lines to paste.
+    pub fn lines(&self) -> String {
+        self.keys(|_| false).map(|(key, value)| format!("\n{key} = {value}")).collect()
+    }
+
+    /// `config` with the answers in it and all else as it was, if its shape allows that.
+    pub fn put_in(&self, config: &str) -> Option<String> {
+        let mut keys = self.keys(|key| find(config, key).is_some());
+        let edited =
+            keys.try_fold(config.to_owned(), |text, (key, value)| set(text, key, &value))?;
+        find(&edited, "channel").map(|_| edited)
+    }
+}
+
+/// Where a key of `[discord]` and its value are.
+fn find(config: &str, key: &str) -> Option<(Range<usize>, Range<usize>)> {
+    let document = DeTable::parse(config).ok()?;
+    let discord = document.get_ref().get("discord")?.get_ref().as_table()?;
+    discord.get_key_value(key).map(|(key, value)| (key.span(), value.span()))
+}
+
+/// A new key goes below `channel`, and starts as that line does: with an indent, or `discord.`.
+fn set(mut config: String, key: &str, value: &str) -> Option<String> {
+    if let Some((_, old)) = find(&config, key) {
+        config.replace_range(old, value);
+        return Some(config);
+    }
+    let (before, after) = config.split_at_checked(find(&config, "channel")?.0.start)?;
+    let start = before.rsplit('\n').next()?;
+    let (channel, rest) = after.split_once('\n').unwrap_or((after, ""));
+    Some(format!("{before}{channel}\n{start}{key} = {value}\n{rest}"))
+}
+
+pub(crate) fn bot_file(bot: UserId, preset: &Preset, unit: Option<&Unit>) -> String {
+    let restart = match unit {
+        Some(unit) => {
+            let user = if unit.scope == Scope::User { "user = true\n" } else { "" };
+            format!("[restart]\nsystemd = {}\n{user}", Value::from(unit.name.as_str()))
+        }
+        None => "# Without [restart] the canary only pages you. Take one of these four ways:\n\
+                 # [restart]\n\
+                 # systemd = \"my-bot.service\"\n\
+                 # webhook = \"https://deploy.example/hooks/my-bot\"\n\
+                 # command = [\"docker\", \"restart\", \"my-bot\"]\n\
+                 # kubernetes = \"bots/deployment/my-bot\"\n"
+            .to_owned(),
+    };
+    let Preset { name, about, .. } = preset;
+    format!(
+        "# One watched bot, which has this file's name. `botcanary check` shows its settings.\n\
+         bot = {bot}\n\
+         preset = \"{name}\"  # {about}\n\
+         \n\
+         # The preset has values for these, and they can be changed here:\n\
+         # every = \"30m\"   # or cron = \"*/15 8-20 * * MON-FRI\"\n\
+         # timeout = \"2m\"\n\
+         # failures = 3    # misses in a row that confirm a failure\n\
+         \n\
+         {restart}\
+         # max_uptime = \"6h\"  # past this, restart it at its next idle moment\n"
+    )
+}
+
+/// A bot's name in Discord as one that is safe for a file and easy to type.
+pub(crate) fn plain_name(name: &str) -> String {
+    let name: String = name.to_lowercase().chars().take(24).collect();
+    let words: Vec<_> =
+        name.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+    if words.is_empty() { "bot".to_owned() } else { words.join("-") }
+}
+
+/// Writes a file that has `mode` from its first moment. If it is a link, its target is written.
+pub(crate) fn write(path: &Path, content: &str, mode: u32) -> io::Result<()> {
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    let mut file =
+        tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
+    file.write_all(content.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Copies a file to a name beside it that is free, and that no load reads.
+pub(crate) fn back_up(path: &Path) -> io::Result<PathBuf> {
+    let mut backup = path.with_added_extension("bak");
+    while backup.symlink_metadata().is_ok() {
+        backup.add_extension("bak");
+    }
+    fs::copy(path, &backup).map(|_| backup)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn answers_change_their_own_lines_and_no_other() {
+        let api_url = &Discord::API_URL.parse().unwrap();
+        let answers = Answers {
+            channel: ChannelId(7),
+            alerts: Some(ChannelId(2)),
+            api_url,
+            token_file: Some("t"),
+        };
+        let old = "# Mine.\n[discord]\nchannel = '1' # probes\nalerts = 2\n";
+        let new = "# Mine.\n[discord]\nchannel = 7 # probes\ntoken_file = \"t\"\nalerts = 2\n";
+        assert_eq!(answers.put_in(old).unwrap(), new);
+        let dotted = "discord.channel = 7\ndiscord.alerts = 2\ndiscord.token_file = \"t\"\n";
+        assert_eq!(answers.put_in("discord.channel = 1").unwrap(), dotted);
+        assert_eq!(answers.put_in("discord = { channel = 1 }"), None);
+    }
+
+    #[test]
+    fn any_name_in_discord_makes_a_name_that_loads_and_stays_in_its_folder() {
+        let names = ["CEO Bot 🤖", "../../etc/passwd", "🤖", "Émile\n"].map(plain_name);
+        assert_eq!(names, ["ceo-bot", "etc-passwd", "bot", "émile"]);
+        assert!(names.iter().all(|name| crate::config::parse_name(name).is_ok()));
+    }
+}

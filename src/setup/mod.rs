@@ -1,0 +1,5 @@
+//! Getting from nothing to a watched fleet.
+
+pub(crate) mod doctor;
+pub(crate) mod init;
+pub(crate) mod invite;

@@ -1,0 +1,106 @@
+//! `doctor`, against a server that is set up well and then spoilt.
+
+use botcanary::sandbox::{Bot, Handshake, Limits, permission};
+
+use crate::support::Rig;
+
+/// One bot, and private channels.
+fn sound() -> (Rig, Bot) {
+    let rig = Rig::new();
+    rig.configure("discord.ready_timeout = '20s'");
+    let (bot, sandbox) = (rig.add_bot("ceo", ""), &rig.sandbox);
+    for channel in [sandbox.probes, sandbox.alerts] {
+        sandbox.overwrite(channel, sandbox.everyone().0, 0, permission::VIEW);
+        sandbox.overwrite(channel, sandbox.canary.0, permission::VIEW, 0);
+    }
+    sandbox.overwrite(sandbox.probes, bot.id.0, permission::VIEW, 0);
+    (rig, bot)
+}
+
+#[track_caller]
+fn finds(rig: &Rig, code: i32, fragments: &[&str]) {
+    let output = rig.run(&["doctor"]);
+    for fragment in fragments {
+        assert!(output.stdout.contains(fragment), "no {fragment:?} in\n{}", output.stdout);
+    }
+    assert_eq!(output.code, Some(code), "{}", output.stdout);
+    assert!(!output.stdout.contains(&rig.sandbox.token()) && !output.stdout.contains('\x1b'));
+}
+
+#[test]
+fn a_sound_set_up_passes_and_nothing_is_posted_restarted_or_written() {
+    let (rig, bot) = sound();
+    let passed =
+        ["the gateway lets the canary in", "ceo may see and write in #probes", "No faults"];
+    finds(&rig, 0, &passed);
+    assert!(rig.sandbox.requests("*").iter().all(|request| request.method == "GET"));
+    assert_eq!(bot.restarts(), 0);
+    assert!(!rig.path("state").exists());
+}
+
+#[test]
+fn it_tells_who_else_can_read_each_channel() {
+    let (rig, bot) = sound();
+    let sandbox = &rig.sandbox;
+    sandbox.overwrite(sandbox.probes, sandbox.add_role("staff", 0).0, permission::VIEW, 0);
+    sandbox.overwrite(sandbox.probes, sandbox.add_person("eve\x1b[2J").0, permission::VIEW, 0);
+    sandbox.add_role("guests", 0);
+    finds(&rig, 0, &["Besides its bots, the owner, the role staff and eve [2J can read it"]);
+
+    sandbox.overwrite(sandbox.probes, sandbox.everyone().0, 0, 0);
+    sandbox.overwrite(sandbox.alerts, bot.id.0, permission::VIEW, 0);
+    finds(&rig, 0, &["everyone in the server can read #probes", "ceo can read #alerts"]);
+}
+
+#[test]
+fn every_fault_in_the_server_is_listed_at_once_with_its_cure() {
+    let (rig, bot) = sound();
+    let sandbox = &rig.sandbox;
+    sandbox.allow_message_content(sandbox.canary, false);
+    sandbox.overwrite(sandbox.probes, sandbox.canary.0, permission::VIEW, permission::READ_HISTORY);
+    sandbox.overwrite(sandbox.alerts, sandbox.canary.0, 0, 0);
+    sandbox.overwrite(sandbox.probes, bot.id.0, permission::VIEW, permission::SEND);
+    sandbox.leave(rig.add_bot("gone", "").id);
+    rig.watch("person", sandbox.owner, "");
+    rig.watch("role", botcanary::core::UserId(sandbox.managed_role(bot.id).unwrap().0), "");
+    rig.configure("discord.operators = [123456789012345678]");
+    let faults = [
+        "switch on Message Content Intent",
+        "the canary lacks Read Message History in #probes",
+        &format!("the canary cannot see a channel {}", sandbox.alerts),
+        "add ceo and allow Send Messages",
+        "gone is not in",
+        "person's id is that of a person",
+        "role's id is that of a role",
+        "the operator 123456789012345678 is no member or role",
+        "8 faults to mend",
+    ];
+    finds(&rig, 1, &faults);
+}
+
+#[test]
+fn the_store_and_the_restarters_are_checked_even_with_a_bad_token() {
+    let (rig, _) = sound();
+    rig.sandbox.revoke_token(rig.sandbox.canary);
+    let store = rig.write("state/botcanary.db", "not a database, and long enough to show it");
+    rig.watch("qa", rig.sandbox.add_account("qa"), "restart.command = ['./no-such-program']");
+    finds(&rig, 1, &["Reset Token", "is corrupt", "no-such-program", "3 faults to mend"]);
+    assert!(std::fs::read_to_string(store).unwrap().starts_with("not a database"));
+}
+
+#[test]
+fn a_gateway_that_never_greets_is_a_fault() {
+    let (rig, _) = sound();
+    rig.configure("discord.ready_timeout = '300ms'");
+    rig.sandbox.set_handshake(Handshake::NoHello);
+    finds(&rig, 1, &["the gateway sent no HELLO", "must let WebSockets through"]);
+}
+
+#[test]
+fn it_spends_no_login_when_few_are_left() {
+    let (rig, _) = sound();
+    rig.sandbox.set_limits(Limits { identifies: 2, ..Limits::REHEARSAL });
+    finds(&rig, 0, &[]);
+    finds(&rig, 1, &["only 1 of the day's 2 logins are left"]);
+    assert_eq!(rig.sandbox.identifies(rig.sandbox.canary), 1);
+}

@@ -1,0 +1,147 @@
+//! `init` without a terminal, and `invite`.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use botcanary::sandbox::Behaviour;
+
+use crate::support::{BINARY, Output, Process, Rig, wait_until};
+
+const CONFIG: &str = ".config/botcanary/botcanary.toml";
+const TOKEN: &str = ".config/botcanary/discord-token";
+
+/// A user who has a token in a file, and nothing else.
+fn newcomer() -> Rig {
+    let rig = Rig::new();
+    fs::remove_dir_all(rig.path("config")).unwrap();
+    rig.write("pasted", format!("Bot {}\r\n", rig.sandbox.token()));
+    rig
+}
+
+/// It names the config, so that one elsewhere on this machine is never found.
+fn botcanary(rig: &Rig, words: &str) -> Command {
+    let mut command = rig.program(BINARY);
+    command.args(words.split_whitespace()).env("BOTCANARY_CONFIG", rig.path(CONFIG));
+    command
+}
+
+fn start_init(rig: &Rig, flags: &str) -> Process {
+    let words = format!("init --api-url {} {flags}", rig.sandbox.api_url());
+    Process::spawn(&mut botcanary(rig, &words))
+}
+
+fn init(rig: &Rig, flags: &str) -> Output {
+    start_init(rig, flags).wait()
+}
+
+fn read(rig: &Rig, file: &str) -> String {
+    fs::read_to_string(rig.path(file)).unwrap()
+}
+
+#[test]
+fn a_newcomer_gets_from_a_token_to_an_answered_probe() {
+    let rig = newcomer();
+    let sandbox = &rig.sandbox;
+    sandbox.add_bot("CEO Bot");
+    sandbox.add_bot("music");
+    sandbox.allow_message_content(sandbox.canary, false);
+    sandbox.leave(sandbox.canary);
+
+    let mut init =
+        start_init(&rig, "--token-file pasted --channel probes --alerts #alerts --bot ceo-bot");
+    wait_until("the word on the intent", || init.stdout().contains("switch on Message Content"));
+    sandbox.allow_message_content(sandbox.canary, true);
+    wait_until("the invite link", || init.stdout().contains("permissions=117760"));
+    sandbox.join(sandbox.canary, 117_760);
+    let said = init.wait().success();
+
+    assert!(said.contains("ceo-bot answered in") && !said.contains(&sandbox.token()), "{said}");
+    assert_eq!(read(&rig, TOKEN), sandbox.token() + "\n");
+    assert_eq!(rig.path(TOKEN).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert!(!rig.path(".config/botcanary/probes/music.toml").exists());
+    Process::spawn(&mut botcanary(&rig, "doctor")).wait().success();
+}
+
+#[test]
+fn a_second_run_needs_no_answers_and_adds_only_what_is_new() {
+    let rig = newcomer();
+    rig.sandbox.add_bot("ceo");
+    let first = "--token-file pasted --channel probes --bot ceo:hermes:user/ceo --no-probe";
+    init(&rig, first).success();
+    let files =
+        || [CONFIG, TOKEN, ".config/botcanary/probes/ceo.toml"].map(|file| read(&rig, file));
+    let before = files();
+    assert!(before[2].contains("systemd = \"ceo.service\"\nuser = true"), "{}", before[2]);
+    assert!(!init(&rig, first).success().contains("Wrote"));
+
+    let namesake = rig.sandbox.add_bot("CEO!");
+    init(&rig, "--all-bots --no-probe").success();
+    assert_eq!(files(), before);
+    assert!(read(&rig, ".config/botcanary/probes/ceo-2.toml").contains(&namesake.id.to_string()));
+}
+
+#[test]
+fn nothing_is_overwritten_unasked_and_what_is_overwritten_is_kept() {
+    let rig = newcomer();
+    rig.sandbox.add_bot("ceo");
+    init(&rig, "--token-file pasted --channel probes --bot ceo --no-probe").success();
+    let mine = format!("retention = '30d' # mine\n{}", read(&rig, CONFIG));
+    rig.write(CONFIG, &mine);
+
+    let refused = init(&rig, "--channel general --no-probe");
+    assert_eq!((refused.code, read(&rig, CONFIG)), (Some(1), mine.clone()));
+    assert!(init(&rig, "--bot ceo:plain --no-probe").success().contains("--force would change it"));
+    assert!(read(&rig, ".config/botcanary/probes/ceo.toml").contains("preset = \"llm\""));
+
+    init(&rig, "--channel general --no-probe --force").success();
+    let [old, new] = [rig.sandbox.probes, rig.sandbox.general].map(|id| id.to_string());
+    assert_eq!(read(&rig, CONFIG), mine.replace(&old, &new));
+    assert_eq!(read(&rig, &format!("{CONFIG}.bak")), mine);
+}
+
+#[test]
+fn a_bot_that_ignores_bots_gets_its_recipe_with_the_real_ids() {
+    let rig = Rig::new();
+    rig.configure("discord.ready_timeout = '20s'\ndefaults.timeout = '3s'");
+    rig.sandbox.add_bot("hermes").set(Behaviour::IgnoresBots);
+    let said = rig.run(&["init", "--all-bots"]).success();
+    assert!(said.contains(&format!("DISCORD_NO_THREAD_CHANNELS={}", rig.sandbox.probes)), "{said}");
+}
+
+#[test]
+fn each_missing_or_wrong_answer_names_its_flag() {
+    let rig = newcomer();
+    rig.write("wrong", "not.the.token");
+    let refusals = [
+        ("", "--token-file"),
+        ("--token-file wrong", "Reset Token"),
+        ("--token-file /dev/zero", "the token file"),
+        ("--token-file pasted", "--channel"),
+        ("--server elsewhere", "--server: `elsewhere`"),
+        ("--channel lobby", "--channel: `lobby` is not among probes, alerts and general"),
+        ("--channel probes --bot nobody", "--bot: there is no `nobody`"),
+        ("--bot ceo:hermez", "hermes"),
+    ];
+    for (flags, named) in refusals {
+        let output = init(&rig, flags);
+        let said = output.stderr.replace('│', "").split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(output.code != Some(0) && said.contains(named), "{flags}: {output:?}");
+    }
+    rig.sandbox.leave(rig.sandbox.canary);
+    assert!(init(&rig, "--wait 200ms").stderr.contains("gave up waiting for the canary to join"));
+}
+
+#[test]
+fn the_invite_link_needs_no_config_and_no_network() {
+    let rig = newcomer();
+    let mut command = botcanary(&rig, "invite");
+    let link = Process::spawn(command.env("DISCORD_TOKEN", rig.sandbox.token())).wait().success();
+    let right = format!(
+        "https://discord.com/oauth2/authorize?client_id={}&scope=bot+applications.commands\
+         &permissions=117760\n",
+        rig.sandbox.canary
+    );
+    assert_eq!(link, right);
+    assert!(rig.sandbox.requests("*").is_empty());
+}
