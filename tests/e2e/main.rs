@@ -10,8 +10,6 @@ mod demo;
 mod doctor;
 mod init;
 mod link;
-mod link;
 mod looking;
-mod openapi;
 mod openapi;
 mod tls;
