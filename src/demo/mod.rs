@@ -15,8 +15,9 @@ use tokio::time::{Instant, sleep};
 use self::narrator::Narrator;
 use self::screen::Screen;
 use self::stage::{FAILURES, Scene, Stage, TIMEOUT};
+use crate::clock;
 use crate::core::words::count;
-use crate::core::{Outcome, Phase, State, Verdict, span};
+use crate::core::{Outcome, Phase, ProbeRecord, State, Verdict, span};
 use crate::sandbox::{Behaviour, Bot, Message, Shape};
 
 /// How long a step may take before the demo fails. Only a fault comes near it.
@@ -133,6 +134,8 @@ impl Demo {
             alerts.find(|message| !message.pinned && message.text().contains("is back"))
         };
         self.until("the incident's card", |_| card().is_some()).await?;
+        let is_quiet = sandbox.pings(sandbox.alerts, sandbox.owner).is_empty();
+        ensure!(is_quiet, "a rescue that worked should have paged nobody");
         self.screen.prose("The card in #alerts, which woke nobody:");
         self.quote("canary", card().as_ref());
         Ok(())
@@ -142,33 +145,38 @@ impl Demo {
         self.screen.chapter("Discord goes down");
         self.screen.prose("Now no bot answers. A plain prober would restart all three.");
         let sandbox = self.stage.sandbox.clone();
-        // It strikes with a probe open, which is when it looks most like a dead bot.
-        let [_, docs, _] = self.stage.bots.clone();
-        docs.set_delay(TIMEOUT / 2);
-        let probed = || sandbox.pings(sandbox.probes, docs.id).len();
-        let before = probed();
-        self.until("a probe of docs", |_| probed() > before).await?;
-        sandbox.begin_outage();
-        let began = Instant::now();
 
-        let scene =
-            self.until("the canary to notice", |scene| scene.all_are(State::Unknown)).await?;
-        self.screen.prose("A miss counts only if the canary itself could see. So it cannot tell,");
-        self.screen.prose("and it restarts nothing on a guess.");
-        let voids = scene.probes.iter().filter(|probe| probe.outcome == Outcome::Void).count();
+        sandbox.begin_outage();
+        let began = clock::wall();
+
+        self.until("the canary to notice", |scene| scene.all_are(State::Unknown)).await?;
+        self.screen.prose(
+            "A miss counts only if the canary itself could see. These probes are void, and it \
+             restarts nothing on a guess.",
+        );
         let alarm = || sandbox.hook_calls(stage::NOTIFY).into_iter().next_back();
-        let long_enough = |_: &Scene| began.elapsed() > TIMEOUT * FAILURES && alarm().is_some();
-        self.until("the alert that needs no Discord", long_enough).await?;
+        let is_long_enough =
+            |_: &Scene| clock::wall() > began + TIMEOUT * FAILURES && alarm().is_some();
+        self.until("the alert that needs no Discord", is_long_enough).await?;
         self.screen.prose("It tells you so by a route that does not need Discord:");
         self.screen
             .quote("webhook", &alarm().map(|call| stage::alert_text(&call)).unwrap_or_default());
 
         sandbox.mend();
-        docs.set_delay(Duration::from_millis(250));
-        self.screen.chapter(&format!("Discord is back after {}", span(began.elapsed())));
-        let scene =
-            self.until("every bot to answer again", |scene| scene.all_are(State::Healthy)).await?;
-        self.screen.prose(&format!("{} void, and no restart.", count(voids, "probe")));
+        let ended = clock::wall();
+        self.screen.chapter(&format!("Discord is back after {}", span(ended.since(began))));
+        let is_proven = |scene: &Scene| {
+            let is_answered =
+                |probe: &ProbeRecord| probe.sent_at > began && probe.outcome.is_answer();
+            scene.all_are(State::Healthy)
+                && scene.bots.iter().all(|bot| scene.probes_of(bot.name.as_str()).any(is_answered))
+        };
+        let scene = self.until("every bot to answer again", is_proven).await?;
+        let voids = scene.probes.iter().filter(|probe| probe.outcome == Outcome::Void).count();
+        self.screen.prose(&format!(
+            "{} counted neither for nor against a bot.",
+            count(voids, "void probe")
+        ));
         Ok(scene)
     }
 

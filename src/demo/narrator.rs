@@ -7,12 +7,12 @@ use super::screen::{Screen, Tone, glyph};
 use super::stage::Scene;
 use crate::clock;
 use crate::core::words::{count, list};
-use crate::core::{Outcome, ProbeRecord, Purpose, State, Time, Verdict, span};
+use crate::core::{ProbeRecord, Purpose, State, Time, Verdict, span};
 
 #[derive(Default)]
 pub struct Narrator {
     told: HashSet<String>,
-    /// The bot whose every probe is told, and from when. Of the others, only voids are.
+    /// The bot whose every probe is told, and from when.
     followed: Option<(String, Time)>,
     /// The state that all bots were last in together.
     common: Option<State>,
@@ -61,15 +61,15 @@ impl Narrator {
             .followed
             .as_ref()
             .is_some_and(|(bot, since)| bot == name && probe.sent_at >= *since);
-        let is_new = self.is_new(format!("probe {} {}", probe.id, probe.outcome));
-        if !is_new || !(is_followed || probe.outcome == Outcome::Void) {
+        if !is_followed || !self.is_new(format!("probe {} {}", probe.id, probe.outcome)) {
             return;
         }
         let (tone, mark) = glyph(probe);
         let text = match (probe.latency_ms, probe.cause()) {
             (Some(millis), _) => {
                 let bar = "■".repeat(usize::try_from(millis / 50).unwrap_or(0).min(40));
-                format!("answered in {:<6} {bar}", span(Duration::from_millis(millis)))
+                let line = format!("answered in {:<6} {bar}", span(Duration::from_millis(millis)));
+                line.trim_end().to_owned()
             }
             (_, Some(cause)) => format!("{}: {}", probe.outcome, cause.phrase()),
             _ => format!("void: {}", probe.detail.as_deref().unwrap_or_default()),

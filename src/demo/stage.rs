@@ -91,7 +91,8 @@ impl Stage {
         for bot in &self.bots {
             text = text.replace(&format!("<@{}>", bot.id), &format!("@{}", bot.name));
         }
-        let markup = Regex::new(r"<t:(\d+)(?::\w)?>|\\(.)|\]\(<?http[^)]*\)|\*\*|-# |[`\[]");
+        let markup =
+            Regex::new(r" \(<t:\d+:R>\)|<t:(\d+)(?::\w)?>|\\(.)|\]\(<?http[^)]*\)|\*\*|-# |[`\[]");
         let plain = |found: &Captures| match (found.get(1), found.get(2)) {
             (Some(seconds), _) => {
                 let time = Time::from_millis(seconds.as_str().parse().unwrap_or(0) * 1_000);
@@ -110,7 +111,8 @@ impl Stage {
 
 /// The words of an alert that was sent to `notify.webhook`.
 pub fn alert_text(call: &Request) -> String {
-    call.json()["text"].as_str().map_or_else(|| call.text(), str::to_owned)
+    let alert = call.json();
+    ["title", "message"].map(|part| alert[part].as_str().unwrap_or_default()).join("\n")
 }
 
 fn write_files(folder: &Path, sandbox: &Sandbox, bots: &[Bot]) -> std::io::Result<()> {

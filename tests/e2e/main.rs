@@ -13,3 +13,5 @@ mod link;
 mod looking;
 mod openapi;
 mod tls;
+mod link;
+mod openapi;

@@ -218,7 +218,8 @@ impl Rig {
         suits: impl Fn(&Value) -> bool,
     ) -> Value {
         wait_within(PATIENCE, what, || {
-            let Output { stdout, stderr, .. } = self.run(&[args, &["--json"]].concat());
+            let Output { code, stdout, stderr } = self.run(&[args, &["--json"]].concat());
+            assert_ne!(code, Some(2), "waiting will not mend this: {stderr}");
             let all: Vec<Value> = serde_json::from_str(&stdout).unwrap_or_default();
             let last = all.iter().skip(all.len().saturating_sub(10)).map(|one| format!("{one}\n"));
             all.iter()
