@@ -76,6 +76,9 @@ pub enum EventFault {
     Reorder,
 }
 
+/// Stands for a request to open a gateway socket, at whatever path.
+pub const SOCKET_ROUTE: &str = "GET /gateway/socket";
+
 type EventFilter = Box<dyn FnMut(&str, &Value) -> bool + Send>;
 
 #[derive(Default)]
@@ -89,13 +92,16 @@ pub struct Faults {
 }
 
 impl Faults {
-    pub fn for_request(&mut self, route: &str, is_discord: bool) -> Option<HttpFault> {
+    pub fn for_request(&mut self, route: &str) -> Option<HttpFault> {
+        let is_discord = !route.contains(" /hooks/");
+        let is_rest = is_discord && route != SOCKET_ROUTE;
         if self.outage && is_discord {
             return Some(HttpFault::Html(503));
         }
-        let (_, fault, left) = self.http.iter_mut().find(|(wanted, _, left)| {
-            *left > 0 && (wanted == route || wanted == "*" && is_discord)
-        })?;
+        let (_, fault, left) = self
+            .http
+            .iter_mut()
+            .find(|(wanted, _, left)| *left > 0 && (wanted == route || wanted == "*" && is_rest))?;
         *left -= 1;
         Some(fault.clone())
     }

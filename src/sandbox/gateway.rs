@@ -55,6 +55,7 @@ pub async fn serve(world: Shared, mut socket: WebSocket, at_resume_url: bool) {
             }
         }
     };
+    // The session is offline from here on, which somebody may be waiting for.
     world.write(|_| drop(queue));
     end(socket, how).await;
 }

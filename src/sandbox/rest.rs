@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::draft::Draft;
+use super::faults::SOCKET_ROUTE;
 use super::world::{Shared, World};
 use super::{HttpFault, Knock, Refusal, Request, gateway, routes};
 
@@ -114,7 +115,7 @@ pub async fn serve(State(world): State<Shared>, incoming: extract::Request) -> R
         let hook = request.path.strip_prefix("/hooks/").map(str::to_owned);
         let token = request.header("authorization").filter(|token| token.starts_with("Bot "));
         request.bot = token.and_then(|token| world.authenticate(token));
-        let fault = world.faults.for_request(&request.route, hook.is_none());
+        let fault = world.faults.for_request(&request.route);
         let reply = match (fault.as_ref().and_then(Reply::instead), &hook) {
             (Some(reply), _) => reply,
             (None, Some(name)) => {
@@ -138,7 +139,7 @@ async fn upgrade(world: Shared, incoming: extract::Request) -> Response {
     let at_resume_url = incoming.uri().path().starts_with("/resume");
     let fault = world.write(|world| {
         world.log.knock(Knock::Connect);
-        world.faults.for_request("GET /gateway/socket", world.faults.outage)
+        world.faults.for_request(SOCKET_ROUTE)
     });
     if let Some(reply) = fault.as_ref().and_then(Reply::instead) {
         return reply.send(fault).await;

@@ -25,10 +25,11 @@ fn description() -> Option<&'static Description> {
 
 fn assert_all_conform(description: &Description, sandbox: &Sandbox) {
     description.assert_allows_our_requests(sandbox);
-    for request in sandbox.requests("*") {
-        let response = String::from_utf8_lossy(&request.response);
-        assert_eq!(description.check_response(&request), Ok(()), "{}: {response}", request.route);
-    }
+    let faults = sandbox.requests("*").into_iter().filter_map(|request| {
+        Some(format!("{}: {}\n", request.route, description.check_response(&request).err()?))
+    });
+    let faults: String = faults.collect();
+    assert!(faults.is_empty(), "the sandbox does not answer as Discord does:\n{faults}");
 }
 
 #[tokio::test]

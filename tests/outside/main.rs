@@ -3,7 +3,7 @@
 
 mod kubernetes;
 mod own_bots;
-mod process_managers;
 mod own_bots;
+mod process_managers;
 #[path = "../support/mod.rs"]
 pub mod support;
