@@ -1,6 +1,5 @@
 //! The real binary, or one of its edges, against the sandbox. These tests need only Rust and `sh`.
 
-mod sandbox;
 #[path = "../support/mod.rs"]
 pub mod support;
 
@@ -10,8 +9,7 @@ mod demo;
 mod doctor;
 mod init;
 mod link;
-mod link;
 mod looking;
 mod openapi;
-mod openapi;
+mod sandbox;
 mod tls;
