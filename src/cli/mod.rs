@@ -24,6 +24,7 @@ mod restart;
 mod resume;
 mod run;
 mod status;
+mod unit;
 mod why;
 
 use std::path::PathBuf;
@@ -59,6 +60,7 @@ commands! {
     Check(check::Args),
     Doctor(doctor::Args),
     Admit(admit::Args),
+    Unit(unit::Args),
     Demo(demo::Args),
 
     // Watching.

@@ -75,7 +75,8 @@ mod tests {
     /// Whether a question that takes `seconds` was answered, and after how many seconds in all.
     async fn ask(lanes: &Lanes, place: &str, seconds: u64) -> (bool, u64) {
         let start = Instant::now();
-        let result = lanes.pass(place, LIMIT, sleep(Duration::from_secs(seconds))).await;
+        let question = async { sleep(Duration::from_secs(seconds)).await };
+        let result = lanes.pass(place, LIMIT, question).await;
         (result.is_ok(), start.elapsed().as_secs())
     }
 

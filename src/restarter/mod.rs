@@ -23,7 +23,6 @@ use tokio::time::timeout;
 use crate::core::{Inspection, Policy, RestartRecord, RestartResult, Unreachable, span};
 pub use finding::Finding;
 pub use spec::*;
-pub(crate) use systemd::polkit;
 
 /// One way to restart a service. The caller keeps the deadlines: it drops a future that is late.
 trait Restarter: Sync {
@@ -179,6 +178,3 @@ impl Restarters {
         timeout(Self::LOOK_LIMIT, systemd::likely_units(&self.0.buses)).await.unwrap_or_default()
     }
 }
-
-#[cfg(test)]
-mod tests;

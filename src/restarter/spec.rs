@@ -175,6 +175,10 @@ impl Host {
         Ok(Self(if keeps_scheme { text.to_owned() } else { format!("{scheme}{destination}") }))
     }
 
+    pub fn user(&self) -> Option<&str> {
+        Some(self.0.trim_start_matches("ssh://").rsplit_once('@')?.0)
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -334,3 +338,6 @@ impl fmt::Display for Workload {
         write!(f, "{}/{}/{}", self.namespace, self.kind, self.name)
     }
 }
+
+#[cfg(test)]
+mod tests;

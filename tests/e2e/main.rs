@@ -13,3 +13,4 @@ mod looking;
 mod openapi;
 mod sandbox;
 mod tls;
+mod restarters;

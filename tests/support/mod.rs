@@ -71,3 +71,21 @@ pub fn installed(path: &str) -> PathBuf {
     assert!(path.exists(), "{} is missing: run this test through .ci/outside", path.display());
     path
 }
+
+/// A person's restart, for a test that calls a restarter itself. Its reason needs escaping.
+pub fn restart_record() -> botcanary::core::RestartRecord {
+    use botcanary::core::{RestartId, RestartRecord, Time, Trigger, Verdict};
+    RestartRecord {
+        id: RestartId(7),
+        service: "fleet".into(),
+        bots: vec!["ceo".into(), "ops".into()],
+        incidents: Vec::new(),
+        started_at: Time::default(),
+        trigger: Trigger::Person,
+        reason: r#"<"a"> & {bot}\"#.to_owned(),
+        fresh: false,
+        result: Verdict::Running,
+        detail: None,
+        ended_at: None,
+    }
+}

@@ -182,3 +182,6 @@ fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Error> {
         )
     })
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,13 +1,9 @@
 //! Finds what in a watched unit works against the canary, and writes the drop-in that mends it.
 
-use std::time::Duration;
-
 use super::properties::Properties;
+use crate::config::Preset;
 use crate::core::{Bytes, Policy, span};
 use crate::restarter::{Finding, Scope, Unit};
-
-/// How long a framework may take to stop, where that is more than a few seconds.
-const STOP_TIMES: [(&str, Duration); 1] = [("openclaw", Duration::from_secs(330))];
 
 /// What is wrong, and the line of a drop-in that mends it.
 type Flaw = (String, String);
@@ -97,7 +93,8 @@ fn throttle(properties: &Properties, policy: &Policy) -> Option<Flaw> {
 }
 
 fn short_stop(properties: &Properties, presets: &[&str]) -> Option<Flaw> {
-    let (preset, needs) = STOP_TIMES.into_iter().find(|(preset, _)| presets.contains(preset))?;
+    let stop_time = |&name| Some((Preset::find(name).ok()?.stop_time?, name));
+    let (needs, preset) = presets.iter().filter_map(stop_time).max()?;
     let stop = properties.duration("TimeoutStopUSec").filter(|&stop| stop < needs)?;
     Some((
         format!("is killed {} into a stop, and {preset} may need {}", span(stop), span(needs)),

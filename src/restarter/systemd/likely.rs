@@ -52,7 +52,7 @@ async fn ranked_units(buses: &Buses, scope: Scope) -> Result<Vec<(usize, Unit)>,
 }
 
 /// Lower is likelier. A unit that somebody wrote by hand is a candidate whatever it is called.
-fn rank(words: &str, by_hand: bool) -> Option<usize> {
+pub(super) fn rank(words: &str, by_hand: bool) -> Option<usize> {
     let words = words.to_lowercase();
     let telling = TELLING_WORDS.iter().position(|word| words.contains(word));
     let is_other = KNOWN_OTHERS.iter().any(|other| words.contains(other));

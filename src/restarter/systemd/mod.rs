@@ -3,7 +3,6 @@
 mod audit;
 mod bus;
 mod likely;
-pub(crate) mod polkit;
 mod properties;
 pub(super) mod ssh;
 
@@ -187,3 +186,6 @@ impl Unit {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

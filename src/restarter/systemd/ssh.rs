@@ -53,7 +53,7 @@ async fn call(tools: &Tools, host: &Host, words: &[&str]) -> Result<String, Erro
 }
 
 /// In braces, so that a script that was cut short runs nothing.
-fn script(words: &[&str]) -> String {
+pub(super) fn script(words: &[&str]) -> String {
     let quoted: Vec<_> =
         words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect();
     format!("{{\n{SCRIPT}\nprintf '{BEGIN}'\n{}\n}} </dev/null\n", quoted.join(" "))

@@ -1,0 +1,54 @@
+use super::*;
+
+#[test]
+fn a_unit_may_leave_out_its_suffix_and_can_never_be_a_pattern_or_an_option() {
+    for (written, name) in [(" ceo\n", "ceo.service"), ("bot@a.b.service", "bot@a.b.service")] {
+        assert_eq!(UnitName::parse(written).unwrap().as_str(), name);
+    }
+    for bad in ["", "ceo*", "-H", "a b", "a;b", "bot@.service", "bots.target", &"x".repeat(300)] {
+        assert!(UnitName::parse(bad).is_err(), "{bad}");
+    }
+}
+
+#[test]
+fn a_host_can_never_be_an_option() {
+    for bad in ["", "-oProxyCommand=x", "-v", "ops@-v", "ssh://-v", "box2 -p 22", "$(x)", "ops@"] {
+        assert!(Host::parse(bad).is_err(), "{bad}");
+    }
+    let host = Host::parse("ops@box2:2222").unwrap();
+    assert_eq!((host.as_str(), host.user()), ("ssh://ops@box2:2222", Some("ops")));
+    assert_eq!(Host::parse("ssh://box2"), Host::parse("box2"));
+}
+
+#[test]
+fn a_workload_takes_kubectls_spellings() {
+    let name = |text| Workload::parse(text).map(|workload| workload.to_string()).ok();
+    assert_eq!(name("bots/Deployment.apps/ceo").unwrap(), "bots/deployment/ceo");
+    assert_eq!(name("bots/sts/ceo").unwrap(), "bots/statefulset/ceo");
+    assert_eq!(["deploy/ceo", "bots/pod/ceo", "bots/deploy/--all"].map(name), [None, None, None]);
+}
+
+#[test]
+fn a_misspelt_placeholder_is_refused_and_json_is_not() {
+    assert_eq!(Webhook::check_body(r#"{"a": {"b": "{bot}"}, "c": {}}"#), Ok(()));
+    assert!(Webhook::check_body("{bott}").unwrap_err().contains("`{bott}` is not a placeholder"));
+}
+
+#[test]
+fn a_commands_arguments_tell_services_apart_and_are_never_shown() {
+    let spec = |argument: &str| {
+        let program = Program::parse(vec!["/bin/curl".into(), argument.into()], Path::new("/"));
+        let how = How::Command(program.unwrap());
+        Spec { how, timeout: Duration::ZERO, fresh: None, report_file: None }
+    };
+    // The name keys the budget in the store, so it must never change.
+    assert_eq!(spec("hunter2").service_name().as_str(), "curl-806017086a");
+    assert_ne!(spec("hunter2").service_name(), spec("hunter3").service_name());
+    assert!(!format!("{:?}", spec("hunter2")).contains("hunter2"));
+}
+
+#[test]
+fn a_command_written_as_one_line_is_refused_with_the_cure() {
+    let refusal = Program::parse(vec!["docker restart ceo".into()], Path::new("/")).unwrap_err();
+    assert!(refusal.contains("quote each word"), "{refusal}");
+}

@@ -1,1 +1,0 @@
-//! The restarters, against real processes and sockets.

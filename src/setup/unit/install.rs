@@ -1,0 +1,179 @@
+//! Writes the service's files, and has systemd start it.
+
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use miette::{IntoDiagnostic, Result, WrapErr, bail, miette};
+
+use super::rights::{RULE_FILE, polkit_rule};
+use super::{Account, MARK, OWN_FOLDER, OWN_USER, Service, system_units};
+use crate::config::Environment;
+use crate::core::words::excerpt;
+use crate::restarter::Scope;
+
+const USER_FILE: &str = "/etc/sysusers.d/botcanary.conf";
+
+/// With a `root`, it only writes the files, below that folder. `tell` hears of each step.
+pub(crate) fn install(
+    service: &Service,
+    root: Option<&Path>,
+    mut tell: impl FnMut(String) -> Result<()>,
+) -> Result<()> {
+    let mut files = service.files()?;
+    for (path, _) in &mut files {
+        if let Some(root) = root {
+            *path = root.join(path.strip_prefix("/").unwrap_or(path));
+        }
+        if fs::read(&path).is_ok_and(|old| !String::from_utf8_lossy(&old).contains(MARK)) {
+            bail!(
+                help = "Move it away, and try again.",
+                "{} is not ours to replace",
+                path.display()
+            );
+        }
+    }
+    if root.is_none() {
+        service.prepare(&mut tell)?;
+    }
+    for (path, text) in &files {
+        write(path, text, 0o644)?;
+        tell(format!("Wrote {}", path.display()))?;
+    }
+    if root.is_none() {
+        service.start(&mut tell)?;
+    }
+    Ok(())
+}
+
+impl Service<'_> {
+    fn files(&self) -> Result<Vec<(PathBuf, String)>> {
+        if self.account.scope() == Scope::User {
+            let ours = Environment::of_process().user_config();
+            let folder = ours.as_ref().and_then(|file| file.ancestors().nth(2));
+            let folder = folder.ok_or_else(|| miette!("this user has no home: set HOME"))?;
+            return Ok(vec![(folder.join("systemd/user/botcanary.service"), self.unit())]);
+        }
+        let mut files = vec![
+            ("/etc/systemd/system/botcanary.service".into(), self.unit()),
+            // Even with no units in it, so that it takes back what an earlier one allowed.
+            (RULE_FILE.into(), polkit_rule(self.config, None, self.account.name())),
+        ];
+        if self.account == Account::Own {
+            files.push((USER_FILE.into(), format!("# {MARK}\n{}", own_user())));
+        }
+        Ok(files)
+    }
+
+    /// Sees to what the service needs, before any unit is written that could not start.
+    fn prepare(&self, tell: &mut impl FnMut(String) -> Result<()>) -> Result<()> {
+        let is_system = self.account.scope() == Scope::System;
+        if !Path::new("/run/systemd/system").exists() {
+            bail!(
+                help = "`--root FOLDER` writes the files alone.",
+                "systemd does not run this machine"
+            );
+        }
+        if is_system && !rustix::process::geteuid().is_root() {
+            bail!(
+                help = "Use sudo, or add `--user` for a unit of your own.",
+                "only root may install a system unit"
+            );
+        }
+        let token_file = self.token_file();
+        if !token_file.exists() {
+            write(&token_file, self.config.token()?.expose(), 0o600)?;
+            tell(format!("Wrote {}", token_file.display()))?;
+        }
+        if !is_system {
+            return Ok(());
+        }
+        if self.account == Account::Own {
+            self.run(Command::new("systemd-sysusers").args(["--inline", &own_user()]))?;
+        }
+        let (user, state) = (self.account.name(), &self.config.state);
+        let as_user = |program: &Path| {
+            let mut command = Command::new("runuser");
+            command.args(["-u", user, "--"]).arg(program).current_dir("/");
+            command
+        };
+        let readable =
+            self.run(as_user(&self.binary).arg("check").arg("--config").arg(&self.config.path));
+        readable.map_err(|error| {
+            miette!(
+                help = format!(
+                    "A home folder is often closed to other users. Copy the program to /usr/local/bin \
+                     (sudo install {} /usr/local/bin) and the files to /etc/botcanary. Or keep them \
+                     where they are, with `--run-as YOU` or `--user`.",
+                    self.binary.display()
+                ),
+                "the user {user} cannot run botcanary on {}: {error}",
+                self.config.path.display()
+            )
+        })?;
+        if state.starts_with(OWN_FOLDER) {
+            return Ok(());
+        }
+        if !state.exists() {
+            self.run(Command::new("install").args(["-d", "-m", "700", "-o", user]).arg(state))?;
+        }
+        self.run(as_user("test".as_ref()).arg("-w").arg(state)).map(drop).map_err(|_| {
+            let state = state.display();
+            miette!(
+                help = format!(
+                    "Hand it over (sudo chown -R {user}: {state}), or set state = \"{OWN_FOLDER}\"."
+                ),
+                "the user {user} cannot write to the state folder {state}"
+            )
+        })
+    }
+
+    fn start(&self, tell: &mut impl FnMut(String) -> Result<()>) -> Result<()> {
+        let scope = format!("--{}", self.account.scope());
+        for words in [&["daemon-reload"][..], &["enable", "botcanary"], &["restart", "botcanary"]] {
+            self.run(Command::new("systemctl").arg(&scope).args(words))?;
+        }
+        tell(format!("Enabled and started it. To follow it: journalctl {scope} -fu botcanary"))?;
+        let version = self.run(Command::new("pkaction").arg("--version"));
+        let reads_rules = version.is_ok_and(|version| !version.contains(" 0.105"));
+        if !reads_rules && !system_units(self.config, None).is_empty() {
+            tell("No polkit here reads rules, so it may restart nothing yet: install polkitd, or see \
+                  `botcanary unit --sudoers`.".to_owned())?;
+        }
+        Ok(())
+    }
+
+    /// Returns what it printed.
+    fn run(&self, command: &mut Command) -> Result<String> {
+        let name = command.get_program().display().to_string();
+        for variable in self.config.secret_variables() {
+            command.env_remove(variable);
+        }
+        let output = command.stdin(Stdio::null()).output().into_diagnostic();
+        let output = output.wrap_err_with(|| format!("cannot run {name}"))?;
+        if !output.status.success() {
+            bail!("{name} failed: {}", excerpt(&String::from_utf8_lossy(&output.stderr), 400));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+}
+
+/// A line for systemd-sysusers.
+fn own_user() -> String {
+    format!("u {OWN_USER} - \"botcanary\" {OWN_FOLDER}")
+}
+
+/// All at once, since systemd and polkit may read it at any moment.
+fn write(path: &Path, text: &str, mode: u32) -> Result<()> {
+    let attempt = || {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        writeln!(file, "{text}")?;
+        file.as_file().set_permissions(Permissions::from_mode(mode))?;
+        file.persist(path).map(drop).map_err(|error| error.error)
+    };
+    attempt().into_diagnostic().wrap_err_with(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,158 @@
+//! Runs the canary as a systemd service: its unit, its rights, and their installation.
+
+mod install;
+mod rights;
+mod text;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use miette::{Result, bail};
+
+pub(crate) use self::install::install;
+pub(crate) use self::rights::{polkit_rule, sudoers};
+use crate::config::{Config, TOKEN_CREDENTIAL};
+use crate::restarter::{Host, How, Scope, Spec, UnitName};
+
+pub(crate) const OWN_USER: &str = "botcanary";
+/// The service's `StateDirectory`, which is also its own user's home.
+pub(crate) const OWN_FOLDER: &str = "/var/lib/botcanary";
+/// Begins each file that we write, and may therefore replace.
+const MARK: &str = "Written by `botcanary unit`, which replaces it when it is run again.";
+
+/// Who runs the canary.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Account {
+    /// A system unit, with a user that is made for it.
+    Own,
+    /// A system unit, with a user that exists.
+    Existing(String),
+    /// A unit of this user's own systemd.
+    User(String),
+}
+
+impl Account {
+    pub(crate) fn name(&self) -> &str {
+        match self {
+            Self::Own => OWN_USER,
+            Self::Existing(name) | Self::User(name) => name,
+        }
+    }
+
+    pub(crate) fn scope(&self) -> Scope {
+        if matches!(self, Self::User(_)) { Scope::User } else { Scope::System }
+    }
+}
+
+/// A user's name, which is safe to write into a unit, a rule and sudoers.
+pub(crate) fn parse_user(name: &str) -> Result<String, String> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
+    let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    if starts_well && name != "ALL" && name.chars().all(allowed) {
+        Ok(name.to_owned())
+    } else {
+        Err("give a user's name, of letters, digits, _, - and dots".to_owned())
+    }
+}
+
+/// The service that suits one config.
+pub(crate) struct Service<'a> {
+    config: &'a Config,
+    account: Account,
+    binary: PathBuf,
+}
+
+impl<'a> Service<'a> {
+    pub(crate) fn new(config: &'a Config, account: Account, binary: PathBuf) -> Result<Self> {
+        let service = Self { config, account, binary };
+        let mut local =
+            config.services.values().filter_map(Spec::unit).filter(|it| it.host.is_none());
+        if let Some(unit) = local.find(|unit| unit.scope == Scope::User)
+            && service.account == Account::Own
+        {
+            bail!(
+                help = "Run `botcanary unit --user` as the unit's user, or add `--run-as USER`.",
+                "a service with a user of its own could not reach the {unit}"
+            );
+        }
+        let is_plain =
+            |text: &str| !text.contains(|c: char| c.is_control() || "\"'\\$*?[".contains(c));
+        for path in [&service.binary, &config.path, &config.state, &service.token_file()] {
+            if !path.to_str().is_some_and(is_plain) {
+                bail!(
+                    help = "Move it to a path without quotes, backslashes, $, *, ? and [.",
+                    "systemd would misread the path {path:?}"
+                );
+            }
+        }
+        Ok(service)
+    }
+
+    fn token_file(&self) -> PathBuf {
+        let beside = || self.config.path.with_file_name(TOKEN_CREDENTIAL);
+        self.config.discord.token_file.clone().unwrap_or_else(beside)
+    }
+
+    /// Where the values of the config's `${NAME}`s go.
+    fn secrets_file(&self) -> PathBuf {
+        self.config.path.with_file_name("secrets.env")
+    }
+
+    /// Whether the service must reach something below one of `folders`.
+    fn uses(&self, folders: &[&str]) -> bool {
+        let Config { path, probes_dir, state, services, .. } = self.config;
+        let reports = services.values().filter_map(Spec::local_report_file);
+        let mut paths = [path, probes_dir, state, &self.binary]
+            .map(PathBuf::as_path)
+            .into_iter()
+            .chain(reports);
+        let is_below = |path: &Path| folders.iter().any(|folder| path.starts_with(folder));
+        paths.any(|path| is_below(path) || path.canonicalize().is_ok_and(|real| is_below(&real)))
+    }
+
+    /// What the person still has to see to.
+    pub(crate) fn reminders(&self) -> Vec<String> {
+        let (mut reminders, user) = (Vec::new(), self.account.name());
+        if !self.token_file().exists() {
+            reminders
+                .push(format!("Put the token in {}, with mode 600.", self.token_file().display()));
+        }
+        let mut variables = self.config.secret_variables();
+        variables
+            .retain(|name| !matches!(name.as_str(), "DISCORD_TOKEN" | "CREDENTIALS_DIRECTORY"));
+        if !variables.is_empty() && !self.secrets_file().exists() {
+            reminders.push(format!(
+                "Put {} in {}, as NAME=value lines, with mode 600.",
+                variables.join(", "),
+                self.secrets_file().display()
+            ));
+        }
+        if self.config.services.values().any(uses_client) && self.account == Account::Own {
+            reminders
+                .push(format!("ssh and kubectl will run as {user}, whose home is {OWN_FOLDER}."));
+        }
+        if self.account.scope() == Scope::User {
+            reminders.push(format!(
+                "To run it while you are logged out: sudo loginctl enable-linger {user}"
+            ));
+            if !system_units(self.config, None).is_empty() {
+                reminders.push(format!(
+                    "To let it restart system units: botcanary unit --user --polkit | sudo tee {}",
+                    rights::RULE_FILE
+                ));
+            }
+        }
+        reminders
+    }
+}
+
+fn uses_client(spec: &Spec) -> bool {
+    spec.host().is_some() || matches!(spec.how, How::Kubernetes(_))
+}
+
+/// The configured system units of one host, or of this machine.
+fn system_units<'a>(config: &'a Config, host: Option<&Host>) -> BTreeSet<&'a UnitName> {
+    let units = config.services.values().filter_map(Spec::unit);
+    let there = units.filter(|unit| unit.scope == Scope::System && unit.host.as_ref() == host);
+    there.map(|unit| &unit.name).collect()
+}

@@ -1,0 +1,154 @@
+//! The unit file. It is as hardened as the configured restarters allow.
+
+use std::path::Path;
+
+use super::{Account, MARK, OWN_FOLDER, Service, uses_client};
+use crate::config::TOKEN_CREDENTIAL;
+use crate::restarter::{How, Scope, Spec};
+
+/// What the canary will run, from the least demanding to the most.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Runs {
+    Nothing,
+    /// `ssh` or `kubectl`, and their plug-ins.
+    Clients,
+    /// The user's `command` or `fresh`.
+    Anything,
+}
+
+/// These need no mount namespace, so they work in a user unit too.
+const FILTERS: &str = "\
+NoNewPrivileges=yes
+LockPersonality=yes
+RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6 AF_NETLINK
+RestrictNamespaces=yes
+RestrictRealtime=yes
+RestrictSUIDSGID=yes
+SystemCallArchitectures=native
+SystemCallFilter=@system-service
+SystemCallErrorNumber=EPERM
+UMask=0077";
+
+/// Without `ProtectProc=`: where accounting is off, a unit's memory is read from /proc.
+const WALLS: &str = "\
+CapabilityBoundingSet=
+PrivateDevices=yes
+ProtectClock=yes
+ProtectControlGroups=yes
+ProtectHostname=yes
+ProtectKernelLogs=yes
+ProtectKernelModules=yes
+ProtectKernelTunables=yes";
+
+const OPEN: &str = "\
+# Not sandboxed, because a `command` or `fresh` would inherit the sandbox: sudo, podman and pm2
+# fail in one. A bot that a command starts must also outlive the canary.
+KillMode=process";
+
+impl Service<'_> {
+    pub(crate) fn unit(&self) -> String {
+        let (binary, config) = (word(&self.binary), word(&self.config.path));
+        let (token, secrets) = (literal(&self.token_file()), literal(&self.secrets_file()));
+        let (account, hardening) = (self.account_lines().join("\n"), self.hardening().join("\n"));
+        let (network, target) = match self.account.scope() {
+            Scope::System => {
+                ("Wants=network-online.target\nAfter=network-online.target\n", "multi-user")
+            }
+            Scope::User => ("", "default"),
+        };
+        format!(
+            "\
+# {MARK}
+# Keep your own changes in a drop-in: systemctl edit botcanary
+
+[Unit]
+Description=botcanary, the watchdog for Discord bots
+{network}StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+ExecStart={binary} run --config {config}
+ExecReload={binary} reload --config {config}
+Restart=always
+RestartSec=10s
+WatchdogSec=30s
+# A core dump would hold the token.
+LimitCORE=0
+LoadCredential={TOKEN_CREDENTIAL}:{token}
+EnvironmentFile=-{secrets}
+{account}
+
+{hardening}
+
+[Install]
+WantedBy={target}.target"
+        )
+    }
+
+    fn account_lines(&self) -> Vec<String> {
+        let state = &self.config.state;
+        if self.account.scope() == Scope::User {
+            // Before version 254, a user unit's StateDirectory= is not where the commands look.
+            return vec![format!("Environment=\"STATE_DIRECTORY={}\"", literal(state))];
+        }
+        let mut lines = vec![
+            format!("User={}", self.account.name()),
+            "StateDirectory=botcanary".to_owned(),
+            "StateDirectoryMode=0700".to_owned(),
+        ];
+        if !state.starts_with(OWN_FOLDER) {
+            lines.push(format!("ReadWritePaths={}", word(state)));
+        }
+        lines
+    }
+
+    fn runs(&self) -> Runs {
+        let specs = || self.config.services.values();
+        let is_local = |spec: &Spec| {
+            matches!(spec.how, How::Command(_)) || spec.fresh.is_some() && spec.host().is_none()
+        };
+        if specs().any(is_local) {
+            Runs::Anything
+        } else if specs().any(uses_client) {
+            Runs::Clients
+        } else {
+            Runs::Nothing
+        }
+    }
+
+    fn hardening(&self) -> Vec<&'static str> {
+        let mut lines = match self.runs() {
+            Runs::Anything => return vec![OPEN],
+            Runs::Clients => vec![FILTERS],
+            Runs::Nothing => vec![FILTERS, "MemoryDenyWriteExecute=yes"],
+        };
+        // A person's ssh and kubectl keep sockets and renewed logins in their home, and the bus of
+        // a user's units is under /run/user, which counts as a home too.
+        let files = match self.account {
+            Account::User(_) => return lines,
+            Account::Existing(_) if self.runs() == Runs::Clients => "ProtectSystem=full",
+            Account::Own if !self.uses(&["/home", "/root", "/run/user"]) => {
+                "ProtectSystem=strict\nProtectHome=yes"
+            }
+            Account::Own | Account::Existing(_) => "ProtectSystem=strict\nProtectHome=read-only",
+        };
+        let shares_tmp = self.uses(&["/tmp", "/var/tmp"]);
+        lines.extend([
+            WALLS,
+            files,
+            if shares_tmp { "ReadWritePaths=/tmp /var/tmp" } else { "PrivateTmp=yes" },
+        ]);
+        lines
+    }
+}
+
+/// A path in which systemd finds no specifier.
+fn literal(path: &Path) -> String {
+    path.to_string_lossy().replace('%', "%%")
+}
+
+/// The same, where spaces separate values.
+fn word(path: &Path) -> String {
+    let text = literal(path);
+    if text.contains(' ') { format!("\"{text}\"") } else { text }
+}

@@ -1,0 +1,75 @@
+//! What `botcanary unit` prints. Whether it works is for the tests with a real systemd.
+
+use std::fs;
+
+use botcanary::core::UserId;
+
+use crate::support::Rig;
+
+/// A bot for each `[restart]` table.
+fn fleet(restarts: &[&str]) -> Rig {
+    let rig = Rig::new();
+    for (number, restart) in (1..).zip(restarts) {
+        let id = UserId(333_333_333_333_333_330 + number);
+        rig.watch(&format!("bot{number}"), id, &format!("[restart]\n{restart}"));
+    }
+    rig
+}
+
+#[test]
+fn the_sandbox_opens_only_as_far_as_the_restarters_need() {
+    let has =
+        |restart, line| fleet(&[restart]).run(&["unit"]).success().lines().any(|it| it == line);
+    let (local, remote) = ("systemd = 'ceo'", "systemd = 'ceo'\nhost = 'box2'\nfresh = ['true']");
+    assert!(has(local, "MemoryDenyWriteExecute=yes") && has(local, "ProtectSystem=strict"));
+    assert!(!has(remote, "MemoryDenyWriteExecute=yes") && has(remote, "NoNewPrivileges=yes"));
+    for runs_programs in ["command = ['true']", "systemd = 'ceo'\nfresh = ['true']"] {
+        assert!(
+            !has(runs_programs, "NoNewPrivileges=yes") && has(runs_programs, "KillMode=process")
+        );
+    }
+    assert!(has("systemd = 'ceo'\nreport_file = '/home/ceo/report'", "ProtectHome=read-only"));
+    assert!(!has("systemd = 'ceo'\nreport_file = '/tmp/report'", "PrivateTmp=yes"));
+}
+
+#[test]
+fn each_rule_names_the_system_units_of_its_own_machine_and_no_others() {
+    let rig = fleet(&[
+        "systemd = 'here'",
+        "systemd = 'mine'\nuser = true",
+        "systemd = 'far'\nhost = 'ops@box2'",
+    ]);
+    let names = |args: &[&str]| {
+        let text = rig.run(args).success();
+        let all = ["here.service", "mine.service", "far.service", "\"ops\"", "\"botcanary\""];
+        all.into_iter().filter(|name| text.contains(name)).collect::<Vec<_>>()
+    };
+    assert_eq!(names(&["unit", "--polkit"]), ["here.service", "\"botcanary\""]);
+    assert_eq!(names(&["unit", "--host", "ops@box2"]), ["far.service", "\"ops\""]);
+    assert_eq!(names(&["unit", "--sudoers"]), ["here.service"]);
+    assert!(rig.run(&["unit"]).stderr.contains("--user"), "its own user cannot reach a user unit");
+}
+
+#[test]
+fn an_install_can_be_repeated_holds_no_token_and_replaces_nobodys_file() {
+    let rig = fleet(&["systemd = 'ceo'"]);
+    let install = ["unit", "--install", "--root", "image"];
+    rig.run(&install).success();
+    rig.run(&install).success();
+    let path = rig.path("image/etc/systemd/system/botcanary.service");
+    let unit = fs::read_to_string(&path).unwrap();
+    assert!(unit.contains("LoadCredential=discord-token:") && !unit.contains(&rig.sandbox.token()));
+
+    fs::write(&path, "mine").unwrap();
+    assert_eq!(rig.run(&install).code, Some(1));
+    assert_eq!(fs::read_to_string(&path).unwrap(), "mine");
+}
+
+#[test]
+fn a_path_with_spaces_and_specifiers_stays_one_path() {
+    let rig = fleet(&[]);
+    rig.configure("state = '/srv/100% bots'");
+    assert!(rig.run(&["unit"]).success().contains("\nReadWritePaths=\"/srv/100%% bots\"\n"));
+    rig.configure("state = \"/srv/a\\nUser=root\"");
+    assert_eq!(rig.run(&["unit"]).code, Some(1));
+}
