@@ -21,12 +21,11 @@ impl BotSettings {
 
     /// The ceiling on a day's probes, apart from those that people ask for.
     pub fn most_probes_per_day(&self, service: &ServiceSettings) -> f64 {
-        // The first probe after a restart goes out even when the allowance is spent.
-        let first_verifications = f64::from(service.policy.budget);
         if self.passive {
             return 0.0;
         }
-        self.schedule.per_day().ceil() + self.allowance() + first_verifications
+        // The probe that judges a restart goes out even when the allowance is spent.
+        self.schedule.per_day().ceil() + self.allowance() + f64::from(service.policy.budget)
     }
 
     /// From the moment that an idle bot turns zombie to its restart, if nobody mentions it and no
@@ -37,6 +36,10 @@ impl BotSettings {
         let confirmed = probes.saturating_add(gaps).max(service.policy.patience);
         self.schedule.gap().saturating_add(confirmed)
     }
+}
+
+fn day(time: Time) -> u64 {
+    time.since(Time::default()).as_secs() / DAY.as_secs()
 }
 
 #[derive(Debug, Default)]
@@ -51,7 +54,7 @@ pub(super) struct Plan {
     last_recheck: Option<Time>,
     last_for_mention: Option<Time>,
     /// The day, and how much of its allowance is spent.
-    spent: (u128, u32),
+    spent: (u64, u32),
 }
 
 impl Plan {
@@ -97,12 +100,13 @@ impl Plan {
         self.add(deadline - bot.timeout, Purpose::Deadline);
     }
 
-    /// Takes one probe from today's allowance, if any is left.
-    pub fn afford(&mut self, bot: &BotSettings, now: Time) -> bool {
-        let today = now.since(Time::default()).as_millis() / DAY.as_millis();
-        let spent = if self.spent.0 == today { self.spent.1 } else { 0 };
-        self.spent = (today, spent.saturating_add(1));
-        f64::from(spent) < bot.allowance()
+    fn spent_today(&self, now: Time) -> u32 {
+        if self.spent.0 == day(now) { self.spent.1 } else { 0 }
+    }
+
+    /// Whether any of today's allowance is left.
+    pub fn can_afford(&self, bot: &BotSettings, now: Time) -> bool {
+        f64::from(self.spent_today(now)) < bot.allowance()
     }
 
     /// A probe went out, so the schedule counts from it.
@@ -111,6 +115,9 @@ impl Plan {
             Purpose::Recheck => self.last_recheck = Some(now),
             Purpose::Mention => self.last_for_mention = Some(now),
             _ => {}
+        }
+        if !matches!(purpose, Purpose::Scheduled | Purpose::Manual) {
+            self.spent = (day(now), self.spent_today(now).saturating_add(1));
         }
         self.skipped = 0;
         self.pass(bot, purpose, now);

@@ -1,6 +1,7 @@
 //! A service's own word on what it is doing: the first line of `report_file`.
 
 use std::fmt;
+use std::time::Duration;
 
 use super::ErrorClass;
 use super::words::excerpt;
@@ -8,6 +9,9 @@ use super::words::excerpt;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
     pub activity: Activity,
+    /// From `ttl=15m` after the first word: at this age the report no longer counts. An agent that
+    /// hangs writes nothing more, so this is how `working` can run out before `max_busy`.
+    pub ttl: Option<Duration>,
     pub detail: Option<String>,
 }
 
@@ -32,8 +36,11 @@ impl Report {
             "waiting" => Activity::Waiting,
             other => Activity::Failing(ErrorClass::from_word(other)?),
         };
-        let detail = excerpt(rest.trim_start_matches([':', ',', '.']), 200);
-        Some(Self { activity, detail: Some(detail).filter(|detail| !detail.is_empty()) })
+        let rest = rest.trim_start_matches([':', ',', '.']).trim_start();
+        let (second, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+        let ttl = second.strip_prefix("ttl=").and_then(|ttl| humantime::parse_duration(ttl).ok());
+        let detail = excerpt(if ttl.is_some() { after } else { rest }, 200);
+        Some(Self { activity, ttl, detail: Some(detail).filter(|detail| !detail.is_empty()) })
     }
 }
 

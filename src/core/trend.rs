@@ -12,41 +12,58 @@ fn median<T: Copy + Ord + Default>(values: impl IntoIterator<Item = T>) -> T {
     values.get(values.len() / 2).copied().unwrap_or_default()
 }
 
-/// Climbing: each of the last five answers took 2.5 times as long as the run's first ones did.
+/// Climbing: six of the last seven answers took three times as long as a fresh process takes.
 #[derive(Debug, Default)]
 pub(super) struct LatencyTrend {
-    /// The run's first answers, then its latest, in milliseconds.
-    answers: Vec<u32>,
+    /// Early answers of this run and of those before it, in milliseconds. One run alone has too
+    /// few to tell what is usual for a noisy bot.
+    early: Vec<u32>,
+    /// This run's latest answers, and how many it has given.
+    latest: Vec<u32>,
+    answers: usize,
 }
 
 impl LatencyTrend {
-    const FIRST: usize = 8;
-    const FIRST_AT_LEAST: usize = 4;
-    const LAST: usize = 5;
+    const EARLY_PER_RUN: usize = 8;
+    const EARLY_KEPT: usize = 32;
+    const EARLY_NEEDED: usize = 4;
+    const LATEST: usize = 7;
 
     pub fn add(&mut self, latency: Duration) {
-        if self.answers.len() == Self::FIRST + Self::LAST {
-            self.answers.remove(Self::FIRST);
+        self.answers += 1;
+        self.latest.push(u32::try_from(latency.as_millis()).unwrap_or(u32::MAX));
+        if self.latest.len() > Self::LATEST {
+            let oldest = self.latest.remove(0);
+            if self.answers - Self::LATEST <= Self::EARLY_PER_RUN {
+                self.early.push(oldest);
+                self.early.drain(..self.early.len().saturating_sub(Self::EARLY_KEPT));
+            }
         }
-        self.answers.push(u32::try_from(latency.as_millis()).unwrap_or(u32::MAX));
     }
 
-    /// The usual latency at first, and now. A rise that is small beside `slow` is no decay.
+    pub fn begin_run(&mut self) {
+        (self.latest, self.answers) = (Vec::new(), 0);
+    }
+
+    /// The usual latency early in a run, and now. A rise that is small beside `slow` is no decay.
     pub fn climb(&self, slow: Duration) -> Option<(Duration, Duration)> {
-        let (first, last) = self.answers.split_at(self.answers.len().checked_sub(Self::LAST)?);
+        if self.early.len() < Self::EARLY_NEEDED || self.latest.len() < Self::LATEST {
+            return None;
+        }
         let duration = |millis: u32| Duration::from_millis(millis.into());
         let usual = |answers: &[u32]| duration(median(answers.iter().copied()));
-        let bar = (usual(first) * 5 / 2).max(usual(first) + slow / 8);
-        let climbing =
-            first.len() >= Self::FIRST_AT_LEAST && last.iter().all(|ms| duration(*ms) > bar);
-        climbing.then(|| (usual(first), usual(last)))
+        let early = usual(&self.early);
+        let bar = (early * 3).max(early + slow / 8);
+        let quick = self.latest.iter().filter(|millis| duration(**millis) <= bar).count();
+        (quick <= 1).then(|| (early, usual(&self.latest)))
     }
 }
 
 /// Climbing: each quarter of the run used more than the one before, with no sign of levelling off.
 #[derive(Debug, Default)]
 pub(super) struct MemoryTrend {
-    /// Readings spread evenly over the run, however long it gets.
+    /// The least that it used in each of the even stretches of the run, however long that gets.
+    /// Work raises memory for a while; a leak raises its floor.
     readings: Vec<(Time, Bytes)>,
     apart: Duration,
 }
@@ -62,12 +79,14 @@ impl MemoryTrend {
     const LEAST_RISE: u64 = 256 << 20;
 
     pub fn add(&mut self, memory: Bytes, now: Time) {
-        if self.readings.last().is_none_or(|(last, _)| now.since(*last) >= self.apart) {
-            self.readings.push((now, memory));
+        match self.readings.last_mut() {
+            Some((start, least)) if now.since(*start) < self.apart => *least = memory.min(*least),
+            _ => self.readings.push((now, memory)),
         }
         if self.readings.len() > Self::MOST {
-            self.readings = self.readings.iter().step_by(2).copied().collect();
-            self.apart = self.length().div_f64(self.readings.len() as f64);
+            let merge = |pair: &[(Time, Bytes)]| (pair[0].0, pair[0].1.min(pair[pair.len() - 1].1));
+            self.readings = self.readings.chunks(2).map(merge).collect();
+            self.apart = self.length().div_f64((self.readings.len() - 1) as f64);
         }
     }
 
@@ -86,12 +105,13 @@ impl MemoryTrend {
             let readings = &self.readings[count * quarter / 4..count * (quarter + 1) / 4];
             median(readings.iter().map(|(_, memory)| memory.0))
         });
-        let rise = d.saturating_sub(a);
-        let steady = a < b && c.saturating_sub(b) > rise / 6 && d.saturating_sub(c) > rise / 6;
-        (steady && rise >= Self::LEAST_RISE.max(a / 2)).then(|| MemoryClimb {
+        // The first quarter holds the warm-up, so only its direction counts.
+        let rise = d.saturating_sub(b);
+        let steady = a < b && c.saturating_sub(b) > rise / 4 && d.saturating_sub(c) > rise / 4;
+        (steady && rise >= Self::LEAST_RISE.max(b / 3)).then(|| MemoryClimb {
             from: self.readings[0].1,
             over,
-            bytes_per_second: (d - b) as f64 / (over.as_secs_f64() / 2.0),
+            bytes_per_second: rise as f64 / (over.as_secs_f64() / 2.0),
         })
     }
 }

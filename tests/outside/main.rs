@@ -9,3 +9,7 @@ mod kubernetes;
 mod own_bots;
 mod process_managers;
 mod systemd;
+mod own_bots;
+mod process_managers;
+#[path = "../support/mod.rs"]
+pub mod support;

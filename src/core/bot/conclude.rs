@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Answer, Bot, Miss, Past};
+use super::{Answer, Bot, Miss, Past, RESTARTED};
 use crate::core::canary::{Canary, News};
 use crate::core::incident::Incident;
 use crate::core::pages::Trouble;
@@ -61,6 +61,8 @@ impl Bot {
         match record.cause() {
             None if record.outcome.is_answer() => self.answered(&record, canary),
             _ if !canary.draws_conclusions() => {}
+            // Starts that come often enough to hide anything page as a crash loop.
+            None if record.detail.as_deref() == Some(RESTARTED) => {}
             None => self.voided(&record, canary),
             Some(cause) => self.missed(&record, cause, canary),
         }
@@ -236,10 +238,10 @@ impl Bot {
         self.memory.called_unreliable = Some(canary.now);
     }
 
-    /// `passed`: when the probe that has just been answered was sent.
+    /// `passed`: when the latest probe was sent, which the bot answered.
     pub(super) fn warn_if_wedged(&mut self, passed: Time, canary: &mut Canary) {
         let Some(run) = self.traffic.wedge(self.settings.failures) else { return };
-        let Some(last) = run.last().filter(|last| last.at <= passed && !self.settings.passive)
+        let Some(first) = run.first().filter(|first| first.at <= passed && !self.settings.passive)
         else {
             return;
         };
@@ -252,9 +254,9 @@ impl Bot {
         let title = format!("{} is stuck in one channel", self.name());
         let mut alert = Alert::new(AlertKind::Wedged, title, text).about([self.name()]);
         alert.level = Level::Page;
-        alert.channel = Some(last.place.channel);
+        alert.channel = Some(first.place.channel);
         alert.links = run.iter().map(|mention| mention.place).collect();
         canary.alert(alert);
-        self.traffic.mark_wedged(last.place.channel);
+        self.traffic.mark_wedged(first.place.channel);
     }
 }

@@ -23,6 +23,9 @@ use super::{
     ProbeRecord, Purpose, Record, Reply, RequestId, Schedule, Time, UserId,
 };
 
+/// Why a probe is void that was open when its service started anew.
+pub(super) const RESTARTED: &str = "its service was restarted while it waited";
+
 #[derive(Debug)]
 pub(super) struct Bot {
     pub settings: Arc<BotSettings>,
@@ -203,7 +206,6 @@ impl Bot {
             nonce: canary.nonce(id),
         };
         canary.act(Action::Post { probe: id, mention });
-        self.plan.sent(settings, purpose, canary.now);
         self.open = Some(Box::new(probe));
         self.forgive_chatter(canary);
     }
@@ -270,12 +272,12 @@ impl Bot {
             self.doubt_answer();
         }
         if self.open.as_ref().is_some_and(|probe| probe.sent_at < at) {
-            self.doubt_probe("its service was restarted while it waited");
+            self.doubt_probe(RESTARTED);
         }
         self.past.iter_mut().for_each(|past| past.outdated |= past.record.sent_at <= at);
         self.forget_run();
         self.traffic.excuse();
-        self.trend = LatencyTrend::default();
+        self.trend.begin_run();
     }
 
     pub fn refuse_requests(&mut self, reason: &str, canary: &mut Canary) {

@@ -2,7 +2,7 @@
 
 use super::{Answer, Case};
 use crate::core::bot::Bot;
-use crate::core::{Alert, AlertKind, Time, span};
+use crate::core::{Alert, AlertKind, span};
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (bot, service, now) = (case.bot, case.service, case.now);
@@ -23,23 +23,17 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     if let Some(until) = service.working_until(now) {
         return Answer::wait("Its report says that it is working.", Some(until));
     }
-    let output_until = |bot: &Bot, limit: Time| {
-        let output = bot.traffic.last_output?;
-        Some(((output + policy.quiet).min(limit), output)).filter(|(until, _)| now < *until)
-    };
-    if let Some((until, output)) = output_until(bot, limit) {
-        return Answer::wait(
-            format!("It gave real output {} ago.", span(now.since(output))),
-            Some(until),
-        );
+    let recent_output = |bot: &Bot| bot.traffic.last_output.filter(|at| now < *at + policy.quiet);
+    if let Some(output) = recent_output(bot).filter(|_| now < limit) {
+        let reason = format!("It gave real output {} ago.", span(now.since(output)));
+        return Answer::wait(reason, Some(limit.min(output + policy.quiet)));
     }
     // A sibling that never falls silent must not keep a zombie waiting for hours.
-    let siblings = service.bots.iter().filter_map(|sibling| {
-        Some((output_until(sibling, limit.min(since + policy.quiet))?.0, sibling.name()))
-    });
-    match siblings.max() {
-        Some((until, name)) => {
-            Answer::wait(format!("{name}, which shares its service, is at work."), Some(until))
+    let until = limit.min(since + policy.quiet);
+    match service.bots.iter().find(|sibling| now < until && recent_output(sibling).is_some()) {
+        Some(sibling) => {
+            let reason = format!("{}, which shares its service, is at work.", sibling.name());
+            Answer::wait(reason, Some(until))
         }
         None if service.memory.busy_since.is_some() && now >= limit => Answer::clear(format!(
             "Work has held it for all of max_busy, {}.",

@@ -24,7 +24,7 @@ impl Service {
             just_answered.filter_map(|bot| Some((bot, bot.trend.climb(bot.settings.slow)?)));
         let Some((bot, (first, last))) = climbs.next() else { return };
         let text = format!(
-            "Its answers took {} early in this run, and now take {}. At {} they count as missed.",
+            "Its answers take {} after a start, and now take {}. At {} they count as missed.",
             span(first),
             span(last),
             span(bot.settings.timeout),

@@ -155,8 +155,6 @@ impl Service {
         }
         let working_until = self.working_until(now).filter(|_| routine);
         let in_grace = self.memory.restart.is_some();
-        let first_verification =
-            self.memory.restart.as_ref().is_some_and(|it| it.is_unprobed(&self.bots[index]));
 
         let bot = &mut self.bots[index];
         if let Some(until) = working_until {
@@ -166,15 +164,15 @@ impl Service {
         } else if purpose == Purpose::Scheduled && bot.output_stands_in() {
             bot.plan.skipped += 1;
             bot.plan.pass(&bot.settings, purpose, now);
-        } else if matches!(purpose, Purpose::Scheduled | Purpose::Manual)
-            || bot.plan.afford(&bot.settings, now)
-            || first_verification
+        } else if purpose == Purpose::Scheduled
+            || !optional
+            || bot.plan.can_afford(&bot.settings, now)
         {
+            bot.plan.sent(&bot.settings, purpose, now);
             bot.send(if in_grace { Purpose::Verify } else { purpose }, canary);
             self.inspect_beside_probe(canary);
         } else {
             bot.plan.extra = None;
-            self.stop_verifying(index);
         }
         true
     }
@@ -187,25 +185,27 @@ impl Service {
 
     /// Once all its bots are well, the trouble is over, and an hour later so is the backoff.
     fn note_health(&mut self, canary: &mut Canary) {
-        let answers = self.bots.iter().filter_map(|bot| bot.answer).filter(|answer| answer.current);
-        let answered_at = answers.map(|answer| answer.at).max();
-        let in_trouble = self.bots.iter().any(|bot| bot.is_proven() && bot.incident().is_some());
-        if in_trouble || self.memory.restart.is_some() {
+        let proven = || self.bots.iter().filter(|bot| bot.is_proven());
+        if self.memory.restart.is_some() || proven().any(|bot| bot.incident().is_some()) {
             self.memory.healthy_since = None;
             return;
         }
-        let Some(answered_at) = answered_at
-            .filter(|_| !self.bots.iter().any(|bot| bot.run.length > 0 && bot.is_proven()))
-        else {
+        let answers = proven().filter_map(|bot| bot.answer).filter(|answer| answer.current);
+        let Some(answered_at) = answers.map(|answer| answer.at).max() else { return };
+        if proven().any(|bot| bot.run.length > 0) {
             return;
-        };
+        }
         canary.pages.settle(&Trouble::Restarts(self.name().clone()));
         self.queued_since = None;
         let working = self.supervision.is_working();
         let memory = &mut *self.memory;
         memory.waived_at = None;
         memory.busy_since.take_if(|since| !working || answered_at > *since);
-        memory.spent.recovered(answered_at.since(*memory.healthy_since.get_or_insert(answered_at)));
+        // Time past `max_memory` is no health, or a limit set too low would recycle it all day.
+        let healthy_until = memory.worn_since.unwrap_or(answered_at).min(answered_at);
+        memory
+            .spent
+            .recovered(healthy_until.since(*memory.healthy_since.get_or_insert(answered_at)));
     }
 
     pub fn save(&mut self, canary: &mut Canary) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Service;
-use crate::core::bot::Bot;
+use crate::core::bot::{Bot, RESTARTED};
 use crate::core::canary::{Canary, News};
 use crate::core::challenge::addressed;
 use crate::core::link::Jump;
@@ -87,12 +87,9 @@ pub(in crate::core) struct Restart {
     pub returned_at: Option<Time>,
     /// The bots that have yet to answer.
     pub awaited: Vec<BotName>,
-    /// Only a probe sent from this time on can show that the restart did not help.
+    /// When the canary last came back from a cut, a sleep or its own restart.
     #[serde(skip)]
     seen_from: Time,
-    /// Awaited bots that get no more probes, because their day's allowance is spent.
-    #[serde(skip)]
-    given_up: Vec<BotName>,
     /// What to go back to, if the store refuses the restart and so it never happens.
     #[serde(skip)]
     before: Option<Spent>,
@@ -101,9 +98,11 @@ pub(in crate::core) struct Restart {
 }
 
 impl Restart {
-    pub(super) fn is_unprobed(&self, bot: &Bot) -> bool {
-        self.awaited.contains(bot.name())
-            && bot.last().is_none_or(|last| last.sent_at < self.seen_from)
+    /// Whether `bot` has had the probe whose miss shows that the restart did not help: one sent
+    /// after all of its grace, with the canary watching.
+    fn has_had_its_chance(&self, bot: &Bot, grace: Duration) -> bool {
+        let from = self.returned_at.map(|at| self.seen_from.max(at + grace));
+        bot.last().zip(from).is_some_and(|(last, from)| last.sent_at >= from)
     }
 
     /// The canary could not see for a while, so a miss from before is no verdict.
@@ -132,7 +131,7 @@ impl Service {
         bots[..=index].rotate_right(1);
         let mut incidents = Vec::new();
         for bot in &mut self.bots {
-            bot.close(Some("its service was restarted while it waited".to_owned()), canary);
+            bot.close(Some(RESTARTED.to_owned()), canary);
             bot.forget_run();
             if let Some(incident) = bot.incident_mut() {
                 incident.enter(Phase::Restarting, &reason, None);
@@ -162,7 +161,6 @@ impl Service {
             returned_at: None,
             awaited: self.verifiers(index, trigger),
             seen_from: now,
-            given_up: Vec::new(),
             before: Some(before),
             requests: Vec::new(),
         }));
@@ -243,25 +241,18 @@ impl Service {
         if bot.answer.is_some_and(|answer| answer.current && answer.sent_at >= returned_at) {
             restart.awaited.retain(|name| name != bot.name());
         }
-        if !restart.awaited.contains(bot.name()) || restart.given_up.contains(bot.name()) {
+        let is_done =
+            !restart.awaited.contains(bot.name()) || restart.has_had_its_chance(bot, grace);
+        if is_done || !bot.requests.is_empty() {
             return;
         }
-        // A mention sent before the bot is back online is lost, and costs a whole `timeout`.
-        let at = match bot.past.back() {
-            Some(past) if !restart.is_unprobed(bot) => past.ended_at + bot.settings.retry,
-            _ => returned_at + bot.settings.retry.min(grace / 2),
+        let at = match bot.past.back().filter(|past| past.record.sent_at >= returned_at) {
+            _ if !bot.plan.can_afford(&bot.settings, canary.now) => returned_at + grace,
+            Some(past) => past.ended_at + bot.settings.retry,
+            // A mention sent before the bot is back online is lost, and costs a whole `timeout`.
+            None => returned_at + bot.settings.retry.min(grace / 2),
         };
-        if bot.requests.is_empty()
-            && (restart.is_unprobed(bot) || at.max(canary.now) < returned_at + grace)
-        {
-            bot.plan.extra = Some((at.max(restart.seen_from), Purpose::Verify));
-        }
-    }
-
-    pub(super) fn stop_verifying(&mut self, index: usize) {
-        if let Some(restart) = &mut self.memory.restart {
-            restart.given_up.push(self.bots[index].name().clone());
-        }
+        bot.plan.extra = Some((at.min(returned_at + grace), Purpose::Verify));
     }
 
     /// Gives the verdict once all have answered, or grace has ended and their last probes with it.
@@ -272,22 +263,23 @@ impl Service {
         if restart.awaited.is_empty() {
             return self.end_restart(Verdict::Helped, None, canary);
         }
-        let pending =
-            |bot: &Bot| bot.open.is_some() || restart.is_unprobed(bot) && !bot.settings.passive;
-        if !canary.reached(returned_at + self.policy().grace) || awaited().any(pending) {
+        let grace = self.policy().grace;
+        let pending = |bot: &Bot| {
+            bot.open.is_some() || !bot.settings.passive && !restart.has_had_its_chance(bot, grace)
+        };
+        if !canary.reached(returned_at + grace) || awaited().any(pending) {
             return;
         }
         let missed = |bot: &&Bot| {
-            !restart.is_unprobed(bot) && bot.last().is_some_and(|it| it.outcome.is_miss())
+            bot.last().is_some_and(|last| last.sent_at >= returned_at && last.outcome.is_miss())
         };
         let (verdict, detail) = match list(awaited().filter(missed).map(Bot::name), 5) {
             none if none.is_empty() => {
                 (Verdict::Unverified, "no probe after it could be judged".to_owned())
             }
-            names => (
-                Verdict::DidNotHelp,
-                format!("{names} did not answer within {}", span(self.policy().grace)),
-            ),
+            names => {
+                (Verdict::DidNotHelp, format!("{names} did not answer within {}", span(grace)))
+            }
         };
         let earlier = restart.record.detail.iter().map(|detail| format!("; before that, {detail}"));
         let detail = detail + &earlier.collect::<String>();

@@ -146,15 +146,16 @@ impl Service {
             return;
         }
         let before = (self.supervision.state(), self.supervision.activity());
-        match &inspection.process {
-            Some(Ok(process)) => self.read_process(process, canary),
-            Some(Err(_)) | None => {}
+        if let Some(Ok(process)) = &inspection.process {
+            self.read_process(process, canary);
         }
         self.supervision.process = inspection.process;
         self.supervision.known_at = asked;
         let uptime = self.memory.starts.latest.map(|start| canary.now.since(start));
         let report = inspection.report.filter(|report| uptime.is_none_or(|up| report.age <= up));
-        self.supervision.report = report.and_then(|report| Report::parse(&report.text));
+        self.supervision.report = report.and_then(|file| {
+            Report::parse(&file.text).filter(|report| report.ttl.is_none_or(|ttl| file.age < ttl))
+        });
         self.react(before, canary);
     }
 

@@ -1,0 +1,156 @@
+//! The words in which the stories are told.
+
+pub use std::time::Duration;
+
+pub use botcanary::core::*;
+
+pub use crate::world::Condition::{self, *};
+pub use crate::world::{CANARY, Cure, GENERAL, OWNER, PROBES, Task, World, settings, time};
+
+/// A bot with the default timings, in a unit of its own.
+pub const UNIT: &str = "[restart]\nsystemd = 'NAME'\n";
+pub const WITH_REPORT: &str = "[restart]\nsystemd = 'NAME'\nreport_file = '/run/NAME/report'\n";
+pub const QUOTA: &str = "⚠️ The provider returned a billing error";
+pub const AUTH: &str = "Authentication failed";
+pub const CONTEXT: &str = "Context length exceeded";
+
+impl World {
+    /// A canary that has just started.
+    pub fn of(bots: &[(impl AsRef<str>, impl AsRef<str>)]) -> Self {
+        let mut world = Self::new(settings("", bots), 1);
+        world.start_canary();
+        world
+    }
+
+    /// Bots that have all answered their first probe. The next is due in 29 minutes.
+    pub fn proven(bots: &[(impl AsRef<str>, impl AsRef<str>)]) -> Self {
+        let mut world = Self::of(bots);
+        world.pass("1m");
+        assert!(world.all_healthy());
+        world
+    }
+
+    /// `count` proven bots, `bot0` and on, with the same file.
+    pub fn fleet(count: usize, file: &str) -> Self {
+        Self::proven(&(0..count).map(|n| (format!("bot{n}"), file)).collect::<Vec<_>>())
+    }
+
+    pub fn all_turn(&mut self, condition: Condition, cure: Cure) {
+        for index in 0..self.agents.len() {
+            self.agents[index].cure = cure;
+            self.afflict(index, condition);
+        }
+    }
+
+    pub fn works(&mut self, name: &str, length: &str, blocks: bool, posts_progress: bool) {
+        self.start_task(self.index(name), Task { length: time(length), blocks, posts_progress });
+    }
+
+    pub fn every(&mut self, gap: &str, happening: impl FnMut(&mut Self) + 'static) {
+        let gap = time(gap);
+        self.repeat(move || gap, happening);
+    }
+
+    /// Gives a command, and waits for its reply.
+    pub fn ask(&mut self, command: Command) -> Reply {
+        let request = self.command(command);
+        self.within("30m", |world| world.replies.contains_key(&request));
+        self.replies[&request].clone()
+    }
+
+    pub fn pause(&mut self, name: &str, length: &str) {
+        let reply = self.ask(Command::Pause { bot: Some(name.into()), length: time(length) });
+        assert!(matches!(reply, Reply::Paused { .. }), "{reply:?}");
+    }
+
+    pub fn status(&self, name: &str) -> BotStatus {
+        self.statuses().into_iter().find(|status| status.name.as_str() == name).unwrap()
+    }
+
+    pub fn state(&self, name: &str) -> State {
+        self.status(name).state
+    }
+
+    pub fn all_healthy(&self) -> bool {
+        self.statuses().iter().all(|status| status.state == State::Healthy)
+    }
+
+    pub fn probes(&self, name: &str) -> Vec<&ProbeRecord> {
+        self.store.probes.values().filter(|probe| probe.bot.as_str() == name).collect()
+    }
+
+    pub fn outcomes(&self, name: &str) -> Vec<Outcome> {
+        self.probes(name).iter().map(|probe| probe.outcome).collect()
+    }
+
+    pub fn restarts(&self) -> Vec<&RestartRecord> {
+        self.store.restarts.values().collect()
+    }
+
+    pub fn verdicts(&self) -> Vec<Verdict> {
+        self.restarts().iter().map(|restart| restart.result).collect()
+    }
+
+    pub fn page_kinds(&self) -> Vec<AlertKind> {
+        self.pages().iter().map(|alert| alert.kind).collect()
+    }
+
+    pub fn alert_kinds(&self) -> Vec<AlertKind> {
+        self.alerts.iter().map(|alert| alert.kind).collect()
+    }
+
+    pub fn incident(&self) -> &IncidentRecord {
+        self.store.incidents.values().next_back().expect("no incident")
+    }
+
+    /// Runs until the next probe of the bot goes out, which is then open.
+    pub fn until_probed(&mut self, name: &str) {
+        let due = self.status(name).next_probe_at.unwrap();
+        self.run(due.since(self.now) + time("1s"));
+    }
+
+    #[track_caller]
+    pub fn until_held(&mut self, name: &str, guard: GuardName, limit: &str) {
+        self.within(limit, |world| world.status(name).guard == Some(guard));
+    }
+
+    /// Runs until one more restart is ordered, and returns how long that took.
+    #[track_caller]
+    pub fn until_restart(&mut self, limit: &str) -> Duration {
+        let before = self.restarts().len();
+        self.within(limit, |world| world.restarts().len() > before)
+    }
+
+    /// The one restart is verified, and nobody was woken for it.
+    #[track_caller]
+    pub fn is_rescued_within(&mut self, limit: &str) {
+        self.within(limit, |world| world.verdicts() == [Verdict::Helped]);
+        self.pass("3h");
+        assert_eq!(self.verdicts(), [Verdict::Helped]);
+        assert_eq!(self.incident().phase, Phase::Rescued);
+        assert_eq!(self.page_kinds(), []);
+        assert!(self.all_healthy());
+    }
+}
+
+/// Whether `took` is `expected`, give or take the seconds that posts and audits take.
+pub fn about(took: Duration, expected: &str) -> bool {
+    took.abs_diff(time(expected)) < time("10s")
+}
+
+/// Memory that climbs from 270M to 4.6G in 22 hours.
+pub fn leak(uptime: Duration) -> Bytes {
+    Bytes((270 << 20) + uptime.as_secs() * (4_440 << 20) / (22 * 3_600))
+}
+
+/// Makes the bot slow down with its uptime, and fall silent at 22 hours.
+pub fn decays(world: &mut World, name: &'static str) {
+    world.unit(name).memory = Box::new(leak);
+    world.every("1m", move |world| {
+        let age = world.now.since(world.unit(name).started_at).as_secs_f64() / (22.0 * 3_600.0);
+        world.agent(name).latency = time("4s").mul_f64(20_f64.powf(age.min(1.0)));
+        if age >= 1.0 && world.agent(name).condition == Healthy && world.unit(name).is_up() {
+            world.turns(name, Silent);
+        }
+    });
+}

@@ -1,0 +1,253 @@
+//! A scripted bot: what it does with a mention, in health and in each kind of trouble.
+
+use std::time::Duration;
+
+use botcanary::core::{BotName, BotSettings, ChannelId, Message, MessageId, Time, UserId};
+
+use super::{CANARY, GENERAL, World, time};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Condition {
+    Healthy,
+    /// Types, and never answers.
+    Silent,
+    Deaf,
+    /// Answers everything with this text.
+    Says(&'static str),
+    Echoes,
+    /// Answers people only.
+    IgnoresBots,
+    /// Ignores this share of the mentions.
+    Drops(f64),
+}
+
+/// What ends an agent's own trouble.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cure {
+    Restart,
+    /// A restart after `fresh`.
+    Fresh,
+    Nothing,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Task {
+    pub length: Duration,
+    /// Mentions wait until it ends.
+    pub blocks: bool,
+    /// It writes to the general channel every two minutes.
+    pub posts_progress: bool,
+}
+
+pub struct Agent {
+    pub name: BotName,
+    pub user: UserId,
+    pub unit: usize,
+    pub condition: Condition,
+    pub cure: Cure,
+    /// Trouble from outside, which no restart mends: a provider or a quota. With its report, if any.
+    pub outside: Vec<(Condition, &'static str)>,
+    pub latency: Duration,
+    /// The sigma of the log-normal noise on `latency`.
+    pub noise: f64,
+    /// A channel in which it never answers.
+    pub wedged_in: Option<ChannelId>,
+    pub zombie_since: Option<Time>,
+    /// When it last gave the canary a right answer, and last wrote anything in reply to it.
+    pub last_right_answer: Option<Time>,
+    pub last_reply: Option<Time>,
+    pub tally: Tally,
+    /// The task under way, by its number.
+    task: Option<(u32, Task)>,
+    queued: Vec<Message>,
+    /// Since when each person has been waiting for it to work again.
+    waiting: Vec<Time>,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub zombie_time: Duration,
+    pub tasks: u32,
+    pub tasks_killed: u32,
+    /// The canary's mentions that reached the model.
+    pub turns: u32,
+    /// How long people who mentioned it as a zombie waited until it was back.
+    pub waits: Vec<Duration>,
+}
+
+impl Agent {
+    pub(super) fn new(bot: &BotSettings, unit: usize) -> Self {
+        Self {
+            name: bot.name.clone(),
+            user: bot.user,
+            unit,
+            condition: Condition::Healthy,
+            cure: Cure::Restart,
+            outside: Vec::new(),
+            latency: time("5s"),
+            noise: 0.0,
+            wedged_in: None,
+            zombie_since: None,
+            last_right_answer: None,
+            last_reply: None,
+            tally: Tally::default(),
+            task: None,
+            queued: Vec::new(),
+            waiting: Vec::new(),
+        }
+    }
+
+    pub fn behaviour(&self) -> Condition {
+        match (self.condition, self.outside.last()) {
+            (Condition::Healthy | Condition::Drops(_), Some((symptom, _))) => *symptom,
+            (own, _) => own,
+        }
+    }
+
+    pub fn is_working(&self) -> bool {
+        self.task.is_some()
+    }
+
+    /// Its process ends.
+    pub(super) fn stop(&mut self) {
+        let killed = self.task.take().is_some() && self.condition == Condition::Healthy;
+        self.tally.tasks_killed += u32::from(killed);
+        self.queued.clear();
+    }
+
+    pub fn recover(&mut self, now: Time) {
+        self.condition = Condition::Healthy;
+        self.tally.zombie_time +=
+            self.zombie_since.take().map_or(Duration::ZERO, |since| now.since(since));
+        self.tally.waits.extend(self.waiting.drain(..).map(|since| now.since(since)));
+    }
+}
+
+/// Draws from the log-normal distribution with this median.
+pub fn log_normal(rng: &mut fastrand::Rng, median: Duration, sigma: f64) -> Duration {
+    let normal = (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (std::f64::consts::TAU * rng.f64()).cos();
+    median.mul_f64((sigma * normal).exp())
+}
+
+/// Draws the gap to the next of events that come at random, once in `mean`.
+pub fn exponential(rng: &mut fastrand::Rng, mean: Duration) -> Duration {
+    mean.mul_f64(-(1.0 - rng.f64()).ln())
+}
+
+/// The newest code in a probe, without its dash.
+fn solve(probe: &str) -> String {
+    let is_code = |word: &&str| word.len() == 7 && word.as_bytes()[3] == b'-';
+    probe.split(' ').rfind(is_code).map_or("pong".to_owned(), |code| code.replace('-', ""))
+}
+
+impl World {
+    pub fn turns(&mut self, name: &str, condition: Condition) {
+        self.afflict(self.index(name), condition);
+    }
+
+    pub fn afflict(&mut self, index: usize, condition: Condition) {
+        let agent = &mut self.agents[index];
+        if condition == Condition::Healthy {
+            agent.recover(self.now);
+        } else {
+            agent.condition = condition;
+            agent.zombie_since.get_or_insert(self.now);
+        }
+        let line = format!("{} turns {condition:?}", agent.name);
+        self.note(line);
+    }
+
+    /// Starts a task, if the agent is able and free to.
+    pub fn start_task(&mut self, index: usize, task: Task) {
+        let agent = &mut self.agents[index];
+        if agent.behaviour() != Condition::Healthy
+            || agent.task.is_some()
+            || !self.units[agent.unit].is_up()
+        {
+            return;
+        }
+        agent.tally.tasks += 1;
+        let number = agent.tally.tasks;
+        agent.task = Some((number, task));
+        let is_on = move |agent: &Agent| {
+            agent.task.is_some_and(|(current, _)| current == number)
+                && agent.condition == Condition::Healthy
+        };
+        let posts =
+            (1..).map(|n| time("2m") * n).take_while(|at| task.posts_progress && *at < task.length);
+        for at in posts {
+            self.after(at, move |world| {
+                if is_on(&world.agents[index]) {
+                    world.says(index, GENERAL, "Still at it.");
+                }
+            });
+        }
+        self.after(task.length, move |world| {
+            // An agent that hangs in a task never ends it, and so goes on reporting `working`.
+            if !is_on(&world.agents[index]) {
+                return;
+            }
+            world.agents[index].task = None;
+            world.says(index, GENERAL, "Done.");
+            let queued = std::mem::take(&mut world.agents[index].queued);
+            let newest_probe =
+                queued.iter().rfind(|message| message.author == CANARY).map(|message| message.id);
+            for message in
+                queued.iter().filter(|it| it.author != CANARY || Some(it.id) == newest_probe)
+            {
+                world.hear(index, message);
+            }
+        });
+    }
+
+    pub fn says(&mut self, index: usize, channel: ChannelId, text: &str) -> MessageId {
+        self.post(self.agents[index].user, channel, text, None, None).id
+    }
+
+    /// A mention reaches the agent.
+    pub(super) fn hear(&mut self, index: usize, mention: &Message) {
+        let agent = &mut self.agents[index];
+        let (run, is_probe) = (self.units[agent.unit].run, mention.author == CANARY);
+        if !is_probe && agent.zombie_since.is_some() {
+            agent.waiting.push(self.now);
+        }
+        let reply = match agent.behaviour() {
+            _ if !self.units[agent.unit].is_up() || agent.wedged_in == Some(mention.channel) => {
+                return;
+            }
+            Condition::Deaf => return,
+            Condition::IgnoresBots if mention.automated => return,
+            Condition::Drops(share) if self.rng.f64() < share => return,
+            Condition::Silent => None,
+            Condition::Says(text) => Some(text.to_owned()),
+            Condition::Echoes => Some(mention.text.clone()),
+            _ if agent.task.is_some_and(|(_, task)| task.blocks) => {
+                agent.queued.push(mention.clone());
+                None
+            }
+            _ if is_probe => Some(format!("Here you are: **{}**", solve(&mention.text))),
+            _ => Some("Happy to help.".to_owned()),
+        };
+        let (user, channel) = (agent.user, mention.channel);
+        let delay = log_normal(&mut self.rng, agent.latency, agent.noise);
+        self.types(user, channel);
+        let Some(reply) = reply else { return };
+        self.after(delay, move |world| {
+            let agent = &mut world.agents[index];
+            if world.units[agent.unit].run != run
+                || !world.units[agent.unit].is_up()
+                || world.discord.down
+            {
+                return;
+            }
+            if is_probe {
+                agent.last_reply = Some(world.now);
+                if reply.starts_with("Here you are") {
+                    agent.last_right_answer = Some(world.now);
+                    agent.tally.turns += 1;
+                }
+            }
+            world.says(index, channel, &reply);
+        });
+    }
+}

@@ -1,0 +1,174 @@
+//! Discord, as far as the core can tell: messages, history, and a gateway that may misbehave.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use botcanary::core::{ChannelId, Event, LinkEvent, Message, MessageId, Receipt, UserId};
+
+use super::{CANARY, OWNER, World, time};
+
+#[derive(Default)]
+pub struct Discord {
+    /// Nothing works, for the canary or the bots.
+    pub down: bool,
+    /// The shares of gateway events that are lost, repeated and delayed past others.
+    pub lost: f64,
+    pub repeated: f64,
+    pub delayed: f64,
+    /// Bots that may not write in their probe channel.
+    pub barred: Vec<UserId>,
+    /// The canary lacks Read Message History.
+    pub hides_history: bool,
+    connected: bool,
+    /// While the canary resumes: the events to be replayed.
+    missed: Option<Vec<Event>>,
+    history: VecDeque<Message>,
+    serial: u64,
+}
+
+impl Discord {
+    pub fn last_message(&self) -> &Message {
+        self.history.back().unwrap()
+    }
+}
+
+impl World {
+    /// Creates a message, and sends it to the canary and to the bot that it mentions.
+    pub fn post(
+        &mut self,
+        author: UserId,
+        channel: ChannelId,
+        text: &str,
+        mention: Option<UserId>,
+        nonce: Option<String>,
+    ) -> Message {
+        self.discord.serial += 1;
+        let message = Message {
+            id: MessageId(MessageId::first_at(self.now).0 + self.discord.serial % (1 << 22)),
+            channel,
+            parent: None,
+            author,
+            automated: author == CANARY || self.agents.iter().any(|agent| agent.user == author),
+            text: text.to_owned(),
+            edited: None,
+            mentions: mention.into_iter().collect(),
+            nonce,
+        };
+        if self.discord.down {
+            return message;
+        }
+        if self.discord.history.len() == 500 {
+            self.discord.history.pop_front();
+        }
+        self.discord.history.push_back(message.clone());
+        self.dispatch(Event::Message(message.clone()));
+        let heard_by = mention.filter(|user| !self.discord.barred.contains(user));
+        if let Some(index) = self.agents.iter().position(|agent| Some(agent.user) == heard_by) {
+            let message = message.clone();
+            self.after(time("100ms"), move |world| world.hear(index, &message));
+        }
+        message
+    }
+
+    pub fn owner_mentions(&mut self, name: &str, channel: ChannelId) -> MessageId {
+        let bot = self.agents[self.index(name)].user;
+        self.post(OWNER, channel, "a secret question", Some(bot), None).id
+    }
+
+    pub(super) fn types(&mut self, user: UserId, channel: ChannelId) {
+        self.dispatch(Event::Receipt(Receipt { user, channel, message: None }));
+    }
+
+    pub fn dispatch(&mut self, event: Event) {
+        if self.discord.down || self.rng.f64() < self.discord.lost {
+            return;
+        }
+        if self.rng.f64() < self.discord.repeated {
+            self.dispatch(event.clone());
+        }
+        let delay = if self.rng.f64() < self.discord.delayed { self.rng.u64(..8_000) } else { 40 };
+        self.after(Duration::from_millis(delay), |world| match &mut world.discord.missed {
+            Some(missed) => missed.push(event),
+            None if world.discord.connected => world.tell(event),
+            None => {}
+        });
+    }
+
+    pub(super) fn audit(
+        &self,
+        bot: UserId,
+        channel: ChannelId,
+        probe: MessageId,
+    ) -> Result<Vec<Message>, String> {
+        if self.discord.down {
+            return Err("the history could not be read: HTTP 520".to_owned());
+        }
+        if self.discord.barred.contains(&bot) {
+            return Err("the bot may not write in the channel".to_owned());
+        }
+        let here =
+            |it: &&Message| it.id >= probe && [channel, probe.thread()].contains(&it.channel);
+        Ok(self
+            .discord
+            .history
+            .iter()
+            .filter(here)
+            .filter(|_| !self.discord.hides_history)
+            .cloned()
+            .collect())
+    }
+
+    /// The canary tries to begin a session, until it can.
+    pub(super) fn connect(&mut self) {
+        let process = self.process;
+        self.after(time("1s"), move |world| {
+            if world.process != process || world.discord.connected {
+            } else if world.discord.down {
+                world.tell(Event::Link(LinkEvent::Lost { reason: "HTTP 520".to_owned() }));
+                world.after(time("30s"), World::connect);
+            } else {
+                (world.discord.connected, world.discord.missed) = (true, None);
+                world.truth.sighted(world.now);
+                world.tell(Event::Link(LinkEvent::Ready { canary: CANARY }));
+            }
+        });
+    }
+
+    pub(super) fn disconnect(&mut self) {
+        (self.discord.connected, self.discord.missed) = (false, None);
+        self.truth.blinded(self.now);
+    }
+
+    /// The session ends, and a new one begins after `length`.
+    pub fn cut(&mut self, length: Duration) {
+        self.disconnect();
+        self.note("the canary loses its session");
+        self.tell(Event::Link(LinkEvent::Lost { reason: "close 1006".to_owned() }));
+        self.after(length, World::connect);
+    }
+
+    /// The socket closes, and the session is resumed after `length`.
+    pub fn blink(&mut self, length: Duration) {
+        if !self.discord.connected || self.discord.missed.is_some() {
+            return;
+        }
+        self.discord.missed = Some(Vec::new());
+        self.tell(Event::Link(LinkEvent::Lost { reason: "close 1005".to_owned() }));
+        self.after(length, |world| {
+            if let Some(missed) = world.discord.missed.take() {
+                let resumed = Event::Link(LinkEvent::Resumed);
+                missed.into_iter().chain([resumed]).for_each(|event| world.tell(event));
+            }
+        });
+    }
+
+    pub fn discord_outage(&mut self, length: Duration) {
+        self.note("Discord goes down");
+        self.discord.down = true;
+        self.cut(Duration::ZERO);
+        self.after(length, |world| {
+            world.note("Discord is back");
+            world.discord.down = false;
+        });
+    }
+}

@@ -1,0 +1,128 @@
+//! Carries out the core's actions, as the daemon would.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use botcanary::core::{
+    Action, Alert, Blind, Deed, Event, IncidentId, IncidentRecord, Mention, ProbeId, ProbeRecord,
+    Record, RestartId, RestartRecord, RestartResult, Saved, Start, Time,
+};
+
+use super::{CANARY, World, time};
+
+#[derive(Default)]
+pub struct Store {
+    pub full: bool,
+    pub saved: Saved,
+    pub probes: BTreeMap<ProbeId, ProbeRecord>,
+    pub incidents: BTreeMap<IncidentId, IncidentRecord>,
+    pub restarts: BTreeMap<RestartId, RestartRecord>,
+    pub starts: Vec<Start>,
+    pub blind: Vec<Blind>,
+    pub deeds: Vec<Deed>,
+    pub samples: usize,
+    /// What was posted as `after_restart`.
+    pub said: Vec<Mention>,
+    last_write_failed: bool,
+}
+
+impl Store {
+    fn write(&mut self, record: Record, now: Time) {
+        let saved = &mut self.saved;
+        saved.last_written = Some(now);
+        match record {
+            Record::Probe(it) => {
+                saved.last_probe = saved.last_probe.max(it.id);
+                self.probes.insert(it.id, it);
+            }
+            Record::Incident(it) => {
+                saved.last_incident = saved.last_incident.max(it.id);
+                self.incidents.insert(it.id, it);
+            }
+            Record::Restart(it) => {
+                saved.last_restart = saved.last_restart.max(it.id);
+                self.restarts.insert(it.id, it);
+            }
+            Record::Sample(_) => self.samples += 1,
+            Record::Start(it) => self.starts.push(it),
+            Record::Blind(it) => self.blind.push(it),
+            Record::Deed(it) => self.deeds.push(it),
+            Record::Memory { key, value } => _ = saved.memory.insert(key, value),
+        }
+    }
+}
+
+impl World {
+    pub(super) fn carry_out(&mut self, actions: Vec<Action>) {
+        let (wall, full) = (self.clocks().wall, self.store.full);
+        let writes = actions.iter().any(|action| matches!(action, Action::Save(_)));
+        if writes && (std::mem::replace(&mut self.store.last_write_failed, full) || full) {
+            let result = if full { Err("the disk is full".to_owned()) } else { Ok(()) };
+            self.tell_later(Duration::ZERO, |_| Event::Stored(result));
+        }
+        for action in actions {
+            self.note_action(&action);
+            self.check(&action);
+            match action {
+                Action::Save(record) if !full => self.store.write(record, wall),
+                Action::Save(_) => {}
+                Action::Post { probe, mention } => {
+                    let id = self.mention(&mention);
+                    let result =
+                        if self.discord.down { Err("HTTP 520".to_owned()) } else { Ok(id) };
+                    let delay = Duration::from_millis(self.rng.u64(20..200));
+                    self.tell_later(delay, move |_| Event::Posted { probe, result });
+                }
+                Action::Say(mention) => {
+                    self.mention(&mention);
+                    self.store.said.push(mention);
+                }
+                Action::Audit { probe, bot, channel, message } => {
+                    self.tell_later(time("200ms"), move |world| Event::Audited {
+                        probe,
+                        result: world.audit(bot, channel, message),
+                    })
+                }
+                Action::Inspect(service) => self.tell_later(Duration::from_millis(20), |world| {
+                    let index = world.units.iter().position(|unit| unit.name == service).unwrap();
+                    Event::Inspected { service, inspection: world.inspect(index) }
+                }),
+                Action::Restart(record) => self.run_restarter(&record),
+                Action::Alert(alert) => self.alerts.push(Alert { at: self.now, ..alert }),
+                Action::Reply { request, reply } => {
+                    assert!(
+                        self.replies.insert(request, reply).is_none(),
+                        "two replies to one request"
+                    );
+                }
+            }
+        }
+    }
+
+    fn mention(&mut self, mention: &Mention) -> botcanary::core::MessageId {
+        self.post(
+            CANARY,
+            mention.channel,
+            &mention.text,
+            Some(mention.bot),
+            Some(mention.nonce.clone()),
+        )
+        .id
+    }
+
+    fn run_restarter(&mut self, record: &RestartRecord) {
+        let (restart, index) = (record.id, self.unit_of(record.bots[0].as_str()));
+        let unit = &self.units[index];
+        let (takes, result) = if self.store.full {
+            (time("100ms"), RestartResult::Unrecorded("the disk is full".to_owned()))
+        } else if unit.refuses_restarts || unit.unreachable {
+            (time("100ms"), RestartResult::Failed("access denied".to_owned()))
+        } else {
+            (unit.stop_takes, RestartResult::Done)
+        };
+        if result == RestartResult::Done {
+            self.restart_unit(index, record.fresh);
+        }
+        self.tell_later(takes, move |_| Event::Restarted { restart, result });
+    }
+}

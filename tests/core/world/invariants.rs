@@ -1,0 +1,202 @@
+//! What must hold in every story, checked against what really happened rather than what the core
+//! believes.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use botcanary::core::{
+    Action, BotName, BotSettings, DAY, Outcome, ProbeId, ProbeRecord, Purpose, Record,
+    RestartRecord, ServiceName, ServiceSettings, State, Time, Trigger, UserId,
+};
+
+use super::{World, time};
+
+#[derive(Default)]
+pub(super) struct Truth {
+    pub skew_at_last_event: i64,
+    /// When the canary was cut off, asleep or dead. The last stretch may not have ended.
+    blind: Vec<(Time, Option<Time>)>,
+    /// Each bot's latest probes, with the true times at which they were posted and judged.
+    probes: BTreeMap<BotName, Vec<(ProbeRecord, Time, Time)>>,
+    posted: BTreeMap<ProbeId, Time>,
+    /// The probes of each bot in each of the canary's processes and days.
+    sent: BTreeMap<(UserId, u32, i64), u32>,
+    restarts: BTreeMap<ServiceName, Vec<(Time, Trigger)>>,
+    restarting_until: BTreeMap<ServiceName, (u32, Time)>,
+}
+
+impl Truth {
+    pub fn blinded(&mut self, now: Time) {
+        if self.blind.iter().all(|(_, to)| to.is_some()) {
+            self.blind.push((now, None));
+        }
+    }
+
+    pub fn sighted(&mut self, now: Time) {
+        self.blind.iter_mut().for_each(|(_, to)| *to = to.or(Some(now)));
+    }
+
+    pub fn blind(&mut self, from: Time, to: Time) {
+        self.blind.push((from, Some(to)));
+    }
+
+    /// When the canary last could not see.
+    fn last_blind(&self, now: Time) -> Option<Time> {
+        self.blind.iter().map(|(_, to)| to.unwrap_or(now)).max()
+    }
+}
+
+impl World {
+    fn bot_settings(
+        &self,
+        is_it: impl Fn(&BotSettings) -> bool,
+    ) -> (&BotSettings, &ServiceSettings) {
+        let bot = self.settings.bots.iter().find(|bot| is_it(bot)).unwrap();
+        (bot, self.settings.services.iter().find(|service| service.name == bot.service).unwrap())
+    }
+
+    pub fn last_blind(&self) -> Option<Time> {
+        self.truth.last_blind(self.now)
+    }
+
+    pub(super) fn check(&mut self, action: &Action) {
+        match action {
+            Action::Post { probe, mention } => {
+                self.truth.posted.insert(*probe, self.now);
+                self.probes_per_day_are_bounded(mention.bot);
+            }
+            Action::Save(Record::Probe(record)) => {
+                let probes = self.truth.probes.entry(record.bot.clone()).or_default();
+                match probes
+                    .iter_mut()
+                    .find(|(known, ..)| known.id == record.id && known.sent_at == record.sent_at)
+                {
+                    Some((known, ..)) => *known = record.clone(),
+                    None => {
+                        let posted = self.truth.posted.remove(&record.id);
+                        let sent = posted.unwrap_or(self.now - self.settings.bots[0].timeout);
+                        probes.push((record.clone(), sent, self.now));
+                    }
+                }
+                probes.drain(..probes.len().saturating_sub(40));
+            }
+            Action::Restart(record) if !self.store.full => {
+                self.restarts_are_recorded_first_and_one_at_a_time(record);
+                match record.trigger {
+                    Trigger::Person => {}
+                    Trigger::Uptime | Trigger::Memory => self.a_recycle_is_past_its_limit(record),
+                    Trigger::Failure | Trigger::Trial => {
+                        self.a_restart_rests_on_fresh_misses_seen_in_full(record);
+                        self.the_budget_holds(record);
+                    }
+                }
+                self.truth
+                    .restarts
+                    .entry(record.service.clone())
+                    .or_default()
+                    .push((self.now, record.trigger));
+            }
+            _ => {}
+        }
+    }
+
+    fn probes_per_day_are_bounded(&mut self, user: UserId) {
+        let (bot, service) = self.bot_settings(|bot| bot.user == user);
+        let most = bot.most_probes_per_day(service) + self.last_request.0 as f64;
+        let key = (user, self.process, self.clocks().wall.millis() / 86_400_000);
+        let sent = self.truth.sent.entry(key).or_default();
+        *sent += 1;
+        assert!(f64::from(*sent) <= most, "{sent} probes in one day");
+    }
+
+    fn restarts_are_recorded_first_and_one_at_a_time(&mut self, record: &RestartRecord) {
+        assert!(self.store.restarts.contains_key(&record.id), "a restart is not in the store");
+        let unit = &self.units[self.unit_of(record.bots[0].as_str())];
+        let until = if unit.refuses_restarts || unit.unreachable {
+            self.now
+        } else {
+            self.now + unit.stop_takes
+        };
+        if let Some((process, until)) =
+            self.truth.restarting_until.insert(record.service.clone(), (self.process, until))
+        {
+            let persons_own = record.trigger == Trigger::Person && process != self.process;
+            assert!(until <= self.now || persons_own, "two restarts of {} at once", record.service);
+        }
+    }
+
+    fn a_recycle_is_past_its_limit(&mut self, record: &RestartRecord) {
+        let policy = self.bot_settings(|bot| bot.name == record.bots[0]).1.policy.clone();
+        let index = self.unit_of(record.bots[0].as_str());
+        let unit = &mut self.units[index];
+        // A restarter without a supervisor tells only when it was called, not when the start came.
+        let uptime = self.now.since(unit.started_at) + unit.stop_takes;
+        let old = policy.max_uptime.is_some_and(|limit| uptime >= limit);
+        let big = policy.max_memory.is_some_and(|limit| (unit.memory)(uptime) > limit);
+        assert!(old || big, "{} is recycled within its limits", record.service);
+    }
+
+    fn a_restart_rests_on_fresh_misses_seen_in_full(&self, record: &RestartRecord) {
+        let (bot, _) = self.bot_settings(|bot| bot.name == record.bots[0]);
+        let judged = self.truth.probes[&bot.name]
+            .iter()
+            .rev()
+            .filter(|(it, ..)| it.outcome != Outcome::Void);
+        let run: Vec<_> = judged.take(bot.failures as usize).collect();
+        let counts =
+            |probe: &ProbeRecord| probe.outcome.is_miss() && probe.purpose != Purpose::Verify;
+        assert!(
+            run.len() == bot.failures as usize && run.iter().all(|(it, ..)| counts(it)),
+            "not confirmed"
+        );
+
+        let (first_sent, last_judged) = (run[run.len() - 1].1, run[0].2);
+        assert!(
+            self.last_blind() <= Some(first_sent),
+            "a restart on evidence from while we were blind"
+        );
+        assert!(
+            bot.passive || self.now.since(last_judged) <= bot.timeout + time("1m"),
+            "a restart on old evidence"
+        );
+        assert!(
+            self.agents[self.index(bot.name.as_str())].last_right_answer.is_some() || bot.passive,
+            "unproven"
+        );
+    }
+
+    fn the_budget_holds(&self, record: &RestartRecord) {
+        let budget = self.bot_settings(|bot| bot.name == record.bots[0]).1.policy.budget;
+        let earlier = self.truth.restarts.get(&record.service).into_iter().flatten();
+        let automatic =
+            earlier.filter(|(_, trigger)| matches!(trigger, Trigger::Failure | Trigger::Trial));
+        let today =
+            automatic.filter(|(at, _)| self.now.since(*at) < DAY - Duration::from_secs(1)).count();
+        assert!(today < budget as usize, "{} is past its budget", record.service);
+    }
+
+    /// A bot is green only if it really gave a right answer, no probe has failed since, and that
+    /// was no longer ago than skipped probes can explain.
+    pub fn green_rests_on_a_right_answer(&self) {
+        for status in
+            self.statuses().iter().filter(|it| matches!(it.state, State::Healthy | State::Slow))
+        {
+            let (bot, service) = self.bot_settings(|bot| bot.name == status.name);
+            let answer = self.agents[self.index(bot.name.as_str())].last_right_answer;
+            let limit = bot.schedule.gap() * 5 + service.policy.max_busy;
+            assert!(
+                bot.passive || answer.is_some_and(|at| self.now.since(at) < limit),
+                "{} is green for nothing",
+                bot.name
+            );
+            let mut probes = self.truth.probes[&bot.name].iter();
+            let contradicted =
+                probes.any(|(it, sent, _)| !it.outcome.is_answer() && Some(*sent) > answer);
+            assert!(
+                bot.passive || !contradicted,
+                "{} is green after a probe that it did not answer",
+                bot.name
+            );
+        }
+    }
+}

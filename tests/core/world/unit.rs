@@ -1,0 +1,125 @@
+//! A service's process, and the supervisor's and the report's view of it.
+
+use std::time::Duration;
+
+use botcanary::core::{
+    Bytes, Control, Inspection, Process, ProcessState, ReportFile, ServiceName, ServiceSettings,
+    Time, Unreachable,
+};
+
+use super::{Cure, World, time};
+
+pub struct Unit {
+    pub name: ServiceName,
+    pub state: ProcessState,
+    pub started_at: Time,
+    pub run: u32,
+    pub stop_takes: Duration,
+    /// From the start of the process until its bots hear mentions.
+    pub start_takes: Duration,
+    /// Its memory at a given uptime.
+    pub memory: Box<dyn FnMut(Duration) -> Bytes>,
+    /// A line in `report_file` that stands until it is removed, and when it was written. Without
+    /// one, the file follows what the agents do, as their hooks would make it.
+    pub report: Option<(&'static str, Time)>,
+    pub unreachable: bool,
+    pub refuses_restarts: bool,
+    /// The starts that its supervisor made by itself.
+    restarts: u32,
+    last_exit: Option<String>,
+    listening: bool,
+    supervised: bool,
+    reports: bool,
+}
+
+impl Unit {
+    pub(super) fn new(service: &ServiceSettings, started_at: Time) -> Self {
+        Self {
+            name: service.name.clone(),
+            state: ProcessState::Running,
+            started_at,
+            run: 1,
+            stop_takes: time("3s"),
+            start_takes: time("20s"),
+            memory: Box::new(|_| Bytes(270 << 20)),
+            report: None,
+            unreachable: false,
+            refuses_restarts: false,
+            restarts: 0,
+            last_exit: None,
+            listening: true,
+            supervised: service.control == Control::Supervisor,
+            reports: service.reports,
+        }
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.state == ProcessState::Running && self.listening
+    }
+}
+
+impl World {
+    pub fn stop_unit(&mut self, index: usize, state: ProcessState) {
+        (self.units[index].state, self.units[index].listening) = (state, false);
+        self.agents.iter_mut().filter(|agent| agent.unit == index).for_each(super::Agent::stop);
+    }
+
+    pub fn start_unit(&mut self, index: usize, fresh: bool) {
+        let unit = &mut self.units[index];
+        (unit.state, unit.started_at, unit.listening) = (ProcessState::Running, self.now, false);
+        unit.run += 1;
+        let (run, start_takes) = (unit.run, unit.start_takes);
+        self.after(start_takes, move |world| {
+            if world.units[index].run != run || world.units[index].state != ProcessState::Running {
+                return;
+            }
+            world.units[index].listening = true;
+            for agent in world.agents.iter_mut().filter(|agent| agent.unit == index) {
+                if agent.cure == Cure::Restart || agent.cure == Cure::Fresh && fresh {
+                    agent.recover(world.now);
+                }
+            }
+        });
+    }
+
+    /// Stops the unit, and starts it once it has stopped.
+    pub fn restart_unit(&mut self, index: usize, fresh: bool) {
+        self.stop_unit(index, ProcessState::Changing);
+        self.after(self.units[index].stop_takes, move |world| world.start_unit(index, fresh));
+    }
+
+    /// The process ends by itself, and its supervisor starts it again.
+    pub fn crash_unit(&mut self, index: usize, exit: &str) {
+        self.note(format!("{} crashes", self.units[index].name));
+        self.units[index].restarts += 1;
+        self.units[index].last_exit = Some(exit.to_owned());
+        self.restart_unit(index, false);
+    }
+
+    pub(super) fn inspect(&mut self, index: usize) -> Inspection {
+        let unit = &mut self.units[index];
+        let uptime = self.now.since(unit.started_at);
+        let process = unit.supervised.then(|| match unit.unreachable {
+            true => Err(Unreachable {
+                what: "ops@box2".to_owned(),
+                reason: "no route to host".to_owned(),
+            }),
+            false => Ok(Process {
+                state: unit.state,
+                run: unit.run.to_string(),
+                uptime: Some(uptime),
+                memory: (unit.state == ProcessState::Running).then(|| (unit.memory)(uptime)),
+                restarts: unit.restarts,
+                last_exit: unit.last_exit.clone(),
+            }),
+        });
+        let report = (unit.reports && !unit.unreachable).then(|| {
+            let agents = || self.agents.iter().filter(|agent| agent.unit == index);
+            let trouble = agents().find_map(|agent| Some(agent.outside.last()?.1));
+            let activity = if agents().any(super::Agent::is_working) { "working" } else { "idle" };
+            let (text, written) = unit.report.unwrap_or((trouble.unwrap_or(activity), self.now));
+            ReportFile { text: text.to_owned(), age: self.now.since(written) }
+        });
+        Inspection { process, report }
+    }
+}
