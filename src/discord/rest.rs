@@ -23,7 +23,7 @@ pub(super) const PAGE: usize = 100;
 /// All but these are escaped, so that a token stays one segment of a path.
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
-/// Discord's REST API. Clones share their rate limits. Every call ends within 40 s.
+/// Discord's REST API. Clones share their rate limits. Every request ends within 40 s.
 #[derive(Clone)]
 pub struct Rest {
     pub(super) transport: Arc<Transport>,

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use botcanary::sandbox::Behaviour;
 
-use crate::support::{BINARY, Output, Process, Rig, wait_until};
+use crate::support::{BINARY, Output, Process, Rig, source, wait_until};
 
 const CONFIG: &str = ".config/botcanary/botcanary.toml";
 const TOKEN: &str = ".config/botcanary/discord-token";
@@ -98,6 +98,22 @@ fn nothing_is_overwritten_unasked_and_what_is_overwritten_is_kept() {
     let [old, new] = [rig.sandbox.probes, rig.sandbox.general].map(|id| id.to_string());
     assert_eq!(read(&rig, CONFIG), mine.replace(&old, &new));
     assert_eq!(read(&rig, &format!("{CONFIG}.bak")), mine);
+}
+
+#[test]
+fn in_a_fresh_clone_the_examples_give_way_to_the_real_server() {
+    let rig = newcomer();
+    for file in ["config/botcanary.toml", "probes/ceo.toml"] {
+        rig.write(file, fs::read(source(file)).unwrap());
+    }
+    let ceo = rig.sandbox.add_bot("ceo");
+    let flags = "--config config/botcanary.toml --token-file pasted --channel probes --all-bots";
+    init(&rig, &format!("{flags} --no-probe --force")).success();
+
+    assert!(read(&rig, "probes/ceo.toml").contains(&ceo.id.to_string()));
+    assert!(read(&rig, "probes/ceo.toml.bak").contains("An example"));
+    assert!(read(&rig, "config/botcanary.toml").contains(&rig.sandbox.api_url()));
+    Process::spawn(&mut botcanary(&rig, "doctor --config config/botcanary.toml")).wait().success();
 }
 
 #[test]

@@ -7,16 +7,25 @@ use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::crypto::CryptoProvider;
 use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 
 use crate::support::{Output, Process, Rig};
+
+/// The one that the product installs with its first client.
+fn provider() -> Arc<CryptoProvider> {
+    botcanary::http::client(&"http://127.0.0.1".parse().unwrap()).unwrap();
+    CryptoProvider::get_default().unwrap().clone()
+}
 
 /// Puts TLS in front of the sandbox, and writes the certificate to `file`.
 async fn front(rig: &Rig, file: &str) -> SocketAddr {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     rig.write(file, made.cert.pem());
     let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
-    let config = ServerConfig::builder().with_no_client_auth();
+    let config =
+        ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
+    let config = config.unwrap().with_no_client_auth();
     let config = config.with_single_cert(vec![made.cert.der().clone()], key).unwrap();
     let (acceptor, behind) = (TlsAcceptor::from(Arc::new(config)), rig.sandbox.address);
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();

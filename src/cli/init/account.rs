@@ -83,7 +83,9 @@ fn ask_for_token(dialogue: &Dialogue) -> Result<Secret> {
 impl Account {
     pub async fn require_intent(&self, dialogue: &Dialogue) -> Result<()> {
         if self.rest.application().await.is_ok_and(|it| it.reads_content() == Some(false)) {
-            print(Fatal::Intent)?;
+            print(
+                "To read answers it needs an intent: under Bot, switch on Message Content Intent.",
+            )?;
             let is_on =
                 async || Ok(self.rest.application().await?.reads_content().filter(|on| *on));
             dialogue.wait_for("the Message Content intent", is_on).await?;

@@ -56,7 +56,7 @@ pub(super) async fn send(dialogue: &Dialogue, identity: Identity, config: &Confi
 fn finding(bot: &BotSettings, reply: &Reply) -> Finding {
     let name = &bot.name;
     let again = format!(
-        "It is not restarted until it has answered once. To try again: botcanary probe {name}"
+        "A bot that has never answered is never restarted. To try again: botcanary probe {name}"
     );
     match reply {
         Reply::Probed(probe) if probe.outcome.is_answer() => {

@@ -152,6 +152,7 @@ async fn no_error_holds_a_token_even_if_the_server_quotes_it() {
 #[tokio::test]
 async fn an_interaction_is_answered_while_every_probe_is_held() {
     let (sandbox, rest) = connect();
+    sandbox.set_limits(Limits { acknowledge_within: HOUR, ..Limits::REHEARSAL });
     let command = json!([{"name": "canary", "description": "Ask"}]);
     rest.register_commands(sandbox.canary.0, sandbox.guild, &command).await.unwrap();
     let mut link = super::gateway::Link::ready(&sandbox, &rest, HOUR).await;
