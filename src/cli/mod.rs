@@ -125,6 +125,7 @@ impl Global {
 
 /// The whole program.
 pub fn main() -> ExitCode {
+    output::set_up();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return usage(&error),

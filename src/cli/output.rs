@@ -5,6 +5,13 @@ use std::io::{ErrorKind, Write};
 
 use miette::{IntoDiagnostic, WrapErr};
 
+/// Errors are not wrapped, which would split their paths and spoil a search of a log.
+pub(super) fn set_up() {
+    let _ = miette::set_hook(Box::new(|_| {
+        Box::new(miette::MietteHandlerOpts::new().wrap_lines(false).build())
+    }));
+}
+
 /// Prints `text` and a newline. Its colours are dropped unless the output is a terminal.
 pub(super) fn print(text: impl Display) -> miette::Result<()> {
     match writeln!(anstream::stdout().lock(), "{text}") {

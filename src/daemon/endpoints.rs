@@ -3,12 +3,14 @@
 use axum::Router;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
+use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use prometheus_client::encoding::prometheus_text::CONTENT_TYPE;
 use tokio::net::TcpListener;
 
 use super::Handle;
+use super::doorman::Doorman;
 use super::story::line;
 
 pub(super) async fn serve(listener: TcpListener, daemon: Handle) {
@@ -17,8 +19,10 @@ pub(super) async fn serve(listener: TcpListener, daemon: Handle) {
         .route("/health", get(health))
         .route("/live", get(live))
         .fallback(async || (StatusCode::NOT_FOUND, "try /metrics, /health or /live\n"))
+        // One request to a connection, so that the doorman's time limit cuts none short.
+        .layer(map_response(async |response: Response| ([(header::CONNECTION, "close")], response)))
         .with_state(daemon);
-    let _ = axum::serve(listener, routes).await;
+    let _ = axum::serve(Doorman::new(listener), routes).await;
 }
 
 async fn metrics(State(daemon): State<Handle>) -> Response {

@@ -25,6 +25,4 @@ pub enum Error {
     Client(#[from] crate::discord::Error),
     #[error(transparent)]
     Settings(#[from] crate::config::Faults),
-    #[error("no link to Discord: {0}")]
-    Unreachable(String),
 }

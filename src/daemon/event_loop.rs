@@ -28,8 +28,6 @@ use crate::secret::Secret;
 use crate::store::Store;
 
 const MOST_REQUESTS: usize = 64;
-/// Commands that wait for their reply.
-const MOST_ASKERS: usize = 4_096;
 /// How long a stop waits for a restarter that is at work, and then for the store. Together with
 /// the audience's moment, this is within the 10 s that Docker allows.
 const RESTARTER_AT_STOP: Duration = Duration::from_secs(3);
@@ -47,6 +45,7 @@ pub(super) struct Daemon {
     pub store: Store,
     pub journal: Journal<Held>,
     pub tasks: Tasks<Done>,
+    /// Who waits for a reply. The control socket and chat each limit their callers.
     pub askers: HashMap<RequestId, oneshot::Sender<Reply>>,
     pub restarters_at_work: usize,
     /// `None` for a lone `probe`, which tells nobody but its caller.
@@ -183,10 +182,8 @@ impl Daemon {
                     drop(reply.send(counts.render(self.overview())));
                 }
             }
-            Request::Command { reply, .. } if self.askers.len() >= MOST_ASKERS => {
-                drop(reply.send(Reply::Refused("too many commands are waiting".to_owned())));
-            }
             Request::Command { by, command, reply } => {
+                self.askers.retain(|_, asker| !asker.is_closed());
                 let request = self.last_request.advance();
                 self.askers.insert(request, reply);
                 self.tell(Event::Command { request, by, command });

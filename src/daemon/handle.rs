@@ -33,7 +33,7 @@ pub(super) enum Request {
     Metrics(oneshot::Sender<String>),
     Command { by: String, command: Command, reply: oneshot::Sender<Reply> },
     Change { by: String, change: Change, reply: oneshot::Sender<Result<(), String>> },
-    Reload { by: String, reply: oneshot::Sender<Result<Reloaded, String>> },
+    Reload { by: Option<String>, reply: oneshot::Sender<Result<Reloaded, String>> },
 }
 
 /// A way to ask the running daemon. Every call returns, even once the daemon has stopped.
@@ -75,7 +75,8 @@ impl Handle {
         self.config.borrow().clone()
     }
 
-    pub(super) async fn reload(&self, by: String) -> Result<Reloaded, String> {
+    /// `by` is the person who waits for the result; SIGHUP has none.
+    pub(super) async fn reload(&self, by: Option<String>) -> Result<Reloaded, String> {
         let reloaded = self.ask(|reply| Request::Reload { by, reply }).await;
         reloaded.unwrap_or_else(|| Err(STOPPING.to_owned()))
     }

@@ -6,6 +6,7 @@
 mod act;
 mod audience;
 pub mod control;
+mod doorman;
 mod endpoints;
 mod error;
 mod event_loop;

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
+use super::Error;
 use super::control::{self, Client};
 use super::event_loop::Daemon;
 use super::lock::Lock;
-use super::{Error, Handle};
 use crate::config::Config;
 use crate::core::{BotName, Command, MINUTE, Mode, Reply};
 
@@ -38,18 +38,6 @@ pub async fn probe(config: Config, bots: &[BotName]) -> miette::Result<Vec<Reply
     let token = config.token()?;
     let daemon = Daemon::start(config, token, Mode::OnRequest).await?;
     let handle = daemon.handle.clone();
-    let replies = async {
-        connected(&handle).await?;
-        Ok::<_, Error>(join_all(commands.map(|ask| handle.command(control::person(), ask))).await)
-    };
-    Ok(daemon.run_until(replies).await.flatten()?)
-}
-
-async fn connected(daemon: &Handle) -> Result<(), Error> {
-    // Enough for one slow attempt, or several quick ones.
-    let patience = daemon.config().discord.ready_timeout.saturating_mul(2);
-    let mut condition = daemon.condition.clone();
-    let _ = timeout(patience, condition.wait_for(|condition| condition.blind.is_none())).await;
-    let blind = daemon.condition.borrow().blind.clone();
-    blind.map_or(Ok(()), |(_, reason)| Err(Error::Unreachable(reason)))
+    let replies = join_all(commands.map(|ask| handle.command(control::person(), ask)));
+    Ok(daemon.run_until(replies).await?)
 }

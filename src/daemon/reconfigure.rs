@@ -43,7 +43,7 @@ pub(super) struct Fleet {
 
 /// The files, read again.
 pub(super) struct Reread {
-    by: String,
+    by: Option<String>,
     reply: oneshot::Sender<Result<Reloaded, String>>,
     files: Result<Files, String>,
 }
@@ -105,7 +105,7 @@ impl Daemon {
     }
 
     /// Reads the files off the loop's thread. [`Self::reload`] follows.
-    pub fn reread(&mut self, by: String, reply: oneshot::Sender<Result<Reloaded, String>>) {
+    pub fn reread(&mut self, by: Option<String>, reply: oneshot::Sender<Result<Reloaded, String>>) {
         systemd::reloading();
         let (old, reading) = (self.handle.config(), self.fleet.reading.clone());
         let read = async move {
@@ -127,13 +127,15 @@ impl Daemon {
     }
 
     pub fn reload(&mut self, Reread { by, reply, files }: Reread) {
+        // Somebody must hear of a fault, since the canary could not start again from these files.
+        let level = if by.is_some() { Level::Notice } else { Level::Page };
+        let by = by.unwrap_or_else(|| "SIGHUP".to_owned());
         let reloaded = files.map(|files| self.adopt(by, files));
         let refusal = reloaded.as_ref().err().cloned();
         match &refusal {
-            // Somebody must mend it: the canary could not start again from these files.
             Some(faults) if refusal != self.fleet.refusal => {
                 let title = "A reload was refused, and the canary keeps its old settings";
-                self.raise(Level::Page, AlertKind::Reload, title, faults.clone());
+                self.raise(level, AlertKind::Reload, title, faults.clone());
             }
             Some(faults) => {
                 tracing::error!("the reload was refused again: {}", story::line(faults))

@@ -28,7 +28,7 @@ impl Signals {
         let reloads = async {
             while self.hangup.recv().await.is_some() {
                 // The loop tells the log and the operators how it went.
-                let _ = daemon.reload("SIGHUP".to_owned()).await;
+                let _ = daemon.reload(None).await;
             }
         };
         tokio::select! {

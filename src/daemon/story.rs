@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tracing::{debug, error, info, warn};
 
-use crate::core::words::{count, excerpt, list};
+use crate::core::words::{excerpt, list};
 use crate::core::{
     Action, Alert, Event, IncidentRecord, Level, LinkEvent, Mention, Outcome, Phase, ProbeRecord,
     Record, RestartRecord, Settings, Verdict, span,
@@ -107,14 +107,10 @@ fn probe(record: &ProbeRecord) {
 fn incident(record: &IncidentRecord) {
     let IncidentRecord { bot, id: incident, phase, .. } = record;
     let reason = line(&record.reason);
-    if let Some(ended) = record.ended_at {
-        let length = span(ended.since(record.started_at));
-        return info!(%bot, %incident, %phase, "over after {length}: {reason}");
+    if record.ended_at.is_some() {
+        return info!(%bot, %incident, %phase, "incident over: {reason}");
     }
-    let what = match phase {
-        Phase::Held => "not restarting".to_owned(),
-        _ => format!("failing, {}", count(record.misses as usize, "miss")),
-    };
+    let what = if *phase == Phase::Held { "not restarting" } else { "incident" };
     let guard = record.guard.map(tracing::field::display);
     let until = record.until.map(tracing::field::display);
     warn!(%bot, %incident, %phase, guard, until, "{what}: {reason}");

@@ -77,7 +77,7 @@ async fn answer(mut stream: UnixStream, daemon: Handle) -> io::Result<()> {
         Ok(Question::Command { by, command }) => {
             send(stream, &[daemon.command(name(by), command).await]).await
         }
-        Ok(Question::Reload { by }) => send(stream, &[daemon.reload(name(by)).await]).await,
+        Ok(Question::Reload { by }) => send(stream, &[daemon.reload(Some(name(by))).await]).await,
         Err(_) => send(stream, &()).await,
     }
 }
