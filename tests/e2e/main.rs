@@ -11,6 +11,14 @@ mod init;
 mod link;
 mod looking;
 mod openapi;
+mod restarters;
 mod sandbox;
 mod tls;
-mod restarters;
+
+mod acting;
+mod faults;
+mod judging;
+mod lifecycle;
+mod rescue;
+mod secrets;
+mod watcher;

@@ -6,10 +6,11 @@ mod own_bots;
 pub mod support;
 
 mod kubernetes;
-mod own_bots;
-mod process_managers;
-mod systemd;
-mod own_bots;
 mod process_managers;
 #[path = "../support/mod.rs"]
 pub mod support;
+mod systemd;
+
+mod faults;
+mod ntfy;
+mod prometheus;

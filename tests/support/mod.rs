@@ -12,7 +12,9 @@
 //!
 //! The rig's waits block, which does no harm in an async test: the sandbox has its own thread.
 
+mod crashes;
 pub mod history;
+mod http;
 pub mod openapi;
 mod process;
 mod rig;
@@ -22,6 +24,8 @@ use std::time::{Duration, Instant};
 
 use botcanary::sandbox::PATIENCE;
 
+pub use crashes::survive_crashes;
+pub use http::get;
 pub use process::{Output, Process};
 pub use rig::Rig;
 pub use rustix::process::Signal;

@@ -1,0 +1,139 @@
+//! The canary under faults of its own machine.
+
+use std::fs;
+
+use botcanary::sandbox::{Behaviour, Bot};
+use botcanary::store;
+use rustix::process::{Pid, Resource, Rlimit};
+
+use crate::support::{Process, Rig, Signal, survive_crashes, wait_until};
+
+#[test]
+fn kill_9_at_random_moments_loses_nothing_and_never_exceeds_the_budget() {
+    survive_crashes(15);
+}
+
+/// A canary that has seen its one bot answer, and so would restart it.
+fn proven() -> (Rig, Bot, Process) {
+    let rig = Rig::new();
+    rig.notify_by_webhook();
+    let ceo = rig.add_bot("ceo", "");
+    let daemon = rig.start();
+    rig.wait_for_outcome("ceo", "answered");
+    (rig, ceo, daemon)
+}
+
+/// The store has `fault`: people are paged by both routes, and neither a zombie nor a person gets a
+/// restart.
+#[track_caller]
+fn pages_and_restarts_nothing(rig: &Rig, ceo: &Bot, fault: &str) {
+    ceo.set(Behaviour::Deaf);
+    let page = rig.wait_for_notification("store");
+    assert!(page["message"].as_str().unwrap().contains(fault), "{page}");
+    rig.wait_for_page(fault);
+    let probes = || rig.sandbox.pings(rig.sandbox.probes, ceo.id).len();
+    let before = probes();
+    wait_until("enough misses for a restart", || probes() >= before + 5);
+    assert_eq!(rig.run(&["restart", "ceo"]).code, Some(1));
+    assert_eq!(ceo.restarts(), 0);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_store_pages_and_restarts_nothing_until_there_is_room() {
+    let (rig, ceo, daemon) = proven();
+    let limit_files = |current| {
+        let pid = Pid::from_raw(daemon.id().cast_signed());
+        rustix::process::prlimit(pid, Resource::Fsize, Rlimit { current, maximum: None }).unwrap();
+    };
+    limit_files(Some(0));
+    pages_and_restarts_nothing(&rig, &ceo, "space");
+
+    limit_files(None);
+    rig.wait_for_incident("ceo", "rescued");
+    let misses = rig.outcomes("ceo").iter().filter(|outcome| *outcome != "answered").count();
+    assert!(misses >= 5, "what could not be written was kept");
+}
+
+#[test]
+fn a_locked_store_pages_and_restarts_nothing_until_it_is_let_go() {
+    let (rig, ceo, _daemon) = proven();
+    let holder = rusqlite::Connection::open(store::path(&rig.path("state"))).unwrap();
+    holder.execute_batch("BEGIN IMMEDIATE").unwrap();
+    pages_and_restarts_nothing(&rig, &ceo, "is locked");
+
+    drop(holder);
+    rig.wait_for_incident("ceo", "rescued");
+}
+
+/// Stops the canary, writes `bytes` into its store's header, and starts it again.
+#[track_caller]
+fn with_a_spoiled_header(offset: usize, bytes: &[u8], fault: &str) {
+    let (rig, ceo, mut daemon) = proven();
+    daemon.stop();
+    let path = store::path(&rig.path("state"));
+    let mut spoiled = fs::read(&path).unwrap();
+    spoiled[offset..][..bytes.len()].copy_from_slice(bytes);
+    fs::write(&path, &spoiled).unwrap();
+
+    let mut daemon = rig.start();
+    pages_and_restarts_nothing(&rig, &ceo, fault);
+    assert_eq!(daemon.stop().code, Some(0));
+    assert!(fs::read(&path).unwrap() == spoiled, "the store was changed");
+}
+
+/// A file's mode would not stop root, but SQLite will not write a file of an unknown write version.
+#[test]
+fn a_read_only_store_pages_and_restarts_nothing() {
+    with_a_spoiled_header(18, &[3], "is read-only");
+}
+
+#[test]
+fn a_corrupt_store_pages_restarts_nothing_and_is_left_as_it_is() {
+    with_a_spoiled_header(0, b"This is no database", "is corrupt");
+}
+
+#[test]
+fn a_store_of_a_newer_version_pages_restarts_nothing_and_is_left_as_it_is() {
+    with_a_spoiled_header(60, &999_u32.to_be_bytes(), "newer botcanary");
+}
+
+#[test]
+fn a_probe_that_the_canary_slept_through_is_void() {
+    let rig = Rig::new();
+    let ceo = rig.add_bot("ceo", "timeout = '3s'\nfailures = 1");
+    ceo.queue([Behaviour::Healthy, Behaviour::Deaf]);
+    let daemon = rig.start_with(&mut rig.command(&["run", "--log-level", "debug"]));
+
+    daemon.wait_for_log("posted probe=2");
+    daemon.signal(Signal::STOP);
+    std::thread::sleep(std::time::Duration::from_secs(5));
+    daemon.signal(Signal::CONT);
+
+    wait_until("the next probe", || rig.outcomes("ceo").len() >= 3);
+    assert_eq!(rig.outcomes("ceo")[..3], ["answered", "void", "answered"]);
+    assert_eq!(ceo.restarts(), 0);
+}
+
+#[test]
+fn a_restarter_that_hangs_or_floods_holds_up_nothing_else() {
+    let rig = Rig::new();
+    let ops = rig.add_bot("ops", "restart.grace = '1m'");
+    let scripts = [("hangs", "sleep 600", "10m"), ("floods", "exec yes flood", "1s")];
+    for (name, script, timeout) in scripts {
+        let restart = format!("command = ['sh', '-c', '{script}'], timeout = '{timeout}'");
+        rig.watch(name, rig.sandbox.add_bot(name).id, &format!("restart = {{ {restart} }}"));
+    }
+    let mut daemon = rig.start();
+    rig.wait_for_state("ops", "healthy");
+
+    let mut waiting = rig.spawn(&["restart", "hangs"]);
+    daemon.wait_for_log("restarting: ");
+    let flooded = rig.run(&["restart", "floods"]).stdout;
+    assert!(flooded.starts_with("floods: ") && flooded.len() + daemon.log().len() < 100_000);
+    ops.set(Behaviour::Deaf);
+    rig.wait_for_incident("ops", "rescued");
+
+    assert!(waiting.is_running());
+    assert_eq!((daemon.stop().code, waiting.wait().code), (Some(0), Some(1)));
+}

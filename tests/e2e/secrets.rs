@@ -1,0 +1,95 @@
+//! No secret, and nothing that a person wrote, gets out.
+
+use std::fs;
+
+use botcanary::sandbox::{Behaviour, HttpFault};
+
+use crate::support::{Process, Rig, Signal};
+
+const VARIABLES: [(&str, &str); 5] = [
+    ("HOOK", "hush-in-the-url"),
+    ("BEARER", "hush-in-a-header"),
+    ("KEY", "hush-signing-key"),
+    ("TOPIC", "hush-topic"),
+    ("PULSE", "hush-heartbeat"),
+];
+
+#[test]
+fn no_secret_reaches_a_log_an_error_a_message_the_store_or_a_child() {
+    let rig = Rig::new();
+    let sandbox = &rig.sandbox;
+    let hook = |variable: &str| sandbox.hook_url(&format!("${{{variable}}}"));
+    rig.configure(&format!(
+        "[notify]\nwebhook = {:?}\nheartbeat = {:?}",
+        hook("TOPIC"),
+        hook("PULSE")
+    ));
+    let signed = "secret = '${KEY}'\nheaders = { Authorization = 'Bearer ${BEARER}' }";
+    let web = rig.add_bot("web", &format!("[restart]\nwebhook = {:?}\n{signed}", hook("HOOK")));
+    let dump = format!(
+        "restart.command = ['sh', '-c', 'env | tee \"$0\"; exit 1', {:?}]",
+        rig.path("env")
+    );
+    rig.watch("shell", sandbox.add_bot("shell").id, &dump);
+    // Every request that carries a secret fails, so that each has an error to tell.
+    sandbox.fail("POST /hooks/hush-in-the-url", HttpFault::Html(403), usize::MAX);
+    sandbox.fail("POST /hooks/hush-topic", HttpFault::ResponseLost, 2);
+    sandbox.fail("GET /hooks/hush-heartbeat", HttpFault::Html(500), usize::MAX);
+    let command = |args: &[&str]| {
+        let mut command = rig.command(args);
+        command.envs(VARIABLES).env("RUST_LOG", "trace");
+        command
+    };
+    let mut daemon = rig.start_with(&mut command(&["run", "--log-level", "trace"]));
+    rig.wait_for_state("web", "healthy");
+
+    web.set(Behaviour::Deaf);
+    sandbox
+        .say(sandbox.owner, sandbox.general, &format!("<@{}> hush, my own words", web.id))
+        .unwrap();
+    daemon.wait_for_log("notify.webhook failed");
+    daemon.wait_for_log("notify.heartbeat failed");
+    rig.wait_for_page("web");
+    let mut seen = Vec::new();
+    let commands: [&[&str]; 7] = [
+        &["restart", "shell"],
+        &["restart", "web"],
+        &["check", "--json"],
+        &["status", "--json"],
+        &["why", "web"],
+        &["incidents", "--json"],
+        &["reload"],
+    ];
+    seen.extend(commands.map(|args| format!("{:?}", Process::spawn(&mut command(args)).wait())));
+    rig.amend("probes/web.toml", "restart.webhook = 'ftp://hush-written-out/${HOOK}'");
+    daemon.signal(Signal::HUP);
+    rig.wait_for_page("reload");
+    sandbox.revoke_token(sandbox.canary);
+    seen.push(format!("{:?}", daemon.wait()));
+
+    assert_eq!(
+        sandbox.hook_calls("hush-in-the-url")[0].header("authorization"),
+        Some("Bearer hush-in-a-header")
+    );
+    let environment = fs::read_to_string(rig.path("env")).unwrap();
+    assert!(environment.contains("PATH="));
+    seen.push(environment);
+    seen.extend(sandbox.requests("*").iter().map(|request| request.text()));
+    seen.extend(sandbox.hook_calls("hush-topic").iter().map(|request| request.text()));
+    let store = fs::read_dir(rig.path("state")).unwrap().map(|file| fs::read(file.unwrap().path()));
+    seen.extend(store.map(|bytes| String::from_utf8_lossy(&bytes.unwrap()).into_owned()));
+    for line in seen.iter().flat_map(|text| text.split("\\n")) {
+        assert!(!line.contains("hush") && !line.contains(&sandbox.token()), "{line}");
+    }
+}
+
+#[test]
+fn what_a_bot_says_cannot_forge_a_line_of_the_log() {
+    let rig = Rig::new();
+    rig.add_bot("ceo", "").set(Behaviour::Says("hi\r\nERROR forged\x1b[2J".into()));
+    let daemon = rig.start();
+
+    daemon.wait_for_log("forged");
+    let log = daemon.log();
+    assert!(!log.contains(['\x1b', '\r']) && !log.contains("\nERROR"), "{log}");
+}

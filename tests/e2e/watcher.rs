@@ -1,0 +1,85 @@
+//! Who watches the watcher: `notify.webhook`, `notify.heartbeat` and the HTTP endpoints.
+
+use std::time::Duration;
+
+use botcanary::sandbox::{Behaviour, HttpFault};
+
+use crate::support::{Rig, wait_until};
+
+#[test]
+fn a_page_is_sent_to_the_webhook_until_it_is_taken_and_a_rescue_is_not() {
+    let rig = Rig::new();
+    rig.notify_by_webhook();
+    rig.configure("discord.ready_timeout = '1s'");
+    let ceo = rig.add_bot("ceo", "");
+    let _daemon = rig.start();
+    rig.wait_for_state("ceo", "healthy");
+    ceo.set(Behaviour::Deaf);
+    rig.wait_for_incident("ceo", "rescued");
+
+    rig.sandbox.fail("POST /hooks/notify", HttpFault::Html(502), 1);
+    rig.sandbox.fail("POST /hooks/notify", HttpFault::RateLimited(Duration::from_millis(200)), 1);
+    ceo.set(Behaviour::Says("Provider authentication failed".into()));
+    let page = rig.wait_for_notification("cause");
+    for field in ["title", "text", "content"] {
+        assert!(page[field].as_str().unwrap().contains("ceo"), "{page}");
+    }
+    let mut statuses: Vec<_> =
+        rig.sandbox.hook_calls("notify").iter().map(|it| it.status).collect();
+    statuses.sort_unstable();
+    assert_eq!(statuses[1..], [429, 502]);
+}
+
+#[test]
+fn in_an_outage_the_heartbeat_and_health_stop_but_the_canary_is_live() {
+    let rig = Rig::new();
+    let pulse = rig.sandbox.hook_url("pulse");
+    rig.configure(&format!("notify = {{ heartbeat = {pulse:?}, heartbeat_every = '100ms' }}"));
+    rig.notify_by_webhook();
+    rig.configure("discord.ready_timeout = '1s'");
+    rig.add_bot("ceo", "");
+    let (_daemon, get) = rig.start_with_metrics();
+    let beats = || rig.sandbox.hook_calls("pulse").len();
+    wait_until("a few beats", || beats() >= 3);
+    assert_eq!(get("/health"), (200, "ok\n".to_owned()));
+
+    rig.sandbox.begin_outage();
+    wait_until("bad health", || get("/health").0 == 503);
+    let before = beats();
+    rig.wait_for_notification("blind");
+    assert!(beats() <= before + 1, "only a beat that was on its way may still arrive");
+    assert_eq!(get("/live").0, 200);
+    assert!(get("/metrics").1.contains("\nbotcanary_healthy 0\n"));
+
+    rig.sandbox.mend();
+    wait_until("new beats", || beats() >= before + 3);
+    assert_eq!(get("/health").0, 200);
+}
+
+#[test]
+fn the_metrics_count_what_the_store_holds() {
+    let rig = Rig::new();
+    let ceo =
+        rig.add_bot("ceo", "every = '1h'\ntimeout = '1m'\nslow = '50s'\nrestart.grace = '1m'");
+    ceo.set_delay(Duration::from_millis(300));
+    let (_daemon, get) = rig.start_with_metrics();
+    rig.wait_for_state("ceo", "healthy");
+    let (_, metrics) = get("/metrics");
+    let value = |metrics: &str, series: &str| {
+        let line = metrics.lines().find(|line| line.starts_with(&format!("botcanary_{series}")));
+        line.and_then(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
+    };
+    let latency = rig.status("ceo")["latency_ms"].as_f64().map(|millis| millis / 1_000.0);
+    assert_eq!(value(&metrics, r#"probe_latency_seconds_sum{bot="ceo"}"#), latency, "{metrics}");
+    for (top, count) in [("0.25", 0.0), ("90", 1.0), ("+Inf", 1.0)] {
+        let bucket = format!(r#"probe_latency_seconds_bucket{{bot="ceo",le="{top}"}}"#);
+        assert_eq!(value(&metrics, &bucket), Some(count), "{metrics}");
+    }
+
+    rig.run(&["restart", "ceo"]).success();
+    let (_, metrics) = get("/metrics");
+    assert_eq!(value(&metrics, r#"probes_total{bot="ceo",outcome="answered"}"#), Some(2.0));
+    assert_eq!(value(&metrics, r#"probes_total{bot="ceo",outcome="deaf"}"#), Some(0.0));
+    assert_eq!(value(&metrics, r#"bot_state{bot="ceo",state="healthy"}"#), Some(1.0));
+    assert!(metrics.contains(r#"trigger="person",result="helped"} 1"#), "{metrics}");
+}

@@ -1,0 +1,49 @@
+//! Faults that take too long for `cargo test`, or need libfaketime.
+
+use std::env::consts::ARCH;
+use std::fs;
+
+use botcanary::sandbox::Behaviour;
+
+use crate::support::{Rig, installed, survive_crashes, wait_until};
+
+#[test]
+fn two_hundred_rounds_of_kill_9_lose_nothing_and_never_exceed_the_budget() {
+    survive_crashes(200);
+}
+
+#[test]
+fn a_clock_that_jumps_either_way_restarts_nothing_ends_no_pause_and_refills_no_budget() {
+    let rig = Rig::new();
+    let steady = rig.add_bot("steady", "failures = 1\ntimeout = '30s'\nslow = '29s'");
+    let spent = rig.add_bot("spent", "restart = { budget = 1, grace = '500ms', backoff = '0s' }");
+    rig.add_bot("resting", "");
+    let set_clock =
+        |offset: &str| fs::rename(rig.write("clock.new", offset), rig.path("clock")).unwrap();
+    set_clock("+0");
+    let library =
+        installed(&format!("libfaketime/usr/lib/{ARCH}-linux-gnu/faketime/libfaketimeMT.so.1"));
+    let mut command = rig.command(&["run"]);
+    command.env("LD_PRELOAD", library).env("FAKETIME_TIMESTAMP_FILE", rig.path("clock"));
+    command.env("FAKETIME_NO_CACHE", "1").env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
+    let daemon = rig.start_with(&mut command);
+    rig.wait_for_state("spent", "healthy");
+    spent.set_after_restart(Behaviour::Deaf).set(Behaviour::Deaf);
+    rig.wait_for_listed(&["status"], "the budget", |bot| bot["guard"] == "budget");
+    rig.run(&["pause", "resting", "--for", "1h"]).success();
+
+    let probes = |bot| rig.sandbox.pings(rig.sandbox.probes, bot).len();
+    for (offset, jumps) in [("+3d", 1), ("-3d", 2), ("+0", 3)] {
+        let before = [probes(steady.id), probes(spent.id)];
+        set_clock(offset);
+        wait_until("the jump to be noticed", || {
+            daemon.log().matches("could not tell").count() >= jumps
+        });
+        wait_until("probing to go on", || {
+            probes(steady.id) > before[0] + 2 && probes(spent.id) > before[1] + 5
+        });
+        assert!(rig.wait_for_state("steady", "healthy")["latency_ms"].as_u64() < Some(29_000));
+        assert_eq!(rig.status("resting")["state"], "paused", "at {offset}");
+        assert_eq!((steady.restarts(), spent.restarts()), (0, 1), "at {offset}");
+    }
+}

@@ -1,0 +1,33 @@
+//! A real ntfy server takes `notify.webhook` as it is.
+
+use std::net::TcpListener;
+
+use botcanary::sandbox::Behaviour;
+use serde_json::Value;
+
+use crate::support::{Process, Rig, get, installed, wait_for};
+
+#[test]
+fn a_page_reads_as_text_on_a_server_of_ones_own() {
+    let rig = Rig::new();
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let mut serve = rig.program(installed("ntfy/bin/ntfy"));
+    serve.args(["serve", "--listen-http", &address, "--config"]).arg(rig.write("ntfy.yml", "{}"));
+    let _ntfy = Process::spawn(&mut serve);
+    wait_for("ntfy to listen", || get(&address, "/v1/health"));
+
+    rig.configure(&format!("notify.webhook = 'http://{address}/fleet'"));
+    let qa = rig.add_bot("qa", "");
+    qa.queue([Behaviour::Healthy]).set(Behaviour::Says("Authentication failed {{.at}} é".into()));
+    let _daemon = rig.start();
+
+    let page: Value = wait_for("the page", || {
+        serde_json::from_str(get(&address, "/fleet/json?poll=1")?.1.lines().next()?).ok()
+    });
+    assert!(page["title"].as_str().unwrap().starts_with("qa "), "{page}");
+    assert!(
+        page["message"].as_str().unwrap().ends_with("\n“Authentication failed {{.at}} é”"),
+        "{page}"
+    );
+    assert_eq!(page["priority"], 4);
+}
