@@ -163,9 +163,9 @@ impl Unit {
                 "`botcanary unit --host {host}` prints a polkit rule to install there, which allows \
                  the configured units and no others."
             ),
-            None => "`sudo botcanary unit --install` writes a polkit rule for the service's user; \
-                     check as that user: `sudo -u botcanary botcanary doctor`. polkit 0.105 ignores \
-                     such rules: see `botcanary unit --sudoers`."
+            None => "If the canary runs as this user, install the rule that `botcanary unit --polkit \
+                     --run-as USER` prints. `sudo botcanary unit --install` does that for a service \
+                     with a user of its own. polkit 0.105 ignores rules: see `botcanary unit --sudoers`."
                 .to_owned(),
         }
     }

@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+#!/bin/sh
 # What botcanary runs on another host. A call of one function, with its arguments quoted, follows.
 
 export LC_ALL=C TZ=UTC SYSTEMD_COLORS=0
