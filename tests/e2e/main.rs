@@ -3,22 +3,21 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod acting;
 mod admit;
 mod check;
 mod demo;
 mod doctor;
+mod faults;
 mod init;
+mod judging;
+mod lifecycle;
 mod link;
 mod looking;
 mod openapi;
+mod rescue;
 mod restarters;
 mod sandbox;
-mod tls;
-
-mod acting;
-mod faults;
-mod judging;
-mod lifecycle;
-mod rescue;
 mod secrets;
+mod tls;
 mod watcher;
