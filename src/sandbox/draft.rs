@@ -149,10 +149,21 @@ fn check_sizes(message: &Message) -> Result<(), Refusal> {
 
 /// Drops nulls and fills in what is missing, as Discord does to what it stores.
 pub fn complete(value: &mut Value, defaults: Value) {
+    drop_nulls(value);
     let (Value::Object(object), Value::Object(defaults)) = (value, defaults) else { return };
-    object.retain(|_, value| !value.is_null());
     for (key, default) in defaults {
         object.entry(key).or_insert(default);
+    }
+}
+
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Array(parts) => parts.iter_mut().for_each(drop_nulls),
+        Value::Object(object) => {
+            object.retain(|_, part| !part.is_null());
+            object.values_mut().for_each(drop_nulls);
+        }
+        _ => {}
     }
 }
 

@@ -40,7 +40,6 @@ impl World {
     ) -> Result<Value, Refusal> {
         let mut register = |mut command: Value| {
             check_command(&command)?;
-            drop_nulls(&mut command);
             complete(
                 &mut command,
                 json!({"type": 1, "description": "", "default_member_permissions": null}),
@@ -150,14 +149,6 @@ impl World {
         complete(&mut draft.body, json!({"allowed_mentions": {"parse": ["users"]}}));
         draft.apply(&mut message, &self.guild, &mut self.clock)?;
         Ok(self.publish(message))
-    }
-}
-
-fn drop_nulls(command: &mut Value) {
-    complete(command, json!({}));
-    for list in ["options", "choices"] {
-        let parts = command.get_mut(list).and_then(Value::as_array_mut);
-        parts.into_iter().flatten().for_each(drop_nulls);
     }
 }
 
