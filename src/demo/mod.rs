@@ -134,7 +134,7 @@ impl Demo {
             alerts.find(|message| !message.pinned && message.text().contains("is back"))
         };
         self.until("the incident's card", |_| card().is_some()).await?;
-        let is_quiet = sandbox.pings(sandbox.alerts, sandbox.owner).is_empty();
+        let is_quiet = card().is_some_and(|card| card.pinged.is_empty());
         ensure!(is_quiet, "a rescue that worked should have paged nobody");
         self.screen.prose("The card in #alerts, which woke nobody:");
         self.quote("canary", card().as_ref());
