@@ -16,7 +16,7 @@ fn a_rescue_can_be_read_while_it_happens_and_after_the_canary_has_stopped() {
     rig.wait_for_outcome("ceo", "answered");
     assert_eq!(rig.json(&["why", "ceo"])["guards"].as_array().unwrap().len(), 10);
     let why = rig.run(&["why", "ceo"]).success();
-    assert!(why.starts_with("ceo is ") && why.contains("What happens next"), "{why}");
+    assert!(why.starts_with("ceo · ") && why.contains("What happens next"), "{why}");
     assert!(rig.run(&["why", "coe"]).stderr.contains("did you mean ceo?"));
 
     ceo.set(Behaviour::Silent);

@@ -1,6 +1,10 @@
 //! The real binary with real outside programs. `.ci/outside` installs them and runs these tests;
 //! `cargo test` leaves them out. A test's path holds the name of its script in `.ci/install`.
 
+mod kubernetes;
+mod own_bots;
+mod own_bots;
+mod process_managers;
 #[path = "../support/mod.rs"]
 pub mod support;
 

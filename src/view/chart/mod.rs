@@ -190,7 +190,10 @@ impl Chart<'_> {
             panel.values.array_windows().map(|[a, b]| self.x(b.at) - self.x(a.at)).collect();
         gaps.sort_by(f32::total_cmp);
         let widest = gaps.get(gaps.len() / 2).map_or(0.0, |usual| usual * 1.8).max(12.0);
-        panel.values.chunk_by(move |a, b| self.x(b.at) - self.x(a.at) <= widest)
+        panel.values.chunk_by(move |a, b| {
+            self.x(b.at) - self.x(a.at) <= widest
+                && !panel.breaks.iter().any(|at| (a.at..b.at).contains(at))
+        })
     }
 
     fn lane(&mut self, lane: &Lane, y: f32) {

@@ -16,6 +16,8 @@ pub struct Panel {
     pub height: f32,
     pub scale: Scale,
     pub values: Vec<Value>,
+    /// Times across which the curve is not joined, however near its values are.
+    pub breaks: Vec<Time>,
     ink: Ink,
     tint: Option<Ink>,
 }
@@ -48,6 +50,12 @@ pub fn panels(history: &History) -> Vec<Panel> {
         height: LATENCY_HEIGHT,
         scale: Scale::latency(least.unwrap_or(2_000), most.unwrap_or(20_000)),
         values,
+        breaks: history
+            .points
+            .iter()
+            .filter(|it| it.counts.answered == 0)
+            .map(|it| it.at)
+            .collect(),
         ink: Ink::Blue,
         tint: Some(Ink::BlueTint),
     };
@@ -61,7 +69,16 @@ pub fn panels(history: &History) -> Vec<Panel> {
         let values: Vec<_> = known.map(|(at, line)| Value { at, line, band: 0 }).collect();
         let highest = values.iter().map(|value| value.line).max()?;
         let note = format!("peak {}", say(highest));
-        Some(Panel { title, note, height: 84.0, scale: scale(highest), values, ink, tint })
+        Some(Panel {
+            title,
+            note,
+            height: 84.0,
+            scale: scale(highest),
+            values,
+            breaks: Vec::new(),
+            ink,
+            tint,
+        })
     };
     let bytes = |peak: &Peak| peak.memory_bytes.map(|bytes| bytes.0);
     let memory = readings(

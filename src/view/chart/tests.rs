@@ -107,3 +107,16 @@ fn scales_end_on_round_values() {
     assert_eq!(labels(Scale::memory(270 << 20)), ["0", "300M"]);
     assert_eq!(labels(Scale::uptime(22 * 3_600_000)), ["0", "24h"]);
 }
+
+#[tokio::test]
+async fn no_line_joins_the_answers_on_either_side_of_an_outage() {
+    let probes = [
+        answer(1, minute(0), 900),
+        probe(2, minute(20), Outcome::Deaf),
+        answer(3, minute(40), 900),
+    ];
+    let (_state, reader) = stored(probes.map(Record::Probe)).await;
+    let history = &History::read(&reader, &"ceo".into(), None, HOUR, minute(60)).unwrap();
+    let chart = super::Chart { canvas: super::Canvas::new(0, 0).unwrap(), history };
+    assert_eq!(chart.runs(&panels(history)[0]).count(), 2);
+}

@@ -1,7 +1,7 @@
 //! `incidents`: each one as a short timeline.
 
 use super::table::{Cell, aligned, plain, styled};
-use super::{BAD, Clock, GOOD, HEADING, NEUTRAL, deed, paragraphs, restart};
+use super::{BAD, Clock, GOOD, HEADING, NEUTRAL, deed, paragraphs, remarked, restart};
 use crate::core::words::count;
 use crate::core::{Phase, Time, span};
 use crate::view::{Incident, Incidents};
@@ -46,12 +46,11 @@ fn incident(incident: &Incident, clock: Clock) -> String {
     steps.sort_by_key(|(at, _)| *at);
 
     let guard = record.guard.map(|guard| format!(" by {guard}")).unwrap_or_default();
-    let until =
-        record.until.map(|at| format!(" · until {}", clock.deadline(at))).unwrap_or_default();
+
     let last = [
         plain(record.ended_at.map_or_else(|| "now".to_owned(), |at| clock.date(at))),
         plain(format!("{}{guard}", record.phase)),
-        plain(format!("{}{until}", record.reason)),
+        remarked(&record.reason, clock.until(record.until)),
     ];
     let rows = steps.into_iter().map(|(at, [what, why])| [plain(clock.date(at)), what, why]);
     format!("{heading}\n{}", aligned("  ", rows.chain([last])))

@@ -53,6 +53,10 @@ impl Clock {
         format!("{} ({})", self.date(time), self.relative(time))
     }
 
+    fn until(self, time: Option<Time>) -> Option<String> {
+        time.map(|time| format!("until {}", self.deadline(time)))
+    }
+
     /// The heading of a column of dates.
     fn heading(self, word: &str) -> String {
         format!("{word} ({})", self.now.utc().with_timezone(&self.zone).format("%Z"))
@@ -62,6 +66,12 @@ impl Clock {
 /// Parts with an empty line between them. Empty parts are left out.
 fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// A sentence, with remarks after it on the same line.
+fn remarked(sentence: &str, remarks: impl IntoIterator<Item = String>) -> Cell {
+    let add = |line: String, remark| format!("{} · {remark}", line.trim_end_matches('.'));
+    plain(remarks.into_iter().fold(sentence.to_owned(), add))
 }
 
 /// Nothing, if `body` is empty.

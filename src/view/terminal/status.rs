@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use super::table::{aligned, maybe, plain, styled, table};
-use super::{BAD, Clock, DOUBTFUL, GOOD, HEADING, NEUTRAL, paragraphs, probes, section};
+use super::{BAD, Clock, DOUBTFUL, GOOD, HEADING, NEUTRAL, paragraphs, probes, remarked, section};
 use crate::core::words::count;
 use crate::core::{BotStatus, Condition, GuardAnswer, Origin, State, Why};
 use crate::view::millis;
@@ -33,13 +33,7 @@ pub fn status(condition: &Condition, bots: &[BotStatus], clock: Clock) -> String
             ),
             maybe(bot.uptime_ms.map(millis)),
             maybe(bot.memory_bytes),
-            plain(
-                [bot.reason.clone()]
-                    .into_iter()
-                    .chain(remarks(bot, clock))
-                    .collect::<Vec<_>>()
-                    .join(" · "),
-            ),
+            remarked(&bot.reason, remarks(bot, clock)),
         ]
     };
     let header = ["BOT", "STATE", "LAST PROBE", "ANSWER", "NEXT", "UP", "MEMORY", "WHY"];
@@ -54,13 +48,13 @@ pub fn status(condition: &Condition, bots: &[BotStatus], clock: Clock) -> String
 pub fn why(why: &Why, clock: Clock) -> String {
     let bot = &why.status;
     let headline = format!(
-        "{} is {}: {}",
+        "{} · {} · {}",
         styled(HEADING, &bot.name),
         styled(style(bot.state), bot.state),
         plain(&bot.reason)
     );
-    let when = why.next_at.map(|at| format!(" · {}", clock.deadline(at))).unwrap_or_default();
-    let facts = why.facts.iter().cloned().chain(remarks(bot, clock)).map(|fact| [plain(fact)]);
+    let next = remarked(&why.next, why.next_at.map(|at| clock.deadline(at)));
+    let facts = why.facts.iter().map(|fact| [plain(fact)]);
     let deciding = why.guards.iter().find(|answer| answer.objects).map(|answer| answer.guard);
     let answer = |answer: &GuardAnswer| {
         let verdict = match answer.objects {
@@ -68,12 +62,12 @@ pub fn why(why: &Why, clock: Clock) -> String {
             true => styled(DOUBTFUL, "objects"),
             false => styled(GOOD, "allows"),
         };
-        let until = answer.until.map(|at| format!(" · until {}", clock.deadline(at)));
-        [plain(answer.guard), verdict, plain(answer.reason.clone() + &until.unwrap_or_default())]
+
+        [plain(answer.guard), verdict, remarked(&answer.reason, clock.until(answer.until))]
     };
     paragraphs([
         headline,
-        section("What happens next", aligned("  ", [[plain(format!("{}{when}", why.next))]])),
+        section("What happens next", aligned("  ", [[next]])),
         section("Latest probes", probes(why.probes.iter(), clock)),
         section("Other evidence", aligned("  ", facts)),
         section(
