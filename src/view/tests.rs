@@ -183,31 +183,13 @@ async fn incidents_show_each_restart_whether_it_helped_and_who_did_what() {
 }
 
 fn healthy(name: &str) -> BotStatus {
-    BotStatus {
-        name: name.into(),
-        state: State::Healthy,
-        reason: "it answered in 4.2 s".to_owned(),
-        bot: UserId(3),
-        channel: ChannelId(111),
-        service: None,
-        preset: "llm".to_owned(),
-        schedule: "every 30 min".to_owned(),
-        origin: Origin::File,
-        probes_per_day: 48.0,
-        last_probe_at: Some(minute(56)),
-        last_outcome: Some(Outcome::Answered),
-        latency_ms: Some(4_200),
-        next_probe_at: Some(minute(86)),
-        misses: 0,
-        paused_until: None,
-        incident: None,
-        guard: None,
-        held_until: None,
-        uptime_ms: None,
-        memory_bytes: None,
-        restarts_24h: 0,
-        other_starts_24h: 0,
-    }
+    let status = serde_json::json!({
+        "name": name, "state": "healthy", "reason": "it answered in 4.2 s", "bot": 3, "channel": 111,
+        "preset": "llm", "schedule": "every 30 min", "origin": "file", "probes_per_day": 48,
+        "last_probe_at": minute(56), "last_outcome": "answered", "latency_ms": 4_200,
+        "next_probe_at": minute(86), "misses": 0, "restarts_24h": 0, "other_starts_24h": 0,
+    });
+    serde_json::from_value(status).unwrap()
 }
 
 fn zombie() -> BotStatus {
