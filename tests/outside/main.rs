@@ -3,15 +3,11 @@
 
 mod kubernetes;
 mod own_bots;
-mod own_bots;
 mod process_managers;
 #[path = "../support/mod.rs"]
 pub mod support;
 
 mod faults;
-mod kubernetes;
 mod ntfy;
-mod own_bots;
-mod process_managers;
 mod prometheus;
 mod systemd;
