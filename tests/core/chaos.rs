@@ -17,7 +17,7 @@ const LONGEST_UNANSWERED: Duration = Duration::from_mins(4 * 60 + 30);
 const FILES: [(&str, &str); 8] = [
     ("a", UNIT),
     ("b", WITH_REPORT),
-    ("c", "[restart]\ncommand = ['restart', 'NAME']\nbudget = 2\nbackoff = '7m'"),
+    ("c", "every = '2m'\n[restart]\ncommand = ['restart', 'NAME']\nbudget = 2\nbackoff = '7m'"),
     ("d", "preset = 'openclaw'\n[restart]\nsystemd = 'gateway'\nfresh = ['archive']"),
     ("e", "preset = 'openclaw'\n[restart]\nsystemd = 'gateway'\nfresh = ['archive']"),
     ("f", "cron = '*/20 * * * *'\nfailures = 2\n[restart]\nsystemd = 'NAME'\nmax_uptime = '6h'"),

@@ -328,3 +328,12 @@ fn a_whole_incident_can_be_rehearsed_in_seconds() {
     world.turns("ceo", Silent);
     world.within("5s", |world| world.verdicts() == [Verdict::Helped]);
 }
+
+#[test]
+fn a_restart_gets_its_verdict_even_if_a_scheduled_probe_is_always_due() {
+    let file = format!("every = '1m'\n{UNIT}");
+    let mut world =
+        World::proven(&[("a", file.replace("NAME", "one")), ("b", file.replace("NAME", "one"))]);
+    world.all_turn(Deaf, Cure::Nothing);
+    world.within("18m", |world| world.verdicts() == [Verdict::DidNotHelp]);
+}

@@ -21,3 +21,6 @@ mod sandbox;
 mod secrets;
 mod tls;
 mod watcher;
+mod restarters;
+mod sandbox;
+mod tls;

@@ -10,4 +10,9 @@ pub mod support;
 mod faults;
 mod ntfy;
 mod prometheus;
+mod own_bots;
+mod process_managers;
+mod process_managers;
+#[path = "../support/mod.rs"]
+pub mod support;
 mod systemd;

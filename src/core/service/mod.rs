@@ -127,6 +127,9 @@ impl Service {
         if restart == Some(Verdict::Running) || bot.ask_at.is_some() && bot.requests.is_empty() {
             return false;
         }
+        if self.awaits_verdict(index) {
+            return false;
+        }
         self.plan_verification(index, canary);
         let bot = &mut self.bots[index];
         match bot.plan.next(&bot.settings) {

@@ -233,6 +233,18 @@ impl Service {
         }
     }
 
+    /// Whether the bot at `index` has had its chance, so that one more probe would only put off
+    /// the verdict.
+    pub(super) fn awaits_verdict(&self, index: usize) -> bool {
+        let bot = &self.bots[index];
+        let unanswered = bot.answer.is_none_or(|answer| !answer.current) && bot.requests.is_empty();
+        self.memory.restart.as_ref().is_some_and(|restart| {
+            unanswered
+                && restart.awaited.contains(bot.name())
+                && restart.has_had_its_chance(bot, self.policy().grace)
+        })
+    }
+
     /// In grace, keeps a probe planned for the bot at `index` until it answers.
     pub(super) fn plan_verification(&mut self, index: usize, canary: &Canary) {
         let (bot, grace) = (&mut self.bots[index], self.settings.policy.grace);
