@@ -103,5 +103,5 @@ impl Client {
 pub(in crate::daemon) fn person() -> String {
     let named =
         ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
-    named.unwrap_or_else(|| format!("user {}", rustix::process::getuid().as_raw()))
+    named.unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()))
 }
