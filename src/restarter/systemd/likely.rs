@@ -1,6 +1,6 @@
 //! Guesses which of this machine's services are bots, for `init` to offer.
 
-use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use super::{Buses, Error};
 use crate::restarter::{Scope, Unit, UnitName};
@@ -31,21 +31,16 @@ pub(in crate::restarter) async fn likely_units(buses: &Buses) -> Vec<Unit> {
 
 async fn ranked_units(buses: &Buses, scope: Scope) -> Result<Vec<(usize, Unit)>, Error> {
     let (bus, services) = (buses.get(scope).await?, vec!["*.service".to_owned()]);
-    let files = bus.manager.list_unit_files_by_patterns(Vec::new(), services.clone()).await?;
-    let by_hand: BTreeSet<_> = files
-        .iter()
-        .filter(|(path, state)| {
-            (path.starts_with("/etc/") || path.contains("/.config/"))
-                && matches!(state.as_str(), "enabled" | "disabled" | "static" | "linked")
-        })
-        .filter_map(|(path, _)| path.rsplit('/').next())
-        .collect();
+    let by_hand = match scope {
+        Scope::System => PathBuf::from("/etc/systemd/system"),
+        Scope::User => std::env::home_dir().unwrap_or_default().join(".config/systemd/user"),
+    };
     let states = ["active", "activating", "failed"].map(String::from).into();
     let units = bus.manager.list_units_by_patterns(states, services).await?;
     let ranked = units.into_iter().filter_map(|(name, description, ..)| {
         let file =
             name.split_once('@').map_or(name.clone(), |(stem, _)| format!("{stem}@.service"));
-        let rank = rank(&format!("{name} {description}"), by_hand.contains(file.as_str()))?;
+        let rank = rank(&format!("{name} {description}"), by_hand.join(file).is_file())?;
         Some((rank, Unit { name: UnitName::parse(&name).ok()?, scope, host: None }))
     });
     Ok(ranked.collect())

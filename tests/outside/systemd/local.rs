@@ -87,7 +87,7 @@ fn a_unit_at_its_start_limit_pages_as_a_crash_loop_until_a_person_restarts_it() 
     Edge::new().wait_for_state(&spec("docs", Scope::System, None), ProcessState::StartLimit);
     docs.mend();
     assert!(wait_for_alert(&rig, "crash loop").contains("exit 3"));
-    wait_for_text("guard=\"supervisor\"", || daemon.log());
+    wait_for_text("guard=supervisor", || daemon.log());
     assert_eq!((docs.show("ActiveState").as_str(), docs.starts()), ("failed", 1));
 
     rig.run(&["restart", "docs"]).success();

@@ -68,7 +68,8 @@ fn the_installed_unit_has_its_own_user_and_the_least_rights_and_is_itself_restar
 
     // The sandbox that it has with ssh lets ssh work.
     trust();
-    sh("cp -r /root/.ssh /var/lib/botcanary; chown -R botcanary: /var/lib/botcanary/.ssh");
+    sh("cd /root/.ssh; install -d -o botcanary ~botcanary/.ssh
+        install -m 600 -o botcanary id_ed25519 known_hosts config ~botcanary/.ssh");
     let remote = BotUnit::start(&rig, "remote", Some("ops"), "");
     remote.watch(&rig, &format!("user = true\nhost = '{HOST}'"));
     deploy(&rig, "unit --install");

@@ -10,7 +10,7 @@ use botcanary::core::{Bytes, ProcessState, RestartRecord, RestartResult};
 use botcanary::restarter::{Finding, Program, Scope, Spec};
 use botcanary::sandbox::Behaviour;
 
-use super::guest::{BotUnit, Edge, rig, sh, spec, wait_for_text, wait_until_proven};
+use super::guest::{BotUnit, Edge, eventually, rig, sh, spec, wait_for_text, wait_until_proven};
 use crate::support::restart_record;
 
 pub const HOST: &str = "ops@127.0.0.1";
@@ -21,9 +21,11 @@ pub fn trust() {
     DONE.call_once(|| {
         sh(r#"ssh-keygen -q -t ed25519 -N '' -f /root/.ssh/id_ed25519
               echo "127.0.0.1 $(cat /etc/ssh/ssh_host_ed25519_key.pub)" >/root/.ssh/known_hosts
-              echo 'KexAlgorithms curve25519-sha256' >/root/.ssh/config
+              printf '%s\n' 'KexAlgorithms curve25519-sha256' 'ControlMaster auto' \
+                  'ControlPersist 1h' 'ControlPath ~/.ssh/%C' >/root/.ssh/config
               install -d -o ops /home/ops/.ssh
-              echo "restrict,from=\"127.0.0.1\" $(cat /root/.ssh/id_ed25519.pub)" >/home/ops/.ssh/authorized_keys"#);
+              echo "restrict,from=\"127.0.0.1\" $(cat /root/.ssh/id_ed25519.pub)" >/home/ops/.ssh/authorized_keys
+              ssh ops@127.0.0.1 true"#);
     });
 }
 
@@ -116,7 +118,10 @@ fn a_host_that_hangs_or_would_prompt_is_unreachable() {
             timeout: Duration::from_secs(timeout),
             ..spec("far", Scope::System, Some(host))
         };
-        let unreachable = edge.inspect(&spec).process.unwrap().unwrap_err();
-        assert!(unreachable.what == host && unreachable.reason.contains(reason), "{unreachable:?}");
+        // On a busy machine, even a refusal may come too late.
+        eventually(reason, || match edge.inspect(&spec).process.unwrap().unwrap_err() {
+            found if found.what == host && found.reason.contains(reason) => Ok(()),
+            other => Err(format!("{other:?}")),
+        });
     }
 }

@@ -1,0 +1,93 @@
+//! What to restart, and how: plain data that the config fills in.
+//!
+//! The `parse` functions take a value as a person wrote it. Their errors say what is wrong and how
+//! to mend it, and leave the place to the caller.
+
+mod program;
+mod unit;
+mod webhook;
+mod workload;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+
+pub use self::program::Program;
+pub use self::unit::{Host, Scope, Unit, UnitName};
+pub use self::webhook::Webhook;
+pub use self::workload::{Workload, WorkloadKind};
+use crate::core::{Control, ServiceName};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spec {
+    pub how: How,
+    /// For `fresh` and the restart together.
+    pub timeout: Duration,
+    /// Runs where the service does: on its host, if it has one.
+    pub fresh: Option<Program>,
+    /// On the service's host, if it has one. There, a relative path starts in the user's home.
+    pub report_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum How {
+    Systemd(Unit),
+    Webhook(Webhook),
+    Command(Program),
+    Kubernetes(Workload),
+}
+
+impl Spec {
+    /// URLs and arguments may hold secrets, so a digest stands in for them.
+    pub fn service_name(&self) -> ServiceName {
+        let name = match &self.how {
+            How::Systemd(unit) => unit.to_string(),
+            How::Webhook(webhook) => format!("webhook-{}", digest(webhook.url.expose())),
+            How::Command(program) => {
+                format!("{}-{}", program.name(), digest(&program.words().join("\0")))
+            }
+            How::Kubernetes(workload) => workload.to_string(),
+        };
+        name.as_str().into()
+    }
+
+    pub fn control(&self) -> Control {
+        match self.how {
+            How::Systemd(_) | How::Kubernetes(_) => Control::Supervisor,
+            How::Webhook(_) | How::Command(_) => Control::Restart,
+        }
+    }
+
+    /// Whether `warn_memory` and `max_memory` have a figure to go by.
+    pub fn reads_memory(&self) -> bool {
+        self.unit().is_some()
+    }
+
+    pub fn unit(&self) -> Option<&Unit> {
+        match &self.how {
+            How::Systemd(unit) => Some(unit),
+            _ => None,
+        }
+    }
+
+    pub fn host(&self) -> Option<&Host> {
+        self.unit()?.host.as_ref()
+    }
+
+    /// `report_file`, unless it is on another machine.
+    pub fn local_report_file(&self) -> Option<&Path> {
+        self.report_file.as_deref().filter(|_| self.host().is_none())
+    }
+}
+
+fn digest(text: &str) -> String {
+    hex(&Sha256::digest(text)[..5])
+}
+
+pub(super) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[cfg(test)]
+mod tests;
