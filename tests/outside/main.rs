@@ -1,18 +1,13 @@
 //! The real binary with real outside programs. `.ci/outside` installs them and runs these tests;
 //! `cargo test` leaves them out. A test's path holds the name of its script in `.ci/install`.
 
-mod kubernetes;
-mod own_bots;
-mod process_managers;
 #[path = "../support/mod.rs"]
 pub mod support;
 
 mod faults;
+mod kubernetes;
 mod ntfy;
-mod prometheus;
 mod own_bots;
 mod process_managers;
-mod process_managers;
-#[path = "../support/mod.rs"]
-pub mod support;
+mod prometheus;
 mod systemd;
