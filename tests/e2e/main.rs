@@ -21,6 +21,3 @@ mod sandbox;
 mod secrets;
 mod tls;
 mod watcher;
-mod restarters;
-mod sandbox;
-mod tls;
