@@ -1,6 +1,6 @@
 //! How long `status`, and `history` with its chart over 90 days, take as the store grows.
 //!
-//! `cargo bench --bench history`. It needs 1 GB of disk and a few minutes.
+//! `cargo bench --bench history`. It needs 2 GB of disk and a few minutes.
 
 #[path = "../tests/support/history.rs"]
 mod history;
