@@ -97,6 +97,17 @@ mod tests {
     }
 
     #[test]
+    fn the_third_refused_resume_gives_up_the_session() {
+        let (mut pace, now) = (Pace::new(READY_TIMEOUT), Instant::now());
+        pace.established(now);
+        let afresh = [(); 4].map(|()| {
+            pace.lost(now, 1.0);
+            pace.should_start_afresh()
+        });
+        assert_eq!(afresh, [false, false, false, true], "the drop, then three refusals");
+    }
+
+    #[test]
     fn a_day_of_refused_logins_leaves_a_tenth_of_them_even_if_we_restart_each_time() {
         let (mut elapsed, mut remaining, mut longest) = (Duration::ZERO, 1_000, Duration::ZERO);
         loop {

@@ -130,24 +130,24 @@ async fn a_520_from_the_api_or_the_gateway_is_tried_again() {
 }
 
 #[tokio::test]
-async fn after_three_refused_resumes_a_new_session_starts_five_seconds_after_the_last() {
+async fn after_three_refused_resumes_a_new_session_starts() {
     let (sandbox, rest) = connect();
-    let began = std::time::Instant::now();
     let mut link = Link::ready(&sandbox, &rest, SHORT * 2).await;
     sandbox.set_handshake(Handshake::RefuseResumes(Disconnect::Close(4000)));
     sandbox.disconnect(sandbox.canary, Disconnect::Cut);
     link.until(LinkEvent::Ready { canary: sandbox.canary }).await;
     assert!((1..=3).contains(&knocks(&sandbox, |knock| matches!(knock, Knock::Resume { .. }))));
-    assert!(began.elapsed() >= Duration::from_secs(5));
 }
 
 #[tokio::test]
-async fn an_invalid_session_is_not_resumed() {
+async fn an_invalid_session_is_replaced_no_sooner_than_discord_allows() {
     let (sandbox, rest) = connect();
+    let began = std::time::Instant::now();
     let mut link = Link::ready(&sandbox, &rest, HOUR).await;
     sandbox.disconnect(sandbox.canary, Disconnect::InvalidSession);
     link.recovers(&sandbox).await;
     assert_eq!(knocks(&sandbox, |knock| matches!(knock, Knock::Resume { .. })), 0);
+    assert!(began.elapsed() >= Duration::from_secs(5));
 }
 
 #[tokio::test]

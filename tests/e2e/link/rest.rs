@@ -78,11 +78,11 @@ async fn a_429_that_would_outlast_the_probe_fails_at_once() {
 #[tokio::test]
 async fn a_burst_of_probes_keeps_within_the_bucket() {
     let (sandbox, rest) = connect();
-    let route = Rate { requests: 3, per: Duration::from_millis(500) };
+    let route = Rate { requests: 2, per: Duration::from_secs(2) };
     sandbox.set_limits(Limits { route, ..Limits::REHEARSAL });
-    let probes = [(); 10].map(|()| mention(&sandbox, sandbox.owner));
+    let probes = [(); 5].map(|()| mention(&sandbox, sandbox.owner));
     try_join_all(probes.iter().map(|probe| rest.mention(probe))).await.unwrap();
-    assert_eq!(sandbox.statuses(), [(200, 10)].into());
+    assert_eq!(sandbox.statuses(), [(200, 5)].into());
 }
 
 #[tokio::test]
