@@ -9,8 +9,8 @@ mod kubernetes;
 mod ntfy;
 mod own_bots;
 mod process_managers;
-mod prometheus;
 mod process_managers;
+mod prometheus;
 mod prometheus;
 #[path = "../support/mod.rs"]
 pub mod support;
