@@ -9,9 +9,5 @@ mod kubernetes;
 mod ntfy;
 mod own_bots;
 mod process_managers;
-mod process_managers;
 mod prometheus;
-mod prometheus;
-#[path = "../support/mod.rs"]
-pub mod support;
 mod systemd;
