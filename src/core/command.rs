@@ -68,12 +68,7 @@ impl Core {
             ));
         }
         // One that is running is joined. One in its grace is not: the person knows better.
-        if service
-            .memory
-            .restart
-            .as_ref()
-            .is_none_or(|restart| restart.record.result != Verdict::Running)
-        {
+        if !service.is_restarting() {
             let detail = format!("{by} restarted it again before it had answered");
             service.end_restart(Verdict::Unverified, Some(detail), &mut self.canary);
             service.restart(

@@ -132,7 +132,10 @@ impl Core {
         let has_bot = |name: &BotName| fleet.bots().any(|(_, bot)| bot.name() == name);
         self.canary.pages.retain(|trouble| match trouble {
             Trouble::Voids(name) | Trouble::Chatter(name) => has_bot(name),
-            Trouble::Restarts(name) | Trouble::Recycle(name) | Trouble::CrashLoop(name) => {
+            Trouble::Restarts(name)
+            | Trouble::Recycle(name)
+            | Trouble::CrashLoop(name)
+            | Trouble::OutOfReach(name) => {
                 fleet.services.iter().any(|service| service.name() == name)
             }
             Trouble::Incident(_) | Trouble::Fleet => true,

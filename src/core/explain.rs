@@ -184,7 +184,7 @@ impl Case<'_> {
             return Some(format!("no link to Discord: {}", loss.reason));
         }
         let void = bot.last().filter(|probe| probe.outcome == Outcome::Void && !starting)?;
-        let current = bot.answer.is_some_and(|answer| answer.current);
+        let current = bot.current_answer().is_some();
         (!current).then(|| {
             format!("the last probe was void: {}", void.detail.as_deref().unwrap_or_default())
         })
@@ -192,7 +192,7 @@ impl Case<'_> {
 
     fn starting(&self) -> Option<String> {
         let (bot, service) = (self.bot, self.service);
-        let answered = bot.answer.is_some_and(|answer| answer.current);
+        let answered = bot.current_answer().is_some();
         match &service.memory.restart {
             Some(restart) if restart.record.result == Verdict::Running => {
                 Some("being restarted".to_owned())
@@ -216,10 +216,7 @@ impl Case<'_> {
             .plan
             .scheduled
             .is_some_and(|at| bot.open.is_none() && self.now > at + settings.timeout);
-        match (
-            bot.answer.filter(|answer| answer.current),
-            bot.last().and_then(|probe| probe.cause()),
-        ) {
+        match (bot.current_answer(), bot.last().and_then(|probe| probe.cause())) {
             (Some(_), _) if overdue => (State::Unknown, "its probe is overdue".to_owned()),
             (Some(answer), _) if answer.latency > settings.slow => (
                 State::Slow,

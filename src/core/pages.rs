@@ -22,6 +22,7 @@ pub(super) enum Trouble {
     Restarts(ServiceName),
     Recycle(ServiceName),
     CrashLoop(ServiceName),
+    OutOfReach(ServiceName),
     Fleet,
     Store,
     Twin,

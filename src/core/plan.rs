@@ -73,7 +73,7 @@ impl Plan {
             return self.extra.or(scheduled).filter(|_| !bot.passive);
         };
         let extra_wins = match purpose {
-            Purpose::Retry | Purpose::Verify | Purpose::Manual => true,
+            Purpose::Retry | Purpose::Verify | Purpose::Idle | Purpose::Manual => true,
             // A scheduled probe that was still open by then would make it miss its deadline.
             Purpose::Deadline => extra < at + bot.timeout,
             _ => extra < at,

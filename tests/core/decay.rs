@@ -155,3 +155,9 @@ fn healthy_bots_with_wild_latency_and_spiky_memory_get_under_one_warning_a_month
         assert!(warnings.len() < 2, "{name}: {warnings:#?}");
     }
 }
+
+#[test]
+fn probes_that_follow_each_other_without_a_gap_do_not_keep_a_service_from_being_idle() {
+    let mut world = World::proven(&[("ceo", format!("every = '2s'\n{UNIT}max_uptime = '65m'"))]);
+    world.until_restart("5m");
+}

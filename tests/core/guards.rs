@@ -337,3 +337,11 @@ fn a_restart_gets_its_verdict_even_if_a_scheduled_probe_is_always_due() {
     world.all_turn(Deaf, Cure::Nothing);
     world.within("18m", |world| world.verdicts() == [Verdict::DidNotHelp]);
 }
+
+#[test]
+fn a_host_out_of_reach_whose_bots_answer_gets_one_notice() {
+    let mut world = World::fleet(3, UNIT);
+    world.units.iter_mut().for_each(|unit| unit.unreachable = true);
+    world.pass("5h");
+    assert_eq!((world.alert_kinds(), world.page_kinds()), (vec![AlertKind::Unreachable], vec![]));
+}

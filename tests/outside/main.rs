@@ -10,4 +10,8 @@ mod ntfy;
 mod own_bots;
 mod process_managers;
 mod prometheus;
+mod process_managers;
+mod prometheus;
+#[path = "../support/mod.rs"]
+pub mod support;
 mod systemd;

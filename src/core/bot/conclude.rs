@@ -109,7 +109,7 @@ impl Bot {
             return;
         }
         self.forget_run();
-        self.plan.extra.take_if(|(_, purpose)| *purpose != Purpose::Manual);
+        self.plan.extra.take_if(|(_, purpose)| !matches!(purpose, Purpose::Manual | Purpose::Idle));
         self.forget_voids(canary);
         // The first answer after a start includes the start, and a late one includes a task.
         if record.outcome == Outcome::Answered && record.purpose != Purpose::Verify {

@@ -198,7 +198,7 @@ impl Bot {
             incident.link(mention.place);
             return true;
         }
-        if let Some(answer) = self.answer.filter(|answer| answer.current) {
+        if let Some(answer) = self.current_answer() {
             self.warn_if_wedged(answer.sent_at, canary);
         }
         let probed = self.answer.map(|answer| answer.sent_at);

@@ -163,6 +163,11 @@ impl Bot {
         self.incident().map(|incident| incident.record.started_at).or(self.run.since)
     }
 
+    /// The latest right answer, if it still shows the bot to be well.
+    pub fn current_answer(&self) -> Option<Answer> {
+        self.answer.filter(|answer| answer.current)
+    }
+
     pub fn last(&self) -> Option<&ProbeRecord> {
         self.past.back().map(|past| &past.record)
     }

@@ -13,7 +13,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     if service.memory.restart.is_some() {
         return Answer::wait("A restart is under way.", None);
     }
-    if let Some(Err(unreachable)) = &supervision.process {
+    if let Some(unreachable) = supervision.unreachable() {
         return out_of_reach(case, unreachable);
     }
     if supervision.state() == Some(ProcessState::Stopped) {
@@ -64,7 +64,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
 fn out_of_reach(case: &Case<'_>, unreachable: &Unreachable) -> Answer {
     let what = &unreachable.what;
     let there = case.fleet.bots().filter(|(service, _)| {
-        matches!(&service.supervision.process, Some(Err(other)) if other.what == *what)
+        service.supervision.unreachable().is_some_and(|other| other.what == *what)
     });
     let bots: Vec<_> = there.map(|(_, bot)| bot.name()).collect();
     let text = format!(

@@ -3,7 +3,10 @@
 mod decay;
 mod recycle;
 mod restart;
+mod spent;
+mod starts;
 mod supervision;
+mod verdict;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,9 +14,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::recycle::Recycling;
-pub(super) use self::restart::{Restart, Spent};
-pub(super) use self::supervision::{Starts, Supervision};
+use self::recycle::Recycling;
+use self::restart::Restart;
+use self::spent::Spent;
+use self::starts::Starts;
+use self::supervision::Supervision;
 use super::bot::Bot;
 use super::canary::Canary;
 use super::link::Jump;
@@ -91,6 +96,24 @@ impl Service {
         self.bots.iter().any(|bot| bot.failing_since().is_some())
     }
 
+    /// Whether its restarter is at work.
+    pub fn is_restarting(&self) -> bool {
+        self.memory
+            .restart
+            .as_ref()
+            .is_some_and(|restart| restart.record.result == Verdict::Running)
+    }
+
+    /// Forgets what belonged to the run that ended at `at`.
+    fn begin_run(&mut self, at: Time) {
+        let memory = &mut *self.memory;
+        (memory.busy_since, memory.worn_since, memory.warned) = (None, None, Default::default());
+        self.supervision.memory_trend = Default::default();
+        self.recycling = Recycling::default();
+        self.queued_since = None;
+        self.bots.iter_mut().for_each(|bot| bot.start_anew(at));
+    }
+
     /// The shortest gap in its bots' schedules: the pace at which its owner wants it watched.
     fn gap(&self) -> Duration {
         self.bots.iter().map(|bot| bot.settings.schedule.gap()).min().unwrap_or(HOUR)
@@ -116,7 +139,7 @@ impl Service {
 
     /// Takes one step, and returns whether there was one to take.
     fn advance_bot(&mut self, index: usize, canary: &mut Canary) -> bool {
-        let restart = self.memory.restart.as_ref().map(|restart| restart.record.result);
+        let is_restarting = self.is_restarting();
         let bot = &mut self.bots[index];
         if bot.expire_mention(canary) {
             return true;
@@ -124,7 +147,7 @@ impl Service {
         if bot.open.is_some() {
             return bot.audit_if_due(canary);
         }
-        if restart == Some(Verdict::Running) || bot.ask_at.is_some() && bot.requests.is_empty() {
+        if is_restarting || bot.ask_at.is_some() && bot.requests.is_empty() {
             return false;
         }
         if self.awaits_verdict(index) {
@@ -193,7 +216,7 @@ impl Service {
             self.memory.healthy_since = None;
             return;
         }
-        let answers = proven().filter_map(|bot| bot.answer).filter(|answer| answer.current);
+        let answers = proven().filter_map(Bot::current_answer);
         let Some(answered_at) = answers.map(|answer| answer.at).max() else { return };
         if proven().any(|bot| bot.run.length > 0) {
             return;
@@ -240,7 +263,7 @@ impl Bot {
     /// Real output since its last turn spares it a scheduled probe, if all was well before.
     fn output_stands_in(&self) -> bool {
         self.plan.skipped < MOST_SKIPPED
-            && self.answer.is_some_and(|answer| answer.current)
+            && self.current_answer().is_some()
             && self.traffic.last_output > Some(self.plan.last_turn)
     }
 

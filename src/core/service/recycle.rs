@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Service;
+use crate::core::bot::Bot;
 use crate::core::canary::Canary;
 use crate::core::{Control, Purpose, Time, Trigger, span};
 
@@ -16,6 +17,13 @@ pub(in crate::core) struct Recycling {
     asked_at: Option<Time>,
     /// Why it has not been recycled yet.
     pub waits_for: Option<String>,
+}
+
+impl Bot {
+    fn is_asked_whether_idle(&self) -> bool {
+        let open = self.open.as_ref().map(|probe| probe.purpose);
+        [open, self.plan.extra.map(|(_, purpose)| purpose)].contains(&Some(Purpose::Idle))
+    }
 }
 
 impl Service {
@@ -61,25 +69,22 @@ impl Service {
             return None;
         };
         let since = *self.memory.worn_since.get_or_insert(now);
-        // A failure is for the guards to judge. Only a leak cannot wait for it to end.
-        let failing = self.bots.iter().any(|bot| bot.is_proven() && bot.failing_since().is_some());
-        if failing
-            && trigger == Trigger::Uptime
-            && self.bots.iter().any(|bot| bot.is_proven() && bot.incident().is_some())
-        {
+        let proven = || self.bots.iter().filter(|bot| bot.is_proven());
+        // A confirmed failure is for the guards to judge. Only a leak cannot wait for it to end.
+        if trigger == Trigger::Uptime && proven().any(|bot| bot.incident().is_some()) {
             return None;
         }
         let overdue = canary.reached(since + self.policy().max_busy);
-        let asking = self.bots.iter().any(|bot| {
-            bot.open.is_some()
-                || bot.plan.extra.is_some_and(|(_, purpose)| purpose == Purpose::Idle)
-        });
-        if !overdue && (failing || asking) || !canary.reached(self.recycling.next_try) {
+        let unsettled =
+            proven().any(|bot| bot.failing_since().is_some() || bot.is_asked_whether_idle());
+        if !overdue && unsettled || !canary.reached(self.recycling.next_try) {
             return None;
         }
-        let answered_at =
-            self.bots.iter().filter_map(|bot| Some(bot.answer?.at)).max().filter(|_| !overdue);
-        let known_by = self.recycling.next_try.max(since).max(answered_at.unwrap_or_default());
+        // The report must be newer than the answers: a task may have begun in between.
+        let asked =
+            proven().flat_map(|bot| &bot.past).filter(|past| past.record.purpose == Purpose::Idle);
+        let known_by =
+            asked.map(|past| past.ended_at).fold(self.recycling.next_try.max(since), Time::max);
         self.inspected_since(known_by, canary).then_some((trigger, reason))
     }
 
@@ -92,12 +97,8 @@ impl Service {
     pub fn proved_idle(&self, now: Time) -> bool {
         let mut probed = self.bots.iter().filter(|bot| bot.is_proven() && !bot.settings.passive);
         probed.all(|bot| {
-            let answer = bot
-                .answer
-                .filter(|answer| answer.current && now <= answer.at + bot.settings.timeout);
-            answer
-                .zip(self.recycling.asked_at)
-                .is_some_and(|(answer, asked_at)| answer.sent_at >= asked_at)
+            let answer = bot.current_answer().filter(|it| now <= it.at + bot.settings.timeout);
+            answer.zip(self.recycling.asked_at).is_some_and(|(it, asked_at)| it.sent_at >= asked_at)
         })
     }
 

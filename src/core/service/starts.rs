@@ -1,0 +1,157 @@
+//! Who started a service, and when: its uptime, and whether it is in a crash loop.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Service;
+use crate::core::canary::Canary;
+use crate::core::link::Jump;
+use crate::core::pages::{Page, Trouble};
+use crate::core::probe::millis;
+use crate::core::words::{count, list};
+use crate::core::{
+    Alert, AlertKind, DAY, HOUR, MINUTE, Process, ProcessState, Purpose, Record, Start, Time, span,
+};
+
+/// This many starts in an hour, neither ours nor in a pause, are a crash loop.
+const CRASH_LOOP: usize = 4;
+/// The most starts that are remembered, and that are counted between two looks.
+const MOST_STARTS: usize = 100;
+const MOST_UNSEEN: u32 = 10;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(in crate::core) struct Starts {
+    pub latest: Option<Time>,
+    /// When we began to watch it. It is at least that old.
+    pub watched_since: Option<Time>,
+    /// Whether the next start that we see is the work of our restart.
+    pub expected: bool,
+    /// Those of the last day that were neither ours nor in a pause.
+    others: Vec<Start>,
+    /// The supervisor's name for the present run, and its count of restarts.
+    run: Option<(String, u32)>,
+}
+
+impl Starts {
+    pub fn others_within(&self, length: Duration, now: Time) -> &[Start] {
+        let first = self.others.iter().position(|start| now.since(start.at) < length);
+        &self.others[first.unwrap_or(self.others.len())..]
+    }
+
+    /// How many starts `process` shows that we have not seen. `watched`: we looked not long ago.
+    fn unseen(&self, process: &Process, watched: bool) -> u32 {
+        let counted = match &self.run {
+            // A supervisor gives up only after a burst of starts, so those were all about then.
+            None if process.state == ProcessState::StartLimit => process.restarts,
+            None => return 0,
+            Some((run, _)) if process.run.is_empty() || *run == process.run => return 0,
+            Some((_, restarts)) if watched => process.restarts.saturating_sub(*restarts),
+            // After a long absence, nobody can say when the ones in between were.
+            Some(_) => 1,
+        };
+        counted.clamp(1, MOST_UNSEEN)
+    }
+
+    pub(super) fn shift(&mut self, jump: Jump) {
+        jump.carry(self.latest.iter_mut().chain(&mut self.watched_since));
+        jump.carry(self.others.iter_mut().map(|start| &mut start.at));
+    }
+}
+
+impl Service {
+    /// Brings the starts up to date with `process`, and returns whether a new run has begun.
+    pub(super) fn follow_starts(
+        &mut self,
+        process: &Process,
+        watched: bool,
+        canary: &mut Canary,
+    ) -> bool {
+        let started = process.uptime.map(|uptime| canary.now - uptime);
+        let unseen = self.memory.starts.unseen(process, watched);
+        if unseen > 0 && !std::mem::take(&mut self.memory.starts.expected) {
+            self.started_by_others(started.unwrap_or(canary.now), unseen, process, canary);
+        }
+        let starts = &mut self.memory.starts;
+        let is_news = unseen > 0 || starts.run.is_none();
+        match &mut starts.run {
+            // The count goes up before the start that it counts, but may be reset at any time.
+            Some((_, restarts)) if !is_news => *restarts = process.restarts.min(*restarts),
+            run => *run = Some((process.run.clone(), process.restarts)),
+        }
+        // Each look puts the start at a slightly different time, which is not worth a write.
+        let agrees = |(known, seen)| Jump::from_to(known, seen).size() < MINUTE;
+        if is_news || !starts.latest.zip(started).is_some_and(agrees) {
+            starts.latest = started.or(starts.latest);
+        }
+        unseen > 0
+    }
+
+    /// It has been started `number` times since we last looked, last at `at`.
+    fn started_by_others(&mut self, at: Time, number: u32, process: &Process, canary: &mut Canary) {
+        let ended = self.supervision.process().filter(|it| it.state != ProcessState::Running);
+        let start = Start {
+            service: self.name().clone(),
+            at,
+            previous_run_ms: self
+                .memory
+                .starts
+                .latest
+                .map(|before| millis(at.since(before) / number)),
+            previous_exit: process.last_exit.clone().or_else(|| ended?.last_exit.clone()),
+        };
+        canary.save(Record::Start(start.clone()));
+        if self.pause(at).is_none() {
+            let others = &mut self.memory.starts.others;
+            others.extend(std::iter::repeat_n(start, number as usize));
+            others.retain(|start| canary.now.since(start.at) < DAY);
+            others.drain(..others.len().saturating_sub(MOST_STARTS));
+        }
+        self.begin_run(at);
+        for bot in self.bots.iter_mut().filter(|bot| bot.current_answer().is_none()) {
+            let recheck = canary.now.max(at + bot.settings.retry);
+            bot.plan.add_sparingly(&bot.settings, recheck, Purpose::Recheck);
+        }
+    }
+
+    /// A crash loop pages even while probes pass, and is over after an hour without a start.
+    pub(super) fn page_if_crash_looping(&self, canary: &mut Canary) {
+        let trouble = Trouble::CrashLoop(self.name().clone());
+        if let Some((_, page)) = self.crash_loop(canary.now) {
+            if self.pause(canary.now).is_none() {
+                canary.page(trouble, page);
+            }
+        } else if self.memory.starts.others_within(HOUR, canary.now).is_empty() {
+            canary.pages.settle(&trouble);
+        }
+    }
+
+    /// If it is in a crash loop: until when at the least, and the page that tells of it.
+    pub fn crash_loop(&self, now: Time) -> Option<(Option<Time>, Page)> {
+        let starts = self.memory.starts.others_within(HOUR, now);
+        let until = starts.iter().rev().nth(CRASH_LOOP - 1).map(|start| start.at + HOUR);
+        let mut text = if until.is_some() {
+            let times = count(starts.len(), "time");
+            format!("It was started {times} in the last hour, and not by the canary.")
+        } else if self.supervision.state() == Some(ProcessState::CrashLoop) {
+            "Its supervisor keeps starting it, and it keeps ending.".to_owned()
+        } else {
+            return None;
+        };
+        let runs = starts.iter().filter_map(|start| start.previous_run_ms);
+        let runs = list(runs.map(|millis| span(Duration::from_millis(millis))), 8);
+        if !runs.is_empty() {
+            text += &format!(" The runs before those starts lasted {runs}.");
+        }
+        let latest_exit = self.supervision.process().and_then(|process| process.last_exit.as_ref());
+        let exits = starts.iter().rev().filter_map(|start| start.previous_exit.as_ref());
+        if let Some(exit) = latest_exit.into_iter().chain(exits).next() {
+            text += &format!(" The last one ended with {exit}.");
+        }
+        text += " Another restart would not help: its log should say why it ends.";
+        let title = format!("{} is in a crash loop", self.name());
+        let alert = Alert::new(AlertKind::CrashLoop, title, text).about(self.bot_names());
+        Some((until, alert.page(self.name())))
+    }
+}

@@ -1,0 +1,136 @@
+//! Whether a restart helped, and who is told.
+
+use super::Service;
+use super::restart::Restart;
+use crate::core::bot::Bot;
+use crate::core::canary::{Canary, News};
+use crate::core::challenge::addressed;
+use crate::core::pages::Trouble;
+use crate::core::words::list;
+use crate::core::{
+    Action, Alert, AlertKind, Cause, Mention, Phase, Purpose, Record, Reply, RestartRecord,
+    Trigger, Verdict, span,
+};
+
+impl Service {
+    /// Gives the verdict once all have answered, or grace has ended and their last probes with it.
+    pub(super) fn judge_restart(&mut self, canary: &mut Canary) {
+        let Some(restart) = self.memory.restart.as_deref() else { return };
+        let Some(returned_at) = restart.returned_at else { return };
+        let awaited = || self.bots.iter().filter(|bot| restart.awaited.contains(bot.name()));
+        if restart.awaited.is_empty() {
+            return self.end_restart(Verdict::Helped, None, canary);
+        }
+        let grace = self.policy().grace;
+        let pending = |bot: &Bot| {
+            bot.open.is_some() || !bot.settings.passive && !restart.has_had_its_chance(bot, grace)
+        };
+        if !canary.reached(returned_at + grace) || awaited().any(pending) {
+            return;
+        }
+        let missed = |bot: &&Bot| {
+            bot.last().is_some_and(|last| last.sent_at >= returned_at && last.outcome.is_miss())
+        };
+        let (verdict, detail) = match list(awaited().filter(missed).map(Bot::name), 5) {
+            none if none.is_empty() => {
+                (Verdict::Unverified, "no probe after it could be judged".to_owned())
+            }
+            names => {
+                (Verdict::DidNotHelp, format!("{names} did not answer within {}", span(grace)))
+            }
+        };
+        let earlier = restart.record.detail.iter().map(|detail| format!("; before that, {detail}"));
+        let detail = detail + &earlier.collect::<String>();
+        self.end_restart(verdict, Some(detail), canary);
+    }
+
+    pub fn end_restart(&mut self, verdict: Verdict, detail: Option<String>, canary: &mut Canary) {
+        let Some(restart) = self.memory.restart.take() else { return };
+        let Restart { mut record, awaited, requests, .. } = *restart;
+        record.detail = detail.or(record.detail);
+        (record.result, record.ended_at) = (verdict, Some(canary.now));
+        self.memory.starts.expected = false;
+        if verdict == Verdict::DidNotHelp {
+            self.memory.spent.did_not_help();
+        }
+        for bot in &mut self.bots {
+            bot.plan.extra.take_if(|(_, purpose)| *purpose == Purpose::Verify);
+            if awaited.contains(bot.name()) || bot.incident().is_some() {
+                bot.plan.add(canary.now + bot.settings.retry, Purpose::Retry);
+            }
+            if let Some(incident) = bot.incident_mut() {
+                let text = match verdict {
+                    Verdict::Failed => "The restart failed.",
+                    Verdict::DidNotHelp => "The restart did not help.",
+                    _ => "It has not answered since the restart.",
+                };
+                incident.enter(Phase::Watching, text, None);
+                incident.just_restarted &=
+                    !matches!(verdict, Verdict::Failed | Verdict::DidNotHelp);
+            }
+        }
+        canary.save(Record::Restart(record.clone()));
+        self.tell_of_verdict(&record, canary);
+        if record.trigger == Trigger::Trial {
+            let (service, helped) = (self.name().clone(), verdict == Verdict::Helped);
+            canary.news.push(News::TrialEnded { service, helped });
+        }
+        for request in requests {
+            canary.reply(request, Reply::Restarted(Box::new(record.clone())));
+        }
+        self.touch();
+    }
+
+    fn tell_of_verdict(&self, record: &RestartRecord, canary: &mut Canary) {
+        let name = self.name();
+        let alert = match (record.result, record.trigger) {
+            (Verdict::Helped, _) => return self.say_after_restart(record, canary),
+            // The person has the verdict, and the fleet has one page for all its trials.
+            (_, Trigger::Person) | (Verdict::DidNotHelp, Trigger::Trial) => return,
+            (Verdict::Failed, _) if canary.store_fault.is_some() => return,
+            (Verdict::Failed, _) => {
+                let text = format!(
+                    "{} `botcanary doctor` checks whether its restarter can work.",
+                    record.reason
+                );
+                Alert::new(AlertKind::RestartFailed, format!("{name} could not be restarted"), text)
+            }
+            (Verdict::DidNotHelp, _) => Alert::new(
+                AlertKind::DidNotHelp,
+                format!("Restarting {name} did not help"),
+                self.advice(record),
+            ),
+            (Verdict::Running | Verdict::Verifying | Verdict::Unverified, _) => return,
+        };
+        let mut alert = alert.about(&record.bots).quoting(record.detail.as_deref());
+        alert.incident = record.incidents.first().copied();
+        canary.page(Trouble::Restarts(name.clone()), alert.page(name));
+    }
+
+    fn advice(&self, record: &RestartRecord) -> String {
+        let wait = span(self.memory.spent.backoff(self.policy()));
+        let is_deaf = |bot: &&Bot| bot.last().and_then(|probe| probe.cause()) == Some(Cause::Deaf);
+        let deaf_hint =
+            self.bots.iter().filter(is_deaf).find_map(|bot| bot.settings.deaf_hint.as_deref());
+        let hint = deaf_hint.unwrap_or(match (self.settings.fresh, record.fresh) {
+            (false, _) => {
+                "If it reloads the conversation that hung, set `fresh` to put that aside."
+            }
+            (true, false) => "`fresh` runs before that one.",
+            (true, true) => "Its log may say what holds it.",
+        });
+        let reason = &record.reason;
+        format!("{reason} The next restart comes {wait} after this one at the earliest. {hint}")
+    }
+
+    fn say_after_restart(&self, record: &RestartRecord, canary: &mut Canary) {
+        let Some(text) = &self.policy().after_restart else { return };
+        let answered =
+            self.bots.iter().filter(|bot| !bot.settings.passive && bot.current_answer().is_some());
+        for (index, bot) in answered.enumerate() {
+            let (bot, channel) = (bot.settings.user, bot.settings.channel);
+            let nonce = canary.nonce(format_args!("r{}.{index}", record.id));
+            canary.act(Action::Say(Mention { bot, channel, text: addressed(text, bot), nonce }));
+        }
+    }
+}
