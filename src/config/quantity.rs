@@ -30,6 +30,16 @@ fn parse_wait(text: &str) -> Result<Duration, String> {
             "{text} has no unit: write \"{text}s\" for seconds or \"{text}m\" for minutes"
         ));
     }
+    // humantime panics on a sum of exactly 2^64 seconds. Within these bounds none comes near it.
+    if text.len() > 100
+        || text
+            .split(|c: char| !c.is_ascii_digit() && c != ' ')
+            .any(|number| number.trim().len() > 9)
+    {
+        return Err(
+            "it has too many digits: use a larger unit, up to the limit of ten years".into()
+        );
+    }
     // humantime takes `M` for months, and people mean minutes.
     if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
         return Err(

@@ -29,6 +29,8 @@ fn a_bad_value_is_refused_with_its_line_and_its_cause() {
         ("every = '-5m'", "negative"),
         ("every = '11y'", "limit of ten years"),
         ("every = '99999999999999999999999d'", "limit of ten years"),
+        ("every = '18446744073709551615s 1000ms'", "too many digits"),
+        ("every = '184467440 737095516 15s 1000ms'", "too many digits"),
         ("every = 'often'", "no duration"),
         ("every = ['5m']", "one value"),
         ("interval = '5m'", "did you mean `every`?"),
