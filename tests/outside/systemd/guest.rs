@@ -19,7 +19,7 @@ discord.ready_timeout = "60s"
 
 [defaults]
 preset = "plain"
-every = "3s"
+every = "8s"
 timeout = "8s"
 slow = "7s"
 retry = "1s"

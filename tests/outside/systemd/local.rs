@@ -6,9 +6,7 @@ use botcanary::core::{Bytes, ProcessState, RestartRecord, RestartResult, Trigger
 use botcanary::restarter::{Finding, Scope};
 use botcanary::sandbox::Behaviour;
 
-use super::guest::{
-    BotUnit, Edge, rig, sh, spec, wait_for_alert, wait_for_text, wait_until_proven,
-};
+use super::guest::{BotUnit, Edge, rig, sh, spec, wait_for_alert, wait_for_text};
 use crate::support::restart_record;
 
 #[test]
@@ -18,7 +16,7 @@ fn a_zombie_whose_unit_is_active_and_running_is_restarted_and_verified() {
     let ceo = BotUnit::start(&rig, "ceo", None, "Restart=always");
     ceo.watch(&rig, "");
     let daemon = rig.spawn(&["run"]);
-    wait_until_proven(&rig, &ceo.bot);
+    wait_for_text("outcome=answered", || daemon.log());
 
     assert_eq!([ceo.show("ActiveState"), ceo.show("SubState")], ["active", "running"]);
     ceo.bot.set(Behaviour::Silent);
@@ -35,8 +33,10 @@ fn a_unit_that_bloats_is_recycled_only_once_it_is_idle() {
     let hog = BotUnit::start(&rig, "hog", None, "Restart=always");
     let report = rig.write("report", "idle");
     hog.watch(&rig, &format!("max_memory = '50M'\nreport_file = {report:?}"));
+    // A recycle begins between probes, so leave room for it there.
+    rig.amend("probes/hog.toml", "every = '30s'");
     let daemon = rig.spawn(&["run"]);
-    wait_until_proven(&rig, &hog.bot);
+    wait_for_text("outcome=answered", || daemon.log());
 
     fs::write(&report, "working").unwrap();
     hog.bloat();
@@ -61,8 +61,8 @@ fn a_unit_that_is_stopped_by_hand_stays_stopped_and_pages() {
     let rig = rig();
     let qa = BotUnit::start(&rig, "qa", None, "Restart=always");
     qa.watch(&rig, "");
-    let _daemon = rig.spawn(&["run"]);
-    wait_until_proven(&rig, &qa.bot);
+    let daemon = rig.spawn(&["run"]);
+    wait_for_text("outcome=answered", || daemon.log());
 
     qa.systemctl("stop");
     qa.bot.set(Behaviour::Deaf);
@@ -80,7 +80,7 @@ fn a_unit_at_its_start_limit_pages_as_a_crash_loop_until_a_person_restarts_it() 
     let docs = BotUnit::start(&rig, "docs", None, limit);
     docs.watch(&rig, "");
     let daemon = rig.spawn(&["run"]);
-    wait_until_proven(&rig, &docs.bot);
+    wait_for_text("outcome=answered", || daemon.log());
 
     docs.break_down();
     docs.bot.set(Behaviour::Deaf);

@@ -10,7 +10,7 @@ use botcanary::core::{Bytes, ProcessState, RestartRecord, RestartResult};
 use botcanary::restarter::{Finding, Program, Scope, Spec};
 use botcanary::sandbox::Behaviour;
 
-use super::guest::{BotUnit, Edge, eventually, rig, sh, spec, wait_for_text, wait_until_proven};
+use super::guest::{BotUnit, Edge, eventually, rig, sh, spec, wait_for_text};
 use crate::support::restart_record;
 
 pub const HOST: &str = "ops@127.0.0.1";
@@ -40,7 +40,7 @@ fn a_zombie_on_another_host_is_restarted_by_a_user_who_may_restart_nothing_else(
     let rule = rig.run(&["unit", "--host", HOST]).success();
     fs::write("/etc/polkit-1/rules.d/50-ops.rules", rule).unwrap();
     let daemon = rig.spawn(&["run"]);
-    wait_until_proven(&rig, &far.bot);
+    wait_for_text("outcome=answered", || daemon.log());
 
     far.bot.set(Behaviour::Silent);
     wait_for_text("phase=rescued", || daemon.log());
