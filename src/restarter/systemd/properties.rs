@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use chrono::NaiveDateTime;
 
+use crate::config::parse_duration;
 use crate::core::{Bytes, Process, ProcessState};
 use crate::restarter::child::killed_by;
 
@@ -38,7 +39,7 @@ impl Properties {
 
     /// D-Bus gives microseconds, and `systemctl` words such as `1min 30s`.
     pub(super) fn duration(&self, name: &str) -> Option<Duration> {
-        let words = || humantime::parse_duration(self.text(name)).ok();
+        let words = || parse_duration(self.text(name)).ok();
         self.number(name).map(Duration::from_micros).or_else(words)
     }
 

@@ -24,7 +24,9 @@ look() {
     if [ -n "$group" ]; then
         grep -s 'active_file ' "/sys/fs/cgroup$group/memory.stat"
         find "/sys/fs/cgroup$group" "/sys/fs/cgroup/systemd$group" -name cgroup.procs \
-            -exec sed 's|.*|/proc/&/status|' {} + 2>/dev/null | xargs -r grep -hs '^VmRSS:'
+            -exec cat {} + 2>/dev/null | while read -r pid; do
+            grep -s '^VmRSS:' "/proc/$pid/status"
+        done
     fi
 
     # Opening a FIFO would wait for a writer.

@@ -118,3 +118,10 @@ fn likely_units_are_those_named_like_bots_and_then_those_written_by_hand() {
         assert_eq!(rank(other, false), None, "{other}");
     }
 }
+
+#[test]
+fn a_length_of_time_that_would_overflow_is_none() {
+    let read = |text| shown(&format!("Limit={text}")).duration("Limit").map(|it| it.as_secs());
+    let texts = ["1w 2d 1min 30s", "90000000", "infinity", "18446744073709551615s 1000ms"];
+    assert_eq!(texts.map(read), [Some(777_690), Some(90), None, None]);
+}
