@@ -28,7 +28,7 @@ pub(super) const EVENTS: [&str; 9] = [
 
 /// How long `working` holds when no tool is running. A model that hangs fires no further event, so
 /// this report has to lapse by itself. Claude Code gives up on one request after 10 minutes.
-const LEASE: &str = "15m";
+const LEASE: &str = "ttl=15m";
 
 /// An event holds whole tool results, which are skipped and not kept.
 const LARGEST_EVENT: u64 = 64 << 20;

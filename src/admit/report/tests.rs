@@ -66,11 +66,11 @@ fn a_probes_turn_is_never_work_wherever_it_hangs() {
 fn a_task_is_work_and_its_report_lapses_whenever_only_the_model_is_running() {
     check(&[
         (calls("Bash"), "working in Bash"),
-        (finishes("Bash"), "working 15m thinking"),
-        (calls(REPLY), "working 15m thinking"),
-        (finishes(REPLY), "working 15m thinking"),
-        (event("PreCompact", json!({"trigger": "auto"})), "working 15m compacting"),
-        (event("SessionStart", json!({"source": "compact"})), "working 15m compacting"),
+        (finishes("Bash"), "working ttl=15m thinking"),
+        (calls(REPLY), "working ttl=15m thinking"),
+        (finishes(REPLY), "working ttl=15m thinking"),
+        (event("PreCompact", json!({"trigger": "auto"})), "working ttl=15m compacting"),
+        (event("SessionStart", json!({"source": "compact"})), "working ttl=15m compacting"),
         (stops(), "idle"),
     ]);
 }
@@ -78,7 +78,7 @@ fn a_task_is_work_and_its_report_lapses_whenever_only_the_model_is_running() {
 #[test]
 fn a_subagent_in_the_background_is_work_but_a_server_left_running_is_not() {
     let leaves = |kind| event("Stop", json!({"background_tasks": [{"type": kind}]}));
-    check(&[(leaves("subagent"), "working 15m in the background"), (leaves("shell"), "idle")]);
+    check(&[(leaves("subagent"), "working ttl=15m in the background"), (leaves("shell"), "idle")]);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn waiting_ends_however_the_prompt_does() {
     check(&[
         (asks_for("Bash"), waiting),
         (notifies("permission_prompt"), waiting),
-        (finishes("Bash"), "working 15m thinking"),
+        (finishes("Bash"), "working ttl=15m thinking"),
         (asks_for("Bash"), waiting),
         (notifies("idle_prompt"), "idle"),
         (asks_for("Bash"), waiting),
@@ -95,7 +95,7 @@ fn waiting_ends_however_the_prompt_does() {
         (asks_for(REPLY), "waiting for permission to use mcp__plugin_discord_discord__reply"),
         (finishes(REPLY), "idle"),
         (calls("AskUserQuestion"), "waiting for an answer in its terminal"),
-        (finishes("AskUserQuestion"), "working 15m thinking"),
+        (finishes("AskUserQuestion"), "working ttl=15m thinking"),
     ]);
 }
 
