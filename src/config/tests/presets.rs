@@ -34,6 +34,7 @@ fn each_frameworks_errors_are_known_to_it_and_to_the_general_presets() {
         ("openclaw", Stuck, "Gateway is restarting."),
         ("openclaw", Other, "The request failed (500)."),
         ("hermes", Context, "Context length exceeded."),
+        ("hermes", Stuck, "⏳ Gateway is restarting and is not accepting new work right now."),
         ("hermes", Quota, "The model provider is rate-limiting requests."),
         ("hermes", Auth, "Provider authentication failed."),
         ("hermes", Other, "The model provider failed after retries."),
@@ -51,6 +52,7 @@ fn llm_knows_the_notices_of_the_frameworks() {
     for preset in ["hermes", "llm"] {
         let notices = &Preset::find(preset).unwrap().patterns().notices;
         assert!(notices.is_match("⏳ Working — 3 min") && !notices.is_match("Working on it"));
+        assert!(notices.is_match("🗜️ Compressed 11 → 9 messages, retrying..."));
     }
 }
 
