@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::core::Report;
 
 const REPLY: &str = "mcp__plugin_discord_discord__reply";
 
@@ -17,6 +18,8 @@ fn check(story: &[(Value, &str)]) {
         );
         record(event.to_string().as_bytes(), &path).unwrap();
         assert_eq!(fs::read_to_string(&path).unwrap(), format!("{expected}\n"), "after {event}");
+        let read = Report::parse(expected).expect("the core cannot read it");
+        assert_eq!(read.ttl.is_some(), expected.contains("15m"), "{expected}");
     }
 }
 

@@ -1,0 +1,188 @@
+//! A real agent framework with a mock model, watched by the real daemon.
+//!
+//! An agent is slow to start, so each framework's test is one story, told in these steps.
+
+mod model;
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use botcanary::config::{RecipeIds, recipe};
+use botcanary::core::UserId;
+use botcanary::sandbox::Sandbox;
+use serde_json::Value;
+
+use crate::support::{Process, Rig, Signal, wait_within};
+pub use model::{Model, Mood};
+
+/// Only a broken test reaches it.
+const LONG: Duration = Duration::from_secs(600);
+
+/// What `TimeoutStopSec` is to a unit.
+const STOP_TIMEOUT: Duration = Duration::from_secs(15);
+
+const NAME: &str = "agent";
+const PROBE_FILE: &str = "probes/agent.toml";
+
+/// Stands while the canary's restart command waits for the test to restart the agent.
+const RESTART_FLAG: &str = "restart-asked";
+
+pub struct Agent {
+    process: Option<Process>,
+    daemon: Option<Process>,
+    pub rig: Rig,
+    pub model: Model,
+    pub id: UserId,
+    preset: &'static str,
+    command: fn(&Self) -> Command,
+}
+
+impl Agent {
+    /// An account and a probe file. One miss confirms, and after its first the daemon probes only
+    /// when it is asked to, or to verify a restart.
+    pub fn new(preset: &'static str, command: fn(&Self) -> Command) -> Self {
+        let rig = Rig::new();
+        let id = rig.sandbox.add_account(preset);
+        let flag = rig.path(RESTART_FLAG);
+        let probe_file = format!(
+            r#"preset = "{preset}"
+            every = "24h"
+            failures = 1
+            [restart]
+            command = ["sh", "-c", 'touch "$0"; while [ -e "$0" ]; do sleep 0.1; done', {flag:?}]
+            timeout = "10m"
+            grace = "10m""#
+        );
+        rig.watch(NAME, id, &probe_file);
+        Self { process: None, daemon: None, rig, model: Model::start(), id, preset, command }
+    }
+
+    /// The code block in `language` of the recipe that users are shown.
+    pub fn recipe(&self, language: &str) -> String {
+        let Sandbox { guild, probes: channel, canary, owner, .. } = self.rig.sandbox;
+        let text = recipe(self.preset, &RecipeIds { guild, channel, canary, bot: self.id, owner });
+        let (_, rest) = text.split_once(&format!("```{language}\n")).expect("no such block");
+        rest.split_once("```").unwrap().0.to_owned()
+    }
+
+    /// Starts the agent, or stops and starts it as a supervisor would.
+    pub fn start(&mut self) {
+        if let Some(mut old) = self.process.take() {
+            old.signal(Signal::TERM);
+            let asked = Instant::now();
+            until("the agent to stop", || !old.is_running() || asked.elapsed() > STOP_TIMEOUT);
+        }
+        self.model.set(Mood::Healthy);
+        let sessions = self.rig.sandbox.identifies(self.id);
+        self.process = Some(Process::spawn(&mut (self.command)(self)));
+        until("the agent to log in", || {
+            assert!(self.process.as_mut().unwrap().is_running(), "the agent has ended");
+            self.rig.sandbox.identifies(self.id) > sessions
+        });
+    }
+
+    /// Starts the daemon, anew if it runs, and waits for the end of its first probe.
+    pub fn watch(&mut self, timeout: &str) -> Value {
+        self.stop_daemon();
+        let probes = if self.rig.path("state").exists() { self.history().len() } else { 0 };
+        self.rig.amend(PROBE_FILE, &format!("timeout = {timeout:?}"));
+        self.daemon = Some(self.rig.start());
+        wait_within(LONG, "the first probe", || {
+            self.history().into_iter().nth(probes).ok_or_else(String::new)
+        })
+    }
+
+    pub fn answers_its_owner(&self) {
+        let Rig { sandbox, .. } = &self.rig;
+        let channel = sandbox.general;
+        let asked = sandbox.say(sandbox.owner, channel, &format!("<@{}> Hi", self.id)).unwrap();
+        until("the agent to answer its owner", || {
+            let mut all =
+                [channel, asked.id.thread()].into_iter().flat_map(|c| sandbox.messages(c));
+            all.any(|one| one.id > asked.id && one.text().contains("Hello."))
+        });
+    }
+
+    pub fn reads_unproven_and_is_left_alone(&mut self) {
+        assert_eq!(self.watch("5s")["outcome"], "deaf");
+        self.rig.wait_for_state(NAME, "unproven");
+        self.is_held_by("unproven");
+        assert_eq!(self.model.latest_request(), Value::Null, "a probe reached the model");
+        // With so short a timeout, it would mistake the agent's next start for a hang.
+        self.stop_daemon();
+    }
+
+    pub fn answers_a_probe(&self) {
+        self.model.set(Mood::Healthy);
+        let probe = self.probe();
+        assert_eq!(probe["outcome"], "answered", "{probe}");
+    }
+
+    pub fn is_restarted_and_verified_when_its_model_hangs(&mut self) {
+        self.model.set(Mood::Hung);
+        let probe = self.probe();
+        assert_eq!(probe["outcome"], "silent", "{probe}");
+
+        let flag = self.rig.path(RESTART_FLAG);
+        until("the canary to restart the agent", || flag.exists());
+        self.start();
+        std::fs::remove_file(flag).unwrap();
+        until("the restart to be verified", || {
+            self.rig.list(&["incidents"]).iter().any(|incident| incident["phase"] == "rescued")
+        });
+    }
+
+    pub fn gets_its_class_and_is_left_alone(&self, mood: Mood, class: &str) {
+        self.model.set(mood);
+        let probe = self.probe();
+        assert!(probe["outcome"] == "error" && probe["class"] == class, "{mood:?} gave {probe}");
+        assert_eq!(self.is_held_by("cause")["cause"], class);
+    }
+
+    /// The open incident, once `guard` holds back its restart.
+    fn is_held_by(&self, guard: &str) -> Value {
+        let held = |incident: &Value| incident["ended_at"].is_null() && incident["guard"] == guard;
+        let incident =
+            self.rig.wait_for_listed(&["incidents"], &format!("the guard {guard}"), held);
+        assert!(!self.rig.path(RESTART_FLAG).exists(), "it was restarted: {incident}");
+        incident
+    }
+
+    fn probe(&self) -> Value {
+        let before = self.history().len();
+        let said = self.rig.spawn(&["probe", NAME]).wait_within(LONG);
+        wait_within(LONG, "the probe to be stored", || {
+            self.history().into_iter().nth(before).ok_or_else(|| format!("{said:?}"))
+        })
+    }
+
+    fn stop_daemon(&mut self) {
+        if let Some(mut daemon) = self.daemon.take() {
+            daemon.stop().success();
+        }
+    }
+
+    fn history(&self) -> Vec<Value> {
+        self.rig.list(&["history", NAME])
+    }
+}
+
+impl Drop for Agent {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            for message in self.rig.sandbox.messages(self.rig.sandbox.probes) {
+                eprintln!(
+                    "{} {}: {}",
+                    message.id.created().millis(),
+                    message.author,
+                    message.text()
+                );
+            }
+        }
+    }
+}
+
+#[track_caller]
+fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_within(LONG, what, || holds().then_some(()).ok_or_else(String::new));
+}

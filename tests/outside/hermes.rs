@@ -1,0 +1,62 @@
+//! Real Hermes, with a mock model.
+
+use std::process::Command;
+
+use crate::agent::{Agent, Mood};
+use crate::support::{installed, source};
+
+fn command(hermes: &Agent) -> Command {
+    let sandbox = &hermes.rig.sandbox;
+    let mut command = hermes.rig.program(installed("hermes/bin/python"));
+    command.arg(source("tests/outside/hermes/launch.py"));
+    command.args([sandbox.api_url(), sandbox.gateway_url()]);
+    command.env("HERMES_DISABLE_LAZY_INSTALLS", "1").env("AWS_EC2_METADATA_DISABLED", "true");
+    command
+}
+
+/// Writes Hermes's files as they are for a bot that serves its owner, and then `env` and `yaml`.
+fn configure(hermes: &Agent, env: &str, yaml: &str) {
+    let Agent { rig, model, .. } = hermes;
+    let (token, owner) = (rig.sandbox.token_of(hermes.id), rig.sandbox.owner);
+    let env = format!("DISCORD_BOT_TOKEN={token}\nDISCORD_ALLOWED_USERS={owner}\n{env}");
+    let yaml = format!(
+        "model: {{provider: custom, default: mock, base_url: {:?}, api_key: mock, \
+                  context_length: 128000}}\n\
+         security: {{tirith_enabled: false, allow_lazy_installs: false}}\n\
+         model_catalog: {{enabled: false}}\n\
+         {yaml}",
+        model.url
+    );
+    rig.write(".hermes/.env", env);
+    rig.write(".hermes/config.yaml", yaml);
+    // While these are fresh, it fetches no catalogue of models.
+    rig.write(".hermes/models_dev_cache.json", r#"{"x": {"models": {}}}"#);
+    rig.write(
+        ".hermes/cache/openrouter_model_metadata.json",
+        r#"{"x/x": {"context_length": 128000}}"#,
+    );
+}
+
+#[test]
+fn hermes_set_up_by_our_recipe_is_restarted_when_it_hangs_and_not_when_its_provider_fails() {
+    let mut hermes = Agent::new("hermes", command);
+    configure(&hermes, "", "");
+    hermes.start();
+    hermes.answers_its_owner();
+    hermes.reads_unproven_and_is_left_alone();
+
+    let home = format!("DISCORD_HOME_CHANNEL={}\n", hermes.rig.sandbox.general);
+    configure(&hermes, &(home + &hermes.recipe("sh")), &hermes.recipe("yaml"));
+    hermes.start();
+    hermes.answers_its_owner();
+    assert_eq!(hermes.watch("30s")["outcome"], "answered");
+
+    hermes.is_restarted_and_verified_when_its_model_hangs();
+
+    for (mood, class) in
+        [(Mood::RateLimited, "quota"), (Mood::Unauthorized, "auth"), (Mood::ContextFull, "context")]
+    {
+        hermes.gets_its_class_and_is_left_alone(mood, class);
+        hermes.answers_a_probe();
+    }
+}

@@ -1,0 +1,29 @@
+"""Runs Hermes's gateway against the sandbox: launch.py API_URL GATEWAY_URL."""
+
+import sys
+
+import discord
+import yarl
+
+
+def stay_on_loopback(event: str, args: tuple[object, ...]) -> None:
+    """Fails a look-up of any other host, such as a check for updates."""
+    if event == "socket.getaddrinfo" and args[0] not in ("127.0.0.1", b"127.0.0.1"):
+        raise OSError(f"{args[0]!r} is not on loopback")
+
+
+def main() -> None:
+    api_url, gateway_url = sys.argv[1:]
+    sys.addaudithook(stay_on_loopback)
+    discord.http.Route.BASE = api_url
+    discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(gateway_url)
+
+    # Hermes reads its arguments as it is imported.
+    sys.argv = ["hermes", "gateway", "run"]
+    from hermes_cli.main import main as hermes
+
+    hermes()
+
+
+if __name__ == "__main__":
+    main()
