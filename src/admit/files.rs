@@ -137,7 +137,9 @@ fn commit(staged: Vec<Staged>) -> Result<()> {
 fn roll_back(done: &[(PathBuf, Option<&str>)]) -> Result<()> {
     for (path, before) in done.iter().rev() {
         let restored = match before {
-            Some(text) => write_beside(path, text).and_then(|file| Ok(drop(file.persist(path)?))),
+            Some(text) => {
+                write_beside(path, text).and_then(|file| Ok(file.persist(path).map(drop)?))
+            }
             None => fs::remove_file(path),
         };
         restored.map_err(|error| {
