@@ -6,19 +6,11 @@ pub mod support;
 
 mod agent;
 mod faults;
-mod kubernetes;
-mod ntfy;
 mod hermes;
 mod kubernetes;
 mod ntfy;
 mod openclaw;
 mod own_bots;
-mod own_bots;
 mod process_managers;
 mod prometheus;
-mod process_managers;
-mod process_managers;
-mod prometheus;
-#[path = "../support/mod.rs"]
-pub mod support;
 mod systemd;
