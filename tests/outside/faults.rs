@@ -3,6 +3,7 @@
 use std::env::consts::ARCH;
 use std::fs;
 
+use botcanary::core::Time;
 use botcanary::sandbox::Behaviour;
 
 use crate::support::{Rig, installed, survive_crashes, wait_until};
@@ -26,23 +27,25 @@ fn a_clock_that_jumps_either_way_restarts_nothing_ends_no_pause_and_refills_no_b
     let mut command = rig.command(&["run"]);
     command.env("LD_PRELOAD", library).env("FAKETIME_TIMESTAMP_FILE", rig.path("clock"));
     command.env("FAKETIME_NO_CACHE", "1").env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
-    let daemon = rig.start_with(&mut command);
+    let _daemon = rig.start_with(&mut command);
     rig.wait_for_state("spent", "healthy");
     spent.set_after_restart(Behaviour::Deaf).set(Behaviour::Deaf);
     rig.wait_for_listed(&["status"], "the budget", |bot| bot["guard"] == "budget");
     rig.run(&["pause", "resting", "--for", "1h"]).success();
 
     let probes = |bot| rig.sandbox.pings(rig.sandbox.probes, bot).len();
-    for (offset, jumps) in [("+3d", 1), ("-3d", 2), ("+0", 3)] {
+    for days in [3, -3, 0] {
+        let offset = format!("{days:+}d");
         let before = [probes(steady.id), probes(spent.id)];
-        set_clock(offset);
-        wait_until("the jump to be noticed", || {
-            daemon.log().matches("could not tell").count() >= jumps
-        });
+        set_clock(&offset);
         wait_until("probing to go on", || {
             probes(steady.id) > before[0] + 2 && probes(spent.id) > before[1] + 5
         });
-        assert!(rig.wait_for_state("steady", "healthy")["latency_ms"].as_u64() < Some(29_000));
+        let status = rig.wait_for_state("steady", "healthy");
+        let probed_at: Time = serde_json::from_value(status["last_probe_at"].clone()).unwrap();
+        let ahead = probed_at.utc() - chrono::Utc::now() + chrono::TimeDelta::minutes(30);
+        assert_eq!(ahead.num_minutes().div_euclid(60), days * 24, "the canary's clock has moved");
+        assert!(status["latency_ms"].as_u64() < Some(29_000), "Discord's has not");
         assert_eq!(rig.status("resting")["state"], "paused", "at {offset}");
         assert_eq!((steady.restarts(), spent.restarts()), (0, 1), "at {offset}");
     }
