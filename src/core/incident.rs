@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::canary::{Canary, News};
 use super::link::Jump;
 use super::pages::Trouble;
-use super::{BotSettings, Cause, GuardName, IncidentRecord, MessageRef, Phase, Record, Time, span};
+use super::{BotSettings, Cause, GuardName, IncidentRecord, MessageRef, Phase, Record, Time};
 
 /// The most missed mentions that an incident links to.
 const MOST_LINKS: usize = 25;
@@ -83,23 +83,18 @@ impl Incident {
     }
 
     pub fn answered(self, canary: &mut Canary) {
-        let down = span(canary.now.since(self.record.started_at));
         if self.just_restarted {
-            self.end(
-                Phase::Rescued,
-                format!("It answered after its restart. Down {down}."),
-                canary,
-            );
+            self.end(Phase::Rescued, "It answered after its restart.", canary);
         } else {
-            self.end(Phase::Recovered, format!("It answers again. Down {down}."), canary);
+            self.end(Phase::Recovered, "It answers again.", canary);
         }
     }
 
     pub fn dropped(self, canary: &mut Canary) {
-        self.end(Phase::Dropped, "The bot is no longer watched.".to_owned(), canary);
+        self.end(Phase::Dropped, "The bot is no longer watched.", canary);
     }
 
-    fn end(mut self, phase: Phase, reason: String, canary: &mut Canary) {
+    fn end(mut self, phase: Phase, reason: &str, canary: &mut Canary) {
         self.enter(phase, reason, None);
         self.record.ended_at = Some(canary.now.max(self.record.confirmed_at));
         canary.pages.settle(&Trouble::Incident(self.record.id));

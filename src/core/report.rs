@@ -3,8 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::ErrorClass;
 use super::words::excerpt;
+use super::{ErrorClass, parse_span};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
@@ -38,7 +38,7 @@ impl Report {
         };
         let rest = rest.trim_start_matches([':', ',', '.']).trim_start();
         let (second, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-        let ttl = second.strip_prefix("ttl=").and_then(|ttl| humantime::parse_duration(ttl).ok());
+        let ttl = second.strip_prefix("ttl=").and_then(|ttl| parse_span(ttl).ok());
         let detail = excerpt(if ttl.is_some() { after } else { rest }, 200);
         Some(Self { activity, ttl, detail: Some(detail).filter(|detail| !detail.is_empty()) })
     }

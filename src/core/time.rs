@@ -113,6 +113,16 @@ pub fn span(duration: Duration) -> String {
     }
 }
 
+/// Reads `15m` or `1h 30m`. humantime panics on some sums near 2^64 seconds, so it is never given
+/// numbers that long, or that many.
+pub fn parse_span(text: &str) -> Result<Duration, humantime::DurationError> {
+    let longest_number = text.split(|c: char| !c.is_ascii_digit()).map(str::len).max();
+    if text.len() > 100 || longest_number > Some(10) {
+        return Err(humantime::DurationError::NumberOverflow);
+    }
+    humantime::parse_duration(text)
+}
+
 /// An amount of memory. It is shown in binary units, as systemd shows it: `270M`, `4.6G`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Bytes(pub u64);
@@ -144,6 +154,12 @@ mod tests {
     fn sizes_read_as_systemd_shows_them() {
         let shown = [0, 270 << 20, 3 << 30, 4_939_212_390].map(|bytes| Bytes(bytes).to_string());
         assert_eq!(shown, ["0B", "270M", "3G", "4.6G"]);
+    }
+
+    #[test]
+    fn a_span_too_long_to_hold_is_an_error() {
+        assert_eq!(parse_span("1h 30m"), Ok(Duration::from_mins(90)));
+        assert!(parse_span("18446744073709551615s1000ms").is_err());
     }
 
     #[test]

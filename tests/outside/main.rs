@@ -13,4 +13,9 @@ mod openclaw;
 mod own_bots;
 mod process_managers;
 mod prometheus;
+mod process_managers;
+mod prometheus;
+mod prometheus;
+#[path = "../support/mod.rs"]
+pub mod support;
 mod systemd;
