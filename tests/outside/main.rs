@@ -13,9 +13,6 @@ mod openclaw;
 mod own_bots;
 mod process_managers;
 mod prometheus;
-mod process_managers;
-mod prometheus;
-mod prometheus;
 #[path = "../support/mod.rs"]
 pub mod support;
 mod systemd;
