@@ -40,7 +40,7 @@ pub fn board(fleet: &Overview, week: Option<&Week>) -> Draft {
             0 => {}
             _ if state == State::Healthy => lines.push(format!("{} {names}", state_mark(state))),
             few if few <= OWN_LINES && lines.len() + few <= LONG => {
-                lines.extend(bots.into_iter().map(|bot| bot_line(bot, 80)));
+                lines.extend(bots.into_iter().map(|bot| bot_line(bot, 110)));
             }
             many => lines.push(format!("{} {many} {state}: {names}", state_mark(state))),
         }
@@ -94,13 +94,12 @@ pub fn rank(state: State) -> usize {
 pub fn bot_line(bot: &BotStatus, most: usize) -> String {
     let BotStatus { state, reason, .. } = bot;
     let until = bot.paused_until.or(bot.held_until).map(|time| format!("ends {}", relative(time)));
-    let state = format!(
-        "{} **{}** · {state}: {}",
-        state_mark(*state),
-        name(&bot.name),
-        plain(reason, most)
-    );
-    dotted([state, until.unwrap_or_default()])
+    let label = if reason.starts_with(state.word()) { String::new() } else { format!("{state}: ") };
+    let bot = format!("{} **{}**", state_mark(*state), name(&bot.name));
+    // One whole sentence reads better than a sentence and a half.
+    let first = reason.split_once(". ").filter(|_| reason.chars().count() > most);
+    let reason = first.map_or(reason.as_str(), |(sentence, _)| sentence);
+    dotted([bot, label + &plain(reason, most), until.unwrap_or_default()])
 }
 
 /// What is wrong with the canary itself, if anything.

@@ -48,6 +48,10 @@ pub fn wait(bot: &BotName, incident: IncidentId) -> CreateButton {
     new("Wait 1h", "pause", &[(KEY, &key(bot)), ("for", "1h"), (DURING, &incident.to_string())])
 }
 
+pub fn resume(bot: &BotName) -> CreateButton {
+    new("Resume", "resume", &[(KEY, &key(bot))])
+}
+
 pub fn why(bot: &BotName) -> CreateButton {
     new("Why?", "why", &[(KEY, &key(bot))])
 }

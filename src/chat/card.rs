@@ -48,17 +48,29 @@ fn open(incident: &IncidentRecord, fleet: &[BotStatus]) -> Draft {
         _ if cause.is_spoken() => (Tone::Bad, "🔴", "is failing"),
         _ => (Tone::Bad, "🔴", "is stuck"),
     };
-    let until = incident.until.map(|time| format!("until {}", moment(time)));
     let is_in_hand = matches!(phase, Phase::Restarting | Phase::Verifying);
     let can_restart = !is_in_hand && status.is_none_or(|bot| bot.service.is_some());
+    let until = incident.until.map(|time| match (phase, guard) {
+        (Phase::Restarting, _) => format!("The restarter has until {}", moment(time)),
+        (Phase::Verifying, _) => format!("It has until {} to answer", moment(time)),
+        (_, Some(GuardName::Patience | GuardName::Backoff)) if can_restart => {
+            format!("Restart due at {}", moment(time))
+        }
+        _ => format!("Waiting until {}", moment(time)),
+    });
+    let wait = match guard {
+        Some(GuardName::Paused) => button::resume(bot),
+        _ => button::wait(bot, *id),
+    };
     Draft::embed(tone, format!("{mark} {} {trouble}", name(bot)))
         .line(format!("Since {}", moment(incident.started_at)))
         .line(symptom(incident))
         .lines(incident.quote.as_deref().map(text::quote))
         .line(dotted([others(incident, fleet), status.map(text::vitals).unwrap_or_default()]))
-        .line(dotted([strong(&incident.reason), until.unwrap_or_default()]))
+        .line(strong(&incident.reason))
+        .lines(until)
         .buttons(can_restart.then(|| button::restart_now(bot, *id)))
-        .buttons((!is_in_hand).then(|| button::wait(bot, *id)))
+        .buttons((!is_in_hand).then_some(wait))
         .buttons([button::why(bot)])
 }
 

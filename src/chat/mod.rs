@@ -19,10 +19,13 @@ mod respond;
 mod samples;
 mod slot;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod text;
 mod week;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
@@ -35,7 +38,9 @@ use crate::store::Store;
 /// Nothing that reads this queue waits for Discord, so it need only hold a few steps of the core.
 const QUEUE: usize = 16_384;
 /// How many commands may be under way at once.
-const CALLS: usize = 256;
+const CALLS: u16 = 256;
+/// How long a clean stop waits for Discord.
+const FAREWELL: Duration = Duration::from_secs(2);
 
 pub struct Parts {
     pub rest: Rest,
@@ -72,7 +77,7 @@ pub fn start(parts: Parts) -> Chat {
     let (parts, changed) = (Arc::new(parts), Arc::new(Notify::new()));
     let (news, inbox) = mpsc::channel(QUEUE);
     tokio::spawn(tasks::run(Arc::clone(&parts), inbox, Arc::clone(&changed)));
-    Chat { parts, news, changed, calls: Arc::new(Semaphore::new(CALLS)) }
+    Chat { parts, news, changed, calls: Arc::new(Semaphore::new(CALLS.into())) }
 }
 
 impl Chat {
@@ -95,7 +100,9 @@ impl Chat {
     pub async fn stop(&self) {
         let (done, stopped) = oneshot::channel();
         if self.news.send(tasks::News::Stop(done)).await.is_ok() {
-            let _ = stopped.await;
+            // Whoever waits for a command is told that it was cut short.
+            let replied = tokio::time::timeout(FAREWELL, self.calls.acquire_many(CALLS.into()));
+            let _ = tokio::join!(stopped, replied);
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::{Alert, AlertKind, IncidentId, Level, Time};
+use crate::core::{Alert, AlertKind, Level, Time};
 
 /// The most alerts that are kept.
 const KEPT: usize = 200;
@@ -67,9 +67,10 @@ impl Outbox {
         }
     }
 
-    /// Nobody is woken for trouble that ended before they could be told.
-    pub fn incident_ended(&mut self, incident: IncidentId) {
-        self.hush(|old| old.incident == Some(incident) && old.bots.len() == 1);
+    /// Nobody is woken for trouble that ended before they could be told. It takes the end of all
+    /// incidents, because one page stands for every bot that later has the same cause.
+    pub fn all_incidents_ended(&mut self) {
+        self.hush(|old| old.incident.is_some());
     }
 
     fn hush(&mut self, is_over: impl Fn(&Alert) -> bool) {
@@ -210,7 +211,7 @@ mod tests {
         let mut outbox = holding(1);
         outbox.push(alert(AlertKind::Blind, Level::Page));
         outbox.failed(*NOW);
-        outbox.incident_ended(IncidentId(1));
+        outbox.all_incidents_ended();
         outbox.push(alert(AlertKind::Sighted, Level::Notice));
         let Next::Post(batch) = outbox.next(*NOW, MINUTE) else { panic!("nothing to post") };
         assert_eq!(batch.alerts.iter().map(|a| a.level).collect::<Vec<_>>(), [Level::Notice; 3]);

@@ -43,7 +43,7 @@ pub fn incident(id: u64, bot: &str) -> IncidentRecord {
         misses: 3,
         phase: Phase::Held,
         guard: Some(GuardName::Patience),
-        reason: "It may be deep in a task".to_owned(),
+        reason: "It may be deep in a task.".to_owned(),
         until: Some(*NOW + 13 * MINUTE),
         restarts: Vec::new(),
         missed_mentions: Vec::new(),
@@ -55,9 +55,53 @@ pub fn ended(incident: IncidentRecord) -> IncidentRecord {
         ended_at: Some(*NOW + 14 * MINUTE),
         phase: Phase::Rescued,
         guard: None,
-        reason: "It answered after a restart".to_owned(),
+        reason: "It answered after a restart.".to_owned(),
         until: None,
         restarts: vec![RestartId(1)],
         ..incident
+    }
+}
+
+pub fn bot(name: &str, state: State, reason: &str) -> BotStatus {
+    BotStatus {
+        name: name.into(),
+        state,
+        reason: reason.to_owned(),
+        bot: UserId(4),
+        channel: ChannelId(5),
+        service: Some(format!("{name}.service").as_str().into()),
+        preset: "openclaw".to_owned(),
+        schedule: "every 30 min".to_owned(),
+        origin: Origin::File,
+        probes_per_day: 48.0,
+        last_probe_at: Some(*NOW - MINUTE),
+        last_outcome: Some(Outcome::Answered),
+        latency_ms: Some(4_200),
+        next_probe_at: Some(*NOW + 29 * MINUTE),
+        misses: 0,
+        paused_until: None,
+        incident: None,
+        guard: None,
+        held_until: None,
+        uptime_ms: Some(22 * 3_600_000),
+        memory_bytes: Some(Bytes(4_939_212_390)),
+        restarts_24h: 0,
+        other_starts_24h: 2,
+    }
+}
+
+pub fn restart(result: Verdict) -> RestartRecord {
+    RestartRecord {
+        id: RestartId(1),
+        service: "ceo.service".into(),
+        bots: vec!["ceo".into()],
+        incidents: vec![IncidentId(1)],
+        started_at: *NOW + 13 * MINUTE,
+        trigger: Trigger::Person,
+        reason: "ana (50) asked for it.".to_owned(),
+        fresh: false,
+        result,
+        detail: None,
+        ended_at: Some(*NOW + 14 * MINUTE),
     }
 }

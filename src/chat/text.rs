@@ -15,7 +15,22 @@ const QUOTE_CHARS: usize = 600;
 
 /// Outside text as one inert line of at most `most` characters, and twice that once escaped.
 pub fn plain(text: &str, most: usize) -> String {
-    let line: Vec<char> = defuse(&excerpt(text, most)).chars().collect();
+    let line = defuse(&excerpt(text, most));
+    // Our own sentences put keys and commands in backticks, and what is in those is inert already.
+    let parts: Vec<_> = line.split('`').collect();
+    let is_key = |part: &&str| {
+        !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || " ._-[]".contains(c))
+    };
+    if parts.len() % 2 == 0 || line.contains("``") || !parts.iter().skip(1).step_by(2).all(is_key) {
+        return escape(&line);
+    }
+    let shown =
+        |(at, part): (usize, &&str)| if at % 2 == 0 { escape(part) } else { format!("`{part}`") };
+    parts.iter().enumerate().map(shown).collect()
+}
+
+fn escape(line: &str) -> String {
+    let line: Vec<char> = line.chars().collect();
     let is_word = |at: Option<usize>| {
         at.and_then(|at| line.get(at)).is_some_and(|c| c.is_ascii_alphanumeric())
     };
@@ -166,6 +181,16 @@ mod tests {
         assert_eq!(plain("discord.gg/abc", 100), r"discord.gg\/abc");
         assert_eq!(plain("<@1> @everyone", 100), "\\<@\u{200b}1> @\u{200b}everyone");
         assert_eq!(plain("a\n> b \\", 100), r"a > b \\");
+    }
+
+    #[test]
+    fn a_key_keeps_its_backticks_and_no_other_text_does() {
+        assert_eq!(
+            plain("Set `max_busy` or *`[restart]`", 100),
+            r"Set `max_busy` or \*`[restart]`"
+        );
+        assert_eq!(plain("`a` `b", 100), r"\`a\` \`b");
+        assert_eq!(plain("`a``b`", 100), r"\`a\`\`b\`");
     }
 
     #[test]

@@ -146,7 +146,8 @@ impl Sandbox {
 
     /// Fails the next `times` requests on a [route](super::Request::route), such as
     /// `POST /channels/*/messages`, `GET /gateway/socket` or `POST /hooks/notify`. The route `*` is
-    /// all of Discord's REST API. `usize::MAX` times is for good.
+    /// all of Discord's REST API, and one with its ids filled in is that path alone. `usize::MAX`
+    /// times is for good.
     pub fn fail(&self, route: &str, fault: HttpFault, times: usize) {
         self.world.write(|world| world.faults.http.push((route.into(), fault, times)));
     }

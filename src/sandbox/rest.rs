@@ -115,7 +115,9 @@ pub async fn serve(State(world): State<Shared>, incoming: extract::Request) -> R
         let hook = request.path.strip_prefix("/hooks/").map(str::to_owned);
         let token = request.header("authorization").filter(|token| token.starts_with("Bot "));
         request.bot = token.and_then(|token| world.authenticate(token));
+        let exact = format!("{} {}", request.method, request.path);
         let fault = world.faults.for_request(&request.route);
+        let fault = fault.or_else(|| world.faults.for_request(&exact));
         let reply = match (fault.as_ref().and_then(Reply::instead), &hook) {
             (Some(reply), _) => reply,
             (None, Some(name)) => {

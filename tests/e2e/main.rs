@@ -5,6 +5,7 @@ pub mod support;
 
 mod acting;
 mod admit;
+mod chat;
 mod check;
 mod demo;
 mod doctor;

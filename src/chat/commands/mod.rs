@@ -3,15 +3,15 @@
 mod add;
 mod call;
 mod history;
-mod incidents;
+pub mod incidents;
 mod pause;
 mod probe;
 mod remove;
 mod restart;
 mod resume;
 mod schedule;
-mod status;
-mod why;
+pub mod status;
+pub mod why;
 
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
@@ -101,6 +101,3 @@ fn bot_option(about: &str) -> CreateCommandOption {
 fn page_option() -> CreateCommandOption {
     CreateCommandOption::new(CommandOptionType::Integer, "page", "Which page").min_int_value(1)
 }
-
-#[cfg(test)]
-mod tests;

@@ -38,8 +38,8 @@ pub fn all(fleet: &Overview, page: usize) -> Draft {
     let entries = bots.iter().skip((page - 1) * PER_PAGE).take(PER_PAGE).map(|bot| {
         let is_overridden = bot.origin != Origin::File;
         match dotted([vitals(bot), if is_overridden { "override" } else { "" }.to_owned()]) {
-            more if more.is_empty() => bot_line(bot, 70),
-            more => format!("{}\n-# {more}", bot_line(bot, 70)),
+            more if more.is_empty() => bot_line(bot, 90),
+            more => format!("{}\n-# {more}", bot_line(bot, 90)),
         }
     });
     board::headed(fleet)

@@ -47,6 +47,6 @@ fn answer(GuardAnswer { guard, objects, reason, until }: &GuardAnswer) -> String
     if *objects {
         dotted([format!("✋ **{guard}**: {}", plain(reason, 160)), until])
     } else {
-        format!("-# ✓ {guard}: {}", plain(reason, 80))
+        format!("-# ✓ {guard}: {}", plain(reason, 110))
     }
 }

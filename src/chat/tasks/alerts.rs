@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::{Kept, Outbox, Parts, Retry};
-use crate::chat::draft::{Audience, Draft, fingerprint};
+use crate::chat::draft::{Audience, fingerprint};
 use crate::chat::outbox::{Batch, Next};
 use crate::chat::{access, alert};
 use crate::clock;
@@ -52,35 +52,21 @@ async fn post(parts: &Parts, batch: &Batch, roles: &mut Option<Vec<RoleId>>) -> 
         Some(bot) => parts.daemon.why(bot.clone()).await,
         None => None,
     };
-    let draft = alert::message(batch, why.as_ref().map(|why| &why.status), &parts.identity);
+    let mut draft = alert::message(batch, why.as_ref().map(|why| &why.status), &parts.identity);
     let nonce = fingerprint(&format!("alert {} {} {}", batch.number, first.at, first.title));
     if batch.alerts.iter().any(|alert| alert.level == Level::Page) {
-        page(parts, &draft.ping(&audience(parts, roles).await), &nonce).await
-    } else {
-        post_or_bare(parts, &draft, &nonce).await
+        draft = draft.ping(&audience(parts, roles).await);
     }
-}
-
-/// A page that the alerts channel refuses goes to the probe channel, which is known to work.
-async fn page(parts: &Parts, draft: &Draft, nonce: &str) -> Result<(), Error> {
-    let probes = parts.daemon.config().discord.channel;
-    match post_or_bare(parts, draft, nonce).await {
-        Err(error) if !error.is_passing() && parts.channel() != probes => {
-            tracing::warn!(%error, "discord.alerts refuses a page: run `botcanary doctor`");
-            parts.rest.post(probes, &draft.bare().post(nonce)).await.map(drop)
-        }
-        result => result,
+    // Without Embed Links the headline still gets through, and the probe channel is known to work.
+    let (alerts, probes) = (parts.channel(), parts.daemon.config().discord.channel);
+    let fallbacks = [Some(alerts), (probes != alerts).then_some(probes)];
+    let mut posted = parts.rest.post(alerts, &draft.post(&nonce)).await;
+    for channel in fallbacks.into_iter().flatten() {
+        let Some(error) = posted.as_ref().err().filter(|error| !error.is_passing()) else { break };
+        tracing::warn!(%error, "Discord refuses an alert: run `botcanary doctor`");
+        posted = parts.rest.post(channel, &draft.bare().post(&nonce)).await;
     }
-}
-
-/// Without the Embed Links permission, the headline still gets through.
-async fn post_or_bare(parts: &Parts, draft: &Draft, nonce: &str) -> Result<(), Error> {
-    match parts.rest.post(parts.channel(), &draft.post(nonce)).await {
-        Err(error) if !error.is_passing() => {
-            parts.rest.post(parts.channel(), &draft.bare().post(nonce)).await.map(drop)
-        }
-        result => result.map(drop),
-    }
+    posted.map(drop)
 }
 
 async fn audience(parts: &Parts, roles: &mut Option<Vec<RoleId>>) -> Audience {

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use tokio::time::timeout;
-
 use super::{Kept, Parts, Retry, pace};
 use crate::chat::card;
 use crate::chat::ledger::Ledger;
@@ -35,13 +33,19 @@ pub async fn run(parts: Arc<Parts>, ledger: Kept<Ledger>) {
         let fleet = parts.daemon.status().await.bots;
         let shown = show_cards(&parts, &ledger, &fleet).await.and(show_fold(&parts, &ledger).await);
         ledger.change(|ledger| ledger.tidy(clock::wall()));
-        if let Err(error) = shown {
-            retry.wait(&parts, &error).await;
-        } else {
-            retry.worked();
-            // Edits are gathered, but a new card waits for nothing.
-            let new_card = ledger.until(|ledger| ledger.stale().any(Slot::is_untried));
-            let _ = timeout(pace(fleet.len()), new_card).await;
+        let rest = async {
+            match &shown {
+                Ok(()) => {
+                    retry.worked();
+                    tokio::time::sleep(pace(fleet.len())).await;
+                }
+                Err(error) => retry.wait(&parts, error).await,
+            }
+        };
+        // Edits are gathered, but a new card waits for nothing.
+        tokio::select! {
+            () = rest => {}
+            () = ledger.until(|ledger| ledger.stale().any(Slot::is_untried)) => {}
         }
     }
 }

@@ -16,12 +16,9 @@ use tokio::task::JoinSet;
 pub use self::retry::Retry;
 use super::kept::Kept;
 use super::outbox::Outbox;
-use super::{Parts, commands};
+use super::{FAREWELL, Parts, commands};
 use crate::clock;
 use crate::core::{Alert, IncidentRecord, RestartRecord};
-
-/// How long a clean stop waits for Discord.
-const FAREWELL: Duration = Duration::from_secs(2);
 
 pub enum News {
     Alert(Alert),
@@ -56,10 +53,11 @@ pub async fn run(parts: Arc<Parts>, mut inbox: mpsc::Receiver<News>, changed: Ar
             Some(News::Alert(alert)) => outbox.change(|outbox| outbox.push(alert)),
             Some(News::Restart(restart)) => ledger.change(|ledger| ledger.restart(&restart)),
             Some(News::Incident(incident)) => {
-                if incident.ended_at.is_some() {
-                    outbox.change(|outbox| outbox.incident_ended(incident.id));
-                }
+                let has_ended = incident.ended_at.is_some();
                 ledger.change(|ledger| ledger.incident(incident));
+                if has_ended && ledger.read(|ledger| ledger.open().is_empty()) {
+                    outbox.change(Outbox::all_incidents_ended);
+                }
             }
             Some(News::Stop(done)) => break done,
             None => return,

@@ -1,1 +1,0 @@
-//! Every view, against Discord's limits.

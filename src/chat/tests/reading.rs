@@ -1,0 +1,126 @@
+use insta::assert_snapshot;
+
+use super::{batch, buttons, fleet, texts};
+use crate::chat::commands::{self, status};
+use crate::chat::draft::Draft;
+use crate::chat::ledger::Ledger;
+use crate::chat::outbox::Batch;
+use crate::chat::samples::{NOW, SERVER, alert, bot, ended, incident, message, restart};
+use crate::chat::{alert, board, card, week};
+use crate::core::*;
+use crate::store::Counts;
+use crate::view::{BotWeek, Totals, Week};
+
+fn read(drafts: impl IntoIterator<Item = Draft>) -> String {
+    let one = |draft| {
+        let labels = buttons(&draft, "label").iter().map(|label| format!("[{label}]")).collect();
+        let parts = texts(&draft).into_iter().chain([labels]).filter(|part| !part.is_empty());
+        parts.collect::<Vec<_>>().join("\n").replace("1844674407370955", "")
+    };
+    drafts.into_iter().map(one).collect::<Vec<_>>().join("\n\n=====\n\n")
+}
+
+fn twelve() -> Vec<BotStatus> {
+    let fine = ["ceo", "ops", "docs", "art", "hr", "law", "pr", "seo", "web"];
+    let mut bots = Vec::from(fine.map(|name| bot(name, State::Healthy, "answered in 4.2 s")));
+    bots.push(bot("dev", State::Busy, "working for 24 min"));
+    bots.push(bot("qa", State::Erroring, "its login is not accepted"));
+    let paused = bot("sales", State::Paused, "paused by ana (50)");
+    bots.push(BotStatus { paused_until: Some(*NOW + HOUR), origin: Origin::Added, ..paused });
+    bots
+}
+
+fn a_week() -> Week {
+    let totals = Totals { incidents: 3, rescued: 3, down: 41 * MINUTE, restarts: 3, recycles: 9 };
+    let counts = Counts { answered: 320, missed: 16, ..Counts::default() };
+    let (median_ms, p95_ms) = (Some(4_000), Some(21_000));
+    let bots = vec![BotWeek { name: "ceo".into(), totals, counts, median_ms, p95_ms }];
+    Week { during: *NOW - 7 * DAY..*NOW, totals, probes_today: 190, counts, bots }
+}
+
+#[test]
+fn a_card_from_confirmation_to_recovery() {
+    let bots = [bot("ceo", State::Zombie, ""), bot("ops", State::Healthy, "")];
+    let held =
+        IncidentRecord { missed_mentions: vec![message(1), message(2)], ..incident(1, "ceo") };
+    let reason = "Waiting for an answer".to_owned();
+    let verifying = IncidentRecord { phase: Phase::Verifying, guard: None, reason, ..held.clone() };
+    let stages = [
+        (held.clone(), None),
+        (verifying, Some(restart(Verdict::Verifying))),
+        (held.clone(), Some(restart(Verdict::DidNotHelp))),
+        (ended(held), Some(restart(Verdict::Helped))),
+    ];
+    assert_snapshot!(read(stages.map(|(it, by)| card::card(
+        &it,
+        by.as_ref(),
+        &bots,
+        SERVER.guild
+    ))));
+}
+
+#[test]
+fn the_card_that_a_crowd_shares() {
+    let mut ledger = Ledger::default();
+    let mut after = |last: u64, turn: fn(IncidentRecord) -> IncidentRecord| {
+        (1..=last).for_each(|id| ledger.incident(turn(incident(id, &format!("bot{id}")))));
+        card::fold(ledger.fold.as_ref().unwrap())
+    };
+    assert_snapshot!(read([after(40, |open| open), after(30, ended), after(40, ended)]));
+}
+
+#[test]
+fn the_board_in_its_moods() {
+    let mut observing = fleet(vec![bot("ceo", State::Unknown, "the canary is cut off")]);
+    observing.condition.observing = Some("it runs with --observe".to_owned());
+    observing.condition.blind = Some((*NOW, "close 1006".to_owned()));
+    assert_snapshot!(read([
+        board::board(&fleet(twelve()), Some(&a_week())),
+        board::board(&observing, None),
+        board::board(&fleet(Vec::new()), None),
+        board::stopped(*NOW),
+    ]));
+}
+
+#[test]
+fn alerts_alone_and_summarised() {
+    let login = Alert {
+        quote: Some("401: `token` expired".into()),
+        ..alert(AlertKind::Cause, Level::Page)
+    };
+    let wedged = Alert {
+        title: "qa is stuck in one channel".into(),
+        text: "It answers probes, but not people there.".into(),
+        channel: Some(ChannelId(77)),
+        links: vec![message(1)],
+        incident: None,
+        ..alert(AlertKind::Wedged, Level::Notice)
+    };
+    let backlog = Batch { late: true, dropped: 2, ..batch(vec![wedged.clone(), login.clone()]) };
+    let qa = bot("qa", State::Erroring, "");
+    let batches = [batch(vec![login]), batch(vec![wedged]), backlog];
+    assert_snapshot!(read(batches.map(|batch| alert::message(&batch, Some(&qa), &SERVER))));
+}
+
+#[test]
+fn the_status_of_all_and_of_one() {
+    let fleet = fleet(twelve());
+    let pages = [1, 2].map(|page| status::all(&fleet, page));
+    assert_snapshot!(read(pages.into_iter().chain(fleet.bots.last().map(status::one))));
+}
+
+#[test]
+fn the_weekly_digest() {
+    assert_snapshot!(read([week::digest(&a_week())]));
+}
+
+#[test]
+fn autocomplete_offers_names_that_start_so_then_the_worst_and_no_more_than_fit() {
+    let offered = |command, bots, typed| {
+        let choices = commands::choices(commands::find(command).unwrap(), bots, typed);
+        Vec::from_iter(choices.iter().map(|choice| choice["value"].as_str().unwrap().to_owned()))
+    };
+    assert_eq!(offered("why", twelve(), "A"), ["art", "qa", "sales", "law"]);
+    assert_eq!(offered("resume", twelve(), ""), ["sales"]);
+    assert_eq!(offered("why", vec![bot("x", State::Slow, ""); 99], "").len(), 25);
+}
