@@ -5,7 +5,7 @@ use std::time::Duration;
 use toml::de::DeValue;
 
 use super::{limits, value};
-use crate::core::{Bytes, span};
+use crate::core::{Bytes, parse_span, span};
 
 /// Reads `30s`, `2 Minutes`, `1H` or `1h 30m`, from 100 ms to ten years. The error says how to mend it.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
@@ -30,23 +30,13 @@ fn parse_wait(text: &str) -> Result<Duration, String> {
             "{text} has no unit: write \"{text}s\" for seconds or \"{text}m\" for minutes"
         ));
     }
-    // humantime panics on a sum of exactly 2^64 seconds. Within these bounds none comes near it.
-    if text.len() > 100
-        || text
-            .split(|c: char| !c.is_ascii_digit() && c != ' ')
-            .any(|number| number.trim().len() > 9)
-    {
-        return Err(
-            "it has too many digits: use a larger unit, up to the limit of ten years".into()
-        );
-    }
     // humantime takes `M` for months, and people mean minutes.
     if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
         return Err(
             "`M` could mean minutes or months: write `m` for minutes, or count in days".into()
         );
     }
-    match humantime::parse_duration(&text.to_lowercase()) {
+    match parse_span(&text.to_lowercase()) {
         Ok(Duration::ZERO) => Ok(Duration::ZERO),
         Ok(duration) if duration < limits::SHORTEST => Err(too_short()),
         Ok(duration) if duration <= limits::LONGEST => Ok(duration),

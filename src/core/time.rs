@@ -116,7 +116,9 @@ pub fn span(duration: Duration) -> String {
 /// Reads `15m` or `1h 30m`. humantime panics on some sums near 2^64 seconds, so it is never given
 /// numbers that long, or that many.
 pub fn parse_span(text: &str) -> Result<Duration, humantime::DurationError> {
-    let longest_number = text.split(|c: char| !c.is_ascii_digit()).map(str::len).max();
+    // It reads `1 000` as one number.
+    let numbers = text.split(|c: char| !c.is_ascii_digit() && !c.is_whitespace());
+    let longest_number = numbers.map(|number| number.trim().len()).max();
     if text.len() > 100 || longest_number > Some(10) {
         return Err(humantime::DurationError::NumberOverflow);
     }
