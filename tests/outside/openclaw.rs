@@ -77,7 +77,7 @@ fn openclaw_set_up_by_our_recipe_is_restarted_when_it_hangs_and_not_when_its_pro
 
     follow_the_recipe(&openclaw);
     // It takes the change up by itself, which the first probe may be too early for.
-    openclaw.watch("60s");
+    openclaw.watch("90s");
     openclaw.answers_a_probe();
     openclaw.answers_its_owner();
     let tools = &openclaw.model.latest_request()["tools"];

@@ -42,6 +42,8 @@ impl Agent {
     /// when it is asked to, or to verify a restart.
     pub fn new(preset: &'static str, command: fn(&Self) -> Command) -> Self {
         let rig = Rig::new();
+        // A starting agent takes all the processor that it can get.
+        rig.configure("discord.ready_timeout = '30s'");
         let id = rig.sandbox.add_account(preset);
         let flag = rig.path(RESTART_FLAG);
         let probe_file = format!(
@@ -130,6 +132,8 @@ impl Agent {
         until("the restart to be verified", || {
             self.rig.list(&["incidents"]).iter().any(|incident| incident["phase"] == "rescued")
         });
+        // A late answer may have done that, and have left a newer probe open.
+        self.answers_a_probe();
     }
 
     pub fn gets_its_class_and_is_left_alone(&self, mood: Mood, class: &str) {
