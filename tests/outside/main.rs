@@ -13,6 +13,4 @@ mod openclaw;
 mod own_bots;
 mod process_managers;
 mod prometheus;
-#[path = "../support/mod.rs"]
-pub mod support;
 mod systemd;
