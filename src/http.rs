@@ -76,7 +76,7 @@ pub fn client(url: &Url) -> Result<Client, Error> {
     builder.build().map_err(|error| Error::Tls(root_cause(error)))
 }
 
-pub fn is_loopback(url: &Url) -> bool {
+pub(crate) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),

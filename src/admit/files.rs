@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, chown, fchown};
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,7 @@ use miette::{IntoDiagnostic, Report, Result, WrapErr, bail, miette};
 use tempfile::NamedTempFile;
 
 use super::json;
+use crate::replace;
 
 /// The real files are under 100 KiB.
 const LARGEST: u64 = 4 << 20;
@@ -163,8 +164,7 @@ fn unwritable(path: &Path, error: &io::Error) -> Report {
 fn write_beside(model: &Path, text: &str) -> io::Result<NamedTempFile> {
     let folder = model.parent().ok_or(io::ErrorKind::InvalidInput)?;
     create_folder(folder)?;
-    let mut file = tempfile::Builder::new().prefix(".botcanary").tempfile_in(folder)?;
-    file.write_all(text.as_bytes())?;
+    let file = replace::stage(model, text, 0o600)?;
     if let Ok(old) = fs::metadata(model) {
         fchown(&file, Some(old.uid()), Some(old.gid()))?;
         file.as_file().set_permissions(Permissions::from_mode(old.mode()))?;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::json::{self, Object};
 use super::{Draft, report};
+use crate::encode::shell_word;
 
 /// What tells our hooks from the user's, wherever the program is installed.
 const MARK: &str = " hook claude-code --report-file ";
@@ -102,7 +103,7 @@ fn quote(path: &Path) -> Result<String> {
         miette!(help = "Choose a plainer path.", "{path:?} cannot be written in a hook's command")
     })?;
     let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-    Ok(if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) })
+    Ok(if is_plain { text.to_owned() } else { shell_word(text) })
 }
 
 #[cfg(test)]

@@ -3,15 +3,15 @@
 //! Only a tool call counts as work. A prompt does not, nor does a reply on Discord: a probe is just
 //! those two, and a zombie must not be excused by the probe that it is failing.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, BufReader, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use serde::Deserialize;
 
 use super::files;
 use crate::core::ErrorClass;
+use crate::replace;
 
 /// The events that `admit` installs the hook for.
 pub(super) const EVENTS: [&str; 9] = [
@@ -74,7 +74,8 @@ pub(crate) fn record(input: impl Read, path: &Path) -> io::Result<()> {
     let mut current = String::new();
     let _ = File::open(&path).and_then(|file| file.take(256).read_to_string(&mut current));
     match next(&event, current.split_whitespace().next().unwrap_or_default()) {
-        Some(line) => write(&path, &line),
+        // Hooks run side by side, and the canary reads it as another user.
+        Some(line) => replace::file(&path, &(line + "\n"), 0o644),
         None => Ok(()),
     }
 }
@@ -166,17 +167,6 @@ fn name(name: &str) -> String {
     let in_a_name = |c: &char| c.is_ascii_alphanumeric() || "_-".contains(*c);
     let word: String = name.chars().take_while(in_a_name).take(64).collect();
     if word.is_empty() { "unknown".into() } else { word }
-}
-
-/// By rename, as hooks run side by side, and readable by all, as the canary has its own user.
-fn write(path: &Path, line: &str) -> io::Result<()> {
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().prefix(".botcanary").tempfile_in(folder)?;
-    writeln!(file, "{line}")?;
-    file.as_file().set_permissions(Permissions::from_mode(0o644))?;
-    file.persist(path)?;
-    Ok(())
 }
 
 #[cfg(test)]

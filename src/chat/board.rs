@@ -65,7 +65,6 @@ pub fn stopped(at: Time) -> Draft {
 
 /// An embed whose title and colour sum up the fleet.
 pub fn headed(fleet: &Overview) -> Draft {
-    let is_fine = |state| matches!(state, State::Healthy | State::Slow | State::Busy);
     let fine = fleet.bots.iter().filter(|bot| is_fine(bot.state)).count();
     let Some(worst) = fleet.bots.iter().map(|bot| bot.state).min_by_key(|state| rank(*state))
     else {
@@ -74,6 +73,10 @@ pub fn headed(fleet: &Overview) -> Draft {
     };
     let title = format!("{fine} of {} fine", count(fleet.bots.len(), "bot"));
     Draft::embed(tone(worst), title)
+}
+
+pub fn is_fine(state: State) -> bool {
+    matches!(state, State::Healthy | State::Slow | State::Busy)
 }
 
 pub fn tone(state: State) -> Tone {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::board::is_fine;
 use super::button;
 use super::draft::{Draft, Tone};
 use super::ledger::Fold;
@@ -103,11 +104,9 @@ fn symptom(incident: &IncidentRecord) -> String {
 fn others(incident: &IncidentRecord, fleet: &[BotStatus]) -> String {
     let others = || fleet.iter().filter(|other| other.name != incident.bot);
     let failing = others().filter(|other| other.incident.is_some() || other.misses > 0).count();
-    let is_fine =
-        |other: &BotStatus| matches!(other.state, State::Healthy | State::Slow | State::Busy);
     match (failing, others().count()) {
         (_, 0) => String::new(),
-        (0, _) if others().all(is_fine) => "Others are fine".to_owned(),
+        (0, _) if others().all(|other| is_fine(other.state)) => "Others are fine".to_owned(),
         (0, _) => "No other is known to fail".to_owned(),
         (failing, all) => format!("{failing} of {} failing too", count(all, "other")),
     }

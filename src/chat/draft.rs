@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 use serenity::builder::{CreateActionRow, CreateButton, CreateEmbed, CreateEmbedFooter};
+use sha2::{Digest, Sha256};
 
 use crate::core::{RoleId, UserId};
+use crate::encode::hex;
 
 /// The most that an embed's description may hold, in the units of [`size`].
 pub const BODY: usize = 4_096;
@@ -175,6 +177,5 @@ impl Draft {
 
 /// A short name for `subject` that is the same on every run. It fits in a nonce or a button's id.
 pub fn fingerprint(subject: &str) -> String {
-    use sha2::Digest;
-    sha2::Sha256::digest(subject).iter().take(10).map(|byte| format!("{byte:02x}")).collect()
+    hex(&Sha256::digest(subject)[..10])
 }

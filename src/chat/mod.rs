@@ -50,10 +50,8 @@ pub struct Parts {
 }
 
 impl Parts {
-    /// Where the board, cards and alerts go.
     fn channel(&self) -> ChannelId {
-        let config = self.daemon.config();
-        config.discord.alerts.unwrap_or(config.discord.channel)
+        self.daemon.config().discord.alerts_channel()
     }
 }
 

@@ -1,5 +1,3 @@
-//! `botcanary admit`.
-
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 

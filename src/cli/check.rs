@@ -1,5 +1,3 @@
-//! `botcanary check`.
-
 use std::io::Write;
 use std::process::ExitCode;
 

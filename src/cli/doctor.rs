@@ -1,5 +1,3 @@
-//! `doctor`.
-
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};

@@ -1,5 +1,3 @@
-//! `history`.
-
 use std::io::{BufWriter, ErrorKind, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -30,7 +28,8 @@ const DAEMON_PATIENCE: Duration = Duration::from_secs(2);
 pub(super) struct Args {
     /// The bot's name: its file's, without .toml
     name: String,
-    /// How far to look back, such as 1h or 90d [default: 24h; for --json and --csv, all that is kept]
+    /// How far to look back, such as 1h or 90d [default: 24h; for --json and --csv, all that is
+    /// kept]
     #[arg(long, value_name = "LENGTH", value_parser = parse_duration)]
     range: Option<Duration>,
     /// Print an array of the probes, oldest first

@@ -1,5 +1,3 @@
-//! `incidents`.
-
 use std::process::ExitCode;
 
 use super::looking::Archive;

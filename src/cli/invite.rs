@@ -1,5 +1,3 @@
-//! `invite`.
-
 use std::process::ExitCode;
 
 use miette::miette;

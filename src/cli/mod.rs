@@ -92,7 +92,8 @@ Examples:
   botcanary why ceo               Ask why a bot is, or is not, being restarted
   botcanary pause --all --for 20m Hold off during a deploy";
 
-/// Mentions your Discord bots, times the answer, and restarts the ones that have turned into zombies
+/// Mentions your Discord bots, times the answer, and restarts the ones that have turned into
+/// zombies
 #[derive(Parser)]
 #[command(name = "botcanary", version, after_help = EXAMPLES, max_term_width = 100)]
 struct Cli {

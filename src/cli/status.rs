@@ -1,5 +1,3 @@
-//! `status`.
-
 use std::process::ExitCode;
 
 use super::{Global, looking, output};

@@ -1,5 +1,3 @@
-//! `botcanary unit`.
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 

@@ -1,5 +1,3 @@
-//! `why`.
-
 use std::process::ExitCode;
 
 use super::{Global, acting, looking, output};

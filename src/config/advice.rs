@@ -32,7 +32,8 @@ fn on_timing(file: &BotFile, warn: impl Fn(bool, &[&str], &str)) {
         bot.timeout < usual / 4,
         &["timeout"],
         &format!(
-            "`timeout` is far under the preset's {}, so a bot that is only slow may be taken for a zombie",
+            "`timeout` is far under the preset's {}, so a bot that is only slow may be taken for \
+             a zombie",
             span(usual)
         ),
     );
@@ -60,19 +61,22 @@ fn on_probe(file: &BotFile, warn: impl Fn(bool, &[&str], &str)) {
         preset.has_model && per_day > 288.0,
         &["every", "cron"],
         &format!(
-            "this schedule costs up to {per_day:.0} model turns a day. A mention that goes unanswered sends a probe at once, so rare probes lose little"
+            "this schedule costs up to {per_day:.0} model turns a day. A mention that goes \
+             unanswered sends a probe at once, so rare probes lose little"
         ),
     );
     warn(
         preset.has_model && !has_code && bot.expect.is_none(),
         &["message"],
-        "`message` has no {code} and there is no `expect`, so any reply but a known error or notice passes, even with a dead model",
+        "`message` has no {code} and there is no `expect`, so any reply but a known error or \
+         notice passes, even with a dead model",
     );
     if let Some(expect) = &bot.expect {
         warn(
             has_code && file.set_at("message").is_none(),
             &["expect"],
-            "an answer must match `expect` and hold the code too, but the preset's message asks for the code alone, so a healthy bot may miss: set `message`",
+            "an answer must match `expect` and hold the code too, but the preset's message asks \
+             for the code alone, so a healthy bot may miss: set `message`",
         );
         warn(
             !has_code && expect.is_match(&bot.message),
@@ -90,13 +94,15 @@ fn on_policy(file: &BotFile, warn: impl Fn(bool, &[&str], &str)) {
     warn(
         on(Cause::Quota) || on(Cause::Auth),
         &["restart.on"],
-        "a restart buys no quota and renews no login, so `quota` or `auth` in `on` spends the budget for nothing",
+        "a restart buys no quota and renews no login, so `quota` or `auth` in `on` spends the \
+         budget for nothing",
     );
     warn(
         on(Cause::Context) && preset.keeps_conversation && !service.fresh,
         &["restart.on"],
         &format!(
-            "{} keeps its conversation across a restart, so restarting on `context` will not help unless `fresh` is set",
+            "{} keeps its conversation across a restart, so restarting on `context` will not \
+             help unless `fresh` is set",
             preset.name
         ),
     );
@@ -108,21 +114,24 @@ fn on_policy(file: &BotFile, warn: impl Fn(bool, &[&str], &str)) {
     warn(
         policy.budget > 100,
         &["restart.budget"],
-        "each restart logs the bot in again, and at 1,000 logins a day Discord resets its token: a `budget` over 100 leaves little room",
+        "each restart logs the bot in again, and at 1,000 logins a day Discord resets its token: \
+         a `budget` over 100 leaves little room",
     );
     let stop_time = preset.stop_time.unwrap_or(Duration::from_secs(5));
     warn(
         policy.timeout < stop_time,
         &["restart.timeout"],
         &format!(
-            "stopping a hung bot can take {}, so with this `timeout` a restart that works may be reported as failed",
+            "stopping a hung bot can take {}, so with this `timeout` a restart that works may be \
+             reported as failed",
             span(stop_time)
         ),
     );
     warn(
         policy.grace < bot.timeout.max(Duration::from_secs(10)),
         &["restart.grace", "timeout"],
-        "`grace` leaves too little time to start and answer a probe, so a restart that works may count as not having helped",
+        "`grace` leaves too little time to start and answer a probe, so a restart that works may \
+         count as not having helped",
     );
     warn(
         policy.backoff < MINUTE,
@@ -132,22 +141,26 @@ fn on_policy(file: &BotFile, warn: impl Fn(bool, &[&str], &str)) {
     warn(
         preset.has_model && !service.reports && policy.patience < MINUTE,
         &["restart.patience"],
-        "with a `patience` under 1 min and no `report_file`, an agent that is deep in a task is restarted",
+        "with a `patience` under 1 min and no `report_file`, an agent that is deep in a task is \
+         restarted",
     );
     warn(
         preset.has_model && policy.max_busy.min(policy.quiet) < MINUTE,
         &[if policy.quiet < MINUTE { "restart.quiet" } else { "restart.max_busy" }],
-        "with `quiet` or `max_busy` under 1 min, an agent is restarted even while it shows progress",
+        "with `quiet` or `max_busy` under 1 min, an agent is restarted even while it shows \
+         progress",
     );
     warn(
         policy.max_uptime.is_some_and(|limit| limit < HOUR),
         &["restart.max_uptime"],
-        "with a `max_uptime` under 1h, the bot is recycled dozens of times a day, and each time costs probes and a login",
+        "with a `max_uptime` under 1h, the bot is recycled dozens of times a day, and each time \
+         costs probes and a login",
     );
     warn(
         policy.warn_memory.zip(policy.max_memory).is_some_and(|(warn, max)| warn >= max),
         &["restart.warn_memory"],
-        "`warn_memory` is not less than `max_memory`, so its warning comes no earlier than the recycling",
+        "`warn_memory` is not less than `max_memory`, so its warning comes no earlier than the \
+         recycling",
     );
 }
 
@@ -164,8 +177,8 @@ pub(super) fn on_rates(bots: &[Arc<BotSettings>], main: &Place, remarks: &Remark
     for (channel, (bots, rate)) in &channels {
         if exceeds(*rate, 1.0 / limits::CHANNEL_PACE.as_secs_f64()) {
             let text = format!(
-                "channel {channel} would get {:.1} probes in 5 s for its {}, and Discord's rate limit is 5, \
-                 so probes will fall behind: probe less often, or use more channels",
+                "channel {channel} would get {:.1} probes in 5 s for its {}, and Discord's rate \
+                 limit is 5, so probes will fall behind: probe less often, or use more channels",
                 rate * 5.0,
                 count(*bots, "bot")
             );

@@ -1,4 +1,5 @@
-//! A bot's settings in the making: its preset, then `[defaults]`, then its file, each laid over the last.
+//! A bot's settings in the making: its preset, then `[defaults]`, then its file, each laid over the
+//! last.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -74,7 +75,8 @@ impl Draft {
             ["expect", "notices", "errors"].into_iter().filter(|key| table.holds_invisible(key))
         {
             let text = format!(
-                "`{key}` holds an invisible character, such as a no-break space, so it will not match plain text: type it again"
+                "`{key}` holds an invisible character, such as a no-break space, so it will not \
+                 match plain text: type it again"
             );
             table.warn(key, text);
         }

@@ -28,7 +28,7 @@ impl Config {
             "retention_ms": ms(self.retention),
             "discord": {
                 "channel": discord.channel,
-                "alerts": discord.alerts.unwrap_or(discord.channel),
+                "alerts": discord.alerts_channel(),
                 "operators": discord.operators.iter().map(u64::to_string).collect::<Vec<_>>(),
                 "api_url": discord.api_url.as_str(),
                 "ready_timeout_ms": ms(discord.ready_timeout),

@@ -90,3 +90,11 @@ pub fn parse_name(name: &str) -> Result<BotName, String> {
             .into())
     }
 }
+
+/// A name in Discord as one that is safe for a file and easy to type: `Ops Agent #2` becomes
+/// `ops-agent-2`. `None` if it has no letter or digit.
+pub(crate) fn slug(name: &str) -> Option<String> {
+    let lower = name.to_lowercase();
+    let words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    Some(words.collect::<Vec<_>>().join("-")).filter(|slug| !slug.is_empty())
+}

@@ -45,7 +45,7 @@ pub(super) const PRESET: Keys = Keys {
 };
 pub(super) const FRAMEWORK: Keys = Keys {
     home: "under a preset's [framework]",
-    names: "about has_model keeps_conversation stop_time unit borrows deaf_hint recipe",
+    names: "about has_model keeps_conversation stop_time borrows deaf_hint recipe",
 };
 
 /// The tables of the user's files.

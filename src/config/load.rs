@@ -132,14 +132,21 @@ fn bot_files(
         Err(error) if error.kind() == ErrorKind::NotFound && !root.has("probes") => Vec::new(),
         Err(error) => {
             let text = format!(
-                "the probes folder {shown} cannot be used: {error}. `probes` names it, starting from this file's folder"
+                "the probes folder {shown} cannot be used: {error}. `probes` names it, starting \
+                 from this file's folder"
             );
             root.fault("probes", text);
             return Vec::new();
         }
     };
     if files.is_empty() {
-        root.warn("probes", format!("there is no *.toml file in {shown}, so no bot is watched until you write one, or use `/canary add`"));
+        root.warn(
+            "probes",
+            format!(
+                "there is no *.toml file in {shown}, so no bot is watched until you write one, \
+                 or use `/canary add`"
+            ),
+        );
     }
     files
 }
@@ -171,14 +178,26 @@ fn advise_on_token(used: &TokenSource, token_file: Option<&Path>, remarks: &Rema
     let Some(path) = token_file else { return };
     let place = Place::file(path);
     if path.metadata().is_ok_and(|file| file.permissions().mode() & 0o004 != 0) {
-        remarks.warn(&place, "every user of this machine can read the token, and prompt your bots with it: run `chmod 600` on it");
+        remarks.warn(
+            &place,
+            "every user of this machine can read the token, and prompt your bots with it: \
+             run `chmod 600` on it",
+        );
     }
     match (used, used.read(), TokenSource::File(path.to_owned()).read()) {
         (TokenSource::Variable(_), Ok(used), Ok(in_file)) if used != in_file => {
-            remarks.warn(&place, "DISCORD_TOKEN holds another token, and that one is used: unset it to use this file");
+            remarks.warn(
+                &place,
+                "DISCORD_TOKEN holds another token, and that one is used: unset it to use \
+                 this file",
+            );
         }
         (TokenSource::File(_), Err(_), _) if !path.exists() => {
-            remarks.warn(&place, "`token_file` names this file, but it cannot be found, and `run` will not start without a token");
+            remarks.warn(
+                &place,
+                "`token_file` names this file, but it cannot be found, and `run` will not \
+                 start without a token",
+            );
         }
         _ => {}
     }

@@ -38,17 +38,19 @@ use std::time::Duration;
 
 use chrono_tz::Tz;
 
-pub use self::environment::{Environment, locate};
-pub use self::id::parse_name;
+pub use self::environment::Environment;
+pub(crate) use self::environment::locate;
+pub(crate) use self::id::{parse_name, slug};
 pub(crate) use self::keys::nearest;
-pub use self::load::state_dir;
+pub(crate) use self::load::state_dir;
 pub use self::overrides::{Change, Overrides};
-pub use self::preset::{Preset, RecipeIds, recipe};
+pub(crate) use self::preset::Preset;
+pub use self::preset::{RecipeIds, recipe};
 pub use self::quantity::parse_duration;
 use self::remark::{Fault, Place};
-pub use self::remark::{Faults, Warning};
-pub use self::sections::{Discord, Fleet, Notify};
-pub use self::token::{TOKEN_CREDENTIAL, owner as token_owner, parse_token};
+pub(crate) use self::remark::{Faults, Warning};
+pub(crate) use self::sections::{Discord, Fleet, Notify};
+pub(crate) use self::token::{TOKEN_CREDENTIAL, owner as token_owner, parse_token};
 use crate::core::{BotSettings, Mode, ServiceName, ServiceSettings, Settings, UserId};
 use crate::restarter::Spec;
 use crate::secret::Secret;
@@ -95,8 +97,8 @@ impl Config {
         Ok(self.token.read()?)
     }
 
-    /// A `${NAME}` that is not set is only a warning at a load, and stays as it was written. Whoever
-    /// is about to call a webhook asks this first.
+    /// A `${NAME}` that is not set is only a warning at a load, and stays as it was written.
+    /// Whoever is about to call a webhook asks this first.
     pub fn require_secrets(&self) -> Result<(), Faults> {
         Faults::or_ok(self.unset.iter().cloned())
     }

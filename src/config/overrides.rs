@@ -122,7 +122,8 @@ impl Overrides {
                     Some(_) => drop(self.schedules.remove(&bot)),
                     None if in_file => {
                         return Err(format!(
-                            "{bot} comes from a file, so it cannot be removed from chat. Delete {bot}.toml and reload, or pause it."
+                            "{bot} comes from a file, so it cannot be removed from chat. Delete \
+                             {bot}.toml and reload, or pause it."
                         ));
                     }
                     None => return Err(unknown(&bot)),
@@ -189,7 +190,8 @@ impl Typed {
             Err(format!("{} is passive, so it gets no probes", bot.name))
         } else if schedule.gap() < fastest {
             Err(format!(
-                "it is faster than Discord lets us post in one channel, so leave {} or more between probes",
+                "it is faster than Discord lets us post in one channel, so leave {} or more \
+                 between probes",
                 span(fastest)
             ))
         } else {

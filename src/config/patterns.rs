@@ -26,7 +26,8 @@ impl Written {
         Self { notices: texts(table, "notices"), errors }
     }
 
-    /// A list that does not compile is left out, and `refuse` hears its class, if it has one, and why.
+    /// A list that does not compile is left out, and `refuse` hears its class, if it has one, and
+    /// why.
     pub(super) fn compile(&self, mut refuse: impl FnMut(Option<ErrorClass>, String)) -> Patterns {
         let mut compile =
             |class, texts: Vec<&String>| set(&texts).map_err(|why| refuse(class, why)).ok();
@@ -62,7 +63,8 @@ pub(super) fn regex(text: &str) -> Result<Regex, String> {
 fn set(texts: &[&String]) -> Result<RegexSet, String> {
     let set = RegexSetBuilder::new(texts).size_limit(limits::COMPILED_BYTES).build().map_err(
         |error| {
-            // The error does not say which pattern it means. With no room to compile, each is only parsed.
+            // The error does not say which pattern it means. With no room to compile, each is only
+            // parsed.
             let is_broken = |text: &&String| {
                 matches!(
                     RegexBuilder::new(text).size_limit(0).build(),

@@ -40,8 +40,7 @@ pub struct Preset {
     pub keeps_conversation: bool,
     /// The longest that the framework is known to need to stop.
     pub stop_time: Option<Duration>,
-    /// The unit that the framework installs for itself.
-    pub unit: Option<String>,
+
     pub(super) deaf_hint: Option<Arc<str>>,
     pub(super) draft: Draft,
     recipe: String,
@@ -113,7 +112,6 @@ fn read(name: &'static str, file: &str, reading: &Reading) -> Preset {
         has_model: true,
         keeps_conversation: false,
         stop_time: None,
-        unit: None,
         deaf_hint: None,
         draft: Draft::default(),
         recipe: String::new(),
@@ -128,7 +126,6 @@ fn read(name: &'static str, file: &str, reading: &Reading) -> Preset {
         framework.set(&mut preset.has_model, "has_model", flag);
         framework.set(&mut preset.keeps_conversation, "keeps_conversation", flag);
         framework.set(&mut preset.stop_time, "stop_time", quantity::duration);
-        framework.set(&mut preset.unit, "unit", text);
         framework.set(&mut preset.borrows, "borrows", |kinds| value::list(kinds, text));
         framework.set(&mut preset.recipe, "recipe", text);
         preset.deaf_hint = framework.get("deaf_hint", text).map(Arc::from);

@@ -7,7 +7,8 @@ use toml::de::DeValue;
 use super::{limits, value};
 use crate::core::{Bytes, parse_span, span};
 
-/// Reads `30s`, `2 Minutes`, `1H` or `1h 30m`, from 100 ms to ten years. The error says how to mend it.
+/// Reads `30s`, `2 Minutes`, `1H` or `1h 30m`, from 100 ms to ten years. The error says how to mend
+/// it.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
     match parse_wait(text)? {
         Duration::ZERO => Err(too_short()),

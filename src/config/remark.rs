@@ -123,8 +123,8 @@ impl fmt::Display for Warning {
     }
 }
 
-/// Collects remarks while the files are read, so that all are reported at once. `[defaults]` is read
-/// once for each preset, and what it says twice is kept once.
+/// Collects remarks while the files are read, so that all are reported at once. `[defaults]` is
+/// read once for each preset, and what it says twice is kept once.
 #[derive(Default)]
 pub(super) struct Remarks {
     faults: RefCell<BTreeSet<Fault>>,

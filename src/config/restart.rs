@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use reqwest::header::HeaderName;
 use toml::de::DeValue;
@@ -18,6 +17,7 @@ use super::variables::Filler;
 use super::{draft, limits};
 use crate::core::words::list;
 use crate::core::{BotName, Cause, Control, HOUR, MINUTE, Policy, ServiceName, ServiceSettings};
+use crate::encode::url_segment;
 use crate::restarter::{Host, How, Program, Scope, Spec, Unit, UnitName, Webhook, Workload};
 use crate::secret::Secret;
 
@@ -143,7 +143,7 @@ impl RestartDraft {
         let workload =
             table.get("kubernetes", |name| Workload::parse(&text(name)?).map(How::Kubernetes));
         let webhook = table.get("webhook", |url| {
-            let written = text(url)?.trim().replace("{bot}", &in_url(bot));
+            let written = text(url)?.trim().replace("{bot}", &url_segment(bot.as_str()));
             let url = reading.filler(table, "webhook").url(&written)?;
             let name = spec(self.webhook(self.identity(written, bot))).service_name();
             Ok((name, spec(self.webhook(url))))
@@ -158,7 +158,13 @@ impl RestartDraft {
             } else {
                 format!("[defaults.restart] sets it, so write {key} = \"off\" here")
             };
-            table.fault(key, format!("`{key}` needs `systemd`, since nothing else tells a service's memory. {cure}, and use `max_uptime` to recycle this one"));
+            table.fault(
+                key,
+                format!(
+                    "`{key}` needs `systemd`, since nothing else tells a service's memory. \
+                     {cure}, and use `max_uptime` to recycle this one"
+                ),
+            );
         }
         let settings = ServiceSettings {
             name,
@@ -210,12 +216,6 @@ impl RestartDraft {
             None => written_url.into(),
         }
     }
-}
-
-fn in_url(bot: &BotName) -> String {
-    const RESERVED: &percent_encoding::AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-    utf8_percent_encode(bot.as_str(), RESERVED).to_string()
 }
 
 /// Exactly one target, and no key that belongs to another.

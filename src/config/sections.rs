@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use toml::de::DeValue;
-use url::{Host, Url};
+use url::Url;
 
 use super::id::{self, Kind};
 use super::quantity::{duration, wait};
@@ -13,6 +13,7 @@ use super::reading::Reading;
 use super::table::Table;
 use super::{keys, token, value};
 use crate::core::{ChannelId, MINUTE};
+use crate::http::is_loopback;
 use crate::secret::Secret;
 
 #[derive(Clone, Debug)]
@@ -29,6 +30,11 @@ pub struct Discord {
 
 impl Discord {
     pub const API_URL: &str = "https://discord.com/api/v10";
+
+    /// Where the board, cards and alerts go.
+    pub fn alerts_channel(&self) -> ChannelId {
+        self.alerts.unwrap_or(self.channel)
+    }
 
     pub fn parse_api_url(text: &str) -> Result<Url, String> {
         let is_plain = |url: &Url| {
@@ -67,7 +73,11 @@ impl Discord {
         let token_file = token_file.map(|path| reading.environment.resolve(&path, table.folder()));
 
         if alerts.is_none_or(|alerts| Some(alerts) == channel) {
-            table.warn("alerts", "alerts go to the probe channel, where agents can read them and take them into their prompts: set `alerts` to another channel");
+            table.warn(
+                "alerts",
+                "alerts go to the probe channel, where agents can read them and take them \
+                 into their prompts: set `alerts` to another channel",
+            );
         }
         if api_url.scheme() == "http" && !is_loopback(&api_url) {
             table.warn(
@@ -76,17 +86,13 @@ impl Discord {
             );
         }
         if ready_timeout < Duration::from_secs(5) {
-            table.warn("ready_timeout", "with a `ready_timeout` under 5 s, a slow Discord makes the canary reconnect again and again");
+            table.warn(
+                "ready_timeout",
+                "with a `ready_timeout` under 5 s, a slow Discord makes the canary reconnect \
+                 again and again",
+            );
         }
         Some(Self { channel: channel?, alerts, operators, api_url, ready_timeout, token_file })
-    }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
     }
 }
 
@@ -117,7 +123,11 @@ impl Fleet {
                 );
             }
             if fleet.spacing < Duration::from_secs(5) {
-                table.warn("spacing", "with a `spacing` under 5 s, many services may start at once and starve each other");
+                table.warn(
+                    "spacing",
+                    "with a `spacing` under 5 s, many services may start at once and starve \
+                     each other",
+                );
             }
         }
         fleet
@@ -158,6 +168,10 @@ pub(super) fn metrics(root: &Table) -> Option<SocketAddr> {
             Ok(port) => Ok(SocketAddr::from(([127, 0, 0, 1], port))),
             Err(_) => text.parse(),
         };
-        address.map_err(|_| "write an address and a port: \"127.0.0.1:9464\" for this machine, or \"0.0.0.0:9464\" for any".to_owned())
+        address.map_err(|_| {
+            "write an address and a port: \"127.0.0.1:9464\" for this machine, or \
+             \"0.0.0.0:9464\" for any"
+                .to_owned()
+        })
     })
 }

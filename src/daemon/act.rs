@@ -110,7 +110,8 @@ impl Daemon {
                     let result = RestartResult::Unrecorded(reason);
                     self.done(Done::Event(Event::Restarted { restart: record.id, result }));
                 }
-                // Even after a failure the reply is true: a pause holds, and the store keeps trying.
+                // Even after a failure the reply is true: a pause holds, and the store keeps
+                // trying.
                 (Held::Reply(asker, reply), _) => drop(asker.send(reply)),
                 (Held::Change(asker), result) => drop(asker.send(result.map_err(|reason| {
                     format!("it is in force, but would not yet survive a restart: {reason}")

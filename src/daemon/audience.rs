@@ -1,4 +1,5 @@
-//! Everybody who is told what happens, and has no say in it: chat, `notify.webhook` and the metrics.
+//! Everybody who is told what happens, and has no say in it: chat, `notify.webhook` and the
+//! metrics.
 
 use super::Handle;
 use super::metrics::Counts;

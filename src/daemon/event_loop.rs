@@ -148,7 +148,8 @@ impl Daemon {
             Heard::Gateway(Incoming::Core(event)) => self.tell(event),
             Heard::Gateway(Incoming::Interaction(json)) => self.tell_chat(Input::Interaction(json)),
             Heard::Gateway(Incoming::Fatal(fatal)) => {
-                // Only after a good start, or a supervisor that keeps starting us would keep paging.
+                // Only after a good start, or a supervisor that keeps starting us would keep
+                // paging.
                 if self.link.has_worked() {
                     let title = "The canary has stopped: Discord refuses it";
                     self.raise(Level::Page, AlertKind::Blind, title, fatal.to_string());
@@ -222,7 +223,8 @@ impl Daemon {
         }
     }
 
-    /// The wait runs on the monotonic clock, so that the core wakes up to notice a jump of the other.
+    /// The wait runs on the monotonic clock, so that the core wakes up to notice a jump of the
+    /// other.
     fn set_wake(&mut self, now: Now) {
         let wait = self.core.deadline().map_or(DAY, |deadline| deadline.since(now.wall).min(DAY));
         self.wake = Instant::now() + wait;

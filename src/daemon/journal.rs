@@ -13,10 +13,12 @@ use crate::store::Store;
 
 const WRITE_DEADLINE: Duration = Duration::from_secs(30);
 
+type Write = BoxFuture<'static, Result<(), String>>;
+
 /// `H` is a thing that is held back until its step is written.
 pub(super) struct Journal<H> {
     store: Store,
-    writes: VecDeque<(BoxFuture<'static, Result<(), String>>, Vec<H>)>,
+    writes: VecDeque<(Write, Vec<H>)>,
     retry_after: Duration,
     /// Why the latest write failed, and when to see whether the store works again.
     fault: Option<(String, Instant)>,

@@ -163,7 +163,7 @@ fn start_daemon(folder: &Path, sandbox: &Sandbox) -> std::io::Result<Child> {
 }
 
 fn read_scene(state: &Path, bots: Vec<BotStatus>) -> Result<Scene, store::Error> {
-    let (reader, ever) = (Reader::open(state)?, Time::default()..Time::from_millis(i64::MAX));
+    let (reader, ever) = (Reader::open(state)?, store::ever());
     // The probes are read last, so that none is missing that an incident or a restart rests on.
     let restarts = reader.restarts(None, &ever)?;
     let incidents = reader.incidents_since(ever.start)?;

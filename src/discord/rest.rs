@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -16,12 +15,11 @@ use super::model::{Application, Channel, GatewayInfo, Guild, Member, User};
 use super::transport::{File, Lane, Request, Transport};
 use crate::core::words::excerpt;
 use crate::core::{ChannelId, GuildId, Mention, MessageId, UserId};
+use crate::encode::url_segment;
 use crate::secret::Secret;
 
 const SUPPRESS_NOTIFICATIONS: u32 = 1 << 12;
 pub(super) const PAGE: usize = 100;
-/// All but these are escaped, so that a token stays one segment of a path.
-const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 /// Discord's REST API. Clones share their rate limits. Every request ends within 40 s.
 #[derive(Clone)]
@@ -89,7 +87,7 @@ impl Rest {
         self.call(Request::new(Method::Put, path).body(commands)).await
     }
 
-    /// Acknowledges an interaction. Like the three calls below, it waits behind no other request.
+    /// Acknowledges an interaction. Like the call below, it waits behind no other request.
     pub async fn callback(&self, id: u64, token: &str, body: &Value) -> Result<(), Error> {
         self.call(interaction(Method::Post, ("interactions", id, token, "/callback")).body(body))
             .await
@@ -104,22 +102,6 @@ impl Rest {
     ) -> Result<(), Error> {
         let path = ("webhooks", application, token, "/messages/@original");
         self.call(Request { file, ..interaction(Method::Patch, path).body(body) }).await
-    }
-
-    pub async fn delete_original(&self, application: u64, token: &str) -> Result<(), Error> {
-        let path = ("webhooks", application, token, "/messages/@original");
-        self.call(interaction(Method::Delete, path)).await
-    }
-
-    pub async fn follow_up(
-        &self,
-        application: u64,
-        token: &str,
-        body: &Value,
-        file: Option<&File>,
-    ) -> Result<(), Error> {
-        let path = ("webhooks", application, token, "");
-        self.call(Request { file, ..interaction(Method::Post, path).body(body) }).await
     }
 
     pub(crate) async fn me(&self) -> Result<User, Error> {
@@ -214,6 +196,6 @@ fn one_of<'a>(method: Method, collection: String, id: u64) -> Request<'a> {
 
 fn interaction<'a>(method: Method, path: (&str, u64, &'a str, &str)) -> Request<'a> {
     let (kind, id, token, rest) = path;
-    let path = format!("{kind}/{id}/{}{rest}", utf8_percent_encode(token, SEGMENT));
+    let path = format!("{kind}/{id}/{}{rest}", url_segment(token));
     Request { method, path, lane: Lane::Interaction(token), body: None, file: None }
 }

@@ -10,9 +10,9 @@ use serde_json::Value;
 use sha2::Sha256;
 use url::Url;
 
-use super::spec::hex;
 use super::{Finding, Restarter, Tools, Webhook, placeholders};
 use crate::core::{RestartRecord, RestartResult};
+use crate::encode::hex;
 use crate::http;
 use crate::secret::Secret;
 

@@ -23,13 +23,6 @@ impl Sandbox {
         self.world.write(|world| world.add_channel(name))
     }
 
-    pub fn delete_channel(&self, channel: ChannelId) {
-        self.world.write(|world| {
-            world.announce_channel("CHANNEL_DELETE", channel);
-            world.guild.channels.remove(&channel);
-        });
-    }
-
     pub fn add_role(&self, name: &str, permissions: u64) -> RoleId {
         self.world.write(|world| world.add_role(Role { name: name.into(), permissions, bot: None }))
     }

@@ -147,9 +147,4 @@ impl Sandbox {
         })
         .await
     }
-
-    /// Waits until `user` has a gateway session with a live socket.
-    pub async fn wait_online(&self, user: UserId) {
-        self.wait_until("a gateway session", |sandbox| sandbox.is_online(user)).await;
-    }
 }

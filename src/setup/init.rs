@@ -1,17 +1,16 @@
 //! The files that `init` writes. Each is written whole or not at all.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
 use std::ops::Range;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use toml::Value;
 use toml::de::DeTable;
 use url::Url;
 
-use crate::config::{Discord, Preset};
+use crate::config::{Discord, Preset, slug};
 use crate::core::{ChannelId, UserId};
+use crate::replace;
 use crate::restarter::{Scope, Unit};
 
 const CONFIG: &str = include_str!("init-config.toml");
@@ -118,20 +117,14 @@ pub(crate) fn bot_file(bot: UserId, preset: &Preset, unit: Option<&Unit>) -> Str
 
 /// A bot's name in Discord as one that is safe for a file and easy to type.
 pub(crate) fn plain_name(name: &str) -> String {
-    let name: String = name.to_lowercase().chars().take(24).collect();
-    let words: Vec<_> =
-        name.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
-    if words.is_empty() { "bot".to_owned() } else { words.join("-") }
+    let start: String = name.to_lowercase().chars().take(24).collect();
+    slug(&start).unwrap_or_else(|| "bot".to_owned())
 }
 
 /// Writes a file that has `mode` from its first moment. If it is a link, its target is written.
 pub(crate) fn write(path: &Path, content: &str, mode: u32) -> io::Result<()> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    fs::create_dir_all(folder)?;
-    let mut file =
-        tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
-    file.write_all(content.as_bytes())?;
+    let file = replace::stage(&path, content, mode)?;
     file.as_file().sync_all()?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
 }

@@ -26,8 +26,9 @@ use tokio::sync::oneshot;
 
 pub use self::error::{Error, Fault};
 pub use self::file::path;
-pub use self::reader::{Peak, Reader, ever};
-pub use self::tally::{Counts, Histogram, Tally};
+pub(crate) use self::reader::Peak;
+pub use self::reader::{Reader, ever};
+pub(crate) use self::tally::{Counts, Tally};
 use self::writer::{Change, Job, Question, Reply, Writer};
 use crate::core::{Record, Saved};
 
@@ -70,18 +71,8 @@ impl Store {
 
     /// Keeps a small piece of state that is not the core's, and is never pruned.
     pub fn put(&self, key: &str, value: String) -> impl Future<Output = Result<(), Error>> + use<> {
-        let change = Change::Note { key: key.to_owned(), value: Some(value) };
+        let change = Change::Note { key: key.to_owned(), value };
         self.call(|reply| Job::Change(change, reply))
-    }
-
-    pub fn remove(&self, key: &str) -> impl Future<Output = Result<(), Error>> + use<> {
-        let change = Change::Note { key: key.to_owned(), value: None };
-        self.call(|reply| Job::Change(change, reply))
-    }
-
-    pub fn get(&self, key: &str) -> impl Future<Output = Result<Option<String>, Error>> + use<> {
-        let key = key.to_owned();
-        self.call(|reply| Job::Ask(Question::Note { key, reply }))
     }
 
     /// From now on, prunes what is older than `retention`. Until this is called, nothing is pruned.

@@ -22,16 +22,11 @@ pub enum Job {
 
 pub enum Change {
     Records(Vec<Record>),
-    /// Without a value, the key is removed.
-    Note {
-        key: String,
-        value: Option<String>,
-    },
+    Note { key: String, value: String },
 }
 
 pub enum Question {
     Saved(Reply<Saved>),
-    Note { key: String, reply: Reply<Option<String>> },
     Retain(Duration),
     Close(Reply<()>),
 }
@@ -115,15 +110,9 @@ impl Writer {
         let records = self.backlog.records().chain(changes().flat_map(Change::records));
         write::records(&transaction, records, clock::wall())?;
         for change in changes() {
-            match change {
-                Change::Note { key, value: Some(value) } => {
-                    write::execute(&transaction, "REPLACE INTO note VALUES (?, ?)", (key, value))?
-                }
-                Change::Note { key, value: None } => {
-                    write::execute(&transaction, "DELETE FROM note WHERE key = ?", [key])?
-                }
-                Change::Records(_) => continue,
-            };
+            if let Change::Note { key, value } = change {
+                write::execute(&transaction, "REPLACE INTO note VALUES (?, ?)", (key, value))?;
+            }
         }
         transaction.commit()?;
         self.backlog = Backlog::default();
@@ -159,9 +148,7 @@ impl Writer {
                 self.db.take_if(|_| saved.is_err());
                 reply.send(saved).ok();
             }
-            Question::Note { key, reply } => {
-                drop(reply.send(self.read(|reader| reader.note(&key))))
-            }
+
             Question::Retain(retention) => {
                 (self.retention, self.pass, self.next_pass) =
                     (Some(retention), None, Duration::ZERO);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::core::{BotName, Deed, IncidentId, IncidentRecord, RestartRecord, Time, Verdict};
+use crate::core::{BotName, Deed, IncidentRecord, RestartRecord, Time, Verdict};
 use crate::store::{Error, Reader};
 
 /// One element of `incidents --json`.
@@ -47,10 +47,6 @@ impl Incidents {
 }
 
 impl Incident {
-    pub fn read(reader: &Reader, id: IncidentId, now: Time) -> Result<Option<Self>, Error> {
-        reader.incident(id)?.map(|record| Self::of(reader, record, now)).transpose()
-    }
-
     fn of(reader: &Reader, record: IncidentRecord, now: Time) -> Result<Self, Error> {
         let end = record.ended_at.unwrap_or(now);
         let restarts = record.restarts.iter().filter_map(|id| reader.restart(*id).transpose());

@@ -27,7 +27,8 @@ pub struct Point {
 }
 
 pub struct Series {
-    /// The range that was asked for, or if `approximate`, that range from the start of its first hour.
+    /// The range that was asked for, or if `approximate`, that range from the start of its first
+    /// hour.
     pub during: Range<Time>,
     pub approximate: bool,
     pub whole: Point,

@@ -17,8 +17,8 @@ fn description() -> Option<&'static Description> {
     let description = Description::get();
     if description.is_none() {
         // Past the test harness, which hides what a passing test prints.
-        let note = "skipped: BOTCANARY_OPENAPI names no copy of Discord's openapi.json";
-        writeln!(std::io::stderr(), "{note}").unwrap();
+        let note = "skipped: BOTCANARY_OPENAPI names no copy of Discord's openapi.json\n";
+        std::io::stderr().write_all(note.as_bytes()).unwrap();
     }
     description
 }

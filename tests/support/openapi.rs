@@ -17,12 +17,10 @@ pub struct Description {
 }
 
 impl Description {
-    /// `None` if there is no copy of it. One that was named must be there.
+    /// `None` if no copy is named. One that was named must be there.
     pub fn get() -> Option<&'static Self> {
         static DESCRIPTION: LazyLock<Option<Description>> = LazyLock::new(|| {
-            let named = std::env::var_os("BOTCANARY_OPENAPI").map(PathBuf::from);
-            let beside = super::source("../shared/discord-api/openapi.json");
-            let path = named.or_else(|| beside.exists().then_some(beside))?;
+            let path = PathBuf::from(std::env::var_os("BOTCANARY_OPENAPI")?);
             let text = std::fs::read(&path).unwrap_or_else(|error| panic!("{path:?}: {error}"));
             let document = serde_json::from_slice(&text).unwrap();
             Some(Description { document, validators: Mutex::default() })

@@ -1,5 +1,3 @@
-//! `/canary add`
-
 use serenity::builder::CreateCommandOption;
 use serenity::model::application::CommandOptionType;
 use serenity::model::channel::ChannelType;
@@ -8,7 +6,7 @@ use super::{Access, Answer, Call, Refusal, Subcommand, probe, status, text_optio
 use crate::chat::alert;
 use crate::chat::interaction::Account;
 use crate::chat::text::{name, plain};
-use crate::config::{Change, Preset};
+use crate::config::{Change, Preset, slug};
 use crate::core::{BotName, ChannelId, Outcome, UserId};
 
 pub const COMMAND: Subcommand = Subcommand {
@@ -35,8 +33,8 @@ fn options() -> Vec<CreateCommandOption> {
 async fn run(call: Call<'_>) -> Answer {
     let (server, option) = (&call.parts.identity, |name| call.interaction.option(name));
     let account = account(call)?;
-    let bot =
-        BotName::from(option("name").map_or_else(|| usual_name(account), str::to_owned).as_str());
+    let named = option("name").map(str::to_owned).or_else(|| slug(&account.name));
+    let bot = BotName::from(named.unwrap_or_else(|| format!("bot-{}", account.id)).as_str());
     let channel = option("channel").map(str::parse).transpose();
     let channel =
         channel.map_err(|_| Refusal::new("Pick `channel` from the list."))?.map(ChannelId);
@@ -85,12 +83,4 @@ fn account<'a>(call: Call<'a>) -> Result<&'a Account, Refusal> {
         ))),
         None => Err(Refusal::new("Pick `bot` from the server's members.")),
     }
-}
-
-/// `Ops Agent #2` becomes `ops-agent-2`.
-fn usual_name(account: &Account) -> String {
-    let lower = account.name.to_lowercase();
-    let words: Vec<_> =
-        lower.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
-    if words.is_empty() { format!("bot-{}", account.id) } else { words.join("-") }
 }

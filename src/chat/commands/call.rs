@@ -142,10 +142,9 @@ fn named(mut bots: Vec<BotStatus>, typed: &str) -> Result<BotStatus, Refusal> {
     if let Some(place) = bots.iter().position(|bot| folded(bot) == wanted).or(mentioned) {
         return Ok(bots.swap_remove(place));
     }
-    let likeness = bots.iter().map(|bot| (strsim::jaro_winkler(&folded(bot), &wanted), bot));
-    let hint = match likeness.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((0.8.., bot)) => format!("Did you mean **{}**?", name(&bot.name)),
-        _ => "`/canary status` lists them.".to_owned(),
+    let hint = match config::nearest(typed, bots.iter().map(|bot| bot.name.as_str())) {
+        Some(bot) => format!("Did you mean **{}**?", name(&bot.into())),
+        None => "`/canary status` lists them.".to_owned(),
     };
     Err(Refusal::new(format!("No bot is called “{}”. {hint}", plain(typed, 64))))
 }

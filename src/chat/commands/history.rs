@@ -1,5 +1,3 @@
-//! `/canary history`
-
 use std::time::Duration;
 
 use tokio::sync::Semaphore;

@@ -1,5 +1,3 @@
-//! `/canary incidents`
-
 use super::{Access, Answer, Call, Subcommand, bot_option, page_option};
 use crate::chat::button;
 use crate::chat::draft::{Draft, Tone};

@@ -1,5 +1,3 @@
-//! `/canary probe`
-
 use super::{Access, Answer, Call, Refusal, Subcommand, bot_option};
 use crate::chat::draft::{Draft, Tone};
 use crate::chat::text::{self, dotted, name, outcome_mark, plain, relative};

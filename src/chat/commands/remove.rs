@@ -1,5 +1,3 @@
-//! `/canary remove`
-
 use super::{Access, Answer, Call, Subcommand, bot_option};
 use crate::chat::draft::Draft;
 use crate::chat::text::name;

@@ -1,5 +1,3 @@
-//! `/canary resume`
-
 use super::{Access, Answer, Call, Refusal, Subcommand, bot_option};
 use crate::chat::draft::Draft;
 use crate::chat::text::name;

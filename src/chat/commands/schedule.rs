@@ -1,5 +1,3 @@
-//! `/canary schedule`
-
 use std::iter::successors;
 
 use super::{

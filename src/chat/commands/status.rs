@@ -1,5 +1,3 @@
-//! `/canary status`
-
 use super::{Access, Answer, Call, Subcommand, bot_option, page_option};
 use crate::chat::board::{self, bot_line, rank};
 use crate::chat::button;

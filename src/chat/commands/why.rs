@@ -1,5 +1,3 @@
-//! `/canary why`
-
 use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, probe, status};
 use crate::chat::draft::Draft;
 use crate::chat::text::{dotted, moment, plain, relative};

@@ -18,6 +18,7 @@ pub use self::unit::{Host, Scope, Unit, UnitName};
 pub use self::webhook::Webhook;
 pub use self::workload::{Workload, WorkloadKind};
 use crate::core::{Control, ServiceName};
+use crate::encode::hex;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spec {
@@ -83,10 +84,6 @@ impl Spec {
 
 fn digest(text: &str) -> String {
     hex(&Sha256::digest(text)[..5])
-}
-
-pub(super) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

@@ -76,7 +76,7 @@ fn memory_cap(properties: &Properties, policy: &Policy) -> Option<Flaw> {
     let room =
         ours.map_or(used.saturating_mul(3).max(4 << 30), |ours| ours.0.saturating_add(ours.0 / 2));
     let mebibytes = room.div_ceil(1 << 20);
-    let size = if mebibytes % 1024 == 0 {
+    let size = if mebibytes.is_multiple_of(1024) {
         format!("{}G", mebibytes / 1024)
     } else {
         format!("{mebibytes}M")

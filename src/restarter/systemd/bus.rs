@@ -12,7 +12,7 @@ use zbus_systemd::systemd1::ManagerProxy;
 use super::properties::{NAMES, Properties};
 use super::{Error, Mode};
 use crate::core::words::excerpt;
-use crate::restarter::spec::hex;
+use crate::encode::hex;
 use crate::restarter::{Scope, Unit};
 
 const SERVICE_CHANGES: &str = "type='signal',sender='org.freedesktop.systemd1',\

@@ -10,6 +10,7 @@ use super::properties::{NAMES, Properties};
 use super::{Error, Mode};
 use crate::core::words::excerpt;
 use crate::core::{ReportFile, RestartRecord};
+use crate::encode::shell_word;
 use crate::restarter::{Finding, Host, Program, Spec, Tools, Unit, placeholders, report};
 
 const SCRIPT: &str = include_str!("remote.sh");
@@ -54,8 +55,7 @@ async fn call(tools: &Tools, host: &Host, words: &[&str]) -> Result<String, Erro
 
 /// In braces, so that a script that was cut short runs nothing.
 pub(super) fn script(words: &[&str]) -> String {
-    let quoted: Vec<_> =
-        words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect();
+    let quoted: Vec<_> = words.iter().map(|word| shell_word(word)).collect();
     format!("{{\n{SCRIPT}\nprintf '{BEGIN}'\n{}\n}} </dev/null\n", quoted.join(" "))
 }
 

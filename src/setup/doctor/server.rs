@@ -23,7 +23,7 @@ pub(crate) async fn examine_server(
     config: &Config,
     bots: &[Arc<BotSettings>],
 ) -> Vec<Section> {
-    let alerts = config.discord.alerts.unwrap_or(config.discord.channel);
+    let alerts = config.discord.alerts_channel();
     let probed = bots.iter().filter(|bot| !bot.passive).map(|bot| bot.channel);
     let probed: BTreeSet<_> = probed.chain([config.discord.channel]).collect();
     let watched = bots.iter().flat_map(|bot| bot.watch.iter().flatten().copied());

@@ -1,8 +1,6 @@
 //! Writes the service's files, and has systemd start it.
 
-use std::fs::{self, Permissions};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -12,6 +10,7 @@ use super::rights::{RULE_FILE, polkit_rule};
 use super::{Account, MARK, OWN_FOLDER, OWN_USER, Service, system_units};
 use crate::config::Environment;
 use crate::core::words::excerpt;
+use crate::replace;
 use crate::restarter::Scope;
 
 const USER_FILE: &str = "/etc/sysusers.d/botcanary.conf";
@@ -167,13 +166,6 @@ fn own_user() -> String {
 
 /// All at once, since systemd and polkit may read it at any moment.
 fn write(path: &Path, text: &str, mode: u32) -> Result<()> {
-    let attempt = || {
-        let folder = path.parent().unwrap_or(path);
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        writeln!(file, "{text}")?;
-        file.as_file().set_permissions(Permissions::from_mode(mode))?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    attempt().into_diagnostic().wrap_err_with(|| format!("cannot write {}", path.display()))
+    let written = replace::file(path, &format!("{text}\n"), mode).into_diagnostic();
+    written.wrap_err_with(|| format!("cannot write {}", path.display()))
 }

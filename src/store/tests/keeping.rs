@@ -79,11 +79,10 @@ async fn calls_take_effect_in_order_even_if_nobody_waits_for_them() {
         drop(store.write(vec![memory("a", &value.to_string())]));
         drop(store.put("a", format!("note {value}")));
     }
-    drop(store.put("gone", "1".to_owned()));
-    drop(store.remove("gone"));
-    assert_eq!(store.get("a").await.unwrap().unwrap(), "note 99");
-    assert_eq!(store.get("gone").await.unwrap(), None);
     assert_eq!(store.saved().await.unwrap().memory, [("a".to_owned(), "99".to_owned())].into());
+    let note = |key| store.read(move |reader| reader.note(key));
+    assert_eq!(note("a").await.unwrap().unwrap(), "note 99");
+    assert_eq!(note("b").await.unwrap(), None);
 }
 
 #[tokio::test]

@@ -28,7 +28,8 @@ pub enum Ink {
     Pink,
 }
 
-/// In the order of [`Ink`]. The hues are Okabe and Ito's, which most colour-blind people tell apart.
+/// In the order of [`Ink`]. The hues are Okabe and Ito's, which most colour-blind people tell
+/// apart.
 const INKS: [[u8; 3]; 11] = [
     [0xf4, 0xf5, 0xf7],
     [0xb4, 0xba, 0xc6],

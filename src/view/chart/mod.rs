@@ -200,7 +200,8 @@ impl Chart<'_> {
         self.canvas.fill((LEFT, y - 1.0), (RIGHT, y + 1.0), Ink::Grid);
         let mut last = 0.0;
         for time in &lane.times {
-            // Marks that overlap would lose their shape, so a dot stands for one that comes too soon.
+            // Marks that overlap would lose their shape, so a dot stands for one that comes too
+            // soon.
             let x = self.x(*time);
             if x - last >= RADIUS * 1.8 {
                 lane.mark.draw(&mut self.canvas, (x, y));

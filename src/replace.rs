@@ -1,0 +1,28 @@
+//! Replaces a file by rename, so that no reader sees half of it.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+/// Gives `path` the text and exactly `mode`, whatever the umask. It does not wait for the disk.
+pub(crate) fn file(path: &Path, text: &str, mode: u32) -> io::Result<()> {
+    let file = stage(path, text, mode)?;
+    file.as_file().set_permissions(Permissions::from_mode(mode))?;
+    Ok(file.persist(path).map(drop)?)
+}
+
+/// A temporary file beside `path`, which leaves only the rename to do. It may hold a secret, so it
+/// has `mode`, less the umask, from its first moment.
+pub(crate) fn stage(path: &Path, text: &str, mode: u32) -> io::Result<NamedTempFile> {
+    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new()
+        .prefix(".botcanary")
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    Ok(file)
+}
