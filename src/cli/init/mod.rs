@@ -31,7 +31,7 @@ It can be run again, to go on or to add bots. Without a terminal it asks nothing
 Examples:
   botcanary init
   botcanary init --token-file token.txt --channel probes --alerts alerts \\
-      --bot ceo:claude-code:claude-discord.service --bot helper:plain";
+      --bot ceo:claude-code:claude-discord.service --bot dice:plain";
 
 const NEXT: &str = "  botcanary doctor                 Check the whole set-up, restarters too
   botcanary run --observe          Watch and page, but restart nothing yet
