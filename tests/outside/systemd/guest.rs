@@ -12,7 +12,7 @@ use tokio::runtime::Runtime;
 use crate::support::{Output, Process, Rig, restart_record, wait_within};
 
 /// The guest's processor is emulated, and shared by several cases.
-const PATIENCE: Duration = Duration::from_mins(4);
+pub const PATIENCE: Duration = Duration::from_mins(4);
 
 const TIMINGS: &str = r#"
 discord.ready_timeout = "60s"

@@ -5,7 +5,8 @@ use std::fs;
 use botcanary::sandbox::Behaviour;
 
 use super::guest::{
-    BotUnit, as_user, eventually, rig, sh, try_sh, wait_for_alert, wait_for_text, wait_until_proven,
+    BotUnit, PATIENCE, as_user, eventually, rig, sh, try_sh, wait_for_alert, wait_for_text,
+    wait_until_proven,
 };
 use super::ssh::{HOST, trust};
 use crate::support::Rig;
@@ -113,7 +114,7 @@ fn doctor_audits_a_unit_changes_nothing_and_is_content_once_its_drop_in_is_paste
     let claw = BotUnit::start(&rig, "claw", None, "RuntimeMaxSec=6h\nMemoryMax=1G");
     claw.watch(&rig, "max_uptime = '6h'\nmax_memory = '2G'\ntimeout = '6m'");
     rig.amend("probes/claw.toml", "preset = 'openclaw'");
-    let report = rig.run(&["doctor"]).stdout;
+    let report = rig.spawn(&["doctor"]).wait_within(PATIENCE).stdout;
     let lines = report.lines().map(str::trim).skip_while(|line| *line != "[Service]");
     let drop_in = lines.take(5).collect::<Vec<_>>().join("\n");
     let right =
