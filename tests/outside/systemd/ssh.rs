@@ -80,7 +80,10 @@ fn state_memory_the_report_and_fresh_work_for_a_user_unit_on_another_host() {
     unit.bloat();
     let process = edge.wait_for(&away, |process| process.memory > Some(Bytes(100 << 20)));
     assert_eq!((process.state, process.run), (ProcessState::Running, unit.show("InvocationID")));
-    let inspection = edge.inspect(&away);
+    let inspection = eventually("a look with the report", || match edge.inspect(&away) {
+        inspection if inspection.report.is_some() => Ok(inspection),
+        other => Err(format!("{other:?}")),
+    });
     let (report, uptime) =
         (inspection.report.unwrap(), inspection.process.unwrap().unwrap().uptime);
     assert_eq!(report.text, "quota resets 15:00\n");
