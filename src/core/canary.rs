@@ -6,8 +6,8 @@ use super::link::{Loss, Twin, nonce_tag};
 use super::memory::Kept;
 use super::pages::{Page, Pages, Trouble};
 use super::{
-    Action, Alert, IncidentId, Mode, ProbeId, Record, Reply, RequestId, RestartId, Saved,
-    ServiceName, Settings, Time, UserId,
+    Action, Alert, IncidentId, Mode, ProbeId, Record, Reply, RequestId, RestartId, RestartRecord,
+    Saved, ServiceName, Settings, Time, UserId,
 };
 
 pub(super) const PAGES: &str = "pages";
@@ -43,10 +43,7 @@ pub(super) enum News {
         since: Time,
     },
     IncidentEnded,
-    TrialEnded {
-        service: ServiceName,
-        helped: bool,
-    },
+    TrialEnded(Box<RestartRecord>),
 }
 
 impl Canary {

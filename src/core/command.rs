@@ -109,7 +109,7 @@ impl Core {
                     if matches!(incident.record.phase, Phase::Held | Phase::Watching) =>
                 {
                     incident.hold(GuardName::Paused, reason, Some(until));
-                    bot.await_deadline(until);
+                    bot.await_new_miss(until);
                 }
                 Some(_) => {}
                 None if bot.requests.is_empty() => bot.rest(until),
@@ -143,7 +143,7 @@ impl Core {
                         "The pause was ended. The next miss decides.",
                         None,
                     );
-                    bot.await_deadline(now);
+                    bot.await_new_miss(now);
                 } else if bots.contains(bot.name()) {
                     bot.plan.add(now, Purpose::Recheck);
                 }

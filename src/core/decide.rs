@@ -4,7 +4,7 @@ use super::bot::Bot;
 use super::guard::{Case, Objection};
 use super::pages::Trouble;
 use super::words::count;
-use super::{Activity, Core, GuardName, Purpose, Time, Trigger};
+use super::{Activity, Core, GuardName, Time, Trigger};
 
 impl Bot {
     /// The case against it, as a sentence.
@@ -17,6 +17,12 @@ impl Bot {
             count(self.run.length as usize, noun),
             cause.unwrap_or_default()
         )
+    }
+
+    /// Leaves the next word to a miss that ends at `deadline` or later.
+    pub(super) fn await_new_miss(&mut self, deadline: Time) {
+        self.ask_at = None;
+        self.plan.add_ending_at(&self.settings, deadline);
     }
 
     /// Sees to it that the guards are asked again at `deadline`, on a new miss. A passive bot can be
@@ -50,6 +56,9 @@ impl Core {
                     && let Activity::Failing(class) = report.activity
                 {
                     incident.explain(class.into(), report.detail.as_deref());
+                }
+                if let Some(incident) = bot.incident().map(|incident| incident.record.id) {
+                    service.settle_doubt(incident, canary);
                 }
                 self.ask_guards(at, index);
             }
@@ -88,8 +97,13 @@ impl Core {
             service.memory.busy_since.get_or_insert(now);
         }
         let bot = &mut service.bots[index];
-        if let Some(until) = objection.until.filter(|until| *until > now || !bot.settings.passive) {
-            bot.await_deadline(until);
+        match objection.until {
+            // Somebody may have mended it during a pause, and work shows that it lives.
+            Some(until) if until <= now || matches!(guard, GuardName::Paused | GuardName::Busy) => {
+                bot.await_new_miss(until);
+            }
+            Some(until) => bot.await_deadline(until),
+            None => {}
         }
         let Some(incident) = bot.incident_mut() else { return };
         incident.hold(guard, objection.reason, objection.until);
@@ -113,7 +127,7 @@ impl Core {
         match *self.fleet.hold {
             None => self.fleet.begin_hold(&census, &mut self.canary),
             Some(hold) if now < hold.until => {}
-            Some(_) => match case.candidate().map(|(_, bot)| bot.clone()) {
+            Some(_) => match case.candidate().map(|(_, bot)| bot.name().clone()) {
                 Some(name) => {
                     if let Some(bot) =
                         self.fleet.bot_mut(|bot| *bot.name() == name && bot.open.is_none())
@@ -156,46 +170,41 @@ impl Core {
         let Some((trigger, worn)) = self.fleet.services[at].recycle_is_due(&mut self.canary) else {
             return;
         };
-        let service = &self.fleet.services[at];
-        let overdue = service.is_overdue(now);
-        let heeds = |guard| {
-            matches!(guard, Paused | Supervisor | Backoff | Observe) || guard == Busy && !overdue
+        let objection = |heeds: &[GuardName]| {
+            let mut cases =
+                (0..self.fleet.services[at].bots.len()).map(|bot| self.case(at, bot, now));
+            cases.find_map(|case| case.objection(|guard| heeds.contains(&guard)))
         };
-        let objection =
-            (0..service.bots.len()).find_map(|bot| self.case(at, bot, now).objection(heeds));
-        let mention = service.mention_open_until(now).filter(|_| !overdue);
-        let turn = self.fleet.turn(service, now);
+        let (forbidden, busy) =
+            (objection(&[Paused, Supervisor, Backoff, Observe]), objection(&[Busy]));
+        let turn = self.fleet.turn(&self.fleet.services[at], now);
+        let must_queue = turn.is_some() || self.is_recycling();
 
         let service = self.fleet.services[at].touch();
-        if let Some((guard, objection)) = objection {
-            if let Some(page) = objection.page.filter(|_| guard == Observe) {
+        if let Some((guard, objection)) = forbidden {
+            if let Some(mut page) = objection.page.filter(|_| guard == Observe) {
+                // Under its own topic, so that it covers no page about a zombie.
+                page.topic += " recycle";
                 self.canary.page(Trouble::Recycle(service.name().clone()), *page);
             }
-            service.put_off_recycle(objection.reason, objection.until, now);
-        } else if mention.is_some() {
-            service.put_off_recycle(
-                "A mention is waiting for its answer.".to_owned(),
-                mention,
+            service.recycling.seeking_since = None;
+            return service.put_off_recycle(objection.reason, objection.until, now);
+        }
+        let deadline =
+            *service.recycling.seeking_since.get_or_insert(now) + service.policy().max_busy;
+        let work = busy.map(|(_, it)| (it.reason, it.until)).or_else(|| service.unrest(now));
+        if let Some((reason, until)) = work.filter(|_| now < deadline) {
+            return service.put_off_recycle(
+                reason,
+                Some(until.map_or(deadline, |it| it.min(deadline))),
                 now,
             );
-        } else if turn.is_some() || self.is_recycling() {
-            let reason = "It is waiting its turn: services are recycled one by one.".to_owned();
-            self.fleet.services[at].put_off_recycle(reason, turn, now);
-        } else {
-            self.recycle_if_idle(at, trigger, &worn);
         }
-    }
-
-    /// Whether another recycle is under way. If a start is broken, it then takes down one service.
-    fn is_recycling(&self) -> bool {
-        let mut restarts =
-            self.fleet.services.iter().filter_map(|service| service.memory.restart.as_ref());
-        restarts.any(|restart| restart.record.trigger.is_recycle())
-    }
-
-    fn recycle_if_idle(&mut self, at: usize, trigger: Trigger, worn: &str) {
-        let (service, now) = (&mut self.fleet.services[at], self.canary.now);
-        let moment = if service.is_overdue(now) {
+        if must_queue {
+            let reason = "It is waiting its turn: services are recycled one by one.";
+            return service.put_off_recycle(reason.to_owned(), turn, now);
+        }
+        let moment = if now >= deadline {
             "It has found no idle moment within max_busy."
         } else if service.proved_idle(now) {
             "It is idle."
@@ -203,10 +212,13 @@ impl Core {
             return service.ask_whether_idle(now);
         };
         let first = service.bots.iter().position(Bot::is_proven).unwrap_or_default();
-        service
-            .bots
-            .iter_mut()
-            .for_each(|bot| _ = bot.plan.extra.take_if(|(_, it)| *it == Purpose::Idle));
         service.restart(first, trigger, format!("{worn} {moment}"), &mut self.canary);
+    }
+
+    /// Whether another recycle is under way. If a start is broken, it then takes down one service.
+    fn is_recycling(&self) -> bool {
+        let mut restarts =
+            self.fleet.services.iter().filter_map(|service| service.memory.restart.as_ref());
+        restarts.any(|restart| restart.record.trigger.is_recycle())
     }
 }

@@ -198,14 +198,7 @@ impl Core {
                 }
                 News::IncidentEnded if fleet.trial().is_none() => fleet.review_hold(canary),
                 News::IncidentEnded => {}
-                News::TrialEnded { helped: true, .. } => fleet.waive(canary),
-                News::TrialEnded { service, .. } => {
-                    fleet.hold_longer(
-                        &format!("A trial restart of {service} did not help."),
-                        canary,
-                    );
-                    fleet.review_hold(canary);
-                }
+                News::TrialEnded(trial) => fleet.judge_trial(&trial, canary),
             }
         }
     }

@@ -12,8 +12,8 @@ use super::pages::Trouble;
 use super::service::Service;
 use super::words::{count, list};
 use super::{
-    Alert, AlertKind, BotName, GuardName, HOUR, Outcome, Phase, ProcessState, Purpose, ServiceName,
-    Time, Trigger, span,
+    Alert, AlertKind, BotName, GuardName, HOUR, Outcome, Phase, ProcessState, Purpose,
+    RestartRecord, ServiceName, Time, Trigger, Verdict, span,
 };
 
 /// A failure is fleet-wide when this many services fail, and they are this share of those probed.
@@ -21,6 +21,8 @@ const MANY: usize = 3;
 const SHARE_PERCENT: usize = 55;
 /// How many other services are asked when one turns suspect.
 const WITNESSES: usize = 2;
+/// `fleet.hold` may be zero, but a hold that is renewed at once would be renewed without end.
+const SHORTEST_HOLD: Duration = Duration::from_millis(100);
 
 pub(super) const HOLD: &str = "fleet";
 
@@ -130,8 +132,9 @@ impl Fleet {
             {
                 testified += 1;
             } else if service.memory.restart.is_none() && !service.supervision.is_working() {
-                let busy =
-                    service.bots.iter().any(|bot| bot.open.is_some() || bot.plan.extra.is_some());
+                let busy = service.bots.iter().any(|bot| {
+                    bot.open.is_some() || bot.plan.extra.is_some_and(|(at, _)| at <= now)
+                });
                 let witness = service.jurors(now).find(|bot| !bot.settings.passive && !busy);
                 free.extend(witness.map(|bot| (bot.plan.last_turn, bot.name().clone())));
             }
@@ -180,10 +183,14 @@ impl Fleet {
     /// No trial has helped, so a longer hold begins. `why` is a sentence.
     pub fn hold_longer(&mut self, why: &str, canary: &mut Canary) {
         let before = self.hold.map_or(self.first_hold, |hold| hold.length);
-        let length = before.saturating_mul(2).min(HOUR.max(self.first_hold));
+        let length = before.saturating_mul(2).clamp(SHORTEST_HOLD, HOUR.max(self.first_hold));
         let until = canary.now + length;
         *self.hold = Some(Hold { until, length });
-        self.replan_held(&format!("{why} The cause is probably outside the fleet."), until);
+        self.replan_held(
+            &format!("{why} The cause is probably outside the fleet."),
+            Some(until),
+            canary.now,
+        );
 
         let bots = self.failing_bots(canary.now);
         let text = format!(
@@ -200,24 +207,56 @@ impl Fleet {
         canary.page(Trouble::Fleet, alert.about(bots).page(""));
     }
 
+    /// A trial restart has its verdict.
+    pub fn judge_trial(&mut self, trial: &RestartRecord, canary: &mut Canary) {
+        if trial.result == Verdict::Helped {
+            return self.waive(canary);
+        }
+        self.review_hold(canary);
+        let Some(service) = self.services.iter().find(|it| *it.name() == trial.service) else {
+            return;
+        };
+        let outcome = match trial.result {
+            // A person has cut in, so this trial tells nothing.
+            _ if service.is_restarting() => return,
+            // The others are back, so the trouble is this service's own.
+            Verdict::DidNotHelp if self.hold.is_none() => {
+                return service.page_verdict(trial, canary);
+            }
+            _ if self.hold.is_none() => return,
+            Verdict::DidNotHelp => "did not help",
+            Verdict::Failed => "failed",
+            _ => "could not be verified",
+        };
+        self.hold_longer(&format!("A trial restart of {} {outcome}.", service.label()), canary);
+    }
+
     /// The trial helped, so each of the others is restarted once it has missed a newer probe.
-    pub fn waive(&mut self, canary: &mut Canary) {
+    fn waive(&mut self, canary: &mut Canary) {
         self.end_hold(canary);
         for service in self.services.iter_mut().filter(|service| service.is_failing()) {
             service.touch().memory.waived_at = Some(canary.now);
         }
-        self.replan_held("A trial restart helped. It is next, if it misses once more.", canary.now);
+        self.replan_held(
+            "A trial restart helped. It is next, if it misses once more.",
+            None,
+            canary.now,
+        );
     }
 
-    fn replan_held(&mut self, reason: &str, until: Time) {
+    /// Tells the held bots of a new deadline, or without one, asks each for a new miss now.
+    fn replan_held(&mut self, reason: &str, until: Option<Time>, now: Time) {
         for service in &mut self.services {
             for bot in &mut service.touch().bots {
                 if let Some(incident) =
                     bot.incident_mut().filter(|it| it.is_held_by(GuardName::Fleet))
                 {
-                    incident.hold(GuardName::Fleet, reason, Some(until));
+                    incident.hold(GuardName::Fleet, reason, until);
                     bot.plan.extra.take_if(|(_, purpose)| *purpose == Purpose::Deadline);
-                    bot.await_deadline(until);
+                    match until {
+                        Some(until) => bot.await_deadline(until),
+                        None => bot.await_new_miss(now),
+                    }
                 }
             }
         }
@@ -239,6 +278,7 @@ impl Fleet {
             self.end_hold(canary);
             self.replan_held(
                 "The others are back. It is restarted if it misses once more.",
+                None,
                 canary.now,
             );
         }

@@ -17,6 +17,13 @@ pub(super) struct Incident {
     /// `patience` runs from it. Unlike the run of misses, it outlasts a cut and our own restart.
     #[serde(default)]
     pub mute_since: Option<Time>,
+    /// Whether one of those misses was `silent`, as a long task would be.
+    #[serde(default)]
+    pub looks_busy: bool,
+    /// When a person wrote the latest mention that it has answered since its first miss, unless it
+    /// has let a familiar person down since.
+    #[serde(default)]
+    pub served: Option<Time>,
     /// Whether an answer now would be thanks to a restart of ours.
     #[serde(default)]
     pub just_restarted: bool,
@@ -41,13 +48,26 @@ impl Incident {
             restarts: Vec::new(),
             missed_mentions: Vec::new(),
         };
-        Self { record, mute_since: None, just_restarted: false }
+        Self { record, mute_since: None, looks_busy: false, served: None, just_restarted: false }
     }
 
     pub fn missed(&mut self, sent_at: Time, cause: Cause) {
         self.record.misses = self.record.misses.saturating_add(1);
         self.mute_since = if cause.is_spoken() { None } else { self.mute_since.or(Some(sent_at)) };
+        self.looks_busy = !cause.is_spoken() && (self.looks_busy || cause == Cause::Silent);
         self.just_restarted = false;
+    }
+
+    /// It has answered a person who wrote at `mentioned`.
+    pub fn serves(&mut self, mentioned: Option<Time>) {
+        self.served = mentioned.filter(|at| *at > self.record.started_at).or(self.served);
+    }
+
+    /// What spoke for the old process does not speak for the new one.
+    pub fn restarted(&mut self, grace_ends: Time) {
+        self.enter(Phase::Verifying, "Restarted. Waiting for it to answer.", Some(grace_ends));
+        (self.mute_since, self.looks_busy, self.served) = (None, false, None);
+        self.just_restarted = true;
     }
 
     /// Some frameworks name the cause once and then only say that something went wrong, so a vague
@@ -105,6 +125,6 @@ impl Incident {
     pub fn shift(&mut self, jump: Jump) {
         let record = &mut self.record;
         jump.carry([&mut record.started_at, &mut record.confirmed_at]);
-        jump.carry(record.until.iter_mut().chain(&mut self.mute_since));
+        jump.carry(record.until.iter_mut().chain(&mut self.mute_since).chain(&mut self.served));
     }
 }

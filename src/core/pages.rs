@@ -73,6 +73,9 @@ pub(super) struct Pages(BTreeMap<String, Sent>);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Sent {
     at: Time,
+    /// Once this one is mended, people take the page to be dealt with.
+    #[serde(default)]
+    sent_for: Option<Trouble>,
     covers: BTreeSet<Trouble>,
 }
 
@@ -80,11 +83,12 @@ impl Pages {
     /// Whether `page` is news. Either way, `trouble` counts as paged from now on.
     pub fn admit(&mut self, trouble: Trouble, page: &Page, now: Time) -> bool {
         let key = format!("{} {}", page.alert.kind, page.topic);
-        let sent = self.0.entry(key).or_insert(Sent { at: now, covers: BTreeSet::new() });
+        let sent =
+            self.0.entry(key).or_insert(Sent { at: now, sent_for: None, covers: BTreeSet::new() });
         let covered = !sent.covers.is_empty() && now.since(sent.at) < SHARED_FOR;
-        let news = sent.covers.insert(trouble) && !covered;
+        let news = sent.covers.insert(trouble.clone()) && !covered;
         if news {
-            sent.at = now;
+            (sent.at, sent.sent_for) = (now, Some(trouble));
         }
         news
     }
@@ -97,7 +101,7 @@ impl Pages {
     pub fn retain(&mut self, keep: impl Fn(&Trouble) -> bool) {
         self.0.retain(|_, sent| {
             sent.covers.retain(&keep);
-            !sent.covers.is_empty()
+            !sent.covers.is_empty() && sent.sent_for.as_ref().is_none_or(&keep)
         });
     }
 

@@ -69,6 +69,7 @@ impl Core {
                 None => {
                     self.regain(|_| Duration::ZERO);
                     self.begin();
+                    self.fleet.bots().for_each(|(_, bot)| bot.page_if_stranded(&mut self.canary));
                 }
             },
         }
@@ -113,6 +114,7 @@ impl Core {
             for bot in service.bots.iter_mut().filter(|bot| gap > bot.settings.tolerance()) {
                 // The bots may have been cut off too, and need a moment to come back.
                 let at = now + bot.settings.retry + delays.next().unwrap_or_default();
+                bot.page_if_stranded(&mut self.canary);
                 bot.interrupt(reason, self.canary.draws_conclusions().then_some(at));
                 interrupted = true;
             }

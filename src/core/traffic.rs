@@ -28,6 +28,8 @@ pub(super) struct Waiting {
     pub at: Time,
     /// `None` if a bot wrote it.
     pub person: Option<UserId>,
+    /// Whether the bot has answered this person in this channel before.
+    pub familiar: bool,
     /// Whether leaving it unanswered tells against its channel.
     counts: bool,
     fate: Fate,
@@ -62,6 +64,7 @@ impl Traffic {
             place: MessageRef { channel: message.channel, message: message.id },
             at: now,
             person: (!message.automated).then_some(message.author),
+            familiar,
             counts: familiar && !self.mentions.iter().any(is_open_here),
             fate: Fate::Open,
         });
@@ -109,11 +112,6 @@ impl Traffic {
     /// Mentions that have had no answer, oldest first.
     pub fn unanswered(&self) -> impl DoubleEndedIterator<Item = &Waiting> {
         self.mentions.iter().filter(|m| m.fate != Fate::Answered)
-    }
-
-    /// Whether a person has waited in vain since `time`.
-    pub fn let_down_since(&self, time: Time) -> bool {
-        self.mentions.iter().any(|m| m.fate == Fate::Overdue && m.person.is_some() && m.at > time)
     }
 
     /// A channel, not yet reported, in which `failures` mentions in a row went unanswered.

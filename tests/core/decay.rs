@@ -161,3 +161,36 @@ fn probes_that_follow_each_other_without_a_gap_do_not_keep_a_service_from_being_
     let mut world = World::proven(&[("ceo", format!("every = '2s'\n{UNIT}max_uptime = '65m'"))]);
     world.until_restart("5m");
 }
+
+#[test]
+fn a_long_pause_or_a_week_of_observing_is_no_excuse_to_recycle_in_the_middle_of_a_task() {
+    for mode in [Mode::Watch, Mode::Observe] {
+        let mut world = World::proven(&[("ceo", format!("{WITH_REPORT}max_uptime = '2h'"))]);
+        world.reload(Settings { mode, ..world.settings.clone() });
+        world.pause("ceo", if mode == Mode::Watch { "10h" } else { "1m" });
+        world.pass("9h 50m");
+        world.works("ceo", "30m", false, false);
+        world.reload(Settings { mode: Mode::Watch, ..world.settings.clone() });
+        assert!(world.until_restart("40m") >= time("30m"));
+    }
+}
+
+#[test]
+fn a_page_that_it_would_recycle_does_not_cover_one_about_a_zombie() {
+    let mut world = World::proven(&[("ceo", format!("{UNIT}max_uptime = '2h'"))]);
+    world.reload(Settings { mode: Mode::Observe, ..world.settings.clone() });
+    world.pass("90m");
+    world.turns("ceo", Deaf);
+    world.pass("1h");
+    assert_eq!(world.page_kinds(), [AlertKind::WouldRestart; 2]);
+}
+
+#[test]
+fn a_broken_store_puts_recycling_off() {
+    let mut world = World::proven(&[("ceo", format!("{UNIT}max_uptime = '2h'"))]);
+    world.store.full = true;
+    world.pass("5h");
+    world.store.full = false;
+    world.until_restart("10m");
+    assert_eq!(world.restarts()[0].id, RestartId(1), "none was ordered in vain");
+}

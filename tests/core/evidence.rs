@@ -137,3 +137,54 @@ fn whatever_goes_wrong_a_days_probes_have_a_ceiling() {
     let ceiling = world.settings.bots[0].most_probes_per_day(&world.settings.services[0]);
     assert!((196.0..=ceiling).contains(&(world.store.probes.len() as f64)) && ceiling == 254.0);
 }
+
+/// Passive bots that have each answered the owner, and then left three mentions unanswered.
+fn failing_passively(main: &str, names: &[&str], condition: Condition) -> World {
+    let file = "passive = true\n[restart]\ncommand = ['restart', 'NAME']";
+    let files: Vec<_> = names.iter().map(|name| (name, file)).collect();
+    let mut world = World::new(settings(main, &files), 1);
+    world.start_canary();
+    for condition in [Healthy, condition, condition, condition] {
+        world.all_turn(condition, Cure::Nothing);
+        world.pass("10s");
+        names.iter().for_each(|name| _ = world.owner_mentions(name, GENERAL));
+        world.pass("130s");
+    }
+    world
+}
+
+#[test]
+fn after_a_pause_a_passive_bot_is_restarted_only_on_a_new_miss() {
+    let mut world = failing_passively("", &["ceo"], Silent);
+    world.pause("ceo", "1h");
+    world.pass("3h");
+    assert_eq!(world.verdicts(), []);
+    world.owner_mentions("ceo", GENERAL);
+    world.until_restart("3m");
+}
+
+#[test]
+fn a_restart_of_a_passive_bot_that_goes_on_missing_did_not_help() {
+    let mut world = failing_passively("", &["ceo"], Deaf);
+    world.pass("10m");
+    assert_eq!(world.verdicts(), [Verdict::Unverified]);
+    world.every("3m", |world| _ = world.owner_mentions("ceo", GENERAL));
+    world.within("12m", |world| world.page_kinds() == [AlertKind::DidNotHelp]);
+    assert_eq!(world.verdicts()[0], Verdict::DidNotHelp);
+}
+
+#[test]
+fn a_passive_bots_incident_that_a_cut_leaves_without_evidence_pages() {
+    let mut world = failing_passively("", &["ceo"], Silent);
+    world.cut(time("1m"));
+    world.pass("3h");
+    assert_eq!((world.verdicts(), world.page_kinds()), (vec![], vec![AlertKind::Voids]));
+}
+
+#[test]
+fn a_hold_of_no_length_with_no_trial_to_make_comes_to_rest() {
+    let mut world = failing_passively("[fleet]\nhold = '0s'", &["a", "b", "c"], Silent);
+    world.reload(Settings { mode: Mode::Observe, ..world.settings.clone() });
+    world.pass("3h");
+    assert_eq!(world.page_kinds(), [AlertKind::Fleet]);
+}

@@ -345,3 +345,82 @@ fn a_host_out_of_reach_whose_bots_answer_gets_one_notice() {
     world.pass("5h");
     assert_eq!((world.alert_kinds(), world.page_kinds()), (vec![AlertKind::Unreachable], vec![]));
 }
+
+#[test]
+fn neither_a_stranger_nor_our_own_restart_ends_the_wait_for_a_bot_that_answers_people() {
+    let mut world = zombie(UNIT, IgnoresBots);
+    world.until_probed("ceo");
+    world.owner_mentions("ceo", GENERAL);
+    world.pass("1h");
+    world.kill_canary();
+    world.start_canary();
+    world.pass("1m");
+    world.agent("ceo").wedged_in = Some(GENERAL);
+    world.post(UserId(OWNER.0 + 5), GENERAL, "hey", Some(world.agents[0].user), None);
+    world.pass("5h");
+    assert_eq!(world.verdicts(), []);
+}
+
+#[test]
+fn patience_outlasts_a_cut_even_if_the_bot_then_stops_typing() {
+    let mut world = zombie(UNIT, Silent);
+    world.until_held("ceo", GuardName::Patience, "40m");
+    world.turns("ceo", Deaf);
+    world.cut(time("6s"));
+    world.until_restart("15m");
+    assert!(about(world.now.since(world.incident().started_at), "20m"));
+}
+
+#[test]
+fn a_bot_that_a_shared_page_did_not_name_is_paged_for_once_the_named_one_is_mended() {
+    let mut world = World::fleet(2, UNIT);
+    for (name, condition) in [("bot0", Says(AUTH)), ("bot1", Says(AUTH)), ("bot0", Healthy)] {
+        world.turns(name, condition);
+        world.pass("70m");
+    }
+    let named: Vec<_> = world.pages().iter().map(|page| page.bots[0].to_string()).collect();
+    assert_eq!(named, ["bot0", "bot1"]);
+}
+
+#[test]
+fn a_night_spent_at_a_permission_prompt_uses_up_none_of_max_busy() {
+    let mut world = zombie(WITH_REPORT, Silent);
+    for (report, lasts) in [("working", "1h"), ("waiting", "10h"), ("working", "90m")] {
+        world.unit("ceo").report = Some((report, world.now));
+        world.pass(lasts);
+    }
+    assert_eq!(world.verdicts(), []);
+}
+
+#[test]
+fn witnesses_are_called_even_when_a_flapping_link_has_put_their_probes_off() {
+    let mut world = World::fleet(6, UNIT);
+    for _ in 0..2 {
+        world.cut(time("10s"));
+        world.pass("2m");
+    }
+    world.all_turn(Deaf, Cure::Nothing);
+    world.command(Command::Probe { bot: "bot0".into() });
+    world.until_held("bot0", GuardName::Fleet, "8m");
+}
+
+#[test]
+fn a_trial_that_does_not_help_while_the_others_recover_pages_for_that_service_alone() {
+    let mut world = World::fleet(4, UNIT);
+    world.all_turn(Deaf, Cure::Nothing);
+    world.until_restart("1h");
+    for name in ["bot1", "bot2", "bot3"] {
+        world.turns(name, Healthy);
+        world.command(Command::Probe { bot: name.into() });
+    }
+    world.pass("10m");
+    assert_eq!(world.page_kinds(), [AlertKind::DidNotHelp]);
+}
+
+#[test]
+fn a_page_calls_a_webhooks_service_by_its_bot() {
+    let mut world = zombie("[restart]\nwebhook = 'https://deploy.example/hook'", Deaf);
+    world.agent("ceo").cure = Cure::Nothing;
+    world.within("1h", |world| !world.pages().is_empty());
+    assert_eq!(world.pages()[0].title, "Restarting ceo did not help");
+}

@@ -140,7 +140,6 @@ impl Bot {
         }
         run.latest.push(miss);
         run.length = run.length.saturating_add(1);
-        run.any_silent |= cause == Cause::Silent;
         let since = *run.since.get_or_insert(miss.sent_at);
 
         if let Some(incident) = self.incident_mut() {
@@ -171,6 +170,7 @@ impl Bot {
             incident.missed(miss.sent_at, miss.cause);
             incident.explain(miss.cause, past.and_then(|past| past.record.detail.as_deref()));
         }
+        incident.serves(self.traffic.last_served);
         self.link_missed_mentions(&mut incident, canary.now);
         self.memory.incident = Some(Box::new(incident));
     }

@@ -143,7 +143,12 @@ impl Bot {
 
     /// Real output. `judged`: it has just been taken as a passive bot's answer.
     fn worked(&mut self, message: &Message, judged: bool, canary: &mut Canary) {
+        let served_before = self.traffic.last_served;
         let served = self.traffic.output(message, self.settings.timeout, canary.now);
+        let newly_served = self.traffic.last_served.filter(|at| Some(*at) != served_before);
+        self.incident_mut().into_iter().for_each(|incident| incident.serves(newly_served));
+        // A passive bot's old misses stand in for new ones only while it stays mute.
+        self.ask_at.take_if(|at| self.settings.passive && *at > canary.now);
         if self.incident().is_some() && self.is_confirmed() {
             self.plan.add_sparingly(&self.settings, canary.now, Purpose::Recheck);
         }
@@ -196,6 +201,7 @@ impl Bot {
         self.traffic.expire_oldest();
         if let Some(incident) = self.incident_mut() {
             incident.link(mention.place);
+            incident.served.take_if(|served| mention.familiar && mention.at > *served);
             return true;
         }
         if let Some(answer) = self.current_answer() {

@@ -14,13 +14,14 @@ use super::challenge::Code;
 use super::incident::Incident;
 use super::link::Jump;
 use super::memory::Kept;
+use super::pages::Trouble;
 use super::plan::Plan;
 use super::probe::{Probe, Stage};
 use super::traffic::Traffic;
 use super::trend::LatencyTrend;
 use super::{
-    Action, BotName, BotSettings, Cause, ChannelId, Mention, MessageId, Phase, ProbeId,
-    ProbeRecord, Purpose, Record, Reply, RequestId, Schedule, Time, UserId,
+    Action, Alert, AlertKind, BotName, BotSettings, Cause, ChannelId, Mention, MessageId, Phase,
+    ProbeId, ProbeRecord, Purpose, Record, Reply, RequestId, Schedule, Time, UserId,
 };
 
 /// Why a probe is void that was open when its service started anew.
@@ -89,7 +90,6 @@ pub(super) struct Run {
     pub since: Option<Time>,
     /// The last `failures` of them.
     pub latest: Vec<Miss>,
-    pub any_silent: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -268,6 +268,24 @@ impl Bot {
         {
             let text = "The canary could not see for a while, so it confirms the failure anew.";
             incident.enter(Phase::Watching, text, None);
+        }
+    }
+
+    /// A passive bot's failure cannot be confirmed anew until people mention it, so a wait that a
+    /// cut has ended would otherwise be the last that anybody hears of it.
+    pub fn page_if_stranded(&self, canary: &mut Canary) {
+        let waiting = self.incident().map(|incident| &incident.record).filter(|it| {
+            it.phase == Phase::Watching || it.phase == Phase::Held && it.until.is_some()
+        });
+        if let Some(record) =
+            waiting.filter(|_| self.settings.passive && self.pause(canary.now).is_none())
+        {
+            let title = format!("{} was failing, and the canary lost sight of it", self.name());
+            let text = "It is passive, so only people's mentions can show how it is. Mention it, \
+                        or restart it.";
+            let mut alert = Alert::new(AlertKind::Voids, title, text).about([self.name()]);
+            alert.incident = Some(record.id);
+            canary.page(Trouble::Incident(record.id), alert.page(self.name()));
         }
     }
 

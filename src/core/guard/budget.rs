@@ -16,8 +16,11 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         "{reason} {} is failing again, and stays so until the budget allows, or you restart it.",
         case.bot.name()
     );
-    let alert =
-        Alert::new(AlertKind::Budget, format!("{} has used up its restarts", service.name()), text);
+    let alert = Alert::new(
+        AlertKind::Budget,
+        format!("{} has used up its restarts", service.label()),
+        text,
+    );
     let until = today.get(too_many).map(|oldest| *oldest + DAY);
     Answer::page(reason, until, alert.about(service.bot_names()).page(service.name()))
 }

@@ -7,7 +7,7 @@ use crate::core::{Alert, AlertKind, span};
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (bot, service, now) = (case.bot, case.service, case.now);
     let policy = service.policy();
-    if serves_people(bot) {
+    if bot.incident().is_some_and(|incident| incident.served.is_some()) {
         let hint =
             bot.settings.deaf_hint.as_deref().unwrap_or("Check that it still hears the canary.");
         let text =
@@ -43,12 +43,4 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
             Answer::clear(format!("It shows no sign of work in the last {}.", span(policy.quiet)))
         }
     }
-}
-
-/// A person mentioned it after its first miss and got an answer, and nobody has waited in vain since.
-fn serves_people(bot: &Bot) -> bool {
-    let served = bot.traffic.last_served.zip(bot.failing_since());
-    served.is_some_and(|(served, first_miss)| {
-        served > first_miss && !bot.traffic.let_down_since(served)
-    })
 }

@@ -2,12 +2,14 @@
 
 use super::{Answer, Case};
 use crate::core::GuardName;
+use crate::core::bot::Bot;
+use crate::core::service::Service;
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (fleet, now) = (case.fleet, case.now);
     if let Some(waived_at) = case.service.memory.waived_at {
         return match case.bot.run.latest.last() {
-            Some(miss) if miss.sent_at < waived_at && !case.bot.settings.passive => Answer::wait(
+            Some(miss) if miss.sent_at < waived_at => Answer::wait(
                 "A trial restart helped. It is next, if it misses once more.",
                 Some(now),
             ),
@@ -28,7 +30,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     }
     if let Some(trial) = fleet.trial() {
         return Answer::wait(
-            format!("{census}. {} is being restarted as a trial.", trial.name()),
+            format!("{census}. {} is being restarted as a trial.", trial.label()),
             None,
         );
     }
@@ -40,19 +42,20 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         );
     }
     match case.candidate() {
-        Some((service, _)) if service == case.service.name() => {
+        Some((service, _)) if service.name() == case.service.name() => {
             Answer::clear(format!("{census}, and this one is the trial."))
         }
-        Some((service, _)) => {
-            Answer::wait(format!("{census}. {service} is to be restarted as a trial."), None)
-        }
+        Some((service, _)) => Answer::wait(
+            format!("{census}. {} is to be restarted as a trial.", service.label()),
+            None,
+        ),
         None => Answer::wait(format!("{census}, and none can be restarted as a trial."), None),
     }
 }
 
 impl<'a> Case<'a> {
     /// For the trial: the least recently restarted service that no other guard protects.
-    pub fn candidate(&self) -> Option<(&'a crate::core::ServiceName, &'a crate::core::BotName)> {
+    pub fn candidate(&self) -> Option<(&'a Service, &'a Bot)> {
         let mut confirmed: Vec<_> = self
             .fleet
             .bots()
@@ -61,9 +64,8 @@ impl<'a> Case<'a> {
             })
             .collect();
         confirmed.sort_by_key(|(service, _)| service.memory.spent.last);
-        let (service, bot) = confirmed.into_iter().find(|&(service, bot)| {
+        confirmed.into_iter().find(|&(service, bot)| {
             Case { service, bot, ..*self }.objection(|guard| guard != GuardName::Fleet).is_none()
-        })?;
-        Some((service.name(), bot.name()))
+        })
     }
 }

@@ -8,7 +8,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     let unable =
         (service.settings.control == Control::None).then_some("it has no [restart] section");
     let Some(why) = unable.or(case.canary.observing()) else {
-        return Answer::clear(format!("The canary may restart {}.", service.name()));
+        return Answer::clear(format!("The canary may restart {}.", service.label()));
     };
     let evidence = match service.worn(case.now).filter(|_| !bot.is_confirmed()) {
         Some((_, worn)) => worn,

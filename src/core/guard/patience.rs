@@ -1,11 +1,12 @@
 //! From Discord, an agent in a long tool call looks just like a zombie. Only its report can tell.
 
 use super::{Answer, Case};
-use crate::core::span;
+use crate::core::{Cause, span};
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (bot, patience) = (case.bot, case.service.policy().patience);
-    if !bot.run.any_silent {
+    let silent = bot.run.latest.iter().any(|miss| miss.cause == Cause::Silent);
+    if !silent && !bot.incident().is_some_and(|incident| incident.looks_busy) {
         return Answer::clear(
             "No miss looks like a long task, which would show typing or a reaction.",
         );

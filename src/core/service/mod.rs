@@ -25,7 +25,10 @@ use super::link::Jump;
 use super::memory::Kept;
 use super::pages::Trouble;
 use super::plan::MOST_SKIPPED;
-use super::{BotName, HOUR, Policy, Purpose, ServiceName, ServiceSettings, Time, Verdict};
+use super::{
+    BotName, Control, HOUR, Policy, Purpose, RestartRecord, ServiceName, ServiceSettings, Time,
+    Trigger, Verdict,
+};
 
 #[derive(Debug)]
 pub(super) struct Service {
@@ -46,13 +49,13 @@ pub(super) struct ServiceMemory {
     pub spent: Spent,
     /// The restart that is running, or being verified.
     pub restart: Option<Box<Restart>>,
+    /// The last restart, if nobody could tell whether it helped.
+    unverified: Option<Box<RestartRecord>>,
     pub starts: Starts,
     /// When work first put off a probe or a restart. `max_busy` runs from it.
     pub busy_since: Option<Time>,
     /// When a trial restart showed that restarts mend what the fleet has.
     pub waived_at: Option<Time>,
-    /// Since when it has been past `max_uptime` or `max_memory`.
-    pub worn_since: Option<Time>,
     healthy_since: Option<Time>,
     warned: decay::Warned,
 }
@@ -76,6 +79,17 @@ impl Service {
 
     pub fn name(&self) -> &ServiceName {
         &self.settings.name
+    }
+
+    /// What to call it in a sentence. A webhook or a command has no name that people know it by.
+    pub fn label(&self) -> String {
+        match self.settings.control {
+            Control::Supervisor => self.name().to_string(),
+            Control::Restart | Control::None => {
+                self.bots.first().map(|bot| bot.name().to_string()).unwrap_or_default()
+                    + if self.bots.len() > 1 { "'s service" } else { "" }
+            }
+        }
     }
 
     pub fn policy(&self) -> &Policy {
@@ -107,7 +121,7 @@ impl Service {
     /// Forgets what belonged to the run that ended at `at`.
     fn begin_run(&mut self, at: Time) {
         let memory = &mut *self.memory;
-        (memory.busy_since, memory.worn_since, memory.warned) = (None, None, Default::default());
+        (memory.busy_since, memory.warned) = (None, Default::default());
         self.supervision.memory_trend = Default::default();
         self.recycling = Recycling::default();
         self.queued_since = None;
@@ -224,14 +238,13 @@ impl Service {
         canary.pages.settle(&Trouble::Restarts(self.name().clone()));
         self.queued_since = None;
         let working = self.supervision.is_working();
+        let bloated = matches!(self.worn(canary.now), Some((Trigger::Memory, _)));
         let memory = &mut *self.memory;
-        memory.waived_at = None;
+        (memory.waived_at, memory.unverified) = (None, None);
         memory.busy_since.take_if(|since| !working || answered_at > *since);
         // Time past `max_memory` is no health, or a limit set too low would recycle it all day.
-        let healthy_until = memory.worn_since.unwrap_or(answered_at).min(answered_at);
-        memory
-            .spent
-            .recovered(healthy_until.since(*memory.healthy_since.get_or_insert(answered_at)));
+        memory.healthy_since = memory.healthy_since.or(Some(answered_at)).filter(|_| !bloated);
+        memory.spent.recovered(answered_at.since(memory.healthy_since.unwrap_or(answered_at)));
     }
 
     pub fn save(&mut self, canary: &mut Canary) {
@@ -243,12 +256,7 @@ impl Service {
 
     pub fn shift(&mut self, jump: Jump, now: Time) {
         let memory = &mut *self.memory;
-        let times = [
-            &mut memory.busy_since,
-            &mut memory.waived_at,
-            &mut memory.worn_since,
-            &mut memory.healthy_since,
-        ];
+        let times = [&mut memory.busy_since, &mut memory.waived_at, &mut memory.healthy_since];
         jump.carry(times.into_iter().flatten().chain(&mut self.queued_since));
         memory.spent.shift(jump);
         memory.starts.shift(jump);

@@ -13,6 +13,9 @@ const GLANCE: Duration = Duration::from_secs(5);
 #[derive(Debug, Default)]
 pub(in crate::core) struct Recycling {
     pub next_try: Time,
+    /// Since when only work has stood in the way. `max_busy` runs from it, so time in which a
+    /// recycle was forbidden is no excuse for killing work afterwards.
+    pub seeking_since: Option<Time>,
     /// When its bots were asked whether they are idle.
     asked_at: Option<Time>,
     /// Why it has not been recycled yet.
@@ -59,38 +62,28 @@ impl Service {
             self.memory.starts.watched_since.get_or_insert(now);
             canary.reached(self.up_since()? + limit);
         }
+        let proven = || self.bots.iter().filter(|bot| bot.is_proven());
         // Nothing could verify the restart of a service that has never answered.
-        let verifiable = self.bots.iter().any(|bot| bot.is_proven()) && canary.loss.is_none();
-        if self.memory.restart.is_some() || self.settings.control == Control::None || !verifiable {
+        let verifiable = proven().next().is_some() && canary.loss.is_none();
+        let possible = self.settings.control != Control::None && canary.store_fault.is_none();
+        if self.memory.restart.is_some() || !verifiable || !possible {
             return None;
         }
-        let Some((trigger, reason)) = self.worn(now) else {
-            (self.memory.worn_since, self.recycling) = (None, Recycling::default());
+        // A confirmed failure is for the guards to judge. Only a leak cannot wait for it to end.
+        let in_incident = proven().any(|bot| bot.incident().is_some());
+        let Some(worn) = self.worn(now).filter(|(it, _)| *it == Trigger::Memory || !in_incident)
+        else {
+            self.recycling = Recycling::default();
             return None;
         };
-        let since = *self.memory.worn_since.get_or_insert(now);
-        let proven = || self.bots.iter().filter(|bot| bot.is_proven());
-        // A confirmed failure is for the guards to judge. Only a leak cannot wait for it to end.
-        if trigger == Trigger::Uptime && proven().any(|bot| bot.incident().is_some()) {
-            return None;
-        }
-        let overdue = canary.reached(since + self.policy().max_busy);
-        let unsettled =
-            proven().any(|bot| bot.failing_since().is_some() || bot.is_asked_whether_idle());
-        if !overdue && unsettled || !canary.reached(self.recycling.next_try) {
+        if proven().any(Bot::is_asked_whether_idle) || !canary.reached(self.recycling.next_try) {
             return None;
         }
         // The report must be newer than the answers: a task may have begun in between.
         let asked =
             proven().flat_map(|bot| &bot.past).filter(|past| past.record.purpose == Purpose::Idle);
-        let known_by =
-            asked.map(|past| past.ended_at).fold(self.recycling.next_try.max(since), Time::max);
-        self.inspected_since(known_by, canary).then_some((trigger, reason))
-    }
-
-    /// Whether it has waited `max_busy` for an idle moment, and waits no longer.
-    pub fn is_overdue(&self, now: Time) -> bool {
-        self.memory.worn_since.is_some_and(|since| now >= since + self.policy().max_busy)
+        let known_by = asked.map(|past| past.ended_at).fold(self.recycling.next_try, Time::max);
+        self.inspected_since(known_by, canary).then_some(worn)
     }
 
     /// Whether every bot has just answered a probe that was sent for the purpose.
@@ -102,22 +95,25 @@ impl Service {
         })
     }
 
-    /// Until when a mention without an answer may be a task that is under way.
-    pub fn mention_open_until(&self, now: Time) -> Option<Time> {
+    /// Why it cannot be idle, whatever a probe would say, and until when that holds.
+    pub fn unrest(&self, now: Time) -> Option<(String, Option<Time>)> {
+        if self.bots.iter().any(|bot| bot.is_proven() && bot.failing_since().is_some()) {
+            return Some(("It has missed a probe, and may be deep in a task.".to_owned(), None));
+        }
+        // A mention without an answer may have begun a task, for as long as `patience` allows one.
         let ends = self.bots.iter().filter_map(|bot| {
-            let latest = bot.traffic.unanswered().next_back()?;
-            Some(latest.at + bot.settings.timeout.max(self.policy().patience))
+            let timeout = bot.settings.timeout;
+            let task = self.policy().patience.clamp(timeout, timeout.saturating_mul(10));
+            Some(bot.traffic.unanswered().next_back()?.at + task)
         });
-        ends.max().filter(|until| *until > now)
+        let until = ends.max().filter(|until| *until > now)?;
+        Some(("A mention is waiting for its answer.".to_owned(), Some(until)))
     }
 
     /// Sends the probes that show whether it is idle. If they fail, it is not asked again at once.
     pub fn ask_whether_idle(&mut self, now: Time) {
         let retry = self.bots.iter().map(|bot| bot.settings.retry).max().unwrap_or_default();
-        let again_at = self
-            .recycling
-            .asked_at
-            .map(|at| at + self.policy().quiet.max(retry).max(self.inspect_every()));
+        let again_at = self.recycling.asked_at.map(|at| at + self.policy().quiet.max(retry));
         if let Some(at) = again_at.filter(|at| *at > now) {
             return self.put_off_recycle(
                 "It was not idle when last asked.".to_owned(),
@@ -139,7 +135,7 @@ impl Service {
         let soon = if self.proved_idle(now) && self.recycling.asked_at.is_some() {
             GLANCE.min(shortest_timeout / 4)
         } else {
-            self.inspect_every()
+            self.inspect_every().min(shortest_timeout)
         };
         let soon = now + soon.max(Duration::from_millis(10));
         self.recycling.next_try =

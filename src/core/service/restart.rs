@@ -153,12 +153,7 @@ impl Service {
         for bot in &mut self.bots {
             bot.plan.extra.take_if(|(_, purpose)| *purpose != Purpose::Manual);
             if let Some(incident) = bot.incident_mut() {
-                incident.enter(
-                    Phase::Verifying,
-                    "Restarted. Waiting for it to answer.",
-                    Some(now + grace),
-                );
-                (incident.mute_since, incident.just_restarted) = (None, true);
+                incident.restarted(now + grace);
             }
         }
     }

@@ -138,7 +138,10 @@ impl Service {
         }
         let report_changed = activity.is_some() && self.supervision.activity() != activity;
         self.recheck_after(new_state.flatten(), report_changed, canary.now);
-        if !self.supervision.is_working() && !self.is_failing() {
+        // Time spent waiting for a person or a quota is not work, and uses up none of `max_busy`.
+        let blocked =
+            matches!(self.supervision.activity(), Some(Activity::Waiting | Activity::Failing(_)));
+        if blocked || !self.supervision.is_working() && !self.is_failing() {
             self.memory.busy_since = None;
         }
         self.page_if_crash_looping(canary);

@@ -8,8 +8,8 @@ use crate::core::challenge::addressed;
 use crate::core::pages::Trouble;
 use crate::core::words::list;
 use crate::core::{
-    Action, Alert, AlertKind, Cause, Mention, Phase, Purpose, Record, Reply, RestartRecord,
-    Trigger, Verdict, span,
+    Action, Alert, AlertKind, Cause, IncidentId, Mention, Phase, Purpose, Record, Reply,
+    RestartRecord, Trigger, Verdict, span,
 };
 
 impl Service {
@@ -70,41 +70,57 @@ impl Service {
             }
         }
         canary.save(Record::Restart(record.clone()));
-        self.tell_of_verdict(&record, canary);
-        if record.trigger == Trigger::Trial {
-            let (service, helped) = (self.name().clone(), verdict == Verdict::Helped);
-            canary.news.push(News::TrialEnded { service, helped });
+        match (verdict, record.trigger) {
+            (Verdict::Helped, _) => self.say_after_restart(&record, canary),
+            // The person has the verdict, and the fleet has one page for all its trials.
+            (_, Trigger::Person) | (Verdict::DidNotHelp, Trigger::Trial) => {}
+            _ => self.page_verdict(&record, canary),
         }
+        if record.trigger == Trigger::Trial {
+            canary.news.push(News::TrialEnded(Box::new(record.clone())));
+        }
+        let in_doubt = verdict == Verdict::Unverified && record.trigger != Trigger::Person;
+        self.memory.unverified = in_doubt.then(|| Box::new(record.clone()));
         for request in requests {
             canary.reply(request, Reply::Restarted(Box::new(record.clone())));
         }
         self.touch();
     }
 
-    fn tell_of_verdict(&self, record: &RestartRecord, canary: &mut Canary) {
-        let name = self.name();
-        let alert = match (record.result, record.trigger) {
-            (Verdict::Helped, _) => return self.say_after_restart(record, canary),
-            // The person has the verdict, and the fleet has one page for all its trials.
-            (_, Trigger::Person) | (Verdict::DidNotHelp, Trigger::Trial) => return,
-            (Verdict::Failed, _) if canary.store_fault.is_some() => return,
-            (Verdict::Failed, _) => {
-                let text = format!(
-                    "{} `botcanary doctor` checks whether its restarter can work.",
-                    record.reason
-                );
-                Alert::new(AlertKind::RestartFailed, format!("{name} could not be restarted"), text)
+    /// The same failure has been confirmed again, so a restart that nobody could verify at the time
+    /// has not helped.
+    pub fn settle_doubt(&mut self, incident: IncidentId, canary: &mut Canary) {
+        let Some(mut record) =
+            self.memory.unverified.take_if(|it| it.incidents.contains(&incident))
+        else {
+            return;
+        };
+        record.result = Verdict::DidNotHelp;
+        record.detail = Some("it went on missing afterwards".to_owned());
+        self.memory.spent.did_not_help();
+        self.page_verdict(&record, canary);
+        canary.save(Record::Restart(*record));
+    }
+
+    /// Pages, if the restart failed or did not help.
+    pub fn page_verdict(&self, record: &RestartRecord, canary: &mut Canary) {
+        let name = self.label();
+        let alert = match record.result {
+            // The page about the store covers a restart that it refused.
+            Verdict::Failed if canary.store_fault.is_none() => {
+                let advice = "`botcanary doctor` checks whether its restarter can work.";
+                let title = format!("{name} could not be restarted");
+                Alert::new(AlertKind::RestartFailed, title, format!("{} {advice}", record.reason))
             }
-            (Verdict::DidNotHelp, _) => Alert::new(
-                AlertKind::DidNotHelp,
-                format!("Restarting {name} did not help"),
-                self.advice(record),
-            ),
-            (Verdict::Running | Verdict::Verifying | Verdict::Unverified, _) => return,
+            Verdict::DidNotHelp => {
+                let title = format!("Restarting {name} did not help");
+                Alert::new(AlertKind::DidNotHelp, title, self.advice(record))
+            }
+            _ => return,
         };
         let mut alert = alert.about(&record.bots).quoting(record.detail.as_deref());
         alert.incident = record.incidents.first().copied();
-        canary.page(Trouble::Restarts(name.clone()), alert.page(name));
+        canary.page(Trouble::Restarts(self.name().clone()), alert.page(self.name()));
     }
 
     fn advice(&self, record: &RestartRecord) -> String {
