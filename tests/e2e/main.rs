@@ -20,5 +20,6 @@ mod rescue;
 mod restarters;
 mod sandbox;
 mod secrets;
+mod stores;
 mod tls;
 mod watcher;
