@@ -1,8 +1,9 @@
-//! The canary under faults of its own machine.
+//! The canary under faults of its own machine, and of its network.
 
 use std::fs;
+use std::time::Duration;
 
-use botcanary::sandbox::{Behaviour, Bot};
+use botcanary::sandbox::{Behaviour, Bot, Disconnect, HttpFault, Limits};
 use botcanary::store;
 use rustix::process::{Pid, Resource, Rlimit};
 
@@ -107,7 +108,7 @@ fn a_probe_that_the_canary_slept_through_is_void() {
 
     daemon.wait_for_log("posted probe=2");
     daemon.signal(Signal::STOP);
-    std::thread::sleep(std::time::Duration::from_secs(5));
+    std::thread::sleep(Duration::from_secs(5));
     daemon.signal(Signal::CONT);
 
     wait_until("the next probe", || rig.outcomes("ceo").len() >= 3);
@@ -136,4 +137,35 @@ fn a_restarter_that_hangs_or_floods_holds_up_nothing_else() {
 
     assert!(waiting.is_running());
     assert_eq!((daemon.stop().code, waiting.wait().code), (Some(0), Some(1)));
+}
+
+#[test]
+fn a_half_open_socket_blames_no_bot_and_hides_no_later_zombie() {
+    let rig = Rig::new();
+    rig.sandbox.set_limits(Limits { heartbeat: Duration::from_secs(2), ..Limits::REHEARSAL });
+    let ceo = rig.add_bot("ceo", "");
+    let _daemon = rig.start();
+    rig.wait_for_state("ceo", "healthy");
+
+    let knocks = rig.sandbox.knocks().len();
+    rig.sandbox.disconnect(rig.sandbox.canary, Disconnect::HalfOpen);
+    wait_until("a new socket", || rig.sandbox.knocks().len() > knocks);
+    rig.wait_for_state("ceo", "healthy");
+    assert_eq!((ceo.restarts(), rig.list(&["incidents"]).len()), (0, 0));
+
+    ceo.set(Behaviour::Deaf);
+    rig.wait_for_incident("ceo", "rescued");
+}
+
+#[test]
+fn a_huge_or_an_endless_history_voids_its_probe_and_hides_no_zombie_for_long() {
+    let (rig, ceo, _daemon) = proven();
+    for fault in [HttpFault::Huge, HttpFault::Endless] {
+        rig.sandbox.fail("GET /channels/*/messages", fault, 1);
+    }
+    ceo.set(Behaviour::Deaf);
+    rig.wait_for_incident("ceo", "rescued");
+    let void = rig.wait_for_outcome("ceo", "void");
+    assert!(void["detail"].as_str().unwrap().contains("8M"), "{void}");
+    assert_eq!(ceo.restarts(), 1);
 }
