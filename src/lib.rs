@@ -11,6 +11,8 @@ mod daemon;
 mod demo;
 pub mod discord;
 mod encode;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod http;
 mod replace;
 pub mod restarter;

@@ -10,7 +10,7 @@ mod button;
 mod card;
 mod commands;
 mod draft;
-mod interaction;
+pub(crate) mod interaction;
 mod kept;
 mod ledger;
 mod outbox;
@@ -21,7 +21,7 @@ mod slot;
 mod tasks;
 #[cfg(test)]
 mod tests;
-mod text;
+pub(crate) mod text;
 mod week;
 
 use std::sync::Arc;

@@ -13,6 +13,8 @@ mod transport;
 
 pub use audit::Auditor;
 pub use error::{Error, Fatal};
+#[cfg(any(test, fuzzing))]
+pub(crate) use gateway::decode::Decoder;
 pub use gateway::{Incoming, listen};
 pub use identity::{IdentifyError, Identity, identify};
 pub use rest::Rest;

@@ -13,7 +13,7 @@ use crate::discord::model::{Channel, Role, User, lenient};
 /// How many of each kind of thing are remembered. A server has at most 1,000 active threads.
 const REMEMBERED: usize = 2_048;
 
-pub(super) struct Decoder {
+pub(crate) struct Decoder {
     guild: GuildId,
     thread_parents: Newest<ChannelId, ChannelId>,
     role_bots: Newest<RoleId, UserId>,

@@ -1,7 +1,7 @@
 //! Keeps a gateway session open, whatever ends it, and passes on what the core needs to hear.
 
 mod connection;
-mod decode;
+pub(super) mod decode;
 mod outbox;
 mod pace;
 mod socket;

@@ -1,0 +1,134 @@
+//! What `tests/fuzz/run` fuzzes: each of our own parsers, and what must hold of its result.
+//!
+//! Each line of a file in `seeds/` is an input that the fuzzer starts from, and that `cargo test`
+//! replays. Where an input is a run of events, tabs part them.
+
+use std::time::Duration;
+
+use chrono_tz::TZ_VARIANTS;
+
+use crate::chat::interaction::Interaction;
+use crate::chat::text::{plain, quote};
+use crate::core::{Cron, DAY, Event, GuildId, Report, Time, parse_span, span};
+use crate::discord::{Decoder, Incoming};
+use crate::{admit, config};
+
+/// Panics if `input` shows a fault in `target`.
+pub fn run(target: &str, input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    match target {
+        "gateway" => gateway(&text),
+        "interaction" => interaction(&text),
+        "cron" => cron(&text),
+        "duration" => duration(&text),
+        "report" => report(&text),
+        "hook" => hook(input),
+        _ => panic!("there is no target {target}"),
+    }
+}
+
+/// Events, each its name and its JSON.
+fn gateway(text: &str) {
+    let mut decoder = Decoder::new(GuildId(1));
+    for (name, data) in text.split('\t').filter_map(|event| event.split_once(' ')) {
+        if let Some(Incoming::Core(Event::Message(message))) = decoder.decode(name, data) {
+            assert!(message.mentions.is_sorted_by(|a, b| a < b));
+            assert_inert_in_chat(&message.text);
+        }
+    }
+}
+
+fn interaction(text: &str) {
+    let Some(read) = serde_json::from_str(text).ok().as_ref().and_then(Interaction::read) else {
+        return;
+    };
+    assert_inert(&read.person.signature());
+    for value in read.options.values() {
+        assert_inert_in_chat(value);
+        duration(value);
+    }
+}
+
+/// A line, then perhaps a tab, a time in seconds, a tab and the number of a time zone.
+fn cron(text: &str) {
+    let mut parts = text.split('\t');
+    let line = parts.next().unwrap_or_default();
+    let mut number = || parts.next().and_then(|part| part.parse::<u64>().ok()).unwrap_or_default();
+    let time = Time::default() + Duration::from_secs(number());
+    let zone = TZ_VARIANTS[number() as usize % TZ_VARIANTS.len()];
+    match Cron::parse(line, zone) {
+        Err(error) => assert_inert(&error),
+        Ok(cron) => {
+            assert_inert(&cron.to_string());
+            assert_eq!(Cron::parse(&cron.to_string(), zone).as_ref(), Ok(&cron));
+            assert!(cron.per_day() > 0.0 && cron.per_day() <= DAY.as_secs_f64());
+            assert!(Duration::ZERO < cron.shortest_gap());
+            assert!(cron.shortest_gap() <= cron.longest_gap());
+            if let Some(next) = cron.next_after(time) {
+                assert!(next > time);
+                assert_eq!(cron.next_after(next - Duration::from_millis(1)), Some(next));
+            }
+        }
+    }
+}
+
+fn duration(text: &str) {
+    if let Ok(length) = parse_span(text) {
+        assert_inert(&span(length));
+    }
+    match config::parse_duration(text) {
+        Ok(length) => assert!((Duration::from_millis(100)..=3_660 * DAY).contains(&length)),
+        Err(error) => assert_inert(&error),
+    }
+}
+
+fn report(text: &str) {
+    if let Some(report) = Report::parse(text) {
+        let shown = report.to_string();
+        assert_inert(&shown);
+        assert!(shown.chars().count() <= 210);
+        assert_eq!(Report::parse(&shown).map(|again| again.activity), Some(report.activity));
+    }
+    assert_inert_in_chat(text);
+}
+
+/// Claude Code's events. Whatever they hold, the file is one short line that we can read back.
+fn hook(input: &[u8]) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("report");
+    for event in input.split(|byte| *byte == b'\t') {
+        let _ = admit::report::record(event, &path);
+        if let Ok(written) = std::fs::read_to_string(&path) {
+            assert_inert(written.strip_suffix('\n').unwrap());
+            assert!(written.len() < 128 && Report::parse(&written).is_some(), "{written}");
+        }
+    }
+}
+
+/// It is one line, which cannot steer a terminal.
+#[track_caller]
+fn assert_inert(text: &str) {
+    assert!(!text.contains(char::is_control), "{text:?}");
+}
+
+/// Shown in Discord, it mentions nobody, makes no link, stays in its block and has a bounded size.
+fn assert_inert_in_chat(text: &str) {
+    let (line, block) = (plain(text, 100), quote(text));
+    assert_inert(&line);
+    assert!(line.chars().count() <= 200 && !line.replace("\\:", "_").contains("://"), "{line}");
+    assert_eq!(block.matches('`').count(), 6, "{block}");
+    for shown in [line, block] {
+        let shown = shown.replace("@\u{200b}", "_");
+        assert!(!["<@", "@everyone", "@here"].iter().any(|it| shown.contains(it)), "{shown}");
+    }
+}
+
+#[test]
+fn every_seed_passes_its_target() {
+    let seeds = concat!(env!("CARGO_MANIFEST_DIR"), "/src/fuzz/seeds");
+    for file in std::fs::read_dir(seeds).unwrap().map(Result::unwrap) {
+        for input in std::fs::read(file.path()).unwrap().split(|byte| *byte == b'\n') {
+            run(file.file_name().to_str().unwrap(), input);
+        }
+    }
+}
