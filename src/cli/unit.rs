@@ -70,7 +70,8 @@ impl Args {
             let mut reminders = service.reminders();
             if global.state().is_ok_and(|ours| ours != config.state) {
                 reminders.push(format!(
-                    "So that `sudo botcanary status` finds the service, begin {} with: state = \"{OWN_FOLDER}\"",
+                    "So that `sudo botcanary status` finds the service, begin {} with: \
+                     state = \"{OWN_FOLDER}\"",
                     config.path.display()
                 ));
             }

@@ -111,8 +111,8 @@ impl Config {
 
     /// Refuses a bot that is the canary itself. A load does this if the token tells the id.
     pub fn check_canary(&self, canary: UserId) -> Result<(), Faults> {
-        let text = "`bot` is the canary's own id, and it cannot answer its own probes: name the bot \
-                    to watch, and give the canary an account and a token of its own";
+        let text = "`bot` is the canary's own id, and it cannot answer its own probes: name the \
+                    bot to watch, and give the canary an account and a token of its own";
         let own = self.bots.iter().zip(&self.bot_places).filter(|(bot, _)| bot.user == canary);
         Faults::or_ok(own.map(|(_, place)| Fault::new(place, text)))
     }

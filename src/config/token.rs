@@ -43,9 +43,9 @@ impl TokenSource {
             Self::File(path) => Source::read(path).map(|file| (file.place, file.text))?,
             Self::Missing => {
                 let text = format!(
-                    "there is no token. Set this variable, or `token_file` under [discord], or give \
-                     the unit a credential named {TOKEN_CREDENTIAL}. `botcanary init` shows where \
-                     to get one"
+                    "there is no token. Set this variable, or `token_file` under [discord], or \
+                     give the unit a credential named {TOKEN_CREDENTIAL}. `botcanary init` shows \
+                     where to get one"
                 );
                 return Err(Fault::new(&Place::named(VARIABLE), text));
             }

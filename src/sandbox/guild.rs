@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+
 use super::{Refusal, permission};
 use crate::core::{ChannelId, GuildId, RoleId, UserId};
 
@@ -125,13 +128,6 @@ impl Guild {
 
 /// A token of the real shape. Some libraries read the bot's id from its first part, in base64.
 pub fn token(bot: UserId) -> String {
-    const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-    let mut id = String::new();
-    for chunk in bot.to_string().as_bytes().chunks(3) {
-        let bits = chunk.iter().zip([16, 8, 0]).map(|(&byte, up)| usize::from(byte) << up);
-        let bits: usize = bits.sum();
-        let sextets = [18, 12, 6, 0].into_iter().take(chunk.len() + 1);
-        id.extend(sextets.map(|down| char::from(ALPHABET[bits >> down & 63])));
-    }
+    let id = BASE64_URL_SAFE_NO_PAD.encode(bot.to_string());
     format!("{id}.unreal.only_good_in_the_sandbox_{bot}")
 }

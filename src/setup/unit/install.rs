@@ -103,9 +103,9 @@ impl Service<'_> {
         readable.map_err(|error| {
             miette!(
                 help = format!(
-                    "A home folder is often closed to other users. Copy the program to /usr/local/bin \
-                     (sudo install {} /usr/local/bin) and the files to /etc/botcanary. Or keep them \
-                     where they are, with `--run-as YOU` or `--user`.",
+                    "A home folder is often closed to other users. Copy the program to \
+                     /usr/local/bin (sudo install {} /usr/local/bin) and the files to \
+                     /etc/botcanary. Or keep them where they are, with `--run-as YOU` or `--user`.",
                     self.binary.display()
                 ),
                 "the user {user} cannot run botcanary on {}: {error}",
@@ -138,8 +138,9 @@ impl Service<'_> {
         let version = self.run(Command::new("pkaction").arg("--version"));
         let reads_rules = version.is_ok_and(|version| !version.contains(" 0.105"));
         if !reads_rules && !system_units(self.config, None).is_empty() {
-            tell("No polkit here reads rules, so it may restart nothing yet: install polkitd, or see \
-                  `botcanary unit --sudoers`.".to_owned())?;
+            let advice = "No polkit here reads rules, so it may restart nothing yet: install \
+                          polkitd, or see `botcanary unit --sudoers`.";
+            tell(advice.to_owned())?;
         }
         Ok(())
     }
