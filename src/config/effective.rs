@@ -65,7 +65,7 @@ fn bot(bot: &BotSettings, service: &ServiceSettings, spec: Option<&Spec>) -> Val
         .maintenance
         .iter()
         .map(|window| json!({ "cron": window.opens.to_string(), "for_ms": ms(window.length) }));
-    let per_day = if bot.passive { 0.0 } else { (bot.schedule.per_day() * 1e3).round() / 1e3 };
+    let per_day = (bot.probes_per_day() * 1e3).round() / 1e3;
     let restarts_unasked = spec.is_some() && !bot.passive;
     json!({
         "name": bot.name,

@@ -89,7 +89,8 @@ impl Canary {
         match self.mode {
             Mode::Watch if self.twin.is_some() => Some("another canary uses the same token"),
             Mode::Watch => None,
-            Mode::Observe | Mode::OnRequest => Some("the canary runs with --observe"),
+            Mode::Observe => Some("the canary runs with --observe"),
+            Mode::OnRequest => Some("the canary only sends the probes that it is asked for"),
         }
     }
 

@@ -30,6 +30,7 @@ mod schedule;
 mod service;
 mod settings;
 mod sight;
+mod state;
 mod status;
 mod time;
 mod traffic;

@@ -36,7 +36,7 @@ pub(super) struct Page {
 }
 
 impl Alert {
-    pub(super) fn new(kind: AlertKind, title: impl Into<String>, text: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: AlertKind, title: impl Into<String>, text: impl Into<String>) -> Self {
         Self {
             at: Time::default(),
             level: Level::Notice,

@@ -13,6 +13,11 @@ const APART: Duration = Duration::from_millis(25);
 const APART_IN_A_CHANNEL: Duration = Duration::from_millis(1_100);
 
 impl BotSettings {
+    /// Scheduled probes in an average day.
+    pub fn probes_per_day(&self) -> f64 {
+        if self.passive { 0.0 } else { self.schedule.per_day() }
+    }
+
     /// Probes beside the schedule that the bot may get in a UTC day. Each costs a model turn, so
     /// whatever goes wrong, the bill has a ceiling.
     fn allowance(&self) -> f64 {

@@ -6,7 +6,7 @@ use super::challenge::{Code, Words};
 use super::words::excerpt;
 use super::{
     BotSettings, ChannelId, ErrorClass, Message, MessageId, MessageRef, Outcome, ProbeId,
-    ProbeRecord, Purpose, Receipt, Time,
+    ProbeRecord, Purpose, Receipt, Time, millis,
 };
 
 /// The most messages, echoes or reactions that one probe keeps. The oldest give way.
@@ -58,10 +58,6 @@ fn keep<T>(list: &mut Vec<T>, item: T) {
         list.remove(0);
     }
     list.push(item);
-}
-
-pub(super) fn millis(duration: Duration) -> u64 {
-    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }
 
 /// What is recorded of a bot's words. A passive bot is talking to a person, so nothing.

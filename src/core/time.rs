@@ -38,21 +38,21 @@ impl Time {
     }
 }
 
-fn millis(duration: Duration) -> i64 {
-    i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
+pub fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }
 
 impl Add<Duration> for Time {
     type Output = Self;
     fn add(self, duration: Duration) -> Self {
-        Self::from_millis(self.0.saturating_add(millis(duration)))
+        Self::from_millis(self.0.saturating_add_unsigned(millis(duration)))
     }
 }
 
 impl Sub<Duration> for Time {
     type Output = Self;
     fn sub(self, duration: Duration) -> Self {
-        Self::from_millis(self.0.saturating_sub(millis(duration)))
+        Self::from_millis(self.0.saturating_sub_unsigned(millis(duration)))
     }
 }
 

@@ -122,18 +122,7 @@ impl Daemon {
 
     /// An alert about the daemon itself.
     pub fn raise(&mut self, level: Level, kind: AlertKind, title: &str, text: String) {
-        let alert = Alert {
-            at: clock::wall(),
-            level,
-            kind,
-            bots: Vec::new(),
-            incident: None,
-            title: title.to_owned(),
-            text,
-            quote: None,
-            channel: None,
-            links: Vec::new(),
-        };
+        let alert = Alert { at: clock::wall(), level, ..Alert::new(kind, title, text) };
         self.act(vec![Action::Alert(alert)], None);
     }
 

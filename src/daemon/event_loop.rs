@@ -72,7 +72,7 @@ impl Daemon {
         let now = clock::now();
         let core = Core::new(fleet.settings.clone(), saved, now, fastrand::u64(..));
 
-        let condition = watch::Sender::new(core.condition(now.wall));
+        let condition = watch::Sender::new(core.condition());
         let (asking, requests) = mpsc::channel(MOST_REQUESTS);
         let handle = Handle {
             requests: asking,
@@ -196,7 +196,7 @@ impl Daemon {
 
     fn overview(&self) -> Overview {
         let at = clock::wall();
-        Overview { at, condition: self.core.condition(at), bots: self.core.status(at) }
+        Overview { at, condition: self.core.condition(), bots: self.core.status(at) }
     }
 
     pub fn tell(&mut self, event: Event) {
@@ -216,7 +216,7 @@ impl Daemon {
         self.set_wake(now);
         self.act(actions, held);
         self.tell_chat(Input::Changed);
-        let condition = self.core.condition(now.wall);
+        let condition = self.core.condition();
         if *self.condition.borrow() != condition {
             self.condition.send_replace(condition);
             self.tell_systemd();

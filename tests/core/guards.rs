@@ -424,3 +424,12 @@ fn a_page_calls_a_webhooks_service_by_its_bot() {
     world.within("1h", |world| !world.pages().is_empty());
     assert_eq!(world.pages()[0].title, "Restarting ceo did not help");
 }
+
+#[test]
+fn a_late_answer_in_grace_verifies_the_restart_though_the_next_probe_is_open() {
+    let mut world = zombie(UNIT, Deaf);
+    world.until_restart("40m");
+    world.agent("ceo").latency = time("160s");
+    world.within("4m", |world| world.incident().phase == Phase::Rescued);
+    assert_eq!(world.verdicts(), [Verdict::Helped]);
+}

@@ -1,7 +1,7 @@
 //! Checks requests and responses against Discord's own description of its REST API.
 //!
 //! That is `specs/openapi.json` of github.com/discord/discord-api-spec. It is not part of this
-//! repository: name a copy in `BOTCANARY_OPENAPI`.
+//! repository: name a copy in `BOTCANARY_OPENAPI`, as `.ci/run` does if it finds one.
 
 use std::collections::HashMap;
 use std::path::PathBuf;

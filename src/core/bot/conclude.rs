@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Answer, Bot, Miss, Past, RESTARTED};
+use super::{Bot, Miss, Past, RESTARTED, RightAnswer};
 use crate::core::canary::{Canary, News};
 use crate::core::incident::Incident;
 use crate::core::pages::Trouble;
@@ -103,7 +103,7 @@ impl Bot {
     pub(super) fn answered(&mut self, record: &ProbeRecord, canary: &mut Canary) {
         let latency = Duration::from_millis(record.latency_ms.unwrap_or_default());
         self.answer =
-            Some(Answer { sent_at: record.sent_at, at: canary.now, latency, current: true });
+            Some(RightAnswer { sent_at: record.sent_at, at: canary.now, latency, current: true });
         self.memory.proven = Some((self.settings.user, self.settings.channel));
         if !canary.draws_conclusions() {
             return;

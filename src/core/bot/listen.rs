@@ -4,9 +4,10 @@ use super::Bot;
 use crate::core::canary::Canary;
 use crate::core::challenge::{Code, Words};
 use crate::core::pages::Trouble;
-use crate::core::probe::{Probe, millis, quote};
+use crate::core::probe::{Probe, quote};
 use crate::core::{
     Alert, AlertKind, ChannelId, ErrorClass, Message, MessageRef, Outcome, Purpose, Record, Time,
+    millis,
 };
 
 /// The most people, counted once for each channel, whom a bot is remembered to have answered.

@@ -36,7 +36,7 @@ pub(super) struct Bot {
     /// The latest probes, oldest first.
     pub past: VecDeque<Past>,
     pub run: Run,
-    pub answer: Option<Answer>,
+    pub answer: Option<RightAnswer>,
     /// When the guards are to be asked, because a miss has just confirmed the failure.
     pub ask_at: Option<Time>,
     pub traffic: Traffic,
@@ -101,7 +101,7 @@ pub(super) struct Miss {
 
 /// The latest right answer.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Answer {
+pub(super) struct RightAnswer {
     pub sent_at: Time,
     pub at: Time,
     pub latency: Duration,
@@ -164,7 +164,7 @@ impl Bot {
     }
 
     /// The latest right answer, if it still shows the bot to be well.
-    pub fn current_answer(&self) -> Option<Answer> {
+    pub fn current_answer(&self) -> Option<RightAnswer> {
         self.answer.filter(|answer| answer.current)
     }
 

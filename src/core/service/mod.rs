@@ -140,6 +140,7 @@ impl Service {
 
     /// Does all that is due.
     pub fn advance(&mut self, canary: &mut Canary) {
+        self.note_verifications();
         for index in 0..self.bots.len() {
             while self.advance_bot(index, canary) {}
         }

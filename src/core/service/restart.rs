@@ -158,13 +158,23 @@ impl Service {
         }
     }
 
+    /// Strikes off the bots that have answered a probe sent since the restart, however late.
+    pub(super) fn note_verifications(&mut self) {
+        let Some(restart) = &mut self.memory.restart else { return };
+        let Some(returned_at) = restart.returned_at else { return };
+        for bot in &self.bots {
+            if bot.current_answer().is_some_and(|answer| answer.sent_at >= returned_at) {
+                restart.awaited.retain(|name| name != bot.name());
+            }
+        }
+    }
+
     /// Whether the bot at `index` has had its chance, so that one more probe would only put off
     /// the verdict.
     pub(super) fn awaits_verdict(&self, index: usize) -> bool {
         let bot = &self.bots[index];
-        let unanswered = bot.current_answer().is_none() && bot.requests.is_empty();
         self.memory.restart.as_ref().is_some_and(|restart| {
-            unanswered
+            bot.requests.is_empty()
                 && restart.awaited.contains(bot.name())
                 && restart.has_had_its_chance(bot, self.policy().grace)
         })
@@ -173,11 +183,8 @@ impl Service {
     /// In grace, keeps a probe planned for the bot at `index` until it answers.
     pub(super) fn plan_verification(&mut self, index: usize, canary: &Canary) {
         let (bot, grace) = (&mut self.bots[index], self.settings.policy.grace);
-        let Some(restart) = &mut self.memory.restart else { return };
+        let Some(restart) = &self.memory.restart else { return };
         let Some(returned_at) = restart.returned_at else { return };
-        if bot.answer.is_some_and(|answer| answer.current && answer.sent_at >= returned_at) {
-            restart.awaited.retain(|name| name != bot.name());
-        }
         let is_done =
             !restart.awaited.contains(bot.name()) || restart.has_had_its_chance(bot, grace);
         if is_done || !bot.requests.is_empty() {

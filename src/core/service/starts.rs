@@ -8,10 +8,10 @@ use super::Service;
 use crate::core::canary::Canary;
 use crate::core::link::Jump;
 use crate::core::pages::{Page, Trouble};
-use crate::core::probe::millis;
 use crate::core::words::{count, list};
 use crate::core::{
-    Alert, AlertKind, DAY, HOUR, MINUTE, Process, ProcessState, Purpose, Record, Start, Time, span,
+    Alert, AlertKind, DAY, HOUR, MINUTE, Process, ProcessState, Purpose, Record, Start, Time,
+    millis, span,
 };
 
 /// This many starts in an hour, neither ours nor in a pause, are a crash loop.

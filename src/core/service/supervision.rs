@@ -6,11 +6,10 @@ use super::Service;
 use crate::core::canary::Canary;
 use crate::core::link::Jump;
 use crate::core::pages::{Page, Trouble};
-use crate::core::probe::millis;
 use crate::core::trend::MemoryTrend;
 use crate::core::{
     Action, Activity, Alert, AlertKind, Bytes, Control, HOUR, Inspection, MINUTE, Process,
-    ProcessState, Purpose, Record, Report, ReportFile, Sample, Time, Unreachable,
+    ProcessState, Purpose, Record, Report, ReportFile, Sample, Time, Unreachable, millis,
 };
 
 /// Between probes, a supervisor is asked this often, and its answer is stored every fifth time.

@@ -26,7 +26,7 @@ pub fn check(bots: &[(&BotSettings, &ServiceSettings)]) -> String {
             plain(&bot.name),
             plain(&bot.preset),
             if bot.passive { plain("passive") } else { plain(&bot.schedule) },
-            plain(amount(scheduled(bot))),
+            plain(amount(bot.probes_per_day())),
             plain(amount(bot.most_probes_per_day(service))),
             plain(worst),
             if restarts { plain(&service.name) } else { plain("nothing: pages only") },
@@ -35,13 +35,9 @@ pub fn check(bots: &[(&BotSettings, &ServiceSettings)]) -> String {
     let total = format!(
         "The settings are valid: {}, {} scheduled probes a day.",
         count(bots.len(), "bot"),
-        amount(bots.iter().map(|(bot, _)| scheduled(bot)).sum()),
+        amount(bots.iter().map(|(bot, _)| bot.probes_per_day()).sum()),
     );
     paragraphs([table(header, rows), LEGEND.to_owned(), total])
-}
-
-fn scheduled(bot: &BotSettings) -> f64 {
-    if bot.passive { 0.0 } else { bot.schedule.per_day() }
 }
 
 /// Whole numbers, but for the few that would round to nearly nothing.
