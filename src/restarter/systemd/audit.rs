@@ -3,7 +3,7 @@
 use super::properties::Properties;
 use crate::config::Preset;
 use crate::core::{Bytes, Policy, span};
-use crate::restarter::{Finding, Scope, Unit};
+use crate::restarter::{Finding, Scope, Unit, UnitName};
 
 /// What is wrong, and the line of a drop-in that mends it.
 type Flaw = (String, String);
@@ -22,7 +22,7 @@ pub(in crate::restarter) fn audit(
         timer(properties, policy),
     ];
     let (flaws, lines): (Vec<_>, Vec<_>) = flaws.into_iter().flatten().unzip();
-    let mut findings = Vec::new();
+    let mut findings = Vec::from_iter(alias(unit, properties));
     if !flaws.is_empty() {
         let edit = if unit.scope == Scope::User { "systemctl --user" } else { "sudo systemctl" };
         let place = unit.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
@@ -51,6 +51,14 @@ pub(in crate::restarter) fn audit(
         findings.push(Finding::Fine(format!("the settings of {unit} suit the canary")));
     }
     findings
+}
+
+fn alias(unit: &Unit, properties: &Properties) -> Option<Finding> {
+    let id = UnitName::parse(properties.text("Id")).ok().filter(|id| *id != unit.name)?;
+    Some(Finding::advice(
+        format!("{unit} is an alias, and polkit knows the unit only as {id}"),
+        format!("Under [restart], name {id} instead."),
+    ))
 }
 
 fn no_restart(properties: &Properties) -> Option<Flaw> {

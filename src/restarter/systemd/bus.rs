@@ -86,8 +86,12 @@ impl Buses {
         if reset_first {
             let _ = bus.manager.reset_failed_unit(name.to_owned()).await;
         }
+        // The signal has the unit's own name, of which ours may be an alias.
+        let path = bus.manager.load_unit(name.to_owned()).await?;
+        let properties = read(bus.all_properties(&path).await?);
         // The job may end before the call returns, so listen first.
-        let mut ended = bus.manager.receive_job_removed_with_args(&[(2, name)]).await?;
+        let of_unit = [(2, properties.text("Id"))];
+        let mut ended = bus.manager.receive_job_removed_with_args(&of_unit).await?;
         let job = bus.manager.restart_unit(name.to_owned(), mode.word().to_owned()).await?;
         while let Some(signal) = ended.next().await {
             let ended = signal.args()?;

@@ -10,7 +10,7 @@ use crate::core::{Bytes, Process, ProcessState};
 use crate::restarter::child::killed_by;
 
 /// The properties that are read, separated by commas.
-pub(super) const NAMES: &str = "LoadState,ActiveState,Job,Result,InvocationID,NRestarts,Restart,\
+pub(super) const NAMES: &str = "Id,LoadState,ActiveState,Job,Result,InvocationID,NRestarts,Restart,\
     StartLimitBurst,InactiveExitTimestamp,ActiveExitTimestampMonotonic,ExecMainStartTimestamp,\
     ExecMainStartTimestampMonotonic,ExecMainExitTimestampMonotonic,ExecMainCode,ExecMainStatus,\
     ControlGroup,MemoryCurrent,MemoryHigh,MemoryMax,RuntimeMaxUSec,TimeoutStopUSec";

@@ -112,6 +112,14 @@ fn the_audit_gives_one_drop_in_for_all_flaws_and_is_content_once_it_is_pasted() 
 }
 
 #[test]
+fn the_audit_gives_an_alias_its_units_own_name() {
+    let named = |id| audited(&format!("Id={id}, MemoryMax=3221225472"), "llm");
+    assert!(matches!(named("ceo.service")[..], [Finding::Fine(_)]));
+    let [Finding::Advice { cure, .. }] = &named("chief.service")[..] else { panic!() };
+    assert_eq!(cure, "Under [restart], name chief.service instead.");
+}
+
+#[test]
 fn likely_units_are_those_named_like_bots_and_then_those_written_by_hand() {
     assert!(rank("claude-discord.service", false).unwrap() < rank("ceo.service", true).unwrap());
     for other in ["cron.service", "certbot.service", "botcanary.service", "ssh-agent.service"] {

@@ -157,3 +157,13 @@ fn memory_is_read_without_accounting_and_an_exit_is_known_after_the_next_start()
         ("nobody.service", true)
     );
 }
+
+#[test]
+#[ignore = "runs in the guest"]
+fn a_restart_under_an_alias_sees_its_job_end() {
+    let rig = rig();
+    let chief = BotUnit::start(&rig, "chief", None, "");
+    sh("ln -s chief.service /etc/systemd/system/boss.service && systemctl daemon-reload");
+    assert_eq!(Edge::new().restart(&spec("boss", Scope::System, None)), RestartResult::Done);
+    chief.wait_for_starts(2);
+}
