@@ -62,6 +62,8 @@ pub fn client(url: &Url) -> Result<Client, Error> {
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = Client::builder()
         .user_agent(USER_AGENT)
+        // The gateway's handshake is an upgrade, which HTTP/2 does not have.
+        .http1_only()
         .redirect(redirect::Policy::none())
         .retry(reqwest::retry::never())
         .connect_timeout(CONNECT_TIMEOUT);

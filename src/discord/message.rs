@@ -33,7 +33,7 @@ pub(super) struct WireMessage {
     #[serde(default, deserialize_with = "lenient")]
     components: Value,
     #[serde(default, deserialize_with = "lenient")]
-    edited_timestamp: Option<Time>,
+    pub edited_timestamp: Option<Time>,
     #[serde(default, deserialize_with = "lenient")]
     mentions: Vec<Mentioned>,
     #[serde(default, deserialize_with = "lenient")]
@@ -87,6 +87,8 @@ impl WireMessage {
 fn append_words(part: &Value, text: &mut String) {
     match part {
         Value::Array(parts) => parts.iter().for_each(|part| append_words(part, text)),
+        // An embed of any other type is Discord's preview of a link, in a web page's words.
+        Value::Object(_) if part["type"].as_str().is_some_and(|kind| kind != "rich") => {}
         Value::Object(fields) => {
             let words = WORDS.iter().filter_map(|key| fields.get(*key)?.as_str());
             for words in words.filter(|words| !words.is_empty()) {

@@ -17,6 +17,13 @@ pub(super) fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
     Ok(serde_json::from_str(raw.get()).unwrap_or_default())
 }
 
+/// serenity's own reading drops the bits that it does not know, and Pin Messages is one of them.
+fn bits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Permissions, D::Error> {
+    let digits = <&RawValue>::deserialize(deserializer)?.get().trim_matches('"');
+    // Discord may go past 64 bits. Those that we need are below.
+    Ok(Permissions::from_bits_retain(digits.parse::<u128>().unwrap_or(0) as u64))
+}
+
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct User {
     pub id: UserId,
@@ -41,7 +48,7 @@ pub(crate) struct Application {
 impl Application {
     /// Whether the Message Content intent is switched on, if Discord says.
     pub fn reads_content(&self) -> Option<bool> {
-        // One flag is for verified applications, and the other for those in under 100 servers.
+        // One flag is for applications that passed a review, and the other for those that need none.
         self.flags.map(|flags| flags & (1 << 18 | 1 << 19) != 0)
     }
 }
@@ -84,8 +91,10 @@ pub(crate) struct Role {
     pub id: RoleId,
     #[serde(default, deserialize_with = "lenient")]
     pub name: String,
-    #[serde(default, deserialize_with = "lenient")]
+    #[serde(default, deserialize_with = "bits")]
     pub permissions: Permissions,
+    #[serde(default, deserialize_with = "lenient")]
+    pub mentionable: bool,
     #[serde(default, deserialize_with = "lenient")]
     tags: RoleTags,
 }
@@ -152,9 +161,9 @@ impl Channel {
 pub(crate) struct Overwrite {
     /// A role's id, or a member's. Ids are unique across kinds.
     pub id: RoleId,
-    #[serde(default, deserialize_with = "lenient")]
+    #[serde(default, deserialize_with = "bits")]
     pub allow: Permissions,
-    #[serde(default, deserialize_with = "lenient")]
+    #[serde(default, deserialize_with = "bits")]
     pub deny: Permissions,
 }
 

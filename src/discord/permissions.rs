@@ -2,7 +2,7 @@
 
 pub(crate) use serenity::model::Permissions;
 
-use super::model::{Channel, Guild, Member};
+use super::model::{Channel, Guild, Member, Role};
 use crate::core::words::list;
 use crate::core::{Time, UserId};
 
@@ -48,6 +48,11 @@ pub(crate) fn granted(
         granted &= Permissions::VIEW_CHANNEL | Permissions::READ_MESSAGE_HISTORY;
     }
     granted
+}
+
+/// Whether a mention of `role` notifies its members. If not, it looks the same, and is no error.
+pub(crate) fn may_ping(role: &Role, granted: Permissions) -> bool {
+    role.mentionable || granted.contains(Permissions::MENTION_EVERYONE)
 }
 
 pub(crate) fn is_timed_out(member: &Member, now: Time) -> bool {
@@ -110,6 +115,21 @@ mod tests {
         assert_eq!(lacks(member(), &[(2, SEND, 0), (3, 0, SEND)]), "", "among roles, allow wins");
         assert_eq!(lacks(member(), &[(BOT, 0, SEND), (2, SEND, 0)]), "Send Messages");
         assert_eq!(lacks(member(), &[(ADMINS, 0, SEND)]), "", "it does not hold that role");
+    }
+
+    #[test]
+    fn a_role_is_pinged_if_it_is_mentionable_or_we_may_mention_everyone() {
+        let role = |mentionable| read(json!({"id": 2, "mentionable": mentionable}));
+        assert!(may_ping(&role(true), TO_ALERT));
+        assert!(may_ping(&role(false), Permissions::MENTION_EVERYONE));
+        assert!(!may_ping(&role(false), TO_ALERT));
+    }
+
+    #[test]
+    fn bits_that_are_newer_than_our_libraries_are_kept_or_do_no_harm() {
+        let bits = 1_u128 << 70 | 1 << 51 | u128::from(VIEW);
+        let role: Role = read(json!({"id": 2, "permissions": bits.to_string()}));
+        assert_eq!(role.permissions, TO_PIN | Permissions::VIEW_CHANNEL);
     }
 
     #[test]

@@ -79,11 +79,14 @@ fn mentions(message: &Message, allowed: &Value, guild: &Guild) -> Result<Mention
     let allows = |kind: &str, id: u64| {
         parses(kind) || items(&allowed[kind]).iter().any(|one| snowflake(one) == Some(id))
     };
+    // No role here is mentionable, which is how Discord makes them.
+    let pings_all = guild.may(message.author, message.channel, permission::MENTION_EVERYONE);
     let mut found = Mentions::default();
     for text in message.displayed().chain([message.content.as_str()]) {
         for (_, [sigil, id]) in MENTION.captures_iter(text).map(|mention| mention.extract()) {
             let id = id.parse().unwrap_or(0);
-            if sigil == "&" && allows("roles", id) && guild.roles.contains_key(&RoleId(id)) {
+            let is_role = sigil == "&" && guild.roles.contains_key(&RoleId(id));
+            if is_role && pings_all && allows("roles", id) {
                 found.roles.insert(RoleId(id));
             }
             if sigil != "&" && allows("users", id) && guild.accounts.contains_key(&UserId(id)) {
@@ -92,7 +95,7 @@ fn mentions(message: &Message, allowed: &Value, guild: &Guild) -> Result<Mention
         }
         found.everyone |= (text.contains("@everyone") || text.contains("@here"))
             && parses("everyone")
-            && guild.may(message.author, message.channel, permission::MENTION_EVERYONE);
+            && pings_all;
     }
     Ok(found)
 }

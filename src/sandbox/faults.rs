@@ -37,6 +37,8 @@ pub enum Handshake {
     #[default]
     Normal,
     NoHello,
+    /// Each connection ends this way, in place of HELLO.
+    TurnAway(Disconnect),
     /// HELLO and heartbeats work, but neither READY nor RESUMED ever comes.
     NoReady,
     /// Each RESUME ends this way. IDENTIFY works.

@@ -31,8 +31,10 @@ enum Stage {
 pub async fn serve(world: Shared, mut socket: WebSocket, at_resume_url: bool) {
     let (handshake, heartbeat) =
         world.read(|world| (world.faults.handshake, world.limits.heartbeat));
-    if handshake == Handshake::NoHello {
-        return ignore(socket).await;
+    match handshake {
+        Handshake::NoHello => return ignore(socket).await,
+        Handshake::TurnAway(how) => return end(socket, how).await,
+        _ => {}
     }
     let (orders, mut queue) = mpsc::channel(QUEUE);
     let _ = orders.try_send(control(10, json!({"heartbeat_interval": heartbeat.as_millis()})));

@@ -226,7 +226,7 @@ impl World {
         name: &str,
     ) -> Result<ChannelId, Refusal> {
         self.guild.require(owner, parent, permission::START_THREADS)?;
-        self.history.get(parent, from)?;
+        let starter = self.history.get(parent, from)?.clone();
         Refusal::at_most(100, name.chars().count(), "characters of name")?;
         let id = from.thread();
         if self.guild.channels.contains_key(&id) {
@@ -242,6 +242,7 @@ impl World {
                 .may(viewer.user, id, 0)
                 .then(|| wire::with(thread, json!({"newly_created": true})))
         });
+        self.announce("MESSAGE_UPDATE", &starter);
         let notice = Message::blank(self.clock.id(), parent, owner, kind::THREAD_STARTED);
         self.publish(Message { content: name.into(), ..notice });
         Ok(id)

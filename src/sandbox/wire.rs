@@ -74,7 +74,7 @@ pub fn role(id: RoleId, role: &Role) -> Value {
         "id": id, "name": role.name, "permissions": role.permissions.to_string(),
         "position": u8::from(role.name != "@everyone"), "color": 0,
         "colors": {"primary_color": 0, "secondary_color": null, "tertiary_color": null},
-        "hoist": false, "managed": role.bot.is_some(), "mentionable": true, "icon": null,
+        "hoist": false, "managed": role.bot.is_some(), "mentionable": false, "icon": null,
         "unicode_emoji": null, "flags": 0,
     });
     match role.bot {

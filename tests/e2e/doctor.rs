@@ -53,6 +53,20 @@ fn it_tells_who_else_can_read_each_channel() {
 }
 
 #[test]
+fn it_tells_whether_the_board_can_be_pinned_and_a_role_be_paged() {
+    let (rig, _) = sound();
+    let sandbox = &rig.sandbox;
+    rig.configure(&format!("discord.operators = [{}]", sandbox.add_role("on call", 0)));
+    let advice = ["cannot pin its board", "notify nobody in the role on call"];
+    let output = rig.run(&["doctor"]).stdout;
+    assert!(!advice.iter().any(|it| output.contains(it)), "{output}");
+
+    let denied = permission::PIN | permission::MENTION_EVERYONE;
+    sandbox.overwrite(sandbox.alerts, sandbox.canary.0, permission::VIEW, denied);
+    finds(&rig, 0, &advice);
+}
+
+#[test]
 fn every_fault_in_the_server_is_listed_at_once_with_its_cure() {
     let (rig, bot) = sound();
     let sandbox = &rig.sandbox;

@@ -11,7 +11,7 @@ use crate::chat::outbox::{Batch, Next};
 use crate::chat::{access, alert};
 use crate::clock;
 use crate::core::{Level, RoleId};
-use crate::discord::Error;
+use crate::discord::{Error, permissions};
 
 /// How long a page may wait to learn which of the operators are roles.
 const ROLES_WITHIN: Duration = Duration::from_secs(3);
@@ -79,5 +79,25 @@ async fn audience(parts: &Parts, roles: &mut Option<Vec<RoleId>>) -> Audience {
             *roles = Some(server.roles.iter().map(|role| role.id).collect());
         }
     }
-    access::audience(operators, roles.as_deref(), &bots, &parts.identity)
+    let mut audience = access::audience(operators, roles.as_deref(), &bots, &parts.identity);
+    if audience.users.is_empty()
+        && let Ok(Ok(false)) = timeout(ROLES_WITHIN, reaches_a_role(parts, &audience)).await
+    {
+        tracing::warn!("no operator's role can be pinged, so the owner is: run `botcanary doctor`");
+        audience.users.push(parts.identity.owner);
+    }
+    audience
+}
+
+async fn reaches_a_role(parts: &Parts, audience: &Audience) -> Result<bool, Error> {
+    let Parts { rest, identity, .. } = parts;
+    let (server, channel, member) = tokio::try_join!(
+        rest.guild(identity.guild),
+        rest.channel(parts.channel()),
+        rest.member(identity.guild, identity.canary),
+    )?;
+    let canary = (identity.canary, &member.unwrap_or_default());
+    let granted = permissions::granted(&server, &channel, canary, clock::wall());
+    let mut roles = server.roles.iter().filter(|role| audience.roles.contains(&role.id));
+    Ok(roles.any(|role| permissions::may_ping(role, granted)))
 }

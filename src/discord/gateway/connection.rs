@@ -21,6 +21,7 @@ const INTENTS: GatewayIntents = GatewayIntents::GUILDS
     .union(GatewayIntents::GUILD_MESSAGE_TYPING)
     .union(GatewayIntents::MESSAGE_CONTENT);
 const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(50);
+const ASKED_TO_RECONNECT: &str = "Discord asked us to reconnect";
 
 mod op {
     pub const DISPATCH: u8 = 0;
@@ -102,7 +103,7 @@ impl Gateway {
                     }
                 }
                 op::HEARTBEAT => self.beat(&mut socket).await?,
-                op::RECONNECT => return Err(lost("Discord asked us to reconnect")),
+                op::RECONNECT => return Err(lost(ASKED_TO_RECONNECT)),
                 op::INVALID_SESSION => {
                     let is_resumable = frame.data() == Some(true);
                     self.session.take_if(|_| !is_resumable);
@@ -119,11 +120,15 @@ impl Gateway {
         let mut socket = socket.map_err(|why| lost(&format!("cannot open the gateway: {why}")))?;
         loop {
             let text = socket.receive().await.map_err(|closed| self.closed(closed))?;
-            if let Ok(frame @ Frame { op: op::HELLO, .. }) = serde_json::from_str(&text)
-                && let Some(Hello { heartbeat_interval }) = frame.data()
-            {
-                let interval = Duration::from_millis(heartbeat_interval as u64);
-                return Ok((socket, interval.clamp(SHORTEST_HEARTBEAT, HOUR)));
+            let Ok(frame) = serde_json::from_str::<Frame>(&text) else { continue };
+            match (frame.op, frame.data()) {
+                (op::HELLO, Some(Hello { heartbeat_interval })) => {
+                    let interval = Duration::from_millis(heartbeat_interval as u64);
+                    return Ok((socket, interval.clamp(SHORTEST_HEARTBEAT, HOUR)));
+                }
+                // It may come in place of HELLO.
+                (op::RECONNECT, _) => return Err(lost(ASKED_TO_RECONNECT)),
+                _ => {}
             }
         }
     }
@@ -179,8 +184,8 @@ impl Gateway {
     fn closed(&mut self, closed: Closed) -> End {
         match closed {
             Closed::Code(code) => {
-                // These say that the sequence number is wrong, and that the session has expired.
-                self.session.take_if(|_| matches!(code, 4007 | 4009));
+                // The session was invalidated, its sequence number is wrong, or it has expired.
+                self.session.take_if(|_| matches!(code, 4003 | 4007 | 4009));
                 let lost = || lost(&format!("the gateway closed with code {code}"));
                 Fatal::from_close(code).map_or_else(lost, End::Fatal)
             }

@@ -71,7 +71,14 @@ impl Decoder {
     /// `None` for an event that is unreadable, of no use to the core, or not from our server.
     pub fn decode(&mut self, name: &str, data: &str) -> Option<Incoming> {
         match name {
-            "MESSAGE_CREATE" | "MESSAGE_UPDATE" => self.message(parse(name, data)?),
+            "MESSAGE_CREATE" => self.message(parse(name, data)?),
+            "MESSAGE_UPDATE" => {
+                // A pin, a new thread and a link's preview send the whole message again, however
+                // old, with no time of edit. Only what we have heard from a bot is safe to repeat.
+                let wire: WireMessage = parse(name, data)?;
+                let is_known = self.authors.get(wire.id).is_some();
+                if is_known || wire.edited_timestamp.is_some() { self.message(wire) } else { None }
+            }
             "TYPING_START" | "MESSAGE_REACTION_ADD" => {
                 let WireReceipt { guild_id, user_id, channel_id, message_id } = parse(name, data)?;
                 let receipt = Receipt { user: user_id, channel: channel_id, message: message_id };
@@ -153,7 +160,11 @@ mod tests {
     }
 
     fn hear(decoder: &mut Decoder, data: &str) -> Option<Message> {
-        match decoder.decode("MESSAGE_UPDATE", data)? {
+        hear_as("MESSAGE_CREATE", decoder, data)
+    }
+
+    fn hear_as(event: &str, decoder: &mut Decoder, data: &str) -> Option<Message> {
+        match decoder.decode(event, data)? {
             Incoming::Core(Event::Message(message)) => Some(message),
             other => panic!("{other:?}"),
         }
@@ -190,6 +201,19 @@ mod tests {
     }
 
     #[test]
+    fn the_preview_of_a_link_is_not_the_bots_words() {
+        let embeds = json!([{"type": "article", "title": "a"}, {"type": "rich", "title": "b"}]);
+        assert_eq!(hear_once(json!({"embeds": embeds})).unwrap().text, "hello\nb");
+    }
+
+    #[test]
+    fn a_bots_old_message_is_news_when_it_is_edited_and_not_when_it_is_pinned() {
+        let update = |change| hear_as("MESSAGE_UPDATE", &mut Decoder::new(OURS), &message(change));
+        assert_eq!(update(json!({"pinned": true, "edited_timestamp": null})), None);
+        assert!(update(json!({"edited_timestamp": "2026-01-02T03:04:05.678000+00:00"})).is_some());
+    }
+
+    #[test]
     fn an_odd_field_does_not_cost_the_message() {
         let odd = json!({"nonce": 77, "embeds": 5, "mentions": "?", "edited_timestamp": "soon"});
         let heard = hear_once(odd).unwrap();
@@ -200,9 +224,9 @@ mod tests {
     fn an_edit_without_an_author_is_its_messages_authors() {
         let mut decoder = Decoder::new(OURS);
         let edit = json!({"id": "20", "channel_id": "10", "content": "K7Q4XD"}).to_string();
-        assert_eq!(hear(&mut decoder, &edit), None);
+        assert_eq!(hear_as("MESSAGE_UPDATE", &mut decoder, &edit), None);
         hear(&mut decoder, &message(json!({}))).unwrap();
-        let heard = hear(&mut decoder, &edit).unwrap();
+        let heard = hear_as("MESSAGE_UPDATE", &mut decoder, &edit).unwrap();
         assert_eq!((heard.author, heard.text.as_str()), (UserId(30), "K7Q4XD"));
     }
 

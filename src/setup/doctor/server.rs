@@ -58,6 +58,7 @@ pub(crate) async fn examine_server(
     }
     let mut members: Vec<_> = bots.iter().filter_map(|bot| server.bot(bot)).collect();
     members.extend(operators.iter().filter_map(|operator| server.operator(*operator)));
+    members.extend(operators.iter().filter_map(|operator| server.mute_role(*operator, alerts)));
     vec![
         Section { title: "Channels", findings: channels },
         Section { title: "Bots and operators", findings: members },
@@ -218,6 +219,21 @@ impl Server {
             )
         } else {
             lacking(lacks, name.as_str(), channel)
+        })
+    }
+
+    fn mute_role(&self, id: u64, alerts: ChannelId) -> Option<Finding> {
+        let role = self.guild.roles.iter().find(|role| role.id.0 == id && id != self.guild.id.0)?;
+        let channel = self.channels.get(&alerts)?;
+        (!permissions::may_ping(role, self.granted(self.canary, channel))).then(|| {
+            Finding::advice(
+                format!("a page would notify nobody in the role {}", excerpt(&role.name, 40)),
+                format!(
+                    "Under Server Settings, Roles, allow anyone to @mention it. Or in {}, allow \
+                     the canary to mention @everyone, @here and All Roles.",
+                    named(channel)
+                ),
+            )
         })
     }
 

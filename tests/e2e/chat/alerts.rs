@@ -39,6 +39,21 @@ async fn a_page_pings_the_operators_and_nobody_that_a_bot_names() {
 }
 
 #[tokio::test]
+async fn a_page_for_a_role_that_cannot_be_pinged_goes_to_the_owner_too() {
+    for denied in [0, permission::MENTION_EVERYONE] {
+        let rig = rig();
+        let (sandbox, role) = (&rig.sandbox, rig.sandbox.add_role("on call", 0));
+        sandbox.overwrite(sandbox.alerts, sandbox.canary.0, 0, denied);
+        rig.configure(&format!("discord.operators = [{role}]"));
+        rig.add_bot("qa", "").set(logged_out());
+        let _daemon = rig.open(&[]).await;
+        let pinged = rig.paged().await.pinged;
+        assert_eq!(pinged.roles.contains(&role), denied == 0);
+        assert_eq!(pinged.users.contains(&sandbox.owner), denied != 0);
+    }
+}
+
+#[tokio::test]
 async fn an_unproven_bot_pages_the_owner_with_its_recipe_and_a_button_to_restart_once() {
     let rig = rig();
     let claw = rig.add_bot("claw", "preset = 'openclaw'\nrestart.grace = '1m'");

@@ -151,6 +151,40 @@ async fn an_invalid_session_is_replaced_no_sooner_than_discord_allows() {
 }
 
 #[tokio::test]
+async fn a_session_that_a_close_code_calls_dead_is_not_resumed() {
+    let sessions = [4003, 4007, 4009].map(async |code| {
+        let (sandbox, rest) = connect();
+        let mut link = Link::ready(&sandbox, &rest, HOUR).await;
+        sandbox.disconnect(sandbox.canary, Disconnect::Close(code));
+        link.recovers(&sandbox).await;
+        assert_eq!(knocks(&sandbox, |knock| matches!(knock, Knock::Resume { .. })), 0, "{code}");
+    });
+    futures_util::future::join_all(sessions).await;
+}
+
+#[tokio::test]
+async fn a_request_to_reconnect_is_obeyed_even_in_place_of_hello() {
+    let (sandbox, rest) = connect();
+    sandbox.set_handshake(Handshake::TurnAway(Disconnect::Reconnect));
+    let mut link = Link::open(&sandbox, &rest, HOUR);
+    let reason = "Discord asked us to reconnect".into();
+    assert_eq!(link.news().await, LinkEvent::Lost { reason });
+    sandbox.mend();
+    link.recovers(&sandbox).await;
+}
+
+#[tokio::test]
+async fn a_thread_on_an_old_mention_does_not_mention_the_bot_again() {
+    let (sandbox, rest) = connect();
+    let (bot, person) = (sandbox.add_account("ceo"), sandbox.owner);
+    let old = sandbox.say(person, sandbox.general, &format!("<@{bot}> hello")).unwrap();
+    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
+    sandbox.start_thread(person, &old).unwrap();
+    sandbox.say(person, sandbox.general, "afterwards").unwrap();
+    assert_eq!(link.message().await.text, "afterwards");
+}
+
+#[tokio::test]
 async fn a_hello_or_a_ready_that_never_comes_is_not_waited_for_for_ever() {
     for (handshake, event) in [(Handshake::NoHello, "HELLO"), (Handshake::NoReady, "READY")] {
         let (sandbox, rest) = connect();
