@@ -13,9 +13,10 @@ look() {
 
     restarts=$(printf '%s\n' "$shown" | sed -n 's/^NRestarts=//p')
     if [ "${restarts:-0}" != 0 ]; then
-        # The id is that of systemd's message "process exited".
+        # The id is that of systemd's message "process exited". With --since, some versions
+        # count lines from the oldest unless told to go backwards.
         [ "$1" = user ] && field=USER_UNIT || field=UNIT
-        journalctl --quiet --lines=1 --since=-1h --output=export "$field=$2" \
+        journalctl --quiet --reverse --lines=1 --since=-1h --output=export "$field=$2" \
             MESSAGE_ID=98e322203f7a4ed290d09fe03c09fe15 2>/dev/null | grep -a '^EXIT_'
     fi
 
