@@ -35,6 +35,8 @@ struct Assumptions {
     outages: u32,
     /// Whether each run also turns zombie with age, around 22 hours, as its memory climbs.
     ages: bool,
+    /// Whether `working` carries a `ttl`, as `botcanary hook` writes it while the model thinks.
+    report_lapses: bool,
 }
 
 const STATED: Assumptions = Assumptions {
@@ -47,6 +49,7 @@ const STATED: Assumptions = Assumptions {
     tasks_are_asked_for: false,
     outages: 1,
     ages: false,
+    report_lapses: true,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -190,6 +193,7 @@ fn play(policy: Policy, assumed: Assumptions, seed: u64) -> Figures {
     let mut world = World::new(world::settings("", &files), seed);
     let dice = &mut fastrand::Rng::with_seed(seed);
     let outage = |dice: &mut fastrand::Rng| log_normal(dice, time("40m"), 0.5);
+    world.units.iter_mut().for_each(|unit| unit.report_lapses = assumed.report_lapses);
     (0..BOTS).for_each(|bot| script_bot(&mut world, dice, bot, assumed));
     for provider in 0..2 {
         at_random(&mut world, dice, YEAR / (18 * assumed.outages), move |world, dice| {
@@ -286,6 +290,7 @@ fn main() {
     ];
     compare("Zombies also come with age", Assumptions { ages: true, ..STATED }, &recycling, seed);
     let variations = [
+        ("The report has no ttl", Assumptions { report_lapses: false, ..STATED }),
         ("Every zombie types", Assumptions { silent: 1.0, ..STATED }),
         ("A zombie a day", Assumptions { zombie_every: time("1d"), ..STATED }),
         ("24 tasks a day", Assumptions { tasks_a_day: 24, ..STATED }),

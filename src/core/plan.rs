@@ -55,7 +55,8 @@ pub(super) struct Plan {
     /// When a probe last went out, or was skipped.
     pub last_turn: Time,
     /// Scheduled probes in a row that real output stood in for.
-    pub skipped: u32,
+    skipped: u32,
+    last_sent: Time,
     last_recheck: Option<Time>,
     last_for_mention: Option<Time>,
     /// The day, and how much of its allowance is spent.
@@ -124,9 +125,28 @@ impl Plan {
         if !matches!(purpose, Purpose::Scheduled | Purpose::Manual) {
             self.spent = (day(now), self.spent_today(now).saturating_add(1));
         }
-        self.skipped = 0;
+        (self.skipped, self.last_sent) = (0, now);
         self.pass(bot, purpose, now);
         self.extra = None;
+    }
+
+    /// Real output at `output` stands in for the probe that is due. An `every` schedule counts on
+    /// from the output, so that no bot goes longer than `every` without a sign of work.
+    pub fn stand_in(&mut self, bot: &BotSettings, output: Time, now: Time) {
+        self.pass(bot, Purpose::Scheduled, now);
+        self.skipped += 1;
+        if let Schedule::Every(gap) = bot.schedule {
+            self.scheduled =
+                Some((output + gap).min(self.last_sent + gap.saturating_mul(MOST_SKIPPED + 1)));
+        }
+    }
+
+    /// Whether real output may stand in once more.
+    pub fn may_skip(&self, bot: &BotSettings, now: Time) -> bool {
+        match bot.schedule {
+            Schedule::Every(gap) => now < self.last_sent + gap.saturating_mul(MOST_SKIPPED + 1),
+            Schedule::Cron(_) => self.skipped < MOST_SKIPPED,
+        }
     }
 
     /// The probe that was due is dealt with, whether it went out or not.
@@ -148,7 +168,13 @@ impl Plan {
                 .into_iter()
                 .flatten(),
         );
-        jump.carry(self.extra.as_mut().map(|(at, _)| at).into_iter().chain([&mut self.last_turn]));
+        jump.carry(
+            self.extra
+                .as_mut()
+                .map(|(at, _)| at)
+                .into_iter()
+                .chain([&mut self.last_turn, &mut self.last_sent]),
+        );
         if let Some(first) = self.scheduled {
             self.start(bot, now, first);
         }

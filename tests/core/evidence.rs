@@ -188,3 +188,11 @@ fn a_hold_of_no_length_with_no_trial_to_make_comes_to_rest() {
     world.pass("3h");
     assert_eq!(world.page_kinds(), [AlertKind::Fleet]);
 }
+
+#[test]
+fn a_bot_that_has_spoken_is_probed_one_gap_after_it_did() {
+    let mut world = World::proven(&[("ceo", "")]);
+    world.pass("4m");
+    world.says(0, GENERAL, "Done.");
+    assert!(about(world.within("1h", |world| world.store.probes.len() == 2), "30m 5s"));
+}

@@ -24,7 +24,6 @@ use super::canary::Canary;
 use super::link::Jump;
 use super::memory::Kept;
 use super::pages::Trouble;
-use super::plan::MOST_SKIPPED;
 use super::{
     BotName, Control, HOUR, Policy, Purpose, RestartRecord, ServiceName, ServiceSettings, Time,
     Trigger, Verdict,
@@ -202,9 +201,8 @@ impl Service {
             self.memory.busy_since.get_or_insert(now);
             bot.plan.pass(&bot.settings, purpose, now);
             bot.plan.scheduled = bot.plan.scheduled.map(|next| next.min(until));
-        } else if purpose == Purpose::Scheduled && bot.output_stands_in() {
-            bot.plan.skipped += 1;
-            bot.plan.pass(&bot.settings, purpose, now);
+        } else if let Some(output) = bot.stand_in(now).filter(|_| purpose == Purpose::Scheduled) {
+            bot.plan.stand_in(&bot.settings, output, now);
         } else if purpose == Purpose::Scheduled
             || !optional
             || bot.plan.can_afford(&bot.settings, now)
@@ -270,10 +268,9 @@ impl Service {
 
 impl Bot {
     /// Real output since its last turn spares it a scheduled probe, if all was well before.
-    fn output_stands_in(&self) -> bool {
-        self.plan.skipped < MOST_SKIPPED
-            && self.current_answer().is_some()
-            && self.traffic.last_output > Some(self.plan.last_turn)
+    fn stand_in(&self, now: Time) -> Option<Time> {
+        let spared = self.plan.may_skip(&self.settings, now) && self.current_answer().is_some();
+        self.traffic.last_output.filter(|output| spared && *output > self.plan.last_turn)
     }
 
     /// A scheduled probe is recorded as void, so that history shows the gap. A person's waits a

@@ -22,6 +22,8 @@ pub struct Unit {
     /// A line in `report_file` that stands until it is removed, and when it was written. Without
     /// one, the file follows what the agents do, as their hooks would make it.
     pub report: Option<(&'static str, Time)>,
+    /// Whether its `working` lapses 15 minutes after its agent hangs, as our hook's does.
+    pub report_lapses: bool,
     pub unreachable: bool,
     pub refuses_restarts: bool,
     /// The starts that its supervisor made by itself.
@@ -43,6 +45,7 @@ impl Unit {
             start_takes: time("20s"),
             memory: Box::new(|_| Bytes(270 << 20)),
             report: None,
+            report_lapses: false,
             unreachable: false,
             refuses_restarts: false,
             restarts: 0,
@@ -116,8 +119,13 @@ impl World {
         let report = (unit.reports && !unit.unreachable).then(|| {
             let agents = || self.agents.iter().filter(|agent| agent.unit == index);
             let trouble = agents().find_map(|agent| Some(agent.outside.last()?.1));
-            let activity = if agents().any(super::Agent::is_working) { "working" } else { "idle" };
-            let (text, written) = unit.report.unwrap_or((trouble.unwrap_or(activity), self.now));
+            let (activity, written) = match agents().find(|agent| agent.is_working()) {
+                None => ("idle", self.now),
+                Some(_) if !unit.report_lapses => ("working", self.now),
+                Some(agent) => ("working ttl=15m", agent.zombie_since.unwrap_or(self.now)),
+            };
+            let by_itself = trouble.map_or((activity, written), |trouble| (trouble, self.now));
+            let (text, written) = unit.report.unwrap_or(by_itself);
             ReportFile { text: text.to_owned(), age: self.now.since(written) }
         });
         Inspection { process, report }
