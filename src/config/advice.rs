@@ -9,6 +9,7 @@ use super::limits;
 use super::remark::{Place, Remarks};
 use crate::core::words::count;
 use crate::core::{BotSettings, Cause, ChannelId, HOUR, MINUTE, span};
+use crate::discord::usable_rate;
 
 pub(super) fn on_bot(file: &BotFile, remarks: &Remarks) {
     let warn = |applies: bool, keys: &[&str], text: &str| {
@@ -165,12 +166,17 @@ fn on_policy(file: &BotFile, warn: impl Fn(bool, &[&str], &str)) {
 }
 
 /// Warns of schedules that ask for more than Discord allows.
-pub(super) fn on_rates(bots: &[Arc<BotSettings>], main: &Place, remarks: &Remarks) {
+pub(super) fn on_rates(
+    bots: &[Arc<BotSettings>],
+    per_second: u32,
+    main: &Place,
+    remarks: &Remarks,
+) {
     let mut channels: BTreeMap<ChannelId, (usize, f64)> = BTreeMap::new();
     for bot in bots.iter().filter(|bot| !bot.passive) {
-        let (bots, per_second) = channels.entry(bot.channel).or_default();
+        let (bots, rate) = channels.entry(bot.channel).or_default();
         *bots += 1;
-        *per_second += 1.0 / bot.schedule.gap().as_secs_f64();
+        *rate += 1.0 / bot.schedule.gap().as_secs_f64();
     }
     // Sixty sixtieths add up to a hair over one.
     let exceeds = |rate: f64, limit: f64| rate > limit * (1.0 + 1e-9);
@@ -186,12 +192,12 @@ pub(super) fn on_rates(bots: &[Arc<BotSettings>], main: &Place, remarks: &Remark
         }
     }
     let rate = channels.values().map(|(_, rate)| rate).sum();
-    if exceeds(rate, limits::REQUESTS_PER_SECOND) {
+    if exceeds(rate, usable_rate(per_second)) {
         let text = format!(
-            "the schedules add up to {rate:.1} probes a second, and Discord's rate limit is {} \
-             requests, so probes will fall behind: probe less often, or split the fleet between \
-             canaries with a token each",
-            limits::REQUESTS_PER_SECOND
+            "the schedules add up to {rate:.1} probes a second, and within Discord's rate limit of \
+             {per_second} requests the canary sends {:.1}, so probes will fall behind: probe less \
+             often, or split the fleet between canaries with a token each",
+            usable_rate(per_second)
         );
         remarks.warn(main, text);
     }

@@ -32,6 +32,7 @@ impl Config {
                 "operators": discord.operators.iter().map(u64::to_string).collect::<Vec<_>>(),
                 "api_url": discord.api_url.as_str(),
                 "ready_timeout_ms": ms(discord.ready_timeout),
+                "requests_per_second": discord.requests_per_second,
             },
             "fleet": { "hold_ms": ms(fleet.hold), "spacing_ms": ms(fleet.spacing) },
             "notify": {

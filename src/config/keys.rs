@@ -16,7 +16,7 @@ pub(super) const MAIN: Keys = Keys {
 };
 pub(super) const DISCORD: Keys = Keys {
     home: "under [discord] in botcanary.toml",
-    names: "channel alerts operators token_file api_url ready_timeout",
+    names: "channel alerts operators token_file api_url ready_timeout requests_per_second",
 };
 pub(super) const FLEET: Keys =
     Keys { home: "under [fleet] in botcanary.toml", names: "hold spacing" };

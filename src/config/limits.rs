@@ -22,10 +22,9 @@ pub(super) const PATTERNS: usize = 5_000;
 pub(super) const COMPILED_BYTES: usize = 1 << 20;
 pub(super) const FAILURES: RangeInclusive<u32> = 1..=100;
 pub(super) const BUDGET: RangeInclusive<u32> = 0..=10_000;
+pub(super) const REQUESTS_PER_SECOND: RangeInclusive<u32> = 1..=10_000;
 pub(super) const SHORTEST: Duration = Duration::from_millis(100);
 pub(super) const LONGEST: Duration = DAY.saturating_mul(3_660);
 
 /// Discord lets an account post five messages in five seconds in one channel.
 pub(super) const CHANNEL_PACE: Duration = Duration::from_secs(1);
-/// Discord's limit for one account, over all channels.
-pub(super) const REQUESTS_PER_SECOND: f64 = 50.0;

@@ -89,9 +89,9 @@ fn read(
     let roster =
         read_bots(&files, &defaults, discord.as_ref().map(|discord| discord.channel), &reading);
     let (bots, bot_places): (Vec<_>, _) = roster.bots.into_iter().unzip();
-    advice::on_rates(&bots, &source.place, remarks);
 
     let discord = discord?;
+    advice::on_rates(&bots, discord.requests_per_second, &source.place, remarks);
     let token = TokenSource::find(environment, discord.token_file.as_deref());
     advise_on_token(&token, discord.token_file.as_deref(), remarks);
     let policies = roster.services.values().map(|service| service.settings.clone()).collect();

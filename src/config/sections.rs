@@ -11,8 +11,9 @@ use super::id::{self, Kind};
 use super::quantity::{duration, wait};
 use super::reading::Reading;
 use super::table::Table;
-use super::{keys, token, value};
+use super::{keys, limits, token, value};
 use crate::core::{ChannelId, MINUTE};
+use crate::discord::REQUESTS_PER_SECOND;
 use crate::http::is_loopback;
 use crate::secret::Secret;
 
@@ -25,6 +26,7 @@ pub struct Discord {
     /// Its path does not end in a slash, unless it is nothing else.
     pub api_url: Url,
     pub ready_timeout: Duration,
+    pub requests_per_second: u32,
     pub token_file: Option<PathBuf>,
 }
 
@@ -69,6 +71,9 @@ impl Discord {
             .get("api_url", |url| Self::parse_api_url(&value::text(url)?))
             .or_else(|| Url::parse(Self::API_URL).ok())?;
         let ready_timeout = table.get("ready_timeout", duration).unwrap_or(Duration::from_secs(30));
+        let requests_per_second = table
+            .get("requests_per_second", |value| value::count(value, limits::REQUESTS_PER_SECOND))
+            .unwrap_or(REQUESTS_PER_SECOND);
         let token_file = table.get("token_file", token_file);
         let token_file = token_file.map(|path| reading.environment.resolve(&path, table.folder()));
 
@@ -92,7 +97,22 @@ impl Discord {
                  again and again",
             );
         }
-        Some(Self { channel: channel?, alerts, operators, api_url, ready_timeout, token_file })
+        if requests_per_second > REQUESTS_PER_SECOND {
+            table.warn(
+                "requests_per_second",
+                "unless Discord has raised this token's limit, it refuses all but 50 requests \
+                 a second, and bans an address that is refused too often",
+            );
+        }
+        Some(Self {
+            channel: channel?,
+            alerts,
+            operators,
+            api_url,
+            ready_timeout,
+            requests_per_second,
+            token_file,
+        })
     }
 }
 

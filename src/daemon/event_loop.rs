@@ -65,7 +65,8 @@ impl Daemon {
             Ok(saved) => (saved, Ok(())),
             Err(error) => (Saved::default(), Err(error.to_string())),
         };
-        let rest = Rest::new(&config.discord.api_url, &token)?;
+        let rest =
+            Rest::paced(&config.discord.api_url, &token, config.discord.requests_per_second)?;
         let link = Link::start(rest.clone(), &config);
         let journal = Journal::new(store.clone(), config.discord.ready_timeout);
         let fleet = Fleet::new(config, token, &saved, mode);

@@ -192,6 +192,10 @@ fn keep_what_is_in_use(old: &Config, new: &mut Config) -> Vec<&'static str> {
             "`discord.ready_timeout`",
             keep(&old.discord.ready_timeout, &mut new.discord.ready_timeout),
         ),
+        (
+            "`discord.requests_per_second`",
+            keep(&old.discord.requests_per_second, &mut new.discord.requests_per_second),
+        ),
         ("`metrics.listen`", keep(&old.metrics, &mut new.metrics)),
     ];
     keys.into_iter().filter_map(|(key, differed)| differed.then_some(key)).collect()

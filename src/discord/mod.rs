@@ -12,6 +12,7 @@ mod rest;
 mod transport;
 
 pub use audit::Auditor;
+pub(crate) use brake::{REQUESTS_PER_SECOND, usable_rate};
 pub use error::{Error, Fatal};
 #[cfg(any(test, fuzzing))]
 pub(crate) use gateway::decode::Decoder;

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use twilight_http_ratelimiting::Method;
 use url::Url;
 
-use super::Error;
 use super::message::WireMessage;
 use super::model::{Application, Channel, GatewayInfo, Guild, Member, User};
 use super::transport::{File, Lane, Request, Transport};
+use super::{Error, REQUESTS_PER_SECOND};
 use crate::core::words::excerpt;
 use crate::core::{ChannelId, GuildId, Mention, MessageId, UserId};
 use crate::encode::url_segment;
@@ -30,7 +30,12 @@ pub struct Rest {
 
 impl Rest {
     pub fn new(api_url: &Url, token: &Secret) -> Result<Self, Error> {
-        let transport = Arc::new(Transport::new(api_url, token)?);
+        Self::paced(api_url, token, REQUESTS_PER_SECOND)
+    }
+
+    /// For a token whose global limit is not the usual one.
+    pub(crate) fn paced(api_url: &Url, token: &Secret, per_second: u32) -> Result<Self, Error> {
+        let transport = Arc::new(Transport::new(api_url, token, per_second)?);
         Ok(Self { transport, latest_mention: Arc::default() })
     }
 

@@ -13,7 +13,7 @@ use twilight_http_ratelimiting::{Endpoint, Method, Permit, RateLimitHeaders, Rat
 use url::Url;
 
 use super::Error;
-use super::brake::Brake;
+use super::brake::{Brake, Line};
 use super::model::lenient;
 use crate::core::HOUR;
 use crate::core::words::excerpt;
@@ -84,6 +84,7 @@ pub(super) struct Transport {
     /// Made at the first request, because it needs a runtime.
     buckets: OnceLock<RateLimiter>,
     brake: Mutex<Brake>,
+    line: Line,
 }
 
 /// Discord's JSON for an error.
@@ -98,13 +99,14 @@ struct Refusal {
 }
 
 impl Transport {
-    pub fn new(base: &Url, token: &Secret) -> Result<Self, Error> {
+    pub fn new(base: &Url, token: &Secret, per_second: u32) -> Result<Self, Error> {
         Ok(Self {
             base: base.clone(),
             token: token.clone(),
             client: http::client(base)?,
             buckets: OnceLock::new(),
-            brake: Mutex::default(),
+            brake: Mutex::new(Brake::new(per_second)),
+            line: Line::default(),
         })
     }
 
@@ -143,6 +145,7 @@ impl Transport {
             let buckets = self.buckets.get_or_init(|| RateLimiter::new(u16::MAX));
             let endpoint = Endpoint { method: request.method, path: route.clone() };
             permit = Some(buckets.acquire(endpoint).await);
+            let _first = self.line.reach_front(request.method == Method::Get).await;
             while let Err(later) = { self.brake().take_turn(Instant::now()) } {
                 sleep_until(later).await;
             }

@@ -29,6 +29,7 @@ fn an_unwise_setting_draws_one_warning_at_its_line() {
         (unit("on = ['context']").main("defaults.preset = 'hermes'"), "unless `fresh` is set"),
         (ceo("").discord("api_url = 'http://proxy.example/v10'"), "unencrypted"),
         (ceo("").discord("ready_timeout = '1s'"), "reconnect again and again"),
+        (ceo("").discord("requests_per_second = 51"), "unless Discord has raised"),
         (ceo("").discord("token_file = 'token'"), "cannot be found"),
         (ceo("").main("retention = '1d'"), "weekly digest"),
         (
@@ -78,6 +79,8 @@ fn more_probes_than_one_channel_takes_draw_a_warning() {
 
 #[test]
 fn more_probes_than_one_token_takes_draw_a_warning() {
-    assert_eq!(fleet(50, 50, "every = '1s'"), "");
-    says(fleet(51, 51, "every = '1s'"), "add up to 51.0 probes a second");
+    assert_eq!(fleet(45, 45, "every = '1s'"), "");
+    says(fleet(46, 46, "every = '1s'"), "add up to 46.0 probes a second");
+    let shared = ceo("preset = 'plain'\nevery = '1s'").discord("requests_per_second = 1");
+    says(shared.warnings(), "the canary sends 0.9");
 }
