@@ -1,0 +1,64 @@
+//! A canary and its scripted bots, which are named `bot0` and so on.
+
+use botcanary::core::{Outcome, ProbeRecord};
+use botcanary::sandbox::{Behaviour, Bot, Limits};
+use botcanary::store::{self, Reader};
+
+use crate::support::{Process, Rig};
+
+pub struct Fleet {
+    pub rig: Rig,
+    bots: Vec<Bot>,
+}
+
+impl Fleet {
+    /// Discord's limits and the product's defaults, not a rehearsal's, with `toml` laid over them.
+    pub fn new(bots: usize, channels: usize, toml: &str) -> Self {
+        let rig = Rig::new();
+        let sandbox = &rig.sandbox;
+        sandbox.set_limits(Limits::DISCORD);
+        let (probes, alerts, api_url) = (sandbox.probes, sandbox.alerts, sandbox.api_url());
+        let discord = format!("channel = {probes}\nalerts = {alerts}\napi_url = {api_url:?}");
+        rig.write("config/botcanary.toml", format!("state = '../state'\n[discord]\n{discord}"));
+        rig.configure(toml);
+        let channels: Vec<_> =
+            (0..channels).map(|number| sandbox.add_channel(&format!("probes{number}"))).collect();
+        let bots = (0..bots).zip(channels.iter().cycle()).map(|(number, channel)| {
+            rig.add_bot(&format!("bot{number}"), &format!("channel = {channel}"))
+        });
+        Self { bots: bots.collect(), rig }
+    }
+
+    /// They type and never answer, and no restart mends them.
+    pub fn hang_a_tenth(&self) {
+        let mut bots: Vec<_> = self.bots.iter().collect();
+        fastrand::Rng::with_seed(1).shuffle(&mut bots);
+        for bot in &bots[..bots.len().div_ceil(10)] {
+            bot.set(Behaviour::Silent).set_after_restart(Behaviour::Silent);
+        }
+    }
+
+    /// How many responses of the sandbox have had this status.
+    pub fn responses(&self, status: u16) -> u64 {
+        self.rig.sandbox.statuses().get(&status).copied().unwrap_or_default()
+    }
+
+    /// Stops the daemon, and gives each bot's stored probes, oldest first.
+    pub fn stop(&self, mut daemon: Process) -> Vec<Vec<ProbeRecord>> {
+        daemon.stop().success();
+        let reader = Reader::open(&self.rig.path("state")).unwrap();
+        let probes = |bot: &Bot| {
+            let latest = reader.latest_probes(&bot.name.as_str().into(), &store::ever(), u16::MAX);
+            latest.unwrap().into_iter().rev().collect()
+        };
+        self.bots.iter().map(probes).collect()
+    }
+}
+
+/// Those that were open when the benchmark stopped the daemon do not count.
+pub fn voids(probes: &[Vec<ProbeRecord>]) -> usize {
+    let was_open = |probe: &ProbeRecord| {
+        probe.detail.as_ref().is_some_and(|detail| detail.contains("the canary stopped"))
+    };
+    probes.iter().flatten().filter(|it| it.outcome == Outcome::Void && !was_open(it)).count()
+}

@@ -1,0 +1,72 @@
+//! The schedule of 1,000 targets, each due once a minute, after a tenth of them have hung.
+
+use std::ops::Range;
+use std::thread::sleep;
+use std::time::Duration;
+
+use botcanary::clock;
+use botcanary::core::{MINUTE, ProbeRecord, Time};
+use botcanary::sandbox::{Limits, Rate};
+
+use crate::fleet::{Fleet, voids};
+use crate::peers::{Peer, TARGETS};
+use crate::table::Row;
+use crate::{WARM_UP, WINDOW};
+
+const ON_TIME: Duration = Duration::from_secs(1);
+
+/// Discord does not publish the limit of any route, and the audit of a miss depends on it.
+const ROUTES: [(&str, Rate); 2] = [
+    ("schedule with a tenth hung; 5 requests a second on a route", five_in(1)),
+    ("the same, with 5 requests in 5 s on every route", five_in(5)),
+];
+
+const fn five_in(seconds: u64) -> Rate {
+    Rate { requests: 5, per: Duration::from_secs(seconds) }
+}
+
+pub fn run() -> Vec<Row> {
+    let canaries = ROUTES.map(|(figure, route)| {
+        let fleet = Fleet::new(TARGETS, 50, "defaults = { every = '1m', timeout = '15s' }");
+        fleet.rig.sandbox.set_limits(Limits { route, ..Limits::DISCORD });
+        (figure, fleet.rig.start(), fleet)
+    });
+    let monit = Peer::monit(MINUTE);
+    sleep(WARM_UP);
+    canaries.iter().for_each(|(.., fleet)| fleet.hang_a_tenth());
+    monit.hang_a_tenth();
+    let (began, earlier) = (clock::wall(), monit.checks());
+    sleep(WINDOW);
+    let (window, made) = (began..clock::wall(), monit.checks() - earlier);
+    let due = WINDOW.div_duration_f64(MINUTE) * TARGETS as f64;
+
+    let rows = canaries.map(|(figure, daemon, fleet)| {
+        let (probes, refused) = (fleet.stop(daemon), fleet.responses(429));
+        let mut delays: Vec<_> = probes.iter().flat_map(|probes| delays(probes, &window)).collect();
+        delays.sort();
+        let (all, voids) = (delays.len(), voids(&probes));
+        let on_time = delays.partition_point(|delay| *delay <= ON_TIME) as f64 * 100.0 / all as f64;
+        let ours = format!(
+            "{on_time:.1}% of {all} probes within 1 s, 99% within {:?}; {refused} × 429; {voids} void",
+            delays[all * 99 / 100]
+        );
+        Row::new(figure, ours, "99% within 1 s of plan; no 429", on_time >= 99.0 && refused == 0)
+            .beside(format!("monit made {made} of {due:.0} checks"))
+    });
+    rows.into()
+}
+
+/// From each probe's plan to the sandbox's timestamp on its message. A probe was due when the
+/// canary chose to send it, or a minute after the one before, whichever came first. One that is
+/// overdue at the end counts as late, whether or not the canary has begun it.
+fn delays(probes: &[ProbeRecord], window: &Range<Time>) -> Vec<Duration> {
+    let mut due = probes.first().expect("each bot is probed").sent_at;
+    let mut turns = Vec::new();
+    for probe in probes {
+        turns.push((due.min(probe.sent_at), probe.posted.map(|it| it.message.created())));
+        due = probe.sent_at + MINUTE;
+    }
+    turns.push((due, None));
+    turns.retain(|(planned, _)| (window.start..window.end - ON_TIME).contains(planned));
+    turns.iter().map(|(planned, posted)| posted.unwrap_or(window.end).since(*planned)).collect()
+}

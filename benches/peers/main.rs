@@ -1,0 +1,68 @@
+//! The release binary beside `prometheus-blackbox-exporter` and `monit`, on loopback, on Linux.
+//!
+//! `cargo bench --bench peers` takes about six minutes and 2 GB of disk. A scenario's name after
+//! `--` runs that one alone. `docs/benchmarks.md` has the method.
+
+mod fleet;
+mod flood;
+mod hung;
+mod idle;
+mod peers;
+mod soak;
+mod steady;
+mod store;
+#[path = "../../tests/support/mod.rs"]
+pub mod support;
+mod table;
+mod usage;
+
+use std::process::ExitCode;
+use std::thread;
+use std::time::Duration;
+
+use table::Row;
+
+/// Long enough for the first probe of each of 1,000 bots to go out.
+const WARM_UP: Duration = Duration::from_secs(30);
+const WINDOW: Duration = Duration::from_secs(120);
+
+type Scenario = (&'static str, fn() -> Vec<Row>);
+
+/// The scenarios of a round run side by side. Those of the first use a small part of one core
+/// between them, and the soak measures only memory. The store's commands are timed alone.
+const ROUNDS: [&[Scenario]; 3] = [
+    &[("steady", steady::run), ("hung", hung::run), ("idle", idle::run), ("flood", flood::run)],
+    &[("soak", soak::run), ("store", store::fill)],
+    &[("store", store::time)],
+];
+
+fn main() -> ExitCode {
+    let filters: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let mut names: Vec<_> = ROUNDS.concat().into_iter().map(|(name, _)| name).collect();
+    names.dedup();
+    if let Some(unknown) = filters.iter().find(|filter| !names.contains(&filter.as_str())) {
+        eprintln!("there is no scenario named {unknown}: choose from {}", names.join(", "));
+        return ExitCode::FAILURE;
+    }
+    let is_wanted = |name: &str| filters.is_empty() || filters.iter().any(|filter| filter == name);
+    if (is_wanted("steady") || is_wanted("hung"))
+        && let Err(advice) = peers::require()
+    {
+        eprintln!("{advice}");
+        return ExitCode::FAILURE;
+    }
+
+    let mut rows = Vec::new();
+    for round in ROUNDS {
+        let start = |&(name, run): &Scenario| {
+            eprintln!("running {name}");
+            thread::Builder::new().name(name.into()).spawn(run).unwrap()
+        };
+        let running: Vec<_> = round.iter().filter(|(name, _)| is_wanted(name)).map(start).collect();
+        // All are joined before a panic is passed on, so that each ends the processes it started.
+        let ended: Vec<_> = running.into_iter().map(thread::JoinHandle::join).collect();
+        rows.extend(ended.into_iter().flat_map(Result::unwrap));
+    }
+    table::print(&rows);
+    ExitCode::SUCCESS
+}

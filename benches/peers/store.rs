@@ -1,0 +1,54 @@
+//! How long the commands that read the store take as it grows, with no daemon to ask.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use crate::fleet::Fleet;
+use crate::support::history;
+use crate::table::Row;
+
+const BOTS: usize = 100;
+const QUICK: Duration = Duration::from_millis(300);
+
+/// Filled in one round, and timed in the next.
+static FLEETS: Mutex<Vec<Fleet>> = Mutex::new(Vec::new());
+
+pub fn fill() -> Vec<Row> {
+    let fleets = [1_000_000, 10_000_000].map(|probes| {
+        let fleet = Fleet::new(BOTS, 2, "");
+        history::fill(&fleet.rig.path("state"), BOTS as u64, probes);
+        fleet
+    });
+    FLEETS.lock().unwrap().extend(fleets);
+    Vec::new()
+}
+
+pub fn time() -> Vec<Row> {
+    let fleets = std::mem::take(&mut *FLEETS.lock().unwrap());
+    let row = |figure, args: &[&str]| {
+        let [small, large] = [0, 1].map(|size| median_time(&fleets[size], args));
+        let ours = format!("{small:.0?} and {large:.0?}");
+        let is_met = small.max(large) < QUICK && large <= small.mul_f64(1.2);
+        Row::new(figure, ours, "under 300 ms; no slower (within 20%)", is_met)
+    };
+    vec![
+        row("`status` at 1 and 10 million probes", &["status"]),
+        row("`history --chart`, 24 hours, likewise", &["history", "bot0", "--chart=chart.png"]),
+        row(
+            "`history --chart`, 90 days, likewise",
+            &["history", "bot0", "--chart=chart.png", "--range=90d"],
+        ),
+    ]
+}
+
+/// Of the whole process, from its start to its end.
+fn median_time(fleet: &Fleet, args: &[&str]) -> Duration {
+    let mut times = [(); 21].map(|()| {
+        let began = Instant::now();
+        let output = fleet.rig.command(args).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        began.elapsed()
+    });
+    times.sort();
+    times[times.len() / 2]
+}
