@@ -115,6 +115,12 @@ impl Rig {
         let mut command = self.program(BINARY);
         command.args(args).env("BOTCANARY_CONFIG", self.path(CONFIG));
         command.env("DISCORD_TOKEN", self.sandbox.token());
+        // Only the guest's systemd is there to be talked to.
+        if std::env::var_os("BOTCANARY_GUEST").is_none() {
+            let nowhere = format!("unix:path={}", self.path("no-bus").display());
+            command.env("DBUS_SYSTEM_BUS_ADDRESS", &nowhere);
+            command.env("DBUS_SESSION_BUS_ADDRESS", &nowhere);
+        }
         command
     }
 
