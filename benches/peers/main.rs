@@ -1,6 +1,6 @@
 //! The release binary beside `prometheus-blackbox-exporter` and `monit`, on loopback, on Linux.
 //!
-//! `cargo bench --bench peers` takes about six minutes and 2 GB of disk. A scenario's name after
+//! `cargo bench --bench peers` takes about seven minutes and 2 GB of disk. A scenario's name after
 //! `--` runs that one alone. `docs/benchmarks.md` has the method.
 
 mod fleet;
@@ -52,17 +52,14 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
 
-    let mut rows = Vec::new();
+    println!("{}", table::HEAD);
     for round in ROUNDS {
-        let start = |&(name, run): &Scenario| {
-            eprintln!("running {name}");
-            thread::Builder::new().name(name.into()).spawn(run).unwrap()
-        };
+        let start =
+            |&(name, run): &Scenario| thread::Builder::new().name(name.into()).spawn(run).unwrap();
         let running: Vec<_> = round.iter().filter(|(name, _)| is_wanted(name)).map(start).collect();
         // All are joined before a panic is passed on, so that each ends the processes it started.
         let ended: Vec<_> = running.into_iter().map(thread::JoinHandle::join).collect();
-        rows.extend(ended.into_iter().flat_map(Result::unwrap));
+        ended.into_iter().flat_map(Result::unwrap).for_each(|row| println!("{row}"));
     }
-    table::print(&rows);
     ExitCode::SUCCESS
 }

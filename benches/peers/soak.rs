@@ -24,8 +24,8 @@ pub fn run() -> Vec<Row> {
     let sandbox = &fleet.rig.sandbox;
     sandbox.set_limits(Limits { global: LIFTED, route: LIFTED, ..Limits::DISCORD });
     let daemon = fleet.rig.start();
-    // A few of the responses are not to probes.
-    let [warm, soaked] = [WARM, WARM + PROBES + 100].map(|wanted| {
+    // Each bot may have a probe open at the stop, and a few responses are not to probes.
+    let [warm, soaked] = [WARM, WARM + PROBES + 1_100].map(|wanted| {
         wait_within(10 * MINUTE, "the probes", || {
             let served = fleet.responses(200);
             (served >= wanted).then(|| Usage::of(&daemon)).ok_or(format!("{served} so far"))

@@ -1,5 +1,9 @@
 //! The result, as Markdown.
 
+use std::fmt;
+
+pub const HEAD: &str = "| figure | botcanary | peers | aim | met |\n|---|---|---|---|---|";
+
 pub struct Row {
     pub figure: &'static str,
     pub ours: String,
@@ -19,10 +23,10 @@ impl Row {
     }
 }
 
-pub fn print(rows: &[Row]) {
-    println!("| figure | botcanary | peers | aim | met |\n|---|---|---|---|---|");
-    for Row { figure, ours, peers, aim, is_met } in rows {
+impl fmt::Display for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { figure, ours, peers, aim, is_met } = self;
         let verdict = if *is_met { "yes" } else { "**no**" };
-        println!("| {figure} | {ours} | {peers} | {aim} | {verdict} |");
+        write!(f, "| {figure} | {ours} | {peers} | {aim} | {verdict} |")
     }
 }
