@@ -176,6 +176,8 @@ fn plain_probe(world: &mut World, bot: usize, timeouts: u32) {
 
 struct Figures {
     zombie_minutes: u64,
+    /// Those in which the bot had quota and a provider, so that a restart would have brought it back.
+    curable_minutes: u64,
     killed: u32,
     turns: u32,
     restarts: u32,
@@ -215,13 +217,19 @@ fn play(policy: Policy, assumed: Assumptions, seed: u64) -> Figures {
         Policy::PlainProber => (0..BOTS).for_each(|bot| plain_probe(&mut world, bot, 0)),
         Policy::Canary(_) => world.start_canary(),
     }
-    world.run(YEAR);
+    let mut curable_minutes = 0;
+    for _ in 0..YEAR.as_secs() / 60 {
+        world.run(Duration::from_mins(1));
+        let zombies = world.agents.iter().filter(|agent| agent.zombie_since.is_some());
+        curable_minutes += zombies.filter(|agent| agent.outside.is_empty()).count() as u64;
+    }
 
     let tallies = || world.agents.iter().map(|agent| &agent.tally);
     let mut waits: Vec<_> = tallies().flat_map(|tally| tally.waits.iter().copied()).collect();
     waits.sort();
     Figures {
         zombie_minutes: tallies().map(|tally| tally.zombie_time).sum::<Duration>().as_secs() / 60,
+        curable_minutes,
         killed: tallies().map(|tally| tally.tasks_killed).sum(),
         turns: tallies().map(|tally| tally.turns).sum(),
         restarts: world.units.iter().map(|unit| unit.run - 1).sum(),
@@ -234,9 +242,9 @@ fn play(policy: Policy, assumed: Assumptions, seed: u64) -> Figures {
 fn compare(title: &str, assumed: Assumptions, policies: &[(&str, Policy)], seed: u64) {
     println!("\n{title}\n");
     println!(
-        "| policy | zombie minutes | tasks killed | model turns | restarts | pages | people waited: median, 95% | took |"
+        "| policy | zombie minutes | of them curable | tasks killed | model turns | restarts | pages | people waited: median, 95% | took |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
     let timer = play(Policy::Timer, assumed, seed);
     let share = |part: f64, whole: f64| format!("{part} ({:.1}%)", 100.0 * part / whole);
     for (name, policy) in policies {
@@ -245,8 +253,9 @@ fn compare(title: &str, assumed: Assumptions, policies: &[(&str, Policy)], seed:
             year.waits.get(year.waits.len() * percent / 100).map_or("-".to_owned(), |it| span(*it))
         };
         println!(
-            "| {name} | {} | {} | {} | {} | {} | {}, {} | {} |",
+            "| {name} | {} | {} | {} | {} | {} | {} | {}, {} | {} |",
             share(year.zombie_minutes as f64, timer.zombie_minutes as f64),
+            share(year.curable_minutes as f64, timer.curable_minutes as f64),
             share(year.killed.into(), timer.killed.into()),
             year.turns,
             year.restarts,

@@ -433,3 +433,14 @@ fn a_late_answer_in_grace_verifies_the_restart_though_the_next_probe_is_open() {
     world.within("4m", |world| world.incident().phase == Phase::Rescued);
     assert_eq!(world.verdicts(), [Verdict::Helped]);
 }
+
+#[test]
+fn an_agent_that_hangs_in_mid_task_is_probed_when_its_report_lapses_and_has_had_its_patience() {
+    let mut world = World::proven(&[("ceo", WITH_REPORT)]);
+    world.unit("ceo").report_lapses = true;
+    world.works("ceo", "5h", true, false);
+    world.pass("30m");
+    world.turns("ceo", Silent);
+    let took = world.until_restart("24m");
+    assert!(took >= time("20m"), "{took:?}");
+}

@@ -16,7 +16,12 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
             "Its report tells whether it is working, so there is no need to guess.",
         );
     }
-    let since = bot.incident().and_then(|incident| incident.mute_since).or(bot.run.since);
+    // A lapsed report tells when the silence began, unless the bot has answered since.
+    let answered_at = bot.answer.map(|answer| answer.at);
+    let lapsed =
+        case.service.supervision.lapsed.filter(|at| answered_at.is_some_and(|it| it < *at));
+    let since =
+        lapsed.or(bot.incident().and_then(|incident| incident.mute_since)).or(bot.run.since);
     match since.map(|since| since + patience).filter(|until| case.now < *until) {
         Some(until) => {
             let reason =

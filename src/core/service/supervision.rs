@@ -20,6 +20,8 @@ const SAMPLE_EVERY: Duration = Duration::from_mins(5);
 pub(in crate::core) struct Supervision {
     /// `None` if there is none, or it is too old to count.
     pub report: Option<Report>,
+    /// When it wrote a `working` that has since outlived its `ttl`: its last sign of work.
+    pub lapsed: Option<Time>,
     /// Since when the process has been in its present state, or out of reach, as far as we saw.
     pub state_since: Time,
     pub memory_trend: MemoryTrend,
@@ -74,7 +76,7 @@ impl Supervision {
         if let Asking::Since(at) = &mut self.asking {
             jump.carry([at]);
         }
-        jump.carry(self.known_at.iter_mut().chain(&mut self.sampled_at));
+        jump.carry(self.known_at.iter_mut().chain(&mut self.sampled_at).chain(&mut self.lapsed));
         jump.carry([&mut self.state_since]);
         self.memory_trend = MemoryTrend::default();
     }
@@ -126,8 +128,7 @@ impl Service {
         if let Some(Ok(process)) = &inspection.process {
             self.sample(process, canary);
         }
-        self.supervision.report =
-            inspection.report.and_then(|file| self.believe(&file, canary.now));
+        self.read_report(inspection.report, canary.now);
         (self.supervision.supervisor, self.supervision.known_at) =
             (inspection.process, Some(asked));
 
@@ -149,11 +150,23 @@ impl Service {
     }
 
     /// A report counts unless an earlier run wrote it, or it has outlived its own `ttl`.
-    fn believe(&self, file: &ReportFile, now: Time) -> Option<Report> {
-        let report = Report::parse(&file.text)?;
-        let of_this_run =
-            self.memory.starts.latest.is_none_or(|start| file.age <= now.since(start));
-        (of_this_run && report.ttl.is_none_or(|ttl| file.age < ttl)).then_some(report)
+    /// A `working` that lapses is what a hang in mid-task looks like, so it is worth a probe.
+    fn read_report(&mut self, file: Option<ReportFile>, now: Time) {
+        let start = self.memory.starts.latest;
+        let file = file.filter(|file| start.is_none_or(|start| file.age <= now.since(start)));
+        let (report, lapsed) = match file
+            .and_then(|file| Some((Report::parse(&file.text)?, file.age)))
+        {
+            Some((report, age)) if report.ttl.is_none_or(|ttl| age < ttl) => (Some(report), None),
+            Some((report, age)) if report.activity == Activity::Working => (None, Some(now - age)),
+            _ => (None, None),
+        };
+        if lapsed.is_some() && self.supervision.is_working() {
+            for bot in self.bots.iter_mut().filter(|bot| bot.run.length == 0) {
+                bot.plan.add_sparingly(&bot.settings, now, Purpose::Recheck);
+            }
+        }
+        (self.supervision.report, self.supervision.lapsed) = (report, lapsed);
     }
 
     /// A change that bears on a decision is worth a probe, since decisions need a new miss.
