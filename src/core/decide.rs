@@ -77,7 +77,7 @@ impl Core {
         } else if let Some(turn) = self.fleet.turn(case.service, now) {
             self.queue(at, index, turn);
         } else {
-            let census = self.fleet.census(case.bot.failing_since().unwrap_or(now), now);
+            let census = case.census();
             let (trigger, reason) =
                 if census.is_widespread() && case.service.memory.waived_at.is_none() {
                     (
@@ -117,7 +117,7 @@ impl Core {
     fn see_to_trial(&mut self, at: usize, index: usize) {
         let now = self.canary.now;
         let case = self.case(at, index, now);
-        let census = self.fleet.census(case.bot.failing_since().unwrap_or(now), now);
+        let census = case.census();
         if !census.is_widespread()
             || case.service.memory.waived_at.is_some()
             || self.fleet.trial().is_some()

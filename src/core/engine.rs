@@ -9,9 +9,7 @@ use super::memory::Kept;
 use super::pages::Trouble;
 use super::probe::Stage;
 use super::route::Routes;
-use super::{
-    Action, Alert, AlertKind, Event, MessageId, Now, ProbeId, Saved, Settings, Time, Verdict,
-};
+use super::{Action, Alert, AlertKind, Event, MessageId, Now, ProbeId, Saved, Settings, Time};
 
 /// The judgement of one canary.
 ///
@@ -78,8 +76,8 @@ impl Core {
             }
             Event::Restarted { restart, result } => {
                 let running = fleet.services.iter_mut().find(|service| {
-                    let record = service.memory.restart.as_ref().map(|it| &it.record);
-                    record.is_some_and(|it| it.id == restart && it.result == Verdict::Running)
+                    service.is_restarting()
+                        && service.memory.restart.as_ref().is_some_and(|it| it.record.id == restart)
                 });
                 if let Some(service) = running {
                     service.touch().restarted(result, canary);

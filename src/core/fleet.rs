@@ -24,6 +24,9 @@ const WITNESSES: usize = 2;
 /// `fleet.hold` may be zero, but a hold that is renewed at once would be renewed without end.
 const SHORTEST_HOLD: Duration = Duration::from_millis(100);
 
+/// Why a bot still waits once a trial has helped.
+pub(super) const WAIVED: &str = "A trial restart helped. It is next, if it misses once more.";
+
 pub(super) const HOLD: &str = "fleet";
 
 #[derive(Debug, Default)]
@@ -237,11 +240,7 @@ impl Fleet {
         for service in self.services.iter_mut().filter(|service| service.is_failing()) {
             service.touch().memory.waived_at = Some(canary.now);
         }
-        self.replan_held(
-            "A trial restart helped. It is next, if it misses once more.",
-            None,
-            canary.now,
-        );
+        self.replan_held(WAIVED, None, canary.now);
     }
 
     /// Tells the held bots of a new deadline, or without one, asks each for a new miss now.

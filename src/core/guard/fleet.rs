@@ -3,20 +3,18 @@
 use super::{Answer, Case};
 use crate::core::GuardName;
 use crate::core::bot::Bot;
+use crate::core::fleet::{Census, WAIVED};
 use crate::core::service::Service;
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (fleet, now) = (case.fleet, case.now);
     if let Some(waived_at) = case.service.memory.waived_at {
         return match case.bot.run.latest.last() {
-            Some(miss) if miss.sent_at < waived_at => Answer::wait(
-                "A trial restart helped. It is next, if it misses once more.",
-                Some(now),
-            ),
+            Some(miss) if miss.sent_at < waived_at => Answer::wait(WAIVED, Some(now)),
             _ => Answer::clear("A trial restart helped another service with the same trouble."),
         };
     }
-    let census = fleet.census(case.bot.failing_since().unwrap_or(now), now);
+    let census = case.census();
     if !census.is_widespread() {
         return match census
             .witnesses_due
@@ -54,6 +52,11 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
 }
 
 impl<'a> Case<'a> {
+    /// How the services have fared since this bot's first miss.
+    pub fn census(&self) -> Census {
+        self.fleet.census(self.bot.failing_since().unwrap_or(self.now), self.now)
+    }
+
     /// For the trial: the least recently restarted service that no other guard protects.
     pub fn candidate(&self) -> Option<(&'a Service, &'a Bot)> {
         let mut confirmed: Vec<_> = self
