@@ -10,6 +10,7 @@ use super::{
     Saved, ServiceName, Settings, Time, UserId,
 };
 
+/// The key under which the store keeps [`Pages`].
 pub(super) const PAGES: &str = "pages";
 
 #[derive(Debug)]
@@ -21,8 +22,10 @@ pub(super) struct Canary {
     pub user: Option<UserId>,
     pub loss: Option<Loss>,
     pub twin: Option<Twin>,
+    /// Why the latest write to the store failed, until one works.
     pub store_fault: Option<String>,
     pub rng: fastrand::Rng,
+    /// Starts each of this process's nonces, so that it can tell its probes from a twin's.
     pub tag: String,
     pub last_probe: ProbeId,
     pub last_incident: IncidentId,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::bot::{Bot, Pause};
+use super::bot::Bot;
 use super::canary::Canary;
 use super::service::Service;
 use super::{
@@ -95,26 +95,9 @@ impl Core {
                 span(LONGEST_PAUSE)
             ));
         }
-        let (from, until) = (self.canary.now, self.canary.now + length);
+        let (now, until) = (self.canary.now, self.canary.now + length);
         let bots = self.change_bots(name, |bot| {
-            let from =
-                bot.memory.pause.as_ref().filter(|it| it.until >= from).map_or(from, |it| it.from);
-            bot.memory.pause = Some(Pause { from, until, by: by.to_owned() });
-            bot.plan
-                .extra
-                .take_if(|(_, purpose)| matches!(purpose, Purpose::Deadline | Purpose::Recheck));
-            let reason = format!("{} is paused by {by}.", bot.name());
-            match &mut bot.memory.incident {
-                Some(incident)
-                    if matches!(incident.record.phase, Phase::Held | Phase::Watching) =>
-                {
-                    incident.hold(GuardName::Paused, reason, Some(until));
-                    bot.await_new_miss(until);
-                }
-                Some(_) => {}
-                None if bot.requests.is_empty() => bot.rest(until),
-                None => {}
-            }
+            bot.begin_pause(by, now, until);
             true
         })?;
         self.canary.reply(request, Reply::Paused { bots, until });
@@ -123,10 +106,7 @@ impl Core {
 
     fn resume(&mut self, request: RequestId, name: Option<&BotName>) -> Result<(), String> {
         let now = self.canary.now;
-        let bots = self.change_bots(name, |bot| {
-            let running = bot.memory.pause.as_mut().filter(|pause| pause.until > now);
-            running.map(|pause| pause.until = now).is_some()
-        })?;
+        let bots = self.change_bots(name, |bot| bot.end_pause(now))?;
         // A pause holds the whole service, so its other bots may have been waiting too.
         for service in self
             .fleet

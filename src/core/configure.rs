@@ -67,7 +67,7 @@ impl Core {
             bot.plan.scheduled = None;
         }
         if bot.settings.failures != settings.failures || bot.settings.service != settings.service {
-            bot.forget_run();
+            bot.forget_misses();
         }
         if let Some(incident) = bot.incident_mut() {
             incident.record.service = settings.service.clone();

@@ -57,45 +57,37 @@ impl Case<'_> {
         let (bot, service) = (self.bot, self.service);
         let probe_at = self.next_probe().map(|(at, _)| at);
         let held = bot.incident().map(|it| &it.record).filter(|_| bot.is_confirmed());
-        let (text, at) = if self.canary.loss.is_some() {
-            (
-                "Nothing is judged until the canary has Discord back. Then it is probed."
-                    .to_owned(),
-                None,
-            )
-        } else if let Some(restart) = &service.memory.restart {
+        if self.canary.loss.is_some() {
+            let text = "Nothing is judged until the canary has Discord back. Then it is probed.";
+            return (text.to_owned(), None);
+        }
+        if let Some(restart) = &service.memory.restart {
             let end = restart.returned_at.map(|at| at + service.policy().grace);
-            ("It is probed until it answers, or its grace ends.".to_owned(), end)
-        } else if let Some((guard, until)) = held.and_then(|it| Some((it.guard?, it.until))) {
-            match until {
-                Some(_) => (
-                    format!(
-                        "The {guard} guard's wait ends. If it misses then, and no other guard objects, it is restarted."
-                    ),
-                    until,
+            return ("It is probed until it answers, or its grace ends.".to_owned(), end);
+        }
+        if let Some((guard, until)) = held.and_then(|it| Some((it.guard?, it.until))) {
+            let text = match until {
+                Some(_) => format!(
+                    "The {guard} guard's wait ends. If it misses then, and no other guard \
+                     objects, it is restarted."
                 ),
-                None => (
-                    format!(
-                        "It is probed on schedule, and not restarted while the {guard} guard objects."
-                    ),
-                    probe_at,
+                None => format!(
+                    "It is probed on schedule, and not restarted while the {guard} guard objects."
                 ),
+            };
+            return (text, until.or(probe_at));
+        }
+        let (step, at) = match &bot.open {
+            Some(probe) => {
+                let since = probe.posted().map_or(self.now, |(_, since)| since);
+                ("The open probe runs out of time.", Some(since + bot.settings.timeout))
             }
-        } else if let Some(probe) = &bot.open {
-            let since = probe.posted().map_or(self.now, |(_, since)| since);
-            (
-                format!("The open probe runs out of time. {}", outlook(bot)),
-                Some(since + bot.settings.timeout),
-            )
-        } else if bot.settings.passive {
-            (
-                format!("The next mention by a person whom it knows is judged. {}", outlook(bot)),
-                None,
-            )
-        } else {
-            (format!("It is probed. {}", outlook(bot)), probe_at)
+            None if bot.settings.passive => {
+                ("The next mention by a person whom it knows is judged.", None)
+            }
+            None => ("It is probed.", probe_at),
         };
-        (text, at)
+        (format!("{step} {}", outlook(bot)), at)
     }
 }
 

@@ -22,6 +22,7 @@ impl BotSettings {
 pub(super) struct Loss {
     pub since: Time,
     pub reason: String,
+    /// Whether people have been told that the canary is blind.
     pub announced: bool,
 }
 
@@ -49,6 +50,12 @@ impl Jump {
         for time in times {
             *time = Time::from_millis(time.millis() + self.0);
         }
+    }
+
+    /// For the times of finished events, which people read. After a sleep they are still true. After
+    /// a step back they would lie in the future, and pass for newer than all that follows.
+    pub fn carry_back<'a>(self, times: impl IntoIterator<Item = &'a mut Time>) {
+        Self(self.0.min(0)).carry(times);
     }
 }
 

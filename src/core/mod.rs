@@ -40,6 +40,7 @@ pub mod words;
 pub use action::*;
 pub use engine::Core;
 pub use event::*;
+pub use guard::GuardName;
 pub use ids::*;
 pub use outcome::*;
 pub use record::*;

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::words::worded;
 use super::{
-    BotName, Bytes, Cause, ErrorClass, IncidentId, MessageRef, Outcome, ProbeId, RestartId,
-    ServiceName, Time,
+    BotName, Bytes, Cause, ErrorClass, GuardName, IncidentId, MessageRef, Outcome, ProbeId,
+    RestartId, ServiceName, Time,
 };
 
 /// A probe, an incident or a restart replaces the earlier record with its id.
@@ -138,22 +138,6 @@ worded! {
         Recovered = "recovered",
         /// Ended: the bot is no longer watched.
         Dropped = "dropped",
-    }
-}
-
-worded! {
-    /// The guards, in the order in which they are asked.
-    GuardName {
-        Paused = "paused",
-        Unproven = "unproven",
-        Cause = "cause",
-        Supervisor = "supervisor",
-        Busy = "busy",
-        Patience = "patience",
-        Fleet = "fleet",
-        Backoff = "backoff",
-        Budget = "budget",
-        Observe = "observe",
     }
 }
 

@@ -4,11 +4,14 @@
 mod chaos;
 mod decay;
 mod evidence;
+mod fleet;
 mod guards;
 mod incidents;
 mod judge;
+mod pages;
 mod people;
 mod purity;
+mod restarts;
 mod sight;
 mod story;
 mod survival;

@@ -38,7 +38,7 @@ fn check(path: &Path, dependencies: &[String], faults: &mut Vec<String>) -> usiz
             .sum();
     }
     let source = std::fs::read_to_string(path).unwrap();
-    let code = source.split("#[cfg(test)]").next().unwrap();
+    let code = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
     let paths = regex::Regex::new(r"(?:^|[^:\w])([a-z_]+)::(\{|\w+)").unwrap();
     for line in code.lines().filter(|line| !line.trim_start().starts_with("//")) {
         let outside = paths.captures_iter(line).any(|path| match (&path[1], &path[2]) {

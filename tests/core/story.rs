@@ -133,6 +133,13 @@ impl World {
     }
 }
 
+/// One proven bot, ceo, that has just turned.
+pub fn zombie(file: impl AsRef<str>, condition: Condition) -> World {
+    let mut world = World::proven(&[("ceo", file)]);
+    world.turns("ceo", condition);
+    world
+}
+
 /// Whether `took` is `expected`, give or take the seconds that posts and audits take.
 pub fn about(took: Duration, expected: &str) -> bool {
     took.abs_diff(time(expected)) < time("10s")

@@ -95,6 +95,28 @@ fn a_clock_jump_neither_refills_the_budget_nor_stretches_a_wait() {
 }
 
 #[test]
+fn a_clock_set_back_in_a_grace_does_not_pass_old_misses_off_as_the_verdict() {
+    let mut world = World::proven(&[("ceo", UNIT)]);
+    world.unit("ceo").start_takes = time("4m");
+    world.turns("ceo", Deaf);
+    world.until_restart("40m");
+    world.pass("170s");
+    world.set_clock(-86_400_000);
+    world.is_rescued_within("10m");
+}
+
+#[test]
+fn a_clock_set_back_while_the_restarter_runs_does_not_stretch_the_grace() {
+    let mut world = World::proven(&[("ceo", "[restart]\ncommand = ['restart-ceo']")]);
+    world.turns("ceo", Deaf);
+    world.until_restart("40m");
+    world.set_clock(-86_400_000);
+    world.pass("2h");
+    world.turns("ceo", Deaf);
+    world.until_restart("40m");
+}
+
+#[test]
 fn a_reload_keeps_incidents_and_budgets_and_closes_those_of_bots_that_are_gone() {
     let file = format!("{UNIT}budget = 1");
     let mut world = World::proven(&[("ceo", &file), ("ops", &file)]);

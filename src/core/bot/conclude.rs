@@ -108,7 +108,7 @@ impl Bot {
         if !canary.draws_conclusions() {
             return;
         }
-        self.forget_run();
+        self.forget_misses();
         self.plan.extra.take_if(|(_, purpose)| !matches!(purpose, Purpose::Manual | Purpose::Idle));
         self.forget_voids(canary);
         // The first answer after a start includes the start, and a late one includes a task.

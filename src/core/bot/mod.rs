@@ -1,7 +1,9 @@
 //! One watched bot: its open probe, its run of misses, and its incident.
 
 mod conclude;
+mod doubt;
 mod listen;
+mod pause;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -9,19 +11,19 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use self::pause::Pause;
 use super::canary::Canary;
 use super::challenge::Code;
 use super::incident::Incident;
 use super::link::Jump;
 use super::memory::Kept;
-use super::pages::Trouble;
 use super::plan::Plan;
 use super::probe::{Probe, Stage};
 use super::traffic::Traffic;
 use super::trend::LatencyTrend;
 use super::{
-    Action, Alert, AlertKind, BotName, BotSettings, Cause, ChannelId, Mention, MessageId, Phase,
-    ProbeId, ProbeRecord, Purpose, Record, Reply, RequestId, Schedule, Time, UserId,
+    Action, BotName, BotSettings, Cause, ChannelId, Mention, MessageId, ProbeId, ProbeRecord,
+    Purpose, Record, Reply, RequestId, Schedule, Time, UserId,
 };
 
 /// Why a probe is void that was open when its service started anew.
@@ -57,18 +59,11 @@ pub(super) struct BotMemory {
     /// The account that has answered, and where. Another account or channel starts unproven.
     pub proven: Option<(UserId, ChannelId)>,
     /// The latest pause, which may have ended.
-    pub pause: Option<Pause>,
+    pause: Option<Pause>,
     pub incident: Option<Box<Incident>>,
     /// The people whom it has answered, and where, oldest first.
     familiar: Vec<(ChannelId, UserId)>,
     called_unreliable: Option<Time>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Pause {
-    pub from: Time,
-    pub until: Time,
-    pub by: String,
 }
 
 #[derive(Debug)]
@@ -172,27 +167,6 @@ impl Bot {
         self.past.back().map(|past| &past.record)
     }
 
-    /// If it is paused at `time`: until when, and why.
-    pub fn pause(&self, time: Time) -> Option<(Time, String)> {
-        let pause =
-            self.memory.pause.iter().filter(|pause| (pause.from..pause.until).contains(&time));
-        let by_hand = pause.map(|pause| (pause.until, format!("paused by {}", pause.by)));
-        let windows = self.settings.maintenance.iter().filter_map(|window| window.open_until(time));
-        by_hand.chain(windows.map(|until| (until, "in a maintenance window".to_owned()))).max()
-    }
-
-    /// Until when it is left alone. In an incident probes go on, to see it recover.
-    pub fn rests_until(&self, now: Time) -> Option<Time> {
-        self.pause(now).filter(|_| self.incident().is_none()).map(|(until, _)| until)
-    }
-
-    /// Forgets what was seen before a pause, and looks again when it ends.
-    pub fn rest(&mut self, until: Time) {
-        self.forget_run();
-        self.doubt_answer();
-        self.plan.extra = Some((until, Purpose::Recheck));
-    }
-
     /// Whether its owner wants probes at this hour.
     pub fn is_on_duty(&self, now: Time) -> bool {
         let schedule = &self.settings.schedule;
@@ -231,78 +205,6 @@ impl Bot {
         due
     }
 
-    pub fn doubt_probe(&mut self, reason: &str) {
-        if let Some(probe) = &mut self.open {
-            probe.doubt.get_or_insert_with(|| reason.to_owned());
-        }
-    }
-
-    pub fn doubt_answer(&mut self) {
-        if let Some(answer) = &mut self.answer {
-            answer.current = false;
-        }
-    }
-
-    /// The misses so far are no evidence any more.
-    pub fn forget_run(&mut self) {
-        self.run = Run::default();
-        self.ask_at = None;
-        self.plan
-            .extra
-            .take_if(|(_, purpose)| matches!(purpose, Purpose::Retry | Purpose::Deadline));
-    }
-
-    /// The canary was cut off or asleep. It looks again at `recheck`: outages are when bots get stuck.
-    pub fn interrupt(&mut self, reason: &str, recheck: Option<Time>) {
-        let failing = self.failing_since().is_some();
-        self.doubt_probe(reason);
-        self.forget_run();
-        self.traffic.excuse();
-        match recheck {
-            Some(at) if failing => self.plan.add(at, Purpose::Recheck),
-            Some(at) => self.plan.add_sparingly(&self.settings, at, Purpose::Recheck),
-            None => {}
-        }
-        if let Some(incident) = self.incident_mut().filter(|it| it.record.until.is_some())
-            && incident.record.phase == Phase::Held
-        {
-            let text = "The canary could not see for a while, so it confirms the failure anew.";
-            incident.enter(Phase::Watching, text, None);
-        }
-    }
-
-    /// A passive bot's failure cannot be confirmed anew until people mention it, so a wait that a
-    /// cut has ended would otherwise be the last that anybody hears of it.
-    pub fn page_if_stranded(&self, canary: &mut Canary) {
-        let waiting = self.incident().map(|incident| &incident.record).filter(|it| {
-            it.phase == Phase::Watching || it.phase == Phase::Held && it.until.is_some()
-        });
-        if let Some(record) =
-            waiting.filter(|_| self.settings.passive && self.pause(canary.now).is_none())
-        {
-            let title = format!("{} was failing, and the canary lost sight of it", self.name());
-            let text = "It is passive, so only people's mentions can show how it is. Mention it, \
-                        or restart it.";
-            let mut alert = Alert::new(AlertKind::Voids, title, text).about([self.name()]);
-            alert.incident = Some(record.id);
-            canary.page(Trouble::Incident(record.id), alert.page(self.name()));
-        }
-    }
-
-    /// Its service started anew at `at`, so nothing from before says how it is now.
-    pub fn start_anew(&mut self, at: Time) {
-        if self.answer.is_some_and(|answer| answer.sent_at <= at) {
-            self.doubt_answer();
-        }
-        if self.open.as_ref().is_some_and(|probe| probe.sent_at < at) {
-            self.doubt_probe(RESTARTED);
-        }
-        self.past.iter_mut().for_each(|past| past.outdated |= past.record.sent_at <= at);
-        self.forget_run();
-        self.traffic.excuse();
-        self.trend.begin_run();
-    }
-
     pub fn refuse_requests(&mut self, reason: &str, canary: &mut Canary) {
         for request in self.requests.drain(..) {
             canary.reply(request, Reply::Refused(reason.to_owned()));
@@ -328,6 +230,7 @@ impl Bot {
         memory.incident.iter_mut().for_each(|incident| incident.shift(jump));
         jump.carry(self.answer.iter_mut().flat_map(|answer| [&mut answer.sent_at, &mut answer.at]));
         jump.carry(self.past.iter_mut().map(|past| &mut past.ended_at));
+        jump.carry_back(self.past.iter_mut().map(|past| &mut past.record.sent_at));
         if let Some(probe) = &mut self.open {
             jump.carry([&mut probe.sent_at]);
             if let Stage::Waiting { since, .. } = &mut probe.stage {

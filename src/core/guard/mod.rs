@@ -1,8 +1,8 @@
 //! The named reasons not to restart now.
 //!
-//! A guard is a function of the [`Case`], and changes nothing. To add one, write its file, name it
-//! in [`GuardName`], and give it its place in [`GUARDS`]. No guard may hide an outage: an objection
-//! has a deadline, or a page, or a reason that ends by itself.
+//! A guard is a function of the [`Case`], and changes nothing. To add one, write its file and give
+//! it its place in [`GuardName`]. No guard may hide an outage: an objection has a deadline, or a
+//! page, or a reason that ends by itself.
 
 mod backoff;
 mod budget;
@@ -15,28 +15,47 @@ mod paused;
 mod supervisor;
 mod unproven;
 
+use super::Time;
 use super::bot::Bot;
 use super::canary::Canary;
 use super::fleet::Fleet;
 use super::pages::Page;
 use super::service::Service;
-use super::{GuardName, Time};
+use super::words::worded;
 
-type Guard = fn(&Case<'_>) -> Answer;
+worded! {
+    /// The guards, in the order in which they are asked. The first that objects is the reason that
+    /// people see.
+    GuardName {
+        Paused = "paused",
+        Unproven = "unproven",
+        Cause = "cause",
+        Supervisor = "supervisor",
+        Busy = "busy",
+        Patience = "patience",
+        Fleet = "fleet",
+        Backoff = "backoff",
+        Budget = "budget",
+        Observe = "observe",
+    }
+}
 
-/// In the order in which they are asked. The first that objects is the reason that people see.
-const GUARDS: [(GuardName, Guard); 10] = [
-    (GuardName::Paused, paused::ask),
-    (GuardName::Unproven, unproven::ask),
-    (GuardName::Cause, cause::ask),
-    (GuardName::Supervisor, supervisor::ask),
-    (GuardName::Busy, busy::ask),
-    (GuardName::Patience, patience::ask),
-    (GuardName::Fleet, fleet::ask),
-    (GuardName::Backoff, backoff::ask),
-    (GuardName::Budget, budget::ask),
-    (GuardName::Observe, observe::ask),
-];
+impl GuardName {
+    fn ask(self, case: &Case<'_>) -> Answer {
+        match self {
+            Self::Paused => paused::ask(case),
+            Self::Unproven => unproven::ask(case),
+            Self::Cause => cause::ask(case),
+            Self::Supervisor => supervisor::ask(case),
+            Self::Busy => busy::ask(case),
+            Self::Patience => patience::ask(case),
+            Self::Fleet => fleet::ask(case),
+            Self::Backoff => backoff::ask(case),
+            Self::Budget => budget::ask(case),
+            Self::Observe => observe::ask(case),
+        }
+    }
+}
 
 /// The question: may `service` be restarted now, for the sake of `bot`?
 #[derive(Clone, Copy)]
@@ -81,10 +100,8 @@ impl Case<'_> {
         &self,
         heeds: impl Fn(GuardName) -> bool,
     ) -> impl Iterator<Item = (GuardName, Answer)> {
-        GUARDS
-            .into_iter()
-            .filter(move |(name, _)| heeds(*name))
-            .map(|(name, ask)| (name, ask(self)))
+        let guards = GuardName::ALL.iter().copied().filter(move |guard| heeds(*guard));
+        guards.map(|guard| (guard, guard.ask(self)))
     }
 
     pub fn objection(&self, heeds: impl Fn(GuardName) -> bool) -> Option<(GuardName, Objection)> {

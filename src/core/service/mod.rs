@@ -1,6 +1,7 @@
 //! What a restart restarts, with the bots that live in it.
 
 mod decay;
+mod probing;
 mod recycle;
 mod restart;
 mod spent;
@@ -25,8 +26,8 @@ use super::link::Jump;
 use super::memory::Kept;
 use super::pages::Trouble;
 use super::{
-    BotName, Control, HOUR, Policy, Purpose, RestartRecord, ServiceName, ServiceSettings, Time,
-    Trigger, Verdict,
+    BotName, Control, HOUR, Policy, RestartRecord, ServiceName, ServiceSettings, Time, Trigger,
+    Verdict,
 };
 
 #[derive(Debug)]
@@ -132,9 +133,9 @@ impl Service {
         self.bots.iter().map(|bot| bot.settings.schedule.gap()).min().unwrap_or(HOUR)
     }
 
-    /// The longest pause among its bots at `time`. A restart would disturb them all.
-    pub fn pause(&self, time: Time) -> Option<(Time, String)> {
-        self.bots.iter().filter_map(|bot| bot.pause(time)).max()
+    /// Whether any of its bots is paused at `time`. A restart would disturb them all.
+    fn is_paused(&self, time: Time) -> bool {
+        self.bots.iter().any(|bot| bot.pause(time).is_some())
     }
 
     /// Does all that is due.
@@ -149,71 +150,6 @@ impl Service {
             self.warn_of_slowing(canary);
             self.inspect_if_due(canary);
         }
-    }
-
-    /// Takes one step, and returns whether there was one to take.
-    fn advance_bot(&mut self, index: usize, canary: &mut Canary) -> bool {
-        let is_restarting = self.is_restarting();
-        let bot = &mut self.bots[index];
-        if bot.expire_mention(canary) {
-            return true;
-        }
-        if bot.open.is_some() {
-            return bot.audit_if_due(canary);
-        }
-        if is_restarting || bot.ask_at.is_some() && bot.requests.is_empty() {
-            return false;
-        }
-        if self.awaits_verdict(index) {
-            return false;
-        }
-        self.plan_verification(index, canary);
-        let bot = &mut self.bots[index];
-        match bot.plan.next(&bot.settings) {
-            Some((at, purpose)) if canary.reached(at) => self.probe(index, at, purpose, canary),
-            _ => false,
-        }
-    }
-
-    /// A probe is due: sends it, or finds a reason not to.
-    fn probe(&mut self, index: usize, due: Time, purpose: Purpose, canary: &mut Canary) -> bool {
-        if canary.loss.is_some() {
-            return self.bots[index].probe_while_blind(due, purpose, canary);
-        }
-        let now = canary.now;
-        let optional = !matches!(purpose, Purpose::Manual | Purpose::Verify);
-        if let Some(until) = self.bots[index].rests_until(now).filter(|_| optional) {
-            let bot = &mut self.bots[index];
-            bot.plan.pass(&bot.settings, purpose, now);
-            bot.rest(until);
-            return true;
-        }
-        // A probe may enter the agent's work, so ask first whether there is any.
-        let routine = matches!(purpose, Purpose::Scheduled | Purpose::Mention);
-        if routine && self.settings.reports && !self.inspected_since(due, canary) {
-            return false;
-        }
-        let working_until = self.working_until(now).filter(|_| routine);
-        let in_grace = self.memory.restart.is_some();
-
-        let bot = &mut self.bots[index];
-        if let Some(until) = working_until {
-            self.memory.busy_since.get_or_insert(now);
-            bot.plan.pass(&bot.settings, purpose, now);
-            bot.plan.scheduled = bot.plan.scheduled.map(|next| next.min(until));
-        } else if let Some(output) = bot.stand_in(now).filter(|_| purpose == Purpose::Scheduled) {
-            bot.plan.stand_in(&bot.settings, output, now);
-        } else if purpose == Purpose::Scheduled
-            || !optional
-            || bot.plan.can_afford(&bot.settings, now)
-        {
-            bot.plan.sent(&bot.settings, purpose, now);
-            bot.send(if in_grace { Purpose::Verify } else { purpose }, canary);
-            self.inspect_beside_probe(canary);
-        } else {
-            bot.plan.extra = None;
-        }
-        true
     }
 
     /// While its report says `working`: when that stops being an excuse.
@@ -263,30 +199,5 @@ impl Service {
         self.supervision.shift(jump);
         self.recycling = Recycling::default();
         self.bots.iter_mut().for_each(|bot| bot.shift(jump, now));
-    }
-}
-
-impl Bot {
-    /// Real output since its last turn spares it a scheduled probe, if all was well before.
-    fn stand_in(&self, now: Time) -> Option<Time> {
-        let spared = self.plan.may_skip(&self.settings, now) && self.current_answer().is_some();
-        self.traffic.last_output.filter(|output| spared && *output > self.plan.last_turn)
-    }
-
-    /// A scheduled probe is recorded as void, so that history shows the gap. A person's waits a
-    /// while first. The others wait for the link.
-    fn probe_while_blind(&mut self, due: Time, purpose: Purpose, canary: &mut Canary) -> bool {
-        let Some(loss) = &canary.loss else { return false };
-        let give_up_at = match purpose {
-            Purpose::Manual => due + canary.ready_timeout,
-            Purpose::Scheduled if canary.user.is_some() => loss.since + self.settings.tolerance(),
-            _ => return false,
-        };
-        let reason = format!("not sent, as the canary was without Discord: {}", loss.reason);
-        let give_up = canary.reached(give_up_at);
-        if give_up {
-            self.withhold(purpose, reason, canary);
-        }
-        give_up
     }
 }

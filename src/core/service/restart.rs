@@ -46,6 +46,7 @@ impl Restart {
 
     pub(super) fn shift(&mut self, jump: Jump) {
         jump.carry(self.returned_at.iter_mut().chain([&mut self.seen_from]));
+        jump.carry_back([&mut self.record.started_at]);
     }
 }
 
@@ -62,7 +63,7 @@ impl Service {
         let mut incidents = Vec::new();
         for bot in &mut self.bots {
             bot.close(Some(RESTARTED.to_owned()), canary);
-            bot.forget_run();
+            bot.forget_misses();
             if let Some(incident) = bot.incident_mut() {
                 incident.enter(Phase::Restarting, &reason, None);
                 incident.record.restarts.push(id);

@@ -102,7 +102,7 @@ impl Service {
             previous_exit: process.last_exit.clone().or_else(|| ended?.last_exit.clone()),
         };
         canary.save(Record::Start(start.clone()));
-        if self.pause(at).is_none() {
+        if !self.is_paused(at) {
             let others = &mut self.memory.starts.others;
             others.extend(std::iter::repeat_n(start, number as usize));
             others.retain(|start| canary.now.since(start.at) < DAY);
@@ -119,7 +119,7 @@ impl Service {
     pub(super) fn page_if_crash_looping(&self, canary: &mut Canary) {
         let trouble = Trouble::CrashLoop(self.name().clone());
         if let Some((_, page)) = self.crash_loop(canary.now) {
-            if self.pause(canary.now).is_none() {
+            if !self.is_paused(canary.now) {
                 canary.page(trouble, page);
             }
         } else if self.memory.starts.others_within(HOUR, canary.now).is_empty() {

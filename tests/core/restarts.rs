@@ -1,0 +1,58 @@
+//! A restart, from its order to its verdict.
+
+use crate::story::*;
+
+#[test]
+fn a_whole_incident_can_be_rehearsed_in_seconds() {
+    let file = "every = '300ms'\ntimeout = '500ms'\nretry = '100ms'\n[restart]\nsystemd = 'ceo'\n\
+                grace = '1s'\npatience = '2s'\nbackoff = '100ms'";
+    let mut world = World::of(&[("ceo", file)]);
+    world.agent("ceo").latency = Duration::from_millis(10);
+    (world.unit("ceo").stop_takes, world.unit("ceo").start_takes) =
+        (Duration::ZERO, Duration::ZERO);
+    world.within("2s", World::all_healthy);
+    world.turns("ceo", Silent);
+    world.within("5s", |world| world.verdicts() == [Verdict::Helped]);
+}
+
+#[test]
+fn a_restarter_that_fails_pages_and_backs_off() {
+    let mut world = zombie(UNIT, Deaf);
+    world.unit("ceo").refuses_restarts = true;
+    world.pass("2h");
+    assert_eq!(
+        (world.verdicts(), world.page_kinds()),
+        (vec![Verdict::Failed; 4], vec![AlertKind::RestartFailed])
+    );
+    assert_eq!(world.pages()[0].quote.as_deref(), Some("access denied"));
+}
+
+#[test]
+fn a_restart_gets_its_verdict_even_if_a_scheduled_probe_is_always_due() {
+    let file = format!("every = '1m'\n{UNIT}");
+    let mut world =
+        World::proven(&[("a", file.replace("NAME", "one")), ("b", file.replace("NAME", "one"))]);
+    world.all_turn(Deaf, Cure::Nothing);
+    world.within("18m", |world| world.verdicts() == [Verdict::DidNotHelp]);
+}
+
+#[test]
+fn a_late_answer_in_grace_verifies_the_restart_though_the_next_probe_is_open() {
+    let mut world = zombie(UNIT, Deaf);
+    world.until_restart("40m");
+    world.agent("ceo").latency = time("160s");
+    world.within("4m", |world| world.incident().phase == Phase::Rescued);
+    assert_eq!(world.verdicts(), [Verdict::Helped]);
+}
+
+#[test]
+fn after_restart_is_sent_once_the_restart_has_helped_and_only_then() {
+    let mut world = zombie(format!("{UNIT}after_restart = 'Read HANDOFF.md.'"), Deaf);
+    world.agent("ceo").cure = Cure::Nothing;
+    world.within("1h", |world| world.verdicts() == [Verdict::DidNotHelp]);
+    assert!(world.store.said.is_empty());
+    world.agent("ceo").cure = Cure::Restart;
+    world.pass("3h");
+    let said: Vec<_> = world.store.said.iter().map(|mention| mention.text.clone()).collect();
+    assert_eq!(said, [format!("<@{}> Read HANDOFF.md.", world.agents[0].user)]);
+}
