@@ -14,9 +14,9 @@ mod transport;
 pub use audit::Auditor;
 pub(crate) use brake::{REQUESTS_PER_SECOND, usable_rate};
 pub use error::{Error, Fatal};
-#[cfg(any(test, fuzzing))]
-pub(crate) use gateway::decode::Decoder;
 pub use gateway::{Incoming, listen};
+#[cfg(any(test, fuzzing))]
+pub(crate) use gateway::{decode::Decoder, frame, socket::http_url};
 pub use identity::{IdentifyError, Identity, identify};
 pub use rest::Rest;
 pub use transport::File;

@@ -9,14 +9,16 @@ use chrono_tz::TZ_VARIANTS;
 
 use crate::chat::interaction::Interaction;
 use crate::chat::text::{plain, quote};
-use crate::core::{Cron, DAY, Event, GuildId, Report, Time, parse_span, span};
-use crate::discord::{Decoder, Incoming};
+use crate::core::{Cron, DAY, Event, GuildId, HOUR, LinkEvent, Report, Time, parse_span, span};
+use crate::discord::frame::{Frame, Frames};
+use crate::discord::{Decoder, Incoming, http_url};
 use crate::{admit, config};
 
 /// Panics if `input` shows a fault in `target`.
 pub fn run(target: &str, input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     match target {
+        "frame" => frame(&text),
         "gateway" => gateway(&text),
         "interaction" => interaction(&text),
         "cron" => cron(&text),
@@ -24,6 +26,29 @@ pub fn run(target: &str, input: &[u8]) {
         "report" => report(&text),
         "hook" => hook(input),
         _ => panic!("there is no target {target}"),
+    }
+}
+
+/// Whole frames. None makes us beat without rest, resume from too early, or give up TLS.
+fn frame(text: &str) {
+    let (mut frames, api) = (Frames::new(GuildId(1)), "https://api.example".parse().unwrap());
+    for text in text.split('\t') {
+        let before = frames.session.clone();
+        match frames.read(text, "wss://gateway.example") {
+            Some(Frame::Hello(interval)) => {
+                assert!((Duration::from_millis(50)..=HOUR).contains(&interval));
+            }
+            Some(Frame::Opened(LinkEvent::Ready { .. }) | Frame::InvalidSession) => {}
+            _ => match (&before, &frames.session) {
+                (Some(old), Some(new)) => assert!(old.id == new.id && old.sequence <= new.sequence),
+                (old, new) => assert!(old.is_none() && new.is_none()),
+            },
+        }
+        match frames.session.as_ref().map(|session| http_url(&session.url, &api)) {
+            Some(Ok(url)) => assert_eq!(url.scheme(), "https"),
+            Some(Err(error)) => assert_inert(&error),
+            None => {}
+        }
     }
 }
 

@@ -3,69 +3,22 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use serenity::model::gateway::GatewayIntents;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::frame::{Frame, Session, greeting, op};
 use super::socket::{Closed, Socket};
 use super::{End, Gateway};
-use crate::core::{HOUR, LinkEvent, span};
+use crate::core::span;
 use crate::discord::Fatal;
-use crate::discord::model::User;
 
 const INTENTS: GatewayIntents = GatewayIntents::GUILDS
     .union(GatewayIntents::GUILD_MESSAGES)
     .union(GatewayIntents::GUILD_MESSAGE_REACTIONS)
     .union(GatewayIntents::GUILD_MESSAGE_TYPING)
     .union(GatewayIntents::MESSAGE_CONTENT);
-const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(50);
 const ASKED_TO_RECONNECT: &str = "Discord asked us to reconnect";
-
-mod op {
-    pub const DISPATCH: u8 = 0;
-    pub const HEARTBEAT: u8 = 1;
-    pub const IDENTIFY: u8 = 2;
-    pub const RESUME: u8 = 6;
-    pub const RECONNECT: u8 = 7;
-    pub const INVALID_SESSION: u8 = 9;
-    pub const HELLO: u8 = 10;
-}
-
-pub(super) struct Session {
-    id: String,
-    sequence: u64,
-    pub url: String,
-}
-
-#[derive(Deserialize)]
-struct Frame<'a> {
-    op: u8,
-    s: Option<u64>,
-    t: Option<&'a str>,
-    #[serde(borrow)]
-    d: Option<&'a RawValue>,
-}
-
-impl<'a> Frame<'a> {
-    fn data<T: Deserialize<'a>>(&self) -> Option<T> {
-        serde_json::from_str(self.d?.get()).ok()
-    }
-}
-
-#[derive(Deserialize)]
-struct Hello {
-    /// In milliseconds.
-    heartbeat_interval: f64,
-}
-
-#[derive(Deserialize)]
-struct Ready {
-    user: User,
-    session_id: Option<String>,
-    resume_gateway_url: Option<String>,
-}
 
 impl Gateway {
     pub(super) async fn converse(&mut self, url: &str) -> Result<Infallible, End> {
@@ -93,23 +46,19 @@ impl Gateway {
             };
             // An ACK may be stuck behind a flood of events, which show life just as well.
             ack_due = None;
-            let Ok(frame) = serde_json::from_str::<Frame>(&text) else { continue };
-            match frame.op {
-                op::DISPATCH => {
-                    if let Some(news) = self.dispatch(&frame, url).await {
-                        ready_due = None;
-                        self.pace.established(Instant::now());
-                        self.tell(news).await;
-                    }
+            match self.frames.read(&text, url) {
+                Some(Frame::Opened(news)) => {
+                    ready_due = None;
+                    self.pace.established(Instant::now());
+                    self.tell(news).await;
                 }
-                op::HEARTBEAT => self.beat(&mut socket).await?,
-                op::RECONNECT => return Err(lost(ASKED_TO_RECONNECT)),
-                op::INVALID_SESSION => {
-                    let is_resumable = frame.data() == Some(true);
-                    self.session.take_if(|_| !is_resumable);
+                Some(Frame::Event(incoming)) => self.outbox.offer(incoming).await,
+                Some(Frame::Heartbeat) => self.beat(&mut socket).await?,
+                Some(Frame::Reconnect) => return Err(lost(ASKED_TO_RECONNECT)),
+                Some(Frame::InvalidSession) => {
                     return Err(lost("Discord called the session invalid"));
                 }
-                _ => {}
+                Some(Frame::Hello(_)) | None => {}
             }
         }
     }
@@ -120,14 +69,9 @@ impl Gateway {
         let mut socket = socket.map_err(|why| lost(&format!("cannot open the gateway: {why}")))?;
         loop {
             let text = socket.receive().await.map_err(|closed| self.closed(closed))?;
-            let Ok(frame) = serde_json::from_str::<Frame>(&text) else { continue };
-            match (frame.op, frame.data()) {
-                (op::HELLO, Some(Hello { heartbeat_interval })) => {
-                    let interval = Duration::from_millis(heartbeat_interval as u64);
-                    return Ok((socket, interval.clamp(SHORTEST_HEARTBEAT, HOUR)));
-                }
-                // It may come in place of HELLO.
-                (op::RECONNECT, _) => return Err(lost(ASKED_TO_RECONNECT)),
+            match greeting(&text) {
+                Some(Frame::Hello(interval)) => return Ok((socket, interval)),
+                Some(Frame::Reconnect) => return Err(lost(ASKED_TO_RECONNECT)),
                 _ => {}
             }
         }
@@ -136,7 +80,7 @@ impl Gateway {
     /// Resumes or identifies, and returns the name of the event that must follow.
     async fn log_in(&mut self, socket: &mut Socket) -> Result<&'static str, End> {
         let token = self.rest.transport.token.expose();
-        if let Some(Session { id, sequence, .. }) = &self.session {
+        if let Some(Session { id, sequence, .. }) = &self.frames.session {
             let resume = json!({"token": token, "session_id": id, "seq": sequence});
             self.send(socket, op::RESUME, resume).await?;
             return Ok("RESUMED");
@@ -149,30 +93,8 @@ impl Gateway {
         Ok("READY")
     }
 
-    /// Passes an event on, or returns the news that the session is open.
-    async fn dispatch(&mut self, frame: &Frame<'_>, url: &str) -> Option<LinkEvent> {
-        if let (Some(session), Some(sequence)) = (&mut self.session, frame.s) {
-            session.sequence = session.sequence.max(sequence);
-        }
-        match frame.t? {
-            "READY" => {
-                let ready: Ready = frame.data()?;
-                let url = ready.resume_gateway_url.unwrap_or_else(|| url.to_owned());
-                let sequence = frame.s.unwrap_or_default();
-                self.session = ready.session_id.map(|id| Session { id, sequence, url });
-                Some(LinkEvent::Ready { canary: ready.user.id })
-            }
-            "RESUMED" => Some(LinkEvent::Resumed),
-            name => {
-                let incoming = self.decoder.decode(name, frame.d?.get())?;
-                self.outbox.offer(incoming).await;
-                None
-            }
-        }
-    }
-
     async fn beat(&mut self, socket: &mut Socket) -> Result<(), End> {
-        let sequence = self.session.as_ref().map(|session| session.sequence);
+        let sequence = self.frames.session.as_ref().map(|session| session.sequence);
         self.send(socket, op::HEARTBEAT, json!(sequence)).await
     }
 
@@ -185,7 +107,7 @@ impl Gateway {
         match closed {
             Closed::Code(code) => {
                 // The session was invalidated, its sequence number is wrong, or it has expired.
-                self.session.take_if(|_| matches!(code, 4003 | 4007 | 4009));
+                self.frames.session.take_if(|_| matches!(code, 4003 | 4007 | 4009));
                 let lost = || lost(&format!("the gateway closed with code {code}"));
                 Fatal::from_close(code).map_or_else(lost, End::Fatal)
             }

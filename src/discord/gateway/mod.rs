@@ -2,9 +2,10 @@
 
 mod connection;
 pub(super) mod decode;
+pub(crate) mod frame;
 mod outbox;
 mod pace;
-mod socket;
+pub(super) mod socket;
 
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
@@ -13,8 +14,7 @@ use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
-use self::connection::Session;
-use self::decode::Decoder;
+use self::frame::Frames;
 use self::outbox::Outbox;
 use self::pace::Pace;
 use super::{Error, Fatal, Rest};
@@ -35,8 +35,8 @@ pub fn listen(rest: Rest, guild: GuildId, ready_timeout: Duration) -> mpsc::Rece
     let closed = outbox.closed();
     let ready_timeout = ready_timeout.min(DAY);
     let pace = Pace::new(ready_timeout);
-    let decoder = Decoder::new(guild);
-    let gateway = Gateway { rest, ready_timeout, outbox, decoder, pace, session: None };
+    let frames = Frames::new(guild);
+    let gateway = Gateway { rest, ready_timeout, outbox, frames, pace };
     tokio::spawn(async {
         tokio::select! {
             () = closed => {}
@@ -50,10 +50,8 @@ struct Gateway {
     rest: Rest,
     ready_timeout: Duration,
     outbox: Outbox,
-    decoder: Decoder,
+    frames: Frames,
     pace: Pace,
-    /// What the next connection resumes.
-    session: Option<Session>,
 }
 
 /// Why a connection ended, or never began.
@@ -76,13 +74,13 @@ impl Gateway {
                 Ok(End::Fatal(fatal)) => return self.outbox.send(Incoming::Fatal(fatal)).await,
                 Err(_) => {
                     // A resume would replay the event that caused it.
-                    self.session = None;
+                    self.frames.session = None;
                     "a bug in botcanary broke the connection".to_owned()
                 }
             };
             let wait = self.pace.lost(Instant::now(), fastrand::f64());
             if self.pace.should_start_afresh() {
-                self.session = None;
+                self.frames.session = None;
             }
             tracing::debug!(reason, wait = span(wait), "reconnecting to the gateway");
             self.tell(LinkEvent::Lost { reason }).await;
@@ -91,7 +89,7 @@ impl Gateway {
     }
 
     async fn connect(&mut self) -> End {
-        let url = match &self.session {
+        let url = match &self.frames.session {
             Some(session) => Ok(session.url.clone()),
             None => self.wait_to_identify().await,
         };

@@ -83,7 +83,7 @@ impl From<tungstenite::Error> for Closed {
     }
 }
 
-fn http_url(gateway: &str, api_url: &Url) -> Result<Url, String> {
+pub(crate) fn http_url(gateway: &str, api_url: &Url) -> Result<Url, String> {
     let refuse = |why| format!("its address, {}, {why}", excerpt(gateway, 100));
     let url = gateway.strip_prefix("ws").and_then(|rest| Url::parse(&format!("http{rest}")).ok());
     let mut url = url.ok_or_else(|| refuse("is no WebSocket URL"))?;
