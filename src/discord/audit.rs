@@ -18,9 +18,10 @@ const MOST_PAGES: usize = 20;
 
 /// Carries out [`Action::Audit`](crate::core::Action::Audit). Clones share what they have seen.
 ///
-/// A miss costs three requests: the member, the history and the thread. Roles and overwrites cost
-/// two more, which serve every probe that had been posted by then, so that a fleet that misses
-/// together does not spend the rate limit that its next probes need.
+/// A miss costs two requests, the history and the thread, and one for the member unless the probe's
+/// echo has brought that. Roles and overwrites cost two more, which serve every probe that had been
+/// posted by then, so that a fleet that misses together does not spend the rate limit that its next
+/// probes need.
 #[derive(Clone)]
 pub struct Auditor {
     rest: Rest,
@@ -45,11 +46,6 @@ enum Doubt {
     TimedOut,
     #[error("the bot lacks {lacks} in #{channel}")]
     Forbidden { lacks: String, channel: String },
-    #[error(
-        "the probe is not in the channel's history: it was deleted, or the canary lacks Read \
-         Message History"
-    )]
-    NoProbe,
     #[error("more than {} messages followed the probe, too many to search", MOST_PAGES * PAGE)]
     Flood,
 }
@@ -59,7 +55,7 @@ impl Auditor {
         Self { rest, guild, seen: Arc::default() }
     }
 
-    /// The probe and what followed it, in the channel and in its thread, oldest first; or the
+    /// What history holds from the probe on, in the channel and in its thread, oldest first; or the
     /// reason why the miss cannot be held against the bot.
     pub async fn audit(
         &self,
@@ -77,7 +73,10 @@ impl Auditor {
         probe: MessageId,
     ) -> Result<Vec<Message>, Doubt> {
         let (guild, channel) = self.look(channel, probe).await?;
-        let member = self.rest.member(self.guild, bot).await?.ok_or(Doubt::Absent)?;
+        let member = match self.rest.members.since(probe, bot) {
+            Some(member) => member,
+            None => self.rest.member(self.guild, bot).await?.ok_or(Doubt::Absent)?,
+        };
         let now = clock::wall();
         let lacks = TO_ANSWER - permissions::granted(&guild, &channel, (bot, &member), now);
         if !lacks.is_empty() && permissions::is_timed_out(&member, now) {
@@ -88,9 +87,6 @@ impl Auditor {
         }
 
         let history = self.read_from(probe, channel.id, channel.thread_of()).await?;
-        if !history.iter().any(|message| message.id == probe) {
-            return Err(Doubt::NoProbe);
-        }
         let thread = match channel.thread_of() {
             Some(_) => Vec::new(),
             None => match self.read_from(probe, probe.thread(), Some(channel.id)).await {

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::members::{Glimpse, Members};
 use super::model::{User, lenient};
 use crate::core::{ChannelId, GuildId, Message, MessageId, RoleId, Time, UserId};
 
@@ -45,9 +46,23 @@ pub(super) struct WireMessage {
 #[derive(Debug, Deserialize)]
 struct Mentioned {
     id: UserId,
+    #[serde(default, deserialize_with = "lenient")]
+    bot: bool,
+    /// Only on the gateway.
+    #[serde(default, deserialize_with = "lenient")]
+    member: Option<Glimpse>,
 }
 
 impl WireMessage {
+    /// Hands over what it says of the bots that it mentions.
+    pub fn tell(&mut self, members: &Members) {
+        for user in self.mentions.iter_mut().filter(|user| user.bot) {
+            if let Some(glimpse) = user.member.take() {
+                members.note(user.id, self.id, glimpse);
+            }
+        }
+    }
+
     /// `None` unless it is a plain message or a reply, with an author. The other types are
     /// Discord's own notices, which carry a bot as their author and may repeat a probe's text.
     pub fn into_speech(

@@ -5,6 +5,7 @@ mod brake;
 mod error;
 mod gateway;
 mod identity;
+mod members;
 mod message;
 pub(crate) mod model;
 pub(crate) mod permissions;

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use twilight_http_ratelimiting::Method;
 use url::Url;
 
+use super::members::Members;
 use super::message::WireMessage;
 use super::model::{Application, Channel, GatewayInfo, Guild, Member, User};
 use super::transport::{File, Lane, Request, Transport};
@@ -25,6 +26,8 @@ pub(super) const PAGE: usize = 100;
 #[derive(Clone)]
 pub struct Rest {
     pub(super) transport: Arc<Transport>,
+    /// Filled by the gateway that listens with this token.
+    pub(super) members: Members,
     latest_mention: Arc<AtomicU64>,
 }
 
@@ -36,7 +39,7 @@ impl Rest {
     /// For a token whose global limit is not the usual one.
     pub(crate) fn paced(api_url: &Url, token: &Secret, per_second: u32) -> Result<Self, Error> {
         let transport = Arc::new(Transport::new(api_url, token, per_second)?);
-        Ok(Self { transport, latest_mention: Arc::default() })
+        Ok(Self { transport, members: Members::default(), latest_mention: Arc::default() })
     }
 
     /// Posts a message that pings one bot, and sends no push to the people in the channel.

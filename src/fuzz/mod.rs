@@ -31,7 +31,8 @@ pub fn run(target: &str, input: &[u8]) {
 
 /// Whole frames. None makes us beat without rest, resume from too early, or give up TLS.
 fn frame(text: &str) {
-    let (mut frames, api) = (Frames::new(GuildId(1)), "https://api.example".parse().unwrap());
+    let mut frames = Frames::new(Decoder::new(GuildId(1)));
+    let api = "https://api.example".parse().unwrap();
     for text in text.split('\t') {
         let before = frames.session.clone();
         match frames.read(text, "wss://gateway.example") {

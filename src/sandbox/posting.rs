@@ -87,6 +87,11 @@ impl World {
                 let mut data = render(message);
                 data["guild_id"] = json!(guild.id);
                 data["member"] = wire::membership(guild, message.author);
+                for (at, user) in message.mentions.users.iter().enumerate() {
+                    if guild.members.contains_key(user) {
+                        data["mentions"][at]["member"] = wire::membership(guild, *user);
+                    }
+                }
                 if let Some(replied) = &replied {
                     data["referenced_message"] = render(replied);
                 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::Incoming;
 use crate::core::{ChannelId, Event, GuildId, MessageId, Receipt, RoleId, UserId};
+use crate::discord::members::Members;
 use crate::discord::message::WireMessage;
 use crate::discord::model::{Channel, Role, User, lenient};
 
@@ -19,6 +20,7 @@ pub(crate) struct Decoder {
     role_bots: Newest<RoleId, UserId>,
     /// The authors of bots' messages, for edits that do not name one.
     authors: Newest<MessageId, UserId>,
+    members: Members,
 }
 
 /// A map that forgets its lowest ids, which are the oldest.
@@ -65,7 +67,13 @@ impl Decoder {
             thread_parents: Newest(BTreeMap::new()),
             role_bots: Newest(BTreeMap::new()),
             authors: Newest(BTreeMap::new()),
+            members: Members::default(),
         }
+    }
+
+    /// It will note in `members` what messages say of the bots that they mention.
+    pub(super) fn telling(self, members: Members) -> Self {
+        Self { members, ..self }
     }
 
     /// `None` for an event that is unreadable, of no use to the core, or not from our server.
@@ -114,6 +122,7 @@ impl Decoder {
         } else if wire.guild_id != Some(self.guild) {
             return None;
         }
+        wire.tell(&self.members);
         let parent = self.thread_parents.get(wire.channel_id);
         let message = wire.into_speech(parent, |role| self.role_bots.get(role))?;
         if message.automated {

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::Incoming;
 use super::decode::Decoder;
-use crate::core::{GuildId, HOUR, LinkEvent};
+use crate::core::{HOUR, LinkEvent};
 use crate::discord::model::User;
 
 const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(50);
@@ -93,8 +93,8 @@ pub(super) fn greeting(text: &str) -> Option<Frame> {
 }
 
 impl Frames {
-    pub fn new(guild: GuildId) -> Self {
-        Self { decoder: Decoder::new(guild), session: None }
+    pub fn new(decoder: Decoder) -> Self {
+        Self { decoder, session: None }
     }
 
     /// `None` for a frame that is unreadable, or asks for nothing. It has come from `url`.

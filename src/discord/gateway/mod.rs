@@ -14,6 +14,7 @@ use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
+use self::decode::Decoder;
 use self::frame::Frames;
 use self::outbox::Outbox;
 use self::pace::Pace;
@@ -35,7 +36,7 @@ pub fn listen(rest: Rest, guild: GuildId, ready_timeout: Duration) -> mpsc::Rece
     let closed = outbox.closed();
     let ready_timeout = ready_timeout.min(DAY);
     let pace = Pace::new(ready_timeout);
-    let frames = Frames::new(guild);
+    let frames = Frames::new(Decoder::new(guild).telling(rest.members.clone()));
     let gateway = Gateway { rest, ready_timeout, outbox, frames, pace };
     tokio::spawn(async {
         tokio::select! {

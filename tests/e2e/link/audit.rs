@@ -1,7 +1,8 @@
 use botcanary::core::{Message, MessageId, UserId};
 use botcanary::discord::{Auditor, Rest};
-use botcanary::sandbox::{HttpFault, Sandbox, permission};
+use botcanary::sandbox::{HttpFault, PATIENCE, Sandbox, permission};
 
+use super::gateway::Link;
 use super::{connect, mention};
 
 struct Scene {
@@ -63,6 +64,28 @@ async fn probes_that_miss_together_cost_three_requests_each() {
 }
 
 #[tokio::test]
+async fn a_probes_echo_tells_the_bots_roles_so_only_an_absent_bot_is_asked_about() {
+    let scene @ Scene { sandbox, rest, bot, .. } = &Scene::new();
+    let mut link = Link::ready(sandbox, rest, PATIENCE).await;
+    let mut audit = async || {
+        let probe = scene.probe().await;
+        while link.message().await.id != probe {}
+        scene.audit(probe).await.err()
+    };
+    let asked = || sandbox.requests("GET /guilds/*/members/*").len();
+    let muted = sandbox.add_role("muted", 0);
+    sandbox.overwrite(sandbox.probes, muted.0, 0, permission::SEND);
+
+    assert_eq!(audit().await, None);
+    sandbox.give_role(*bot, muted);
+    assert_eq!(audit().await.unwrap(), "the bot lacks Send Messages in #probes");
+    assert_eq!(asked(), 0);
+    sandbox.leave(*bot);
+    assert_eq!(audit().await.unwrap(), "the bot is not in the server");
+    assert_eq!(asked(), 1);
+}
+
+#[tokio::test]
 async fn a_bot_that_could_not_have_answered_is_not_blamed() {
     let scene @ Scene { sandbox, bot, .. } = &Scene::new();
     scene.audit(scene.probe().await).await.unwrap();
@@ -82,7 +105,7 @@ async fn a_history_that_cannot_be_read_vouches_for_nothing() {
     sandbox.fail("GET /channels/*/messages", HttpFault::Html(502), 3);
     assert!(scene.doubt().await.contains("could not be checked: Discord answered HTTP 502"));
     sandbox.overwrite(sandbox.probes, sandbox.canary.0, 0, permission::READ_HISTORY);
-    assert!(scene.doubt().await.contains("the canary lacks Read Message History"));
+    assert_eq!(scene.audit(scene.probe().await).await, Ok(Vec::new()), "not even the probe");
 }
 
 #[tokio::test]

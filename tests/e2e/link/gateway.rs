@@ -47,7 +47,7 @@ impl Link {
         self.event(|it| if let Event::Link(news) = it { Some(news) } else { None }).await
     }
 
-    async fn message(&mut self) -> Message {
+    pub async fn message(&mut self) -> Message {
         self.event(|it| if let Event::Message(message) = it { Some(message) } else { None }).await
     }
 
