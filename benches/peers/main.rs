@@ -16,7 +16,7 @@ pub mod support;
 mod table;
 mod usage;
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::thread;
 use std::time::Duration;
 
@@ -52,6 +52,10 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
 
+    if !build_release() {
+        return ExitCode::FAILURE;
+    }
+
     println!("{}", table::HEAD);
     for round in ROUNDS {
         let start =
@@ -62,4 +66,12 @@ fn main() -> ExitCode {
         ended.into_iter().flat_map(Result::unwrap).for_each(|row| println!("{row}"));
     }
     ExitCode::SUCCESS
+}
+
+/// The binary that `cargo bench` has built has another profile, and the features that the tests
+/// need of each crate. This puts the one that users get in its place.
+fn build_release() -> bool {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--release", "--locked"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+    cargo.status().is_ok_and(|status| status.success())
 }

@@ -26,8 +26,8 @@ pub fn fill() -> Vec<Row> {
 pub fn time() -> Vec<Row> {
     let fleets = std::mem::take(&mut *FLEETS.lock().unwrap());
     let row = |figure, args: &[&str]| {
-        let [small, large] = [0, 1].map(|size| median_time(&fleets[size], args));
-        let ours = format!("{small:.0?} and {large:.0?}");
+        let [small, large] = median_times(&fleets, args);
+        let ours = format!("{small:.1?} and {large:.1?}");
         let is_met = small.max(large) < QUICK && large <= small.mul_f64(1.2);
         Row::new(figure, ours, "under 300 ms; no slower (within 20%)", is_met)
     };
@@ -41,14 +41,20 @@ pub fn time() -> Vec<Row> {
     ]
 }
 
+/// The two take turns, so that whatever else the machine does falls on both.
+fn median_times(fleets: &[Fleet], args: &[&str]) -> [Duration; 2] {
+    let turns = [(); 101].map(|()| [0, 1].map(|size| time_once(&fleets[size], args)));
+    [0, 1].map(|size| {
+        let mut times = turns.map(|turn| turn[size]);
+        times.sort();
+        times[times.len() / 2]
+    })
+}
+
 /// Of the whole process, from its start to its end.
-fn median_time(fleet: &Fleet, args: &[&str]) -> Duration {
-    let mut times = [(); 21].map(|()| {
-        let began = Instant::now();
-        let output = fleet.rig.command(args).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        began.elapsed()
-    });
-    times.sort();
-    times[times.len() / 2]
+fn time_once(fleet: &Fleet, args: &[&str]) -> Duration {
+    let began = Instant::now();
+    let output = fleet.rig.command(args).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    began.elapsed()
 }
