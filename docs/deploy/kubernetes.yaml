@@ -50,7 +50,7 @@ metadata:
   name: botcanary
   namespace: bots
 rules:
-  # If you have no workload of a kind, remove its rule: an empty resourceNames means all of them.
+  # If you have no workload of a kind, remove its rules: an empty resourceNames means all of them.
   - apiGroups: [apps]
     resources: [deployments]
     resourceNames: [ceo]
@@ -59,10 +59,15 @@ rules:
     resources: [statefulsets]
     resourceNames: [archivist]
     verbs: [get, patch]
-  # Optional, for uptime and CrashLoopBackOff. Pods' names change, so this covers the namespace.
+  # Optional, for uptime and CrashLoopBackOff. It cannot be limited by name.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
+  # Only for a StatefulSet, which never replaces a pod that is not ready. Name each of its pods.
+  - apiGroups: [""]
+    resources: [pods]
+    resourceNames: [archivist-0]
+    verbs: [delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

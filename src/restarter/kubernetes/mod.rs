@@ -1,7 +1,8 @@
 //! Restarts a Deployment or a StatefulSet through `kubectl`.
 //!
 //! It needs `get` and `patch` on the workload, which a Role can limit by name. `list` on pods,
-//! which it cannot, is optional: it adds the pods' age and `CrashLoopBackOff`.
+//! which it cannot, is optional: it adds the pods' age and `CrashLoopBackOff`. With `delete` on
+//! them too, it can restart a StatefulSet whose pod is not ready.
 
 mod status;
 
@@ -17,6 +18,9 @@ use crate::clock;
 use crate::core::{Inspection, RestartRecord, RestartResult, Unreachable};
 
 const PLACE: &str = "Kubernetes";
+const DRY_RUN: &str = "--dry-run=server";
+const FOR_REAL: &str = "--dry-run=none";
+const TO_DELETE: &str = "Give the Role `list` on pods, and `delete` on this StatefulSet's by name.";
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
@@ -37,16 +41,21 @@ impl Restarter for Workload {
         _record: &'a RestartRecord,
     ) -> BoxFuture<'a, RestartResult> {
         Box::pin(async move {
-            let object = self.get(tools).await.map_err(|error| error.to_string());
-            if let Some(why) =
-                object.map_or_else(Some, |object| object.obstacle().map(String::from))
-            {
-                return RestartResult::Failed(format!("{self} was not restarted: {why}"));
-            }
+            let (before, unready) = match self.prepare(tools).await {
+                Ok(found) => found,
+                Err(why) => {
+                    return RestartResult::Failed(format!("{self} was not restarted: {why}"));
+                }
+            };
             match self.kubectl(tools, &["rollout", "restart", &self.resource()]).await {
-                Ok(_) => self.await_rollout(tools).await,
-                Err(Error::Lost(why)) => RestartResult::Uncertain(why),
-                Err(error) => RestartResult::Failed(error.to_string()),
+                Ok(_) => {}
+                Err(Error::Lost(why)) => return RestartResult::Uncertain(why),
+                Err(error) => return RestartResult::Failed(error.to_string()),
+            }
+            // After the patch, so that the pods that replace them are not replaced in turn.
+            match self.delete(tools, &unready, FOR_REAL).await {
+                Ok(()) => self.await_rollout(tools, &before).await,
+                Err(error) => RestartResult::Uncertain(error.to_string()),
             }
         })
     }
@@ -69,7 +78,7 @@ impl Restarter for Workload {
                     return Finding::fault(error.to_string(), cure);
                 }
             };
-            let dry_run = ["patch", &self.resource(), "--dry-run=server", "--patch={}"];
+            let dry_run = ["patch", &self.resource(), DRY_RUN, "--patch={}"];
             if let Err(error) = self.kubectl(tools, &dry_run).await {
                 Finding::fault(error.to_string(), role)
             } else if let Some(why) = object.obstacle() {
@@ -77,13 +86,8 @@ impl Restarter for Workload {
                     format!("{self} cannot be restarted now"),
                     format!("Note that {why}."),
                 )
-            } else if let Err(error) = self.pods(tools, &object).await {
-                Finding::advice(
-                    format!("{self} may be restarted, but its pods cannot be read: {error}"),
-                    "Give the Role `list` on pods, to show uptime and to notice CrashLoopBackOff.",
-                )
             } else {
-                Finding::Fine(format!("{self} may be restarted"))
+                self.rehearse_pods(tools, &object).await
             }
         })
     }
@@ -129,20 +133,72 @@ impl Workload {
         parse(&self.kubectl(tools, &["get", "pods", &selector, "--output=json"]).await?)
     }
 
+    /// The workload as it is, and the pods that would hold up its rollout. Nothing is changed.
+    async fn prepare(&self, tools: &Tools) -> Result<(Object, Vec<String>), String> {
+        let object = self.get(tools).await.map_err(|error| error.to_string())?;
+        if let Some(why) = object.obstacle() {
+            return Err(why.to_owned());
+        }
+        if !object.waits_for_a_pod() {
+            return Ok((object, Vec::new()));
+        }
+        let unready = async {
+            let names = object.unready(&self.pods(tools, &object).await?);
+            self.delete(tools, &names, DRY_RUN).await.map(|()| names)
+        };
+        match unready.await {
+            Ok(names) => Ok((object, names)),
+            Err(_) if object.is_parallel() => Ok((object, Vec::new())),
+            Err(error) => Err(format!(
+                "its pod is not ready, so it must be deleted, but {error}. {TO_DELETE}"
+            )),
+        }
+    }
+
+    async fn delete(&self, tools: &Tools, pods: &[String], mode: &str) -> Result<(), Error> {
+        if pods.is_empty() {
+            return Ok(());
+        }
+        let mut arguments = vec!["delete", "pod", mode, "--wait=false", "--ignore-not-found"];
+        arguments.extend(pods.iter().map(String::as_str));
+        self.kubectl(tools, &arguments).await.map(drop)
+    }
+
+    async fn rehearse_pods(&self, tools: &Tools, object: &Object) -> Finding {
+        let replaceable = match self.pods(tools, object).await {
+            Ok(pods) if object.is_stateful() => object.names(&pods),
+            Ok(_) => Vec::new(),
+            Err(error) => {
+                return Finding::advice(
+                    format!("{self} may be restarted, but its pods cannot be read: {error}"),
+                    "Give the Role `list` on pods, to show uptime and to notice CrashLoopBackOff.",
+                );
+            }
+        };
+        match self.delete(tools, &replaceable, DRY_RUN).await {
+            Ok(()) => Finding::Fine(format!("{self} may be restarted")),
+            Err(error) => Finding::advice(
+                format!("{self} may be restarted, but only while its pods are ready: {error}"),
+                TO_DELETE,
+            ),
+        }
+    }
+
     /// `kubectl rollout status` would need `list` and `watch` too, and gives up at the first
     /// hiccup of the API server.
-    async fn await_rollout(&self, tools: &Tools) -> RestartResult {
+    async fn await_rollout(&self, tools: &Tools, before: &Object) -> RestartResult {
         let mut pause = Duration::from_millis(100);
         loop {
             match self.get(tools).await.map(|object| object.rollout()) {
                 Ok(Rollout::Complete) => return RestartResult::Done,
-                Ok(Rollout::Stalled) => {
+                // An earlier rollout's verdict stands until the old pods have begun to go.
+                Ok(Rollout::Stalled) if before.rollout() != Rollout::Stalled => {
                     return RestartResult::Failed(format!(
                         "the rollout of {self} passed its progress deadline: see `kubectl describe`"
                     ));
                 }
                 Err(Error::Refused(why)) => return RestartResult::Uncertain(why),
-                Ok(Rollout::Underway | Rollout::Unready) | Err(_) => {}
+                Ok(_) | Err(_) => {}
             }
             tokio::time::sleep(pause).await;
             pause = (pause * 3 / 2).min(Duration::from_secs(5));

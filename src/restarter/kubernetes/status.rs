@@ -21,9 +21,18 @@ pub(super) struct Object {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Metadata {
+    name: String,
     uid: String,
     generation: u64,
     deletion_timestamp: Option<String>,
+    owner_references: Vec<Owner>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Owner {
+    kind: String,
+    name: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -33,6 +42,7 @@ struct Wish {
     paused: bool,
     selector: Selector,
     update_strategy: Value,
+    pod_management_policy: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -81,6 +91,48 @@ impl Object {
         self.status[field].as_u64().unwrap_or(0)
     }
 
+    /// How many pods a rollout leaves as they are.
+    fn held_back(&self) -> u64 {
+        self.spec.update_strategy["rollingUpdate"]["partition"].as_u64().unwrap_or(0)
+    }
+
+    pub(super) fn is_stateful(&self) -> bool {
+        self.kind == "StatefulSet"
+    }
+
+    /// A StatefulSet starts no rollout until all its pods are ready, which a zombie may never be.
+    pub(super) fn waits_for_a_pod(&self) -> bool {
+        self.is_stateful() && self.count("readyReplicas") < self.count("replicas")
+    }
+
+    /// Such a StatefulSet waits only if its cluster has the feature `MaxUnavailableStatefulSet`.
+    pub(super) fn is_parallel(&self) -> bool {
+        self.spec.pod_management_policy == "Parallel"
+    }
+
+    /// The selector may also match the pods of a Job, or of another workload.
+    fn own<'a>(&self, pods: &'a Pods) -> impl Iterator<Item = &'a Pod> {
+        let is_ours = |owner: &Owner| {
+            let workload = match owner.kind.as_str() {
+                "StatefulSet" if self.is_stateful() => Some(owner.name.as_str()),
+                // It is named after its Deployment and a hash.
+                "ReplicaSet" if !self.is_stateful() => owner.name.rsplit_once('-').map(|it| it.0),
+                _ => None,
+            };
+            workload == Some(&self.metadata.name)
+        };
+        let current = pods.items.iter().filter(|pod| pod.is_current());
+        current.filter(move |pod| pod.metadata.owner_references.iter().any(is_ours))
+    }
+
+    pub(super) fn names(&self, pods: &Pods) -> Vec<String> {
+        self.own(pods).map(|pod| pod.metadata.name.clone()).collect()
+    }
+
+    pub(super) fn unready(&self, pods: &Pods) -> Vec<String> {
+        self.own(pods).filter(|pod| !pod.is_ready()).map(|pod| pod.metadata.name.clone()).collect()
+    }
+
     fn rolls(&self) -> bool {
         !self.spec.paused && self.spec.update_strategy["type"] != "OnDelete"
     }
@@ -93,6 +145,8 @@ impl Object {
             Some("its rollouts are paused: run `kubectl rollout resume`")
         } else if !self.rolls() {
             Some("its updateStrategy is OnDelete: change it to RollingUpdate")
+        } else if self.held_back() >= self.replicas() {
+            Some("its partition holds back every pod: lower it")
         } else {
             None
         }
@@ -116,14 +170,12 @@ impl Object {
         let progress = items(&self.status["conditions"])
             .find(|condition| condition["type"] == "Progressing")
             .and_then(|condition| condition["reason"].as_str());
-        let held_back =
-            self.spec.update_strategy["rollingUpdate"]["partition"].as_u64().unwrap_or(0);
-        let ready = if self.kind == "StatefulSet" { "readyReplicas" } else { "availableReplicas" };
+        let ready = if self.is_stateful() { "readyReplicas" } else { "availableReplicas" };
         if self.count("observedGeneration") < self.metadata.generation {
             Rollout::Underway
         } else if progress == Some("ProgressDeadlineExceeded") {
             Rollout::Stalled
-        } else if self.count("updatedReplicas") < self.replicas().saturating_sub(held_back)
+        } else if self.count("updatedReplicas") < self.replicas().saturating_sub(self.held_back())
             || self.count("replicas") > self.replicas()
         {
             Rollout::Underway
@@ -138,7 +190,7 @@ impl Object {
     }
 
     pub(super) fn process(&self, pods: &Pods, now: Time) -> Process {
-        let pods: Vec<_> = pods.items.iter().filter(|pod| pod.is_current()).collect();
+        let pods: Vec<_> = self.own(pods).collect();
         let containers = || pods.iter().flat_map(|pod| pod.containers());
         let is_looping =
             containers().any(|it| it["state"]["waiting"]["reason"] == "CrashLoopBackOff");
@@ -180,6 +232,10 @@ impl Pod {
     fn is_current(&self) -> bool {
         self.metadata.deletion_timestamp.is_none()
             && !matches!(self.status["phase"].as_str(), Some("Failed" | "Succeeded"))
+    }
+
+    fn is_ready(&self) -> bool {
+        items(&self.status["conditions"]).any(|it| it["type"] == "Ready" && it["status"] == "True")
     }
 
     /// With the init containers, but for those that have done their job.

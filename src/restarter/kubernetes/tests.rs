@@ -9,7 +9,7 @@ use crate::core::{Process, ProcessState, Time};
 fn workload(changes: &[(&str, Value)]) -> Object {
     let mut json = json!({
         "kind": "Deployment",
-        "metadata": {"generation": 2},
+        "metadata": {"name": "ceo", "generation": 2},
         "spec": {"replicas": 1, "paused": false, "selector": {}, "updateStrategy": null},
         "status": {
             "observedGeneration": 2, "replicas": 1, "updatedReplicas": 1,
@@ -24,7 +24,13 @@ fn workload(changes: &[(&str, Value)]) -> Object {
 }
 
 fn pod(uid: &str, container: Value) -> Value {
-    json!({"metadata": {"uid": uid}, "status": {"containerStatuses": [container]}})
+    let pod = json!({"metadata": {"uid": uid, "name": uid}, "status": {"containerStatuses": [container]}});
+    owned_by("ReplicaSet", "ceo-5d8f7c9b64", pod)
+}
+
+fn owned_by(kind: &str, name: &str, mut pod: Value) -> Value {
+    pod["metadata"]["ownerReferences"] = json!([{"kind": kind, "name": name}]);
+    pod
 }
 
 fn running(uid: &str, since: &str) -> Value {
@@ -61,6 +67,41 @@ fn a_partitioned_statefulset_is_complete_without_the_pods_that_it_holds_back() {
         ("/status/readyReplicas", json!(3)),
     ]);
     assert_eq!(object.rollout(), Rollout::Complete);
+}
+
+#[test]
+fn a_partition_that_holds_back_every_pod_is_an_obstacle() {
+    let all = ("/spec/updateStrategy", json!({"rollingUpdate": {"partition": 1}}));
+    assert!(workload(&[all]).obstacle().unwrap().contains("partition"));
+}
+
+#[test]
+fn a_statefulset_waits_for_its_own_pods_that_are_not_ready_and_a_deployment_for_none() {
+    let unready = ("/status/readyReplicas", json!(0));
+    let stateful = ("/kind", json!("StatefulSet"));
+    assert!(!workload(std::slice::from_ref(&unready)).waits_for_a_pod());
+    assert!(!workload(std::slice::from_ref(&stateful)).waits_for_a_pod());
+    let object = workload(&[stateful, unready]);
+    assert!(object.waits_for_a_pod());
+
+    let pods = [("ceo", 0, "True"), ("ceo", 1, "False"), ("db", 0, "False")];
+    let pods = pods.map(|(owner, number, ready)| {
+        let mut pod = owned_by("StatefulSet", owner, pod(&format!("{owner}-{number}"), json!({})));
+        pod["status"]["conditions"] = json!([{"type": "Ready", "status": ready}]);
+        pod
+    });
+    assert_eq!(object.unready(&serde_json::from_value(json!({"items": pods})).unwrap()), ["ceo-1"]);
+}
+
+#[test]
+fn a_pod_of_a_job_or_another_workload_with_the_same_labels_is_no_start() {
+    for (kind, name) in
+        [("Job", "ceo-29118240"), ("ReplicaSet", "ceo-cache-7b6d5f"), ("StatefulSet", "ceo")]
+    {
+        let other = owned_by(kind, name, running("b", "1970-01-01T00:59:00Z"));
+        let process = look(&workload(&[]), &[running("a", "1970-01-01T00:00:00Z"), other]);
+        assert_eq!(process.run, "a/0", "{kind} {name}");
+    }
 }
 
 #[test]

@@ -1,5 +1,5 @@
-//! A real API server and etcd on loopback. There is no kubelet and no controller: the test writes
-//! the statuses that they would.
+//! A real API server, etcd and the workloads' controllers, on loopback. There is no kubelet: the test
+//! writes the pods' statuses.
 
 use std::net::TcpListener;
 use std::path::PathBuf;
@@ -9,14 +9,14 @@ use std::time::Duration;
 use botcanary::core::Time;
 use serde_json::{Value, json};
 
-use crate::support::{Output, Process, Rig, installed, wait_within};
+use crate::support::{Output, Process, Rig, installed, wait_until, wait_within};
 
 const ADMIN_TOKEN: &str = "admin-of-a-test-cluster";
 
 pub struct Cluster<'a> {
     rig: &'a Rig,
     port: u16,
-    _processes: [Process; 2],
+    processes: Vec<Process>,
 }
 
 impl<'a> Cluster<'a> {
@@ -50,14 +50,18 @@ impl<'a> Cluster<'a> {
             ],
         );
 
-        let _processes = [Process::spawn(&mut etcd), Process::spawn(&mut server)];
-        let cluster = Self { rig, port, _processes };
+        let processes = vec![Process::spawn(&mut etcd), Process::spawn(&mut server)];
+        let mut cluster = Self { rig, port, processes };
         cluster.kubeconfig("admin.json", ADMIN_TOKEN);
         wait_within(Duration::from_secs(240), "the API server", || {
             let Output { stdout, stderr, .. } =
                 cluster.try_kubectl("admin.json", &["get", "--raw=/readyz"]);
             if stdout == "ok" { Ok(()) } else { Err(stderr) }
         });
+        let mut controllers = rig.program(installed("kubernetes/bin/kube-controller-manager"));
+        controllers.args(["--kubeconfig=admin.json", "--secure-port=0", "--leader-elect=false"]);
+        controllers.arg("--controllers=deployment,replicaset,statefulset");
+        cluster.processes.push(Process::spawn(&mut controllers));
         cluster
     }
 
@@ -110,46 +114,46 @@ impl<'a> Cluster<'a> {
             "metadata": { "name": name },
             "spec": { "selector": { "matchLabels": { "app": name } }, "template": template(name) },
         }));
-        self.start_pod(name, Duration::from_hours(2));
-        self.finish_rollout(workload);
+        self.finish_rollout(workload, Duration::from_hours(2));
     }
 
-    /// Replaces the pod of the workload with that name.
-    pub fn start_pod(&self, name: &str, age: Duration) {
-        self.kubectl(&["delete", "pod", name, "--ignore-not-found"]);
+    /// A pod that has just started, with the labels of the workload `name` and nothing else of it.
+    pub fn add_stranger(&self, name: &str) {
         let mut pod = template(name);
         (pod["apiVersion"], pod["kind"]) = (json!("v1"), json!("Pod"));
         self.create(&pod);
-        let started: Time = botcanary::clock::wall() - age;
-        self.set_container(
-            name,
-            &json!({ "ready": true, "state": { "running": { "startedAt": started } } }),
-        );
+        self.run_pod(name, Duration::ZERO, "True");
     }
 
-    pub fn set_container(&self, pod: &str, status: &Value) {
-        let mut status = status.clone();
-        status["name"] = json!("bot");
-        self.set_status(
-            &format!("pod/{pod}"),
-            &json!({ "phase": "Running", "containerStatuses": [status] }),
-        );
-    }
-
-    pub fn finish_rollout(&self, workload: &str) {
-        let status = json!({
-            "observedGeneration": self.get(&[workload])["metadata"]["generation"],
-            "replicas": 1,
-            "updatedReplicas": 1,
-            "readyReplicas": 1,
-            "availableReplicas": 1,
+    /// Starts the pods that the controller makes, as of `age` ago, until it is content.
+    pub fn finish_rollout(&self, workload: &str, age: Duration) {
+        wait_until(&format!("the rollout of {workload}"), || {
+            if let Some(pod) = self.pending_pod(workload) {
+                self.run_pod(&pod, age, "True");
+            }
+            let status = self.kubectl(&["rollout", "status", workload, "--watch=false"]);
+            !status.contains("Waiting")
         });
-        self.set_status(workload, &status);
     }
 
-    fn set_status(&self, object: &str, status: &Value) {
+    pub fn pending_pod(&self, workload: &str) -> Option<String> {
+        let label = format!("--selector=app={}", workload.split_once('/').unwrap().1);
+        let pods = self.get(&["pods", &label, "--field-selector=status.phase=Pending"]);
+        pods["items"][0]["metadata"]["name"].as_str().map(String::from)
+    }
+
+    /// `ready` is `True` or `False`.
+    pub fn run_pod(&self, pod: &str, age: Duration, ready: &str) {
+        let started: Time = botcanary::clock::wall() - age;
+        self.set_pod(pod, ready, json!({ "state": { "running": { "startedAt": started } } }));
+    }
+
+    pub fn set_pod(&self, pod: &str, ready: &str, mut container: Value) {
+        container["name"] = json!("bot");
+        let conditions = json!([{ "type": "Ready", "status": ready }]);
+        let status = json!({ "phase": "Running", "conditions": conditions, "containerStatuses": [container] });
         let patch = format!("--patch={}", json!({ "status": status }));
-        self.kubectl(&["patch", object, "--subresource=status", "--type=merge", &patch]);
+        self.kubectl(&["patch", "pod", pod, "--subresource=status", "--type=merge", &patch]);
     }
 
     fn create(&self, object: &Value) {

@@ -1,4 +1,4 @@
-//! The real binary and `kubectl` against a real API server, with the Role that we ship.
+//! The real binary and `kubectl` against a real control plane, with the Role that we ship.
 
 mod cluster;
 
@@ -25,6 +25,7 @@ fn the_shipped_manifests_restart_the_named_workloads_and_no_other() {
     apply_the_manifests(&cluster);
     the_shipped_settings_pass_check(&cluster);
     [CEO, ARCHIVIST, PAYROLL].into_iter().for_each(|workload| cluster.add_workload(workload));
+    cluster.add_stranger("ceo");
 
     rig.configure("defaults.restart = { timeout = '2m', grace = '15s' }");
     let watch = |workload: &str| {
@@ -40,7 +41,10 @@ fn the_shipped_manifests_restart_the_named_workloads_and_no_other() {
     let _daemon = rig.start_with(&mut cluster.botcanary(CANARY, &["run"]));
 
     a_zombie_gets_a_rolling_restart(&rig, &cluster, &ceo, CEO);
+    // The controller would wait for this pod for ever.
+    cluster.run_pod("archivist-0", Duration::from_hours(2), "False");
     a_zombie_gets_a_rolling_restart(&rig, &cluster, &archivist, ARCHIVIST);
+    a_ready_statefulset_is_restarted_by_its_controller(&cluster);
     any_other_workload_is_refused(&cluster);
     a_rollout_and_then_a_crash_loop_hold_a_restart_back(&rig, &cluster, &ceo);
     zero_replicas_stay_zero(&rig, &cluster, &archivist);
@@ -86,13 +90,24 @@ fn a_zombie_gets_a_rolling_restart(rig: &Rig, cluster: &Cluster, bot: &Bot, work
     bot.set(Behaviour::Silent);
     wait_until("the patch", || restarted_at(cluster, workload).is_string());
     bot.set(Behaviour::Healthy);
-    cluster.start_pod(&bot.name, Duration::ZERO);
     let incident = rig.list(&["incidents", &bot.name]).remove(0);
     assert_eq!(incident["restarts"][0]["result"], "running", "the rollout is waited for");
 
-    cluster.finish_rollout(workload);
+    cluster.finish_rollout(workload, Duration::ZERO);
     let restarts = &rig.wait_for_incident(&bot.name, "rescued")["restarts"];
     assert_eq!((&restarts[0]["helped"], &restarts[1]), (&json!(true), &Value::Null));
+}
+
+fn a_ready_statefulset_is_restarted_by_its_controller(cluster: &Cluster) {
+    let uid = || cluster.get(&["pod/archivist-0"])["metadata"]["uid"].clone();
+    let before = uid();
+    let doctor = Process::spawn(&mut cluster.botcanary(CANARY, &["doctor"])).wait().stdout;
+    assert!(doctor.contains("archivist may be restarted\n") && uid() == before, "{doctor}");
+
+    let mut restart = Process::spawn(&mut cluster.botcanary(CANARY, &["restart", "archivist"]));
+    wait_for("a new pod", || cluster.pending_pod(ARCHIVIST));
+    cluster.finish_rollout(ARCHIVIST, Duration::ZERO);
+    restart.wait().success();
 }
 
 fn any_other_workload_is_refused(cluster: &Cluster) {
@@ -104,9 +119,13 @@ fn any_other_workload_is_refused(cluster: &Cluster) {
     let may =
         |verb, what| cluster.try_kubectl(CANARY, &["auth", "can-i", verb, what]).stdout == "yes\n";
     assert!(may("patch", CEO));
-    for (verb, what) in
-        [("patch", PAYROLL), ("patch", "statefulset/ceo"), ("delete", CEO), ("get", "secrets")]
-    {
+    for (verb, what) in [
+        ("patch", PAYROLL),
+        ("patch", "statefulset/ceo"),
+        ("delete", CEO),
+        ("delete", "pod/ceo"),
+        ("get", "secrets"),
+    ] {
         assert!(!may(verb, what), "the Role allows {verb} {what}");
     }
 }
@@ -135,8 +154,7 @@ fn a_rollout_and_then_a_crash_loop_hold_a_restart_back(rig: &Rig, cluster: &Clus
         "state": { "waiting": { "reason": "CrashLoopBackOff" } },
         "lastState": { "terminated": { "exitCode": 143, "reason": "Error" } },
     });
-    cluster.set_container(&bot.name, &crashing);
-    cluster.finish_rollout(CEO);
+    cluster.set_pod(&wait_for("a new pod", || cluster.pending_pod(CEO)), "False", crashing);
     wait_for_page(rig, "exit 143");
     assert_eq!(restarted_at(cluster, CEO), before);
 }
