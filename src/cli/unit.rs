@@ -1,5 +1,5 @@
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use miette::{IntoDiagnostic, Result, WrapErr, bail, miette};
 
@@ -84,10 +84,7 @@ impl Args {
 
     fn account(&self) -> Result<Account> {
         if self.user {
-            let name =
-                std::env::var("USER").or_else(|_| std::env::var("LOGNAME")).unwrap_or_default();
-            let name =
-                unit::parse_user(&name).map_err(|_| miette!("set USER to your user's name"))?;
+            let name = own_name().ok_or_else(|| miette!("set USER to your user's name"))?;
             return Ok(Account::User(name));
         }
         Ok(self.run_as.clone().map_or(Account::Own, Account::Existing))
@@ -102,4 +99,14 @@ impl Args {
         };
         Ok(unit::polkit_rule(config, Some(host), user))
     }
+}
+
+/// cron and containers often set neither variable.
+fn own_name() -> Option<String> {
+    let named = |variable| unit::parse_user(&std::env::var(variable).ok()?).ok();
+    named("USER").or_else(|| named("LOGNAME")).or_else(|| {
+        let path = std::env::var_os("PATH").map(|path| ("PATH", path));
+        let id = Command::new("id").arg("-un").env_clear().envs(path).output().ok()?;
+        unit::parse_user(String::from_utf8_lossy(&id.stdout).trim()).ok()
+    })
 }

@@ -13,11 +13,12 @@ look() {
 
     restarts=$(printf '%s\n' "$shown" | sed -n 's/^NRestarts=//p')
     if [ "${restarts:-0}" != 0 ]; then
-        # The id is that of systemd's message "process exited". With --since, some versions
-        # count lines from the oldest unless told to go backwards.
+        # The id is that of systemd's message "process exited", which ExecStop= gets too. With
+        # --since, some versions count lines from the oldest unless told to go backwards.
         [ "$1" = user ] && field=USER_UNIT || field=UNIT
         journalctl --quiet --reverse --lines=1 --since=-1h --output=export "$field=$2" \
-            MESSAGE_ID=98e322203f7a4ed290d09fe03c09fe15 2>/dev/null | grep -a '^EXIT_'
+            MESSAGE_ID=98e322203f7a4ed290d09fe03c09fe15 COMMAND=ExecStart 2>/dev/null |
+            grep -a '^EXIT_'
     fi
 
     echo '## memory'

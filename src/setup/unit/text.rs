@@ -1,5 +1,6 @@
 //! The unit file. It is as hardened as the configured restarters allow.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Account, MARK, OWN_FOLDER, Service, uses_client};
@@ -71,6 +72,10 @@ ExecStart={binary} run --config {config}
 ExecReload={binary} reload --config {config}
 Restart=always
 RestartSec=10s
+# A start that Discord refuses may use up one of the day's 1,000 logins, so the wait grows.
+# Before version 254, systemd warns of these two keys and ignores them.
+RestartSteps=4
+RestartMaxDelaySec=3min
 WatchdogSec=30s
 # A core dump would hold the token.
 LimitCORE=0
@@ -99,7 +104,17 @@ WantedBy={target}.target"
         if !state.starts_with(OWN_FOLDER) {
             lines.push(format!("ReadWritePaths={}", word(state)));
         }
+        lines.extend(self.hang_ups());
         lines
+    }
+
+    /// `KillMode=process` spares the connections that ssh's `ControlPersist` keeps. Those of an
+    /// existing user may be that person's own.
+    fn hang_ups(&self) -> BTreeSet<String> {
+        let are_left = self.account == Account::Own && self.runs() == Runs::Anything;
+        let hosts = self.config.services.values().filter_map(Spec::host).filter(|_| are_left);
+        let hosts = hosts.map(|host| host.as_str().replace('%', "%%"));
+        hosts.map(|host| format!("ExecStopPost=-ssh -q -O exit -- {host}")).collect()
     }
 
     fn runs(&self) -> Runs {

@@ -4,7 +4,7 @@ use std::fs;
 
 use botcanary::core::UserId;
 
-use crate::support::Rig;
+use crate::support::{Process, Rig};
 
 /// A bot for each `[restart]` table.
 fn fleet(restarts: &[&str]) -> Rig {
@@ -30,6 +30,22 @@ fn the_sandbox_opens_only_as_far_as_the_restarters_need() {
     }
     assert!(has("systemd = 'ceo'\nreport_file = '/home/ceo/report'", "ProtectHome=read-only"));
     assert!(!has("systemd = 'ceo'\nreport_file = '/tmp/report'", "PrivateTmp=yes"));
+}
+
+#[test]
+fn a_user_unit_needs_no_variable_to_know_its_user() {
+    let rig = fleet(&[]);
+    let name = Process::spawn(rig.program("id").arg("-un")).wait().success();
+    let unit = rig.run(&["unit", "--user"]).success();
+    assert!(unit.ends_with(&format!("enable-linger {name}")), "{unit}");
+}
+
+#[test]
+fn a_unit_that_spares_its_children_ends_its_own_ssh_connections_and_nobody_elses() {
+    let hosts = ["systemd = 'ceo'\nhost = 'ops@box2'", "systemd = 'qa'\nhost = 'ops@box2'"];
+    let rig = fleet(&[hosts[0], hosts[1], "command = ['true']"]);
+    let hang_ups = |args| rig.run(args).success().matches("-O exit -- ops@box2\n").count();
+    assert_eq!((hang_ups(&["unit"]), hang_ups(&["unit", "--run-as", "alice"])), (1, 0));
 }
 
 #[test]

@@ -33,7 +33,9 @@ fn the_installed_unit_has_its_own_user_and_the_least_rights_and_is_itself_restar
     let show = |property: &str| sh(&format!("systemctl show --value -p {property} botcanary"));
     assert_eq!(sh(&format!("stat -c %U /proc/{}", show("MainPID"))), "botcanary");
     assert_eq!(sh("stat -c '%U %a' /etc/botcanary/discord-token"), "root 600");
-    assert_eq!(sh("systemd-analyze verify /etc/systemd/system/botcanary.service 2>&1"), "");
+    let remarks = sh("systemd-analyze verify /etc/systemd/system/botcanary.service 2>&1");
+    let is_too_new = |line: &str| line.contains("RestartSteps") || line.contains("RestartMaxDelay");
+    assert!(remarks.lines().all(is_too_new), "{remarks}");
     // It fails above an exposure of 2.0, on a scale that ends at 10.
     sh("systemd-analyze security --threshold=20 botcanary");
     wait_until_proven(&rig, &dev.bot);
@@ -81,8 +83,15 @@ fn the_installed_unit_has_its_own_user_and_the_least_rights_and_is_itself_restar
     let command = "['sudo', '-n', '/usr/bin/systemctl', 'restart', 'other.service']";
     rig.watch("other", other.bot.id, &format!("restart.command = {command}"));
     fs::write("/etc/sudoers.d/botcanary", deploy(&rig, "unit --sudoers") + "\n").unwrap();
-    sh("botcanary unit --install; botcanary restart other; systemctl stop botcanary");
+    sh("botcanary unit --install; botcanary restart other; botcanary restart remote");
     other.wait_for_starts(2);
+
+    let connection = format!("runuser -u botcanary -- ssh -O check {HOST}");
+    sh(&format!("{connection}; systemctl stop botcanary"));
+    eventually("the end of ssh's connection", || match try_sh(&connection) {
+        check if check.code == Some(0) => Err(check.stderr),
+        _ => Ok(()),
+    });
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn a_zombie_on_another_host_is_restarted_by_a_user_who_may_restart_nothing_else(
 fn state_memory_the_report_and_fresh_work_for_a_user_unit_on_another_host() {
     trust();
     let (rig, edge) = (rig(), Edge::new());
-    let unit = BotUnit::start(&rig, "away", Some("ops"), "Restart=always");
+    let unit = BotUnit::start(&rig, "away", Some("ops"), "Restart=always\nExecStopPost=false");
     let odd = "it's a $(report)";
     let fresh = ["mv", odd, "archived"].map(String::from).into();
     let away = Spec {
