@@ -12,6 +12,7 @@ use crate::core::{
     BotStatus, Cause, GuardName, GuildId, IncidentRecord, Phase, RestartRecord, State, Trigger,
     Verdict, span,
 };
+use crate::restarter::of_service;
 
 /// `fleet` is every bot's status now.
 pub fn card(
@@ -30,7 +31,7 @@ pub fn card(
     });
     let service = (!incident.restarts.is_empty()).then(|| {
         let restarts = count(incident.restarts.len(), "restart");
-        format!("{restarts} of {}", excerpt(incident.service.as_str(), 100))
+        format!("{restarts} {}", excerpt(&of_service(&incident.service), 100))
     });
     draft
         .lines(restart.and_then(restart_note))

@@ -82,8 +82,23 @@ impl Spec {
     }
 }
 
+const DIGEST_BYTES: usize = 5;
+
 fn digest(text: &str) -> String {
-    hex(&Sha256::digest(text)[..5])
+    hex(&Sha256::digest(text)[..DIGEST_BYTES])
+}
+
+/// Ends "a restart …" for people, to whom a digest says nothing: `of ceo.service`, `via docker`.
+pub(crate) fn of_service(name: &ServiceName) -> String {
+    let is_digest =
+        |end: &str| end.len() == 2 * DIGEST_BYTES && end.bytes().all(|it| it.is_ascii_hexdigit());
+    match name.as_str().rsplit_once('-') {
+        // The names of workloads and of hosts may end alike.
+        Some((means, end)) if is_digest(end) && !means.contains(['/', ' ']) => {
+            format!("via {means}")
+        }
+        _ => format!("of {name}"),
+    }
 }
 
 #[cfg(test)]

@@ -48,6 +48,17 @@ fn a_commands_arguments_tell_services_apart_and_are_never_shown() {
 }
 
 #[test]
+fn people_are_told_the_means_of_a_restart_and_not_its_digest() {
+    let told = |name: &str| of_service(&name.into());
+    assert_eq!(told("webhook-db8c7e9c69"), "via webhook");
+    assert_eq!(told("docker-compose-806017086a"), "via docker-compose");
+    for name in ["claude-discord.service", "a/deployment/b-5d8f7c9b64", "a.service on b-0123456789"]
+    {
+        assert_eq!(told(name), format!("of {name}"));
+    }
+}
+
+#[test]
 fn a_command_written_as_one_line_is_refused_with_the_cure() {
     let refusal = Program::parse(vec!["docker restart ceo".into()], Path::new("/")).unwrap_err();
     assert!(refusal.contains("quote each word"), "{refusal}");
