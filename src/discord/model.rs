@@ -126,9 +126,6 @@ pub(crate) struct Channel {
     pub permission_overwrites: Vec<Overwrite>,
     #[serde(default, deserialize_with = "lenient")]
     thread_metadata: ThreadMetadata,
-    /// Slow mode, in seconds.
-    #[serde(default, deserialize_with = "lenient")]
-    pub rate_limit_per_user: u32,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -21,6 +21,10 @@ pub(super) fn fill(alert: &Alert, url: &Url, request: RequestBuilder) -> Request
         // Servers older than ntfy 2.10 have no templates, and would show the JSON itself.
         return request.header("X-Title", "botcanary").body(plain(alert));
     }
+    // Unless it is asked to wait, Discord reports success even for a message that it did not save.
+    let is_discord = matches!(url.host_str(), Some("discord.com" | "discordapp.com"));
+    let must_ask = is_discord && url.query_pairs().all(|(key, _)| key != "wait");
+    let request = if must_ask { request.query(&[("wait", "true")]) } else { request };
     request
         .header("X-Template", "yes")
         .header("X-Title", "{{.title}}")
@@ -109,11 +113,24 @@ mod tests {
         }
     }
 
+    /// It is built, and never sent.
+    fn request(url: &str) -> reqwest::Request {
+        let url = Url::parse(url).unwrap();
+        let request = crate::http::client(&url).unwrap().post(url.clone());
+        fill(&page("qa needs you", "Log in.", "401"), &url, request).build().unwrap()
+    }
+
+    #[test]
+    fn discord_alone_is_asked_to_confirm_the_message() {
+        let query = |url| request(url).url().query().map(String::from);
+        assert_eq!(query("http://discord.com/1/a?thread_id=2").unwrap(), "thread_id=2&wait=true");
+        assert_eq!(query("http://discord.com/1/a?wait=false").unwrap(), "wait=false");
+        assert_eq!(query("http://hooks.example/a"), None);
+    }
+
     #[test]
     fn a_host_named_ntfy_gets_plain_text() {
-        let url = Url::parse("http://ntfy.example/fleet").unwrap();
-        let request = crate::http::client(&url).unwrap().post(url.clone());
-        let request = fill(&page("qa needs you", "Log in.", "401"), &url, request).build().unwrap();
+        let request = request("http://ntfy.example/fleet");
         let body = request.body().and_then(reqwest::Body::as_bytes);
         assert_eq!(body, Some("qa needs you\nLog in.\n“401”".as_bytes()));
         assert_eq!(request.headers()["X-Priority"], "high");

@@ -47,7 +47,7 @@ pub(crate) async fn examine_server(
         };
         channels.push(server.our_rights(channel, needs));
         if probed.contains(&id) {
-            channels.extend(server.as_probe_channel(channel, bots));
+            channels.push(server.readers(channel, bots));
         } else if id == alerts {
             channels.extend(server.as_alert_channel(channel, bots));
         }
@@ -136,14 +136,6 @@ impl Server {
         } else {
             lacking(lacks, "the canary", channel)
         }
-    }
-
-    fn as_probe_channel(&self, channel: &Channel, bots: &[Arc<BotSettings>]) -> Vec<Finding> {
-        let slow_mode = (channel.rate_limit_per_user > 0).then(|| {
-            let what = format!("slow mode in {} may hold up probes and answers", named(channel));
-            Finding::advice(what, "Switch it off under Edit Channel, Overview.")
-        });
-        [self.readers(channel, bots)].into_iter().chain(slow_mode).collect()
     }
 
     fn readers(&self, channel: &Channel, bots: &[Arc<BotSettings>]) -> Finding {
