@@ -2,6 +2,7 @@
 //! tests alone, and may change in any release. `docs/architecture.md` is the map.
 
 mod admit;
+mod bug;
 mod chat;
 pub mod cli;
 pub mod clock;

@@ -30,6 +30,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 
+use crate::bug::vital;
 use crate::core::{Alert, ChannelId, IncidentRecord, RestartRecord};
 use crate::daemon::Handle;
 use crate::discord::{Identity, Rest};
@@ -74,7 +75,7 @@ pub struct Chat {
 pub fn start(parts: Parts) -> Chat {
     let (parts, changed) = (Arc::new(parts), Arc::new(Notify::new()));
     let (news, inbox) = mpsc::channel(QUEUE);
-    tokio::spawn(tasks::run(Arc::clone(&parts), inbox, Arc::clone(&changed)));
+    tokio::spawn(vital("chat", tasks::run(Arc::clone(&parts), inbox, Arc::clone(&changed))));
     Chat { parts, news, changed, calls: Arc::new(Semaphore::new(CALLS.into())) }
 }
 

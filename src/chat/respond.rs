@@ -3,10 +3,8 @@
 //! Every reply is private. That keeps the channel for the board and the cards, and out of the
 //! prompts of agents that read it.
 
-use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
@@ -16,6 +14,7 @@ use super::interaction::{Interaction, Kind};
 use super::tasks::Retry;
 use super::text::plain;
 use super::{Parts, access};
+use crate::bug;
 use crate::core::HOUR;
 use crate::discord::{Error, File};
 
@@ -54,8 +53,8 @@ pub async fn respond(parts: &Parts, interaction: &Interaction) {
     if !callback(parts, interaction, deferral).await {
         return;
     }
-    let ran = AssertUnwindSafe((command.run)(Call { parts, interaction })).catch_unwind().await;
-    let crashed = |_| Err(Refusal::new("That broke inside the canary. Its log tells where."));
+    let ran = bug::catch((command.run)(Call { parts, interaction })).await;
+    let crashed = || Err(Refusal::new("That broke inside the canary. Its log tells where."));
     let draft = ran.unwrap_or_else(crashed).unwrap_or_else(Refusal::draft);
     if began.elapsed() < TOKEN_LASTS {
         match show(parts, interaction, &draft).await {

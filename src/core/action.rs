@@ -115,6 +115,8 @@ worded! {
         Trend = "trend",
         /// A reload was refused. The daemon raises this one.
         Reload = "reload",
+        /// A panic. The daemon raises this one too.
+        Bug = "bug",
     }
 }
 

@@ -160,5 +160,6 @@ impl Daemon {
 }
 
 async fn post(rest: Rest, mention: Mention) -> Result<MessageId, String> {
+    crate::bug::trip("probe");
     rest.mention(&mention).await.map_err(|error| error.to_string())
 }

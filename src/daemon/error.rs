@@ -17,6 +17,9 @@ pub enum Error {
     Listen(SocketAddr, io::Error),
     #[error("cannot listen for signals: {0}")]
     Signals(io::Error),
+    #[error("a bug broke the canary's {0}")]
+    #[diagnostic(help("start it again, and please report the bug with the lines above"))]
+    Bug(&'static str),
     #[error(transparent)]
     Store(#[from] crate::store::Error),
     #[error(transparent)]

@@ -31,7 +31,7 @@ const MOST_REQUESTS: usize = 64;
 /// How long a stop waits for a restarter that is at work, and then for the store. Together with
 /// the audience's moment, this is within the 10 s that Docker allows.
 const RESTARTER_AT_STOP: Duration = Duration::from_secs(3);
-const STORE_AT_STOP: Duration = Duration::from_secs(2);
+pub(super) const STORE_AT_STOP: Duration = Duration::from_secs(2);
 
 pub(super) struct Daemon {
     pub core: Core,
@@ -112,10 +112,10 @@ impl Daemon {
         Ok(daemon)
     }
 
-    /// Turns until `end` is ready or Discord refuses us for good, and then stops cleanly.
-    pub async fn run_until<T>(mut self, end: impl Future<Output = T>) -> Result<T, Error> {
+    /// Turns until `end` is ready or Discord refuses us for good. It may be cancelled at any point.
+    pub async fn turn_until<T>(&mut self, end: impl Future<Output = T>) -> Result<T, Error> {
         let mut end = pin!(end);
-        let ended = loop {
+        loop {
             tokio::select! {
                 ended = &mut end => break Ok(ended),
                 heard = self.link.next() => if let Err(error) = self.hear(heard) {
@@ -129,9 +129,7 @@ impl Daemon {
                 },
                 () = self.watchdog.feed() => {}
             }
-        };
-        self.stop().await;
-        ended
+        }
     }
 
     /// An answer that has arrived must not be missed because its timer was looked at first.
@@ -205,6 +203,7 @@ impl Daemon {
         let is_traffic = matches!(event, Event::Message(_) | Event::Receipt(_));
         let now = clock::now();
         let actions = self.core.handle(event, now);
+        crate::bug::trip("core");
         if is_traffic && actions.is_empty() {
             self.set_wake(now);
         } else {
@@ -243,7 +242,7 @@ impl Daemon {
         }
     }
 
-    async fn stop(mut self) {
+    pub async fn stop(mut self) {
         tracing::info!("stopping");
         if self.audience.is_some() {
             systemd::stopping();

@@ -36,5 +36,6 @@ pub fn start_log(format: LogFormat, level: LevelFilter) {
     std::panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         tracing::error!("a bug in botcanary, at {place}: please report it");
+        crate::bug::note(place);
     }));
 }

@@ -5,6 +5,7 @@
 
 mod act;
 mod audience;
+mod bugs;
 pub mod control;
 mod doorman;
 mod endpoints;
@@ -39,6 +40,7 @@ pub(crate) use reconfigure::overrides;
 use self::event_loop::Daemon;
 use self::lock::Lock;
 use self::signals::Signals;
+use crate::bug::vital;
 use crate::config::Config;
 use crate::core::Mode;
 
@@ -58,9 +60,11 @@ pub async fn run(config: Config, mode: Mode) -> miette::Result<()> {
     let daemon = Daemon::start(config, token, mode).await?;
 
     let mut servants = JoinSet::new();
-    servants.spawn(notify::beat(daemon.handle.clone()));
+    servants.spawn(vital("heartbeat", notify::beat(daemon.handle.clone())));
     match socket {
-        Ok(socket) => drop(servants.spawn(socket.serve(daemon.handle.clone()))),
+        Ok(socket) => {
+            drop(servants.spawn(vital("control socket", socket.serve(daemon.handle.clone()))))
+        }
         // As on a read-only disk, where the page about the store must still go out.
         Err(error) => tracing::error!("no control socket, so commands cannot reach us: {error}"),
     }
@@ -68,7 +72,7 @@ pub async fn run(config: Config, mode: Mode) -> miette::Result<()> {
         if let Ok(address) = listener.local_addr() {
             tracing::info!("serving /metrics, /health and /live on {address}");
         }
-        servants.spawn(endpoints::serve(listener, daemon.handle.clone()));
+        servants.spawn(vital("metrics", endpoints::serve(listener, daemon.handle.clone())));
     }
     systemd::ready();
     daemon.tell_systemd();

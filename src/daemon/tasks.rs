@@ -1,11 +1,11 @@
 //! Runs each action as a task. Whatever becomes of a task, exactly one result comes back.
 
-use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::task::JoinSet;
 
+use crate::bug;
 use crate::core::span;
 
 /// Dropping this ends the tasks that are still running.
@@ -43,9 +43,9 @@ pub(super) async fn contain<O>(
     deadline: Duration,
     work: impl Future<Output = O>,
 ) -> Result<O, String> {
-    match tokio::time::timeout(deadline, AssertUnwindSafe(work).catch_unwind()).await {
-        Ok(Ok(output)) => Ok(output),
-        Ok(Err(_)) => Err("it ran into a bug in botcanary, which the log names".to_owned()),
+    match tokio::time::timeout(deadline, bug::catch(work)).await {
+        Ok(Some(output)) => Ok(output),
+        Ok(None) => Err("it ran into a bug in botcanary, which the log names".to_owned()),
         Err(_) => Err(format!("it did not end within {}", span(deadline))),
     }
 }

@@ -94,6 +94,7 @@ impl Restarters {
     /// Runs `fresh` if the record says so, then the restarter, within `spec.timeout`.
     /// Dropping the future kills any program that it is running.
     pub async fn restart(&self, spec: &Spec, record: &RestartRecord) -> RestartResult {
+        crate::bug::trip("restarter");
         let both = async {
             // A service with its old conversation is better than none, so the restart goes ahead
             // whatever becomes of `fresh`.

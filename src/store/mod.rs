@@ -94,7 +94,9 @@ impl Store {
     ) -> Result<T, Error> {
         let state = Arc::clone(&self.state);
         let asked = tokio::task::spawn_blocking(move || ask(&Reader::open(&state)?)).await;
-        asked.unwrap_or_else(|panic| Err(Fault::Other(panic.to_string()).at(&path(&self.state))))
+        asked.unwrap_or_else(|_| {
+            Err(Fault::Other("a bug in botcanary".into()).at(&path(&self.state)))
+        })
     }
 
     fn call<T: Send + 'static>(&self, job: impl FnOnce(Reply<T>) -> Job) -> Answer<T> {

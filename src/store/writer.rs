@@ -62,6 +62,7 @@ pub struct Writer {
 impl Writer {
     /// Returns when every [`Store`](super::Store) has been dropped.
     pub fn run(path: PathBuf, jobs: &Receiver<Job>) {
+        let _vital = crate::bug::Vital("store");
         let mut writer = Self { path, ..Self::default() };
         loop {
             let first = match jobs.try_recv() {
@@ -114,6 +115,7 @@ impl Writer {
                 write::execute(&transaction, "REPLACE INTO note VALUES (?, ?)", (key, value))?;
             }
         }
+        crate::bug::trip("commit");
         transaction.commit()?;
         self.backlog = Backlog::default();
         if !sync || db.execute_batch("PRAGMA synchronous = NORMAL").is_ok() {

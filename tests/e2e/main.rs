@@ -13,9 +13,12 @@ mod faults;
 mod init;
 mod judging;
 mod lifecycle;
+mod limits;
 mod link;
 mod looking;
 mod openapi;
+#[cfg(debug_assertions)]
+mod panics;
 mod rescue;
 mod restarters;
 mod sandbox;

@@ -17,6 +17,7 @@ pub const COMMAND: Subcommand = Subcommand {
 };
 
 async fn run(call: Call<'_>) -> Answer {
+    crate::bug::trip("command");
     let why = call.parts.daemon.why(call.bot().await?.name).await;
     Ok(case(
         &why.ok_or_else(|| Refusal::new("That bot is no longer watched."))?,

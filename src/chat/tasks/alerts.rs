@@ -9,9 +9,9 @@ use super::{Kept, Outbox, Parts, Retry};
 use crate::chat::draft::{Audience, fingerprint};
 use crate::chat::outbox::{Batch, Next};
 use crate::chat::{access, alert};
-use crate::clock;
 use crate::core::{Level, RoleId};
 use crate::discord::{Error, permissions};
+use crate::{bug, clock};
 
 /// How long a page may wait to learn which of the operators are roles.
 const ROLES_WITHIN: Duration = Duration::from_secs(3);
@@ -24,16 +24,18 @@ pub async fn run(parts: Arc<Parts>, outbox: Kept<Outbox>) {
         let mut next = Next::Nothing;
         outbox.change(|outbox| next = outbox.next(now, window));
         match next {
-            Next::Post(batch) => match post(&parts, &batch, &mut roles).await {
-                Ok(()) => {
+            Next::Post(batch) => match bug::catch(post(&parts, &batch, &mut roles)).await {
+                // Trying again would hold up every later page, the one about the bug too.
+                None => outbox.change(Outbox::posted),
+                Some(Ok(())) => {
                     retry.worked();
                     outbox.change(Outbox::posted);
                 }
-                Err(error) if error.status() == Some(400) => {
+                Some(Err(error)) if error.status() == Some(400) => {
                     tracing::error!(%error, "Discord will never take this alert; the log has it");
                     outbox.change(Outbox::posted);
                 }
-                Err(error) => {
+                Some(Err(error)) => {
                     outbox.change(|outbox| outbox.failed(clock::wall()));
                     retry.wait(&parts, &error).await;
                 }
@@ -53,6 +55,7 @@ async fn post(parts: &Parts, batch: &Batch, roles: &mut Option<Vec<RoleId>>) -> 
         None => None,
     };
     let mut draft = alert::message(batch, why.as_ref().map(|why| &why.status), &parts.identity);
+    bug::trip("alert");
     let nonce = fingerprint(&format!("alert {} {} {}", batch.number, first.at, first.title));
     if batch.alerts.iter().any(|alert| alert.level == Level::Page) {
         draft = draft.ping(&audience(parts, roles).await);

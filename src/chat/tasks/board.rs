@@ -47,6 +47,7 @@ pub async fn run(
 
 /// Waits until the fleet's gist is no longer the one `shown`, or the board's time needs renewing.
 async fn next(parts: &Parts, changed: &Notify, shown: Option<u64>) -> (u64, Draft) {
+    crate::bug::trip("board");
     let stale_at = Instant::now() + REFRESH;
     let mut fleet = parts.daemon.status().await;
     if shown.is_some() {

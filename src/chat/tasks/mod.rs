@@ -17,8 +17,8 @@ pub use self::retry::Retry;
 use super::kept::Kept;
 use super::outbox::Outbox;
 use super::{FAREWELL, Parts, commands};
-use crate::clock;
 use crate::core::{Alert, IncidentRecord, RestartRecord};
+use crate::{bug, clock};
 
 pub enum News {
     Alert(Alert),
@@ -39,7 +39,7 @@ pub async fn run(parts: Arc<Parts>, mut inbox: mpsc::Receiver<News>, changed: Ar
     let mut board_task = JoinSet::new();
     board_task.spawn(board::run(Arc::clone(&parts), board.clone(), changed, stopping));
     let mut tasks = JoinSet::new();
-    tasks.spawn(alerts::run(Arc::clone(&parts), outbox.clone()));
+    tasks.spawn(bug::vital("alerts", alerts::run(Arc::clone(&parts), outbox.clone())));
     tasks.spawn(cards::run(Arc::clone(&parts), ledger.clone()));
     tasks.spawn(digest::run(Arc::clone(&parts), digest.clone()));
     tasks.spawn(register(parts));

@@ -26,6 +26,7 @@ impl Webhook {
         let (alerts, mut waiting) = mpsc::channel(MOST_WAITING);
         let mut sender = JoinSet::new();
         sender.spawn(async move {
+            let _vital = crate::bug::Vital("notifications");
             let mut caller = Caller::default();
             while let Some(alert) = waiting.recv().await {
                 deliver(&daemon, &mut caller, &alert).await;
@@ -52,6 +53,7 @@ impl Webhook {
 }
 
 async fn deliver(daemon: &Handle, caller: &mut Caller, alert: &Alert) {
+    crate::bug::trip("notification");
     let began = Instant::now();
     let mut rest = daemon.config().discord.ready_timeout.min(Duration::from_secs(2));
     // Read at each try, so that a reload can mend a wrong URL.

@@ -10,6 +10,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::frame::{Frame, Session, greeting, op};
 use super::socket::{Closed, Socket};
 use super::{End, Gateway};
+use crate::bug;
 use crate::core::span;
 use crate::discord::Fatal;
 
@@ -46,6 +47,7 @@ impl Gateway {
             };
             // An ACK may be stuck behind a flood of events, which show life just as well.
             ack_due = None;
+            bug::trip("gateway");
             match self.frames.read(&text, url) {
                 Some(Frame::Opened(news)) => {
                     ready_due = None;

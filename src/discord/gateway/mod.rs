@@ -7,10 +7,8 @@ mod outbox;
 mod pace;
 pub(super) mod socket;
 
-use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
@@ -19,6 +17,7 @@ use self::frame::Frames;
 use self::outbox::Outbox;
 use self::pace::Pace;
 use super::{Error, Fatal, Rest};
+use crate::bug;
 use crate::core::{DAY, Event, GuildId, LinkEvent, span};
 
 #[derive(Debug)]
@@ -70,10 +69,10 @@ impl From<Error> for End {
 impl Gateway {
     async fn run(mut self) {
         loop {
-            let reason = match AssertUnwindSafe(self.connect()).catch_unwind().await {
-                Ok(End::Lost(reason)) => reason,
-                Ok(End::Fatal(fatal)) => return self.outbox.send(Incoming::Fatal(fatal)).await,
-                Err(_) => {
+            let reason = match bug::catch(self.connect()).await {
+                Some(End::Lost(reason)) => reason,
+                Some(End::Fatal(fatal)) => return self.outbox.send(Incoming::Fatal(fatal)).await,
+                None => {
                     // A resume would replay the event that caused it.
                     self.frames.session = None;
                     "a bug in botcanary broke the connection".to_owned()

@@ -1,0 +1,68 @@
+//! Runs the event loop, pages about each bug that shows, and ends when one has broken a vital part.
+
+use std::pin::pin;
+
+use super::Error;
+use super::event_loop::{Daemon, STORE_AT_STOP};
+use crate::bug::{self, Found};
+use crate::core::{AlertKind, Level};
+
+const LOOP: &str = "event loop";
+
+impl Daemon {
+    /// Turns until `end` is ready, Discord refuses us for good or a vital part breaks, and then
+    /// stops.
+    pub async fn run_until<T>(mut self, end: impl Future<Output = T>) -> Result<T, Error> {
+        // If a panic unwound the runtime, that would wait for any thread that is stuck on a disk.
+        let run = async {
+            let Some(ended) = bug::catch(self.turn_and_page(end)).await else {
+                return Err(self.abandon().await);
+            };
+            self.stop().await;
+            ended
+        };
+        bug::catch(Box::pin(run)).await.unwrap_or(Err(Error::Bug(LOOP)))
+    }
+
+    async fn turn_and_page<T>(&mut self, end: impl Future<Output = T>) -> Result<T, Error> {
+        let (mut end, mut told) = (pin!(end), 0);
+        loop {
+            let is_news = |found: &Found| found.broken.is_some() || found.places.len() > told;
+            let Found { places, broken } = tokio::select! {
+                biased;
+                found = bug::found(is_news) => found,
+                ended = self.turn_until(&mut end) => return ended,
+            };
+            if let Some(part) = broken {
+                return Err(self.page_the_end(part));
+            }
+            let text = format!(
+                "It is at {}: please report it. What the canary was doing there has failed, but it \
+                 goes on probing and restarting. If its board or its cards stand still, restart it.",
+                places[told..].join(" and ")
+            );
+            self.raise(Level::Page, AlertKind::Bug, "The canary ran into a bug", text);
+            told = places.len();
+        }
+    }
+
+    fn page_the_end(&mut self, part: &'static str) -> Error {
+        let title = format!("The canary has stopped: a bug broke its {part}");
+        let text = "Start it again, unless its supervisor does. Its log tells where the bug is.";
+        self.raise(Level::Page, AlertKind::Bug, &title, text.to_owned());
+        Error::Bug(part)
+    }
+
+    /// The core may be halfway through a step, so it is neither asked nor saved, as in a crash.
+    async fn abandon(mut self) -> Error {
+        let error = self.page_the_end(LOOP);
+        let (audience, store) = (self.audience.take(), self.store.clone());
+        // Chat would wait for its answers.
+        drop(self);
+        if let Some(audience) = audience {
+            audience.stop().await;
+        }
+        let _ = tokio::time::timeout(STORE_AT_STOP, store.close()).await;
+        error
+    }
+}
