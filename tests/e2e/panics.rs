@@ -117,7 +117,7 @@ fn a_panic_in_the_board_stops_nothing_else() {
     rig.trip("board");
     rig.run(&["pause", "ceo"]).success();
     daemon.wait_for_log("a bug in botcanary");
-    rig.run(&["resume"]).success();
+    rig.run(&["resume", "ceo"]).success();
     pages_and_goes_on(&rig, &ceo, &mut daemon, "src/chat/tasks/board.rs");
 }
 
