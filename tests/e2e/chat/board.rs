@@ -1,5 +1,5 @@
 use botcanary::core::DAY;
-use botcanary::sandbox::permission;
+use botcanary::sandbox::{HttpFault, Refusal, permission};
 use botcanary::store::Store;
 use serde_json::json;
 
@@ -48,6 +48,18 @@ async fn a_board_that_is_deleted_or_too_old_to_edit_is_replaced_with_or_without_
     rig.ask("resume", json!({})).await;
     assert_ne!(rig.posted("1 of 1 bot fine").await.id, second.id);
     rig.sandbox.wait_until("the old one to go", |_| rig.all_posted("Updated <t:").len() == 1).await;
+}
+
+#[tokio::test]
+async fn a_board_in_a_thread_that_discord_has_archived_is_replaced() {
+    let rig = rig();
+    let _ceo = rig.add_bot("ceo", CALM);
+    let _daemon = rig.open(&["ceo"]).await;
+    let first = rig.posted("1 of 1 bot fine").await;
+    let archived = HttpFault::Refuse(Refusal::new(400, 50_083, "Thread is archived"));
+    rig.sandbox.fail("PATCH /channels/*/messages/*", archived, 1);
+    rig.ask("pause", json!({"bot": "ceo"})).await;
+    assert_ne!(rig.posted("**ceo** · paused").await.id, first.id);
 }
 
 #[tokio::test]
