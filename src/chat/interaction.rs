@@ -76,7 +76,8 @@ impl Interaction {
             Kind::Button | Kind::PrivateButton => button::read(data["custom_id"].as_str()?),
         };
         let member = &raw["member"];
-        let permissions = scalar(&member["permissions"]).and_then(|bits| bits.parse().ok());
+        // Discord may go past 64 bits. Those that we need are below.
+        let permissions = scalar(&member["permissions"]).and_then(|bits| bits.parse::<u128>().ok());
         let users = data["resolved"]["users"].as_object().into_iter().flatten();
         Some(Self {
             id: scalar(&raw["id"])?.parse().ok()?,
@@ -86,7 +87,7 @@ impl Interaction {
             person: Person {
                 account: account(&member["user"]).or_else(|| account(&raw["user"]))?,
                 roles: Vec::deserialize(&member["roles"]).unwrap_or_default(),
-                permissions: Permissions::from_bits_truncate(permissions.unwrap_or(0)),
+                permissions: Permissions::from_bits_truncate(permissions.unwrap_or(0) as u64),
             },
             command,
             options,
@@ -145,6 +146,14 @@ mod tests {
         assert_eq!((read.command.as_str(), read.option("for")), ("pause", Some("1h")));
         assert!(read.is_on("all") && read.person.permissions.manage_guild());
         assert_eq!(read.person.signature(), "somebody (9)");
+    }
+
+    #[test]
+    fn permissions_past_64_bits_do_not_hide_the_others() {
+        let member =
+            json!({ "user": { "id": "9" }, "permissions": (1_u128 << 70 | 32).to_string() });
+        let raw = json!({ "type": 2, "id": 7, "token": "t", "member": member });
+        assert!(Interaction::read(&raw).unwrap().person.permissions.manage_guild());
     }
 
     #[test]
