@@ -22,7 +22,8 @@ pub(super) fn fill(alert: &Alert, url: &Url, request: RequestBuilder) -> Request
         return request.header("X-Title", "botcanary").body(plain(alert));
     }
     // Unless it is asked to wait, Discord reports success even for a message that it did not save.
-    let is_discord = matches!(url.host_str(), Some("discord.com" | "discordapp.com"));
+    let labels: Vec<_> = url.host_str().unwrap_or_default().split('.').collect();
+    let is_discord = matches!(labels[..], [.., "discord" | "discordapp", "com"]);
     let must_ask = is_discord && url.query_pairs().all(|(key, _)| key != "wait");
     let request = if must_ask { request.query(&[("wait", "true")]) } else { request };
     request
@@ -125,7 +126,8 @@ mod tests {
         let query = |url| request(url).url().query().map(String::from);
         assert_eq!(query("http://discord.com/1/a?thread_id=2").unwrap(), "thread_id=2&wait=true");
         assert_eq!(query("http://discord.com/1/a?wait=false").unwrap(), "wait=false");
-        assert_eq!(query("http://hooks.example/a"), None);
+        assert_eq!(query("http://ptb.discord.com/1/a").unwrap(), "wait=true");
+        assert_eq!(query("http://not-discord.com/a"), None);
     }
 
     #[test]
