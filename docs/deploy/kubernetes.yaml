@@ -59,7 +59,7 @@ rules:
     resources: [statefulsets]
     resourceNames: [archivist]
     verbs: [get, patch]
-  # Optional, for uptime and CrashLoopBackOff. It cannot be limited by name.
+  # Optional, for uptime, CrashLoopBackOff and the rule below. It cannot be limited by name.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]

@@ -72,7 +72,7 @@ ExecStart={binary} run --config {config}
 ExecReload={binary} reload --config {config}
 Restart=always
 RestartSec=10s
-# A start that Discord refuses may use up one of the day's 1,000 logins, so the wait grows.
+# A fault that ends every start may page each time, so the wait grows, until a restart by hand.
 # Before version 254, systemd warns of these two keys and ignores them.
 RestartSteps=4
 RestartMaxDelaySec=3min
