@@ -21,4 +21,5 @@ pub mod sandbox;
 mod secret;
 mod setup;
 pub mod store;
+mod user;
 mod view;

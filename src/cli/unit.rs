@@ -1,5 +1,5 @@
 use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use miette::{IntoDiagnostic, Result, WrapErr, bail, miette};
 
@@ -7,6 +7,7 @@ use super::{Global, output};
 use crate::config::{self, Config, Environment};
 use crate::restarter::Host;
 use crate::setup::unit::{self, Account, OWN_FOLDER, Service};
+use crate::user;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -84,7 +85,11 @@ impl Args {
 
     fn account(&self) -> Result<Account> {
         if self.user {
-            let name = own_name().ok_or_else(|| miette!("set USER to your user's name"))?;
+            let name = user::own_name().and_then(|name| unit::parse_user(name).ok());
+            let name = name.ok_or_else(|| {
+                let help = "Set USER to it, in letters, digits, _, - and dots.";
+                miette!(help = help, "cannot tell your user's name, which the unit needs")
+            })?;
             return Ok(Account::User(name));
         }
         Ok(self.run_as.clone().map_or(Account::Own, Account::Existing))
@@ -99,14 +104,4 @@ impl Args {
         };
         Ok(unit::polkit_rule(config, Some(host), user))
     }
-}
-
-/// cron and containers often set neither variable.
-fn own_name() -> Option<String> {
-    let named = |variable| unit::parse_user(&std::env::var(variable).ok()?).ok();
-    named("USER").or_else(|| named("LOGNAME")).or_else(|| {
-        let path = std::env::var_os("PATH").map(|path| ("PATH", path));
-        let id = Command::new("id").arg("-un").env_clear().envs(path).output().ok()?;
-        unit::parse_user(String::from_utf8_lossy(&id.stdout).trim()).ok()
-    })
 }

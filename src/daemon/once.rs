@@ -11,6 +11,7 @@ use super::event_loop::Daemon;
 use super::lock::Lock;
 use crate::config::Config;
 use crate::core::{BotName, Command, MINUTE, Mode, Reply};
+use crate::user;
 
 /// How long to wait for other lone probes, which take turns at the state folder.
 const LONGEST_QUEUE: Duration = MINUTE.saturating_mul(10);
@@ -35,9 +36,9 @@ pub async fn probe(config: Config, bots: &[BotName]) -> miette::Result<Vec<Reply
         sleep(Duration::from_millis(100)).await;
     };
 
-    let token = config.token()?;
+    let (token, by) = (config.token()?, user::signature());
     let daemon = Daemon::start(config, token, Mode::OnRequest).await?;
     let handle = daemon.handle.clone();
-    let replies = join_all(commands.map(|ask| handle.command(control::person(), ask)));
+    let replies = join_all(commands.map(|ask| handle.command(by.clone(), ask)));
     Ok(daemon.run_until(replies).await?)
 }

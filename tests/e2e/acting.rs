@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use botcanary::sandbox::{Behaviour, HttpFault};
 
-use crate::support::{Output, Rig, Signal, wait_for};
+use crate::support::{Output, Process, Rig, Signal, wait_for};
 
 const RARELY: &str = "every = '1h'\ntimeout = '1m'\nslow = '50s'\nrestart.grace = '1m'";
 
@@ -125,6 +125,20 @@ fn a_pause_outlasts_a_crash_and_why_names_it_until_it_is_resumed() {
     rig.wait_for_incident("ceo", "rescued");
     assert_eq!(rig.run(&["resume", "ceo"]).success(), "Nothing was paused.\n");
     assert_eq!(rig.status("ops")["state"], "paused");
+}
+
+#[test]
+fn a_command_is_signed_with_the_users_name_even_where_no_variable_tells_it() {
+    let rig = Rig::new();
+    rig.add_bot("ceo", RARELY);
+    let _daemon = rig.start();
+    let me = Process::spawn(rig.program("id").arg("-un")).wait().success();
+
+    rig.run(&["pause", "ceo"]).success();
+    Process::spawn(rig.command(&["resume", "ceo"]).env("SUDO_USER", "ada")).wait().success();
+    let history = rig.run(&["history", "ceo"]).success();
+    assert!(history.contains(&format!("by {} ", me.trim())), "{history}");
+    assert!(history.contains("by ada "), "{history}");
 }
 
 #[test]

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use super::{Question, dial, receive, send};
 use crate::core::{BotName, Command, Reply, Why};
 use crate::daemon::{Overview, Reloaded};
+use crate::user;
 
 /// For questions that the daemon answers from memory.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -62,12 +63,12 @@ impl Client {
 
     /// Returns when the thing is done, which for a restart may take its whole grace.
     pub async fn command(&self, command: Command) -> Result<Reply, Error> {
-        self.ask(Question::Command { by: person(), command }).await
+        self.ask(Question::Command { by: user::signature(), command }).await
     }
 
     /// The inner error says why the files were refused.
     pub async fn reload(&self) -> Result<Result<Reloaded, String>, Error> {
-        self.ask(Question::Reload { by: person() }).await
+        self.ask(Question::Reload { by: user::signature() }).await
     }
 
     async fn ask_briefly<T: DeserializeOwned>(&self, question: Question) -> Result<T, Error> {
@@ -97,11 +98,4 @@ impl Client {
             _ => Error::Other(state, error),
         }
     }
-}
-
-/// Who is at the terminal, for the record.
-pub(in crate::daemon) fn person() -> String {
-    let named =
-        ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
-    named.unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()))
 }

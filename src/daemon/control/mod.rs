@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
-pub(super) use client::person;
 pub use client::{Client, Error};
 pub(super) use server::Server;
 
