@@ -6,10 +6,8 @@ use std::time::Duration;
 use miette::miette;
 
 use super::{Global, acting, output, progress};
-use crate::config::Config;
-use crate::core::{BotName, Mode, Outcome, ProbeRecord, Reply};
+use crate::core::{BotName, Command, Outcome, ProbeRecord, Reply};
 use crate::daemon::{self, story};
-use crate::store::Reader;
 
 const EXAMPLES: &str = "\
 Exit status:
@@ -60,13 +58,11 @@ impl Args {
     }
 
     async fn probe(&self, global: &Global) -> miette::Result<Status> {
-        let (config, name) = (global.load()?, BotName::from(self.name.as_str()));
+        let name = BotName::from(self.name.as_str());
         let what = format!("Waiting for {} to answer", story::line(&self.name));
-        let slow = slow(&config, &name);
-        let mut replies = progress::show(&what, daemon::probe(config, &[name])).await?;
-        let probe = match replies.pop().ok_or_else(|| miette!("the probe got no reply"))? {
-            Reply::Probed(probe) => probe,
-            other => return Err(acting::refusal(other)),
+        let (probe, slow) = match progress::show(&what, send(global, name)).await? {
+            (Reply::Probed(probe), slow) => (probe, slow),
+            (other, _) => return Err(acting::refusal(other)),
         };
         let (status, line) = judge(&probe, slow);
         if self.json { output::print_json(&probe) } else { output::print(line) }?;
@@ -74,11 +70,21 @@ impl Args {
     }
 }
 
-/// The bot's `slow`. A bot that was added in chat is known only to the store.
-fn slow(config: &Config, name: &BotName) -> Option<Duration> {
-    let saved = Reader::open(&config.state).and_then(|store| store.saved()).unwrap_or_default();
-    let settings = config.settings(&daemon::overrides(&saved), Mode::OnRequest);
-    settings.bots.iter().find(|bot| bot.name == *name).map(|bot| bot.slow)
+/// The reply to a probe, and the bot's `slow`.
+async fn send(global: &Global, bot: BotName) -> miette::Result<(Reply, Option<Duration>)> {
+    match global.load() {
+        Ok(config) => {
+            let slow = config.slow_of(&bot);
+            let reply = daemon::probe(config, &[bot]).await?.pop();
+            Ok((reply.ok_or_else(|| miette!("the probe got no reply"))?, slow))
+        }
+        // A running canary keeps its old settings, so a typo must not blind every bot's check.
+        Err(faults) => {
+            let daemon = acting::daemon(global).await.map_err(|_| faults)?;
+            let slow = daemon.slow(bot.clone()).await?;
+            Ok((daemon.command(Command::Probe { bot }).await?, slow))
+        }
+    }
 }
 
 fn judge(probe: &ProbeRecord, slow: Option<Duration>) -> (Status, String) {

@@ -5,12 +5,13 @@ use std::time::Duration;
 use futures_util::future::{join_all, try_join_all};
 use tokio::time::{Instant, sleep};
 
-use super::Error;
 use super::control::{self, Client};
 use super::event_loop::Daemon;
 use super::lock::Lock;
+use super::{Error, overrides};
 use crate::config::Config;
 use crate::core::{BotName, Command, MINUTE, Mode, Reply};
+use crate::store::Reader;
 use crate::user;
 
 /// How long to wait for other lone probes, which take turns at the state folder.
@@ -41,4 +42,13 @@ pub async fn probe(config: Config, bots: &[BotName]) -> miette::Result<Vec<Reply
     let handle = daemon.handle.clone();
     let replies = join_all(commands.map(|ask| handle.command(by.clone(), ask)));
     Ok(daemon.run_until(replies).await?)
+}
+
+impl Config {
+    /// The bot's `slow`. It blocks on the store, which alone knows a bot that was added in chat.
+    pub(crate) fn slow_of(&self, name: &BotName) -> Option<Duration> {
+        let saved = Reader::open(&self.state).and_then(|store| store.saved()).unwrap_or_default();
+        let settings = self.settings(&overrides(&saved), Mode::OnRequest);
+        settings.bots.iter().find(|bot| bot.name == *name).map(|bot| bot.slow)
+    }
 }

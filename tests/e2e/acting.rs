@@ -81,6 +81,23 @@ fn probe_goes_through_the_daemon_if_one_runs() {
 }
 
 #[test]
+fn a_broken_file_does_not_keep_probe_from_a_running_daemon() {
+    let rig = Rig::new();
+    rig.add_bot("ceo", RARELY);
+    let mut daemon = rig.start();
+    rig.wait_for_state("ceo", "healthy");
+
+    rig.write("probes/ops.toml", "evrey = '1m'");
+    let probe = rig.run(&["probe", "ceo"]);
+    assert_plugin(&probe, 0, "OK - ceo: answered in ");
+    assert!(probe.stdout.ends_with("s;50.000;;0\n"), "it still knows `slow`: {probe:?}");
+
+    daemon.stop();
+    let alone = rig.run(&["probe", "ceo"]);
+    assert!(alone.code == Some(3) && alone.stdout.contains("evrey"), "{alone:?}");
+}
+
+#[test]
 fn restart_waits_for_the_verdict_and_its_exit_status_tells() {
     let rig = Rig::new();
     let (ceo, broken) = (rig.add_bot("ceo", RARELY), rig.add_bot("broken", RARELY));

@@ -61,6 +61,11 @@ impl Client {
         self.ask_briefly(Question::Why(bot)).await
     }
 
+    /// The bot's `slow`, in the settings that are in force.
+    pub async fn slow(&self, bot: BotName) -> Result<Option<Duration>, Error> {
+        self.ask_briefly(Question::Slow(bot)).await
+    }
+
     /// Returns when the thing is done, which for a restart may take its whole grace.
     pub async fn command(&self, command: Command) -> Result<Reply, Error> {
         self.ask(Question::Command { by: user::signature(), command }).await

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tokio::net::{UnixListener, UnixStream};
-use tokio::task::JoinSet;
+use tokio::task::{JoinSet, spawn_blocking};
 
 use super::{Address, Question, SOCKET, receive, send};
 use crate::core::words::excerpt;
@@ -74,6 +74,10 @@ async fn answer(mut stream: UnixStream, daemon: Handle) -> io::Result<()> {
         },
         Ok(Question::Status) => send(stream, &[daemon.status().await]).await,
         Ok(Question::Why(bot)) => send(stream, &[daemon.why(bot).await]).await,
+        Ok(Question::Slow(bot)) => {
+            let config = daemon.config();
+            send(stream, &[spawn_blocking(move || config.slow_of(&bot)).await?]).await
+        }
         Ok(Question::Command { by, command }) => {
             send(stream, &[daemon.command(name(by), command).await]).await
         }
