@@ -1,5 +1,7 @@
+use std::io;
 use std::process::ExitCode;
 
+use rustix::process::{Signal, getpid, kill_process};
 use tracing::level_filters::LevelFilter;
 
 use super::Global;
@@ -26,11 +28,20 @@ pub(super) struct Args {
     /// How much to log: error, warn, info or debug
     #[arg(long, env = "BOTCANARY_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
     log_level: LevelFilter,
+    /// Stop when standard input ends. That tells `demo`'s daemon even of a `kill -9` of `demo`
+    #[arg(long, hide = true)]
+    until_input_ends: bool,
 }
 
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         daemon::start_log(self.log_format, self.log_level);
+        if self.until_input_ends {
+            std::thread::spawn(|| {
+                let _ = io::copy(&mut io::stdin(), &mut io::sink());
+                kill_process(getpid(), Signal::TERM)
+            });
+        }
         let mode = if self.observe { Mode::Observe } else { Mode::Watch };
         match (async { daemon::run(global.load()?, mode).await }.await, self.log_format) {
             (Ok(()), _) => Ok(ExitCode::SUCCESS),

@@ -151,11 +151,11 @@ fn write_files(folder: &Path, sandbox: &Sandbox, bots: &[Bot]) -> std::io::Resul
 /// The daemon gets none of our environment, so it cannot find the user's own token or config.
 fn start_daemon(folder: &Path, sandbox: &Sandbox) -> std::io::Result<Child> {
     Command::new(std::env::current_exe()?)
-        .args(["run", "--config", "botcanary.toml"])
+        .args(["run", "--until-input-ends", "--config", "botcanary.toml"])
         .current_dir(folder)
         .env_clear()
         .env("DISCORD_TOKEN", sandbox.token())
-        .stdin(Stdio::null())
+        .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(File::create(folder.join("log"))?)
         .kill_on_drop(true)

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
+use rustix::process::{Pid, kill_process_group};
+
 use crate::support::{Process, Rig, Signal, wait_until};
 
 /// The demo, with the rig's config and token in its environment, and where its files go.
@@ -49,4 +51,26 @@ fn a_demo_that_is_interrupted_does_not_claim_success_and_leaves_no_files() {
     demo.signal(Signal::INT);
     assert_eq!(demo.wait().code, Some(130));
     assert_eq!(fs::read_dir(temporary).unwrap().count(), 0);
+}
+
+#[test]
+fn a_demo_that_is_killed_takes_its_daemon_with_it() {
+    /// Ends a daemon that has stayed. The demo is not reaped before this, so the id is still ours.
+    struct Group(Pid);
+    impl Drop for Group {
+        fn drop(&mut self) {
+            let _ = kill_process_group(self.0, Signal::KILL);
+        }
+    }
+
+    let rig = Rig::new();
+    let (demo, temporary) = start(&rig);
+    let _group = Group(Pid::from_raw(demo.id().cast_signed()).unwrap());
+    wait_until("the first answers", || demo.stdout().contains("healthy"));
+    let folder = fs::read_dir(temporary).unwrap().next().unwrap().unwrap().path();
+    let socket = folder.join("state/control.sock");
+    assert!(socket.exists());
+
+    demo.signal(Signal::KILL);
+    wait_until("the daemon to stop", || !socket.exists());
 }
