@@ -43,7 +43,7 @@ pub(crate) use self::environment::locate;
 pub(crate) use self::id::{parse_name, slug};
 pub(crate) use self::keys::nearest;
 pub(crate) use self::load::state_dir;
-pub use self::overrides::{Change, Overrides};
+pub use self::overrides::{Change, Overrides, Typed};
 pub(crate) use self::preset::Preset;
 pub use self::preset::{RecipeIds, recipe};
 pub use self::quantity::parse_duration;

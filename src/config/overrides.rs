@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 use super::draft::Who;
@@ -20,9 +21,10 @@ pub struct Overrides {
     added: BTreeMap<BotName, Added>,
 }
 
+/// A schedule as it was typed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Typed {
+pub enum Typed {
     Every(String),
     Cron(String),
 }
@@ -34,26 +36,12 @@ struct Added {
     channel: Option<ChannelId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub enum Change {
-    /// With exactly one of `every` and `cron`.
-    Schedule {
-        bot: BotName,
-        every: Option<String>,
-        cron: Option<String>,
-    },
-    ResetSchedule {
-        bot: BotName,
-    },
-    Add {
-        name: BotName,
-        user: UserId,
-        preset: Option<String>,
-        channel: Option<ChannelId>,
-    },
-    Remove {
-        bot: BotName,
-    },
+    Schedule { bot: BotName, to: Typed },
+    ResetSchedule { bot: BotName },
+    Add { name: BotName, user: UserId, preset: Option<String>, channel: Option<ChannelId> },
+    Remove { bot: BotName },
 }
 
 /// The files and the overrides together.
@@ -68,23 +56,8 @@ impl Overrides {
     /// typed: escape it.
     pub fn apply(&mut self, config: &Config, change: Change) -> Result<(), String> {
         let merged = self.merge(config);
-        let watched = |name: &BotName| {
-            merged.bots.iter().find(|bot| bot.name == *name).ok_or_else(|| unknown(name))
-        };
         match change {
-            Change::Schedule { bot, every, cron } => {
-                watched(&bot)?;
-                let typed = match (every, cron) {
-                    (Some(every), None) => Typed::Every(every),
-                    (None, Some(cron)) => Typed::Cron(cron),
-                    (Some(_), Some(_)) => return Err("Give `every` or `cron`, not both.".into()),
-                    (None, None) => {
-                        return Err(
-                            "Give `every`, such as 30m, or `cron`, such as */15 8-20 * * MON-FRI."
-                                .into(),
-                        );
-                    }
-                };
+            Change::Schedule { bot, to } => {
                 let unscheduled =
                     Self { schedules: BTreeMap::new(), added: self.added.clone() }.merge(config);
                 let original = unscheduled
@@ -92,14 +65,13 @@ impl Overrides {
                     .iter()
                     .find(|other| other.name == bot)
                     .ok_or_else(|| unknown(&bot))?;
-                typed
-                    .schedule(original, config)
+                to.schedule(original, config)
                     .map_err(|why| format!("That schedule will not do: {why}."))?;
-                self.schedules.insert(bot, typed);
+                self.schedules.insert(bot, to);
             }
             Change::ResetSchedule { bot } => {
                 if self.schedules.remove(&bot).is_none() {
-                    watched(&bot)?;
+                    merged.bots.iter().find(|it| it.name == bot).ok_or_else(|| unknown(&bot))?;
                     return Err(format!(
                         "The schedule of {bot} was not set from chat, so there is nothing to reset."
                     ));
@@ -178,12 +150,16 @@ fn unknown(name: &BotName) -> String {
 }
 
 impl Typed {
+    pub fn parse(&self, zone: Tz) -> Result<Schedule, String> {
+        match self {
+            Self::Every(every) => parse_duration(every).map(Schedule::Every),
+            Self::Cron(line) => value::cron(line, zone).map(Schedule::Cron),
+        }
+    }
+
     /// `bot` has the schedule that the files give it.
     fn schedule(&self, bot: &BotSettings, config: &Config) -> Result<Schedule, String> {
-        let schedule = match self {
-            Self::Every(every) => Schedule::Every(parse_duration(every)?),
-            Self::Cron(line) => Schedule::Cron(value::cron(line, config.timezone)?),
-        };
+        let schedule = self.parse(config.timezone)?;
         // A rehearsal may go faster, but only its files can say that it is one.
         let fastest = limits::CHANNEL_PACE.min(bot.schedule.gap());
         if bot.passive {

@@ -8,7 +8,7 @@ use super::act::{Done, Held};
 use super::event_loop::Daemon;
 use super::{Reloaded, story, systemd};
 use crate::clock;
-use crate::config::{Change, Config, Faults, Overrides};
+use crate::config::{Change, Config, Faults, Overrides, Typed};
 use crate::core::words::count;
 use crate::core::{
     Action, AlertKind, BotName, Deed, Level, MINUTE, Mode, Record, Saved, Settings, UserId,
@@ -204,11 +204,9 @@ fn keep_what_is_in_use(old: &Config, new: &mut Config) -> Vec<&'static str> {
 /// For the record of who did what.
 fn describe(change: &Change) -> (BotName, String) {
     let (bot, what) = match change {
-        Change::Schedule { bot, every: Some(every), .. } => {
-            (bot, format!("scheduled every {every}"))
-        }
-        Change::Schedule { bot, cron, .. } => {
-            (bot, format!("scheduled by cron {}", cron.as_deref().unwrap_or_default()))
+        Change::Schedule { bot, to: Typed::Every(gap) } => (bot, format!("scheduled every {gap}")),
+        Change::Schedule { bot, to: Typed::Cron(line) } => {
+            (bot, format!("scheduled by cron {line}"))
         }
         Change::ResetSchedule { bot } => (bot, "reset the schedule".to_owned()),
         Change::Add { name, .. } => (name, "added".to_owned()),

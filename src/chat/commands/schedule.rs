@@ -6,8 +6,8 @@ use super::{
 use crate::chat::draft::{Draft, Tone};
 use crate::chat::text::{date, name, relative};
 use crate::clock;
-use crate::config::{Change, Config, parse_duration};
-use crate::core::{BotName, Cron, Origin, Schedule};
+use crate::config::{Change, Typed};
+use crate::core::{Origin, Schedule};
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "schedule",
@@ -27,16 +27,17 @@ pub const COMMAND: Subcommand = Subcommand {
 
 async fn run(call: Call<'_>) -> Answer {
     let bot = call.bot().await?.name;
-    let [every, cron] =
-        ["every", "cron"].map(|name| call.interaction.option(name).map(str::to_owned));
     let config = call.parts.daemon.config();
-    let schedule = meant(&bot, every.as_deref(), cron.as_deref(), &config);
-    let change = match (call.interaction.is_on("reset"), every.is_some() || cron.is_some()) {
-        (true, true) => return Err(Refusal::new("`reset` goes alone, without `every` or `cron`.")),
-        (true, false) => Change::ResetSchedule { bot: bot.clone() },
-        (false, _) => Change::Schedule { bot: bot.clone(), every, cron },
+    let schedule = match asked(call)? {
+        Some(to) => {
+            call.change(Change::Schedule { bot: bot.clone(), to: to.clone() }).await?;
+            to.parse(config.timezone).ok()
+        }
+        None => {
+            call.change(Change::ResetSchedule { bot: bot.clone() }).await?;
+            config.bots.iter().find(|file| file.name == bot).map(|file| file.schedule.clone())
+        }
     };
-    call.change(change).await?;
 
     let status = call.status_of(&bot).await?;
     let after = |time: &_| schedule.as_ref()?.next_after(*time);
@@ -57,16 +58,17 @@ async fn run(call: Call<'_>) -> Answer {
         .footer(undo.unwrap_or_default()))
 }
 
-/// The schedule that the change leads to, if it is accepted.
-fn meant(
-    bot: &BotName,
-    every: Option<&str>,
-    cron: Option<&str>,
-    config: &Config,
-) -> Option<Schedule> {
-    match (every, cron) {
-        (Some(every), _) => parse_duration(every).ok().map(Schedule::Every),
-        (_, Some(line)) => Cron::parse(line, config.timezone).ok().map(Schedule::Cron),
-        _ => config.bots.iter().find(|file| file.name == *bot).map(|file| file.schedule.clone()),
+/// `None` for `reset`.
+fn asked(call: Call<'_>) -> Result<Option<Typed>, Refusal> {
+    let [every, cron] = ["every", "cron"].map(|name| call.interaction.option(name));
+    match (every, cron, call.interaction.is_on("reset")) {
+        (Some(gap), None, false) => Ok(Some(Typed::Every(gap.to_owned()))),
+        (None, Some(line), false) => Ok(Some(Typed::Cron(line.to_owned()))),
+        (None, None, true) => Ok(None),
+        (.., true) => Err(Refusal::new("`reset` goes alone, without `every` or `cron`.")),
+        (Some(_), Some(_), _) => Err(Refusal::new("Give `every` or `cron`, not both.")),
+        (None, None, _) => Err(Refusal::plain(
+            "Give `every`, such as 30m, or `cron`, such as */15 8-20 * * MON-FRI.",
+        )),
     }
 }

@@ -6,11 +6,11 @@ use crate::core::{ChannelId, Origin};
 const NEW: u64 = 444_444_444_444_444_444;
 
 fn every(bot: &str, every: &str) -> Change {
-    Change::Schedule { bot: bot.into(), every: Some(every.to_owned()), cron: None }
+    Change::Schedule { bot: bot.into(), to: Typed::Every(every.to_owned()) }
 }
 
 fn cron(bot: &str, line: &str) -> Change {
-    Change::Schedule { bot: bot.into(), every: None, cron: Some(line.to_owned()) }
+    Change::Schedule { bot: bot.into(), to: Typed::Cron(line.to_owned()) }
 }
 
 fn add(name: &str, user: u64) -> Change {
@@ -72,11 +72,6 @@ fn removing_an_added_bot_leaves_nothing_behind() {
 fn a_refusal_says_why_and_changes_nothing() {
     let files = ceo("").bot("shy", "passive = true").variable("DISCORD_TOKEN", &token_of(CANARY));
     let config = files.load();
-    let schedule = |every: Option<&str>, cron: Option<&str>| Change::Schedule {
-        bot: "ceo".into(),
-        every: every.map(Into::into),
-        cron: cron.map(Into::into),
-    };
     let refusals = [
         (Change::Remove { bot: "ceo".into() }, "comes from a file"),
         (Change::Remove { bot: "cfo".into() }, "No bot is called cfo"),
@@ -86,8 +81,6 @@ fn a_refusal_says_why_and_changes_nothing() {
         (every("ceo", "500ms"), "leave 1 s or more"),
         (every("shy", "1h"), "shy is passive"),
         (cron("ceo", "0 0 31 4 *"), "never fires"),
-        (schedule(Some("1h"), Some("@daily")), "not both"),
-        (schedule(None, None), "Give `every`"),
         (add("CEO", 5), "already called ceo"),
         (add("twin", BOT), "already probed in that channel, as ceo"),
         (add("twin", NEW), "already probed in that channel, as ops"),
