@@ -120,8 +120,10 @@ impl Overrides {
                     bots.push(Arc::new(bot));
                     services.push(Arc::new(service));
                 }
-                Err(why) => set_aside
-                    .push(format!("the bot {name} that was added in chat is set aside: {why}")),
+                Err(why) => set_aside.push(format!(
+                    "the bot {name} that was added in chat is set aside: {why}. To forget it: \
+                     /canary remove bot:{name}"
+                )),
             }
         }
         bots.sort_by(|a, b| a.name.cmp(&b.name));
@@ -137,7 +139,8 @@ impl Overrides {
                 });
             if let Err(why) = rescheduled {
                 set_aside.push(format!(
-                    "the schedule that was set in chat for {name} is set aside: {why}"
+                    "the schedule that was set in chat for {name} is set aside: {why}. To forget \
+                     it: /canary schedule bot:{name} reset:True"
                 ));
             }
         }

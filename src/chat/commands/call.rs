@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::Answer;
 use crate::chat::button::{self, DURING, KEY, UNPROVEN};
 use crate::chat::draft::Draft;
 use crate::chat::interaction::Interaction;
@@ -98,6 +99,17 @@ impl Call<'_> {
             ))),
             _ => Ok(Some(bot)),
         }
+    }
+
+    /// An override that a change of the files has set aside belongs to no watched bot, so it is
+    /// undone by its name as typed. If there is none, `unknown` stands.
+    pub async fn forget(&self, undo: fn(BotName) -> Change, unknown: Refusal) -> Answer {
+        let Some(bot) = self.interaction.option("bot").map(BotName::from) else {
+            return Err(unknown);
+        };
+        self.change(undo(bot.clone())).await.map_err(|_| unknown)?;
+        let bot = name(&bot);
+        Ok(Draft::say(format!("🗑️ What was set aside for **{bot}** is forgotten.")))
     }
 
     /// The status of a bot that has just been changed.

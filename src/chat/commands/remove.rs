@@ -14,7 +14,10 @@ pub const COMMAND: Subcommand = Subcommand {
 };
 
 async fn run(call: Call<'_>) -> Answer {
-    let bot = call.bot().await?;
+    let bot = match call.bot().await {
+        Ok(bot) => bot,
+        Err(unknown) => return call.forget(|bot| Change::Remove { bot }, unknown).await,
+    };
     call.change(Change::Remove { bot: bot.name.clone() }).await?;
     let named = name(&bot.name);
     Ok(Draft::say(match bot.origin {

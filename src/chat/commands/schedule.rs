@@ -26,7 +26,12 @@ pub const COMMAND: Subcommand = Subcommand {
 };
 
 async fn run(call: Call<'_>) -> Answer {
-    let bot = call.bot().await?.name;
+    let bot = match call.bot().await {
+        Err(unknown) if call.interaction.is_on("reset") => {
+            return call.forget(|bot| Change::ResetSchedule { bot }, unknown).await;
+        }
+        bot => bot?.name,
+    };
     let config = call.parts.daemon.config();
     let schedule = match asked(call)? {
         Some(to) => {

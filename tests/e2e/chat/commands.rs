@@ -187,6 +187,27 @@ async fn add_tells_whether_the_bot_can_hear_us_and_remove_undoes_it() {
 }
 
 #[tokio::test]
+async fn overrides_that_the_files_have_set_aside_can_still_be_undone() {
+    let rig = rig();
+    rig.add_bot("ceo", CALM);
+    rig.configure("defaults = { every = '1h', timeout = '1m' }");
+    let _daemon = rig.open(&["ceo"]).await;
+    let ops = rig.sandbox.add_bot("ops");
+    rig.ask("add", json!({"bot": ops.id})).await;
+    rig.ask("schedule", json!({"bot": "ceo", "every": "2h"})).await;
+
+    rig.watch("operator", ops.id, "");
+    std::fs::remove_file(rig.path("probes/ceo.toml")).unwrap();
+    let set_aside = || rig.run(&["reload"]).stderr.matches("set aside").count();
+    assert_eq!(set_aside(), 2);
+
+    rig.ask("remove", json!({"bot": "ops"})).await;
+    rig.ask("schedule", json!({"bot": "ceo", "reset": true})).await;
+    assert_eq!(set_aside(), 0);
+    assert!(rig.ask("remove", json!({"bot": "ops"})).await.text().contains("No bot is called"));
+}
+
+#[tokio::test]
 async fn bad_values_get_a_private_reply_and_change_nothing() {
     let rig = rig();
     let ceo = rig.add_bot("ceo", CALM);
