@@ -7,9 +7,9 @@ use super::id::{self, Kind, parse_name};
 use super::preset::Preset;
 use super::reading::Reading;
 use super::remark::Place;
-use super::restart::TARGETS;
 use super::source::Source;
 use super::table::{Document, Table};
+use super::target::TARGETS;
 use super::{keys, value};
 use crate::core::{BotSettings, ChannelId, Origin, ServiceSettings, UserId};
 use crate::restarter::Spec;
@@ -36,7 +36,7 @@ impl Defaults {
             };
             own(table, "bot");
             if let Some(restart) = table.table("restart", &keys::RESTART) {
-                TARGETS.iter().for_each(|(key, _)| own(&restart, key));
+                TARGETS.iter().for_each(|target| own(&restart, target.key));
             }
         }
         let drafts = Preset::all().iter().map(|preset| {

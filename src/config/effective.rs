@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Config;
 use crate::core::{BotSettings, ErrorClass, Schedule, ServiceName, ServiceSettings};
-use crate::restarter::{How, Spec};
+use crate::restarter::Spec;
 
 impl Config {
     /// Each bot that has a file, with its service.
@@ -97,7 +97,7 @@ fn restart(service: &ServiceSettings, spec: &Spec) -> Value {
     let policy = &service.policy;
     json!({
         "service": service.name,
-        "how": how(&spec.how),
+        "how": spec.how.settings(),
         "on": policy.on,
         "timeout_ms": ms(policy.timeout),
         "grace_ms": ms(policy.grace),
@@ -113,26 +113,4 @@ fn restart(service: &ServiceSettings, spec: &Spec) -> Value {
         "warn_memory_bytes": policy.warn_memory,
         "max_memory_bytes": policy.max_memory,
     })
-}
-
-fn how(how: &How) -> Value {
-    match how {
-        How::Systemd(unit) => json!({
-            "kind": "systemd",
-            "unit": unit.name.as_str(),
-            "scope": unit.scope,
-            "host": unit.host.as_ref().map(ToString::to_string),
-        }),
-        How::Webhook(webhook) => json!({
-            "kind": "webhook",
-            "method": webhook.method.as_str(),
-            "headers": webhook.headers.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>(),
-            "body": webhook.body.is_some(),
-            "secret": webhook.secret.is_some(),
-        }),
-        How::Command(program) => json!({ "kind": "command", "program": program.name() }),
-        How::Kubernetes(workload) => {
-            json!({ "kind": "kubernetes", "workload": workload.to_string() })
-        }
-    }
 }

@@ -1,52 +1,52 @@
 //! Every key that the files know, and what to say of one that they do not.
 
+use super::target::{TARGETS, Target};
 use crate::core::words::excerpt;
 
 /// The keys of one kind of table.
 pub(super) struct Keys {
     /// Where such a key goes, to follow "it belongs".
     home: &'static str,
-    /// With spaces between them.
+    /// Each brings its own key and those of its options.
+    targets: &'static [Target],
+    /// The other keys, with spaces between them.
     names: &'static str,
 }
 
-pub(super) const MAIN: Keys = Keys {
-    home: "at the top of botcanary.toml, before any [section]",
-    names: "probes state timezone retention discord defaults fleet notify metrics",
-};
-pub(super) const DISCORD: Keys = Keys {
-    home: "under [discord] in botcanary.toml",
-    names: "channel alerts operators token_file api_url ready_timeout requests_per_second",
-};
-pub(super) const FLEET: Keys =
-    Keys { home: "under [fleet] in botcanary.toml", names: "hold spacing" };
+pub(super) const MAIN: Keys = Keys::new(
+    "at the top of botcanary.toml, before any [section]",
+    "probes state timezone retention discord defaults fleet notify metrics",
+);
+pub(super) const DISCORD: Keys = Keys::new(
+    "under [discord] in botcanary.toml",
+    "channel alerts operators token_file api_url ready_timeout requests_per_second",
+);
+pub(super) const FLEET: Keys = Keys::new("under [fleet] in botcanary.toml", "hold spacing");
 pub(super) const NOTIFY: Keys =
-    Keys { home: "under [notify] in botcanary.toml", names: "webhook heartbeat heartbeat_every" };
-pub(super) const METRICS: Keys =
-    Keys { home: "under [metrics] in botcanary.toml", names: "listen" };
-pub(super) const PROBE: Keys = Keys {
-    home: "in a bot's file above [restart], or under [defaults]",
-    names: "bot preset channel every cron timeout slow retry failures message expect notices \
-            errors watch passive maintenance restart",
-};
+    Keys::new("under [notify] in botcanary.toml", "webhook heartbeat heartbeat_every");
+pub(super) const METRICS: Keys = Keys::new("under [metrics] in botcanary.toml", "listen");
+pub(super) const PROBE: Keys = Keys::new(
+    "in a bot's file above [restart], or under [defaults]",
+    "bot preset channel every cron timeout slow retry failures message expect notices \
+     errors watch passive maintenance restart",
+);
 pub(super) const RESTART: Keys = Keys {
     home: "under [restart]",
-    names: "systemd user host webhook method headers body secret command kubernetes on timeout \
-            grace backoff budget quiet max_busy patience report_file fresh after_restart \
-            max_uptime warn_memory max_memory",
+    targets: TARGETS,
+    names: "on timeout grace backoff budget quiet max_busy patience report_file fresh \
+            after_restart max_uptime warn_memory max_memory",
 };
-pub(super) const ERRORS: Keys =
-    Keys { home: "inside `errors`", names: "context stuck quota auth other" };
-pub(super) const WINDOW: Keys = Keys { home: "inside `maintenance`", names: "cron for" };
-pub(super) const PRESET: Keys = Keys {
-    home: "in a preset",
-    names: "channel every cron timeout slow retry failures message expect notices errors watch \
-            passive maintenance restart framework",
-};
-pub(super) const FRAMEWORK: Keys = Keys {
-    home: "under a preset's [framework]",
-    names: "about has_model keeps_conversation stop_time borrows deaf_hint recipe",
-};
+pub(super) const ERRORS: Keys = Keys::new("inside `errors`", "context stuck quota auth other");
+pub(super) const WINDOW: Keys = Keys::new("inside `maintenance`", "cron for");
+pub(super) const PRESET: Keys = Keys::new(
+    "in a preset",
+    "channel every cron timeout slow retry failures message expect notices errors watch \
+     passive maintenance restart framework",
+);
+pub(super) const FRAMEWORK: Keys = Keys::new(
+    "under a preset's [framework]",
+    "about has_model keeps_conversation stop_time borrows deaf_hint recipe",
+);
 
 /// The tables of the user's files.
 const ALL: [&Keys; 9] =
@@ -54,7 +54,7 @@ const ALL: [&Keys; 9] =
 
 /// Keys whose values, or whose tables' values, may be or hold a secret.
 const SECRET: &str = "webhook heartbeat headers body secret command fresh api_url token_file \
-                      restart discord defaults notify";
+               restart discord defaults notify";
 
 /// Words that other tools use for one of our keys.
 const SYNONYMS: [(&str, &str); 7] = [
@@ -68,8 +68,13 @@ const SYNONYMS: [(&str, &str); 7] = [
 ];
 
 impl Keys {
+    const fn new(home: &'static str, names: &'static str) -> Self {
+        Self { home, targets: &[], names }
+    }
+
     pub(super) fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
-        self.names.split(' ')
+        let targets = self.targets.iter().flat_map(|it| [&it.key].into_iter().chain(it.options));
+        targets.copied().chain(self.names.split(' '))
     }
 
     pub(super) fn has(&self, key: &str) -> bool {
@@ -86,7 +91,7 @@ impl Keys {
         let cure = match (synonym, home, nearest(key, self.names())) {
             _ if ["token", "discord_token", "bot_token"].contains(&&*key.to_lowercase()) => {
                 "a token does not go in these files. Set DISCORD_TOKEN, or `token_file` under \
-                 [discord]"
+          [discord]"
                     .to_owned()
             }
             (Some(&(name, _)), ..) | (_, None, Some(name)) => format!("did you mean `{name}`?"),

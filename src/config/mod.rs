@@ -24,6 +24,7 @@ mod roster;
 mod sections;
 mod source;
 mod table;
+mod target;
 #[cfg(test)]
 mod tests;
 mod token;

@@ -20,7 +20,7 @@ use super::{Environment, keys, quantity};
 use crate::core::{ChannelId, GuildId, Patterns, UserId};
 
 /// The first is the default.
-const FILES: [(&str, &str); 5] = [
+const FILES: &[(&str, &str)] = &[
     ("llm", include_str!("presets/llm.toml")),
     ("claude-code", include_str!("presets/claude-code.toml")),
     ("openclaw", include_str!("presets/openclaw.toml")),
@@ -28,7 +28,7 @@ const FILES: [(&str, &str); 5] = [
     ("plain", include_str!("presets/plain.toml")),
 ];
 
-static ALL: LazyLock<[Preset; FILES.len()]> = LazyLock::new(|| read_all(&Remarks::default()));
+static ALL: LazyLock<Vec<Preset>> = LazyLock::new(|| read_all(&Remarks::default()));
 
 pub struct Preset {
     pub name: &'static str,
@@ -53,12 +53,12 @@ pub struct Preset {
 
 impl Preset {
     pub fn all() -> &'static [Self] {
-        &*ALL
+        &ALL
     }
 
     /// The error lists the presets.
     pub fn find(name: &str) -> Result<&'static Self, String> {
-        value::choose(name, &ALL.each_ref(), |preset| preset.name)
+        value::choose(name, &Vec::from_iter(Self::all()), |preset| preset.name)
     }
 
     pub fn usual() -> &'static Self {
@@ -96,10 +96,10 @@ impl std::fmt::Debug for Preset {
 }
 
 /// A test shows that the files draw no remark, so at run time nobody listens for one.
-pub(super) fn read_all(remarks: &Remarks) -> [Preset; FILES.len()] {
+pub(super) fn read_all(remarks: &Remarks) -> Vec<Preset> {
     let environment = Environment::default();
     let reading = Reading::new(remarks, &environment, Tz::UTC);
-    FILES.map(|(name, file)| read(name, file, &reading))
+    FILES.iter().map(|(name, file)| read(name, file, &reading)).collect()
 }
 
 fn read(name: &'static str, file: &str, reading: &Reading) -> Preset {

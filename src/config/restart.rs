@@ -1,10 +1,9 @@
-//! The keys of `[restart]`: what to restart, and the policy for it.
+//! The keys of `[restart]` that make a service of its target: the policy, `fresh` and
+//! `report_file`.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use reqwest::Method;
-use reqwest::header::HeaderName;
 use toml::de::DeValue;
 
 use super::preset::Preset;
@@ -12,22 +11,11 @@ use super::quantity::{duration, size, wait};
 use super::reading::Reading;
 use super::remark::Place;
 use super::table::Table;
+use super::target::{Options, program};
 use super::value::{self, or_off, text};
-use super::variables::Filler;
 use super::{draft, limits};
-use crate::core::words::list;
 use crate::core::{BotName, Cause, Control, HOUR, MINUTE, Policy, ServiceName, ServiceSettings};
-use crate::encode::url_segment;
-use crate::restarter::{Host, How, Program, Scope, Spec, Unit, UnitName, Webhook, Workload};
-use crate::secret::Secret;
-
-/// The keys that say what to restart, each with the keys that make sense with it alone.
-pub(super) const TARGETS: [(&str, &[&str]); 4] = [
-    ("systemd", &["user", "host"]),
-    ("webhook", &["method", "headers", "body", "secret"]),
-    ("command", &[]),
-    ("kubernetes", &[]),
-];
+use crate::restarter::{Program, Spec};
 
 /// The keys of `[restart]` that `[defaults.restart]` may set too.
 #[derive(Clone, Debug)]
@@ -36,12 +24,7 @@ pub(super) struct RestartDraft {
     fresh: Option<Program>,
     /// As written, and the folder of the file that names it.
     report_file: Option<(PathBuf, PathBuf)>,
-    user: bool,
-    host: Option<Host>,
-    method: Method,
-    headers: Vec<(HeaderName, Secret)>,
-    body: Option<String>,
-    secret: Option<Secret>,
+    options: Options,
     /// Where the user last set each key.
     pub(super) places: BTreeMap<&'static str, Place>,
 }
@@ -66,12 +49,7 @@ impl Default for RestartDraft {
             policy,
             fresh: None,
             report_file: None,
-            user: false,
-            host: None,
-            method: Method::POST,
-            headers: Vec::new(),
-            body: None,
-            secret: None,
+            options: Options::default(),
             places: BTreeMap::new(),
         }
     }
@@ -98,23 +76,7 @@ impl RestartDraft {
         let path = |value: &DeValue| Ok((value::path(value)?, table.folder().to_owned()));
         table.set(&mut self.report_file, "report_file", |value| or_off(value, path));
         table.set(&mut self.fresh, "fresh", |value| or_off(value, |words| program(words, table)));
-
-        table.set(&mut self.user, "user", |value| {
-            value::flag(value).map_err(|error| {
-                format!("{error}. For another user's unit, log in as that user with `host`")
-            })
-        });
-        table.set(&mut self.host, "host", |value| or_off(value, |host| Host::parse(&text(host)?)));
-        table.set(&mut self.method, "method", |value| Webhook::parse_method(&text(value)?));
-        table.set(&mut self.headers, "headers", |value| {
-            headers(value, &reading.filler(table, "headers"))
-        });
-        table.set(&mut self.body, "body", body);
-        table.set(&mut self.secret, "secret", |value| {
-            or_off(value, |secret| {
-                reading.filler(table, "secret").secret(&value::some_text(secret)?, |_| Ok(()))
-            })
-        });
+        self.options.read(table, reading);
     }
 
     /// The service that a bot's own `[restart]` names, once this draft has read that table.
@@ -125,30 +87,17 @@ impl RestartDraft {
         preset: &Preset,
         reading: &Reading,
     ) -> Option<(ServiceSettings, Spec)> {
-        check_target(table);
-        let report_file = self.report_file.as_ref().map(|(path, folder)| match self.host {
-            Some(_) if table.has("systemd") => path.strip_prefix("~").unwrap_or(path).to_owned(),
-            _ => reading.environment.resolve(path, folder),
-        });
-        let spec = |how| Spec {
+        let (name, how) = self.options.target(table, bot, reading)?;
+        let mut spec = Spec {
             how,
             timeout: self.policy.timeout,
             fresh: self.fresh.clone(),
-            report_file: report_file.clone(),
+            report_file: None,
         };
-        let named = |how| Some(spec(how)).map(|spec| (spec.service_name(), spec));
-        let unit = table
-            .get("systemd", |name| Ok(How::Systemd(self.unit(UnitName::parse(&text(name)?)?))));
-        let command = table.get("command", |words| program(words, table).map(How::Command));
-        let workload =
-            table.get("kubernetes", |name| Workload::parse(&text(name)?).map(How::Kubernetes));
-        let webhook = table.get("webhook", |url| {
-            let written = text(url)?.trim().replace("{bot}", &url_segment(bot.as_str()));
-            let url = reading.filler(table, "webhook").url(&written)?;
-            let name = spec(self.webhook(self.identity(written, bot))).service_name();
-            Ok((name, spec(self.webhook(url))))
+        spec.report_file = self.report_file.as_ref().map(|(path, folder)| match spec.host() {
+            Some(_) => path.strip_prefix("~").unwrap_or(path).to_owned(),
+            None => reading.environment.resolve(path, folder),
         });
-        let (name, spec) = unit.or(command).or(workload).and_then(named).or(webhook)?;
 
         let memory =
             [("warn_memory", self.policy.warn_memory), ("max_memory", self.policy.max_memory)];
@@ -168,7 +117,7 @@ impl RestartDraft {
         }
         let settings = ServiceSettings {
             name,
-            control: spec.control(),
+            control: spec.how.control(),
             reports: spec.report_file.is_some(),
             fresh: spec.fresh.is_some(),
             policy: self.policy(preset),
@@ -197,77 +146,4 @@ impl RestartDraft {
         }
         policy
     }
-
-    fn unit(&self, name: UnitName) -> Unit {
-        let scope = if self.user { Scope::User } else { Scope::System };
-        Unit { name, scope, host: self.host.clone() }
-    }
-
-    fn webhook(&self, url: Secret) -> How {
-        let Self { method, headers, body, secret, .. } = self.clone();
-        How::Webhook(Webhook { url, method, headers, body, secret })
-    }
-
-    /// What tells one webhook's service from another's. It takes the URL as written, so that a
-    /// service keeps its name, and with it its budget, when a variable is changed or not set.
-    fn identity(&self, written_url: String, bot: &BotName) -> Secret {
-        match &self.body {
-            Some(body) => format!("{written_url}\n{}", body.replace("{bot}", bot.as_str())).into(),
-            None => written_url.into(),
-        }
-    }
-}
-
-/// Exactly one target, and no key that belongs to another.
-fn check_target(table: &Table) {
-    let set: Vec<_> = TARGETS.iter().map(|(key, _)| *key).filter(|key| table.has(key)).collect();
-    match set[..] {
-        [] => table.fault(
-            "systemd",
-            "[restart] does not say what to restart: set one of `systemd`, `webhook`, `command` \
-             and `kubernetes`, or remove the section",
-        ),
-        [_] => {
-            for (target, own) in TARGETS.iter().filter(|(target, _)| !table.has(target)) {
-                for key in own.iter().filter(|key| table.has(key)) {
-                    table.fault(key, format!("`{key}` works only with `{target}`: remove it"));
-                }
-            }
-        }
-        [_, second, ..] => {
-            let keys = list(set.iter().map(|key| format!("`{key}`")), TARGETS.len());
-            table.fault(second, format!("{keys} each say what to restart: keep exactly one"));
-        }
-    }
-}
-
-fn program(words: &DeValue, table: &Table) -> Result<Program, String> {
-    let word = |word: &DeValue| if word.is_integer() { value::scalar(word) } else { text(word) };
-    Program::parse(value::list(words, word)?, table.folder())
-}
-
-fn body(value: &DeValue) -> Result<String, String> {
-    let body = text(value)?;
-    if body.contains("${") {
-        return Err(
-            "variables are not filled in here: send a secret in `headers` or the URL".into()
-        );
-    }
-    Webhook::check_body(&body).map(|()| body)
-}
-
-fn headers(value: &DeValue, filler: &Filler) -> Result<Vec<(HeaderName, Secret)>, String> {
-    let table =
-        value.as_table().ok_or(r#"write a table, as in { Authorization = "Bearer ${TOKEN}" }"#)?;
-    let mut headers = Vec::new();
-    for (name, written) in table {
-        let (name, written) = (name.get_ref(), value::scalar(written.get_ref())?);
-        if name.contains([':', '=']) {
-            return Err("a header's name and value stand apart, as in Key = \"value\"".to_owned());
-        }
-        let filled = filler.secret(&written, |_| Ok(()))?;
-        headers.push((Webhook::parse_header(name, filled.expose())?, filled));
-    }
-    headers.sort_by(|(a, _), (b, _)| a.as_str().cmp(b.as_str()));
-    Ok(headers)
 }

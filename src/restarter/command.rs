@@ -4,11 +4,21 @@ use std::path::{Path, PathBuf};
 
 use futures_util::future::BoxFuture;
 use rustix::fs::Access;
+use serde_json::{Value, json};
 
+use super::spec::digest;
 use super::{Finding, Program, Restarter, Tools, placeholders};
 use crate::core::{RestartRecord, RestartResult};
 
 impl Restarter for Program {
+    fn service_name(&self) -> String {
+        format!("{}-{}", self.name(), digest(&self.words().join("\0")))
+    }
+
+    fn settings(&self) -> Value {
+        json!({ "kind": "command", "program": self.name() })
+    }
+
     fn restart<'a>(
         &'a self,
         tools: &'a Tools,

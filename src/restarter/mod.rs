@@ -1,6 +1,7 @@
 //! The restarters: they restart a service, and tell what its supervisor says. They decide nothing.
 //!
-//! A new one is a file that implements [`Restarter`], and a line in [`How::restarter`].
+//! A new one is a file that implements [`Restarter`], a line in `restarters!`, and a line in
+//! `TARGETS` of `config/target.rs`, which reads its key.
 
 mod child;
 mod command;
@@ -18,14 +19,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 use tokio::time::timeout;
 
-use crate::core::{Inspection, Policy, RestartRecord, RestartResult, Unreachable, span};
+use crate::core::{
+    Control, Inspection, Policy, RestartRecord, RestartResult, ServiceName, Unreachable, span,
+};
 pub use finding::Finding;
 pub use spec::*;
 
 /// One way to restart a service. The caller keeps the deadlines: it drops a future that is late.
 trait Restarter: Sync {
+    /// It keys the budget in the store, so it must never change. People see it, so it holds no
+    /// secret.
+    fn service_name(&self) -> String;
+
+    /// For `check --json`: its `kind`, and those of its settings that are no secret and no path.
+    fn settings(&self) -> Value;
+
     /// Returns when the service has been started again.
     fn restart<'a>(
         &'a self,
@@ -52,14 +63,48 @@ trait Restarter: Sync {
     }
 }
 
-impl How {
-    fn restarter(&self) -> &dyn Restarter {
-        match self {
-            Self::Systemd(unit) => unit,
-            Self::Webhook(webhook) => webhook,
-            Self::Command(program) => program,
-            Self::Kubernetes(workload) => workload,
+macro_rules! restarters {
+    ($($name:ident($restarter:ty),)*) => {
+        /// How a service is restarted.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum How {
+            $($name($restarter),)*
         }
+
+        impl How {
+            fn restarter(&self) -> &dyn Restarter {
+                match self {
+                    $(Self::$name(restarter) => restarter,)*
+                }
+            }
+        }
+
+        $(impl From<$restarter> for How {
+            fn from(restarter: $restarter) -> Self {
+                Self::$name(restarter)
+            }
+        })*
+    };
+}
+
+restarters! {
+    Systemd(Unit),
+    Webhook(Webhook),
+    Command(Program),
+    Kubernetes(Workload),
+}
+
+impl How {
+    pub(crate) fn service_name(&self) -> ServiceName {
+        self.restarter().service_name().as_str().into()
+    }
+
+    pub(crate) fn settings(&self) -> Value {
+        self.restarter().settings()
+    }
+
+    pub(crate) fn control(&self) -> Control {
+        self.restarter().place().map_or(Control::Restart, |_| Control::Supervisor)
     }
 }
 

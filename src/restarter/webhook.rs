@@ -6,10 +6,11 @@ use futures_util::future::BoxFuture;
 use hmac::{Hmac, KeyInit, Mac};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Response, StatusCode};
-use serde_json::Value;
+use serde_json::{Value, json};
 use sha2::Sha256;
 use url::Url;
 
+use super::spec::digest;
 use super::{Finding, Restarter, Tools, Webhook, placeholders};
 use crate::core::{RestartRecord, RestartResult};
 use crate::encode::hex;
@@ -19,6 +20,20 @@ use crate::secret::Secret;
 const JSON: &str = "application/json";
 
 impl Restarter for Webhook {
+    fn service_name(&self) -> String {
+        format!("webhook-{}", digest(self.url.expose()))
+    }
+
+    fn settings(&self) -> Value {
+        json!({
+            "kind": "webhook",
+            "method": self.method.as_str(),
+            "headers": self.headers.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>(),
+            "body": self.body.is_some(),
+            "secret": self.secret.is_some(),
+        })
+    }
+
     fn restart<'a>(
         &'a self,
         _tools: &'a Tools,

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use self::status::{Object, Pods, Rollout};
 use super::{Finding, Restarter, Tools, Workload, report};
@@ -35,6 +36,14 @@ enum Error {
 }
 
 impl Restarter for Workload {
+    fn service_name(&self) -> String {
+        self.to_string()
+    }
+
+    fn settings(&self) -> Value {
+        json!({ "kind": "kubernetes", "workload": self.to_string() })
+    }
+
     fn restart<'a>(
         &'a self,
         tools: &'a Tools,

@@ -17,7 +17,8 @@ pub use self::program::Program;
 pub use self::unit::{Host, Scope, Unit, UnitName};
 pub use self::webhook::Webhook;
 pub use self::workload::{Workload, WorkloadKind};
-use crate::core::{Control, ServiceName};
+use super::How;
+use crate::core::ServiceName;
 use crate::encode::hex;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,35 +32,7 @@ pub struct Spec {
     pub report_file: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum How {
-    Systemd(Unit),
-    Webhook(Webhook),
-    Command(Program),
-    Kubernetes(Workload),
-}
-
 impl Spec {
-    /// URLs and arguments may hold secrets, so a digest stands in for them.
-    pub fn service_name(&self) -> ServiceName {
-        let name = match &self.how {
-            How::Systemd(unit) => unit.to_string(),
-            How::Webhook(webhook) => format!("webhook-{}", digest(webhook.url.expose())),
-            How::Command(program) => {
-                format!("{}-{}", program.name(), digest(&program.words().join("\0")))
-            }
-            How::Kubernetes(workload) => workload.to_string(),
-        };
-        name.as_str().into()
-    }
-
-    pub fn control(&self) -> Control {
-        match self.how {
-            How::Systemd(_) | How::Kubernetes(_) => Control::Supervisor,
-            How::Webhook(_) | How::Command(_) => Control::Restart,
-        }
-    }
-
     /// Whether `warn_memory` and `max_memory` have a figure to go by.
     pub fn reads_memory(&self) -> bool {
         self.unit().is_some()
@@ -84,7 +57,8 @@ impl Spec {
 
 const DIGEST_BYTES: usize = 5;
 
-fn digest(text: &str) -> String {
+/// Stands in a service's name for a URL or for arguments, which may hold secrets.
+pub(super) fn digest(text: &str) -> String {
     hex(&Sha256::digest(text)[..DIGEST_BYTES])
 }
 

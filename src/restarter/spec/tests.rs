@@ -36,15 +36,15 @@ fn a_misspelt_placeholder_is_refused_and_json_is_not() {
 
 #[test]
 fn a_commands_arguments_tell_services_apart_and_are_never_shown() {
-    let spec = |argument: &str| {
-        let program = Program::parse(vec!["/bin/curl".into(), argument.into()], Path::new("/"));
-        let how = How::Command(program.unwrap());
-        Spec { how, timeout: Duration::ZERO, fresh: None, report_file: None }
+    let command = |argument: &str| {
+        How::from(
+            Program::parse(vec!["/bin/curl".into(), argument.into()], Path::new("/")).unwrap(),
+        )
     };
     // The name keys the budget in the store, so it must never change.
-    assert_eq!(spec("hunter2").service_name().as_str(), "curl-806017086a");
-    assert_ne!(spec("hunter2").service_name(), spec("hunter3").service_name());
-    assert!(!format!("{:?}", spec("hunter2")).contains("hunter2"));
+    assert_eq!(command("hunter2").service_name().as_str(), "curl-806017086a");
+    assert_ne!(command("hunter2").service_name(), command("hunter3").service_name());
+    assert!(!format!("{:?}", command("hunter2")).contains("hunter2"));
 }
 
 #[test]

@@ -9,6 +9,7 @@ pub(super) mod ssh;
 use std::path::Path;
 
 use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
 
 pub(super) use self::audit::audit;
 pub(super) use self::bus::Buses;
@@ -53,6 +54,19 @@ impl Mode {
 }
 
 impl Restarter for Unit {
+    fn service_name(&self) -> String {
+        self.to_string()
+    }
+
+    fn settings(&self) -> Value {
+        json!({
+            "kind": "systemd",
+            "unit": self.name.as_str(),
+            "scope": self.scope,
+            "host": self.host.as_ref().map(ToString::to_string),
+        })
+    }
+
     fn restart<'a>(
         &'a self,
         tools: &'a Tools,
