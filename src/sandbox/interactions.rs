@@ -1,4 +1,4 @@
-//! Discord's side of slash commands and buttons: registration, callbacks and follow-ups.
+//! Discord's side of slash commands and buttons: registration, callbacks and replies.
 
 use std::time::Instant;
 
@@ -20,7 +20,6 @@ pub struct Exchange {
     pub accepts: &'static [u64],
     pub callback: Option<Value>,
     pub original: Option<MessageId>,
-    pub follow_ups: Vec<MessageId>,
 }
 
 pub fn token(id: u64) -> String {
@@ -100,38 +99,14 @@ impl World {
         Ok(Value::Null)
     }
 
-    pub fn follow_up(
-        &mut self,
-        method: &str,
-        token: &str,
-        path: &[&str],
-        draft: Draft,
-    ) -> Result<Value, Refusal> {
+    pub fn edit_original(&mut self, token: &str, draft: Draft) -> Result<Value, Refusal> {
         let exchange = self.exchanges.get(&id_of(token)).filter(|one| one.callback.is_some());
         let exchange = exchange.ok_or_else(|| Refusal::unknown(10015, "Webhook"))?;
         if exchange.began.elapsed() > self.limits.token_life {
             return Err(Refusal::new(401, 50027, "Invalid Webhook Token"));
         }
-        let channel = exchange.channel;
-        let named = match path {
-            ["messages", "@original"] => exchange.original,
-            ["messages", id] => id.parse().ok().map(MessageId),
-            _ => None,
-        };
-        let named = named.ok_or_else(|| Refusal::unknown(10008, "Message"));
-        let message = match (method, path) {
-            ("POST", []) => {
-                let message = self.respond(channel, draft)?;
-                self.exchanges
-                    .entry(id_of(token))
-                    .and_modify(|one| one.follow_ups.push(message.id));
-                message
-            }
-            ("GET", _) => self.history.get(channel, named?)?.clone(),
-            ("PATCH", _) => self.rewrite(channel, named?, draft)?,
-            ("DELETE", _) => return self.history.remove(channel, named?).map(|_| Value::Null),
-            _ => return Err(Refusal::not_found()),
-        };
+        let original = exchange.original.ok_or_else(|| Refusal::unknown(10008, "Message"))?;
+        let message = self.rewrite(exchange.channel, original, draft)?;
         Ok(self.render(&message, self.canary))
     }
 

@@ -9,7 +9,7 @@ use super::interactions::{Exchange, token};
 use super::message::items;
 use super::world::World;
 use super::{Message, Sandbox, wire};
-use crate::core::{ChannelId, GuildId, MessageId, UserId};
+use crate::core::{ChannelId, GuildId, UserId};
 
 const COMMAND: u8 = 2;
 const BUTTON: u8 = 3;
@@ -102,10 +102,6 @@ fn command_data(world: &World, command: &str, options: &Value, focused: Option<&
 }
 
 impl Invocation {
-    pub fn in_channel(self, channel: ChannelId) -> Self {
-        Self { channel, ..self }
-    }
-
     /// As if from another server, or with `None` from a direct message.
     pub fn in_guild(self, guild: Option<GuildId>) -> Self {
         Self { guild, ..self }
@@ -125,7 +121,6 @@ impl Invocation {
                 },
                 callback: None,
                 original: None,
-                follow_ups: Vec::new(),
             };
             world.exchanges.insert(id, exchange);
             if world.exchanges.len() > DEPTH {
@@ -175,10 +170,6 @@ impl Interaction {
         self.sandbox.world.read(|world| world.exchanges.get(&self.id).and_then(at))
     }
 
-    fn message(&self, id: MessageId) -> Option<Message> {
-        self.sandbox.message(self.channel, id)
-    }
-
     /// The body of the acknowledgement, if one came in time.
     pub fn callback(&self) -> Option<Value> {
         self.look(|exchange| exchange.callback.clone())
@@ -186,12 +177,7 @@ impl Interaction {
 
     /// The message that the acknowledgement made or updated, as it is now.
     pub fn original(&self) -> Option<Message> {
-        self.message(self.look(|exchange| exchange.original)?)
-    }
-
-    pub fn follow_ups(&self) -> Vec<Message> {
-        let ids = self.look(|exchange| Some(exchange.follow_ups.clone()));
-        ids.into_iter().flatten().filter_map(|id| self.message(id)).collect()
+        self.sandbox.message(self.channel, self.look(|exchange| exchange.original)?)
     }
 
     pub async fn acknowledged(&self) -> Value {
@@ -199,25 +185,21 @@ impl Interaction {
     }
 
     /// Waits for the first thing that the person can read: a response that is past "thinking…",
-    /// the pressed message once it has changed, or a follow-up.
+    /// or the pressed message once it has changed.
     pub async fn reply(&self) -> Message {
         let is_news = |message: &Message| {
             let is_source = |old: &Message| (old.id, old.edits) == (message.id, message.edits);
             !message.is_loading() && !self.source.as_ref().is_some_and(is_source)
         };
-        let reply =
-            || self.original().filter(is_news).or_else(|| self.follow_ups().into_iter().next());
-        self.sandbox.wait_for("a reply to an interaction", |_| reply()).await
+        self.sandbox
+            .wait_for("a reply to an interaction", |_| self.original().filter(is_news))
+            .await
     }
 
-    /// Waits for the response or a follow-up to hold `fragment`.
+    /// Waits for the response to hold `fragment`.
     pub async fn reply_with(&self, fragment: &str) -> Message {
-        self.sandbox
-            .wait_for(&format!("a reply with {fragment:?}"), |_| {
-                let mut all = self.original().into_iter().chain(self.follow_ups());
-                all.find(|message| message.text().contains(fragment))
-            })
-            .await
+        let reply = |_: &_| self.original().filter(|message| message.text().contains(fragment));
+        self.sandbox.wait_for(&format!("a reply with {fragment:?}"), reply).await
     }
 
     /// Waits for the values that an autocomplete offers.

@@ -33,8 +33,8 @@ pub fn route(world: &mut World, request: &Request, draft: Draft) -> Result<Value
     match (method, path.as_slice()) {
         ("GET", ["gateway"]) => return Ok(json!({"url": world.gateway_url})),
         ("POST", ["interactions", _, token, "callback"]) => return world.callback(token, draft),
-        (_, ["webhooks", _, token, rest @ ..]) => {
-            return world.follow_up(method, token, rest, draft);
+        ("PATCH", ["webhooks", _, token, "messages", "@original"]) => {
+            return world.edit_original(token, draft);
         }
         _ => {}
     }

@@ -112,7 +112,7 @@ async fn the_week_counts_its_own_part_of_each_incident_and_no_recycle_as_an_outa
     let bots: Vec<_> = week
         .bots
         .iter()
-        .map(|bot| (bot.name.as_str(), bot.counts.availability(), bot.median_ms))
+        .map(|bot| (bot.name.as_str(), bot.counts.availability(), bot.p95_ms))
         .collect();
     assert_eq!(bots, [("qa", Some(0.0), None), ("ceo", Some(1.0), Some(20))]);
     assert_eq!(Week::brief(&reader, now, Tz::Asia__Kolkata).unwrap().totals, week.totals);

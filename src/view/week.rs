@@ -31,7 +31,6 @@ pub struct BotWeek {
     pub totals: Totals,
     pub counts: Counts,
     /// From hourly sums, so within about 3%.
-    pub median_ms: Option<u64>,
     pub p95_ms: Option<u64>,
 }
 
@@ -60,10 +59,9 @@ impl Week {
             reader.each_hour(&name, &week.during, |_, hour| tally += &hour)?;
             let totals = totals.remove(&name).unwrap_or_default();
             if tally.counts.total() > 0 || totals != Totals::default() {
-                let [median_ms, p95_ms] =
-                    [50, 95].map(|percent| tally.latencies.percentile(percent));
+                let p95_ms = tally.latencies.percentile(95);
                 week.counts += tally.counts;
-                week.bots.push(BotWeek { name, totals, counts: tally.counts, median_ms, p95_ms });
+                week.bots.push(BotWeek { name, totals, counts: tally.counts, p95_ms });
             }
         }
         week.bots.sort_by_key(|bot| Reverse((bot.totals.down, bot.counts.missed)));

@@ -33,8 +33,7 @@ fn twelve() -> Vec<BotStatus> {
 fn a_week() -> Week {
     let totals = Totals { incidents: 3, rescued: 3, down: 41 * MINUTE, restarts: 3, recycles: 9 };
     let counts = Counts { answered: 320, missed: 16, ..Counts::default() };
-    let (median_ms, p95_ms) = (Some(4_000), Some(21_000));
-    let bots = vec![BotWeek { name: "ceo".into(), totals, counts, median_ms, p95_ms }];
+    let bots = vec![BotWeek { name: "ceo".into(), totals, counts, p95_ms: Some(21_000) }];
     Week { during: *NOW - 7 * DAY..*NOW, totals, probes_today: 190, counts, bots }
 }
 
