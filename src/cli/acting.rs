@@ -32,6 +32,9 @@ pub(super) async fn daemon(global: &Global) -> miette::Result<Client> {
 pub(super) fn refusal(reply: Reply) -> miette::Report {
     match reply {
         Reply::Refused(reason) => miette!("{}", story::line(&reason)),
-        other => miette!("the canary's reply makes no sense here: {other:?}"),
+        other => miette!(
+            help = "its log tells what it did. Please report this",
+            "the canary replied to another question: {other:?}"
+        ),
     }
 }

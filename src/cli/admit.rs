@@ -140,7 +140,9 @@ impl Args {
             return Ok(Goal::Undo(Some(pass)));
         }
         let report_file = self.places.report_file.clone().or(configured).map(std::path::absolute);
-        let report_file = report_file.transpose().into_diagnostic()?;
+        let report_file = report_file.transpose().map_err(|error| {
+            miette!(help = "Give its whole path.", "cannot tell where --report-file is: {error}")
+        })?;
         Ok(Goal::Admit { pass, program: program()?, report_file })
     }
 

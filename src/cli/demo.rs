@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use miette::IntoDiagnostic;
+use miette::{IntoDiagnostic, WrapErr};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::Global;
@@ -19,7 +19,7 @@ impl Args {
         // Dying of a signal would leave the demo's daemon and its folder behind.
         let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
         let signals: Result<Vec<_>, _> = kinds.into_iter().map(signal).collect();
-        let mut signals = signals.into_diagnostic()?;
+        let mut signals = signals.into_diagnostic().wrap_err("cannot listen for signals")?;
         let stopped =
             futures_util::future::select_all(signals.iter_mut().map(|one| Box::pin(one.recv())));
         tokio::select! {

@@ -29,6 +29,10 @@ impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let command = Command::Pause { bot: self.whom.bot(), length: self.length };
         let (bots, until) = match acting::daemon(global).await?.command(command).await? {
+            // A deploy must not fail for having had nothing to pause.
+            Reply::Paused { bots, .. } if bots.is_empty() => {
+                return output::print("No bot is watched.").map(|()| ExitCode::SUCCESS);
+            }
             Reply::Paused { bots, until } => (list(bots, 5), until.utc().format("%F %T UTC")),
             other => return Err(acting::refusal(other)),
         };

@@ -159,6 +159,13 @@ fn a_command_is_signed_with_the_users_name_even_where_no_variable_tells_it() {
 }
 
 #[test]
+fn pausing_an_empty_fleet_says_so_and_fails_no_deploy() {
+    let rig = Rig::new();
+    let _daemon = rig.start();
+    assert_eq!(rig.run(&["pause", "--all"]).success(), "No bot is watched.\n");
+}
+
+#[test]
 fn pause_refuses_what_is_unclear() {
     let rig = Rig::new();
     let unclear: [&[&str]; 3] =

@@ -53,7 +53,8 @@ impl Dialogue {
         loop {
             let _ = write!(anstream::stderr(), "{question}{hint}: ");
             let mut line = String::new();
-            if stdin().read_line(&mut line).into_diagnostic()? == 0 {
+            let read_bytes = stdin().read_line(&mut line).into_diagnostic();
+            if read_bytes.wrap_err("cannot read your answer from the terminal")? == 0 {
                 bail!(help = "run `botcanary init` again to go on", "the input has ended");
             }
             match read(Some(line.trim()).filter(|line| !line.is_empty()).unwrap_or(default)) {

@@ -36,6 +36,7 @@ pub enum Error {
     #[diagnostic(help("restart it, so that it runs this one"))]
     OtherVersion,
     #[error("cannot use the canary's socket in {}: {}", .0.display(), .1)]
+    #[diagnostic(help("check that `state` names the running canary's folder"))]
     Other(PathBuf, io::Error),
 }
 
