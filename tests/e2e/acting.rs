@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use botcanary::sandbox::{Behaviour, HttpFault};
 
-use crate::support::{Output, Process, Rig, Signal, wait_for};
-
-const RARELY: &str = "every = '1h'\ntimeout = '1m'\nslow = '50s'\nrestart.grace = '1m'";
+use crate::support::{CALM, Output, Process, Rig, Signal, wait_for};
 
 #[track_caller]
 fn assert_plugin(output: &Output, code: i32, start: &str) {
@@ -17,7 +15,7 @@ fn assert_plugin(output: &Output, code: i32, start: &str) {
 #[test]
 fn probe_without_a_daemon_is_a_monitoring_plugin_and_restarts_nothing() {
     let rig = Rig::new();
-    rig.add_bot("fine", RARELY);
+    rig.add_bot("fine", CALM);
     rig.add_bot("slow", "timeout = '1m'\nslow = '100ms'").set_delay(Duration::from_millis(200));
     let rude = rig.add_bot("rude", "timeout = '3s'\nfailures = 1");
     rude.set(Behaviour::Says("no | latency=0s\nOK - \x1b[2Jforged".into()));
@@ -60,7 +58,7 @@ fn probe_exits_with_3_whenever_it_cannot_tell() {
 #[test]
 fn probes_that_run_at_once_without_a_daemon_take_turns() {
     let rig = Rig::new();
-    let mut probes = ["ceo", "ops"].map(|name| (rig.add_bot(name, RARELY), name));
+    let mut probes = ["ceo", "ops"].map(|name| (rig.add_bot(name, CALM), name));
     for mut probe in probes.each_mut().map(|(_, name)| rig.spawn(&["probe", name])) {
         assert_plugin(&probe.wait(), 0, "OK - ");
     }
@@ -70,7 +68,7 @@ fn probes_that_run_at_once_without_a_daemon_take_turns() {
 #[test]
 fn probe_goes_through_the_daemon_if_one_runs() {
     let rig = Rig::new();
-    rig.add_bot("ceo", RARELY);
+    rig.add_bot("ceo", CALM);
     let _daemon = rig.start();
     rig.wait_for_state("ceo", "healthy");
 
@@ -83,7 +81,7 @@ fn probe_goes_through_the_daemon_if_one_runs() {
 #[test]
 fn a_broken_file_does_not_keep_probe_from_a_running_daemon() {
     let rig = Rig::new();
-    rig.add_bot("ceo", RARELY);
+    rig.add_bot("ceo", CALM);
     let mut daemon = rig.start();
     rig.wait_for_state("ceo", "healthy");
 
@@ -100,7 +98,7 @@ fn a_broken_file_does_not_keep_probe_from_a_running_daemon() {
 #[test]
 fn restart_waits_for_the_verdict_and_its_exit_status_tells() {
     let rig = Rig::new();
-    let (ceo, broken) = (rig.add_bot("ceo", RARELY), rig.add_bot("broken", RARELY));
+    let (ceo, broken) = (rig.add_bot("ceo", CALM), rig.add_bot("broken", CALM));
     let doomed = rig.add_bot("doomed", "every = '1h'\nrestart.grace = '2s'");
     rig.watch("bare", rig.sandbox.add_bot("bare").id, "");
     let refused = rig.run(&["restart", "ceo"]);
@@ -147,7 +145,7 @@ fn a_pause_outlasts_a_crash_and_why_names_it_until_it_is_resumed() {
 #[test]
 fn a_command_is_signed_with_the_users_name_even_where_no_variable_tells_it() {
     let rig = Rig::new();
-    rig.add_bot("ceo", RARELY);
+    rig.add_bot("ceo", CALM);
     let _daemon = rig.start();
     let me = Process::spawn(rig.program("id").arg("-un")).wait().success();
 
@@ -205,7 +203,7 @@ fn a_good_reload_keeps_open_incidents_and_budgets() {
 #[test]
 fn a_bad_reload_keeps_the_old_settings_and_says_so() {
     let rig = Rig::new();
-    let ceo = rig.add_bot("ceo", RARELY);
+    let ceo = rig.add_bot("ceo", CALM);
     let daemon = rig.start();
     rig.wait_for_state("ceo", "healthy");
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use botcanary::sandbox::{Behaviour, HttpFault};
 
-use crate::support::{Rig, wait_until};
+use crate::support::{CALM, Rig, wait_until};
 
 #[test]
 fn a_page_is_sent_to_the_webhook_until_it_is_taken_and_a_rescue_is_not() {
@@ -59,8 +59,7 @@ fn in_an_outage_the_heartbeat_and_health_stop_but_the_canary_is_live() {
 #[test]
 fn the_metrics_count_what_the_store_holds() {
     let rig = Rig::new();
-    let ceo =
-        rig.add_bot("ceo", "every = '1h'\ntimeout = '1m'\nslow = '50s'\nrestart.grace = '1m'");
+    let ceo = rig.add_bot("ceo", CALM);
     ceo.set_delay(Duration::from_millis(300));
     let (_daemon, get) = rig.start_with_metrics();
     rig.wait_for_state("ceo", "healthy");

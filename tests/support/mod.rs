@@ -32,6 +32,9 @@ pub use rustix::process::Signal;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_botcanary");
 
+/// For a bot that is probed once, and then only when somebody asks.
+pub const CALM: &str = "every = '1h'\ntimeout = '1m'\nslow = '50s'\nrestart.grace = '1m'";
+
 /// Waits until `look` finds something. Its last error says what it saw instead.
 #[track_caller]
 pub fn wait_within<T>(

@@ -13,13 +13,11 @@ use botcanary::sandbox::{Behaviour, Bot, Interaction, Limits, Message, PATIENCE}
 use regex::Regex;
 use serde_json::Value;
 
-use crate::support::{Process, Rig};
+use crate::support::{CALM, Process, Rig};
 
 /// A busy machine must not fail a test by missing Discord's 3 s.
 const LIMITS: Limits = Limits { acknowledge_within: PATIENCE, ..Limits::REHEARSAL };
 
-/// For a bot that is probed once, and then only when somebody asks.
-const CALM: &str = "every = '1h'\ntimeout = '1m'\nslow = '50s'\nrestart.grace = '1m'";
 /// For a bot whose incident stays open until somebody acts.
 const PATIENT: &str = "restart.patience = '1h'\nrestart.grace = '1m'";
 
