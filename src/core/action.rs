@@ -44,6 +44,7 @@ pub enum Action {
 /// A message that pings one bot and nobody else.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mention {
+    pub name: BotName,
     pub bot: UserId,
     pub channel: ChannelId,
     /// The whole content, the mention included.

@@ -7,9 +7,11 @@ use super::fleet::{Fleet, HOLD};
 use super::link::Jump;
 use super::memory::Kept;
 use super::pages::Trouble;
-use super::probe::Stage;
+use super::probe::{Probe, Stage};
 use super::route::Routes;
-use super::{Action, Alert, AlertKind, Event, MessageId, Now, ProbeId, Saved, Settings, Time};
+use super::{
+    Action, Alert, AlertKind, Event, MessageId, Now, ProbeId, Saved, Settings, Time, UserId,
+};
 
 /// The judgement of one canary.
 ///
@@ -61,11 +63,9 @@ impl Core {
             Event::Link(event) => self.link_changed(event),
             Event::Message(message) => self.route_message(&message),
             Event::Receipt(receipt) => self.route_receipt(&receipt),
-            Event::Posted { probe, result } => self.posted(probe, result),
-            Event::Audited { probe, result } => {
-                if let Some(bot) =
-                    fleet.bot_mut(|bot| bot.open.as_ref().is_some_and(|it| it.id == probe))
-                {
+            Event::Posted { probe, bot, result } => self.posted(probe, bot, result),
+            Event::Audited { probe, bot, result } => {
+                if let Some(bot) = self.routes.waiting(fleet, bot, |open| open.id == probe) {
                     bot.audited(result, canary);
                 }
             }
@@ -113,9 +113,9 @@ impl Core {
         std::mem::take(&mut self.canary.actions)
     }
 
-    fn posted(&mut self, id: ProbeId, result: Result<MessageId, String>) {
-        let posting = |probe: &super::probe::Probe| probe.id == id && probe.stage == Stage::Posting;
-        let Some(bot) = self.fleet.bot_mut(|bot| bot.open.as_deref().is_some_and(posting)) else {
+    fn posted(&mut self, id: ProbeId, bot: UserId, result: Result<MessageId, String>) {
+        let posting = |probe: &Probe| probe.id == id && probe.stage == Stage::Posting;
+        let Some(bot) = self.routes.waiting(&mut self.fleet, bot, posting) else {
             return;
         };
         match (result, &mut bot.open) {

@@ -19,11 +19,13 @@ pub enum Event {
     /// The result of [`Action::Post`](super::Action::Post).
     Posted {
         probe: ProbeId,
+        bot: UserId,
         result: Result<MessageId, String>,
     },
     /// The result of [`Action::Audit`](super::Action::Audit).
     Audited {
         probe: ProbeId,
+        bot: UserId,
         result: Result<Vec<Message>, String>,
     },
     /// The result of [`Action::Inspect`](super::Action::Inspect).

@@ -2,18 +2,29 @@
 
 use std::collections::BTreeMap;
 
+use super::bot::Bot;
 use super::fleet::Fleet;
 use super::link::{Twin, armed_tag};
 use super::pages::Trouble;
 use super::plan::MOST_SKIPPED;
+use super::probe::Probe;
 use super::{Alert, AlertKind, ChannelId, Core, Message, MessageId, Receipt, UserId};
+
+/// A service's place in the fleet, and a bot's in the service.
+type Place = (usize, usize);
 
 #[derive(Debug, Default)]
 pub(super) struct Routes {
     /// Where each watched account is in the fleet. One may be watched in several channels.
-    places: BTreeMap<UserId, Vec<(usize, usize)>>,
-    /// In each probe channel, the latest message, and its author if that is another bot.
-    speakers: BTreeMap<ChannelId, (MessageId, Option<UserId>)>,
+    places: BTreeMap<UserId, Vec<Place>>,
+    channels: BTreeMap<ChannelId, ProbeChannel>,
+}
+
+#[derive(Debug, Default)]
+struct ProbeChannel {
+    bots: Vec<Place>,
+    /// The latest message, and its author if that is another bot.
+    last: Option<(MessageId, Option<UserId>)>,
 }
 
 impl Routes {
@@ -22,25 +33,38 @@ impl Routes {
         for (at, service) in fleet.services.iter().enumerate() {
             for (index, bot) in service.bots.iter().enumerate() {
                 routes.places.entry(bot.settings.user).or_default().push((at, index));
-                routes.speakers.insert(bot.settings.channel, (MessageId(0), None));
+                routes.channels.entry(bot.settings.channel).or_default().bots.push((at, index));
             }
         }
         routes
     }
 
-    fn places(&self, user: UserId) -> impl Iterator<Item = (usize, usize)> {
+    fn places(&self, user: UserId) -> impl Iterator<Item = Place> {
         self.places.get(&user).into_iter().flatten().copied()
+    }
+
+    /// The bot of this account whose open probe `is_it` picks, with its service marked for attention.
+    pub fn waiting<'a>(
+        &self,
+        fleet: &'a mut Fleet,
+        user: UserId,
+        is_it: impl Fn(&Probe) -> bool,
+    ) -> Option<&'a mut Bot> {
+        let waits = |(at, index): &Place| {
+            fleet.services[*at].bots[*index].open.as_deref().is_some_and(&is_it)
+        };
+        let (at, index) = self.places(user).find(waits)?;
+        Some(&mut fleet.services[at].touch().bots[index])
     }
 
     /// Notes who spoke last, and returns whether this message follows one by a different bot.
     fn follows_a_bot(&mut self, message: &Message) -> bool {
         let channel = message.parent.unwrap_or(message.channel);
-        let Some(last) = self.speakers.get_mut(&channel).filter(|(id, _)| *id < message.id) else {
-            return false;
-        };
-        let (_, before) =
-            std::mem::replace(last, (message.id, message.automated.then_some(message.author)));
-        before.is_some_and(|before| before != message.author)
+        let is_behind = |it: &&mut ProbeChannel| it.last.is_none_or(|(id, _)| id < message.id);
+        let Some(channel) = self.channels.get_mut(&channel).filter(is_behind) else { return false };
+        let before =
+            channel.last.replace((message.id, message.automated.then_some(message.author)));
+        before.and_then(|(_, bot)| bot).is_some_and(|bot| bot != message.author)
     }
 }
 
@@ -92,25 +116,17 @@ impl Core {
         }
         let ours = message.nonce.as_deref().and_then(|nonce| nonce.strip_prefix(&self.canary.tag));
         let serial = ours.and_then(|rest| rest.strip_prefix('-')?.parse::<u64>().ok());
-        for service in &mut self.fleet.services {
-            let mut recognised = false;
-            for bot in &mut service.bots {
-                let Some(probe) = bot.open.as_mut().filter(|it| it.channel == message.channel)
-                else {
-                    continue;
-                };
-                // The echo may outrun the response to the post, or be all that we get of it.
-                if serial == Some(probe.id.0) {
-                    probe.mark_posted(message.id, self.canary.now);
-                    probe.echo(message.id);
-                    bot.close_if_answered(&mut self.canary);
-                    recognised = true;
-                } else if serial.is_none() {
-                    probe.echo(message.id);
-                }
-            }
-            if recognised {
-                service.touch();
+        let Some(channel) = self.routes.channels.get(&message.channel) else { return };
+        for &(at, index) in &channel.bots {
+            let service = &mut self.fleet.services[at];
+            let Some(probe) = &mut service.bots[index].open else { continue };
+            // The echo may outrun the response to the post, or be all that we get of it.
+            if serial == Some(probe.id.0) {
+                probe.mark_posted(message.id, self.canary.now);
+                probe.echo(message.id);
+                service.touch().bots[index].close_if_answered(&mut self.canary);
+            } else if serial.is_none() {
+                probe.echo(message.id);
             }
         }
     }

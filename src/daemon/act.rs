@@ -38,19 +38,16 @@ impl Daemon {
     pub fn act(&mut self, actions: Vec<Action>, held: Option<Held>) {
         let (mut records, mut held) = (Vec::new(), Vec::from_iter(held));
         for action in actions {
-            story::action(&action, &self.fleet.settings);
+            story::action(&action);
             if let Some(audience) = &mut self.audience {
                 audience.show(&action);
             }
             match action {
                 Action::Post { probe, mention } => {
-                    self.tasks.spawn(
-                        DISCORD_DEADLINE,
-                        post(self.rest.clone(), mention),
-                        move |result| {
-                            Done::Event(Event::Posted { probe, result: result.flatten() })
-                        },
-                    );
+                    let (bot, post) = (mention.bot, post(self.rest.clone(), mention));
+                    self.tasks.spawn(DISCORD_DEADLINE, post, move |result| {
+                        Done::Event(Event::Posted { probe, bot, result: result.flatten() })
+                    });
                 }
                 Action::Say(mention) => {
                     self.tasks.spawn(DISCORD_DEADLINE, post(self.rest.clone(), mention), |said| {
@@ -61,7 +58,7 @@ impl Daemon {
                     let auditor = self.auditor.clone().ok_or("Discord has not been reached");
                     let audit = async move { auditor?.audit(bot, channel, message).await };
                     self.tasks.spawn(DISCORD_DEADLINE, audit, move |result| {
-                        Done::Event(Event::Audited { probe, result: result.flatten() })
+                        Done::Event(Event::Audited { probe, bot, result: result.flatten() })
                     });
                 }
                 Action::Inspect(service) => self.inspect(service),

@@ -9,8 +9,8 @@ use tracing::{debug, error, info, warn};
 
 use crate::core::words::{excerpt, list};
 use crate::core::{
-    Action, Alert, Event, IncidentRecord, Level, LinkEvent, Mention, Outcome, Phase, ProbeRecord,
-    Record, RestartRecord, Settings, Verdict, span,
+    Action, Alert, Event, IncidentRecord, Level, LinkEvent, Outcome, Phase, ProbeRecord, Record,
+    RestartRecord, Verdict, span,
 };
 
 pub(crate) fn line(text: &str) -> String {
@@ -31,20 +31,15 @@ pub(super) fn event(event: &Event) {
         Event::Link(LinkEvent::Overflow) => warn!("events came faster than they could be read"),
         Event::Stored(Ok(())) => info!("the store can be written again"),
         Event::Stored(Err(reason)) => error!("the store cannot be written: {}", line(reason)),
-        Event::Posted { probe, result: Ok(id) } => debug!(%probe, %id, "posted"),
+        Event::Posted { probe, result: Ok(id), .. } => debug!(%probe, %id, "posted"),
         _ => {}
     }
 }
 
-pub(super) fn action(action: &Action, settings: &Settings) {
-    let name = |mention: &Mention| {
-        let mut bots = settings.bots.iter();
-        let bot = bots.find(|bot| bot.user == mention.bot && bot.channel == mention.channel);
-        bot.map(|bot| tracing::field::display(&bot.name))
-    };
+pub(super) fn action(action: &Action) {
     match action {
-        Action::Post { probe, mention } => info!(bot = name(mention), %probe, "probing"),
-        Action::Say(mention) => info!(bot = name(mention), "sending after_restart"),
+        Action::Post { probe, mention } => info!(bot = %mention.name, %probe, "probing"),
+        Action::Say(mention) => info!(bot = %mention.name, "sending after_restart"),
         Action::Audit { probe, .. } => debug!(%probe, "no answer seen: reading the history"),
         Action::Inspect(service) => debug!(%service, "inspecting"),
         Action::Save(saved) => record(saved),

@@ -179,6 +179,7 @@ impl Bot {
         let mut probe = Probe::new(id, purpose, settings.channel, canary.now);
         probe.code = settings.asks_for_code().then(|| Code::fresh(&mut canary.rng));
         let mention = Mention {
+            name: settings.name.clone(),
             bot: settings.user,
             channel: settings.channel,
             text: settings.probe_text(probe.code),

@@ -30,13 +30,14 @@ use super::{
     Verdict,
 };
 
+/// Each event reads every service's `wake`. The large parts are boxed to keep those close together.
 #[derive(Debug)]
 pub(super) struct Service {
     pub settings: Arc<ServiceSettings>,
     pub bots: Vec<Bot>,
-    pub memory: Kept<ServiceMemory>,
-    pub supervision: Supervision,
-    pub recycling: Recycling,
+    pub memory: Box<Kept<ServiceMemory>>,
+    pub supervision: Box<Supervision>,
+    pub recycling: Box<Recycling>,
     /// Since when it has been due for a restart, and waits only for `fleet.spacing`.
     pub queued_since: Option<Time>,
     /// When it next needs attention, if no event concerns it first.
@@ -67,11 +68,11 @@ pub(super) fn memory_key(name: &ServiceName) -> String {
 impl Service {
     pub fn new(settings: Arc<ServiceSettings>, saved: &mut BTreeMap<String, String>) -> Self {
         Self {
-            memory: Kept::claim(saved, &memory_key(&settings.name)),
+            memory: Box::new(Kept::claim(saved, &memory_key(&settings.name))),
             settings,
             bots: Vec::new(),
-            supervision: Supervision::default(),
-            recycling: Recycling::default(),
+            supervision: Box::default(),
+            recycling: Box::default(),
             queued_since: None,
             wake: None,
         }
@@ -120,10 +121,10 @@ impl Service {
 
     /// Forgets what belonged to the run that ended at `at`.
     fn begin_run(&mut self, at: Time) {
-        let memory = &mut *self.memory;
+        let memory = &mut **self.memory;
         (memory.busy_since, memory.warned) = (None, Default::default());
         self.supervision.memory_trend = Default::default();
-        self.recycling = Recycling::default();
+        *self.recycling = Recycling::default();
         self.queued_since = None;
         self.bots.iter_mut().for_each(|bot| bot.start_anew(at));
     }
@@ -174,7 +175,7 @@ impl Service {
         self.queued_since = None;
         let working = self.supervision.is_working();
         let bloated = matches!(self.worn(canary.now), Some((Trigger::Memory, _)));
-        let memory = &mut *self.memory;
+        let memory = &mut **self.memory;
         (memory.waived_at, memory.unverified) = (None, None);
         memory.busy_since.take_if(|since| !working || answered_at > *since);
         // Time past `max_memory` is no health, or a limit set too low would recycle it all day.
@@ -190,14 +191,14 @@ impl Service {
     }
 
     pub fn shift(&mut self, jump: Jump, now: Time) {
-        let memory = &mut *self.memory;
+        let memory = &mut **self.memory;
         let times = [&mut memory.busy_since, &mut memory.waived_at, &mut memory.healthy_since];
         jump.carry(times.into_iter().flatten().chain(&mut self.queued_since));
         memory.spent.shift(jump);
         memory.starts.shift(jump);
         memory.restart.iter_mut().for_each(|restart| restart.shift(jump));
         self.supervision.shift(jump);
-        self.recycling = Recycling::default();
+        *self.recycling = Recycling::default();
         self.bots.iter_mut().for_each(|bot| bot.shift(jump, now));
     }
 }

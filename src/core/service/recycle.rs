@@ -73,7 +73,7 @@ impl Service {
         let in_incident = proven().any(|bot| bot.incident().is_some());
         let Some(worn) = self.worn(now).filter(|(it, _)| *it == Trigger::Memory || !in_incident)
         else {
-            self.recycling = Recycling::default();
+            *self.recycling = Recycling::default();
             return None;
         };
         if proven().any(Bot::is_asked_whether_idle) || !canary.reached(self.recycling.next_try) {

@@ -143,7 +143,7 @@ impl Service {
 
     fn begin_grace(&mut self, canary: &mut Canary) {
         let (now, grace) = (canary.now, self.policy().grace);
-        let memory = &mut *self.memory;
+        let memory = &mut **self.memory;
         let Some(restart) = &mut memory.restart else { return };
         (restart.record.result, restart.returned_at) = (Verdict::Verifying, Some(now));
         restart.look_again(now);

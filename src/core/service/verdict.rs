@@ -144,9 +144,11 @@ impl Service {
         let answered =
             self.bots.iter().filter(|bot| !bot.settings.passive && bot.current_answer().is_some());
         for (index, bot) in answered.enumerate() {
-            let (bot, channel) = (bot.settings.user, bot.settings.channel);
+            let (name, bot, channel) =
+                (bot.name().clone(), bot.settings.user, bot.settings.channel);
             let nonce = canary.nonce(format_args!("r{}.{index}", record.id));
-            canary.act(Action::Say(Mention { bot, channel, text: addressed(text, bot), nonce }));
+            let text = addressed(text, bot);
+            canary.act(Action::Say(Mention { name, bot, channel, text, nonce }));
         }
     }
 }

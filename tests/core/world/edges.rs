@@ -71,7 +71,11 @@ impl World {
                     let result =
                         if self.discord.down { Err("HTTP 520".to_owned()) } else { Ok(id) };
                     let delay = Duration::from_millis(self.rng.u64(20..200));
-                    self.tell_later(delay, move |_| Event::Posted { probe, result });
+                    self.tell_later(delay, move |_| Event::Posted {
+                        probe,
+                        bot: mention.bot,
+                        result,
+                    });
                 }
                 Action::Say(mention) => {
                     self.mention(&mention);
@@ -80,6 +84,7 @@ impl World {
                 Action::Audit { probe, bot, channel, message } => {
                     self.tell_later(time("200ms"), move |world| Event::Audited {
                         probe,
+                        bot,
                         result: world.audit(bot, channel, message),
                     })
                 }

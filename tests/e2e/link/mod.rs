@@ -16,5 +16,5 @@ fn connect() -> (Sandbox, Rest) {
 
 fn mention(sandbox: &Sandbox, bot: UserId) -> Mention {
     let (text, nonce) = (format!("<@{bot}> K7Q-4XD"), fastrand::u64(..).to_string());
-    Mention { bot, channel: sandbox.probes, text, nonce }
+    Mention { name: "bot".into(), bot, channel: sandbox.probes, text, nonce }
 }
