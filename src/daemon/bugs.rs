@@ -1,13 +1,17 @@
 //! Runs the event loop, pages about each bug that shows, and ends when one has broken a vital part.
 
+use std::path::PathBuf;
 use std::pin::pin;
 
 use super::Error;
 use super::event_loop::{Daemon, STORE_AT_STOP};
 use crate::bug::{self, Found};
-use crate::core::{AlertKind, Level};
+use crate::core::{AlertKind, HOUR, Level};
 
 const LOOP: &str = "event loop";
+/// A file in the state folder, written when a canary pages about its own end. A bug that ends every
+/// start would otherwise page as often as the supervisor tries. The store may be what broke.
+const LAST_END: &str = "last-bug";
 
 impl Daemon {
     /// Turns until `end` is ready, Discord refuses us for good or a vital part breaks, and then
@@ -41,7 +45,7 @@ impl Daemon {
                  goes on probing and restarting. If its board or its cards stand still, restart it.",
                 places[told..].join(" and ")
             );
-            self.raise(Level::Page, AlertKind::Bug, "The canary ran into a bug", text);
+            self.page_bug("The canary ran into a bug", text);
             told = places.len();
         }
     }
@@ -49,8 +53,25 @@ impl Daemon {
     fn page_the_end(&mut self, part: &'static str) -> Error {
         let title = format!("The canary has stopped: a bug broke its {part}");
         let text = "Start it again, unless its supervisor does. Its log tells where the bug is.";
-        self.raise(Level::Page, AlertKind::Bug, &title, text.to_owned());
+        if self.page_bug(&title, text.to_owned()) {
+            let _ = std::fs::write(self.last_end(), part);
+        }
         Error::Bug(part)
+    }
+
+    /// Tells whether it did.
+    fn page_bug(&mut self, title: &str, text: String) -> bool {
+        let ended = self.last_end().metadata().and_then(|file| file.modified());
+        let is_repeat = ended.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < HOUR));
+        let is_news = self.audience.is_some() && !is_repeat;
+        if is_news {
+            self.raise(Level::Page, AlertKind::Bug, title, text);
+        }
+        is_news
+    }
+
+    fn last_end(&self) -> PathBuf {
+        self.handle.config().state.join(LAST_END)
     }
 
     /// The core may be halfway through a step, so it is neither asked nor saved, as in a crash.

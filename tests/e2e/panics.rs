@@ -1,7 +1,10 @@
 //! A panic in each part of the real binary, by the trips that only a debug build has: `src/bug.rs`.
 
+use std::fs::File;
 use std::process::Command;
+use std::time::SystemTime;
 
+use botcanary::core::HOUR;
 use botcanary::sandbox::{Behaviour, Bot, Limits, PATIENCE};
 use serde_json::json;
 
@@ -154,6 +157,21 @@ fn a_panic_in_the_core_pages_and_ends_the_canary() {
 #[test]
 fn a_panic_in_the_stores_thread_pages_and_ends_the_canary() {
     pages_and_ends("commit", "store");
+}
+
+#[test]
+fn a_panic_that_ends_every_start_pages_once_an_hour() {
+    let rig = Rig::new();
+    rig.notify_by_webhook();
+    let pages_after_a_start = || {
+        rig.trip("heartbeat");
+        assert_ends(&mut Process::spawn(&mut rig.trippable()), "heartbeat");
+        rig.sandbox.hook_calls("notify").len()
+    };
+    assert_eq!([pages_after_a_start(), pages_after_a_start()], [1, 1]);
+    let last_bug = File::open(rig.path("state/last-bug")).unwrap();
+    last_bug.set_modified(SystemTime::now() - HOUR).unwrap();
+    assert_eq!(pages_after_a_start(), 2);
 }
 
 #[test]
