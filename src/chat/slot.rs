@@ -7,9 +7,6 @@ use super::draft::{Draft, fingerprint};
 use crate::core::MessageRef;
 use crate::discord::Error;
 
-/// Discord archives a quiet thread, edits or not. It then takes no edit until a post reopens it.
-const ARCHIVED: u32 = 50_083;
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Slot {
     /// For the next post. It is stored, so that not even a crash doubles the message.
@@ -48,7 +45,10 @@ impl Slot {
                 Ok(()) => return Ok(Shown::Edited),
                 Err(error) if error.code() == Some(Error::UNKNOWN_MESSAGE) => outdated = None,
                 Err(error)
-                    if matches!(error.code(), Some(Error::TOO_MANY_OLD_EDITS | ARCHIVED)) => {}
+                    if matches!(
+                        error.code(),
+                        Some(Error::TOO_MANY_OLD_EDITS | Error::ARCHIVED)
+                    ) => {}
                 Err(error) => return Err(error),
             }
         }

@@ -5,7 +5,7 @@ use miette::miette;
 use super::Global;
 use crate::core::{BotName, Reply};
 use crate::daemon::control::Client;
-use crate::daemon::story;
+use crate::view::sentence;
 
 /// One bot, or all of them.
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ pub(super) async fn daemon(global: &Global) -> miette::Result<Client> {
 /// The error for a reply that is not the one that was asked for.
 pub(super) fn refusal(reply: Reply) -> miette::Report {
     match reply {
-        Reply::Refused(reason) => miette!("{}", story::line(&reason)),
+        Reply::Refused(reason) => miette!("{}", sentence::line(&reason)),
         other => miette!(
             help = "its log tells what it did. Please report this",
             "the canary replied to another question: {other:?}"

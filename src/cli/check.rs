@@ -13,7 +13,7 @@ Examples:
 
 The exit code is 0 if the files are valid, with warnings or without, and 1 if they are not.";
 
-/// Validates the files, offline, and shows what they will cost and how soon they will act
+/// Validate the files, offline, and show what they will cost and how soon they will act
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {

@@ -7,7 +7,8 @@ use miette::miette;
 
 use super::{Global, acting, output, progress};
 use crate::core::{BotName, Command, Outcome, ProbeRecord, Reply};
-use crate::daemon::{self, story};
+use crate::daemon;
+use crate::view::sentence;
 
 const EXAMPLES: &str = "\
 Exit status:
@@ -43,7 +44,7 @@ impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let status = self.probe(global).await.unwrap_or_else(|report| {
             // A monitoring system reads standard output alone.
-            let reason = story::line(&report.to_string());
+            let reason = sentence::line(&report.to_string());
             let _ = if self.json {
                 output::print_json(&serde_json::json!({ "bot": self.name, "error": reason }))
             } else {
@@ -59,7 +60,7 @@ impl Args {
 
     async fn probe(&self, global: &Global) -> miette::Result<Status> {
         let name = BotName::from(self.name.as_str());
-        let what = format!("Waiting for {} to answer", story::line(&self.name));
+        let what = format!("Waiting for {} to answer", sentence::line(&self.name));
         let (probe, slow) = match progress::show(&what, send(global, name)).await? {
             (Reply::Probed(probe), slow) => (probe, slow),
             (other, _) => return Err(acting::refusal(other)),
@@ -74,7 +75,7 @@ impl Args {
 async fn send(global: &Global, bot: BotName) -> miette::Result<(Reply, Option<Duration>)> {
     match global.load() {
         Ok(config) => {
-            let slow = config.slow_of(&bot);
+            let slow = daemon::slow_of(&config, &bot);
             let reply = daemon::probe(config, &[bot]).await?.pop();
             Ok((reply.ok_or_else(|| miette!("the probe got no reply"))?, slow))
         }
@@ -97,9 +98,9 @@ fn judge(probe: &ProbeRecord, slow: Option<Duration>) -> (Status, String) {
         Outcome::Error | Outcome::Wrong | Outcome::Silent | Outcome::Deaf => Status::Critical,
         Outcome::Void => Status::Unknown,
     };
-    let mut text = format!("{}: {}", probe.bot, story::outcome(probe));
+    let mut text = format!("{}: {}", probe.bot, sentence::outcome(probe));
     if let Some(said) = probe.detail.as_ref().filter(|_| probe.outcome.is_miss()) {
-        text += &format!(". It said: {}", story::line(said));
+        text += &format!(". It said: {}", sentence::line(said));
     }
     let mut line = headline(status, &text);
     if let Some(latency) = latency {

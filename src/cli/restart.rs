@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use super::{Global, acting, output, progress};
 use crate::core::{Command, Reply, Verdict};
-use crate::daemon::story;
+use crate::view::sentence;
 
 const EXAMPLES: &str = "\
 It asks no guard and spends no budget. Ctrl-C ends the wait, but not the restart.
@@ -25,13 +25,13 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let daemon = acting::daemon(global).await?;
-        let what = format!("Restarting {}, and waiting for an answer", story::line(&self.name));
+        let what = format!("Restarting {}, and waiting for an answer", sentence::line(&self.name));
         let command = Command::Restart { bot: self.name.as_str().into() };
         let restart = match progress::show(&what, daemon.command(command)).await? {
             Reply::Restarted(restart) => restart,
             other => return Err(acting::refusal(other)),
         };
-        output::print(format_args!("{}: {}", self.name, story::verdict(&restart)))?;
+        output::print(format_args!("{}: {}", self.name, sentence::verdict(&restart)))?;
         Ok(if restart.result == Verdict::Helped { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

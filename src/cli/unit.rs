@@ -18,7 +18,7 @@ Examples:
 
 Run it again when you add a unit or another kind of restarter.";
 
-/// Prints or installs the systemd unit that runs the canary, and its right to restart your units
+/// Print or install the systemd unit that runs the canary, and its right to restart your units
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {

@@ -15,6 +15,7 @@ use crate::core::{
 };
 use crate::discord::Rest;
 use crate::restarter::Restarters;
+use crate::view::sentence;
 
 /// Each edge has deadlines of its own, with better words. These only catch a fault in those.
 const DISCORD_DEADLINE: Duration = MINUTE.saturating_mul(5);
@@ -90,7 +91,7 @@ impl Daemon {
             }
             Done::Said(Ok(())) => {}
             Done::Said(Err(reason)) => {
-                tracing::warn!("after_restart could not be sent: {}", story::line(&reason));
+                tracing::warn!("after_restart could not be sent: {}", sentence::line(&reason));
             }
             Done::Reread(reread) => self.reload(*reread),
         }

@@ -11,7 +11,7 @@ use tokio::net::TcpListener;
 
 use super::Handle;
 use super::doorman::Doorman;
-use super::story::line;
+use crate::view::sentence::line;
 
 pub(super) async fn serve(listener: TcpListener, daemon: Handle) {
     let routes = Router::new()

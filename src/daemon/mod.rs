@@ -21,7 +21,7 @@ mod notify;
 mod once;
 mod reconfigure;
 mod signals;
-pub(crate) mod story;
+mod story;
 mod systemd;
 mod tasks;
 
@@ -35,6 +35,7 @@ pub use error::Error;
 pub use handle::{Handle, Overview, Reloaded};
 pub use logging::{LogFormat, start_log};
 pub use once::probe;
+pub(crate) use once::slow_of;
 pub(crate) use reconfigure::overrides;
 
 use self::event_loop::Daemon;

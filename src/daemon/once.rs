@@ -44,11 +44,9 @@ pub async fn probe(config: Config, bots: &[BotName]) -> miette::Result<Vec<Reply
     Ok(daemon.run_until(replies).await?)
 }
 
-impl Config {
-    /// The bot's `slow`. It blocks on the store, which alone knows a bot that was added in chat.
-    pub(crate) fn slow_of(&self, name: &BotName) -> Option<Duration> {
-        let saved = Reader::open(&self.state).and_then(|store| store.saved()).unwrap_or_default();
-        let settings = self.settings(&overrides(&saved), Mode::OnRequest);
-        settings.bots.iter().find(|bot| bot.name == *name).map(|bot| bot.slow)
-    }
+/// The bot's `slow`. It blocks on the store, which alone knows a bot that was added in chat.
+pub(crate) fn slow_of(config: &Config, name: &BotName) -> Option<Duration> {
+    let saved = Reader::open(&config.state).and_then(|store| store.saved()).unwrap_or_default();
+    let settings = config.settings(&overrides(&saved), Mode::OnRequest);
+    settings.bots.iter().find(|bot| bot.name == *name).map(|bot| bot.slow)
 }

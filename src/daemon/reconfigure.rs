@@ -15,6 +15,7 @@ use crate::core::{
 };
 use crate::restarter::Restarters;
 use crate::secret::Secret;
+use crate::view::sentence;
 
 /// The overrides are kept beside the core's state, so that a change and its deed are one write.
 const OVERRIDES: &str = "overrides";
@@ -138,7 +139,7 @@ impl Daemon {
                 self.raise(level, AlertKind::Reload, title, faults.clone());
             }
             Some(faults) => {
-                tracing::error!("the reload was refused again: {}", story::line(faults))
+                tracing::error!("the reload was refused again: {}", sentence::line(faults))
             }
             None => {}
         }
@@ -212,5 +213,5 @@ fn describe(change: &Change) -> (BotName, String) {
         Change::Add { name, .. } => (name, "added".to_owned()),
         Change::Remove { bot } => (bot, "removed".to_owned()),
     };
-    (bot.clone(), story::line(&what))
+    (bot.clone(), sentence::line(&what))
 }

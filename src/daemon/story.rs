@@ -3,19 +3,13 @@
 //! Text from outside passes through [`line`], so it cannot forge a line or steer a terminal. What
 //! people write never gets here.
 
-use std::time::Duration;
-
 use tracing::{debug, error, info, warn};
 
-use crate::core::words::{excerpt, list};
 use crate::core::{
-    Action, Alert, Event, IncidentRecord, Level, LinkEvent, Outcome, Phase, ProbeRecord, Record,
+    Action, Alert, Event, IncidentRecord, Level, LinkEvent, Phase, ProbeRecord, Record,
     RestartRecord, Verdict, span,
 };
-
-pub(crate) fn line(text: &str) -> String {
-    excerpt(text, 1_000)
-}
+use crate::view::sentence::{line, outcome, verdict};
 
 pub(super) fn warnings(warnings: &[String]) {
     for warning in warnings {
@@ -76,19 +70,6 @@ fn record(record: &Record) {
     }
 }
 
-/// What came of a probe, to follow the bot's name.
-pub(crate) fn outcome(probe: &ProbeRecord) -> String {
-    let latency = span(Duration::from_millis(probe.latency_ms.unwrap_or(0)));
-    match (probe.outcome, probe.cause()) {
-        (outcome, Some(cause)) => format!("missed ({outcome}): {}", cause.phrase()),
-        (Outcome::Void, _) => {
-            format!("void: {}", line(probe.detail.as_deref().unwrap_or_default()))
-        }
-        (Outcome::Late, _) => format!("answered late, after {latency}"),
-        _ => format!("answered in {latency}"),
-    }
-}
-
 fn probe(record: &ProbeRecord) {
     let ProbeRecord { bot, id: probe, purpose, outcome: word, latency_ms, .. } = record;
     if word.is_answer() {
@@ -121,26 +102,6 @@ fn restart(record: &RestartRecord) {
         info!(%service, %restart, %trigger, %result, "{text}");
     } else {
         warn!(%service, %restart, %trigger, %result, "{text}");
-    }
-}
-
-/// What came of a restart.
-pub(crate) fn verdict(restart: &RestartRecord) -> String {
-    let bots = list(&restart.bots, 3);
-    let verdict = match restart.result {
-        Verdict::Running => "the restarter is running".to_owned(),
-        Verdict::Verifying => format!("restarted, and waiting for {bots} to answer"),
-        Verdict::Helped => {
-            let took = restart.ended_at.unwrap_or(restart.started_at).since(restart.started_at);
-            format!("the restart helped, and was verified by an answer after {}", span(took))
-        }
-        Verdict::DidNotHelp => "the restart did not help".to_owned(),
-        Verdict::Failed => "the restart failed".to_owned(),
-        Verdict::Unverified => "restarted, but it could not be verified".to_owned(),
-    };
-    match &restart.detail {
-        Some(detail) => format!("{verdict}: {}", line(detail)),
-        None => verdict,
     }
 }
 

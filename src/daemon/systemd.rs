@@ -3,9 +3,9 @@
 use sd_notify::NotifyState;
 use tokio::time::{Interval, MissedTickBehavior};
 
-use super::story::line;
 use crate::core::Condition;
 use crate::core::words::count;
+use crate::view::sentence::line;
 
 fn tell(states: &[NotifyState]) {
     if let Err(error) = sd_notify::notify(states) {

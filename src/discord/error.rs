@@ -30,6 +30,8 @@ impl Error {
     pub const UNKNOWN_USER: u32 = 10_013;
     /// The cap on edits of messages that are older than an hour.
     pub const TOO_MANY_OLD_EDITS: u32 = 30_046;
+    /// Discord archives a quiet thread, edits or not. It then takes no edit until a post reopens it.
+    pub const ARCHIVED: u32 = 50_083;
 
     pub fn status(&self) -> Option<u16> {
         if let Self::Status { status, .. } = self { Some(*status) } else { None }

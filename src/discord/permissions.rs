@@ -6,8 +6,6 @@ use super::model::{Channel, Guild, Member, Role};
 use crate::core::words::list;
 use crate::core::{Time, UserId};
 
-const PIN_MESSAGES: Permissions = Permissions::from_bits_retain(1 << 51);
-
 /// What a bot needs to hear a probe and answer it.
 pub(crate) const TO_ANSWER: Permissions =
     Permissions::VIEW_CHANNEL.union(Permissions::SEND_MESSAGES);
@@ -16,7 +14,8 @@ pub(crate) const TO_PROBE: Permissions = TO_ANSWER.union(Permissions::READ_MESSA
 /// What the canary needs where it posts the board, cards and charts.
 pub(crate) const TO_ALERT: Permissions =
     TO_PROBE.union(Permissions::EMBED_LINKS).union(Permissions::ATTACH_FILES);
-pub(crate) const TO_PIN: Permissions = PIN_MESSAGES;
+/// Pin Messages, which serenity has no name for.
+pub(crate) const TO_PIN: Permissions = Permissions::from_bits_retain(1 << 51);
 
 /// What `user` may do in `channel`. In a thread, Send Messages stands for sending there.
 pub(crate) fn granted(
@@ -69,7 +68,7 @@ pub(crate) fn names(permissions: Permissions, channel: &Channel) -> String {
         (Permissions::READ_MESSAGE_HISTORY, "Read Message History"),
         (Permissions::EMBED_LINKS, "Embed Links"),
         (Permissions::ATTACH_FILES, "Attach Files"),
-        (PIN_MESSAGES, "Pin Messages"),
+        (TO_PIN, "Pin Messages"),
     ];
     list(all.iter().filter(|(bit, _)| permissions.contains(*bit)).map(|(_, name)| name), all.len())
 }

@@ -7,6 +7,7 @@ mod chart;
 pub mod export;
 mod history;
 mod incidents;
+pub mod sentence;
 mod series;
 pub mod terminal;
 #[cfg(test)]

@@ -8,10 +8,11 @@ use crate::cli::{doctor, progress};
 use crate::config::{self, Config, RecipeIds};
 use crate::core::words::{count, list};
 use crate::core::{BotSettings, Outcome, Reply, span};
-use crate::daemon::{self, story};
+use crate::daemon;
 use crate::discord::{Identity, Rest};
 use crate::restarter::Finding;
 use crate::setup::doctor::examine_server;
+use crate::view::sentence;
 
 pub(super) async fn report_faults(rest: &Rest, identity: Identity, config: &Config) -> Result<()> {
     let examined = examine_server(rest, identity, config, &config.bots);
@@ -60,13 +61,13 @@ fn finding(bot: &BotSettings, reply: &Reply) -> Finding {
     );
     match reply {
         Reply::Probed(probe) if probe.outcome.is_answer() => {
-            Finding::Fine(format!("{name} {}", story::outcome(probe)))
+            Finding::Fine(format!("{name} {}", sentence::outcome(probe)))
         }
         Reply::Probed(probe) => {
             let said = probe.detail.as_deref().filter(|_| probe.outcome.is_miss());
-            let said = said.map(|said| format!("\nIt said: {}", story::line(said)));
+            let said = said.map(|said| format!("\nIt said: {}", sentence::line(said)));
             Finding::fault(
-                format!("{name}: {}{}", story::outcome(probe), said.unwrap_or_default()),
+                format!("{name}: {}{}", sentence::outcome(probe), said.unwrap_or_default()),
                 again,
             )
         }

@@ -1,8 +1,8 @@
 //! The named reasons not to restart now.
 //!
 //! A guard is a function of the [`Case`], and changes nothing. To add one, write its file and give
-//! it its place in [`GuardName`]. No guard may hide an outage: an objection has a deadline, or a
-//! page, or a reason that ends by itself.
+//! it its place in [`GuardName`]; the compiler then asks for its arm in `ask`. No guard may hide an
+//! outage: an objection has a deadline, or a page, or a reason that ends by itself.
 
 mod backoff;
 mod budget;

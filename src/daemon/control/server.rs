@@ -11,7 +11,7 @@ use tokio::task::{JoinSet, spawn_blocking};
 
 use super::{Address, Question, SOCKET, receive, send};
 use crate::core::words::excerpt;
-use crate::daemon::Handle;
+use crate::daemon::{Handle, slow_of};
 
 const LONGEST_QUESTION: u64 = 4 << 10;
 const LONGEST_NAME: usize = 64;
@@ -76,7 +76,7 @@ async fn answer(mut stream: UnixStream, daemon: Handle) -> io::Result<()> {
         Ok(Question::Why(bot)) => send(stream, &[daemon.why(bot).await]).await,
         Ok(Question::Slow(bot)) => {
             let config = daemon.config();
-            send(stream, &[spawn_blocking(move || config.slow_of(&bot)).await?]).await
+            send(stream, &[spawn_blocking(move || slow_of(&config, &bot)).await?]).await
         }
         Ok(Question::Command { by, command }) => {
             send(stream, &[daemon.command(name(by), command).await]).await
