@@ -18,13 +18,17 @@ pub(crate) struct Found {
     pub broken: Option<&'static str>,
 }
 
-/// For the panic hook.
-pub(crate) fn note(place: String) {
-    FOUND.send_if_modified(|found| {
-        let is_new = !found.places.contains(&place);
-        found.places.extend(is_new.then_some(place));
-        is_new
-    });
+/// `report` is told each panic's place, and not its message, which may quote what it choked on.
+pub(crate) fn report_with(report: fn(&str)) {
+    std::panic::set_hook(Box::new(move |panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        report(&format!("a bug in botcanary, at {place}: please report it"));
+        FOUND.send_if_modified(|found| {
+            let is_new = !found.places.contains(&place);
+            found.places.extend(is_new.then_some(place));
+            is_new
+        });
+    }));
 }
 
 /// Waits until what has been found is `news`.

@@ -33,6 +33,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use miette::IntoDiagnostic;
 
+use crate::bug;
 use crate::config::{self, Config};
 
 macro_rules! commands {
@@ -126,7 +127,7 @@ impl Global {
 
 /// The whole program.
 pub fn main() -> ExitCode {
-    output::set_up();
+    bug::report_with(|text| output::complain(&miette::miette!("{text}")));
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return usage(&error),

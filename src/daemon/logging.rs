@@ -31,11 +31,5 @@ pub fn start_log(format: LogFormat, level: LevelFilter) {
     };
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
     let _ = tracing_subscriber::registry().with(layer).with(ours).try_init();
-
-    // A panic's own message may quote the text that it choked on.
-    std::panic::set_hook(Box::new(|panic| {
-        let place = panic.location().map(ToString::to_string).unwrap_or_default();
-        tracing::error!("a bug in botcanary, at {place}: please report it");
-        crate::bug::note(place);
-    }));
+    crate::bug::report_with(|text| tracing::error!("{text}"));
 }

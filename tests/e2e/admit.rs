@@ -117,7 +117,7 @@ impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let stdout = String::from_utf8(output.stdout).unwrap();
         let both = stdout.clone() + &String::from_utf8(output.stderr).unwrap();
-        let words: Vec<_> = both.split_whitespace().filter(|word| !"│|".contains(word)).collect();
+        let words: Vec<_> = both.split_whitespace().collect();
         Self { code: output.status.code(), stdout, said: words.join(" ") }
     }
 }

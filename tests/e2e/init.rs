@@ -141,8 +141,7 @@ fn each_missing_or_wrong_answer_names_its_flag() {
     ];
     for (flags, named) in refusals {
         let output = init(&rig, flags);
-        let said = output.stderr.replace('│', "").split_whitespace().collect::<Vec<_>>().join(" ");
-        assert!(output.code != Some(0) && said.contains(named), "{flags}: {output:?}");
+        assert!(output.code != Some(0) && output.stderr.contains(named), "{flags}: {output:?}");
     }
     rig.sandbox.leave(rig.sandbox.canary);
     assert!(init(&rig, "--wait 200ms").stderr.contains("gave up waiting for the canary to join"));

@@ -9,9 +9,7 @@ fn assert_refused(rig: &Rig, place: &str, limit: &str) {
     for command in ["check", "run"] {
         let Output { code, stderr, .. } = rig.run(&[command]);
         assert_eq!(code, Some(1), "{command}: {stderr}");
-        // The terminal's layout may break a line anywhere.
-        let said: String = stderr.chars().filter(|it| !it.is_whitespace() && *it != '│').collect();
-        assert!(said.contains(place) && said.contains(&limit.replace(' ', "")), "{stderr}");
+        assert!(stderr.contains(place) && stderr.contains(limit), "{stderr}");
         assert!(stderr.len() < 2_000, "it repeats what was too long: {stderr}");
     }
     assert_eq!(rig.sandbox.requests("*").len(), 0);

@@ -132,6 +132,18 @@ fn a_panic_over_one_alert_holds_up_no_other() {
     pages_and_goes_on(&rig, &ceo, &mut daemon, "src/chat/tasks/alerts.rs");
 }
 
+#[test]
+fn a_panic_in_a_lone_probe_names_its_place_and_not_its_words() {
+    let rig = Rig::new();
+    rig.add_bot("ceo", "");
+    rig.trip("probe");
+    let mut probe = rig.command(&["probe", "ceo"]);
+    let Output { code, stderr, .. } =
+        Process::spawn(probe.env("BOTCANARY_TRIP", rig.path("trips"))).wait();
+    assert_eq!(code, Some(3));
+    assert!(stderr.contains("at src/daemon/act.rs") && !stderr.contains("somebody"), "{stderr}");
+}
+
 /// The next canary finds the store whole, and restarts zombies.
 #[track_caller]
 fn pages_and_ends(point: &str, part: &str) {
