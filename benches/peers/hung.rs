@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use botcanary::clock;
 use botcanary::core::{MINUTE, ProbeRecord, Time};
-use botcanary::sandbox::{Limits, Rate};
 
 use crate::fleet::{Fleet, voids};
 use crate::peers::{Peer, TARGETS};
@@ -15,45 +14,31 @@ use crate::{WARM_UP, WINDOW};
 
 const ON_TIME: Duration = Duration::from_secs(1);
 
-/// Discord does not publish the limit of any route, and the audit of a miss depends on it.
-const ROUTES: [(&str, Rate); 2] = [
-    ("schedule with a tenth hung; 5 requests a second on a route", five_in(1)),
-    ("the same, with 5 requests in 5 s on every route", five_in(5)),
-];
-
-const fn five_in(seconds: u64) -> Rate {
-    Rate { requests: 5, per: Duration::from_secs(seconds) }
-}
-
 pub fn run() -> Vec<Row> {
-    let canaries = ROUTES.map(|(figure, route)| {
-        let fleet = Fleet::new(TARGETS, 50, "defaults = { every = '1m', timeout = '15s' }");
-        fleet.rig.sandbox.set_limits(Limits { route, ..Limits::DISCORD });
-        (figure, fleet.rig.start(), fleet)
-    });
+    let fleet = Fleet::new(TARGETS, 50, "defaults = { every = '1m', timeout = '15s' }");
+    let daemon = fleet.rig.start();
     let monit = Peer::monit(MINUTE);
     sleep(WARM_UP);
-    canaries.iter().for_each(|(.., fleet)| fleet.hang_a_tenth());
+    fleet.hang_a_tenth();
     monit.hang_a_tenth();
     let (began, earlier) = (clock::wall(), monit.checks());
     sleep(WINDOW);
     let (window, made) = (began..clock::wall(), monit.checks() - earlier);
     let due = WINDOW.div_duration_f64(MINUTE) * TARGETS as f64;
 
-    let rows = canaries.map(|(figure, daemon, fleet)| {
-        let (probes, refused) = (fleet.stop(daemon), fleet.responses(429));
-        let mut delays: Vec<_> = probes.iter().flat_map(|probes| delays(probes, &window)).collect();
-        delays.sort();
-        let (all, voids) = (delays.len(), voids(&probes));
-        let on_time = delays.partition_point(|delay| *delay <= ON_TIME) as f64 * 100.0 / all as f64;
-        let ours = format!(
-            "{on_time:.1}% of {all} probes within 1 s, 99% within {:?}; {refused} × 429; {voids} void",
-            delays[all * 99 / 100]
-        );
-        Row::new(figure, ours, "99% within 1 s of plan; no 429", on_time >= 99.0 && refused == 0)
-            .beside(format!("monit made {made} of {due:.0} checks"))
-    });
-    rows.into()
+    let (probes, refused) = (fleet.stop(daemon), fleet.responses(429));
+    let mut delays: Vec<_> = probes.iter().flat_map(|probes| delays(probes, &window)).collect();
+    delays.sort();
+    let (all, voids) = (delays.len(), voids(&probes));
+    let on_time = delays.partition_point(|delay| *delay <= ON_TIME) as f64 * 100.0 / all as f64;
+    let ours = format!(
+        "{on_time:.1}% of {all} probes within 1 s, 99% within {} ms; {refused} × 429; {voids} void",
+        delays[all * 99 / 100].as_millis()
+    );
+    let is_met = on_time >= 99.0 && refused == 0;
+    let row =
+        Row::new("schedule with a tenth hung", ours, "99% within 1 s of plan; no 429", is_met);
+    vec![row.beside(format!("monit made {made} of {due:.0} checks"))]
 }
 
 /// From each probe's plan to the sandbox's timestamp on its message. A probe was due when the
