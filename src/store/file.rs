@@ -96,7 +96,9 @@ fn open(name: &Path, flags: OpenFlags) -> Result<Connection, Fault> {
     let db = Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     db.busy_timeout(PATIENCE)?;
-    db.execute_batch("PRAGMA cache_size = -512; PRAGMA temp_store = MEMORY")?;
+    // A reader passes most pages once, so a large cache would only leave the allocator holding it.
+    let cache_kib = if flags.contains(OpenFlags::SQLITE_OPEN_READ_ONLY) { 96 } else { 512 };
+    db.execute_batch(&format!("PRAGMA cache_size = -{cache_kib}; PRAGMA temp_store = MEMORY"))?;
     Ok(db)
 }
 

@@ -15,7 +15,7 @@ const LONGEST: Duration = DAY.saturating_mul(90);
 const RANGES: [&str; 5] = ["1h", "24h", "7d", "30d", "90d"];
 const LATEST: usize = 6;
 
-/// A chart takes some megabytes while it is drawn, so they are drawn one at a time.
+/// A chart takes over a megabyte while it is drawn, so they are drawn one at a time.
 static EASEL: Semaphore = Semaphore::const_new(1);
 
 pub const COMMAND: Subcommand = Subcommand {

@@ -6,6 +6,7 @@
 use std::io;
 
 use ab_glyph::{Font, FontRef, ScaleFont, point};
+use memmap2::MmapMut;
 
 pub type Spot = (f32, f32);
 
@@ -54,7 +55,8 @@ pub enum Type {
 pub struct Canvas {
     width: u32,
     height: u32,
-    pixels: Vec<u8>,
+    /// Mapped, so that the kernel gets them back. The allocator would keep them.
+    pixels: MmapMut,
     font: FontRef<'static>,
 }
 
@@ -62,7 +64,7 @@ impl Canvas {
     pub fn new(width: u32, height: u32) -> io::Result<Self> {
         let font =
             FontRef::try_from_slice(dejavu::sans_condensed::regular()).map_err(io::Error::other)?;
-        Ok(Self { width, height, pixels: vec![0; (width * height) as usize], font })
+        Ok(Self { width, height, pixels: MmapMut::map_anon((width * height) as usize)?, font })
     }
 
     /// `coverage` is from 0 to 1. A faint edge gives way to a strong pixel that is already there.
