@@ -148,7 +148,7 @@ impl Core {
         let service = &mut self.fleet.services[at];
         service.queued_since.get_or_insert(self.canary.now);
         let bot = &mut service.bots[index];
-        let missed_at = bot.past.back().map_or(self.canary.now, |past| past.ended_at);
+        let missed_at = bot.last().map_or(self.canary.now, |past| past.ended_at);
         if turn <= missed_at + bot.settings.timeout {
             bot.ask_at = Some(turn);
         } else {

@@ -51,12 +51,6 @@ impl Jump {
             *time = Time::from_millis(time.millis() + self.0);
         }
     }
-
-    /// For the times of finished events, which people read. After a sleep they are still true. After
-    /// a step back they would lie in the future, and pass for newer than all that follows.
-    pub fn carry_back<'a>(self, times: impl IntoIterator<Item = &'a mut Time>) {
-        Self(self.0.min(0)).carry(times);
-    }
 }
 
 /// Another canary that uses our token, and would double every restart.

@@ -55,7 +55,7 @@ impl Core {
             .map(|fault| format!("the store cannot be written: {fault}"));
         let lost = canary.loss.as_ref().map(|loss| format!("no link to Discord: {}", loss.reason));
         let mut probed =
-            self.fleet.bots().filter_map(|(_, bot)| Some((bot, bot.last()?))).peekable();
+            self.fleet.bots().filter_map(|(_, bot)| Some((bot, &bot.last()?.record))).peekable();
         let all_void = probed.peek().is_some() && probed.all(|(bot, _)| bot.is_out_of_sight());
         Condition {
             blind: canary.loss.as_ref().map(|loss| (loss.since, loss.reason.clone())),
@@ -92,8 +92,8 @@ impl Case<'_> {
         BotStatus {
             state,
             service: (service.settings.control != Control::None).then(|| service.name().clone()),
-            last_probe_at: bot.last().map(|probe| probe.sent_at),
-            last_outcome: bot.last().map(|probe| probe.outcome),
+            last_probe_at: bot.last().map(|last| last.record.sent_at),
+            last_outcome: bot.last().map(|last| last.record.outcome),
             latency_ms: bot.answer.map(|answer| millis(answer.latency)),
             next_probe_at: self.next_probe().map(|(at, _)| at),
             misses: bot.run.length,
@@ -126,7 +126,7 @@ impl Case<'_> {
             return (State::Starting, reason);
         }
         if !bot.is_proven() {
-            let reason = match bot.last().and_then(|probe| probe.cause()) {
+            let reason = match bot.last().and_then(|last| last.record.cause()) {
                 Some(cause) => format!("has never answered: {}", cause.phrase()),
                 None if bot.settings.passive => {
                     "has not been seen to answer a person yet".to_owned()
@@ -162,7 +162,8 @@ impl Case<'_> {
         if let Some(loss) = cut {
             return Some(format!("no link to Discord: {}", loss.reason));
         }
-        let void = bot.last().filter(|probe| probe.outcome == Outcome::Void && !starting)?;
+        let void =
+            &bot.last().filter(|last| last.record.outcome == Outcome::Void && !starting)?.record;
         let current = bot.current_answer().is_some();
         (!current).then(|| {
             format!("the last probe was void: {}", void.detail.as_deref().unwrap_or_default())
@@ -195,7 +196,7 @@ impl Case<'_> {
             .plan
             .scheduled
             .is_some_and(|at| bot.open.is_none() && self.now > at + settings.timeout);
-        match (bot.current_answer(), bot.last().and_then(|probe| probe.cause())) {
+        match (bot.current_answer(), bot.last().and_then(|last| last.record.cause())) {
             (Some(_), _) if overdue => (State::Unknown, "its probe is overdue".to_owned()),
             (Some(answer), _) if answer.latency > settings.slow => (
                 State::Slow,

@@ -117,6 +117,20 @@ fn a_clock_set_back_while_the_restarter_runs_does_not_stretch_the_grace() {
 }
 
 #[test]
+fn a_clock_that_leaps_and_is_corrected_leaves_a_restart_on_record_at_its_true_time() {
+    let mut world = World::proven(&[("ceo", UNIT)]);
+    world.turns("ceo", Deaf);
+    world.until_restart("40m");
+    let started_at = world.restarts()[0].started_at;
+    for step in [86_400_000, -86_400_000] {
+        world.set_clock(step);
+        world.pass("10s");
+    }
+    world.pass("10m");
+    assert_eq!(world.restarts()[0].started_at, started_at);
+}
+
+#[test]
 fn a_reload_keeps_incidents_and_budgets_and_closes_those_of_bots_that_are_gone() {
     let file = format!("{UNIT}budget = 1");
     let mut world = World::proven(&[("ceo", &file), ("ops", &file)]);

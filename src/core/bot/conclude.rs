@@ -92,6 +92,7 @@ impl Bot {
         self.past.push_back(Past {
             record: record.clone(),
             code: probe.code,
+            sent_at: record.sent_at,
             ended_at: canary.now,
             outdated: false,
             excused: true,
@@ -178,13 +179,10 @@ impl Bot {
     /// The trouble began at some time after the last answer, so mentions count from there.
     fn link_missed_mentions(&self, incident: &mut Incident, now: Time) {
         let began = incident.record.started_at;
-        let earlier = self
-            .past
-            .iter()
-            .map(|past| &past.record)
-            .rfind(|r| r.outcome.is_answer() && r.sent_at < began);
+        let earlier =
+            self.past.iter().rfind(|past| past.record.outcome.is_answer() && past.sent_at < began);
         let since =
-            earlier.map_or(began, |record| record.sent_at).min(began - self.settings.timeout * 2);
+            earlier.map_or(began, |past| past.sent_at).min(began - self.settings.timeout * 2);
         // One that was written a moment ago may yet be answered, unless a restart lost it.
         let lost = |at: Time| incident.just_restarted || now.since(at) >= self.settings.timeout;
         let missed =

@@ -74,7 +74,7 @@ impl Bot {
         if self.open.as_ref().is_some_and(|probe| probe.sent_at < at) {
             self.doubt_probe(RESTARTED);
         }
-        self.past.iter_mut().for_each(|past| past.outdated |= past.record.sent_at <= at);
+        self.past.iter_mut().for_each(|past| past.outdated |= past.sent_at <= at);
         self.forget_misses();
         self.traffic.excuse();
         self.trend.begin_run();

@@ -6,8 +6,8 @@ use crate::core::challenge::{Code, Words};
 use crate::core::pages::Trouble;
 use crate::core::probe::{Probe, quote};
 use crate::core::{
-    Alert, AlertKind, ChannelId, ErrorClass, Message, MessageRef, Outcome, Purpose, Record, Time,
-    millis,
+    Alert, AlertKind, ChannelId, ErrorClass, Message, MessageRef, Outcome, ProbeRecord, Purpose,
+    Record, Time, millis,
 };
 
 /// The most people, counted once for each channel, whom a bot is remembered to have answered.
@@ -107,8 +107,8 @@ impl Bot {
         record.outcome =
             if latency <= self.settings.timeout { Outcome::Answered } else { Outcome::Late };
         (record.class, record.detail, record.latency_ms) = (None, None, Some(millis(latency)));
-        let record = record.clone();
         canary.save(Record::Probe(record.clone()));
+        let record = ProbeRecord { sent_at: past.sent_at, ..record.clone() };
         // A backlog may be answered in any order, and the newest answer says how the bot is.
         if self.answer.is_none_or(|answer| !answer.current || answer.sent_at <= record.sent_at) {
             self.answered(&record, canary);

@@ -70,6 +70,8 @@ pub(super) struct BotMemory {
 pub(super) struct Past {
     pub record: ProbeRecord,
     code: Option<Code>,
+    /// These two move with a jump of the clock. The record keeps what the clock said.
+    pub sent_at: Time,
     pub ended_at: Time,
     /// The service has started anew since, so an answer would come from another process.
     outdated: bool,
@@ -163,8 +165,8 @@ impl Bot {
         self.answer.filter(|answer| answer.current)
     }
 
-    pub fn last(&self) -> Option<&ProbeRecord> {
-        self.past.back().map(|past| &past.record)
+    pub fn last(&self) -> Option<&Past> {
+        self.past.back()
     }
 
     /// Whether its owner wants probes at this hour.
@@ -230,8 +232,7 @@ impl Bot {
         jump.carry(&mut memory.called_unreliable);
         memory.incident.iter_mut().for_each(|incident| incident.shift(jump));
         jump.carry(self.answer.iter_mut().flat_map(|answer| [&mut answer.sent_at, &mut answer.at]));
-        jump.carry(self.past.iter_mut().map(|past| &mut past.ended_at));
-        jump.carry_back(self.past.iter_mut().map(|past| &mut past.record.sent_at));
+        jump.carry(self.past.iter_mut().flat_map(|past| [&mut past.sent_at, &mut past.ended_at]));
         if let Some(probe) = &mut self.open {
             jump.carry([&mut probe.sent_at]);
             if let Stage::Waiting { since, .. } = &mut probe.stage {

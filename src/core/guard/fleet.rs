@@ -63,7 +63,7 @@ impl<'a> Case<'a> {
             .fleet
             .bots()
             .filter(|(_, bot)| {
-                bot.is_confirmed() && bot.last().is_some_and(|last| last.outcome.is_miss())
+                bot.is_confirmed() && bot.last().is_some_and(|last| last.record.outcome.is_miss())
             })
             .collect();
         confirmed.sort_by_key(|(service, _)| service.memory.spent.last);

@@ -46,7 +46,6 @@ impl Restart {
 
     pub(super) fn shift(&mut self, jump: Jump) {
         jump.carry(self.returned_at.iter_mut().chain([&mut self.seen_from]));
-        jump.carry_back([&mut self.record.started_at]);
     }
 }
 
@@ -148,7 +147,8 @@ impl Service {
         (restart.record.result, restart.returned_at) = (Verdict::Verifying, Some(now));
         restart.look_again(now);
         canary.save(Record::Restart(restart.record.clone()));
-        (memory.starts.latest, memory.waived_at) = (Some(restart.record.started_at), None);
+        // The record keeps what the clock said, which may have been set back since.
+        (memory.starts.latest, memory.waived_at) = (Some(restart.record.started_at.min(now)), None);
         self.supervision.forget();
         self.begin_run(now);
         for bot in &mut self.bots {
@@ -191,7 +191,7 @@ impl Service {
         if is_done || !bot.requests.is_empty() {
             return;
         }
-        let at = match bot.past.back().filter(|past| past.record.sent_at >= returned_at) {
+        let at = match bot.last().filter(|past| past.sent_at >= returned_at) {
             _ if !bot.plan.can_afford(&bot.settings, canary.now) => returned_at + grace,
             Some(past) => past.ended_at + bot.settings.retry,
             // A mention sent before the bot is back online is lost, and costs a whole `timeout`.

@@ -29,7 +29,8 @@ impl Service {
             return;
         }
         let missed = |bot: &&Bot| {
-            bot.last().is_some_and(|last| last.sent_at >= returned_at && last.outcome.is_miss())
+            bot.last()
+                .is_some_and(|last| last.sent_at >= returned_at && last.record.outcome.is_miss())
         };
         let (verdict, detail) = match list(awaited().filter(missed).map(Bot::name), 5) {
             none if none.is_empty() => {
@@ -125,7 +126,8 @@ impl Service {
 
     fn advice(&self, record: &RestartRecord) -> String {
         let wait = span(self.memory.spent.backoff(self.policy()));
-        let is_deaf = |bot: &&Bot| bot.last().and_then(|probe| probe.cause()) == Some(Cause::Deaf);
+        let is_deaf =
+            |bot: &&Bot| bot.last().and_then(|last| last.record.cause()) == Some(Cause::Deaf);
         let deaf_hint =
             self.bots.iter().filter(is_deaf).find_map(|bot| bot.settings.deaf_hint.as_deref());
         let hint = deaf_hint.unwrap_or(match (self.settings.fresh, record.fresh) {
