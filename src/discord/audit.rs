@@ -3,10 +3,10 @@
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Semaphore};
 
 use super::message::WireMessage;
-use super::model::{Channel, Guild};
+use super::model::{Channel, Guild, Member};
 use super::permissions::{self, TO_ANSWER};
 use super::rest::PAGE;
 use super::{Error, Rest};
@@ -15,18 +15,20 @@ use crate::core::words::excerpt;
 use crate::core::{ChannelId, GuildId, Message, MessageId, UserId};
 
 const MOST_PAGES: usize = 20;
+/// How many audits may wait for a member, before the others make do with their probe's echo.
+const MOST_ASKING: usize = 5;
 
 /// Carries out [`Action::Audit`](crate::core::Action::Audit). Clones share what they have seen.
 ///
-/// A miss costs two requests, the history and the thread, and one for the member unless the probe's
-/// echo has brought that. Roles and overwrites cost two more, which serve every probe that had been
-/// posted by then, so that a fleet that misses together does not spend the rate limit that its next
-/// probes need.
+/// A miss costs three requests: the member, the history and the thread. Roles and overwrites cost
+/// two more, which serve every probe that had been posted by then, so that a fleet that misses
+/// together does not spend the rate limit that its next probes need.
 #[derive(Clone)]
 pub struct Auditor {
     rest: Rest,
     guild: GuildId,
     seen: Arc<Mutex<Option<Seen>>>,
+    asking: Arc<Semaphore>,
 }
 
 struct Seen {
@@ -52,7 +54,7 @@ enum Doubt {
 
 impl Auditor {
     pub fn new(rest: Rest, guild: GuildId) -> Self {
-        Self { rest, guild, seen: Arc::default() }
+        Self { rest, guild, seen: Arc::default(), asking: Arc::new(Semaphore::new(MOST_ASKING)) }
     }
 
     /// What history holds from the probe on, in the channel and in its thread, oldest first; or the
@@ -66,6 +68,15 @@ impl Auditor {
         self.examine(bot, channel, probe).await.map_err(|doubt| doubt.to_string())
     }
 
+    /// The echo is second best: it cannot know of a time-out that came while the bot was writing.
+    async fn member(&self, bot: UserId, probe: MessageId) -> Result<Member, Doubt> {
+        let turn = self.asking.try_acquire();
+        match self.rest.members.since(probe, bot).filter(|_| turn.is_err()) {
+            Some(member) => Ok(member),
+            None => self.rest.member(self.guild, bot).await?.ok_or(Doubt::Absent),
+        }
+    }
+
     async fn examine(
         &self,
         bot: UserId,
@@ -73,10 +84,7 @@ impl Auditor {
         probe: MessageId,
     ) -> Result<Vec<Message>, Doubt> {
         let (guild, channel) = self.look(channel, probe).await?;
-        let member = match self.rest.members.since(probe, bot) {
-            Some(member) => member,
-            None => self.rest.member(self.guild, bot).await?.ok_or(Doubt::Absent)?,
-        };
+        let member = self.member(bot, probe).await?;
         let now = clock::wall();
         let lacks = TO_ANSWER - permissions::granted(&guild, &channel, (bot, &member), now);
         if !lacks.is_empty() && permissions::is_timed_out(&member, now) {

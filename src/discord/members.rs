@@ -1,7 +1,7 @@
 //! Bots' roles and time-outs, as the gateway attaches them to each message that mentions one.
 //!
 //! Asking for a member is one rate limit for the whole server. When many bots miss together, their
-//! audits would queue on it, so the echo of each probe answers in its place.
+//! audits would queue on it, so past a short queue the echo of each probe answers in its place.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

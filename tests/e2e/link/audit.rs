@@ -1,6 +1,7 @@
 use botcanary::core::{Message, MessageId, UserId};
 use botcanary::discord::{Auditor, Rest};
 use botcanary::sandbox::{HttpFault, PATIENCE, Sandbox, permission};
+use futures_util::future::select_all;
 
 use super::gateway::Link;
 use super::{connect, mention};
@@ -22,6 +23,19 @@ impl Scene {
 
     async fn probe(&self) -> MessageId {
         self.rest.mention(&mention(&self.sandbox, self.bot)).await.unwrap()
+    }
+
+    async fn echoed_probe(&self) -> MessageId {
+        let mut link = Link::ready(&self.sandbox, &self.rest, PATIENCE).await;
+        let probe = self.probe().await;
+        while link.message().await.id != probe {}
+        probe
+    }
+
+    fn mute(&self) {
+        let muted = self.sandbox.add_role("muted", 0);
+        self.sandbox.overwrite(self.sandbox.probes, muted.0, 0, permission::SEND);
+        self.sandbox.give_role(self.bot, muted);
     }
 
     async fn audit(&self, probe: MessageId) -> Result<Vec<Message>, String> {
@@ -64,25 +78,23 @@ async fn probes_that_miss_together_cost_three_requests_each() {
 }
 
 #[tokio::test]
-async fn a_probes_echo_tells_the_bots_roles_so_only_an_absent_bot_is_asked_about() {
-    let scene @ Scene { sandbox, rest, bot, .. } = &Scene::new();
-    let mut link = Link::ready(sandbox, rest, PATIENCE).await;
-    let mut audit = async || {
-        let probe = scene.probe().await;
-        while link.message().await.id != probe {}
-        scene.audit(probe).await.err()
-    };
-    let asked = || sandbox.requests("GET /guilds/*/members/*").len();
-    let muted = sandbox.add_role("muted", 0);
-    sandbox.overwrite(sandbox.probes, muted.0, 0, permission::SEND);
-
-    assert_eq!(audit().await, None);
-    sandbox.give_role(*bot, muted);
-    assert_eq!(audit().await.unwrap(), "the bot lacks Send Messages in #probes");
-    assert_eq!(asked(), 0);
+async fn a_bot_that_is_muted_while_it_writes_its_answer_is_not_blamed() {
+    let scene @ Scene { sandbox, bot, .. } = &Scene::new();
+    let probe = scene.echoed_probe().await;
+    scene.mute();
+    assert_eq!(scene.audit(probe).await.unwrap_err(), "the bot lacks Send Messages in #probes");
     sandbox.leave(*bot);
-    assert_eq!(audit().await.unwrap(), "the bot is not in the server");
-    assert_eq!(asked(), 1);
+    assert_eq!(scene.audit(probe).await.unwrap_err(), "the bot is not in the server");
+}
+
+#[tokio::test]
+async fn past_five_waiting_audits_a_probes_echo_tells_the_bots_roles() {
+    let scene = &Scene::new();
+    scene.mute();
+    let probe = scene.echoed_probe().await;
+    scene.sandbox.fail("GET /guilds/*/members/*", HttpFault::Hang, 100);
+    let (first, which, _) = select_all([(); 6].map(|()| Box::pin(scene.audit(probe)))).await;
+    assert_eq!((first.unwrap_err().as_str(), which), ("the bot lacks Send Messages in #probes", 5));
 }
 
 #[tokio::test]
