@@ -82,7 +82,7 @@ async fn send(global: &Global, bot: BotName) -> miette::Result<(Reply, Option<Du
         // A running canary keeps its old settings, so a typo must not blind every bot's check.
         Err(faults) => {
             let daemon = acting::daemon(global).await.map_err(|_| faults)?;
-            let slow = daemon.slow(bot.clone()).await?;
+            let slow = daemon.slow(bot.clone()).await.ok().flatten();
             Ok((daemon.command(Command::Probe { bot }).await?, slow))
         }
     }

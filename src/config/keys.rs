@@ -54,7 +54,7 @@ const ALL: [&Keys; 9] =
 
 /// Keys whose values, or whose tables' values, may be or hold a secret.
 const SECRET: &str = "webhook heartbeat headers body secret command fresh api_url token_file \
-               restart discord defaults notify";
+                      restart discord defaults notify";
 
 /// Words that other tools use for one of our keys.
 const SYNONYMS: [(&str, &str); 7] = [
@@ -91,7 +91,7 @@ impl Keys {
         let cure = match (synonym, home, nearest(key, self.names())) {
             _ if ["token", "discord_token", "bot_token"].contains(&&*key.to_lowercase()) => {
                 "a token does not go in these files. Set DISCORD_TOKEN, or `token_file` under \
-          [discord]"
+                 [discord]"
                     .to_owned()
             }
             (Some(&(name, _)), ..) | (_, None, Some(name)) => format!("did you mean `{name}`?"),

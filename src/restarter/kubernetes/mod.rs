@@ -158,9 +158,10 @@ impl Workload {
         match unready.await {
             Ok(names) => Ok((object, names)),
             Err(_) if object.is_parallel() => Ok((object, Vec::new())),
-            Err(error) => Err(format!(
-                "its pod is not ready, so it must be deleted, but {error}. {TO_DELETE}"
-            )),
+            Err(Error::Refused(why)) => {
+                Err(format!("its pod is not ready, so it must be deleted, but {why}. {TO_DELETE}"))
+            }
+            Err(error) => Err(error.to_string()),
         }
     }
 
