@@ -1,6 +1,7 @@
 //! What becomes of a panic. Work that has an end merely fails. A part that the daemon cannot do
 //! without takes the daemon with it, which would otherwise live on as a zombie itself.
 
+use std::cell::Cell;
 use std::panic::AssertUnwindSafe;
 use std::sync::LazyLock;
 
@@ -8,6 +9,8 @@ use futures_util::FutureExt;
 use tokio::sync::watch;
 
 static FOUND: LazyLock<watch::Sender<Found>> = LazyLock::new(watch::Sender::default);
+
+thread_local!(static VITAL_THREAD: Cell<Option<&'static str>> = const { Cell::new(None) });
 
 /// The panics of this process so far.
 #[derive(Clone, Default)]
@@ -23,12 +26,15 @@ pub(crate) fn report_with(report: fn(&str)) {
     std::panic::set_hook(Box::new(move |panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         report(&format!("a bug in botcanary, at {place}: please report it"));
-        FOUND.send_if_modified(|found| {
-            let is_new = !found.places.contains(&place);
-            found.places.extend(is_new.then_some(place));
-            is_new
+        FOUND.send_modify(|found| {
+            found.places.extend((!found.places.contains(&place)).then_some(place));
+            found.broken = found.broken.or(VITAL_THREAD.get());
         });
     }));
+}
+
+pub(crate) fn places() -> Vec<String> {
+    FOUND.borrow().places.clone()
 }
 
 /// Waits until what has been found is `news`.
@@ -41,15 +47,19 @@ pub(crate) fn catch<O>(work: impl Future<Output = O>) -> impl Future<Output = Op
     AssertUnwindSafe(work).catch_unwind().map(Result::ok)
 }
 
-/// Makes a task [`Vital`].
+/// A panic in this thread ends the daemon. That is known at once, before it has unwound.
+pub(crate) fn vital_thread(part: &'static str) {
+    VITAL_THREAD.set(Some(part));
+}
+
+/// A panic in `work` ends the daemon. `part` follows "a bug broke the canary's".
 pub(crate) async fn vital<O>(part: &'static str, work: impl Future<Output = O>) -> O {
     let _vital = Vital(part);
     trip(part);
     work.await
 }
 
-/// Held by a part whose panic must end the daemon. Its name follows "a bug broke the canary's".
-pub(crate) struct Vital(pub &'static str);
+struct Vital(&'static str);
 
 impl Drop for Vital {
     fn drop(&mut self) {

@@ -1,5 +1,6 @@
 //! Runs the event loop, pages about each bug that shows, and ends when one has broken a vital part.
 
+use std::fs;
 use std::path::PathBuf;
 use std::pin::pin;
 
@@ -9,8 +10,9 @@ use crate::bug::{self, Found};
 use crate::core::{AlertKind, HOUR, Level};
 
 const LOOP: &str = "event loop";
-/// A file in the state folder, written when a canary pages about its own end. A bug that ends every
-/// start would otherwise page as often as the supervisor tries. The store may be what broke.
+/// A file in the state folder, with the places of the panics of the last canary that paged about its
+/// own end. A bug that ends every start would otherwise page as often as the supervisor tries. It
+/// is not in the store, which may be what broke.
 const LAST_END: &str = "last-bug";
 
 impl Daemon {
@@ -45,7 +47,7 @@ impl Daemon {
                  goes on probing and restarting. If its board or its cards stand still, restart it.",
                 places[told..].join(" and ")
             );
-            self.page_bug("The canary ran into a bug", text);
+            self.page_bug(&places[told..], "The canary ran into a bug", text);
             told = places.len();
         }
     }
@@ -53,17 +55,20 @@ impl Daemon {
     fn page_the_end(&mut self, part: &'static str) -> Error {
         let title = format!("The canary has stopped: a bug broke its {part}");
         let text = "Start it again, unless its supervisor does. Its log tells where the bug is.";
-        if self.page_bug(&title, text.to_owned()) {
-            let _ = std::fs::write(self.last_end(), part);
+        let places = bug::places();
+        if self.page_bug(&places, &title, text.to_owned()) {
+            let _ = fs::write(self.last_end(), places.join("\n"));
         }
         Error::Bug(part)
     }
 
-    /// Tells whether it did.
-    fn page_bug(&mut self, title: &str, text: String) -> bool {
+    /// Pages, unless the last end was within the hour and knew of these `places`. Tells if it did.
+    fn page_bug(&mut self, places: &[String], title: &str, text: String) -> bool {
         let ended = self.last_end().metadata().and_then(|file| file.modified());
-        let is_repeat = ended.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < HOUR));
-        let is_news = self.audience.is_some() && !is_repeat;
+        let is_recent = ended.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < HOUR));
+        let known = fs::read_to_string(self.last_end()).unwrap_or_default();
+        let is_known = |place: &String| known.lines().any(|line| line == place);
+        let is_news = self.audience.is_some() && !(is_recent && places.iter().all(is_known));
         if is_news {
             self.raise(Level::Page, AlertKind::Bug, title, text);
         }

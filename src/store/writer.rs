@@ -62,7 +62,7 @@ pub struct Writer {
 impl Writer {
     /// Returns when every [`Store`](super::Store) has been dropped.
     pub fn run(path: PathBuf, jobs: &Receiver<Job>) {
-        let _vital = crate::bug::Vital("store");
+        crate::bug::vital_thread("store");
         let mut writer = Self { path, ..Self::default() };
         loop {
             let first = match jobs.try_recv() {

@@ -125,10 +125,11 @@ fn a_panic_in_the_board_stops_nothing_else() {
 }
 
 #[test]
-fn a_panic_over_one_alert_holds_up_no_other() {
+fn a_page_whose_text_panics_still_pings_and_holds_up_no_other() {
     let (rig, ceo, mut daemon) = proven();
     rig.trip("alert");
     rig.page_about_a_reload(&daemon);
+    rig.wait_for_page("A bug kept an alert from being shown");
     pages_and_goes_on(&rig, &ceo, &mut daemon, "src/chat/tasks/alerts.rs");
 }
 
@@ -153,7 +154,7 @@ fn pages_and_ends(point: &str, part: &str) {
     assert_ends(&mut daemon, part);
     let title = format!("The canary has stopped: a bug broke its {part}");
     assert!(rig.sandbox.hook_calls("notify").iter().any(|call| call.text().contains(&title)));
-    assert_eq!(rig.pages_with(&title), 1);
+    assert_eq!((rig.pages_with(&title), rig.pages_with(GOES_ON)), (1, 0));
 
     ceo.set(Behaviour::Deaf);
     let _daemon = rig.start();
@@ -172,7 +173,7 @@ fn a_panic_in_the_stores_thread_pages_and_ends_the_canary() {
 }
 
 #[test]
-fn a_panic_that_ends_every_start_pages_once_an_hour() {
+fn a_panic_that_ends_every_start_pages_once_an_hour_and_silences_no_other() {
     let rig = Rig::new();
     rig.notify_by_webhook();
     let pages_after_a_start = || {
@@ -184,6 +185,11 @@ fn a_panic_that_ends_every_start_pages_once_an_hour() {
     let last_bug = File::open(rig.path("state/last-bug")).unwrap();
     last_bug.set_modified(SystemTime::now() - HOUR).unwrap();
     assert_eq!(pages_after_a_start(), 2);
+
+    rig.add_bot("ceo", "");
+    rig.trip("probe");
+    let _daemon = rig.start_with(&mut rig.trippable());
+    rig.wait_for_page(GOES_ON);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::{Kept, Outbox, Parts, Retry};
-use crate::chat::draft::{Audience, fingerprint};
+use crate::chat::draft::{Audience, Draft, fingerprint};
 use crate::chat::outbox::{Batch, Next};
 use crate::chat::{access, alert};
 use crate::core::{Level, RoleId};
@@ -24,18 +24,16 @@ pub async fn run(parts: Arc<Parts>, outbox: Kept<Outbox>) {
         let mut next = Next::Nothing;
         outbox.change(|outbox| next = outbox.next(now, window));
         match next {
-            Next::Post(batch) => match bug::catch(post(&parts, &batch, &mut roles)).await {
-                // Trying again would hold up every later page, the one about the bug too.
-                None => outbox.change(Outbox::posted),
-                Some(Ok(())) => {
+            Next::Post(batch) => match post(&parts, &batch, &mut roles).await {
+                Ok(()) => {
                     retry.worked();
                     outbox.change(Outbox::posted);
                 }
-                Some(Err(error)) if error.status() == Some(400) => {
+                Err(error) if error.status() == Some(400) => {
                     tracing::error!(%error, "Discord will never take this alert; the log has it");
                     outbox.change(Outbox::posted);
                 }
-                Some(Err(error)) => {
+                Err(error) => {
                     outbox.change(|outbox| outbox.failed(clock::wall()));
                     retry.wait(&parts, &error).await;
                 }
@@ -54,8 +52,12 @@ async fn post(parts: &Parts, batch: &Batch, roles: &mut Option<Vec<RoleId>>) -> 
         Some(bot) => parts.daemon.why(bot.clone()).await,
         None => None,
     };
-    let mut draft = alert::message(batch, why.as_ref().map(|why| &why.status), &parts.identity);
-    bug::trip("alert");
+    let message = async {
+        bug::trip("alert");
+        alert::message(batch, why.as_ref().map(|why| &why.status), &parts.identity)
+    };
+    let stand_in = || Draft::say("A bug kept an alert from being shown. The canary's log has it.");
+    let mut draft = bug::catch(message).await.unwrap_or_else(stand_in);
     let nonce = fingerprint(&format!("alert {} {} {}", batch.number, first.at, first.title));
     if batch.alerts.iter().any(|alert| alert.level == Level::Page) {
         draft = draft.ping(&audience(parts, roles).await);

@@ -25,13 +25,12 @@ impl Webhook {
     pub fn start(daemon: Handle) -> Self {
         let (alerts, mut waiting) = mpsc::channel(MOST_WAITING);
         let mut sender = JoinSet::new();
-        sender.spawn(async move {
-            let _vital = crate::bug::Vital("notifications");
+        sender.spawn(crate::bug::vital("notifications", async move {
             let mut caller = Caller::default();
             while let Some(alert) = waiting.recv().await {
                 deliver(&daemon, &mut caller, &alert).await;
             }
-        });
+        }));
         Self { alerts, sender }
     }
 
