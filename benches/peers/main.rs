@@ -73,5 +73,12 @@ fn main() -> ExitCode {
 fn build_release() -> bool {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--release", "--locked"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+    // ring's build script watches these, so it would be built anew, now and at the next build.
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|it| name.to_string_lossy().starts_with(it))
+        {
+            cargo.env_remove(name);
+        }
+    }
     cargo.status().is_ok_and(|status| status.success())
 }
