@@ -1,4 +1,4 @@
-//! Memory with 1,000 bots over 100,000 probes, and then over 100 charts.
+//! Memory with 1,000 bots over 100,000 probes, and then over 1,000 charts.
 //!
 //! At Discord's usual limits that would take 40 minutes, so they are lifted on both sides.
 
@@ -46,7 +46,7 @@ fn charts() -> [Row; 2] {
     let (sandbox, daemon) = (&fleet.rig.sandbox, fleet.rig.start());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(sandbox.wait_until("the probes", |_| fleet.responses(200) > 1_000));
-    let [none, few, many] = [0, 5, 95].map(|charts| {
+    let [none, few, many] = [0, 100, 900].map(|charts| {
         for range in ["1h", "24h", "7d", "30d", "90d"].iter().cycle().take(charts) {
             let options = json!({"bot": "bot0", "range": range});
             let asked = sandbox.slash(sandbox.owner, "canary history", options).send();
@@ -55,7 +55,7 @@ fn charts() -> [Row; 2] {
         Usage::of(&daemon)
     });
     [
-        growth("memory over the first 5 charts", none, few),
-        growth("memory over 95 more charts", few, many),
+        growth("memory over the first 100 charts", none, few),
+        growth("memory over 900 more charts", few, many),
     ]
 }

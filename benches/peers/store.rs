@@ -27,7 +27,8 @@ pub fn time() -> Vec<Row> {
     let fleets = std::mem::take(&mut *FLEETS.lock().unwrap());
     let row = |figure, args: &[&str]| {
         let [small, large] = median_times(&fleets, args);
-        let ours = format!("{small:.1?} and {large:.1?}");
+        let ours =
+            format!("{:.1} and {:.1} ms", small.as_secs_f64() * 1e3, large.as_secs_f64() * 1e3);
         let is_met = small.max(large) < QUICK && large <= small.mul_f64(1.2);
         Row::new(figure, ours, "under 300 ms; no slower (within 20%)", is_met)
     };
