@@ -1,7 +1,7 @@
 //! The release binary beside `prometheus-blackbox-exporter` and `monit`, on loopback, on Linux.
 //!
-//! `cargo bench --bench peers` takes about twelve minutes and 2 GB of disk, once built. A scenario's name after
-//! `--` runs that one alone. `docs/benchmarks.md` has the method.
+//! `cargo bench --bench peers` takes about ten minutes and 2 GB of disk, once built. A scenario's
+//! name after `--` runs that one alone. `docs/benchmarks.md` has the method.
 
 mod fleet;
 mod flood;

@@ -13,8 +13,8 @@ use crate::support::{history, wait_within};
 use crate::table::Row;
 use crate::usage::{Usage, growth};
 
-/// Every cache has filled by then.
-const WARM: u64 = 15_000;
+/// The first probes are spread over 25 s, and each bot then fills its memory of recent ones.
+const WARM: u64 = 30_000;
 const PROBES: u64 = 100_000;
 const LIFTED: Rate = Rate { requests: 10_000, per: Duration::from_secs(1) };
 
