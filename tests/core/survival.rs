@@ -107,8 +107,7 @@ fn a_clock_set_back_in_a_grace_does_not_pass_old_misses_off_as_the_verdict() {
 
 #[test]
 fn a_clock_set_back_while_the_restarter_runs_does_not_stretch_the_grace() {
-    let mut world = World::proven(&[("ceo", "[restart]\ncommand = ['restart-ceo']")]);
-    world.turns("ceo", Deaf);
+    let mut world = zombie("[restart]\ncommand = ['restart-ceo']", Deaf);
     world.until_restart("40m");
     world.set_clock(-86_400_000);
     world.pass("2h");
@@ -118,8 +117,7 @@ fn a_clock_set_back_while_the_restarter_runs_does_not_stretch_the_grace() {
 
 #[test]
 fn a_clock_that_leaps_and_is_corrected_leaves_a_restart_on_record_at_its_true_time() {
-    let mut world = World::proven(&[("ceo", UNIT)]);
-    world.turns("ceo", Deaf);
+    let mut world = zombie(UNIT, Deaf);
     world.until_restart("40m");
     let started_at = world.restarts()[0].started_at;
     for step in [86_400_000, -86_400_000] {
@@ -159,8 +157,7 @@ fn a_reload_keeps_incidents_and_budgets_and_closes_those_of_bots_that_are_gone()
 
 #[test]
 fn a_bot_that_moves_to_another_channel_must_prove_itself_there() {
-    let mut world = World::proven(&[("ceo", UNIT)]);
-    world.turns("ceo", Deaf);
+    let mut world = zombie(UNIT, Deaf);
     world.reload(settings("", &[("ceo", format!("channel = {GENERAL}\n{UNIT}"))]));
     world.pass("3h");
     assert_eq!((world.verdicts(), world.state("ceo")), (vec![], State::Unproven));
