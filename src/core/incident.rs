@@ -27,6 +27,9 @@ pub(super) struct Incident {
     /// Whether an answer now would be thanks to a restart of ours.
     #[serde(default)]
     pub just_restarted: bool,
+    /// The clock's jumps since it opened. The record keeps what the clock said.
+    #[serde(default)]
+    jumped: Jump,
 }
 
 impl Incident {
@@ -48,7 +51,19 @@ impl Incident {
             restarts: Vec::new(),
             missed_mentions: Vec::new(),
         };
-        Self { record, mute_since: None, looks_busy: false, served: None, just_restarted: false }
+        Self {
+            record,
+            mute_since: None,
+            looks_busy: false,
+            served: None,
+            just_restarted: false,
+            jumped: Jump::default(),
+        }
+    }
+
+    /// Its first miss, for comparing with the times that move with the clock.
+    pub fn began(&self) -> Time {
+        self.jumped.moved(self.record.started_at)
     }
 
     pub fn missed(&mut self, sent_at: Time, cause: Cause) {
@@ -60,7 +75,7 @@ impl Incident {
 
     /// It has answered a person who wrote at `mentioned`.
     pub fn serves(&mut self, mentioned: Option<Time>) {
-        self.served = mentioned.filter(|at| *at > self.record.started_at).or(self.served);
+        self.served = mentioned.filter(|at| *at > self.began()).or(self.served);
     }
 
     /// What spoke for the old process does not speak for the new one.
@@ -124,7 +139,7 @@ impl Incident {
 
     pub fn shift(&mut self, jump: Jump) {
         let record = &mut self.record;
-        jump.carry([&mut record.started_at, &mut record.confirmed_at]);
+        self.jumped = self.jumped.then(jump);
         jump.carry(record.until.iter_mut().chain(&mut self.mute_since).chain(&mut self.served));
     }
 }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{BotSettings, Now, Time};
 
 /// The longest gap in the canary's attention that spoils no probe.
@@ -28,7 +30,7 @@ pub(super) struct Loss {
 
 /// A step of the wall clock. Every time that the core holds moves with it, so that each wait keeps
 /// its length, and a wrong clock refills no budget.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Jump(i64);
 
 impl Jump {
@@ -46,9 +48,17 @@ impl Jump {
         Duration::from_millis(self.0.unsigned_abs())
     }
 
+    pub fn then(self, next: Self) -> Self {
+        Self(self.0.saturating_add(next.0))
+    }
+
+    pub fn moved(self, time: Time) -> Time {
+        Time::from_millis(time.millis().saturating_add(self.0))
+    }
+
     pub fn carry<'a>(self, times: impl IntoIterator<Item = &'a mut Time>) {
         for time in times {
-            *time = Time::from_millis(time.millis() + self.0);
+            *time = self.moved(*time);
         }
     }
 }

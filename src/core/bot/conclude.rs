@@ -178,7 +178,7 @@ impl Bot {
 
     /// The trouble began at some time after the last answer, so mentions count from there.
     fn link_missed_mentions(&self, incident: &mut Incident, now: Time) {
-        let began = incident.record.started_at;
+        let began = incident.began();
         let earlier =
             self.past.iter().rfind(|past| past.record.outcome.is_answer() && past.sent_at < began);
         let since =

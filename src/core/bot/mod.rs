@@ -157,7 +157,7 @@ impl Bot {
 
     /// When the first miss of its present trouble was sent.
     pub fn failing_since(&self) -> Option<Time> {
-        self.incident().map(|incident| incident.record.started_at).or(self.run.since)
+        self.incident().map(Incident::began).or(self.run.since)
     }
 
     /// The latest right answer, if it still shows the bot to be well.
