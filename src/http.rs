@@ -52,7 +52,7 @@ fn root_cause(error: reqwest::Error) -> String {
 /// A client for `url` and its like. It follows no redirects and repeats no request. Give each
 /// request its own `timeout`, and keep the client: building one for HTTPS reads the CA store.
 ///
-/// Only HTTPS to another machine goes through `HTTPS_PROXY`, since a proxy could read the rest.
+/// Only HTTPS to another machine goes through a proxy, HTTP or SOCKS, since it could read the rest.
 pub fn client(url: &Url) -> Result<Client, Error> {
     // An error means that a provider is installed already.
     #[expect(

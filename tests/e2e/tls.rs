@@ -1,9 +1,10 @@
 //! The real binary over real TLS, and over plain HTTP on a machine with nothing set up for it.
 
+use std::fmt::Display;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use tokio::io::copy_bidirectional;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
@@ -11,6 +12,9 @@ use tokio_rustls::rustls::crypto::CryptoProvider;
 use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 
 use crate::support::{Output, Process, Rig};
+
+/// A name that the canary does not take for this machine, though it leads nowhere else.
+const FAR: &str = "discord.localhost";
 
 /// The one that the product installs with its first client.
 fn provider() -> Arc<CryptoProvider> {
@@ -20,7 +24,7 @@ fn provider() -> Arc<CryptoProvider> {
 
 /// Puts TLS in front of the sandbox, and writes the certificate to `file`.
 async fn front(rig: &Rig, file: &str) -> SocketAddr {
-    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1", FAR].map(str::to_owned)).unwrap();
     rig.write(file, made.cert.pem());
     let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
     let config =
@@ -54,7 +58,7 @@ async fn run(rig: &Rig, trusted: &str, args: &[&str]) -> Output {
     tokio::task::spawn_blocking(move || Process::spawn(&mut command).wait()).await.unwrap()
 }
 
-fn move_gateway(rig: &Rig, front: SocketAddr) {
+fn move_gateway(rig: &Rig, front: impl Display) {
     let (plain, secure) = (format!("ws://{}", rig.sandbox.address), format!("wss://{front}"));
     rig.sandbox.set_gateway_url(&rig.sandbox.gateway_url().replace(&plain, &secure));
 }
@@ -97,4 +101,43 @@ async fn without_a_ca_store_plain_http_works_and_https_names_the_cure() {
     rig.configure(&format!("discord.api_url = 'https://{}/api/v10'", rig.sandbox.address));
     let refused = run(&rig, "none.pem", &["doctor"]).await;
     assert!(refused.stdout.contains("Install the system's CA certificates"), "{refused:?}");
+}
+
+/// A SOCKS5 proxy with a login, which knows only `FAR`, and finds it at `behind`.
+async fn socks(behind: SocketAddr) -> SocketAddr {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let connect = [&[5, 1, 0, 3, FAR.len() as u8], FAR.as_bytes(), &[0, 1]].concat();
+    tokio::spawn(async move {
+        while let Ok((mut client, _)) = listener.accept().await {
+            let steps: [(&[u8], &[u8]); 3] = [
+                (&[5, 1, 2], &[5, 2]),
+                (b"\x01\x02me\x04hush", &[1, 0]),
+                (&connect, &[5, 0, 0, 1, 127, 0, 0, 1, 0, 0]),
+            ];
+            for (expected, reply) in steps {
+                let mut got = vec![0; expected.len()];
+                client.read_exact(&mut got).await.unwrap();
+                assert_eq!(got, expected);
+                client.write_all(reply).await.unwrap();
+            }
+            tokio::spawn(async move {
+                copy_bidirectional(&mut client, &mut TcpStream::connect(behind).await?).await
+            });
+        }
+    });
+    address
+}
+
+#[tokio::test]
+async fn rest_and_the_gateway_work_through_a_socks_proxy() {
+    let rig = rig();
+    let proxy = socks(front(&rig, "ours.pem").await).await;
+    rig.configure(&format!("discord.api_url = 'https://{FAR}:1/api/v10'"));
+    move_gateway(&rig, format!("{FAR}:1"));
+    let mut command = rig.command(&["probe", "ceo"]);
+    command.env("SSL_CERT_FILE", rig.path("ours.pem"));
+    command.env("ALL_PROXY", format!("socks5h://me:hush@{proxy}"));
+    let probe = tokio::task::spawn_blocking(move || Process::spawn(&mut command).wait());
+    assert!(probe.await.unwrap().success().contains("answered"));
 }

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use miette::{IntoDiagnostic, Result, WrapErr, bail, miette};
 
 use super::rights::{RULE_FILE, polkit_rule};
-use super::{Account, MARK, OWN_FOLDER, OWN_USER, Service, system_units};
+use super::{Account, MARK, OWN_FOLDER, OWN_USER, Service, network_file, system_units};
 use crate::config::Environment;
 use crate::core::words::excerpt;
 use crate::replace;
@@ -21,8 +21,14 @@ pub(crate) fn install(
     root: Option<&Path>,
     mut tell: impl FnMut(String) -> Result<()>,
 ) -> Result<()> {
-    let mut files = service.files()?;
-    for (path, _) in &mut files {
+    let public = service.files()?.into_iter();
+    let mut files: Vec<_> = public.map(|(path, text)| (path, text, 0o644)).collect();
+    // Like the token, a proxy's password goes into no image.
+    let is_withheld = root.is_some() && service.network.has_login();
+    if !service.network.names().is_empty() && !is_withheld {
+        files.push((network_file(service.config), service.network.file(), 0o600));
+    }
+    for (path, ..) in &mut files {
         if let Some(root) = root {
             *path = root.join(path.strip_prefix("/").unwrap_or(path));
         }
@@ -37,8 +43,8 @@ pub(crate) fn install(
     if root.is_none() {
         service.prepare(&mut tell)?;
     }
-    for (path, text) in &files {
-        write(path, text, 0o644)?;
+    for (path, text, mode) in &files {
+        write(path, text, *mode)?;
         tell(format!("Wrote {}", path.display()))?;
     }
     if root.is_none() {
@@ -112,6 +118,15 @@ impl Service<'_> {
                 self.config.path.display()
             )
         })?;
+        for path in self.network.certificates().iter().filter(|path| path.exists()) {
+            self.run(as_user("test".as_ref()).arg("-r").arg(path)).map_err(|_| {
+                miette!(
+                    help = "Copy them below /etc, and point SSL_CERT_FILE or SSL_CERT_DIR there.",
+                    "the user {user} cannot read the certificates in {}",
+                    path.display()
+                )
+            })?;
+        }
         if state.starts_with(OWN_FOLDER) {
             return Ok(());
         }

@@ -1,6 +1,7 @@
 //! Runs the canary as a systemd service: its unit, its rights, and their installation.
 
 mod install;
+mod network;
 mod rights;
 mod text;
 
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use miette::{Result, bail};
 
 pub(crate) use self::install::install;
+use self::network::Network;
 pub(crate) use self::rights::{polkit_rule, sudoers};
 use crate::config::{Config, TOKEN_CREDENTIAL};
 use crate::restarter::{Host, How, Scope, Spec, UnitName};
@@ -60,11 +62,13 @@ pub(crate) struct Service<'a> {
     config: &'a Config,
     account: Account,
     binary: PathBuf,
+    network: Network,
 }
 
 impl<'a> Service<'a> {
     pub(crate) fn new(config: &'a Config, account: Account, binary: PathBuf) -> Result<Self> {
-        let service = Self { config, account, binary };
+        let network = Network::find(&network_file(config))?;
+        let service = Self { config, account, binary, network };
         let mut local =
             config.services.values().filter_map(Spec::unit).filter(|it| it.host.is_none());
         if let Some(unit) = local.find(|unit| unit.scope == Scope::User)
@@ -102,10 +106,12 @@ impl<'a> Service<'a> {
     fn uses(&self, folders: &[&str]) -> bool {
         let Config { path, probes_dir, state, services, .. } = self.config;
         let reports = services.values().filter_map(Spec::local_report_file);
+        let certificates = self.network.certificates();
         let mut paths = [path, probes_dir, state, &self.binary]
             .map(PathBuf::as_path)
             .into_iter()
-            .chain(reports);
+            .chain(reports)
+            .chain(certificates.iter().map(PathBuf::as_path));
         let is_below = |path: &Path| folders.iter().any(|folder| path.starts_with(folder));
         paths.any(|path| is_below(path) || path.canonicalize().is_ok_and(|real| is_below(&real)))
     }
@@ -127,6 +133,15 @@ impl<'a> Service<'a> {
                 self.secrets_file().display()
             ));
         }
+        let (network, file) = (self.network.names(), network_file(self.config));
+        if !network.is_empty() && !file.exists() {
+            reminders.push(format!(
+                "The service gets {} only from {}. `--install` writes that, but with `--root` not \
+                 if a proxy has a login.",
+                network.join(", "),
+                file.display()
+            ));
+        }
         if self.config.services.values().any(uses_client) && self.account == Account::Own {
             reminders
                 .push(format!("ssh and kubectl will run as {user}, whose home is {OWN_FOLDER}."));
@@ -144,6 +159,10 @@ impl<'a> Service<'a> {
         }
         reminders
     }
+}
+
+fn network_file(config: &Config) -> PathBuf {
+    config.path.with_file_name("network.env")
 }
 
 fn uses_client(spec: &Spec) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Account, MARK, OWN_FOLDER, Service, uses_client};
+use super::{Account, MARK, OWN_FOLDER, Service, network_file, uses_client};
 use crate::config::TOKEN_CREDENTIAL;
 use crate::restarter::{How, Scope, Spec};
 
@@ -50,6 +50,7 @@ impl Service<'_> {
     pub(crate) fn unit(&self) -> String {
         let (binary, config) = (word(&self.binary), word(&self.config.path));
         let (token, secrets) = (literal(&self.token_file()), literal(&self.secrets_file()));
+        let proxies = literal(&network_file(self.config));
         let (account, hardening) = (self.account_lines().join("\n"), self.hardening().join("\n"));
         let (network, target) = match self.account.scope() {
             Scope::System => {
@@ -80,6 +81,7 @@ WatchdogSec=30s
 # A core dump would hold the token.
 LimitCORE=0
 LoadCredential={TOKEN_CREDENTIAL}:{token}
+EnvironmentFile=-{proxies}
 EnvironmentFile=-{secrets}
 {account}
 

@@ -1,6 +1,7 @@
 //! What `botcanary unit` prints. Whether it works is for the tests with a real systemd.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use botcanary::core::UserId;
 
@@ -88,4 +89,37 @@ fn a_path_with_spaces_and_specifiers_stays_one_path() {
     assert!(rig.run(&["unit"]).success().contains("\nReadWritePaths=\"/srv/100%% bots\"\n"));
     rig.configure("state = \"/srv/a\\nUser=root\"");
     assert_eq!(rig.run(&["unit"]).code, Some(1));
+}
+
+#[test]
+fn an_install_keeps_the_shells_proxy_and_certificates_and_shows_no_password() {
+    let rig = fleet(&["systemd = 'ceo'"]);
+    let install = |variables: &[(&str, &str)]| {
+        let mut command = rig.command(&["unit", "--install", "--root", "image"]);
+        let output = Process::spawn(command.envs(variables.iter().copied())).wait();
+        let unit = fs::read_to_string(rig.path("image/etc/systemd/system/botcanary.service"));
+        (output, unit.unwrap())
+    };
+    let (output, unit) = install(&[("HTTPS_PROXY", "http://me:hush@127.0.0.1:1")]);
+    assert!(output.stdout.contains("HTTPS_PROXY") && !format!("{output:?}{unit}").contains("hush"));
+    let named = unit.lines().find_map(|line| line.strip_prefix("EnvironmentFile=-/")).unwrap();
+    let file = rig.path("image").join(named);
+    assert!(!file.exists(), "an image gets no password");
+
+    let proxy = ("all_proxy", "socks5h://127.0.0.1:1");
+    let (_, unit) = install(&[proxy, ("SSL_CERT_DIR", "/home/me/ca:ca")]);
+    let here = rig.path("").canonicalize().unwrap();
+    let lines =
+        format!("all_proxy='{}'\nSSL_CERT_DIR='/home/me/ca:{}/ca'\n", proxy.1, here.display());
+    assert!(fs::read_to_string(&file).unwrap().ends_with(&lines));
+    assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
+    assert!(unit.contains("ProtectHome=read-only"));
+
+    // As under sudo, which drops the variables.
+    fs::rename(&file, format!("/{named}")).unwrap();
+    assert_eq!(install(&[]).1, unit);
+    assert!(fs::read_to_string(&file).unwrap().ends_with(&lines));
+
+    let (refused, _) = install(&[("HTTPS_PROXY", "http://me:hush'\nPATH=/@127.0.0.1:1")]);
+    assert!(refused.stderr.contains("HTTPS_PROXY") && !refused.stderr.contains("hush"));
 }

@@ -28,9 +28,14 @@ fn the_installed_unit_has_its_own_user_and_the_least_rights_and_is_itself_restar
     let dev = BotUnit::start(&rig, "dev", None, "Restart=always");
     let other = BotUnit::start(&rig, "other", None, "");
     dev.watch(&rig, "report_file = '/run/dev.report'");
-    deploy(&rig, "unit --install");
+    deploy(&rig, "check");
+    let (proxy, token) = ("socks5h://me:hu$h%21@127.0.0.1:1", rig.sandbox.token());
+    sh(&format!("cd /; DISCORD_TOKEN={token} ALL_PROXY='{proxy}' botcanary unit --install"));
 
     let show = |property: &str| sh(&format!("systemctl show --value -p {property} botcanary"));
+    assert!(sh(&format!("cat /proc/{}/environ", show("MainPID"))).contains(proxy));
+    assert!(!sh("systemctl show botcanary; systemctl cat botcanary").contains("hu$h"));
+    assert_eq!(sh("stat -c '%U %a' /etc/botcanary/network.env"), "root 600");
     assert_eq!(sh(&format!("stat -c %U /proc/{}", show("MainPID"))), "botcanary");
     assert_eq!(sh("stat -c '%U %a' /etc/botcanary/discord-token"), "root 600");
     let remarks = sh("systemd-analyze verify /etc/systemd/system/botcanary.service 2>&1");
