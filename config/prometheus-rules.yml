@@ -29,7 +29,7 @@ groups:
           summary: "{{ $labels.bot }} has been failing for 45 minutes: run `botcanary why {{ $labels.bot }}`."
 
       - alert: BotRestartedOften
-        expr: sum by (service) (increase(botcanary_restarts_total{trigger=~"failure|trial"}[1d])) > 3.5
+        expr: sum by (service) (increase(botcanary_restarts_total{trigger=~"failure|trial",result!="failed"}[1d])) > 3.5
         labels:
           severity: warning
         annotations:

@@ -30,7 +30,9 @@ pub fn card(
         format!("{} missed: {}", count(missed.len(), "mention"), text::links(guild, missed))
     });
     let service = (!incident.restarts.is_empty()).then(|| {
-        let restarts = count(incident.restarts.len(), "restart");
+        let has_failed = restart.is_some_and(|it| it.result == Verdict::Failed);
+        let noun = if has_failed { "attempted restart" } else { "restart" };
+        let restarts = count(incident.restarts.len(), noun);
         format!("{restarts} {}", excerpt(&of_service(&incident.service), 100))
     });
     draft
@@ -113,14 +115,15 @@ fn others(incident: &IncidentRecord, fleet: &[BotStatus]) -> String {
     }
 }
 
-/// What the incident's own sentence may leave out: who asked for a restart, or why it was in vain.
+/// What the incident's own sentence may leave out: who asked for a restart, or what went wrong.
 fn restart_note(restart: &RestartRecord) -> Option<String> {
     let at = clock(restart.started_at);
-    let detail = restart.detail.as_deref().map(|detail| format!(": {}", plain(detail, 200)));
+    let detail = restart.detail.as_deref().map(|detail| format!(": {}", plain(detail, 300)));
     let detail = detail.unwrap_or_default();
     match restart.result {
         Verdict::Failed => Some(format!("The restart at {at} failed{detail}")),
         Verdict::DidNotHelp => Some(format!("The restart at {at} did not help{detail}")),
+        _ if !detail.is_empty() => Some(format!("The restart at {at}{detail}")),
         _ if restart.trigger == Trigger::Person => {
             Some(format!("Restart at {at}: {}", plain(&restart.reason, 200)))
         }

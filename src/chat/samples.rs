@@ -86,6 +86,7 @@ pub fn bot(name: &str, state: State, reason: &str) -> BotStatus {
         uptime_ms: Some(22 * 3_600_000),
         memory_bytes: Some(Bytes(4_939_212_390)),
         restarts_24h: 0,
+        failed_restarts_24h: 0,
         other_starts_24h: 2,
     }
 }

@@ -153,6 +153,14 @@ pub fn outcome_mark(outcome: Outcome) -> &'static str {
     }
 }
 
+/// Those that failed are no restarts, and are named apart.
+pub fn restarts(made: usize, failed: usize) -> String {
+    match failed {
+        0 => count(made, "restart"),
+        _ => format!("{} and {}", count(made, "restart"), count(failed, "failed restart")),
+    }
+}
+
 /// `up 22h · 4.5G · 2 starts not ours in 24h`, or as much of it as is known.
 pub fn vitals(bot: &BotStatus) -> String {
     let strays = bot.other_starts_24h as usize;

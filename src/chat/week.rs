@@ -2,7 +2,7 @@
 
 use super::button;
 use super::draft::{Draft, Tone};
-use super::text::{date, dotted, name};
+use super::text::{date, dotted, name, restarts};
 use crate::core::span;
 use crate::core::words::count;
 use crate::view::{BotWeek, Totals, Week, millis, percent};
@@ -24,8 +24,10 @@ pub fn digest(week: &Week) -> Draft {
             .map(|share| format!("{} answered", percent(share)))
             .unwrap_or_default(),
     ]);
-    let restarts =
-        format!("{} · {}", count(totals.restarts, "restart"), count(totals.recycles, "recycle"));
+    let restarts = dotted([
+        restarts(totals.restarts, totals.failed_restarts),
+        count(totals.recycles, "recycle"),
+    ]);
     let troubled = bots.iter().filter(|bot| bot.totals.incidents > 0 || bot.counts.missed > 0);
     let slowest = bots.iter().filter_map(|bot| Some((bot.p95_ms?, &bot.name))).max();
     let slowest =

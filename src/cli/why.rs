@@ -12,6 +12,9 @@ pub(super) struct Args {
     /// Print it as one JSON object
     #[arg(long)]
     json: bool,
+    /// Print what its restarter and `fresh` wrote when they last failed, which may hold secrets
+    #[arg(long, conflicts_with = "json")]
+    output: bool,
 }
 
 impl Args {
@@ -22,10 +25,14 @@ impl Args {
                 daemon.status().await?.bots.into_iter().map(|bot| bot.name).collect();
             return Err(looking::unknown_bot(&self.name, &known));
         };
-        if self.json {
+        let clock = || looking::clock(global.load().ok().as_ref());
+        if self.output {
+            let failures = daemon.failures(self.name.as_str().into()).await?;
+            output::print(terminal::failures(&failures, clock()))?;
+        } else if self.json {
             output::print_json(&why)?;
         } else {
-            output::print(terminal::why(&why, looking::clock(global.load().ok().as_ref())))?;
+            output::print(terminal::why(&why, clock()))?;
         }
         Ok(ExitCode::SUCCESS)
     }

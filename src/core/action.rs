@@ -92,11 +92,15 @@ worded! {
         Cause = "cause",
         Stopped = "stopped",
         CrashLoop = "crash_loop",
+        /// It ended with a status at which its unit forbids a restart.
+        Misconfigured = "misconfigured",
         Unreachable = "unreachable",
         /// It answers people, but not probes.
         IgnoresProbes = "ignores_probes",
         Fleet = "fleet",
         DidNotHelp = "did_not_help",
+        /// It answers after each restart, and soon fails again.
+        Relapse = "relapse",
         RestartFailed = "restart_failed",
         Budget = "budget",
         WouldRestart = "would_restart",

@@ -128,6 +128,8 @@ pub enum ProcessState {
     Stopped,
     /// Down by itself, and the supervisor will not start it again.
     Crashed,
+    /// Down, with a status that tells its supervisor not to start it again: `RestartPreventExitStatus=`.
+    Misconfigured,
     /// Down, because it was started too often: systemd's `start-limit-hit`.
     StartLimit,
     /// The supervisor itself calls it a crash loop: Kubernetes' `CrashLoopBackOff`.
@@ -159,6 +161,11 @@ pub enum RestartResult {
     Failed(String),
     /// It was not attempted, because it could not be written to the store first.
     Unrecorded(String),
+    /// `fresh` failed, and the restarter was run all the same.
+    WithoutFresh {
+        why: String,
+        restart: Box<RestartResult>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -68,7 +68,10 @@ impl fmt::Display for Census {
 impl Service {
     /// Its bots whose fate says something of the fleet's.
     fn jurors(&self, now: Time) -> impl Iterator<Item = &Bot> {
-        let stopped = self.supervision.state() == Some(ProcessState::Stopped);
+        let stopped = matches!(
+            self.supervision.state(),
+            Some(ProcessState::Stopped | ProcessState::Misconfigured)
+        );
         let counts =
             move |bot: &&Bot| bot.is_proven() && bot.is_on_duty(now) && bot.pause(now).is_none();
         self.bots.iter().filter(move |_| !stopped).filter(counts)

@@ -48,6 +48,10 @@ impl Jump {
         Duration::from_millis(self.0.unsigned_abs())
     }
 
+    pub fn is_forward(self) -> bool {
+        self.0 > 0
+    }
+
     pub fn then(self, next: Self) -> Self {
         Self(self.0.saturating_add(next.0))
     }

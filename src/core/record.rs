@@ -153,7 +153,7 @@ pub struct RestartRecord {
     pub trigger: Trigger,
     /// Why, as a plain sentence. It names the person, if one asked.
     pub reason: String,
-    /// Whether `fresh` runs before it.
+    /// Whether `fresh` runs before it. This is taken back if `fresh` fails.
     pub fresh: bool,
     pub result: Verdict,
     /// What the restarter said when it failed, or which bots did not answer.
@@ -176,6 +176,10 @@ worded! {
 }
 
 impl Trigger {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failure | Self::Trial)
+    }
+
     pub fn is_recycle(self) -> bool {
         matches!(self, Self::Uptime | Self::Memory)
     }

@@ -34,6 +34,7 @@ impl BotStatus {
             uptime_ms: None,
             memory_bytes: None,
             restarts_24h: 0,
+            failed_restarts_24h: 0,
             other_starts_24h: 0,
         }
     }
@@ -75,7 +76,8 @@ impl Service {
         match self.supervision.state()? {
             ProcessState::Running | ProcessState::Changing => None,
             ProcessState::Stopped => Some("its service is stopped"),
-            ProcessState::Crashed => Some("its service has crashed"),
+            ProcessState::Crashed => Some("its service has ended by itself"),
+            ProcessState::Misconfigured => Some("its service refuses to run: see its config"),
             ProcessState::StartLimit => Some("its service hit its start limit"),
             ProcessState::CrashLoop => Some("its service is in a crash loop"),
         }
@@ -89,6 +91,7 @@ impl Case<'_> {
         let incident = bot.incident().map(|incident| &incident.record);
         let number = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
         let started = service.memory.starts.latest.filter(|_| service.is_down().is_none());
+        let failed = service.memory.spent.failed_today(now);
         BotStatus {
             state,
             service: (service.settings.control != Control::None).then(|| service.name().clone()),
@@ -103,7 +106,8 @@ impl Case<'_> {
             held_until: incident.and_then(|incident| incident.guard.and(incident.until)),
             uptime_ms: started.map(|start| millis(now.since(start))),
             memory_bytes: service.supervision.memory(),
-            restarts_24h: number(service.memory.spent.today(now).len()),
+            restarts_24h: number(service.memory.spent.today(now).len().saturating_sub(failed)),
+            failed_restarts_24h: number(failed),
             other_starts_24h: number(service.memory.starts.others_within(DAY, now).len()),
             ..BotStatus::unknown(&bot.settings, &reason)
         }
@@ -176,6 +180,9 @@ impl Case<'_> {
         match &service.memory.restart {
             Some(restart) if restart.record.result == Verdict::Running => {
                 Some("being restarted".to_owned())
+            }
+            Some(restart) if restart.cut_short && !answered => {
+                Some("its restart was cut short; waiting for an answer".to_owned())
             }
             Some(_) if !answered => Some("restarted; waiting for an answer".to_owned()),
             _ if service.supervision.state() == Some(ProcessState::Changing) => {

@@ -72,8 +72,11 @@ pub struct BotStatus {
     pub held_until: Option<Time>,
     pub uptime_ms: Option<u64>,
     pub memory_bytes: Option<Bytes>,
-    /// Automatic restarts in the last 24 hours, which `budget` limits.
+    /// Automatic restarts in the last 24 hours, and apart from them those that failed. `budget`
+    /// limits their sum.
     pub restarts_24h: u32,
+    #[serde(default)]
+    pub failed_restarts_24h: u32,
     /// Starts in the last 24 hours that were not ours.
     pub other_starts_24h: u32,
 }

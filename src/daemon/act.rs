@@ -10,11 +10,11 @@ use super::reconfigure::Reread;
 use super::story;
 use crate::clock;
 use crate::core::{
-    Action, Alert, AlertKind, Event, Inspection, Level, MINUTE, Mention, MessageId, Reply,
+    Action, Alert, AlertKind, BotName, Event, Inspection, Level, MINUTE, Mention, MessageId, Reply,
     RestartRecord, RestartResult, ServiceName, Unreachable,
 };
 use crate::discord::Rest;
-use crate::restarter::Restarters;
+use crate::restarter::{Failure, Restarters};
 use crate::view::sentence;
 
 /// Each edge has deadlines of its own, with better words. These only catch a fault in those.
@@ -122,6 +122,14 @@ impl Daemon {
     pub fn raise(&mut self, level: Level, kind: AlertKind, title: &str, text: String) {
         let alert = Alert { at: clock::wall(), level, ..Alert::new(kind, title, text) };
         self.act(vec![Action::Alert(alert)], None);
+    }
+
+    /// What the programs of the bot's service wrote when they last failed.
+    pub fn failures(&self, bot: &BotName) -> Vec<Failure> {
+        let (config, bots) = (self.handle.config(), self.overview().bots);
+        let service = bots.into_iter().find(|it| it.name == *bot).and_then(|it| it.service);
+        let spec = service.and_then(|service| config.services.get(&service));
+        spec.map(|spec| self.fleet.restarters.failures(spec)).unwrap_or_default()
     }
 
     fn inspect(&mut self, service: ServiceName) {

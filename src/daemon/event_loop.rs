@@ -177,6 +177,7 @@ impl Daemon {
             Request::Ping(reply) => drop(reply.send(())),
             Request::Status(reply) => drop(reply.send(self.overview())),
             Request::Why(bot, reply) => drop(reply.send(self.core.why(&bot, clock::wall()))),
+            Request::Failures(bot, reply) => drop(reply.send(self.failures(&bot))),
             Request::Metrics(reply) => {
                 if let Some(counts) = self.audience.as_ref().and_then(|all| all.counts.as_ref()) {
                     drop(reply.send(counts.render(self.overview())));
@@ -193,7 +194,7 @@ impl Daemon {
         }
     }
 
-    fn overview(&self) -> Overview {
+    pub fn overview(&self) -> Overview {
         let at = clock::wall();
         Overview { at, condition: self.core.condition(), bots: self.core.status(at) }
     }

@@ -7,6 +7,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::config::{Change, Config};
 use crate::core::{BotName, BotStatus, Command, Condition, Reply, Time, Why};
+use crate::restarter::Failure;
 
 const STOPPING: &str = "the canary is stopping";
 
@@ -30,6 +31,7 @@ pub(super) enum Request {
     Ping(oneshot::Sender<()>),
     Status(oneshot::Sender<Overview>),
     Why(BotName, oneshot::Sender<Option<Why>>),
+    Failures(BotName, oneshot::Sender<Vec<Failure>>),
     Metrics(oneshot::Sender<String>),
     Command { by: String, command: Command, reply: oneshot::Sender<Reply> },
     Change { by: String, change: Change, reply: oneshot::Sender<Result<(), String>> },
@@ -62,6 +64,11 @@ impl Handle {
     /// `None` if no bot has that name.
     pub async fn why(&self, bot: BotName) -> Option<Why> {
         self.ask(|reply| Request::Why(bot, reply)).await.flatten()
+    }
+
+    /// It may hold secrets, so it is for the control socket alone.
+    pub(super) async fn failures(&self, bot: BotName) -> Vec<Failure> {
+        self.ask(|reply| Request::Failures(bot, reply)).await.unwrap_or_default()
     }
 
     /// Lays an override on top of the files, and returns when it is in force and in the store.

@@ -13,8 +13,6 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
-use crate::core::words::excerpt;
-
 /// The token, and what systemd gave to us alone.
 const ALWAYS_WITHHELD: [&str; 5] =
     ["DISCORD_TOKEN", "CREDENTIALS_DIRECTORY", "NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC"];
@@ -28,6 +26,7 @@ pub(super) struct Children {
     withheld: Mutex<BTreeSet<String>>,
 }
 
+/// What it wrote may hold its own secrets: only `failure` turns that into words for people.
 pub(super) struct Output {
     pub status: ExitStatus,
     /// The end of what it wrote.
@@ -145,19 +144,6 @@ impl<P: AsyncRead + AsFd + TryInto<Stdio> + Unpin> Tail<P> {
 }
 
 impl Output {
-    /// Its last words, or else how it ended.
-    pub(super) fn complaint(&self) -> String {
-        self.last_words().unwrap_or_else(|| self.ending())
-    }
-
-    pub(super) fn last_words(&self) -> Option<String> {
-        let text = [&self.stderr, &self.stdout].into_iter().find(|text| !text.trim().is_empty())?;
-        let lines = text.lines().rev().filter(|line| !line.trim().is_empty());
-        let mut last: Vec<_> = lines.take(2).map(|line| excerpt(line, 250)).collect();
-        last.reverse();
-        Some(last.join(" "))
-    }
-
     pub(super) fn ending(&self) -> String {
         match self.status.signal() {
             Some(signal) => killed_by(signal),
@@ -166,19 +152,25 @@ impl Output {
     }
 }
 
-/// Names the signals that have the same number on every Unix.
 pub(super) fn killed_by(signal: i32) -> String {
-    let name = match signal {
-        1 => "SIGHUP",
-        2 => "SIGINT",
-        3 => "SIGQUIT",
-        4 => "SIGILL",
-        6 => "SIGABRT",
-        9 => "SIGKILL",
-        11 => "SIGSEGV",
-        13 => "SIGPIPE",
-        15 => "SIGTERM",
-        _ => return format!("killed by signal {signal}"),
-    };
-    format!("killed by {name}")
+    match signal_name(signal) {
+        Some(name) => format!("killed by SIG{name}"),
+        None => format!("killed by signal {signal}"),
+    }
+}
+
+/// Names the signals that have the same number on every Unix.
+pub(super) fn signal_name(signal: i32) -> Option<&'static str> {
+    Some(match signal {
+        1 => "HUP",
+        2 => "INT",
+        3 => "QUIT",
+        4 => "ILL",
+        6 => "ABRT",
+        9 => "KILL",
+        11 => "SEGV",
+        13 => "PIPE",
+        15 => "TERM",
+        _ => return None,
+    })
 }

@@ -53,8 +53,7 @@ pub(super) async fn run(
     if output.status.success() {
         return Ok(());
     }
-    let said = output.last_words().map(|words| format!(": {words}")).unwrap_or_default();
-    Err(format!("`{name}` failed ({}){said}", output.ending()))
+    Err(tools.failures.note(program.service_name(), &name, &output))
 }
 
 /// A bare name is left for `PATH`; any other path starts in the program's folder.

@@ -5,6 +5,7 @@
 
 mod child;
 mod command;
+mod failure;
 mod finding;
 mod kubernetes;
 mod lanes;
@@ -20,11 +21,12 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use crate::core::{
     Control, Inspection, Policy, RestartRecord, RestartResult, ServiceName, Unreachable, span,
 };
+pub use failure::Failure;
 pub use finding::Finding;
 pub use spec::*;
 
@@ -112,6 +114,7 @@ impl How {
 #[derive(Default)]
 struct Tools {
     children: child::Children,
+    failures: failure::Failures,
     buses: systemd::Buses,
     lanes: lanes::Lanes,
 }
@@ -140,23 +143,42 @@ impl Restarters {
     /// Dropping the future kills any program that it is running.
     pub async fn restart(&self, spec: &Spec, record: &RestartRecord) -> RestartResult {
         crate::bug::trip("restarter");
-        let both = async {
-            // A service with its old conversation is better than none, so the restart goes ahead
-            // whatever becomes of `fresh`.
-            let fresh = if record.fresh { self.fresh(spec, record).await } else { Ok(()) };
-            match (spec.how.restarter().restart(&self.0, record).await, fresh) {
-                (RestartResult::Done, Err(why)) => {
-                    RestartResult::Uncertain(format!("restarted, but `fresh` failed: {why}"))
-                }
-                (result, _) => result,
+        let (began, began_at) = (Instant::now(), crate::clock::wall());
+        let with_pointer = |why: String| {
+            let wrote = |failure: &Failure| failure.at >= began_at && !failure.output.is_empty();
+            match record.bots.first().filter(|_| self.failures(spec).iter().any(wrote)) {
+                Some(bot) => format!("{why}: see `botcanary why {bot} --output`"),
+                None => why,
             }
         };
-        timeout(spec.timeout, both).await.unwrap_or_else(|_| {
+        // A service with its old conversation is better than none, so the restart goes ahead
+        // whatever becomes of `fresh`.
+        let fresh = if record.fresh { self.fresh(spec, record).await } else { Ok(()) };
+        let fresh = fresh.map_err(with_pointer);
+        let restart = spec.how.restarter().restart(&self.0, record);
+        let left = spec.timeout.saturating_sub(began.elapsed());
+        let result = timeout(left, restart).await.unwrap_or_else(|_| {
             RestartResult::Uncertain(format!(
                 "it had not finished after {}: raise `restart.timeout` if it needs longer",
                 span(spec.timeout)
             ))
-        })
+        });
+        let result = match result {
+            RestartResult::Failed(why) => RestartResult::Failed(with_pointer(why)),
+            other => other,
+        };
+        match fresh {
+            Ok(()) => result,
+            Err(why) => RestartResult::WithoutFresh { why, restart: Box::new(result) },
+        }
+    }
+
+    /// What the service's programs wrote when each last failed, newest last. It may hold secrets.
+    pub fn failures(&self, spec: &Spec) -> Vec<Failure> {
+        let fresh = spec.fresh.as_ref().map(Restarter::service_name);
+        let own = Some(spec.how.restarter().service_name());
+        let keys = [own, fresh, spec.host().map(ToString::to_string)];
+        self.0.failures.of(&keys.into_iter().flatten().collect::<Vec<_>>())
     }
 
     async fn fresh(&self, spec: &Spec, record: &RestartRecord) -> Result<(), String> {

@@ -27,6 +27,8 @@ pub fn verdict(restart: &RestartRecord) -> String {
     let bots = list(&restart.bots, 3);
     let verdict = match restart.result {
         Verdict::Running => "the restarter is running".to_owned(),
+        // A detail tells of some doubt or fault, so it may not have been restarted.
+        Verdict::Verifying if restart.detail.is_some() => format!("waiting for {bots} to answer"),
         Verdict::Verifying => format!("restarted, and waiting for {bots} to answer"),
         Verdict::Helped => {
             let took = restart.ended_at.unwrap_or(restart.started_at).since(restart.started_at);
@@ -34,7 +36,7 @@ pub fn verdict(restart: &RestartRecord) -> String {
         }
         Verdict::DidNotHelp => "the restart did not help".to_owned(),
         Verdict::Failed => "the restart failed".to_owned(),
-        Verdict::Unverified => "restarted, but it could not be verified".to_owned(),
+        Verdict::Unverified => "the restart could not be verified".to_owned(),
     };
     match &restart.detail {
         Some(detail) => format!("{verdict}: {}", line(detail)),

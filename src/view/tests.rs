@@ -106,7 +106,14 @@ async fn the_week_counts_its_own_part_of_each_incident_and_no_recycle_as_an_outa
     let week = Week::read(&reader, now, Tz::Asia__Kolkata).unwrap();
     assert_eq!(
         week.totals,
-        Totals { incidents: 2, rescued: 1, down: 41 * MINUTE, restarts: 1, recycles: 1 }
+        Totals {
+            incidents: 2,
+            rescued: 1,
+            down: 41 * MINUTE,
+            restarts: 1,
+            failed_restarts: 0,
+            recycles: 1
+        }
     );
     assert_eq!(week.probes_today, 2);
     let bots: Vec<_> = week

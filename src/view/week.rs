@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use chrono_tz::Tz;
 
-use crate::core::{BotName, IncidentRecord, Phase, RestartRecord, Time};
+use crate::core::{BotName, IncidentRecord, Phase, RestartRecord, Time, Verdict};
 use crate::store::{Counts, Error, Reader, Tally};
 
 const WEEK: Duration = Duration::from_hours(7 * 24);
@@ -19,8 +19,9 @@ pub struct Totals {
     pub rescued: usize,
     /// The part of the incidents that fell in the week, summed over bots.
     pub down: Duration,
-    /// Without recycles.
+    /// Without recycles, and without those that failed.
     pub restarts: usize,
+    pub failed_restarts: usize,
     /// These are no outages: one that goes wrong becomes an incident, and counts as that.
     pub recycles: usize,
 }
@@ -104,7 +105,11 @@ impl Totals {
     }
 
     fn add_restart(&mut self, restart: &RestartRecord) {
-        *if restart.trigger.is_recycle() { &mut self.recycles } else { &mut self.restarts } += 1;
+        *match restart.result {
+            Verdict::Failed => &mut self.failed_restarts,
+            _ if restart.trigger.is_recycle() => &mut self.recycles,
+            _ => &mut self.restarts,
+        } += 1;
     }
 }
 

@@ -99,6 +99,23 @@ fn a_unit_that_has_crashed_for_good_is_started_again() {
 }
 
 #[test]
+fn a_unit_that_refuses_its_config_is_not_restarted_and_pages_once_with_that_reason() {
+    for after_our_restart in [false, true] {
+        let mut world = zombie(UNIT, Deaf);
+        if after_our_restart {
+            world.until_restart("40m");
+            world.pass("5s");
+        }
+        world.stop_unit(0, ProcessState::Misconfigured);
+        world.unit("ceo").last_exit = Some("exit 78".to_owned());
+        world.pass("24h");
+        assert_eq!(world.restarts().len(), usize::from(after_our_restart));
+        assert_eq!(world.page_kinds(), [AlertKind::Misconfigured]);
+        assert!(world.pages()[0].text.contains("exit 78"));
+    }
+}
+
+#[test]
 fn a_unit_at_its_start_limit_pages_and_is_tried_again_after_an_hour() {
     let mut world = World::proven(&[("ceo", UNIT)]);
     (0..5).for_each(|_| world.crash_unit(0, "exit 1"));
@@ -106,6 +123,40 @@ fn a_unit_at_its_start_limit_pages_and_is_tried_again_after_an_hour() {
     world.stop_unit(0, ProcessState::StartLimit);
     assert!(about(world.until_restart("2h"), "1h"));
     assert_eq!(world.page_kinds(), [AlertKind::CrashLoop]);
+}
+
+#[test]
+fn a_zombie_whose_run_has_outlived_a_crash_loop_is_restarted() {
+    let mut world = World::proven(&[("ceo", UNIT)]);
+    for _ in 0..4 {
+        world.crash_unit(0, "exit 1");
+        world.pass("90s");
+    }
+    world.ask(Command::Probe { bot: "ceo".into() });
+    assert_eq!(
+        (world.page_kinds(), world.state("ceo")),
+        (vec![AlertKind::CrashLoop], State::Healthy)
+    );
+    world.turns("ceo", Deaf);
+    world.until_restart("38m");
+}
+
+#[test]
+fn a_bot_that_answered_through_a_crash_loop_pages_once_more_when_it_stops() {
+    let mut world = World::proven(&[("ceo", UNIT)]);
+    world.every("10m", |world| world.crash_unit(0, "exit 1"));
+    world.pass("2h");
+    assert_eq!(world.page_kinds(), [AlertKind::CrashLoop]);
+    for _ in 0..3 {
+        world.all_turn(Deaf, Cure::Nothing);
+        world.pass("1h");
+        assert_eq!(world.page_kinds(), [AlertKind::CrashLoop; 2]);
+        world.pass("7h");
+        world.all_turn(Healthy, Cure::Restart);
+        world.pass("1h");
+    }
+    assert!(world.pages()[1].title.contains("no longer answers"));
+    assert_eq!((world.verdicts(), world.pages().len()), (vec![], 2));
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod judge;
 mod pages;
 mod people;
 mod purity;
+mod relapse;
 mod restarts;
 mod sight;
 mod story;

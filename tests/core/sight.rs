@@ -120,3 +120,35 @@ fn a_second_canary_with_our_token_makes_us_observe_until_it_stops() {
     world.within("3h", World::all_healthy);
     assert_eq!(world.verdicts(), [Verdict::Helped]);
 }
+
+#[test]
+fn a_sleep_moves_neither_the_start_of_an_incident_nor_its_confirmation() {
+    let mut world = zombie(UNIT, Says(AUTH));
+    world.until_held("ceo", GuardName::Cause, "40m");
+    let before = (world.incident().started_at, world.incident().confirmed_at);
+    world.freeze_canary(time("8h"), true);
+    world.pass("9h");
+    assert_eq!((world.incident().started_at, world.incident().confirmed_at), before);
+}
+
+#[test]
+fn a_report_stands_after_a_sleep_unless_an_earlier_run_wrote_it() {
+    for restarter in ["command = ['restart-ceo']", "systemd = 'ceo'"] {
+        for (report, age, stands) in
+            [("waiting", "1m", true), ("working ttl=1h", "1m", true), ("waiting", "1h", false)]
+        {
+            let file = format!("[restart]\n{restarter}\nreport_file = '/run/report'");
+            let mut world = World::proven(&[("ceo", file)]);
+            world.ask(Command::Restart { bot: "ceo".into() });
+            world.pass("10m");
+            world.unit("ceo").report = Some((report, world.now - time(age)));
+            world.turns("ceo", Deaf);
+            world.freeze_canary(time("8h"), true);
+            world.pass("8h 30m");
+            assert_eq!(world.restarts().len() == 1, stands, "{restarter}: {report}, {age}");
+            world.pass("1h");
+            let lapses = report.contains("ttl");
+            assert_eq!(world.restarts().len() == 1, stands && !lapses, "{restarter}: {report}");
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! No secret, and nothing that a person wrote, gets out.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 
 use botcanary::sandbox::{Behaviour, HttpFault};
 
@@ -92,4 +93,47 @@ fn what_a_bot_says_cannot_forge_a_line_of_the_log() {
     daemon.wait_for_log("forged");
     let log = daemon.log();
     assert!(!log.contains(['\x1b', '\r']) && !log.contains("\nERROR"), "{log}");
+}
+
+#[test]
+fn what_a_failed_program_wrote_is_shown_to_its_operator_and_nowhere_else() {
+    let rig = Rig::new();
+    rig.notify_by_webhook();
+    rig.write("said", "hush, a key of no known shape: Permission denied\x1b[2J\n");
+    let script = format!("#!/bin/sh\ncat {0:?}; cat {0:?} >&2; exit 255\n", rig.path("said"));
+    for program in ["bin/deploy", "bin/ssh", "bin/kubectl"] {
+        fs::set_permissions(rig.write(program, &script), Permissions::from_mode(0o755)).unwrap();
+    }
+    let bots = [
+        ("local", "command = ['deploy']"),
+        ("far", "systemd = 'far'\nhost = '127.0.0.1'"),
+        ("pod", "kubernetes = 'bots/deployment/pod'"),
+    ]
+    .map(|(name, restart)| {
+        let bot = rig.sandbox.add_bot(name);
+        rig.watch(name, bot.id, &format!("[restart]\n{restart}"));
+        bot
+    });
+    let path = format!("{}:/usr/bin:/bin", rig.path("bin").display());
+    let daemon = rig.start_with(rig.command(&["run", "--log-level", "trace"]).env("PATH", path));
+    rig.wait_for_state("local", "healthy");
+    bots[0].set(Behaviour::Deaf);
+    rig.wait_for_page("could not be restarted");
+    let mut seen = vec![rig.wait_for_notification("restart_failed").to_string()];
+    assert_eq!(rig.status("local")["restarts_24h"], 0);
+    assert!(rig.run(&["status"]).stdout.contains("failed restart"));
+
+    for name in bots.iter().map(|bot| bot.name.as_str()) {
+        let told = format!("{:?}", rig.run(&["restart", name]));
+        assert!(told.contains("exit 255") && told.contains("Permission denied"), "{told}");
+        assert!(told.contains(&format!("botcanary why {name} --output")), "{told}");
+        let asked = rig.run(&["why", name, "--output"]).stdout;
+        assert!(asked.contains("hush, a key") && !asked.contains('\x1b'), "{asked}");
+        seen.extend([told, rig.json(&["why", name]).to_string()]);
+    }
+    seen.extend([daemon.log(), format!("{:?}", rig.list(&["incidents"]))]);
+    seen.extend(rig.sandbox.requests("*").iter().map(|request| request.text()));
+    let store = fs::read_dir(rig.path("state")).unwrap().map(|file| fs::read(file.unwrap().path()));
+    seen.extend(store.flatten().map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+    assert!(!seen.concat().contains("hush"));
 }

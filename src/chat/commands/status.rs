@@ -2,7 +2,7 @@ use super::{Access, Answer, Call, Subcommand, bot_option, page_option};
 use crate::chat::board::{self, bot_line, rank};
 use crate::chat::button;
 use crate::chat::draft::Draft;
-use crate::chat::text::{dotted, moment, name, plain, relative, state_mark, vitals};
+use crate::chat::text::{dotted, moment, name, plain, relative, restarts, state_mark, vitals};
 use crate::core::words::count;
 use crate::core::{BotStatus, Origin};
 use crate::daemon::Overview;
@@ -51,7 +51,7 @@ pub fn one(bot: &BotStatus) -> Draft {
     let last = bot.last_outcome.zip(bot.last_probe_at);
     let restarts = match &bot.service {
         Some(service) => {
-            let restarts = count(bot.restarts_24h as usize, "restart");
+            let restarts = restarts(bot.restarts_24h as usize, bot.failed_restarts_24h as usize);
             format!("{} · {restarts} in 24h", plain(service.as_str(), 100))
         }
         None => "none, so it is never restarted".to_owned(),

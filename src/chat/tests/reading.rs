@@ -31,7 +31,14 @@ fn twelve() -> Vec<BotStatus> {
 }
 
 fn a_week() -> Week {
-    let totals = Totals { incidents: 3, rescued: 3, down: 41 * MINUTE, restarts: 3, recycles: 9 };
+    let totals = Totals {
+        incidents: 3,
+        rescued: 3,
+        down: 41 * MINUTE,
+        restarts: 3,
+        failed_restarts: 0,
+        recycles: 9,
+    };
     let counts = Counts { answered: 320, missed: 16, ..Counts::default() };
     let bots = vec![BotWeek { name: "ceo".into(), totals, counts, p95_ms: Some(21_000) }];
     Week { during: *NOW - 7 * DAY..*NOW, totals, probes_today: 190, counts, bots }
@@ -122,4 +129,29 @@ fn autocomplete_offers_names_that_start_so_then_the_worst_and_no_more_than_fit()
     assert_eq!(offered("why", twelve(), "A"), ["art", "qa", "sales", "law"]);
     assert_eq!(offered("resume", twelve(), ""), ["sales"]);
     assert_eq!(offered("why", vec![bot("x", State::Slow, ""); 99], "").len(), 25);
+}
+
+#[test]
+fn a_card_tells_of_a_fresh_that_failed_whatever_became_of_the_restart() {
+    for &result in Verdict::ALL {
+        let restart = RestartRecord { detail: Some("fresh failed".to_owned()), ..restart(result) };
+        let card = read([card::card(&incident(1, "ceo"), Some(&restart), &[], SERVER.guild)]);
+        assert!(card.contains("fresh failed"), "{card}");
+    }
+}
+
+#[test]
+fn failed_restarts_are_named_apart() {
+    let bot = BotStatus { failed_restarts_24h: 2, ..bot("ceo", State::Zombie, "") };
+    let totals = Totals { failed_restarts: 2, ..Totals::default() };
+    let week = Week {
+        during: *NOW..*NOW,
+        totals,
+        probes_today: 0,
+        counts: Counts::default(),
+        bots: vec![],
+    };
+    for draft in [status::one(&bot), week::digest(&week)] {
+        assert!(read([draft]).contains("0 restarts and 2 failed restarts"));
+    }
 }

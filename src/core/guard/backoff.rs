@@ -11,7 +11,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (ago, backoff) = (span(case.now.since(last)), spent.backoff(case.service.policy()));
     if case.now < last + backoff {
         let reason =
-            format!("It was restarted {ago} ago, and the next restart waits {}.", span(backoff));
+            format!("A restart was tried {ago} ago, and the next waits {}.", span(backoff));
         Answer::wait(reason, Some(last + backoff))
     } else {
         Answer::clear(format!("The last restart was {ago} ago."))

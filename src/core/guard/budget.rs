@@ -7,11 +7,20 @@ use crate::core::{Alert, AlertKind, DAY};
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let service = case.service;
     let (today, budget) = (service.memory.spent.today(case.now), service.policy().budget as usize);
-    let reason =
-        format!("It has had {} of its {} in 24 hours.", today.len(), count(budget, "restart"));
+    let failed = match service.memory.spent.failed_today(case.now) {
+        0 => String::new(),
+        failed => format!(", counting {failed} that failed"),
+    };
+    let (had, budgeted) = (today.len(), count(budget, "restart"));
+    let reason = format!("It has had {had} of its {budgeted} in 24 hours{failed}.");
     let Some(too_many) = today.len().checked_sub(budget) else {
         return Answer::clear(reason);
     };
+    let until = today.get(too_many).map(|oldest| *oldest + DAY);
+    // The page about its relapses covers this.
+    if service.memory.rescues.are_in_vain() {
+        return Answer::wait(reason, until);
+    }
     let text = format!(
         "{reason} {} is failing again, and stays so until the budget allows, or you restart it.",
         case.bot.name()
@@ -21,6 +30,5 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         format!("{} has used up its restarts", service.label()),
         text,
     );
-    let until = today.get(too_many).map(|oldest| *oldest + DAY);
     Answer::page(reason, until, alert.about(service.bot_names()).page(service.name()))
 }

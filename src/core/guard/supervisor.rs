@@ -25,12 +25,14 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
             page(format!("{name} is stopped"), text),
         );
     }
-    if let Some((until, page)) = service.crash_loop(now) {
-        return Answer::page(
-            "It is in a crash loop, which one more start would not end.",
-            until,
-            page,
-        );
+    if let Some(process) =
+        supervision.process().filter(|it| it.state == ProcessState::Misconfigured)
+    {
+        return misconfigured(case, process.last_exit.as_deref().unwrap_or("a status"));
+    }
+    // The loop has pages of its own, which do not end with this incident.
+    if let Some(until) = service.crash_loop_holds(now) {
+        return Answer::wait("It is in a crash loop, which one more start would not end.", until);
     }
     if supervision.state() == Some(ProcessState::Changing) {
         let until = supervision.state_since + policy.timeout;
@@ -59,6 +61,17 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         }
         None => Answer::clear("No recent start is known."),
     }
+}
+
+fn misconfigured(case: &Case<'_>, exit: &str) -> Answer {
+    let (service, name) = (case.service, case.service.name());
+    let reason = format!(
+        "It ended with {exit}, which its unit lists in RestartPreventExitStatus: a fault of its \
+         config, which no restart mends."
+    );
+    let text = format!("{reason} Its log should name the fault. Mend that, and start it again.");
+    let alert = Alert::new(AlertKind::Misconfigured, format!("{name} refuses to run"), text);
+    Answer::page(reason, None, alert.about(service.bot_names()).page(name))
 }
 
 fn out_of_reach(case: &Case<'_>, unreachable: &Unreachable) -> Answer {

@@ -1,8 +1,10 @@
 //! What a restart restarts, with the bots that live in it.
 
+mod crash_loop;
 mod decay;
 mod probing;
 mod recycle;
+mod relapse;
 mod restart;
 mod spent;
 mod starts;
@@ -16,6 +18,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use self::recycle::Recycling;
+use self::relapse::Rescues;
 use self::restart::Restart;
 use self::spent::Spent;
 use self::starts::Starts;
@@ -48,6 +51,7 @@ pub(super) struct Service {
 #[serde(default)]
 pub(super) struct ServiceMemory {
     pub spent: Spent,
+    pub rescues: Rescues,
     /// The restart that is running, or being verified.
     pub restart: Option<Box<Restart>>,
     /// The last restart, if nobody could tell whether it helped.
@@ -148,6 +152,7 @@ impl Service {
         if canary.draws_conclusions() {
             self.judge_restart(canary);
             self.note_health(canary);
+            self.page_if_relapsing(canary);
             self.warn_of_slowing(canary);
             self.inspect_if_due(canary);
         }
@@ -159,7 +164,7 @@ impl Service {
         (self.supervision.is_working() && now < until).then_some(until)
     }
 
-    /// Once all its bots are well, the trouble is over, and an hour later so is the backoff.
+    /// Once all its bots are well, the trouble is over, and once that has lasted so is the backoff.
     fn note_health(&mut self, canary: &mut Canary) {
         let proven = || self.bots.iter().filter(|bot| bot.is_proven());
         if self.memory.restart.is_some() || proven().any(|bot| bot.incident().is_some()) {
@@ -175,12 +180,17 @@ impl Service {
         self.queued_since = None;
         let working = self.supervision.is_working();
         let bloated = matches!(self.worn(canary.now), Some((Trigger::Memory, _)));
+        let lasting = self.lasting();
         let memory = &mut **self.memory;
         (memory.waived_at, memory.unverified) = (None, None);
         memory.busy_since.take_if(|since| !working || answered_at > *since);
         // Time past `max_memory` is no health, or a limit set too low would recycle it all day.
         memory.healthy_since = memory.healthy_since.or(Some(answered_at)).filter(|_| !bloated);
-        memory.spent.recovered(answered_at.since(memory.healthy_since.unwrap_or(answered_at)));
+        let since = memory.healthy_since.unwrap_or(answered_at);
+        let has_lasted = answered_at.since(since) >= lasting;
+        memory.spent.recovered(has_lasted);
+        memory.rescues.recovered(has_lasted);
+        self.see_whether_it_lasts(since, canary.now);
     }
 
     pub fn save(&mut self, canary: &mut Canary) {
@@ -197,7 +207,7 @@ impl Service {
         memory.spent.shift(jump);
         memory.starts.shift(jump);
         memory.restart.iter_mut().for_each(|restart| restart.shift(jump));
-        self.supervision.shift(jump);
+        self.supervision.shift(jump, now);
         *self.recycling = Recycling::default();
         self.bots.iter_mut().for_each(|bot| bot.shift(jump, now));
     }

@@ -14,6 +14,8 @@ use crate::core::{
     Trigger, Verdict,
 };
 
+const CUT_SHORT: &str = "the canary stopped while the restarter ran";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(in crate::core) struct Restart {
     pub record: RestartRecord,
@@ -21,6 +23,9 @@ pub(in crate::core) struct Restart {
     pub returned_at: Option<Time>,
     /// The bots that have yet to answer.
     pub awaited: Vec<BotName>,
+    /// The canary stopped while the restarter ran, and no supervisor has shown a new run since.
+    #[serde(default)]
+    pub cut_short: bool,
     /// When the canary last came back from a cut, a sleep or its own restart.
     #[serde(skip)]
     seen_from: Time,
@@ -32,6 +37,14 @@ pub(in crate::core) struct Restart {
 }
 
 impl Restart {
+    /// Puts `news` in front of what the record says so far.
+    pub(super) fn note(&mut self, news: String) {
+        self.record.detail = Some(match self.record.detail.take() {
+            Some(earlier) => format!("{news}; before that, {earlier}"),
+            None => news,
+        });
+    }
+
     /// Whether `bot` has had the probe whose miss shows that the restart did not help: one sent
     /// after all of its grace, with the canary watching.
     pub(super) fn has_had_its_chance(&self, bot: &Bot, grace: Duration) -> bool {
@@ -56,6 +69,7 @@ impl Service {
         let before = self.memory.spent.clone();
         let fresh = self.settings.fresh && self.memory.spent.take_fresh();
         self.memory.spent.add(trigger, now);
+        self.memory.rescues.under_way = trigger.is_failure();
 
         let mut bots: Vec<_> = self.bot_names().cloned().collect();
         bots[..=index].rotate_right(1);
@@ -90,6 +104,7 @@ impl Service {
             record,
             returned_at: None,
             awaited: self.verifiers(index, trigger),
+            cut_short: false,
             seen_from: now,
             before: Some(before),
             requests: Vec::new(),
@@ -113,11 +128,15 @@ impl Service {
         match result {
             RestartResult::Done => self.begin_grace(canary),
             RestartResult::Uncertain(detail) => {
-                restart.record.detail = Some(detail);
+                restart.note(detail);
                 self.begin_grace(canary);
             }
-            RestartResult::Failed(detail) => {
-                self.end_restart(Verdict::Failed, Some(detail), canary)
+            RestartResult::Failed(detail) => self.fail_restart(detail, canary),
+            RestartResult::WithoutFresh { why, restart: result } => {
+                restart.record.fresh = false;
+                restart.note(format!("`fresh` failed, and is tried again next time: {why}"));
+                self.memory.spent.return_fresh();
+                self.restarted(*result, canary);
             }
             RestartResult::Unrecorded(detail) => {
                 if let Some(before) = restart.before.take() {
@@ -130,13 +149,39 @@ impl Service {
         }
     }
 
+    pub(super) fn fail_restart(&mut self, detail: String, canary: &mut Canary) {
+        if self.memory.restart.as_ref().is_some_and(|it| it.record.trigger.is_failure()) {
+            self.memory.spent.fail();
+        }
+        self.end_restart(Verdict::Failed, Some(detail), canary);
+    }
+
     /// The canary has started, and finds a restart that its last process did not see to the end.
+    /// One that was cut short gets its grace, since it may have happened, but no credit yet.
     pub fn resume_restart(&mut self, canary: &mut Canary) {
-        let Some(restart) = &mut self.memory.restart else { return };
+        let memory = &mut **self.memory;
+        let Some(restart) = &mut memory.restart else { return };
         restart.look_again(canary.now);
         if restart.record.result == Verdict::Running {
-            let detail = "the canary stopped while the restarter ran, so it may not have finished";
-            self.restarted(RestartResult::Uncertain(detail.to_owned()), canary);
+            if restart.record.fresh {
+                memory.spent.return_fresh();
+            }
+            restart.cut_short = true;
+            restart.note(format!("{CUT_SHORT}, so it may not have finished"));
+            self.begin_grace(canary);
+        }
+    }
+
+    /// The supervisor shows the start that we were waiting for.
+    pub(super) fn restart_took_place(&mut self, canary: &mut Canary) {
+        let grace = self.policy().grace;
+        let Some(restart) = self.memory.restart.as_mut().filter(|it| it.cut_short) else { return };
+        restart.cut_short = false;
+        restart.record.detail = Some(format!("{CUT_SHORT}, but the service did start anew"));
+        canary.save(Record::Restart(restart.record.clone()));
+        let grace_ends = restart.returned_at.unwrap_or(canary.now) + grace;
+        for incident in self.bots.iter_mut().filter_map(Bot::incident_mut) {
+            incident.restarted(grace_ends);
         }
     }
 
@@ -147,14 +192,23 @@ impl Service {
         (restart.record.result, restart.returned_at) = (Verdict::Verifying, Some(now));
         restart.look_again(now);
         canary.save(Record::Restart(restart.record.clone()));
-        // The record keeps what the clock said, which may have been set back since.
-        (memory.starts.latest, memory.waived_at) = (Some(restart.record.started_at.min(now)), None);
+        let cut_short = restart.cut_short;
+        if !cut_short {
+            // The record keeps what the clock said, which may have been set back since.
+            memory.starts.restarted(restart.record.started_at.min(now));
+        }
+        memory.waived_at = None;
         self.supervision.forget();
         self.begin_run(now);
         for bot in &mut self.bots {
             bot.plan.extra.take_if(|(_, purpose)| *purpose != Purpose::Manual);
-            if let Some(incident) = bot.incident_mut() {
-                incident.restarted(now + grace);
+            match bot.incident_mut() {
+                Some(incident) if cut_short => {
+                    let text = "Its restart was cut short, and may not have happened.";
+                    incident.enter(Phase::Watching, text, Some(now + grace));
+                }
+                Some(incident) => incident.restarted(now + grace),
+                None => {}
             }
         }
     }

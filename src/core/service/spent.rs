@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::core::link::Jump;
-use crate::core::{DAY, HOUR, Policy, Time, Trigger};
+use crate::core::{DAY, Policy, Time, Trigger};
 
 const LONGEST_BACKOFF: Duration = Duration::from_hours(6);
 
@@ -15,9 +15,11 @@ const LONGEST_BACKOFF: Duration = Duration::from_hours(6);
 pub(in crate::core) struct Spent {
     /// The times of those that count against `budget`.
     restarts: Vec<Time>,
+    /// Those of them at which the restarter failed. They count too, or it would be tried for ever.
+    failed: Vec<Time>,
     /// The latest, recycles included.
     pub last: Option<Time>,
-    /// How many there were since the last hour of health.
+    /// How many there were since its health last lasted.
     streak: u32,
     fresh: Fresh,
 }
@@ -37,6 +39,11 @@ impl Spent {
     pub fn today(&self, now: Time) -> &[Time] {
         let first = self.restarts.iter().position(|at| now.since(*at) < DAY);
         &self.restarts[first.unwrap_or(self.restarts.len())..]
+    }
+
+    /// How many of today's failed.
+    pub fn failed_today(&self, now: Time) -> usize {
+        self.failed.iter().filter(|at| now.since(**at) < DAY).count()
     }
 
     /// How long the next restart must wait after the last.
@@ -59,6 +66,12 @@ impl Spent {
         }
     }
 
+    /// The latest of those that count against `budget` has failed.
+    pub(super) fn fail(&mut self) {
+        self.failed.retain(|at| self.restarts.contains(at));
+        self.failed.extend(self.restarts.last());
+    }
+
     /// Whether `fresh` is to run before the restart that is about to begin.
     pub(super) fn take_fresh(&mut self) -> bool {
         let due = self.fresh == Fresh::Due;
@@ -68,20 +81,25 @@ impl Spent {
         due
     }
 
+    /// What [`Self::take_fresh`] gave was not done.
+    pub(super) fn return_fresh(&mut self) {
+        self.fresh = Fresh::Due;
+    }
+
     pub(super) fn did_not_help(&mut self) {
         if self.fresh == Fresh::NotNeeded {
             self.fresh = Fresh::Due;
         }
     }
 
-    pub(super) fn recovered(&mut self, healthy_for: Duration) {
+    pub(super) fn recovered(&mut self, has_lasted: bool) {
         self.fresh = Fresh::NotNeeded;
-        if healthy_for >= HOUR {
+        if has_lasted {
             self.streak = 0;
         }
     }
 
     pub(super) fn shift(&mut self, jump: Jump) {
-        jump.carry(self.restarts.iter_mut().chain(&mut self.last));
+        jump.carry(self.restarts.iter_mut().chain(&mut self.failed).chain(&mut self.last));
     }
 }

@@ -1,4 +1,4 @@
-//! Who started a service, and when: its uptime, and whether it is in a crash loop.
+//! Who started a service, and when.
 
 use std::time::Duration;
 
@@ -7,15 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::Service;
 use crate::core::canary::Canary;
 use crate::core::link::Jump;
-use crate::core::pages::{Page, Trouble};
-use crate::core::words::{count, list};
-use crate::core::{
-    Alert, AlertKind, DAY, HOUR, MINUTE, Process, ProcessState, Purpose, Record, Start, Time,
-    millis, span,
-};
+use crate::core::{DAY, MINUTE, Process, ProcessState, Purpose, Record, Start, Time, millis};
 
-/// This many starts in an hour, neither ours nor in a pause, are a crash loop.
-const CRASH_LOOP: usize = 4;
 /// The most starts that are remembered, and that are counted between two looks.
 const MOST_STARTS: usize = 100;
 const MOST_UNSEEN: u32 = 10;
@@ -24,6 +17,10 @@ const MOST_UNSEEN: u32 = 10;
 #[serde(default)]
 pub(in crate::core) struct Starts {
     pub latest: Option<Time>,
+    /// What the clock said at our latest restart, until a supervisor tells the start.
+    stamped: Option<Time>,
+    /// When its present crash loop was first paged for.
+    pub(super) looping_since: Option<Time>,
     /// When we began to watch it. It is at least that old.
     pub watched_since: Option<Time>,
     /// Whether the next start that we see is the work of our restart.
@@ -35,6 +32,16 @@ pub(in crate::core) struct Starts {
 }
 
 impl Starts {
+    pub(super) fn restarted(&mut self, at: Time) {
+        (self.latest, self.stamped) = (Some(at), Some(at));
+    }
+
+    /// The earliest date that a file of the present run can bear. A file's date does not move
+    /// with a jump of the clock, as `latest` does.
+    pub(super) fn earliest_date(&self) -> Option<Time> {
+        self.latest.into_iter().chain(self.stamped).min()
+    }
+
     pub fn others_within(&self, length: Duration, now: Time) -> &[Start] {
         let first = self.others.iter().position(|start| now.since(start.at) < length);
         &self.others[first.unwrap_or(self.others.len())..]
@@ -56,6 +63,7 @@ impl Starts {
 
     pub(super) fn shift(&mut self, jump: Jump) {
         jump.carry(self.latest.iter_mut().chain(&mut self.watched_since));
+        jump.carry(&mut self.looping_since);
         jump.carry(self.others.iter_mut().map(|start| &mut start.at));
     }
 }
@@ -70,7 +78,9 @@ impl Service {
     ) -> bool {
         let started = process.uptime.map(|uptime| canary.now - uptime);
         let unseen = self.memory.starts.unseen(process, watched);
-        if unseen > 0 && !std::mem::take(&mut self.memory.starts.expected) {
+        if unseen > 0 && std::mem::take(&mut self.memory.starts.expected) {
+            self.restart_took_place(canary);
+        } else if unseen > 0 {
             self.started_by_others(started.unwrap_or(canary.now), unseen, process, canary);
         }
         let starts = &mut self.memory.starts;
@@ -85,6 +95,7 @@ impl Service {
         if is_news || !starts.latest.zip(started).is_some_and(agrees) {
             starts.latest = started.or(starts.latest);
         }
+        starts.stamped.take_if(|_| started.is_some());
         unseen > 0
     }
 
@@ -113,45 +124,5 @@ impl Service {
             let recheck = canary.now.max(at + bot.settings.retry);
             bot.plan.add_sparingly(&bot.settings, recheck, Purpose::Recheck);
         }
-    }
-
-    /// A crash loop pages even while probes pass, and is over after an hour without a start.
-    pub(super) fn page_if_crash_looping(&self, canary: &mut Canary) {
-        let trouble = Trouble::CrashLoop(self.name().clone());
-        if let Some((_, page)) = self.crash_loop(canary.now) {
-            if !self.is_paused(canary.now) {
-                canary.page(trouble, page);
-            }
-        } else if self.memory.starts.others_within(HOUR, canary.now).is_empty() {
-            canary.pages.settle(&trouble);
-        }
-    }
-
-    /// If it is in a crash loop: until when at the least, and the page that tells of it.
-    pub fn crash_loop(&self, now: Time) -> Option<(Option<Time>, Page)> {
-        let starts = self.memory.starts.others_within(HOUR, now);
-        let until = starts.iter().rev().nth(CRASH_LOOP - 1).map(|start| start.at + HOUR);
-        let mut text = if until.is_some() {
-            let times = count(starts.len(), "time");
-            format!("It was started {times} in the last hour, and not by the canary.")
-        } else if self.supervision.state() == Some(ProcessState::CrashLoop) {
-            "Its supervisor keeps starting it, and it keeps ending.".to_owned()
-        } else {
-            return None;
-        };
-        let runs = starts.iter().filter_map(|start| start.previous_run_ms);
-        let runs = list(runs.map(|millis| span(Duration::from_millis(millis))), 8);
-        if !runs.is_empty() {
-            text += &format!(" The runs before those starts lasted {runs}.");
-        }
-        let latest_exit = self.supervision.process().and_then(|process| process.last_exit.as_ref());
-        let exits = starts.iter().rev().filter_map(|start| start.previous_exit.as_ref());
-        if let Some(exit) = latest_exit.into_iter().chain(exits).next() {
-            text += &format!(" The last one ended with {exit}.");
-        }
-        text += " Another restart would not help: its log should say why it ends.";
-        let title = format!("{} is in a crash loop", self.name());
-        let alert = Alert::new(AlertKind::CrashLoop, title, text).about(self.bot_names());
-        Some((until, alert.page(self.name())))
     }
 }

@@ -1,5 +1,6 @@
 //! What the supervisor and `report_file` say of a service, and when they are asked.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use super::Service;
@@ -15,6 +16,8 @@ use crate::core::{
 /// Between probes, a supervisor is asked this often, and its answer is stored every fifth time.
 const INSPECT_EVERY: Duration = MINUTE;
 const SAMPLE_EVERY: Duration = Duration::from_mins(5);
+/// The most sleeps that are taken off the age of one report.
+const MOST_SLEEPS: usize = 16;
 
 #[derive(Debug, Default)]
 pub(in crate::core) struct Supervision {
@@ -30,6 +33,8 @@ pub(in crate::core) struct Supervision {
     /// When the latest inspection that has come back was asked for.
     known_at: Option<Time>,
     sampled_at: Option<Time>,
+    /// Where the clock leapt forward, as it does when the machine sleeps.
+    sleeps: Vec<Range<Time>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -72,7 +77,19 @@ impl Supervision {
         *self = Self { asking, ..Self::default() };
     }
 
-    pub(super) fn shift(&mut self, jump: Jump) {
+    /// An agent that slept with the machine could not renew its report, so that time does not count.
+    fn age_awake(&self, file: &ReportFile, now: Time) -> Duration {
+        let later = self.sleeps.iter().filter(|sleep| now - file.age <= sleep.start);
+        later.fold(file.age, |age, sleep| age.saturating_sub(sleep.end.since(sleep.start)))
+    }
+
+    pub(super) fn shift(&mut self, jump: Jump, now: Time) {
+        if jump.is_forward() {
+            self.sleeps.push(now - jump.size()..now);
+            self.sleeps.drain(..self.sleeps.len().saturating_sub(MOST_SLEEPS));
+        } else {
+            self.sleeps.retain(|sleep| sleep.end <= now);
+        }
         if let Asking::Since(at) = &mut self.asking {
             jump.carry([at]);
         }
@@ -152,11 +169,11 @@ impl Service {
     /// A report counts unless an earlier run wrote it, or it has outlived its own `ttl`.
     /// A `working` that lapses is what a hang in mid-task looks like, so it is worth a probe.
     fn read_report(&mut self, file: Option<ReportFile>, now: Time) {
-        let start = self.memory.starts.latest;
+        let start = self.memory.starts.earliest_date();
         let file = file.filter(|file| start.is_none_or(|start| file.age <= now.since(start)));
-        let (report, lapsed) = match file
-            .and_then(|file| Some((Report::parse(&file.text)?, file.age)))
-        {
+        let (report, lapsed) = match file.and_then(|file| {
+            Some((Report::parse(&file.text)?, self.supervision.age_awake(&file, now)))
+        }) {
             Some((report, age)) if report.ttl.is_none_or(|ttl| age < ttl) => (Some(report), None),
             Some((report, age)) if report.activity == Activity::Working => (None, Some(now - age)),
             _ => (None, None),

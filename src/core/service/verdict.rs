@@ -8,8 +8,8 @@ use crate::core::challenge::addressed;
 use crate::core::pages::Trouble;
 use crate::core::words::list;
 use crate::core::{
-    Action, Alert, AlertKind, Cause, IncidentId, Mention, Phase, Purpose, Record, Reply,
-    RestartRecord, Trigger, Verdict, span,
+    Action, Alert, AlertKind, Cause, IncidentId, Mention, Phase, ProcessState, Purpose, Record,
+    Reply, RestartRecord, Trigger, Verdict, span,
 };
 
 impl Service {
@@ -19,7 +19,8 @@ impl Service {
         let Some(returned_at) = restart.returned_at else { return };
         let awaited = || self.bots.iter().filter(|bot| restart.awaited.contains(bot.name()));
         if restart.awaited.is_empty() {
-            return self.end_restart(Verdict::Helped, None, canary);
+            let verdict = if restart.cut_short { Verdict::Unverified } else { Verdict::Helped };
+            return self.end_restart(verdict, None, canary);
         }
         let grace = self.policy().grace;
         let pending = |bot: &Bot| {
@@ -40,17 +41,19 @@ impl Service {
                 (Verdict::DidNotHelp, format!("{names} did not answer within {}", span(grace)))
             }
         };
-        let earlier = restart.record.detail.iter().map(|detail| format!("; before that, {detail}"));
-        let detail = detail + &earlier.collect::<String>();
+        if verdict == Verdict::DidNotHelp && restart.cut_short {
+            return self.fail_restart(detail, canary);
+        }
         self.end_restart(verdict, Some(detail), canary);
     }
 
     pub fn end_restart(&mut self, verdict: Verdict, detail: Option<String>, canary: &mut Canary) {
-        let Some(restart) = self.memory.restart.take() else { return };
-        let Restart { mut record, awaited, requests, .. } = *restart;
-        record.detail = detail.or(record.detail);
+        let Some(mut restart) = self.memory.restart.take() else { return };
+        detail.into_iter().for_each(|detail| restart.note(detail));
+        let Restart { mut record, awaited, requests, cut_short, .. } = *restart;
         (record.result, record.ended_at) = (verdict, Some(canary.now));
         self.memory.starts.expected = false;
+        self.memory.rescues.under_way &= !matches!(verdict, Verdict::Failed | Verdict::DidNotHelp);
         if verdict == Verdict::DidNotHelp {
             self.memory.spent.did_not_help();
         }
@@ -80,7 +83,8 @@ impl Service {
         if record.trigger == Trigger::Trial {
             canary.news.push(News::TrialEnded(Box::new(record.clone())));
         }
-        let in_doubt = verdict == Verdict::Unverified && record.trigger != Trigger::Person;
+        let in_doubt =
+            verdict == Verdict::Unverified && record.trigger != Trigger::Person && !cut_short;
         self.memory.unverified = in_doubt.then(|| Box::new(record.clone()));
         for request in requests {
             canary.reply(request, Reply::Restarted(Box::new(record.clone())));
@@ -99,6 +103,7 @@ impl Service {
         record.result = Verdict::DidNotHelp;
         record.detail = Some("it went on missing afterwards".to_owned());
         self.memory.spent.did_not_help();
+        self.memory.rescues.under_way = false;
         self.page_verdict(&record, canary);
         canary.save(Record::Restart(*record));
     }
@@ -107,6 +112,8 @@ impl Service {
     pub fn page_verdict(&self, record: &RestartRecord, canary: &mut Canary) {
         let name = self.label();
         let alert = match record.result {
+            // The supervisor guard pages with the reason.
+            _ if self.supervision.state() == Some(ProcessState::Misconfigured) => return,
             // The page about the store covers a restart that it refused.
             Verdict::Failed if canary.store_fault.is_none() => {
                 let advice = "`botcanary doctor` checks whether its restarter can work.";

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use super::{Question, dial, receive, send};
 use crate::core::{BotName, Command, Reply, Why};
 use crate::daemon::{Overview, Reloaded};
+use crate::restarter::Failure;
 use crate::user;
 
 /// For questions that the daemon answers from memory.
@@ -60,6 +61,11 @@ impl Client {
     /// `None` if no bot has that name.
     pub async fn why(&self, bot: BotName) -> Result<Option<Why>, Error> {
         self.ask_briefly(Question::Why(bot)).await
+    }
+
+    /// What the programs of the bot's service wrote when they last failed.
+    pub async fn failures(&self, bot: BotName) -> Result<Vec<Failure>, Error> {
+        self.ask_briefly(Question::Failures(bot)).await
     }
 
     /// The bot's `slow`, in the settings that are in force.

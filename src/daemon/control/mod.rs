@@ -27,6 +27,7 @@ enum Question {
     Ping,
     Status,
     Why(BotName),
+    Failures(BotName),
     Slow(BotName),
     Command { by: String, command: Command },
     Reload { by: String },

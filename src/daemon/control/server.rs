@@ -74,6 +74,7 @@ async fn answer(mut stream: UnixStream, daemon: Handle) -> io::Result<()> {
         },
         Ok(Question::Status) => send(stream, &[daemon.status().await]).await,
         Ok(Question::Why(bot)) => send(stream, &[daemon.why(bot).await]).await,
+        Ok(Question::Failures(bot)) => send(stream, &[daemon.failures(bot).await]).await,
         Ok(Question::Slow(bot)) => {
             let config = daemon.config();
             send(stream, &[spawn_blocking(move || slow_of(&config, &bot)).await?]).await

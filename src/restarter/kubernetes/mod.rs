@@ -227,7 +227,7 @@ impl Workload {
         if output.status.success() {
             return Ok(output.stdout);
         }
-        let why = format!("kubectl: {}", output.complaint());
+        let why = tools.failures.note(self.service_name(), "kubectl", &output);
         let says = |words: &[&str]| words.iter().any(|word| output.stderr.contains(word));
         Err(if says(&["(Forbidden)", "is forbidden", "(NotFound)", "denied the request"]) {
             Error::Refused(why)

@@ -13,6 +13,7 @@ use super::properties::{NAMES, Properties};
 use super::{Error, Mode};
 use crate::core::words::excerpt;
 use crate::encode::hex;
+use crate::restarter::child::signal_name;
 use crate::restarter::{Scope, Unit};
 
 const SERVICE_CHANGES: &str = "type='signal',sender='org.freedesktop.systemd1',\
@@ -171,7 +172,15 @@ fn text(value: &Variant<'_>) -> Option<String> {
         Variant::I32(number) => number.to_string(),
         Variant::U32(number) => number.to_string(),
         Variant::U64(number) => number.to_string(),
-        Variant::Structure(job) => text(job.fields().first()?)?,
+        Variant::Bool(yes) => if *yes { "yes" } else { "no" }.to_owned(),
+        Variant::Structure(parts) => match parts.fields() {
+            [Variant::Array(statuses), Variant::Array(signals)] => {
+                let signals = signals.iter().filter_map(|it| signal_name(i32::try_from(it).ok()?));
+                let words = statuses.iter().filter_map(text).chain(signals.map(str::to_owned));
+                words.collect::<Vec<_>>().join(" ")
+            }
+            job => text(job.first()?)?,
+        },
         Variant::Array(id) => {
             hex(&id.iter().filter_map(|byte| u8::try_from(byte).ok()).collect::<Vec<_>>())
         }

@@ -7,13 +7,17 @@ use chrono::NaiveDateTime;
 
 use crate::config::parse_duration;
 use crate::core::{Bytes, Process, ProcessState};
-use crate::restarter::child::killed_by;
+use crate::restarter::child::{killed_by, signal_name};
 
 /// The properties that are read, separated by commas.
 pub(super) const NAMES: &str = "Id,LoadState,ActiveState,Job,Result,InvocationID,NRestarts,Restart,\
     StartLimitBurst,InactiveExitTimestamp,ActiveExitTimestampMonotonic,ExecMainStartTimestamp,\
     ExecMainStartTimestampMonotonic,ExecMainExitTimestampMonotonic,ExecMainCode,ExecMainStatus,\
-    ControlGroup,MemoryCurrent,MemoryHigh,MemoryMax,RuntimeMaxUSec,TimeoutStopUSec";
+    ControlGroup,MemoryCurrent,MemoryHigh,MemoryMax,RuntimeMaxUSec,TimeoutStopUSec,RemainAfterExit,\
+    SuccessExitStatus,RestartPreventExitStatus";
+
+/// The ways to end that systemd calls clean in any unit.
+const CLEAN: &str = "0 HUP INT TERM PIPE";
 
 /// A unit's properties as text, from D-Bus or from `systemctl show`, and what was read beside them.
 #[derive(Debug, Default)]
@@ -72,10 +76,50 @@ impl Properties {
         match self.text("ActiveState") {
             _ if has_job => ProcessState::Changing,
             "active" => ProcessState::Running,
+            "inactive" | "failed" if self.refuses_to_run() => ProcessState::Misconfigured,
+            "inactive" if self.has_quit() => ProcessState::Crashed,
             "inactive" => ProcessState::Stopped,
             "failed" => self.failure(),
             _ => ProcessState::Changing,
         }
+    }
+
+    /// Whether the main process ended in one of the ways in `list`, which is written as `systemctl
+    /// show` does: exit statuses, and signals without their `SIG`.
+    fn ended_as(&self, list: &str) -> bool {
+        let status = self.text("ExecMainStatus");
+        let word = match self.number("ExecMainCode") {
+            Some(1) => Some(status),
+            Some(2 | 3) => status.parse().ok().and_then(signal_name),
+            _ => None,
+        };
+        list.split_whitespace().any(|listed| Some(listed) == word)
+    }
+
+    /// Units also list the ways of an ordinary shutdown there, so as to stay down after one.
+    fn refuses_to_run(&self) -> bool {
+        self.ended_as(self.text("RestartPreventExitStatus"))
+            && !self.ended_as(CLEAN)
+            && !self.ended_as("130 143")
+            && !self.was_asked_to_stop()
+    }
+
+    /// Whether an inactive unit's process ended cleanly with nobody asking, under a `Restart=` that
+    /// lets that pass. Once systemd has unloaded a unit it knows none of this, and this is false.
+    fn has_quit(&self) -> bool {
+        let (ended, stopping) = (self.moment("ExecMainExit"), self.moment("ActiveExit"));
+        (self.ended_as(CLEAN) || self.ended_as(self.text("SuccessExitStatus")))
+            && (1..=stopping).contains(&ended)
+            && !matches!(self.text("Restart"), "always" | "on-success")
+            && !self.ended_as(self.text("RestartPreventExitStatus"))
+            // Such a unit outlives its process, and only a stop ends it.
+            && self.text("RemainAfterExit") != "yes"
+            && self.text("LoadState") != "masked"
+    }
+
+    /// In microseconds since the boot; 0 if it has not happened.
+    fn moment(&self, name: &str) -> u64 {
+        self.number(&format!("{name}TimestampMonotonic")).unwrap_or(0)
     }
 
     /// No property tells a stop from a crash: a bot that exits 143 when it is stopped has `failed`
@@ -108,7 +152,7 @@ impl Properties {
     /// On a stop, the unit ceases to be active and then its process ends. On a crash, it is the
     /// other way round. systemd's own limits also end a run with a stop, though nobody asked.
     fn was_asked_to_stop(&self) -> bool {
-        let at = |name| self.number(&format!("{name}TimestampMonotonic")).unwrap_or(0);
+        let at = |name| self.moment(name);
         let (started, stopping, ended) =
             (at("ExecMainStart"), at("ActiveExit"), at("ExecMainExit"));
         let lasted = Duration::from_micros(stopping.saturating_sub(started));

@@ -29,28 +29,30 @@ const OPTIONS: [&str; 9] = [
     "ForwardX11=no",
 ];
 
-/// Calls a function of the script, and returns what it printed.
-async fn call(tools: &Tools, host: &Host, words: &[&str]) -> Result<String, Error> {
+/// Calls a function of the script, and returns what it printed. `program` is what that runs.
+async fn call(tools: &Tools, host: &Host, program: &str, words: &[&str]) -> Result<String, Error> {
     let mut command = tools.children.command("ssh");
     command.args(OPTIONS.iter().flat_map(|option| ["-o", option]));
     command.args(["-T", "--", host.as_str(), "sh"]);
     let mut output = tools.children.run(&mut command, &script(words)).await.map_err(|error| {
         Error::Unreachable(format!("`ssh` cannot be run: {error}. Install OpenSSH's client"))
     })?;
-    let Some((_, printed)) = output.stdout.split_once(BEGIN) else {
-        return Err(Error::Unreachable(match output.status.code() {
-            Some(255) => output.complaint(),
-            _ => format!("the login works, but does not run `sh` ({})", output.complaint()),
-        }));
-    };
-    output.stdout = printed.to_owned();
-    match output.status.code() {
-        Some(0) => Ok(output.stdout),
-        Some(255) | None => {
-            Err(Error::Lost(format!("the connection broke: {}", output.complaint())))
+    let printed = output.stdout.split_once(BEGIN).map(|(_, printed)| printed.to_owned());
+    let got_through = printed.is_some();
+    output.stdout = printed.unwrap_or(output.stdout);
+    let complaint = |program| tools.failures.note(host.to_string(), program, &output);
+    Err(match (got_through, output.status.code()) {
+        (true, Some(0)) => return Ok(output.stdout),
+        (true, Some(255) | None) => {
+            Error::Lost(format!("the connection broke: {}", complaint("ssh")))
         }
-        Some(_) => Err(Error::Refused(output.complaint())),
-    }
+        (true, Some(_)) => Error::Refused(complaint(program)),
+        (false, Some(255)) => Error::Unreachable(complaint("ssh")),
+        (false, _) => Error::Unreachable(format!(
+            "the login works, but does not run `sh`: {}",
+            complaint("ssh")
+        )),
+    })
 }
 
 /// In braces, so that a script that was cut short runs nothing.
@@ -73,7 +75,7 @@ pub(super) async fn look(
     let (file, most) =
         (report_file.map(remote_path).unwrap_or_default(), report::MOST_BYTES.to_string());
     let words = ["look", unit.scope.word(), unit.name.as_str(), NAMES, &file, &most];
-    match call(tools, host, &words).await {
+    match call(tools, host, "systemctl", &words).await {
         Ok(printed) => {
             let (properties, report) = parse(&printed);
             (Ok(properties), report)
@@ -122,10 +124,10 @@ pub(super) async fn queue(
 ) -> Result<(), Error> {
     let words =
         ["queue", unit.scope.word(), unit.name.as_str(), mode.word(), &reset_first.to_string()];
-    call(tools, host, &words).await.map(drop).map_err(classify)
+    call(tools, host, "systemctl", &words).await.map(drop).map_err(classify)
 }
 
-/// Reads `systemctl`'s complaint.
+/// Reads the phrases that were recognised in `systemctl`'s complaint.
 fn classify(error: Error) -> Error {
     let Error::Refused(why) = error else { return error };
     if why.contains("Access denied") || why.contains("nteractive authentication") {
@@ -147,8 +149,8 @@ pub(in crate::restarter) async fn run_program(
         placeholders::variables(record).map(|(name, value)| format!("{name}={value}")).collect();
     let words = variables.iter().chain(program.words()).map(String::as_str);
     let words: Vec<_> = std::iter::once("run").chain(words).collect();
-    let result = call(tools, host, &words).await;
-    result.map(drop).map_err(|error| format!("`{}` on {host}: {error}", program.name()))
+    let result = call(tools, host, &program.name(), &words).await;
+    result.map(drop).map_err(|error| format!("on {host}, {error}"))
 }
 
 /// Whether `fresh` and `report_file` are there. Of a host that cannot be reached it says nothing,
@@ -160,7 +162,7 @@ pub(in crate::restarter) async fn rehearse_files(
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Some(program) = spec.fresh.as_ref().and_then(|fresh| fresh.words().first())
-        && let Ok(answer) = call(tools, host, &["has_program", program]).await
+        && let Ok(answer) = call(tools, host, "sh", &["has_program", program]).await
     {
         findings.push(match answer.trim() {
             "yes" => Finding::Fine(format!("{program} is there on {host}")),
@@ -171,7 +173,7 @@ pub(in crate::restarter) async fn rehearse_files(
         });
     }
     if let Some(path) = &spec.report_file
-        && let Ok(answer) = call(tools, host, &["has_report", &remote_path(path)]).await
+        && let Ok(answer) = call(tools, host, "sh", &["has_report", &remote_path(path)]).await
     {
         let file = format!("{} on {host}", path.display());
         findings.push(match answer.trim() {

@@ -3,7 +3,7 @@ use std::time::Duration;
 use super::likely::rank;
 use super::properties::Properties;
 use super::{audit, ssh};
-use crate::core::ProcessState::{Changing, Crashed, Running, StartLimit, Stopped};
+use crate::core::ProcessState::{Changing, Crashed, Misconfigured, Running, StartLimit, Stopped};
 use crate::core::{Bytes, HOUR, MINUTE, Policy};
 use crate::restarter::child::Children;
 use crate::restarter::{Finding, Scope, Unit, UnitName};
@@ -34,6 +34,49 @@ fn a_stop_a_crash_and_the_start_limit_are_told_apart_though_all_three_have_faile
         ("ActiveState=activating".to_owned(), Changing),
         ("ActiveState=active, Job=77".to_owned(), Changing),
         ("ActiveState=active, Job=0".to_owned(), Running),
+    ] {
+        assert_eq!(shown(&format!("{failed}, {more}")).state(), state, "{more}");
+    }
+}
+
+#[test]
+fn a_clean_exit_is_told_from_a_stop_though_both_leave_the_unit_inactive() {
+    let quit = "ActiveState=inactive, Result=success, Restart=on-failure, ExecMainCode=1, \
+                ExecMainStatus=0, ExecMainStartTimestampMonotonic=1000000, \
+                ExecMainExitTimestampMonotonic=5000000, ActiveExitTimestampMonotonic=5000100";
+    for (more, state) in [
+        ("Restart=on-failure", Crashed),
+        ("Restart=no", Crashed),
+        ("ExecMainCode=2, ExecMainStatus=1", Crashed),
+        ("ExecMainStatus=75, SuccessExitStatus=75 143", Crashed),
+        ("ActiveExitTimestampMonotonic=4000000", Stopped),
+        ("Restart=always", Stopped),
+        ("ExecMainStatus=1", Stopped),
+        ("RemainAfterExit=yes", Stopped),
+        ("RestartPreventExitStatus=0", Stopped),
+        ("LoadState=masked", Stopped),
+        ("ExecMainCode=0, ExecMainExitTimestampMonotonic=0", Stopped),
+    ] {
+        assert_eq!(shown(&format!("{quit}, {more}")).state(), state, "{more}");
+    }
+}
+
+#[test]
+fn a_status_that_prevents_a_restart_is_a_fault_of_the_config_unless_it_was_a_shutdown() {
+    let failed = "ActiveState=failed, Result=exit-code, Restart=always, ExecMainCode=1, \
+                  ExecMainStatus=78, RestartPreventExitStatus=6 78 143 KILL, StartLimitBurst=5, \
+                  ExecMainStartTimestampMonotonic=1000000, \
+                  ExecMainExitTimestampMonotonic=5000000, ActiveExitTimestampMonotonic=5000100";
+    for (more, state) in [
+        ("Restart=always", Misconfigured),
+        ("Restart=no", Misconfigured),
+        ("NRestarts=9", Misconfigured),
+        ("ActiveState=inactive", Misconfigured),
+        ("ExecMainCode=2, ExecMainStatus=9", Misconfigured),
+        ("Restart=no, ExecMainCode=2, ExecMainStatus=6", Crashed),
+        ("Restart=no, ExecMainStatus=7", Crashed),
+        ("ExecMainStatus=143", Stopped),
+        ("ActiveExitTimestampMonotonic=4000000", Stopped),
     ] {
         assert_eq!(shown(&format!("{failed}, {more}")).state(), state, "{more}");
     }

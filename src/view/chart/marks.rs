@@ -1,8 +1,8 @@
 //! The things that happen at one moment. Each has a shape of its own, so colour only helps.
 
 use super::canvas::{Canvas, Ink, Spot};
-use crate::core::Time;
 use crate::core::words::count;
+use crate::core::{RestartRecord, Time, Verdict};
 use crate::store::Counts;
 use crate::view::History;
 
@@ -14,6 +14,7 @@ pub enum Mark {
     Miss,
     Void,
     Restart,
+    FailedRestart,
     Recycle,
     OtherStart,
 }
@@ -35,13 +36,14 @@ pub fn lanes(history: &History) -> Vec<Lane> {
     };
     let events =
         |mark, noun, times: Vec<Time>| Lane { mark, label: count(times.len(), noun), times };
-    let ours = |recycled| {
-        let restarts = history.restarts.iter().filter(|it| it.trigger.is_recycle() == recycled);
+    let ours = |mark| {
+        let restarts = history.restarts.iter().filter(|it| Mark::of(it) == mark);
         restarts.map(|it| it.started_at).collect()
     };
     let mut lanes = vec![
-        events(Mark::Restart, "restart", ours(false)),
-        events(Mark::Recycle, "recycle", ours(true)),
+        events(Mark::Restart, "restart", ours(Mark::Restart)),
+        events(Mark::FailedRestart, "failed restart", ours(Mark::FailedRestart)),
+        events(Mark::Recycle, "recycle", ours(Mark::Recycle)),
         events(Mark::OtherStart, "other start", history.starts.iter().map(|it| it.at).collect()),
         probes(Mark::Miss, "miss", |counts| counts.missed),
         probes(Mark::Void, "void", |counts| counts.void),
@@ -51,11 +53,19 @@ pub fn lanes(history: &History) -> Vec<Lane> {
 }
 
 impl Mark {
+    fn of(restart: &RestartRecord) -> Self {
+        match restart.result {
+            Verdict::Failed => Self::FailedRestart,
+            _ if restart.trigger.is_recycle() => Self::Recycle,
+            _ => Self::Restart,
+        }
+    }
+
     pub fn ink(self) -> Ink {
         match self {
             Self::Miss => Ink::Orange,
             Self::Void => Ink::Faint,
-            Self::Restart => Ink::Yellow,
+            Self::Restart | Self::FailedRestart => Ink::Yellow,
             Self::Recycle => Ink::Green,
             Self::OtherStart => Ink::Pink,
         }
@@ -73,6 +83,10 @@ impl Mark {
             Self::Void => (right.abs().max(down.abs()) - 7.0).abs() - 1.5,
             // A triangle that points down.
             Self::Restart => (right.abs() * 0.87 + down * 0.5 - 6.5).max(-down - 10.0),
+            // The same, hollow.
+            Self::FailedRestart => {
+                (right.abs() * 0.87 + down * 0.5 - 5.0).max(-down - 8.5).abs() - 1.5
+            }
             // A ring.
             Self::Recycle => (right.hypot(down) - 8.5).abs() - 2.2,
             // A diamond.

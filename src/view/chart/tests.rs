@@ -8,9 +8,9 @@ use super::axis::{Scale, time_ticks};
 use super::chart;
 use super::marks::lanes;
 use super::panels::panels;
-use crate::core::{DAY, HOUR, Outcome, Record, Time, Trigger};
+use crate::core::{DAY, HOUR, Outcome, Record, RestartRecord, Time, Trigger, Verdict};
 use crate::store::examples::*;
-use crate::view::History;
+use crate::view::{History, Week};
 
 /// Draws the chart, and returns what its legend and its panels' titles say.
 async fn draw(name: &str, records: Vec<Record>, range: Duration, now: Time) -> Vec<String> {
@@ -119,4 +119,17 @@ async fn no_line_joins_the_answers_on_either_side_of_an_outage() {
     let history = &History::read(&reader, &"ceo".into(), None, HOUR, minute(60)).unwrap();
     let chart = super::Chart { canvas: super::Canvas::new(0, 0).unwrap(), history };
     assert_eq!(chart.runs(&panels(history)[0]).count(), 2);
+}
+
+#[tokio::test]
+async fn restarts_that_failed_are_apart_in_the_chart_and_in_the_week() {
+    let results = [(1, Verdict::Failed), (2, Verdict::Failed), (3, Verdict::Helped)];
+    let records = results.map(|(id, result)| {
+        Record::Restart(RestartRecord { result, ..restart(id, minute(id * 10), Trigger::Failure) })
+    });
+    let said = draw("failed", records.to_vec(), HOUR, minute(60)).await;
+    assert_eq!(said[..2], ["1 restart", "2 failed restarts"]);
+    let (_state, reader) = stored(records.to_vec()).await;
+    let totals = Week::read(&reader, minute(60), Tz::UTC).unwrap().totals;
+    assert_eq!((totals.restarts, totals.failed_restarts), (1, 2));
 }

@@ -1,6 +1,7 @@
 //! The views as text. It always carries colours: `anstream` drops them when it is not a terminal.
 
 mod check;
+mod failures;
 mod history;
 mod incidents;
 mod status;
@@ -11,6 +12,7 @@ use chrono::Datelike;
 use chrono_tz::Tz;
 
 pub use self::check::check;
+pub use self::failures::failures;
 pub use self::history::history;
 pub use self::incidents::incidents;
 pub use self::status::{status, why};

@@ -89,6 +89,7 @@ fn remarks(bot: &BotStatus, clock: Clock) -> impl Iterator<Item = String> {
             format!("the {guard} guard's wait ends {}", clock.relative(until))
         }),
         lately(bot.restarts_24h, "restart"),
+        lately(bot.failed_restarts_24h, "failed restart"),
         lately(bot.other_starts_24h, "other start"),
         match bot.origin {
             Origin::File => None,

@@ -125,9 +125,14 @@ impl World {
         } else {
             (unit.stop_takes, RestartResult::Done)
         };
+        let fresh_fails = record.fresh && unit.fresh_fails;
         if result == RestartResult::Done {
-            self.restart_unit(index, record.fresh);
+            self.restart_unit(index, record.fresh && !fresh_fails);
         }
+        let result = match fresh_fails {
+            true => RestartResult::WithoutFresh { why: "exit 1".into(), restart: result.into() },
+            false => result,
+        };
         self.tell_later(takes, move |_| Event::Restarted { restart, result });
     }
 }

@@ -36,11 +36,16 @@ async fn a_command_runs_in_its_folder_without_a_shell_and_without_our_secrets() 
 }
 
 #[tokio::test]
-async fn a_failure_after_a_flood_gives_the_status_and_the_last_words() {
-    let script =
-        "yes | head -c 9000000; yes | head -c 900000 >&2; printf '\\033no such bot' >&2; exit 3";
-    let result = restart(&shell(Path::new("/"), script)).await;
-    assert_eq!(result, RestartResult::Failed("`sh` failed (exit 3): y no such bot".into()));
+async fn a_failure_after_a_flood_gives_the_status_and_a_known_cause_and_keeps_the_end_aside() {
+    let script = "yes | head -c 9000000; yes | head -c 900000 >&2; printf 'sk-hush: no such container' >&2; exit 3";
+    let (restarters, spec) = (restarters(), shell(Path::new("/"), script));
+    let told = "`sh` failed (exit 3, \"No such container\"): see `botcanary why ceo --output`";
+    assert_eq!(
+        restarters.restart(&spec, &restart_record()).await,
+        RestartResult::Failed(told.into())
+    );
+    let kept = &restarters.failures(&spec)[0].output;
+    assert!(kept.ends_with("sk-hush: no such container") && kept.len() < 17 << 10);
 }
 
 #[tokio::test]
@@ -85,8 +90,11 @@ async fn fresh_runs_first_only_when_asked_and_its_failure_does_not_cancel_the_re
     assert_eq!(restart(&spec).await, RestartResult::Done);
 
     let record = RestartRecord { fresh: true, ..restart_record() };
-    let told = "restarted, but `fresh` failed: `sh` failed (exit 1)";
-    assert_eq!(restarters().restart(&spec, &record).await, RestartResult::Uncertain(told.into()));
+    let (why, restart) = ("`sh` failed (exit 1)".into(), RestartResult::Done.into());
+    assert_eq!(
+        restarters().restart(&spec, &record).await,
+        RestartResult::WithoutFresh { why, restart }
+    );
     assert_eq!(fs::read_to_string(folder.path().join("log")).unwrap(), "restart\nfresh\nrestart\n");
 }
 

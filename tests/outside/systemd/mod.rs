@@ -3,6 +3,7 @@
 //! A boot is slow, so one test boots the guest with this very test binary on a disk, and there it
 //! runs the others, which are ignored everywhere else. `GUEST_FILTER=ssh` picks some of them.
 
+mod ending;
 mod guest;
 mod local;
 mod service;
