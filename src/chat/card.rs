@@ -100,7 +100,7 @@ fn strong(reason: &str) -> String {
 
 fn symptom(incident: &IncidentRecord) -> String {
     let misses = count(incident.misses as usize, "miss");
-    format!("{} ({misses})", text::capital(incident.cause.phrase()))
+    format!("{} ({misses})", text::capital(incident.phrase()))
 }
 
 /// Is it this bot alone? That is the first thing that a person wants to know.

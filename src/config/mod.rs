@@ -127,6 +127,7 @@ impl Config {
             hold: self.fleet.hold,
             spacing: self.fleet.spacing,
             ready_timeout: self.discord.ready_timeout,
+            timezone: self.timezone,
             mode,
         }
     }

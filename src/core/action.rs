@@ -114,6 +114,10 @@ worded! {
         /// Another canary uses our token.
         Twin = "twin",
         Unreliable = "unreliable",
+        /// It answers each probe only when the next one comes.
+        Behind = "behind",
+        /// A trouble that was paged for keeps coming and going.
+        Flapping = "flapping",
         Wedged = "wedged",
         Chatter = "chatter",
         Memory = "memory",

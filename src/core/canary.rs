@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use chrono_tz::Tz;
+
 use super::link::{Loss, Twin, nonce_tag};
 use super::memory::Kept;
 use super::pages::{Page, Pages, Trouble};
@@ -18,6 +20,7 @@ pub(super) struct Canary {
     pub now: Time,
     pub mode: Mode,
     pub ready_timeout: Duration,
+    pub timezone: Tz,
     /// Our own account, from the first session on.
     pub user: Option<UserId>,
     pub loss: Option<Loss>,
@@ -46,6 +49,8 @@ pub(super) enum News {
         since: Time,
     },
     IncidentEnded,
+    /// A bot that ran out of quota at this time answers again.
+    QuotaBack(Time),
     TrialEnded(Box<RestartRecord>),
 }
 
@@ -57,6 +62,7 @@ impl Canary {
             now,
             mode: settings.mode,
             ready_timeout: settings.ready_timeout,
+            timezone: settings.timezone,
             user: None,
             loss: Some(Loss { since: now, reason, announced: false }),
             twin: None,

@@ -1,6 +1,6 @@
 //! What a probe asks, and what a bot's words amount to.
 
-use super::{BotSettings, ErrorClass, UserId};
+use super::{BotSettings, ErrorClass, UserId, wording};
 
 /// No I, L, O, 0 or 1, which fonts and models confuse, and no vowels, which would spell words.
 const LETTERS: &[u8] = b"BCDFGHJKMNPQRSTVWXZ";
@@ -23,9 +23,28 @@ impl Code {
 
     /// In any letter case, and whatever markdown is in or around it.
     pub fn is_in(self, text: &str) -> bool {
-        let plain: Vec<u8> = text.bytes().filter(|byte| !b"*_~`|\\".contains(byte)).collect();
-        plain.windows(self.0.len()).any(|window| window.eq_ignore_ascii_case(&self.0))
+        holds(text, &self.0)
     }
+
+    /// With its dash or not, and with nothing beside it but mentions and punctuation.
+    fn is_all_of(self, text: &str) -> bool {
+        signs(text).eq(self.0)
+    }
+}
+
+fn holds(text: &str, part: &[u8]) -> bool {
+    let plain: Vec<u8> = text.bytes().filter(|byte| !b"*_~`|\\".contains(byte)).collect();
+    plain.windows(part.len()).any(|window| window.eq_ignore_ascii_case(part))
+}
+
+/// The letters and digits of `text` outside its mentions, in upper case.
+fn signs(text: &str) -> impl Iterator<Item = u8> {
+    let parts = text.split("<@").enumerate().map(|(index, part)| match part.split_once('>') {
+        Some((_, rest)) if index > 0 => rest,
+        _ => part,
+    });
+    let signs = parts.flat_map(str::chars).filter(|sign| sign.is_alphanumeric());
+    signs.map(|sign| u8::try_from(sign.to_ascii_uppercase()).unwrap_or_default())
 }
 
 /// What one message is, apart from any probe.
@@ -35,6 +54,17 @@ pub(super) enum Words {
     /// A framework's own notice or placeholder.
     Notice,
     Speech,
+}
+
+impl Words {
+    /// The class of the error that `text`, which these are, is or looks like.
+    pub fn error(self, text: &str) -> Option<ErrorClass> {
+        match self {
+            Self::Error(class) => Some(class),
+            Self::Notice => None,
+            Self::Speech => wording::error(text),
+        }
+    }
 }
 
 /// `text` with the mention at `{mention}`, or else in front.
@@ -66,14 +96,38 @@ impl BotSettings {
         classes.min_by_key(|class| *class == ErrorClass::Other).map_or(Words::Speech, Words::Error)
     }
 
-    /// Whether `text`, all that the bot has said so far, is the right answer.
-    pub(super) fn accepts(&self, code: Option<Code>, text: &str) -> bool {
-        let expected = self.expect.as_ref().filter(|_| !self.passive).is_none_or(|expect| {
-            // A probe that says "answer pong" matches `expect = "pong"` itself.
-            let echo = [&*self.message, &self.probe_text(code)].contains(&text.trim());
-            expect.is_match(text) && !echo
-        });
-        expected && code.is_none_or(|code| code.is_in(text))
+    /// Whether any reply will do, as for a bot without a model.
+    pub(super) fn takes_any_reply(&self) -> bool {
+        !self.passive && !self.asks_for_code() && self.expect.is_none()
+    }
+
+    /// Whether `pieces`, all that the bot has said in one place, are the right answer.
+    pub(super) fn accepts(&self, code: Option<Code>, pieces: &[&str]) -> bool {
+        let Some(last) = pieces.last() else { return false };
+        let is_expected = |text: &str| {
+            self.expect.as_ref().filter(|_| !self.passive).is_none_or(|expect| {
+                // A probe that says "answer pong" matches `expect = "pong"` itself.
+                let echo = [&*self.message, &self.probe_text(code)].contains(&text.trim());
+                expect.is_match(text) && !echo
+            })
+        };
+        let is_right = |text: &str| code.is_none_or(|code| code.is_in(text)) && is_expected(text);
+        // Small models keep the dash. They have still picked the code out of the probe.
+        let is_bare = |text: &str| {
+            code.is_some_and(|it| it.is_all_of(text) && !it.is_all_of(&self.probe_text(code)))
+        };
+        is_right(last) || is_right(&pieces.join("\n")) || {
+            let whole = pieces.concat();
+            is_right(&whole) || is_bare(&whole) && is_expected(&whole)
+        }
+    }
+
+    /// Whether `text` holds the probe, or half of its code.
+    pub(super) fn is_drawn_on(&self, code: Option<Code>, text: &str) -> bool {
+        match code {
+            Some(Code(code)) => code.chunks(3).any(|half| holds(text, half)),
+            None => text.contains(self.message.replace("{mention}", "").trim()),
+        }
     }
 }
 

@@ -14,6 +14,7 @@ use super::{BotName, BotSettings, Core, Purpose, ServiceName, Settings, Verdict}
 impl Core {
     pub(super) fn adopt(&mut self, settings: &Settings) {
         (self.canary.mode, self.canary.ready_timeout) = (settings.mode, settings.ready_timeout);
+        self.canary.timezone = settings.timezone;
         (self.fleet.first_hold, self.fleet.spacing) = (settings.hold, settings.spacing);
         let (mut old_bots, mut old_services) = (BTreeMap::new(), BTreeMap::new());
         for mut service in std::mem::take(&mut self.fleet.services) {
@@ -90,6 +91,7 @@ impl Core {
         for bot in bots.filter(|bot| bot.plan.scheduled.is_none()) {
             let first = now + delays.next().unwrap_or_default();
             bot.plan.start(&bot.settings, now, first);
+            bot.resume_run(first, &self.canary);
             if bot.incident().is_some() {
                 bot.plan.add(first, Purpose::Recheck);
             }
@@ -131,7 +133,7 @@ impl Core {
         let store_fails = self.canary.store_fault.is_some();
         let has_bot = |name: &BotName| fleet.bots().any(|(_, bot)| bot.name() == name);
         self.canary.pages.retain(|trouble| match trouble {
-            Trouble::Voids(name) | Trouble::Chatter(name) => has_bot(name),
+            Trouble::Voids(name) | Trouble::Chatter(name) | Trouble::Behind(name) => has_bot(name),
             Trouble::Restarts(name)
             | Trouble::Recycle(name)
             | Trouble::CrashLoop(name)

@@ -4,15 +4,18 @@ use super::bot::Bot;
 use super::guard::{Case, Objection};
 use super::pages::Trouble;
 use super::words::count;
-use super::{Activity, Core, GuardName, Time, Trigger};
+use super::{Activity, Cause, Core, ErrorClass, GuardName, Time, Trigger};
 
 impl Bot {
     /// The case against it, as a sentence.
     pub(super) fn evidence(&self) -> String {
         let noun = if self.settings.passive { "mention" } else { "probe" };
-        let cause = self.incident().map(|incident| format!(": {}", incident.record.cause.phrase()));
+        let cause = self.incident().map(|incident| format!(": {}", incident.record.phrase()));
+        let is_stale = self.incident().is_some_and(|it| it.record.cause == Cause::Quota)
+            && self.memory.quota.due().is_some();
+        let stale = if is_stale { ", though that should be over by now" } else { "" };
         format!(
-            "{} missed {} in a row{}.",
+            "{} missed {} in a row{}{stale}.",
             self.name(),
             count(self.run.length as usize, noun),
             cause.unwrap_or_default()
@@ -50,12 +53,16 @@ impl Core {
             if canary.loss.is_none() && canary.reached(due) && service.inspected_since(due, canary)
             {
                 let report = service.supervision.report.clone();
+                let written = service.supervision.report_written;
                 let bot = &mut service.touch().bots[index];
                 bot.ask_at = None;
                 if let (Some(incident), Some(report)) = (bot.incident_mut(), report)
                     && let Activity::Failing(class) = report.activity
                 {
                     incident.explain(class.into(), report.detail.as_deref());
+                    if let (ErrorClass::Quota, Some(detail)) = (class, &report.detail) {
+                        bot.memory.quota.note(detail, written, canary);
+                    }
                 }
                 if let Some(incident) = bot.incident().map(|incident| incident.record.id) {
                     service.settle_doubt(incident, canary);
@@ -105,11 +112,12 @@ impl Core {
             Some(until) => bot.await_deadline(until),
             None => {}
         }
-        let Some(incident) = bot.incident_mut() else { return };
+        let memory = &mut *bot.memory;
+        let Some(incident) = &mut memory.incident else { return };
         incident.hold(guard, objection.reason, objection.until);
-        if let Some(mut page) = objection.page {
+        if let Some(mut page) = objection.page.and_then(|it| memory.flap.damp(*it, incident, now)) {
             page.alert.incident = Some(incident.record.id);
-            self.canary.page(Trouble::Incident(incident.record.id), *page);
+            self.canary.page(Trouble::Incident(incident.record.id), page);
         }
     }
 

@@ -196,6 +196,7 @@ impl Core {
                 }
                 News::IncidentEnded if fleet.trial().is_none() => fleet.review_hold(canary),
                 News::IncidentEnded => {}
+                News::QuotaBack(since) => fleet.quota_is_back(since, canary.now),
                 News::TrialEnded(trial) => fleet.judge_trial(&trial, canary),
             }
         }

@@ -157,6 +157,16 @@ impl Fleet {
         }
     }
 
+    pub fn quota_is_back(&mut self, since: Time, now: Time) {
+        for service in &mut self.services {
+            for index in 0..service.bots.len() {
+                if service.bots[index].sibling_served(since, now) {
+                    service.touch();
+                }
+            }
+        }
+    }
+
     pub fn trial(&self) -> Option<&Service> {
         self.services.iter().find(|service| {
             service

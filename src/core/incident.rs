@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::canary::{Canary, News};
 use super::link::Jump;
 use super::pages::Trouble;
+use super::shape::Shape;
 use super::{BotSettings, Cause, GuardName, IncidentRecord, MessageRef, Phase, Record, Time};
 
 /// The most missed mentions that an incident links to.
@@ -27,6 +28,9 @@ pub(super) struct Incident {
     /// Whether an answer now would be thanks to a restart of ours.
     #[serde(default)]
     pub just_restarted: bool,
+    /// The canned replies that it gave before a restart.
+    #[serde(default)]
+    pub restarted_for: Vec<Shape>,
     /// The clock's jumps since it opened. The record keeps what the clock said.
     #[serde(default)]
     jumped: Jump,
@@ -57,6 +61,7 @@ impl Incident {
             looks_busy: false,
             served: None,
             just_restarted: false,
+            restarted_for: Vec::new(),
             jumped: Jump::default(),
         }
     }
@@ -88,7 +93,7 @@ impl Incident {
     /// Some frameworks name the cause once and then only say that something went wrong, so a vague
     /// error replaces no specific one.
     pub fn explain(&mut self, cause: Cause, quote: Option<&str>) {
-        let specific = self.record.cause.is_spoken() && self.record.cause != Cause::Wrong;
+        let specific = self.record.cause.is_error();
         if !(cause == Cause::Other && specific && self.record.quote.is_some()) {
             self.record.cause = cause;
             self.record.quote = quote.map(str::to_owned);
@@ -118,6 +123,9 @@ impl Incident {
     }
 
     pub fn answered(self, canary: &mut Canary) {
+        if self.record.cause == Cause::Quota {
+            canary.news.push(News::QuotaBack(self.began()));
+        }
         if self.just_restarted {
             self.end(Phase::Rescued, "It answered after its restart.", canary);
         } else {

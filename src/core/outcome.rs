@@ -8,11 +8,11 @@ worded! {
         Answered = "answered",
         /// The right answer after `timeout`, with no restart between.
         Late = "late",
-        /// Text that the preset knows as an error.
+        /// Text that the preset knows as an error, or a canned reply about a limit or a login.
         Error = "error",
         /// Speech that was neither the answer, nor a known error or notice.
         Wrong = "wrong",
-        /// Typing, a reaction or a placeholder, then nothing.
+        /// Typing, a reaction, a placeholder or a canned reply, then nothing.
         Silent = "silent",
         /// Nothing at all.
         Deaf = "deaf",
@@ -68,6 +68,18 @@ impl Cause {
             Self::Auth => "its login is not accepted",
             Self::Other => "it answers with an error",
         }
+    }
+
+    /// Silence with a quote is a canned reply.
+    pub(super) fn phrase_with(self, quote: Option<&str>) -> &'static str {
+        match (self, quote) {
+            (Self::Silent, Some(_)) => "the same canned reply each time",
+            _ => self.phrase(),
+        }
+    }
+
+    pub fn is_error(self) -> bool {
+        self.is_spoken() && self != Self::Wrong
     }
 
     /// Whether the bot said something, rather than nothing.

@@ -11,6 +11,9 @@ use super::{Alert, AlertKind, BotName, IncidentId, Level, ServiceName, Time};
 /// An older page covers no newcomer: a bot that has been broken for a week must not hide the next.
 const SHARED_FOR: Duration = Duration::from_hours(6);
 
+/// The topic of the page about an agent that waits for a person.
+pub(super) const WAITING: &str = "waiting";
+
 /// The trouble on whose behalf a page is sent.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -18,6 +21,7 @@ pub(super) enum Trouble {
     Incident(IncidentId),
     Voids(BotName),
     Chatter(BotName),
+    Behind(BotName),
     /// Restarts that fail, or do not help.
     Restarts(ServiceName),
     Recycle(ServiceName),
@@ -33,6 +37,12 @@ pub(super) struct Page {
     /// What tells its cause from others of its kind: an error class, a host, a service.
     pub topic: String,
     pub alert: Alert,
+}
+
+impl Page {
+    pub fn key(&self) -> String {
+        format!("{} {}", self.alert.kind, self.topic)
+    }
 }
 
 impl Alert {
@@ -82,7 +92,7 @@ struct Sent {
 impl Pages {
     /// Whether `page` is news. Either way, `trouble` counts as paged from now on.
     pub fn admit(&mut self, trouble: Trouble, page: &Page, now: Time) -> bool {
-        let key = format!("{} {}", page.alert.kind, page.topic);
+        let key = page.key();
         let sent =
             self.0.entry(key).or_insert(Sent { at: now, sent_for: None, covers: BTreeSet::new() });
         let covered = !sent.covers.is_empty() && now.since(sent.at) < SHARED_FOR;

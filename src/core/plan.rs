@@ -97,7 +97,7 @@ impl Plan {
     /// Like [`Self::add`], but at most once in each gap of the schedule.
     pub fn add_sparingly(&mut self, bot: &BotSettings, at: Time, purpose: Purpose) {
         let last =
-            if purpose == Purpose::Mention { self.last_for_mention } else { self.last_recheck };
+            if purpose == Purpose::Recheck { self.last_recheck } else { self.last_for_mention };
         self.add(last.map_or(at, |last| at.max(last + bot.schedule.gap())), purpose);
     }
 
@@ -117,10 +117,12 @@ impl Plan {
 
     /// A probe went out, so the schedule counts from it.
     pub fn sent(&mut self, bot: &BotSettings, purpose: Purpose, now: Time) {
-        match purpose {
-            Purpose::Recheck => self.last_recheck = Some(now),
-            Purpose::Mention => self.last_for_mention = Some(now),
-            _ => {}
+        if purpose == Purpose::Recheck {
+            self.last_recheck = Some(now);
+        }
+        // An agent that talks of errors all day is probed on schedule, and no more.
+        if purpose == Purpose::Mention || matches!(self.extra, Some((_, Purpose::Symptom))) {
+            self.last_for_mention = Some(now);
         }
         if !matches!(purpose, Purpose::Scheduled | Purpose::Manual) {
             self.spent = (day(now), self.spent_today(now).saturating_add(1));

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use super::challenge::{Code, Words};
+use super::transcript::{Heard, Transcript};
 use super::words::excerpt;
 use super::{
     BotSettings, ChannelId, ErrorClass, Message, MessageId, MessageRef, Outcome, ProbeId,
     ProbeRecord, Purpose, Receipt, Time, millis,
 };
 
-/// The most messages, echoes or reactions that one probe keeps. The oldest give way.
+/// The most echoes or reactions that one probe keeps. The oldest give way.
 const MOST_KEPT: usize = 16;
 /// How much of an error or a wrong answer is recorded.
 const QUOTE_LENGTH: usize = 200;
@@ -27,7 +28,7 @@ pub(super) struct Probe {
     pub doubt: Option<String>,
     echoes: Vec<MessageId>,
     receipts: Vec<(Receipt, Time)>,
-    heard: Vec<Heard>,
+    heard: Transcript,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,15 +43,6 @@ pub(super) enum Stage {
         message: MessageId,
         since: Time,
     },
-}
-
-#[derive(Debug)]
-struct Heard {
-    id: MessageId,
-    channel: ChannelId,
-    written: Time,
-    words: Words,
-    text: String,
 }
 
 fn keep<T>(list: &mut Vec<T>, item: T) {
@@ -77,7 +69,7 @@ impl Probe {
             doubt: None,
             echoes: Vec::new(),
             receipts: Vec::new(),
-            heard: Vec::new(),
+            heard: Transcript::default(),
         }
     }
 
@@ -115,30 +107,22 @@ impl Probe {
     }
 
     pub fn hear(&mut self, message: &Message, words: Words) {
-        let heard = Heard {
-            id: message.id,
-            channel: message.channel,
-            written: message.written(),
-            words,
-            text: message.text.clone(),
-        };
-        match self.heard.iter_mut().find(|earlier| earlier.id == message.id) {
-            Some(earlier) if earlier.written <= heard.written => *earlier = heard,
-            Some(_) => {}
-            None => keep(&mut self.heard, heard),
+        // A passive bot's other conversations are no answer. Any other is heard only where probed.
+        if self.purpose != Purpose::Passive || self.is_here(message.channel) {
+            self.heard.add(message, words);
         }
-        self.heard.sort_by_key(|heard| heard.id);
     }
 
     fn is_here(&self, channel: ChannelId) -> bool {
-        channel == self.channel || self.posted().is_some_and(|(id, _)| id.thread() == channel)
+        channel == self.channel
+            || self.posted().is_some_and(|(id, _)| id.thread() == channel)
+            || self.heard.opened(channel)
     }
 
     /// What the bot wrote in response. An older message counts only if it is edited to hold the code.
-    fn responses(&self) -> impl Iterator<Item = &Heard> {
+    pub fn responses(&self) -> impl Iterator<Item = &Heard> {
         self.heard.iter().filter(|heard| {
-            let after = self.posted().is_some_and(|(message, _)| heard.id > message);
-            self.is_here(heard.channel) && (after || self.has_code(heard))
+            self.posted().is_some_and(|(message, _)| heard.id > message) || self.has_code(heard)
         })
     }
 
@@ -149,15 +133,12 @@ impl Probe {
     /// How long the right answer took, if it has come. It may be spread over several messages.
     pub fn latency(&self, bot: &BotSettings) -> Option<Duration> {
         let (message, _) = self.posted()?;
-        let mut parts = Vec::new();
-        for heard in self.responses().filter(|h| h.words == Words::Speech || self.has_code(h)) {
-            parts.push(heard.text.as_str());
-            let texts = [heard.text.clone(), parts.join("\n"), parts.concat()];
-            if texts.iter().any(|text| bot.accepts(self.code, text)) {
-                return Some(heard.written.since(message.created()));
-            }
-        }
-        None
+        let completes = |heard: &&Heard| {
+            self.has_code(heard) && bot.accepts(self.code, &[&heard.text])
+                || heard.words == Words::Speech
+                    && bot.accepts(self.code, &self.heard.pieces(heard.channel, message, heard.id))
+        };
+        self.responses().find(completes).map(|heard| heard.written.since(message.created()))
     }
 
     fn first_receipt(&self) -> Option<Duration> {

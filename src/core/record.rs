@@ -70,6 +70,11 @@ impl ProbeRecord {
             Outcome::Deaf => Some(Cause::Deaf),
         }
     }
+
+    /// What was seen, if it missed.
+    pub fn phrase(&self) -> Option<&'static str> {
+        self.cause().map(|cause| cause.phrase_with(self.detail.as_deref()))
+    }
 }
 
 worded! {
@@ -80,6 +85,8 @@ worded! {
         Retry = "retry",
         /// A person's mention went unanswered.
         Mention = "mention",
+        /// It wrote what looks like an error, outside its probe channel.
+        Symptom = "symptom",
         /// Another service is failing: is this one too?
         Witness = "witness",
         /// The canary was cut off or asleep, or a pause ended, or the service changed.
@@ -121,6 +128,13 @@ pub struct IncidentRecord {
     pub restarts: Vec<RestartId>,
     /// People's mentions that got no answer.
     pub missed_mentions: Vec<MessageRef>,
+}
+
+impl IncidentRecord {
+    /// What was seen, to follow the bot's name and a colon.
+    pub fn phrase(&self) -> &'static str {
+        self.cause.phrase_with(self.quote.as_deref())
+    }
 }
 
 worded! {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono_tz::Tz;
 use regex::{Regex, RegexSet};
 
 use super::words::worded;
@@ -19,6 +20,8 @@ pub struct Settings {
     pub spacing: Duration,
     /// `discord.ready_timeout`.
     pub ready_timeout: Duration,
+    /// Whose clock a bot is taken to mean when it names a time of day.
+    pub timezone: Tz,
     pub mode: Mode,
 }
 

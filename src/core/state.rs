@@ -130,8 +130,8 @@ impl Case<'_> {
             return (State::Starting, reason);
         }
         if !bot.is_proven() {
-            let reason = match bot.last().and_then(|last| last.record.cause()) {
-                Some(cause) => format!("has never answered: {}", cause.phrase()),
+            let reason = match bot.last().and_then(|last| last.record.phrase()) {
+                Some(phrase) => format!("has never answered: {phrase}"),
                 None if bot.settings.passive => {
                     "has not been seen to answer a person yet".to_owned()
                 }
@@ -147,7 +147,7 @@ impl Case<'_> {
                 _ => State::Zombie,
             };
             let misses = count(record.misses as usize, "miss");
-            return (state, format!("{} ({misses}). {}", record.cause.phrase(), record.reason));
+            return (state, format!("{} ({misses}). {}", record.phrase(), record.reason));
         }
         if service.working_until(now).is_some() {
             let since =
@@ -203,16 +203,16 @@ impl Case<'_> {
             .plan
             .scheduled
             .is_some_and(|at| bot.open.is_none() && self.now > at + settings.timeout);
-        match (bot.current_answer(), bot.last().and_then(|last| last.record.cause())) {
+        match (bot.current_answer(), bot.last().and_then(|last| last.record.phrase())) {
             (Some(_), _) if overdue => (State::Unknown, "its probe is overdue".to_owned()),
             (Some(answer), _) if answer.latency > settings.slow => (
                 State::Slow,
                 format!("answered in {}; slow is {}", span(answer.latency), span(settings.slow)),
             ),
             (Some(answer), _) => (State::Healthy, format!("answered in {}", span(answer.latency))),
-            (None, Some(cause)) if bot.run.length > 0 => (
+            (None, Some(phrase)) if bot.run.length > 0 => (
                 State::Suspect,
-                format!("{} (miss {} of {})", cause.phrase(), bot.run.length, settings.failures),
+                format!("{phrase} (miss {} of {})", bot.run.length, settings.failures),
             ),
             (None, _) if settings.passive => {
                 (State::Unknown, "waiting for somebody to mention it".to_owned())

@@ -1,11 +1,12 @@
 //! What a bot's everyday conversations show: who is waiting, and when it last did real work.
 //!
-//! Only times and ids are kept, never text.
+//! Only times, ids and shapes are kept, never text.
 
 use std::time::Duration;
 
 use super::link::Jump;
-use super::{ChannelId, Message, MessageRef, Time, UserId};
+use super::shape::Shape;
+use super::{ChannelId, Message, MessageId, MessageRef, Time, UserId};
 
 /// The most mentions that are tracked for one bot. The oldest that counts for nothing gives way.
 const MOST_MENTIONS: usize = 32;
@@ -13,6 +14,10 @@ const MOST_MENTIONS: usize = 32;
 #[derive(Debug, Default)]
 pub(super) struct Traffic {
     pub last_output: Option<Time>,
+    /// The last that did not look like an error.
+    pub last_calm: Option<Time>,
+    /// The last output's shape, and when the last of another shape came.
+    last_shape: Option<(Shape, Option<Time>)>,
     /// By Discord's clock: it tells a repeated event from new work.
     last_written: Time,
     /// When a person wrote the latest mention that got an answer.
@@ -33,6 +38,17 @@ pub(super) struct Waiting {
     /// Whether leaving it unanswered tells against its channel.
     counts: bool,
     fate: Fate,
+    /// The bot's first message after it, and its shape if it looks like an error.
+    reply: Option<MessageId>,
+    error: Option<Shape>,
+}
+
+/// One message of the bot's, without its text.
+#[derive(Clone, Copy)]
+pub(super) struct Output {
+    pub shape: Shape,
+    /// Whether it looks like an error. Then it shows that the bot works, but not that it is well.
+    pub is_error: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,18 +83,32 @@ impl Traffic {
             familiar,
             counts: familiar && !self.mentions.iter().any(is_open_here),
             fate: Fate::Open,
+            reply: None,
+            error: None,
         });
         true
     }
 
     /// Notes real output. Returns the mention that it answers, if there is no doubt whose it is: a
     /// stranger must not become familiar by writing while the bot talks to somebody else.
-    pub fn output(&mut self, message: &Message, timeout: Duration, now: Time) -> Option<Waiting> {
+    pub fn output(
+        &mut self,
+        message: &Message,
+        Output { shape, is_error }: Output,
+        timeout: Duration,
+        now: Time,
+    ) -> Option<Waiting> {
         if message.written() > self.last_written {
+            let same = self.last_shape.filter(|(last, _)| *last == shape);
+            self.last_shape = same.or(Some((shape, self.last_output)));
+            self.last_calm = if is_error { self.last_calm } else { Some(now) };
             (self.last_written, self.last_output) = (message.written(), Some(now));
         }
         self.wedged.retain(|channel| *channel != message.channel);
-        self.mentions.retain(|m| m.fate != Fate::Answered || now.since(m.at) <= timeout);
+        self.mentions.retain(|m| {
+            let may_repeat = m.error.is_some() && (is_error || !m.is_near(message));
+            m.fate != Fate::Answered || now.since(m.at) <= timeout || may_repeat
+        });
 
         let precedes = |m: &Waiting| m.is_near(message) && m.place.message < message.id;
         let recent = || self.mentions.iter().filter(|m| precedes(m) && m.fate != Fate::Overdue);
@@ -90,12 +120,48 @@ impl Traffic {
         });
         let served = served.copied();
         for mention in self.mentions.iter_mut().filter(|m| precedes(m)) {
-            if mention.person.is_some() && mention.fate == Fate::Open {
+            if mention.person.is_some() && mention.fate == Fate::Open && !is_error {
                 self.last_served = self.last_served.max(Some(mention.at));
             }
+            mention.reply.get_or_insert(message.id);
+            mention.error.take_if(|_| !is_error);
             (mention.fate, mention.counts) = (Fate::Answered, false);
         }
         served
+    }
+
+    /// Notes what looks like an error. Returns the mention that it is the first reply to. If an
+    /// earlier one got the same, then that one had no answer after all.
+    pub fn erred(&mut self, message: &Message, shape: Shape) -> Option<Waiting> {
+        let precedes = |m: &&mut Waiting| m.is_near(message) && m.place.message < message.id;
+        let mention = self.mentions.iter_mut().rfind(precedes)?;
+        if *mention.reply.get_or_insert(message.id) != message.id {
+            return None;
+        }
+        mention.error = Some(shape);
+        let mention = *mention;
+        if self.repeats(shape) {
+            let fobbed_off = |m: &&mut Waiting| m.error == Some(shape) && m.fate == Fate::Answered;
+            for earlier in self.mentions.iter_mut().filter(fobbed_off) {
+                (earlier.fate, earlier.counts) = (Fate::Overdue, earlier.familiar);
+            }
+        }
+        Some(mention)
+    }
+
+    /// Whether different mentions have got an error of this shape.
+    pub fn repeats(&self, shape: Shape) -> bool {
+        self.mentions.iter().filter(|m| m.error == Some(shape)).count() > 1
+    }
+
+    /// Text of this shape has turned out to be no work. Returns whether the last output had it.
+    pub fn disown(&mut self, shape: Shape) -> bool {
+        let Some((_, before)) = self.last_shape.take_if(|(last, _)| *last == shape) else {
+            return false;
+        };
+        (self.last_output, self.last_calm) = (before, self.last_calm.min(before));
+        self.last_served = self.last_served.min(before);
+        true
     }
 
     /// The oldest mention whose `timeout` is still running.
@@ -134,6 +200,8 @@ impl Traffic {
 
     pub fn shift(&mut self, jump: Jump) {
         jump.carry(self.last_output.iter_mut().chain(&mut self.last_served));
+        let before = self.last_shape.iter_mut().flat_map(|(_, before)| before);
+        jump.carry(before.chain(&mut self.last_calm));
         jump.carry(self.mentions.iter_mut().map(|mention| &mut mention.at));
     }
 }

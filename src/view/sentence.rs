@@ -12,8 +12,8 @@ pub fn line(text: &str) -> String {
 /// What came of a probe, to follow the bot's name.
 pub fn outcome(probe: &ProbeRecord) -> String {
     let latency = millis(probe.latency_ms.unwrap_or(0));
-    match (probe.outcome, probe.cause()) {
-        (outcome, Some(cause)) => format!("missed ({outcome}): {}", cause.phrase()),
+    match (probe.outcome, probe.phrase()) {
+        (outcome, Some(phrase)) => format!("missed ({outcome}): {phrase}"),
         (Outcome::Void, _) => {
             format!("void: {}", line(probe.detail.as_deref().unwrap_or_default()))
         }

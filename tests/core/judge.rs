@@ -24,7 +24,9 @@ impl Scene {
     }
 
     fn say_in(&mut self, channel: ChannelId, text: &str) -> Message {
-        let (bot, text) = (self.world.agent("ceo").user, text.replace("CODE", &self.code));
+        let dashed = format!("{}-{}", &self.code[..3], &self.code[3..]);
+        let text = text.replace("CODE", &self.code).replace("DASHED", &dashed);
+        let bot = self.world.agent("ceo").user;
         let message = self.world.post(bot, channel, &text, None, None);
         self.world.pass("1s");
         message
@@ -87,6 +89,46 @@ fn an_answer_counts_in_the_probes_thread_but_in_no_other_channel() {
     let mut scene = Scene::new("");
     scene.say_in(GENERAL, "CODE");
     assert_eq!(scene.outcome(), Outcome::Deaf);
+}
+
+#[test]
+fn an_answer_or_an_error_counts_in_a_thread_on_a_message_of_the_bots_own() {
+    for (text, outcome) in
+        [("CODE", Outcome::Answered), ("DASHED", Outcome::Answered), (AUTH, Outcome::Error)]
+    {
+        let mut scene = Scene::new("");
+        let opener = scene.say("I will answer in a thread.");
+        scene.say_in(opener.id.thread(), text);
+        assert_eq!(scene.outcome(), outcome, "{text}");
+    }
+}
+
+#[test]
+fn the_code_with_its_dash_counts_if_it_is_all_that_was_said_and_no_echo() {
+    for (file, pieces, outcome) in [
+        ("", &["DASHED"][..], Outcome::Answered),
+        ("", &["<@100000000000000001> **DASHED**."], Outcome::Answered),
+        ("", &["You wrote DASHED"], Outcome::Wrong),
+        ("", &["Health check: reply with the code", "DASHED"], Outcome::Wrong),
+        ("message = '{code}'", &["DASHED"], Outcome::Wrong),
+    ] {
+        let mut scene = Scene::new(file);
+        pieces.iter().for_each(|piece| _ = scene.say(piece));
+        assert_eq!(scene.outcome(), outcome, "{pieces:?}");
+    }
+}
+
+#[test]
+fn an_answer_in_pieces_is_late_wherever_the_timeout_cuts_it() {
+    for (before, between) in [("2m 5s", "1s"), ("1m 50s", "15s"), ("3m", "1s")] {
+        let mut scene = Scene::new("");
+        let code = scene.code.clone();
+        scene.world.pass(before);
+        scene.say(&format!("It is {}", &code[..3]));
+        scene.world.pass(between);
+        scene.say(&code[3..]);
+        assert_eq!(scene.first().outcome, Outcome::Late, "{before}");
+    }
 }
 
 #[test]

@@ -5,8 +5,8 @@ use crate::story::*;
 #[test]
 fn the_same_cause_pages_again_once_it_has_been_over() {
     let mut world = zombie(UNIT, Says(QUOTA));
-    for condition in [Healthy, Says(QUOTA), Healthy] {
-        world.pass("50m");
+    for (length, condition) in [("50m", Healthy), ("7h", Says(QUOTA)), ("50m", Healthy)] {
+        world.pass(length);
         world.turns("ceo", condition);
     }
     assert_eq!(world.page_kinds(), [AlertKind::Cause; 2]);

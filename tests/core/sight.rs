@@ -60,8 +60,10 @@ fn probes_without_an_echo_are_void_go_back_to_their_schedule_and_page_once() {
     let mut world = World::fleet(3, UNIT);
     world.discord.lost = 1.0;
     world.all_turn(Deaf, Cure::Restart);
-    world.pass("5h");
-    assert_eq!(world.outcomes("bot0")[1..], [Outcome::Void; 9]);
+    world.pass("2h");
+    let before = world.probes("bot0").len();
+    world.pass("3h");
+    assert_eq!(world.outcomes("bot0")[before..], [Outcome::Void; 6]);
     assert_eq!((world.verdicts(), world.page_kinds()), (vec![], vec![AlertKind::Voids]));
     assert!(world.pages()[0].text.contains("never came back over the gateway"));
     assert_eq!(world.state("bot0"), State::Unknown);

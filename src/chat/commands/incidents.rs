@@ -56,7 +56,7 @@ fn entry(Incident { record, down, restarts, deeds }: &Incident) -> String {
     let mut lines = vec![
         format!("\n{mark} **{}** · down {}{so_far}", name(&record.bot), span(*down)),
         format!("{} · incident {}", date(record.started_at), record.id),
-        format!("{}. {}", text::capital(record.cause.phrase()), plain(&record.reason, 100)),
+        format!("{}. {}", text::capital(record.phrase()), plain(&record.reason, 100)),
     ];
     let earlier = restarts.len().saturating_sub(3);
     lines.extend((earlier > 0).then(|| format!("- {}", count(earlier, "earlier restart"))));

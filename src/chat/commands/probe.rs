@@ -36,8 +36,8 @@ pub async fn send(
 }
 
 pub fn report(probe: &ProbeRecord, guild: GuildId) -> Draft {
-    let (tone, explanation) = match (probe.outcome, probe.cause()) {
-        (_, Some(cause)) => (Tone::Bad, text::capital(cause.phrase())),
+    let (tone, explanation) = match (probe.outcome, probe.phrase()) {
+        (_, Some(phrase)) => (Tone::Bad, text::capital(phrase)),
         (Outcome::Void, _) => (Tone::Neutral, "The canary cannot vouch for this probe".to_owned()),
         _ => (Tone::Good, String::new()),
     };

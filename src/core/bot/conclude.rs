@@ -32,7 +32,7 @@ impl Bot {
         messages.sort_by_key(|message| message.id);
         let (id, user) = (self.open.as_ref().map(|probe| probe.id), self.settings.user);
         for message in messages.iter().filter(|message| message.author == user) {
-            self.weigh(message, self.settings.read(&message.text), canary);
+            self.weigh(message, self.read(message), canary);
         }
         let Some(probe) = self.open.as_ref().filter(|probe| Some(probe.id) == id) else { return };
 
@@ -59,7 +59,10 @@ impl Bot {
     pub fn conclude(&mut self, void: Option<String>, canary: &mut Canary) {
         let Some(record) = self.close(void, canary) else { return };
         match record.cause() {
-            None if record.outcome.is_answer() => self.answered(&record, canary),
+            None if record.outcome.is_answer() => {
+                self.answered_in_time(canary);
+                self.answered(&record, canary);
+            }
             _ if !canary.draws_conclusions() => {}
             // Starts that come often enough to hide anything page as a crash loop.
             None if record.detail.as_deref() == Some(RESTARTED) => {}
@@ -80,7 +83,8 @@ impl Bot {
     /// Closes the open probe and records it, with no consequences.
     pub fn close(&mut self, void: Option<String>, canary: &mut Canary) -> Option<ProbeRecord> {
         let probe = self.open.take()?;
-        let record = probe.judge(&self.settings, void);
+        let mut record = probe.judge(&self.settings, void);
+        let shape = self.recognise(&probe, &mut record, canary);
         canary.save(Record::Probe(record.clone()));
         for request in self.requests.drain(..) {
             canary.reply(request, Reply::Probed(Box::new(record.clone())));
@@ -92,6 +96,7 @@ impl Bot {
         self.past.push_back(Past {
             record: record.clone(),
             code: probe.code,
+            shape,
             sent_at: record.sent_at,
             ended_at: canary.now,
             outdated: false,
@@ -106,10 +111,11 @@ impl Bot {
         self.answer =
             Some(RightAnswer { sent_at: record.sent_at, at: canary.now, latency, current: true });
         self.memory.proven = Some((self.settings.user, self.settings.channel));
+        (self.memory.replies, self.memory.quota, self.said) = Default::default();
+        self.forget_misses();
         if !canary.draws_conclusions() {
             return;
         }
-        self.forget_misses();
         self.plan.extra.take_if(|(_, purpose)| !matches!(purpose, Purpose::Manual | Purpose::Idle));
         self.forget_voids(canary);
         // The first answer after a start includes the start, and a late one includes a task.
@@ -119,6 +125,7 @@ impl Bot {
         if let Some(mut incident) = self.memory.incident.take() {
             self.link_missed_mentions(&mut incident, canary.now);
             self.traffic.excuse();
+            self.memory.flap.recovered(&incident, canary.now);
             incident.answered(canary);
         }
         self.warn_if_unreliable(canary);
@@ -134,20 +141,23 @@ impl Bot {
         if let Some(until) = self.rests_until(canary.now) {
             return self.rest(until);
         }
-        let (miss, run) =
-            (Miss { probe: record.id, sent_at: record.sent_at, cause }, &mut self.run);
-        if run.latest.len() >= self.settings.failures as usize && !run.latest.is_empty() {
-            run.latest.remove(0);
+        let is_first = self.run.length == 0;
+        if self.settings.passive {
+            self.take_back_answer(canary);
         }
-        run.latest.push(miss);
-        run.length = run.length.saturating_add(1);
-        let since = *run.since.get_or_insert(miss.sent_at);
+        let shape = self.last().and_then(|past| past.shape);
+        let miss = Miss { probe: record.id, sent_at: record.sent_at, cause, shape };
+        self.run.add(miss, self.settings.failures, canary.now);
+        let since = self.run.since.unwrap_or(miss.sent_at);
+        if is_first && self.lags() && !self.is_confirmed() {
+            return;
+        }
 
         if let Some(incident) = self.incident_mut() {
             incident.missed(miss.sent_at, cause);
             incident.explain(cause, record.detail.as_deref());
         } else {
-            if self.run.length == 1 && self.is_proven() {
+            if is_first && self.is_proven() {
                 canary.news.push(News::Suspect { service: self.settings.service.clone(), since });
             }
             self.past.back_mut().into_iter().for_each(|past| past.excused = false);
@@ -192,11 +202,21 @@ impl Bot {
         }
     }
 
+    /// Nobody says when the cause of a void has ended, so it is tried again soon, then less often.
     /// Misses between the voids do not reset the count: they confirm nothing while voids and cuts
     /// keep breaking their run.
     fn voided(&mut self, record: &ProbeRecord, canary: &mut Canary) {
+        if self.voids == 0 {
+            self.first_void = record.sent_at;
+        }
         self.voids = self.voids.saturating_add(1);
-        if self.is_out_of_sight() {
+        let (bot, gap) = (&self.settings, self.settings.schedule.gap());
+        let doublings = self.voids.saturating_sub(bot.failures);
+        let wait = bot.retry.saturating_mul(2_u32.saturating_pow(doublings));
+        if wait < gap && !bot.passive && !self.is_confirmed() {
+            self.plan.add(canary.now + wait, Purpose::Retry);
+        }
+        if self.is_out_of_sight() && (bot.passive || canary.now.since(self.first_void) >= gap) {
             let reason = record.detail.as_deref().unwrap_or_default();
             let text = format!(
                 "{} could not be judged, so nothing is restarted until this is mended. \

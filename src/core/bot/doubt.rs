@@ -22,7 +22,7 @@ impl Bot {
 
     /// The misses so far are no evidence any more.
     pub fn forget_misses(&mut self) {
-        self.run = Run::default();
+        (self.run, self.memory.run) = (Run::default(), Run::default());
         self.ask_at = None;
         self.plan
             .extra
@@ -66,6 +66,16 @@ impl Bot {
         }
     }
 
+    /// The canary has restarted it. What it says again afterwards, a restart does not mend.
+    pub fn restarted(&mut self, now: Time, grace_ends: Time) {
+        let memory = &mut *self.memory;
+        memory.quota.restarted(now);
+        if let Some(incident) = &mut memory.incident {
+            incident.restarted(grace_ends);
+            incident.restarted_for = memory.replies.shapes().collect();
+        }
+    }
+
     /// Its service started anew at `at`, so nothing from before says how it is now.
     pub fn start_anew(&mut self, at: Time) {
         if self.answer.is_some_and(|answer| answer.sent_at <= at) {
@@ -77,6 +87,7 @@ impl Bot {
         self.past.iter_mut().for_each(|past| past.outdated |= past.sent_at <= at);
         self.forget_misses();
         self.traffic.excuse();
+        self.overtaken = 0;
         self.trend.begin_run();
     }
 }

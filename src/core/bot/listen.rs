@@ -1,14 +1,13 @@
-//! Sorts what is said by and to a bot: answers, real output, mentions and chatter.
+//! Sorts what is said by and to a bot: replies to probes, real output, mentions and chatter.
 
 use super::Bot;
 use crate::core::canary::Canary;
-use crate::core::challenge::{Code, Words};
+use crate::core::challenge::Words;
 use crate::core::pages::Trouble;
-use crate::core::probe::{Probe, quote};
-use crate::core::{
-    Alert, AlertKind, ChannelId, ErrorClass, Message, MessageRef, Outcome, ProbeRecord, Purpose,
-    Record, Time, millis,
-};
+use crate::core::probe::Probe;
+use crate::core::shape::Shape;
+use crate::core::traffic::{Output, Waiting};
+use crate::core::{Alert, AlertKind, ChannelId, Message, MessageRef, Purpose, Time};
 
 /// The most people, counted once for each channel, whom a bot is remembered to have answered.
 const MOST_FAMILIAR: usize = 64;
@@ -27,6 +26,7 @@ impl Bot {
         !self.settings.passive
             && (message.channel == home
                 || message.parent == Some(home)
+                || self.said.opened(message.channel)
                 || past.chain(open).any(|probe| probe.thread() == message.channel))
     }
 
@@ -38,114 +38,52 @@ impl Bot {
 
     /// The bot wrote `message`. `after_a_bot`: the one before it there was a third bot's.
     pub fn wrote(&mut self, message: &Message, after_a_bot: bool, canary: &mut Canary) {
-        let words = self.settings.read(&message.text);
-        if self.is_in_probe_channel(message) {
-            let answers = self.weigh(message, words, canary);
-            if after_a_bot && !answers && words == Words::Speech {
-                self.chattered(canary);
-            }
-            return;
+        if !self.is_in_probe_channel(message) {
+            return self.wrote_to_others(message, canary);
         }
-        let judged = self.settings.passive && self.weigh(message, words, canary);
-        if words == Words::Speech && self.watches(message) {
-            self.worked(message, judged, canary);
+        let words = self.read(message);
+        if !self.weigh(message, words, canary) && after_a_bot && words == Words::Speech {
+            self.chattered(canary);
         }
     }
 
-    /// Holds a message against the open probe and the earlier ones. Returns whether it answers any.
-    pub(super) fn weigh(&mut self, message: &Message, words: Words, canary: &mut Canary) -> bool {
-        let holds = |code: Option<Code>| code.is_some_and(|code| code.is_in(&message.text));
-        let for_open = self.open.as_ref().is_some_and(|probe| holds(probe.code));
-        let earlier: Vec<_> =
-            (0..self.past.len()).filter(|at| holds(self.past[*at].code)).collect();
-        for index in &earlier {
-            self.answered_late(*index, message, canary);
-        }
-        if !earlier.is_empty() && !for_open {
-            return true;
-        }
-        if let Some(probe) = &mut self.open {
-            probe.hear(message, words);
-            self.close_if_answered(canary);
-            if self.open.is_none() {
-                return true;
-            }
-        }
-        // Without a code, or as an error, it can only be meant for the latest probe that it follows.
-        let follows = |place: MessageRef| {
-            let in_channel = message.channel == place.channel && message.id > place.message;
-            in_channel && self.open.is_none() || message.channel == place.message.thread()
+    /// Wording decides nothing here, since an agent that talks about an error is working. An error
+    /// that it gives to one mention after another is no work, nor is what it gives to probes.
+    fn wrote_to_others(&mut self, message: &Message, canary: &mut Canary) {
+        let (words, shape) = (self.settings.read(&message.text), Shape::of(&message.text));
+        let is_error = self.watches(message) && words.error(&message.text).is_some();
+        let given_to = is_error.then(|| self.traffic.erred(message, shape)).flatten();
+        let is_repeated = is_error && self.traffic.repeats(shape);
+        let judged = self.settings.passive && self.weigh(message, self.read(message), canary);
+
+        let is_canned = self.memory.replies.shapes().any(|known| known == shape);
+        let mention = if is_repeated {
+            self.disown(shape);
+            given_to
+        } else if words != Words::Notice && !is_canned && self.watches(message) {
+            self.worked(message, Output { shape, is_error }, canary)
+        } else {
+            None
         };
-        let Some(index) =
-            self.past.iter().rposition(|past| past.record.posted.is_some_and(follows))
-        else {
-            return false;
-        };
-        match words {
-            Words::Speech if self.past[index].code.is_none() => {
-                self.answered_late(index, message, canary)
-            }
-            Words::Error(class) => {
-                self.explain_miss(index, class, message, canary);
-                false
-            }
-            Words::Speech | Words::Notice => false,
+        // A newcomer's mention may be ignored with good reason, so it is judged only by its reply.
+        let is_new =
+            |it: &Waiting| self.past.iter().all(|past| past.record.posted != Some(it.place));
+        let mention = mention.filter(|it| it.person.is_some() && (!is_repeated || is_new(it)));
+        if let Some(mention) = mention.filter(|_| self.settings.passive && self.open.is_none())
+            && !judged
+        {
+            self.open_passive(mention.place, mention.at, canary);
+            self.weigh(message, self.read(message), canary);
+        }
+        if is_error && self.is_proven() && self.run.length == 0 && self.open.is_none() {
+            self.plan.add_sparingly(&self.settings, canary.now, Purpose::Symptom);
         }
     }
 
-    /// Replaces the miss at `index`, if `message` is its right answer.
-    fn answered_late(&mut self, index: usize, message: &Message, canary: &mut Canary) -> bool {
-        let past = &mut self.past[index];
-        let (Some(posted), true) = (past.record.posted, past.record.outcome.is_miss()) else {
-            return false;
-        };
-        if past.outdated || !self.settings.accepts(past.code, &message.text) {
-            return false;
-        }
-        let latency = message.written().since(posted.message.created());
-        let record = &mut past.record;
-        record.outcome =
-            if latency <= self.settings.timeout { Outcome::Answered } else { Outcome::Late };
-        (record.class, record.detail, record.latency_ms) = (None, None, Some(millis(latency)));
-        canary.save(Record::Probe(record.clone()));
-        let record = ProbeRecord { sent_at: past.sent_at, ..record.clone() };
-        // A backlog may be answered in any order, and the newest answer says how the bot is.
-        if self.answer.is_none_or(|answer| !answer.current || answer.sent_at <= record.sent_at) {
-            self.answered(&record, canary);
-        }
-        true
-    }
-
-    /// An error that comes after `timeout` still explains the miss at `index`.
-    fn explain_miss(
-        &mut self,
-        index: usize,
-        class: ErrorClass,
-        message: &Message,
-        canary: &mut Canary,
-    ) {
-        let past = &mut self.past[index];
-        let unexplained =
-            past.record.class.is_none_or(|old| old == ErrorClass::Other && class != old);
-        if past.outdated || !past.record.outcome.is_miss() || !unexplained {
-            return;
-        }
-        let record = &mut past.record;
-        (record.outcome, record.class) = (Outcome::Error, Some(class));
-        record.detail = quote(&self.settings, &message.text);
-        canary.save(Record::Probe(record.clone()));
-        if let Some(miss) = self.run.latest.iter_mut().find(|miss| miss.probe == record.id) {
-            miss.cause = class.into();
-            if let Some(incident) = &mut self.memory.incident {
-                incident.explain(class.into(), record.detail.as_deref());
-            }
-        }
-    }
-
-    /// Real output. `judged`: it has just been taken as a passive bot's answer.
-    fn worked(&mut self, message: &Message, judged: bool, canary: &mut Canary) {
+    /// Real output. Returns the mention that it answers.
+    fn worked(&mut self, message: &Message, output: Output, canary: &Canary) -> Option<Waiting> {
         let served_before = self.traffic.last_served;
-        let served = self.traffic.output(message, self.settings.timeout, canary.now);
+        let served = self.traffic.output(message, output, self.settings.timeout, canary.now);
         let newly_served = self.traffic.last_served.filter(|at| Some(*at) != served_before);
         self.incident_mut().into_iter().for_each(|incident| incident.serves(newly_served));
         // A passive bot's old misses stand in for new ones only while it stays mute.
@@ -153,22 +91,16 @@ impl Bot {
         if self.incident().is_some() && self.is_confirmed() {
             self.plan.add_sparingly(&self.settings, canary.now, Purpose::Recheck);
         }
-        let Some((mention, person)) = served.and_then(|mention| Some((mention, mention.person?)))
-        else {
-            return;
-        };
-        let (familiar, pair) = (&mut self.memory.familiar, (mention.place.channel, person));
+        let mention = served?;
+        let (familiar, pair) =
+            (&mut self.memory.familiar, (mention.place.channel, mention.person?));
         if !familiar.contains(&pair) {
             if familiar.len() == MOST_FAMILIAR {
                 familiar.remove(0);
             }
             familiar.push(pair);
         }
-        // A newcomer's mention cannot count against a passive bot, but its answer counts for it.
-        if self.settings.passive && !judged && self.open.is_none() {
-            self.open_passive(mention.place, mention.at, canary);
-            self.weigh(message, Words::Speech, canary);
-        }
+        served
     }
 
     /// Somebody other than the canary mentions the bot. `in_grace`: its service is starting.

@@ -1,9 +1,14 @@
 //! One watched bot: its open probe, its run of misses, and its incident.
 
+mod answer;
+mod canned;
 mod conclude;
 mod doubt;
+mod lag;
 mod listen;
 mod pause;
+mod quota;
+mod run;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -11,19 +16,25 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use self::canned::Replies;
 use self::pause::Pause;
+use self::quota::Quota;
+pub(super) use self::run::{Miss, Run};
 use super::canary::Canary;
 use super::challenge::Code;
+use super::flap::Flap;
 use super::incident::Incident;
 use super::link::Jump;
 use super::memory::Kept;
 use super::plan::Plan;
 use super::probe::{Probe, Stage};
+use super::shape::Shape;
 use super::traffic::Traffic;
+use super::transcript::Transcript;
 use super::trend::LatencyTrend;
 use super::{
-    Action, BotName, BotSettings, Cause, ChannelId, Mention, MessageId, ProbeId, ProbeRecord,
-    Purpose, Record, Reply, RequestId, Schedule, Time, UserId,
+    Action, BotName, BotSettings, ChannelId, Mention, MessageId, ProbeRecord, Purpose, Record,
+    Reply, RequestId, Schedule, Time, UserId,
 };
 
 /// Why a probe is void that was open when its service started anew.
@@ -38,6 +49,12 @@ pub(super) struct Bot {
     /// The latest probes, oldest first.
     pub past: VecDeque<Past>,
     pub run: Run,
+    /// Whether the run that was stored has been taken up, or found too old.
+    resumed: bool,
+    /// What it has written in its probe channel since its last answer.
+    said: Transcript,
+    /// Late answers in a row that came only once the next probe was out.
+    overtaken: u32,
     pub answer: Option<RightAnswer>,
     /// When the guards are to be asked, because a miss has just confirmed the failure.
     pub ask_at: Option<Time>,
@@ -47,6 +64,7 @@ pub(super) struct Bot {
     pub requests: Vec<RequestId>,
     /// Voids since the last answer or confirmation.
     voids: u32,
+    first_void: Time,
     /// Messages that it wrote after another bot's in its probe channel, less what probes explain.
     chatter: u32,
     /// Another canary's latest probe of this bot: the sender's tag, and the message.
@@ -64,12 +82,20 @@ pub(super) struct BotMemory {
     /// The people whom it has answered, and where, oldest first.
     familiar: Vec<(ChannelId, UserId)>,
     called_unreliable: Option<Time>,
+    run: Run,
+    pub replies: Replies,
+    /// The shape of its last answer, if any reply will do.
+    usual: Option<Shape>,
+    pub quota: Quota,
+    pub flap: Flap,
 }
 
 #[derive(Debug)]
 pub(super) struct Past {
     pub record: ProbeRecord,
     code: Option<Code>,
+    /// Of what the bot said, if that could be canned.
+    shape: Option<Shape>,
     /// These two move with a jump of the clock. The record keeps what the clock said.
     pub sent_at: Time,
     pub ended_at: Time,
@@ -77,23 +103,6 @@ pub(super) struct Past {
     outdated: bool,
     /// A miss that is no sign of unreliability: it belongs to an incident, a grace or a pause.
     excused: bool,
-}
-
-/// The misses in a row.
-#[derive(Debug, Default)]
-pub(super) struct Run {
-    pub length: u32,
-    /// When the first was sent.
-    pub since: Option<Time>,
-    /// The last `failures` of them.
-    pub latest: Vec<Miss>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Miss {
-    probe: ProbeId,
-    pub sent_at: Time,
-    pub cause: Cause,
 }
 
 /// The latest right answer.
@@ -119,12 +128,16 @@ impl Bot {
             open: None,
             past: VecDeque::new(),
             run: Run::default(),
+            resumed: false,
+            said: Transcript::default(),
+            overtaken: 0,
             answer: None,
             ask_at: None,
             traffic: Traffic::default(),
             trend: LatencyTrend::default(),
             requests: Vec::new(),
             voids: 0,
+            first_void: Time::default(),
             chatter: 0,
             rival_probe: None,
         }
@@ -215,6 +228,9 @@ impl Bot {
     }
 
     pub fn save(&mut self, canary: &mut Canary) {
+        if self.resumed {
+            self.memory.run.clone_from(&self.run);
+        }
         let stored = self.memory.stored().and_then(|memory| memory.incident.as_deref());
         if let Some(incident) = self.incident()
             && stored.is_none_or(|stored| stored.record != incident.record)
@@ -231,6 +247,11 @@ impl Bot {
         jump.carry(memory.pause.iter_mut().flat_map(|pause| [&mut pause.from, &mut pause.until]));
         jump.carry(&mut memory.called_unreliable);
         memory.incident.iter_mut().for_each(|incident| incident.shift(jump));
+        memory.run.shift(jump);
+        memory.quota.shift(jump);
+        memory.flap.shift(jump);
+        self.run.shift(jump);
+        jump.carry([&mut self.first_void]);
         jump.carry(self.answer.iter_mut().flat_map(|answer| [&mut answer.sent_at, &mut answer.at]));
         jump.carry(self.past.iter_mut().flat_map(|past| [&mut past.sent_at, &mut past.ended_at]));
         if let Some(probe) = &mut self.open {

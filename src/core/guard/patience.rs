@@ -11,6 +11,10 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
             "No miss looks like a long task, which would show typing or a reaction.",
         );
     }
+    let is_canned = bot.run.latest.last().is_some_and(|miss| miss.is_canned());
+    if is_canned && case.service.policy().on.contains(&Cause::Wrong) {
+        return Answer::clear("It gives a wrong reply, and restart.on asks for a restart then.");
+    }
     if case.service.supervision.report.is_some() {
         return Answer::clear(
             "Its report tells whether it is working, so there is no need to guess.",

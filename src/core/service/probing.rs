@@ -44,7 +44,7 @@ impl Service {
             return true;
         }
         // A probe may enter the agent's work, so ask first whether there is any.
-        let routine = matches!(purpose, Purpose::Scheduled | Purpose::Mention);
+        let routine = matches!(purpose, Purpose::Scheduled | Purpose::Mention | Purpose::Symptom);
         if routine && self.settings.reports && !self.inspected_since(due, canary) {
             return false;
         }
@@ -76,7 +76,7 @@ impl Bot {
     /// Real output since its last turn spares it a scheduled probe, if all was well before.
     fn stand_in(&self, now: Time) -> Option<Time> {
         let spared = self.plan.may_skip(&self.settings, now) && self.current_answer().is_some();
-        self.traffic.last_output.filter(|output| spared && *output > self.plan.last_turn)
+        self.traffic.last_calm.filter(|output| spared && *output > self.plan.last_turn)
     }
 
     /// A scheduled probe is recorded as void, so that history shows the gap. A person's waits a

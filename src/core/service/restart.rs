@@ -207,8 +207,7 @@ impl Service {
                     let text = "Its restart was cut short, and may not have happened.";
                     incident.enter(Phase::Watching, text, Some(now + grace));
                 }
-                Some(incident) => incident.restarted(now + grace),
-                None => {}
+                _ => bot.restarted(now, now + grace),
             }
         }
     }

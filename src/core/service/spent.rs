@@ -72,6 +72,10 @@ impl Spent {
         self.failed.extend(self.restarts.last());
     }
 
+    pub fn is_fresh_due(&self) -> bool {
+        self.fresh == Fresh::Due
+    }
+
     /// Whether `fresh` is to run before the restart that is about to begin.
     pub(super) fn take_fresh(&mut self) -> bool {
         let due = self.fresh == Fresh::Due;

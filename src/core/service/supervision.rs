@@ -23,6 +23,7 @@ const MOST_SLEEPS: usize = 16;
 pub(in crate::core) struct Supervision {
     /// `None` if there is none, or it is too old to count.
     pub report: Option<Report>,
+    pub report_written: Time,
     /// When it wrote a `working` that has since outlived its `ttl`: its last sign of work.
     pub lapsed: Option<Time>,
     /// Since when the process has been in its present state, or out of reach, as far as we saw.
@@ -171,6 +172,7 @@ impl Service {
     fn read_report(&mut self, file: Option<ReportFile>, now: Time) {
         let start = self.memory.starts.earliest_date();
         let file = file.filter(|file| start.is_none_or(|start| file.age <= now.since(start)));
+        self.supervision.report_written = file.as_ref().map_or(now, |file| now - file.age);
         let (report, lapsed) = match file.and_then(|file| {
             Some((Report::parse(&file.text)?, self.supervision.age_awake(&file, now)))
         }) {

@@ -120,6 +120,8 @@ impl Service {
                 let title = format!("{name} could not be restarted");
                 Alert::new(AlertKind::RestartFailed, title, format!("{} {advice}", record.reason))
             }
+            // The page about its quota stands.
+            Verdict::DidNotHelp if self.bots.iter().any(Bot::is_really_out_of_quota) => return,
             Verdict::DidNotHelp => {
                 let title = format!("Restarting {name} did not help");
                 Alert::new(AlertKind::DidNotHelp, title, self.advice(record))
@@ -129,6 +131,12 @@ impl Service {
         let mut alert = alert.about(&record.bots).quoting(record.detail.as_deref());
         alert.incident = record.incidents.first().copied();
         canary.page(Trouble::Restarts(self.name().clone()), alert.page(self.name()));
+    }
+
+    /// Whether `bot` gives the canned reply that it was restarted for, with no `fresh` left to try.
+    pub fn is_restarted_in_vain(&self, bot: &Bot) -> bool {
+        let has_more = self.settings.fresh && self.memory.spent.is_fresh_due();
+        bot.repeats_after_restart() && !has_more
     }
 
     fn advice(&self, record: &RestartRecord) -> String {
@@ -145,6 +153,12 @@ impl Service {
             (true, true) => "Its log may say what holds it.",
         });
         let reason = &record.reason;
+        if self.bots.iter().any(|bot| self.is_restarted_in_vain(bot)) {
+            return format!(
+                "{reason} It gives the same reply after the restart, so it is not restarted for \
+                 that again. {hint}"
+            );
+        }
         format!("{reason} The next restart comes {wait} after this one at the earliest. {hint}")
     }
 

@@ -36,10 +36,7 @@ fn incident(incident: &Incident, clock: Clock) -> String {
     let quote = record.quote.as_ref().map(|quote| format!(": “{quote}”")).unwrap_or_default();
     let mut steps: Vec<(Time, [Cell; 2])> = vec![
         (record.started_at, [plain("first miss"), Cell::default()]),
-        (
-            record.confirmed_at,
-            [plain("confirmed"), plain(format!("{}{quote}", record.cause.phrase()))],
-        ),
+        (record.confirmed_at, [plain("confirmed"), plain(format!("{}{quote}", record.phrase()))]),
     ];
     steps.extend(incident.deeds.iter().map(|it| (it.at, deed(it))));
     steps.extend(incident.restarts.iter().map(|it| (it.started_at, restart(it))));

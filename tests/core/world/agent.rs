@@ -12,9 +12,11 @@ pub enum Condition {
     /// Types, and never answers.
     Silent,
     Deaf,
-    /// Answers everything with this text.
+    /// Answers everything with this text, with a rising number for `#` and a new word for `~`.
     Says(&'static str),
     Echoes,
+    /// Answers each mention when the next one comes.
+    Behind,
     /// Answers people only.
     IgnoresBots,
     /// Ignores this share of the mentions.
@@ -60,6 +62,7 @@ pub struct Agent {
     /// The task under way, by its number.
     task: Option<(u32, Task)>,
     queued: Vec<Message>,
+    replies: u32,
     /// Since when each person has been waiting for it to work again.
     waiting: Vec<Time>,
 }
@@ -93,6 +96,7 @@ impl Agent {
             tally: Tally::default(),
             task: None,
             queued: Vec::new(),
+            replies: 0,
             waiting: Vec::new(),
         }
     }
@@ -219,7 +223,14 @@ impl World {
             Condition::IgnoresBots if mention.automated => return,
             Condition::Drops(share) if self.rng.f64() < share => return,
             Condition::Silent => None,
-            Condition::Says(text) => Some(text.to_owned()),
+            Condition::Says(text) => {
+                agent.replies += 1;
+                let word = "la".repeat(agent.replies as usize);
+                Some(text.replace('#', &agent.replies.to_string()).replace('~', &word))
+            }
+            Condition::Behind => std::mem::replace(&mut agent.queued, vec![mention.clone()])
+                .first()
+                .map(|earlier| format!("Here you are: {}", solve(&earlier.text))),
             Condition::Echoes => Some(mention.text.clone()),
             _ if agent.task.is_some_and(|(_, task)| task.blocks) => {
                 agent.queued.push(mention.clone());

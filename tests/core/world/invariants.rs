@@ -16,6 +16,8 @@ pub(super) struct Truth {
     pub skew_at_last_event: i64,
     /// When the canary was cut off, asleep or dead. The last stretch may not have ended.
     blind: Vec<(Time, Option<Time>)>,
+    /// The stretches that began with the canary's death, by their start.
+    deaths: Vec<Time>,
     /// Each bot's latest probes, with the true times at which they were posted and judged.
     probes: BTreeMap<BotName, Vec<(ProbeRecord, Time, Time)>>,
     posted: BTreeMap<ProbeId, Time>,
@@ -30,6 +32,19 @@ impl Truth {
         if self.blind.iter().all(|(_, to)| to.is_some()) {
             self.blind.push((now, None));
         }
+    }
+
+    pub fn died(&mut self, now: Time) {
+        self.deaths.push(now);
+    }
+
+    /// Whether all that it missed since `time` was a few minutes between two of its processes.
+    fn saw_all_since(&self, time: Time, now: Time) -> bool {
+        self.blind.iter().all(|(from, to)| {
+            let to = to.unwrap_or(now);
+            let by_death = self.deaths.iter().any(|death| (*from..=to).contains(death));
+            to <= time || by_death && to.since(*from) < Duration::from_mins(10)
+        })
     }
 
     pub fn sighted(&mut self, now: Time) {
@@ -152,7 +167,7 @@ impl World {
 
         let (first_sent, last_judged) = (run[run.len() - 1].1, run[0].2);
         assert!(
-            self.last_blind() <= Some(first_sent),
+            self.truth.saw_all_since(first_sent, self.now),
             "a restart on evidence from while we were blind"
         );
         assert!(

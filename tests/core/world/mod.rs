@@ -223,6 +223,7 @@ impl World {
         (self.core, self.frozen) = (None, None);
         self.process += 1;
         self.disconnect();
+        self.truth.died(self.now);
         self.note("the canary is killed");
     }
 
