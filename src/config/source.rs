@@ -8,6 +8,9 @@ use super::limits;
 use super::remark::{Fault, Place};
 use crate::core::Bytes;
 
+const NO_TEXT: &str =
+    "this is neither UTF-8 nor UTF-16 with a byte-order mark: save the file as UTF-8";
+
 pub(super) struct Source {
     pub(super) place: Place,
     /// Where its relative paths start.
@@ -20,10 +23,14 @@ impl Source {
     pub(super) fn read(path: &Path) -> Result<Self, Fault> {
         let place = Place::file(path);
         let bytes = read_capped(path).map_err(|error| Fault::new(&place, unreadable(&error)))?;
-        let text = decode(&bytes).map_err(|line| {
-            Fault::new(&place.at(line), "this is neither UTF-8 nor UTF-16: save the file as UTF-8")
-        })?;
-        Ok(Self::new(place, path.parent().unwrap_or(path), text))
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let source = Self::new(place, path.parent().unwrap_or(path), text);
+        let is_no_text = |it| it == '\0' || is_malformed && it == char::REPLACEMENT_CHARACTER;
+        match source.text.find(is_no_text) {
+            Some(at) => Err(Fault::new(&source.place.at(source.line_of(at)), NO_TEXT)),
+            None => Ok(source),
+        }
     }
 
     pub(super) fn new(place: Place, folder: &Path, text: String) -> Self {
@@ -67,26 +74,4 @@ fn read_capped(path: &Path) -> io::Result<Vec<u8>> {
         return Err(io::Error::other(format!("it is larger than the limit of {limit}")));
     }
     Ok(bytes)
-}
-
-/// Text with plain line ends and no byte-order mark, or the first line that is no text.
-fn decode(bytes: &[u8]) -> Result<String, usize> {
-    // Without a mark, UTF-16 still shows in the zero half of the first character.
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    // An old code page does no harm in a comment. In a pattern it would change what matches.
-    let harmed = |line: &str| {
-        line.contains(char::REPLACEMENT_CHARACTER) && !line.trim_start().starts_with('#')
-    };
-    let harmed_line = text.lines().position(harmed).filter(|_| str::from_utf8(bytes).is_err());
-    harmed_line.map_or(Ok(text), |index| Err(index + 1))
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
-    let (pairs, _) = bytes.as_chunks();
-    String::from_utf16_lossy(&pairs.iter().copied().map(unit).collect::<Vec<_>>())
 }

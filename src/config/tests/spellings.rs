@@ -19,9 +19,7 @@ fn every_way_that_editors_save_a_file_reads_the_same() {
         CLEAN.replace('\n', "\r").into_bytes(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(&windows, u16::to_le_bytes),
-        utf16(&windows, u16::to_be_bytes),
-        [b"# Caf\xe9\n", CLEAN.as_bytes()].concat(),
+        utf16(&format!("\u{feff}{windows}"), u16::to_le_bytes),
     ] {
         assert_eq!(read(&saved), clean, "{saved:?}");
     }
@@ -32,6 +30,15 @@ fn a_pattern_in_an_old_code_page_is_refused_rather_than_misread() {
     let files =
         Files::new().file("probes/ceo.toml", b"bot = 333333333333333333\nexpect = 'caf\xe9'");
     says(files.faults(), "ceo.toml:2: this is neither UTF-8 nor UTF-16");
+}
+
+#[test]
+fn an_encoding_that_the_file_does_not_declare_is_not_guessed() {
+    let unmarked = "bot = 333333333333333333".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [unmarked, [b"# Caf\xe9\n", CLEAN.as_bytes()].concat()] {
+        let faults = Files::new().file("probes/ceo.toml", saved).faults();
+        says(faults, "ceo.toml:1: this is neither UTF-8 nor UTF-16 with a byte-order mark: save");
+    }
 }
 
 #[test]
