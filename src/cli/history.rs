@@ -80,12 +80,14 @@ impl Args {
 
         let state = global.state()?;
         let overview = async { Client::connect(&state).await?.status().await };
+        let unwatched = archive.reader.saved()?.unwatched_since();
         let blind = match tokio::time::timeout(DAEMON_PATIENCE, overview).await {
-            Ok(Ok(overview)) => overview.condition.blind,
-            Ok(Err(control::Error::NotRunning(_))) => archive
-                .reader
-                .last_written()?
-                .map(|since| (since, "the canary is not running".to_owned())),
+            // A canary that has not yet reached Discord knows only of its own start.
+            Ok(Ok(overview)) => (overview.condition.blind)
+                .map(|(since, reason)| (since.min(unwatched.unwrap_or(since)), reason)),
+            Ok(Err(control::Error::NotRunning(_))) => {
+                unwatched.map(|since| (since, "the canary is not running".to_owned()))
+            }
             Ok(Err(_)) | Err(_) => None,
         };
         if let Some((since, reason)) = blind {

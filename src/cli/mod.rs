@@ -119,9 +119,13 @@ impl Global {
         Ok(Config::load(&config::locate(self.config.as_deref())?)?)
     }
 
-    /// It needs only the main file, so it works while a probe's file is broken.
+    /// It needs only the main file, so it works while a probe's file is broken. A folder
+    /// that is another fleet's is refused.
     fn state(&self) -> miette::Result<PathBuf> {
-        Ok(config::state_dir(&config::locate(self.config.as_deref())?)?)
+        let file = config::locate(self.config.as_deref())?;
+        let state = config::state_dir(&file)?;
+        crate::daemon::owner::check(&state, &file)?;
+        Ok(state)
     }
 }
 

@@ -7,7 +7,8 @@ use crate::core::words::list;
 use crate::core::{Command, Reply, span};
 
 const EXAMPLES: &str = "\
-A pause ends by itself, and outlasts a restart of the canary.
+A pause ends by itself, and outlasts a restart of the canary. A pause by name also outlasts
+`pause --all` and `resume --all`.
 
 Examples:
   botcanary pause ceo --for 2h
@@ -28,15 +29,20 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let command = Command::Pause { bot: self.whom.bot(), length: self.length };
-        let (bots, until) = match acting::daemon(global).await?.command(command).await? {
+        let (bots, until, longer) = match acting::daemon(global).await?.command(command).await? {
             // A deploy must not fail for having had nothing to pause.
             Reply::Paused { bots, .. } if bots.is_empty() => {
                 return output::print("No bot is watched.").map(|()| ExitCode::SUCCESS);
             }
-            Reply::Paused { bots, until } => (list(bots, 5), until.utc().format("%F %T UTC")),
+            Reply::Paused { bots, until, longer } => {
+                (list(bots, 5), until.utc().format("%F %T UTC"), longer)
+            }
             other => return Err(acting::refusal(other)),
         };
         output::print(format_args!("Paused {bots} for {}, until {until}.", span(self.length)))?;
+        if !longer.is_empty() {
+            output::print(format_args!("A longer pause stands for {}.", list(longer, 5)))?;
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -6,6 +6,8 @@ use crate::core::words::list;
 use crate::core::{Command, Reply};
 
 const EXAMPLES: &str = "\
+--all ends the pause of all. A bot that was paused by name is resumed by name.
+
 Examples:
   botcanary resume ceo
   botcanary resume --all";
@@ -21,12 +23,22 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let command = Command::Resume { bot: self.whom.bot() };
-        match acting::daemon(global).await?.command(command).await? {
+        let (bots, standing) = match acting::daemon(global).await?.command(command).await? {
+            Reply::Resumed { bots, standing } => (bots, standing),
+            other => return Err(acting::refusal(other)),
+        };
+        if !bots.is_empty() {
+            output::print(format_args!("Resumed {}.", list(bots, 5)))?;
+        } else if standing.is_empty() {
             // A deploy that outlasted its pause must not fail at its last line.
-            Reply::Resumed { bots } if bots.is_empty() => output::print("Nothing was paused."),
-            Reply::Resumed { bots } => output::print(format_args!("Resumed {}.", list(bots, 5))),
-            other => Err(acting::refusal(other)),
-        }?;
+            output::print("Nothing was paused.")?;
+        }
+        if let Some(first) = standing.first() {
+            output::print(format_args!(
+                "Still paused: {}. A pause by name is ended by name: `botcanary resume {first}`.",
+                list(&standing, 5)
+            ))?;
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

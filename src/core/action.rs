@@ -137,11 +137,15 @@ pub enum Reply {
     Paused {
         bots: Vec<BotName>,
         until: Time,
+        /// Those that an earlier pause keeps paused beyond `until`.
+        longer: Vec<BotName>,
     },
-    /// The bots that were paused, and no longer are.
     Resumed {
+        /// Those that were paused, and no longer are.
         bots: Vec<BotName>,
+        /// Those that stay paused, because only their name ends their pause.
+        standing: Vec<BotName>,
     },
-    /// Nothing was done, for this reason.
+    /// It was not done, or will not last, for this reason.
     Refused(String),
 }

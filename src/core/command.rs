@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::bot::Bot;
+use super::bot::{Bot, Scope};
 use super::canary::Canary;
 use super::service::Service;
 use super::{
@@ -97,16 +97,19 @@ impl Core {
         }
         let (now, until) = (self.canary.now, self.canary.now + length);
         let bots = self.change_bots(name, |bot| {
-            bot.begin_pause(by, now, until);
+            bot.begin_pause(scope(name), by, now, until);
             true
         })?;
-        self.canary.reply(request, Reply::Paused { bots, until });
+        let longer = self.change_bots(name, |bot| bot.is_paused_beyond(until))?;
+        self.canary.reply(request, Reply::Paused { bots, until, longer });
         Ok(())
     }
 
     fn resume(&mut self, request: RequestId, name: Option<&BotName>) -> Result<(), String> {
         let now = self.canary.now;
-        let bots = self.change_bots(name, |bot| bot.end_pause(now))?;
+        let mut bots = self.change_bots(name, |bot| bot.end_pause(scope(name), now))?;
+        let standing = self.change_bots(name, |bot| bot.is_paused_beyond(now))?;
+        bots.retain(|bot| !standing.contains(bot));
         // A pause holds the whole service, so its other bots may have been waiting too.
         for service in self
             .fleet
@@ -129,7 +132,7 @@ impl Core {
                 }
             }
         }
-        self.canary.reply(request, Reply::Resumed { bots });
+        self.canary.reply(request, Reply::Resumed { bots, standing });
         Ok(())
     }
 
@@ -161,6 +164,10 @@ impl Service {
             canary.reply(request, Reply::Refused(reason.to_owned()));
         }
     }
+}
+
+fn scope(name: Option<&BotName>) -> Scope {
+    name.map_or(Scope::All, |_| Scope::Named)
 }
 
 fn unknown(name: &BotName) -> String {

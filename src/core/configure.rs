@@ -16,6 +16,7 @@ impl Core {
         (self.canary.mode, self.canary.ready_timeout) = (settings.mode, settings.ready_timeout);
         self.canary.timezone = settings.timezone;
         (self.fleet.first_hold, self.fleet.spacing) = (settings.hold, settings.spacing);
+        let renames = self.follow_names(settings);
         let (mut old_bots, mut old_services) = (BTreeMap::new(), BTreeMap::new());
         for mut service in std::mem::take(&mut self.fleet.services) {
             old_bots.extend(service.bots.drain(..).map(|bot| (bot.name().clone(), bot)));
@@ -38,6 +39,9 @@ impl Core {
                 .into_iter()
                 .map(|bot| self.adopt_bot(bot, old_bots.remove(&bot.name)))
                 .collect();
+            if is_new {
+                service.rename_records(&renames);
+            }
             if is_new && self.canary.draws_conclusions() {
                 service.resume_restart(&mut self.canary);
             }
@@ -71,6 +75,7 @@ impl Core {
             bot.forget_misses();
         }
         if let Some(incident) = bot.incident_mut() {
+            incident.record.bot = settings.name.clone();
             incident.record.service = settings.service.clone();
         }
         bot.settings = settings.clone();
@@ -101,7 +106,8 @@ impl Core {
     fn retire_bot(&mut self, mut bot: Bot) {
         bot.refuse_requests("the bot is no longer watched", &mut self.canary);
         bot.close(Some("its settings changed while it waited".to_owned()), &mut self.canary);
-        if let Some(incident) = bot.memory.incident.take() {
+        if let Some(mut incident) = bot.memory.incident.take() {
+            incident.record.bot = bot.name().clone();
             incident.dropped(&mut self.canary);
         }
         bot.save(&mut self.canary);
@@ -122,7 +128,8 @@ impl Core {
             self.dormant.keys().filter(|key| key.starts_with("bot/")).cloned().collect();
         for key in keys {
             let mut memory = Kept::<BotMemory>::claim(&mut self.dormant, &key);
-            if let Some(incident) = memory.incident.take() {
+            if let Some(mut incident) = memory.incident.take() {
+                incident.record.bot = key["bot/".len()..].into();
                 incident.dropped(&mut self.canary);
             }
             self.dormant.insert(key.clone(), memory.json());

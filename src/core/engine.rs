@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::canary::{Canary, News, PAGES};
 use super::fleet::{Fleet, HOLD};
+use super::identity::{ROLL, Roll};
 use super::link::Jump;
-use super::memory::Kept;
+use super::memory::{Kept, UNWATCHED};
 use super::pages::Trouble;
 use super::probe::{Probe, Stage};
 use super::route::Routes;
@@ -27,21 +28,29 @@ pub struct Core {
     pub(super) dormant: BTreeMap<String, String>,
     /// Since when the canary had not been running, until its first session begins.
     pub(super) away_since: Option<Time>,
+    /// The start of the present blind stretch, for the next process to record if this one cannot.
+    unwatched: Kept<Option<Time>>,
+    pub(super) roll: Kept<Roll>,
     pub(super) last: Now,
     pub(super) deadline: Option<Time>,
 }
 
 impl Core {
     pub fn new(settings: Settings, mut saved: Saved, now: Now, seed: u64) -> Self {
+        saved.salvage_all();
         let mut core = Self {
+            away_since: saved.unwatched_since(),
+            unwatched: Kept::claim(&mut saved.memory, UNWATCHED),
+            roll: Kept::claim(&mut saved.memory, ROLL),
             canary: Canary::new(&settings, &mut saved, now.wall, seed),
             fleet: Fleet { hold: Kept::claim(&mut saved.memory, HOLD), ..Fleet::default() },
             routes: Routes::default(),
             dormant: saved.memory,
-            away_since: saved.last_written,
             last: now,
             deadline: Some(now.wall),
         };
+        saved.mended.into_iter().for_each(|record| core.canary.save(record));
+        core.tell_of_damage();
         core.adopt(&settings);
         // Nothing can have happened in the future, so the clock was set back while we were away.
         if let Some(written) = saved.last_written.filter(|written| *written > now.wall) {
@@ -203,7 +212,11 @@ impl Core {
     }
 
     fn save_shared(&mut self) {
+        if self.canary.draws_conclusions() || self.away_since.is_some() {
+            *self.unwatched = self.away_since.or(self.canary.loss.as_ref().map(|loss| loss.since));
+        }
         let changes = [
+            self.unwatched.change(|| UNWATCHED.to_owned()),
             self.canary.pages.change(|| PAGES.to_owned()),
             self.fleet.hold.change(|| HOLD.to_owned()),
         ];

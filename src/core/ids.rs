@@ -152,7 +152,7 @@ macro_rules! names {
 names!(
     /// The name of a bot's file, without `.toml`.
     BotName,
-    /// What a restart restarts, such as `ceo.service`. It keys the restart budget in the store, so
-    /// it is the same on every run. It is shown to people, so it holds no secret.
+    /// What a restart restarts, such as `ceo.service`. It is the same on every run with the same
+    /// files. It is shown to people, so it holds no secret.
     ServiceName
 );

@@ -6,7 +6,22 @@ use std::ops::{Deref, DerefMut};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Record;
+use super::{Record, Saved, Time};
+
+/// The key under which the store keeps the start of a blind stretch that has no record yet.
+pub(super) const UNWATCHED: &str = "unwatched";
+
+impl Saved {
+    pub(super) fn recall<T: Default + DeserializeOwned>(&self, key: &str) -> T {
+        self.memory.get(key).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+    }
+
+    /// Since when nobody has watched, if no canary does now. One that never reached Discord, and a
+    /// lone `probe`, write to the store without watching.
+    pub fn unwatched_since(&self) -> Option<Time> {
+        self.recall::<Option<Time>>(UNWATCHED).or(self.last_written)
+    }
+}
 
 /// A value and what the store holds of it. Comparing the two finds every change, so no code that
 /// changes the value can forget to save it.
@@ -21,7 +36,7 @@ pub(super) struct Kept<T> {
 }
 
 impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned> Kept<T> {
-    /// Takes the value of `key` out of what was saved.
+    /// Takes the value of `key` out of what was saved, once that has been salvaged.
     pub fn claim(saved: &mut BTreeMap<String, String>, key: &str) -> Self {
         let json = saved.remove(key);
         let value: T = json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::link::Jump;
-use super::{Alert, AlertKind, BotName, IncidentId, Level, ServiceName, Time};
+use super::{Alert, AlertKind, BotName, IncidentId, Level, Renames, ServiceName, Time};
 
 /// An older page covers no newcomer: a bot that has been broken for a week must not hide the next.
 const SHARED_FOR: Duration = Duration::from_hours(6);
@@ -113,6 +113,16 @@ impl Pages {
             sent.covers.retain(&keep);
             !sent.covers.is_empty() && sent.sent_for.as_ref().is_none_or(&keep)
         });
+    }
+
+    pub fn rename(&mut self, renames: &Renames) {
+        let pages = std::mem::take(&mut self.0).into_iter().map(|(key, mut sent)| {
+            sent.sent_for = sent.sent_for.map(|trouble| trouble.renamed(renames));
+            sent.covers = sent.covers.into_iter().map(|it| it.renamed(renames)).collect();
+            let (kind, topic) = key.split_once(' ').unwrap_or((&key, ""));
+            (format!("{kind} {}", renames.topic(topic)), sent)
+        });
+        self.0 = pages.collect();
     }
 
     pub fn shift(&mut self, jump: Jump) {

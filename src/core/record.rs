@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::words::worded;
 use super::{
     BotName, Bytes, Cause, ErrorClass, GuardName, IncidentId, MessageRef, Outcome, ProbeId,
-    RestartId, ServiceName, Time,
+    Renames, RestartId, ServiceName, Time,
 };
 
 /// A probe, an incident or a restart replaces the earlier record with its id.
@@ -20,6 +20,8 @@ pub enum Record {
     Start(Start),
     Blind(Blind),
     Deed(Deed),
+    /// The history that was written before this is to be filed under new names.
+    Renamed(Renames),
     /// A piece of the core's own state, as JSON that only the core reads. It replaces the earlier
     /// value of its key, and is never pruned.
     Memory {
@@ -38,6 +40,11 @@ pub struct Saved {
     pub last_restart: RestartId,
     /// When the store was last written: the canary was not running from about then.
     pub last_written: Option<Time>,
+    /// These two stand in for memory that is damaged. The restarts are the last day's, oldest first.
+    pub recent_restarts: Vec<RestartRecord>,
+    pub open_incidents: Vec<IncidentRecord>,
+    /// What has been changed since it was read, for the core to write with its first step.
+    pub mended: Vec<Record>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -108,12 +108,11 @@ impl Daemon {
                     let result = RestartResult::Unrecorded(reason);
                     self.done(Done::Event(Event::Restarted { restart: record.id, result }));
                 }
-                // Even after a failure the reply is true: a pause holds, and the store keeps
-                // trying.
+                (Held::Reply(asker, Reply::Paused { .. } | Reply::Resumed { .. }), Err(reason)) => {
+                    drop(asker.send(Reply::Refused(unsaved(reason))));
+                }
                 (Held::Reply(asker, reply), _) => drop(asker.send(reply)),
-                (Held::Change(asker), result) => drop(asker.send(result.map_err(|reason| {
-                    format!("it is in force, but would not yet survive a restart: {reason}")
-                }))),
+                (Held::Change(asker), result) => drop(asker.send(result.map_err(unsaved))),
             }
         }
     }
@@ -163,6 +162,11 @@ impl Daemon {
             done(result.unwrap_or_else(RestartResult::Uncertain))
         });
     }
+}
+
+/// For a change that the store has refused, and will be offered again.
+fn unsaved(reason: String) -> String {
+    format!("It is in force for now, but is not stored and may be lost, because {reason}.")
 }
 
 async fn post(rest: Rest, mention: Mention) -> Result<MessageId, String> {

@@ -15,7 +15,7 @@ use super::link::{Heard, Link};
 use super::reconfigure::Fleet;
 use super::systemd::{self, Watchdog};
 use super::tasks::Tasks;
-use super::{Error, Handle, Overview, story};
+use super::{Error, Handle, Overview, owner, story};
 use crate::chat::{self, Input};
 use crate::clock;
 use crate::config::Config;
@@ -61,7 +61,8 @@ impl Daemon {
     /// Waits for the store, but not for Discord. The caller holds the state folder's lock.
     pub async fn start(config: Config, token: Secret, mode: Mode) -> Result<Self, Error> {
         let store = Store::open(&config.state)?;
-        let (saved, stored) = match store.saved().await {
+        owner::claim(&config);
+        let (mut saved, stored) = match store.saved().await {
             Ok(saved) => (saved, Ok(())),
             Err(error) => (Saved::default(), Err(error.to_string())),
         };
@@ -69,7 +70,7 @@ impl Daemon {
             Rest::paced(&config.discord.api_url, &token, config.discord.requests_per_second)?;
         let link = Link::start(rest.clone(), &config);
         let journal = Journal::new(store.clone(), config.discord.ready_timeout);
-        let fleet = Fleet::new(config, token, &saved, mode);
+        let fleet = Fleet::new(config, token, &mut saved, mode);
         let now = clock::now();
         let core = Core::new(fleet.settings.clone(), saved, now, fastrand::u64(..));
 
@@ -245,9 +246,6 @@ impl Daemon {
 
     pub async fn stop(mut self) {
         tracing::info!("stopping");
-        if self.audience.is_some() {
-            systemd::stopping();
-        }
         // Whoever asks from now on hears that we are stopping.
         self.requests.close();
         while self.requests.try_recv().is_ok() {}

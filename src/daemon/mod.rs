@@ -19,6 +19,7 @@ mod logging;
 mod metrics;
 mod notify;
 mod once;
+pub(crate) mod owner;
 mod reconfigure;
 mod signals;
 mod story;
@@ -26,6 +27,7 @@ mod systemd;
 mod tasks;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::TcpListener;
@@ -44,13 +46,35 @@ use self::signals::Signals;
 use crate::bug::vital;
 use crate::config::Config;
 use crate::core::Mode;
+use crate::secret::Secret;
+use crate::store::{Fault, Store};
 
 /// Watches the fleet until SIGTERM or SIGINT, or a fault that only a person can mend.
-pub async fn run(config: Config, mode: Mode) -> miette::Result<()> {
-    let signals = Signals::listen().map_err(Error::Signals)?;
+pub async fn run(mut config: Config, mode: Mode) -> miette::Result<()> {
+    let mut signals = Signals::listen().map_err(Error::Signals)?;
     let token = config.token()?;
     config.require_secrets()?;
+    owner::check(&config.state, &config.path)?;
     let _lock = lock(&config.state).await?;
+    while let End::StoreIsBack(latest) = serve(config, token.clone(), mode, &mut signals).await? {
+        tracing::info!("the store can be read now: starting again from it");
+        config = Arc::unwrap_or_clone(latest);
+    }
+    Ok(())
+}
+
+enum End {
+    Stopped,
+    /// The daemon began without its store, so it must begin again to use it.
+    StoreIsBack(Arc<Config>),
+}
+
+async fn serve(
+    config: Config,
+    token: Secret,
+    mode: Mode,
+    signals: &mut Signals,
+) -> Result<End, Error> {
     let listener = match config.metrics {
         Some(address) => {
             Some(TcpListener::bind(address).await.map_err(|error| Error::Listen(address, error))?)
@@ -77,10 +101,33 @@ pub async fn run(config: Config, mode: Mode) -> miette::Result<()> {
     }
     systemd::ready();
     daemon.tell_systemd();
-    let stopped = signals.until_stopped(daemon.handle.clone());
-    let ended = daemon.run_until(stopped).await;
+    let (handle, store) = (daemon.handle.clone(), daemon.store.clone());
+    let (is_faulty, pace) =
+        (daemon.journal.fault().is_some(), handle.config().discord.ready_timeout);
+    let end = async {
+        tokio::select! {
+            () = signals.until_stopped(handle.clone()) => {
+                systemd::stopping();
+                End::Stopped
+            }
+            true = comes_back(&store, pace), if is_faulty => End::StoreIsBack(handle.config()),
+        }
+    };
+    let ended = daemon.run_until(end).await;
     servants.shutdown().await;
-    Ok(ended?)
+    ended
+}
+
+/// Waits until a store that could not be read is in order, and tells whether it holds anything.
+async fn comes_back(store: &Store, pace: Duration) -> bool {
+    loop {
+        tokio::time::sleep(pace).await;
+        match store.write(Vec::new()).await {
+            Ok(()) => return false,
+            Err(error) if error.fault == Fault::Unread => return true,
+            Err(_) => {}
+        }
+    }
 }
 
 /// A holder that does not answer on the socket is a lone `probe`, or a daemon that is just ending.

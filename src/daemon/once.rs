@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use super::control::{self, Client};
 use super::event_loop::Daemon;
 use super::lock::Lock;
-use super::{Error, overrides};
+use super::{Error, overrides, owner};
 use crate::config::Config;
 use crate::core::{BotName, Command, MINUTE, Mode, Reply};
 use crate::store::Reader;
@@ -22,6 +22,7 @@ const LONGEST_QUEUE: Duration = MINUTE.saturating_mul(10);
 /// It asks the running daemon. If there is none, it runs one for the purpose, which records the
 /// probes and does nothing else.
 pub async fn probe(config: Config, bots: &[BotName]) -> miette::Result<Vec<Reply>> {
+    owner::check(&config.state, &config.path)?;
     let commands = bots.iter().map(|bot| Command::Probe { bot: bot.clone() });
     let began = Instant::now();
     let _lock = loop {

@@ -6,12 +6,12 @@ use tokio::sync::{Mutex, OwnedMutexGuard, oneshot, watch};
 
 use super::act::{Done, Held};
 use super::event_loop::Daemon;
-use super::{Reloaded, story, systemd};
+use super::{Reloaded, owner, story, systemd};
 use crate::clock;
 use crate::config::{Change, Config, Faults, Overrides, Typed};
 use crate::core::words::count;
 use crate::core::{
-    Action, AlertKind, BotName, Deed, Level, MINUTE, Mode, Record, Saved, Settings, UserId,
+    Action, AlertKind, BotName, Deed, Level, MINUTE, Mode, Record, Renames, Saved, Settings, UserId,
 };
 use crate::restarter::Restarters;
 use crate::secret::Secret;
@@ -56,9 +56,10 @@ struct Files {
 }
 
 impl Fleet {
-    pub fn new(config: Config, token: Secret, saved: &Saved, mode: Mode) -> Self {
+    pub fn new(config: Config, token: Secret, saved: &mut Saved, mode: Mode) -> Self {
+        saved.salvage::<Overrides>(OVERRIDES);
         let overrides = overrides(saved);
-        Self {
+        let mut fleet = Self {
             settings: config.settings(&overrides, mode),
             restarters: Restarters::new(config.secret_variables()),
             config: watch::Sender::new(Arc::new(config)),
@@ -66,7 +67,29 @@ impl Fleet {
             token,
             reading: Arc::default(),
             refusal: None,
-        }
+        };
+        let renames = saved.renames(&fleet.settings);
+        saved.mended.extend(fleet.rename(&renames));
+        fleet
+    }
+
+    /// Makes the overrides follow their bots. The record must be written in the core's same step.
+    fn rename(&mut self, renames: &Renames) -> Option<Record> {
+        let before = self.overrides.clone();
+        self.overrides.rename(renames);
+        (self.overrides != before).then(|| {
+            self.refresh();
+            self.record()
+        })
+    }
+
+    fn refresh(&mut self) {
+        self.settings = self.config.borrow().settings(&self.overrides, self.settings.mode);
+    }
+
+    fn record(&self) -> Record {
+        let value = serde_json::json!(self.overrides).to_string();
+        Record::Memory { key: OVERRIDES.to_owned(), value }
     }
 
     /// Refuses a bot that is the canary itself, now and in later changes.
@@ -99,10 +122,8 @@ impl Daemon {
         if applied.is_err() {
             return drop(reply.send(applied));
         }
-        let value = serde_json::json!(self.fleet.overrides).to_string();
-        let overrides = Record::Memory { key: OVERRIDES.to_owned(), value };
         let deed = Record::Deed(Deed { at: clock::wall(), by, bot: Some(bot), what });
-        self.configure(vec![overrides, deed], Some(Held::Change(reply)));
+        self.configure(vec![self.fleet.record(), deed], Some(Held::Change(reply)));
     }
 
     /// Reads the files off the loop's thread. [`Self::reload`] follows.
@@ -152,6 +173,7 @@ impl Daemon {
     fn adopt(&mut self, by: String, Files { mut config, token, _turn }: Files) -> Reloaded {
         let mut waiting = keep_what_is_in_use(&self.handle.config(), &mut config);
         waiting.extend(token.is_some_and(|token| token != self.fleet.token).then_some("the token"));
+        owner::claim(&config);
         self.store.retain(config.retention);
         self.fleet.restarters.withhold(config.secret_variables());
         self.fleet.config.send_replace(Arc::new(config));
@@ -169,10 +191,16 @@ impl Daemon {
     }
 
     /// Gives the core its new settings. `records` are written together with what follows from them.
-    fn configure(&mut self, records: Vec<Record>, held: Option<Held>) {
-        let settings =
-            self.handle.config().settings(&self.fleet.overrides, self.fleet.settings.mode);
-        self.fleet.settings = settings.clone();
+    fn configure(&mut self, mut records: Vec<Record>, held: Option<Held>) {
+        self.fleet.refresh();
+        let renames = self.core.renames(&self.fleet.settings);
+        records.extend(self.fleet.rename(&renames));
+        for held in self.journal.held() {
+            if let Held::Restart(record) = held {
+                renames.restart(record);
+            }
+        }
+        let settings = self.fleet.settings.clone();
         let now = clock::now();
         let mut actions: Vec<_> = records.into_iter().map(Action::Save).collect();
         actions.extend(self.core.configure(settings, now));

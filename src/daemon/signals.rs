@@ -24,7 +24,7 @@ impl Signals {
         })
     }
 
-    pub async fn until_stopped(mut self, daemon: Handle) {
+    pub async fn until_stopped(&mut self, daemon: Handle) {
         let reloads = async {
             while self.hangup.recv().await.is_some() {
                 // The loop tells the log and the operators how it went.

@@ -66,6 +66,10 @@ fn record(record: &Record) {
             let memory = sample.memory_bytes.map(tracing::field::display);
             debug!(service = %sample.service, uptime_ms = sample.uptime_ms, memory, "inspected");
         }
+        Record::Renamed(renames) => {
+            renames.bots.iter().for_each(|(old, bot)| info!(%bot, "was called {old}"));
+            renames.services.iter().for_each(|(old, service)| info!(%service, "was called {old}"));
+        }
         Record::Memory { .. } => {}
     }
 }

@@ -21,8 +21,11 @@ impl Backlog {
             Record::Restart(restart) if restart.result == Verdict::Running => {}
             Record::Memory { key, .. } => drop(self.memory.insert(key.clone(), record)),
             _ => {
-                if self.history.len() == MOST {
-                    self.history.pop_front();
+                if self.history.len() >= MOST {
+                    // Without its rename, a history would stay under another bot's name.
+                    let oldest =
+                        self.history.iter().position(|it| !matches!(it, Record::Renamed(_)));
+                    oldest.and_then(|oldest| self.history.remove(oldest));
                 }
                 self.history.push_back(record);
             }

@@ -33,12 +33,7 @@ pub enum Fault {
          Upgrade, or set `state` to another folder"
     )]
     Newer { found: usize, known: usize },
-    #[error("is in the format of an older botcanary. Start `botcanary run` once to upgrade it")]
-    Older,
-    #[error(
-        "could not be read when botcanary started, so its restart budgets are unknown. Restart \
-         botcanary"
-    )]
+    #[error("could not be read when botcanary started. It can now, and is about to be used again")]
     Unread,
     #[error("cannot keep up with what is written to it. Check its disk")]
     Behind,

@@ -15,7 +15,7 @@ use rusqlite_migration::{M, Migrations};
 use super::Fault;
 
 /// Never change a step that has been released: add one.
-const STEPS: &[M<'_>] = &[M::up(include_str!("schema-1.sql"))];
+const STEPS: &[M<'_>] = &[M::up(include_str!("schema-1.sql")), M::up(include_str!("schema-2.sql"))];
 
 /// How long to wait for another program's lock.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -28,7 +28,7 @@ pub fn path(state: &Path) -> PathBuf {
     state.join("botcanary.db")
 }
 
-/// Creates or upgrades the store, as needed.
+/// Creates or upgrades the store, as needed. All the steps of an upgrade are one transaction.
 pub(super) fn open_to_write(path: &Path) -> Result<Connection, Fault> {
     create_private(path)?;
     let size = path.metadata()?.len();
@@ -65,7 +65,6 @@ pub(super) fn open_to_read(path: &Path) -> Result<Connection, Fault> {
         let db = open(name, flags | OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         match format(&db)? {
             0 => empty(),
-            found if found < STEPS.len() => Err(Fault::Older),
             _ => Ok(db),
         }
     };
@@ -80,6 +79,10 @@ pub(super) fn open_to_read(path: &Path) -> Result<Connection, Fault> {
         }
         result => result,
     }
+}
+
+pub(super) fn is_upgraded(db: &Connection) -> Result<bool, Fault> {
+    Ok(format(db)? == STEPS.len())
 }
 
 /// Reads every page.

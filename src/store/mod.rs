@@ -10,6 +10,7 @@ pub(crate) mod examples;
 mod file;
 mod prune;
 mod reader;
+mod rename;
 mod rows;
 mod tally;
 #[cfg(test)]
@@ -57,13 +58,14 @@ impl Store {
     }
 
     /// What the core starts from. After a failure, it is safe to start from nothing: every write
-    /// is then refused, unless the store has been replaced by an empty one.
+    /// is then refused, unless the store has been replaced by an empty one. The refusal is
+    /// [`Fault::Unread`] once a new start would find the store in order.
     pub fn saved(&self) -> impl Future<Output = Result<Saved, Error>> + use<> {
         self.call(|reply| Job::Ask(Question::Saved(reply)))
     }
 
-    /// Writes all or none. If there is a restart among them, they are synced to the disk before
-    /// this resolves. After a failure they are tried again with the next write, except for a
+    /// Writes all or none. If there is a restart or a deed among them, they are synced to the disk
+    /// before this resolves. After a failure they are tried again with the next write, except for a
     /// restart that was about to run.
     pub fn write(&self, records: Vec<Record>) -> impl Future<Output = Result<(), Error>> + use<> {
         self.call(|reply| Job::Change(Change::Records(records), reply))

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, Params, Row};
+use serde::de::DeserializeOwned;
 
 use super::rows::{self, from_json, hour_of, start_of, unsigned};
 use super::{Error, Fault, Tally, file};
@@ -48,6 +49,10 @@ impl Reader {
         file::check(&self.db).map_err(|fault| fault.at(&self.path))
     }
 
+    pub(super) fn is_upgraded(&self) -> Result<bool> {
+        file::is_upgraded(&self.db).map_err(|fault| fault.at(&self.path))
+    }
+
     pub fn saved(&self) -> Result<Saved> {
         let memory = self.all("SELECT key, value FROM memory", [], |row| row.try_into())?;
         let latest = self.first("SELECT * FROM latest", [], |row| {
@@ -60,11 +65,14 @@ impl Reader {
                 ..Saved::default()
             })
         })?;
-        Ok(Saved { memory: memory.into_iter().collect(), ..latest.unwrap_or_default() })
-    }
-
-    pub fn last_written(&self) -> Result<Option<Time>> {
-        self.first("SELECT written FROM latest WHERE written NOTNULL", [], |row| rows::time(row, 0))
+        let recent = "SELECT record FROM restart WHERE at > (SELECT written FROM latest) - 86400000
+                      ORDER BY at";
+        Ok(Saved {
+            memory: memory.into_iter().collect(),
+            recent_restarts: self.sound(recent)?,
+            open_incidents: self.sound("SELECT record FROM incident WHERE ended_at ISNULL")?,
+            ..latest.unwrap_or_default()
+        })
     }
 
     /// What [`Store::put`](super::Store::put) left under `key`.
@@ -282,6 +290,11 @@ impl Reader {
         read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
         Ok(self.all(sql, params, read)?.pop())
+    }
+
+    /// The records that parse: a damaged one must not keep the canary from starting.
+    fn sound<T: DeserializeOwned>(&self, sql: &str) -> Result<Vec<T>> {
+        Ok(self.all(sql, [], |row| Ok(from_json(row).ok()))?.into_iter().flatten().collect())
     }
 
     fn number(&self, sql: &str, params: impl Params) -> Result<u64> {

@@ -2,6 +2,7 @@
 
 use rusqlite::{Connection, OptionalExtension, Params, Result, params};
 
+use super::rename;
 use super::rows::{self, hour_of, to_json};
 use super::tally::Tally;
 use crate::core::{BotName, ProbeRecord, Record, Sample, Time};
@@ -52,6 +53,7 @@ pub fn records<'a>(
                     (record.at.millis(), bot, to_json(record)?),
                 )
             }
+            Record::Renamed(renames) => rename::apply(db, renames).map(|()| 0),
             Record::Memory { key, value } => {
                 execute(db, "REPLACE INTO memory VALUES (?, ?)", (key, value))
             }

@@ -41,7 +41,7 @@ impl Change {
 
     /// Whatever is committed survives `kill -9`. These must survive a power cut too.
     fn must_sync(&self) -> bool {
-        self.records().iter().any(|record| matches!(record, Record::Restart(_)))
+        self.records().iter().any(|record| matches!(record, Record::Restart(_) | Record::Deed(_)))
     }
 }
 
@@ -132,8 +132,8 @@ impl Writer {
         }
         let db = file::open_to_write(&self.path)?;
         if self.unread {
-            let written = Reader::at(&self.path).and_then(|reader| reader.last_written());
-            if written.map_err(|error| error.fault)?.is_some() {
+            let saved = Reader::at(&self.path).and_then(|reader| reader.saved());
+            if saved.map_err(|error| error.fault)?.last_written.is_some() {
                 return Err(Fault::Unread);
             }
         }
@@ -145,7 +145,7 @@ impl Writer {
         match question {
             Question::Saved(reply) => {
                 self.unread = false;
-                let saved = self.read(Reader::saved);
+                let saved = self.saved();
                 self.unread = saved.is_err();
                 self.db.take_if(|_| saved.is_err());
                 reply.send(saved).ok();
@@ -161,14 +161,18 @@ impl Writer {
         }
     }
 
-    /// Creates or upgrades the store first, if it can. One that cannot be written may still be read.
-    fn read<T>(&mut self, ask: impl FnOnce(&Reader) -> Result<T, Error>) -> Result<T, Error> {
+    /// Creates or upgrades the store first. One that needs neither is read even if it cannot be
+    /// written.
+    fn saved(&mut self) -> Result<Saved, Error> {
         match self.take_connection() {
             Ok(db) => self.db = Some(db),
             Err(fault @ Fault::Corrupt(_)) => return Err(fault.at(&self.path)),
+            Err(fault) if !Reader::at(&self.path)?.is_upgraded()? => {
+                return Err(fault.at(&self.path));
+            }
             Err(_) => {}
         }
-        ask(&Reader::at(&self.path)?)
+        Reader::at(&self.path)?.saved()
     }
 
     fn close(&mut self) -> Result<(), Fault> {

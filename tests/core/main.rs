@@ -6,6 +6,7 @@ mod decay;
 mod evidence;
 mod fleet;
 mod guards;
+mod identity;
 mod incidents;
 mod judge;
 mod lasting;

@@ -10,6 +10,7 @@ mod check;
 mod demo;
 mod doctor;
 mod faults;
+mod identity;
 mod init;
 mod judging;
 mod lifecycle;

@@ -27,16 +27,24 @@ async fn run(call: Call<'_>) -> Answer {
     if bot.is_some() == call.interaction.is_on("all") {
         return Err(Refusal::new("Name one `bot`, or set `all`, but not both."));
     }
+    let how = if bot.is_some() { " with its name" } else { "" };
     match call.command(Command::Pause { bot, length }).await {
         Reply::Paused { bots, .. } if bots.is_empty() => {
             Err(Refusal::new("No bot is watched yet."))
         }
-        Reply::Paused { bots, until } => Ok(Draft::say(format!(
-            "⏸️ Paused {} until {} ({}). `/canary resume` ends it sooner.",
-            list(bots.iter().map(name), 5),
-            date(until),
-            relative(until)
-        ))),
+        Reply::Paused { bots, until, longer } => {
+            let mut text = format!(
+                "⏸️ Paused {} until {} ({}). `/canary resume`{how} ends it sooner.",
+                list(bots.iter().map(name), 5),
+                date(until),
+                relative(until)
+            );
+            if !longer.is_empty() {
+                text +=
+                    &format!(" A longer pause stands for {}.", list(longer.iter().map(name), 5));
+            }
+            Ok(Draft::say(text))
+        }
         other => Err(Refusal::of(other)),
     }
 }

@@ -8,18 +8,26 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "resume",
     about: "End a pause",
     access: Access::Operators,
-    options: || vec![bot_option("Which bot; all unless you say")],
+    options: || vec![bot_option("Which bot; without one, it ends the pause of all")],
     offers: |bot| bot.state == State::Paused,
     run: |call| Box::pin(run(call)),
 };
 
 async fn run(call: Call<'_>) -> Answer {
     let bot = call.any_bot().await?.map(|bot| bot.name);
-    match call.command(Command::Resume { bot }).await {
-        Reply::Resumed { bots } if bots.is_empty() => Ok(Draft::say("There was no pause to end.")),
-        Reply::Resumed { bots } => {
-            Ok(Draft::say(format!("▶️ Resumed {}.", list(bots.iter().map(name), 5))))
-        }
-        other => Err(Refusal::of(other)),
-    }
+    let (bots, standing) = match call.command(Command::Resume { bot }).await {
+        Reply::Resumed { bots, standing } => (bots, standing),
+        other => return Err(Refusal::of(other)),
+    };
+    let resumed = format!("▶️ Resumed {}.", list(bots.iter().map(name), 5));
+    let stands = format!(
+        "Still paused: {}. A pause by name is ended by name: set `bot`.",
+        list(standing.iter().map(name), 5)
+    );
+    Ok(Draft::say(match (bots.is_empty(), standing.is_empty()) {
+        (true, true) => "There was no pause to end.".to_owned(),
+        (false, true) => resumed,
+        (true, false) => stands,
+        (false, false) => format!("{resumed} {stands}"),
+    }))
 }

@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use self::canned::Replies;
 use self::pause::Pause;
+pub(super) use self::pause::Scope;
 use self::quota::Quota;
 pub(super) use self::run::{Miss, Run};
 use super::canary::Canary;
@@ -76,8 +77,9 @@ pub(super) struct Bot {
 pub(super) struct BotMemory {
     /// The account that has answered, and where. Another account or channel starts unproven.
     pub proven: Option<(UserId, ChannelId)>,
-    /// The latest pause, which may have ended.
+    /// Its latest pause by name, and the latest pause of all. Either may have ended.
     pause: Option<Pause>,
+    pause_of_all: Option<Pause>,
     pub incident: Option<Box<Incident>>,
     /// The people whom it has answered, and where, oldest first.
     familiar: Vec<(ChannelId, UserId)>,
@@ -244,7 +246,7 @@ impl Bot {
 
     pub fn shift(&mut self, jump: Jump, now: Time) {
         let memory = &mut *self.memory;
-        jump.carry(memory.pause.iter_mut().flat_map(|pause| [&mut pause.from, &mut pause.until]));
+        memory.shift_pauses(jump);
         jump.carry(&mut memory.called_unreliable);
         memory.incident.iter_mut().for_each(|incident| incident.shift(jump));
         memory.run.shift(jump);

@@ -2,21 +2,45 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Bot;
+use super::{Bot, BotMemory};
+use crate::core::link::Jump;
 use crate::core::{GuardName, Phase, Purpose, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Pause {
-    pub from: Time,
-    pub until: Time,
+    from: Time,
+    until: Time,
     by: String,
 }
 
+/// Whom a command was for. A bot has a pause of each kind, so that a deploy's `pause --all` and
+/// `resume --all` leave alone one that was parked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::core) enum Scope {
+    Named,
+    All,
+}
+
+impl BotMemory {
+    fn pauses(&self) -> impl Iterator<Item = &Pause> {
+        self.pause.iter().chain(&self.pause_of_all)
+    }
+
+    pub(super) fn shift_pauses(&mut self, jump: Jump) {
+        let pauses = self.pause.iter_mut().chain(&mut self.pause_of_all);
+        jump.carry(pauses.flat_map(|pause| [&mut pause.from, &mut pause.until]));
+    }
+}
+
 impl Bot {
+    /// Whether a person's pause lasts beyond `time`.
+    pub fn is_paused_beyond(&self, time: Time) -> bool {
+        self.memory.pauses().any(|pause| pause.until > time)
+    }
+
     /// If it is paused at `time`: until when, and why.
     pub fn pause(&self, time: Time) -> Option<(Time, String)> {
-        let pause =
-            self.memory.pause.iter().filter(|pause| (pause.from..pause.until).contains(&time));
+        let pause = self.memory.pauses().filter(|pause| (pause.from..pause.until).contains(&time));
         let by_hand = pause.map(|pause| (pause.until, format!("paused by {}", pause.by)));
         let windows = self.settings.maintenance.iter().filter_map(|window| window.open_until(time));
         by_hand.chain(windows.map(|until| (until, "in a maintenance window".to_owned()))).max()
@@ -34,11 +58,15 @@ impl Bot {
         self.plan.extra = Some((until, Purpose::Recheck));
     }
 
-    /// A person pauses it. A pause that is running goes on without a gap, to the new end.
-    pub fn begin_pause(&mut self, by: &str, now: Time, until: Time) {
-        let running = self.memory.pause.as_ref().filter(|pause| pause.until >= now);
-        let from = running.map_or(now, |pause| pause.from);
-        self.memory.pause = Some(Pause { from, until, by: by.to_owned() });
+    /// A person pauses it. A running pause of the same kind goes on without a gap, to the new end.
+    pub fn begin_pause(&mut self, scope: Scope, by: &str, now: Time, until: Time) {
+        let pause = match scope {
+            Scope::Named => &mut self.memory.pause,
+            Scope::All => &mut self.memory.pause_of_all,
+        };
+        let from = pause.as_ref().filter(|it| it.until >= now).map_or(now, |it| it.from);
+        *pause = Some(Pause { from, until, by: by.to_owned() });
+        let until = self.memory.pauses().map(|pause| pause.until).fold(until, Time::max);
         self.plan
             .extra
             .take_if(|(_, purpose)| matches!(purpose, Purpose::Deadline | Purpose::Recheck));
@@ -54,9 +82,11 @@ impl Bot {
         }
     }
 
-    /// Returns whether a person's pause was running.
-    pub fn end_pause(&mut self, now: Time) -> bool {
-        let running = self.memory.pause.as_mut().filter(|pause| pause.until > now);
-        running.map(|pause| pause.until = now).is_some()
+    /// Its name ends both kinds of pause. Returns whether one was ended.
+    pub fn end_pause(&mut self, scope: Scope, now: Time) -> bool {
+        let memory = &mut *self.memory;
+        let named = memory.pause.iter_mut().filter(|_| scope == Scope::Named);
+        let running = named.chain(&mut memory.pause_of_all).filter(|pause| pause.until > now);
+        running.map(|pause| pause.until = now).count() > 0
     }
 }

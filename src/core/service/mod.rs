@@ -3,6 +3,7 @@
 mod crash_loop;
 mod decay;
 mod probing;
+mod records;
 mod recycle;
 mod relapse;
 mod restart;

@@ -26,6 +26,10 @@ pub(super) fn files(config: &Config) -> Vec<Finding> {
 
 /// Also returns what was changed in chat, so that the bots that were added there are checked.
 pub(super) async fn store(config: &Config) -> (Vec<Finding>, Overrides) {
+    if let Err(foreign) = daemon::owner::check(&config.state, &config.path) {
+        let cure = "Give this fleet a folder of its own: set `state`.";
+        return (vec![Finding::fault(foreign.to_string(), cure)], Overrides::default());
+    }
     let state = config.state.clone();
     let (soundness, overrides) = match tokio::task::spawn_blocking(move || read(&state)).await {
         Ok(Ok(overrides)) => (None, overrides),

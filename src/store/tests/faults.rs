@@ -129,7 +129,7 @@ async fn a_canary_that_started_without_its_store_never_writes_over_a_restored_on
 #[tokio::test]
 async fn a_store_from_a_newer_version_or_another_program_is_left_alone() {
     let foreign = Fault::Corrupt("it is another program's database".to_owned());
-    for (version, fault) in [(99, Fault::Newer { found: 99, known: 1 }), (0, foreign)] {
+    for (version, fault) in [(99, Fault::Newer { found: 99, known: 2 }), (0, foreign)] {
         let state = used().await;
         Connection::open(path(state.path()))
             .unwrap()

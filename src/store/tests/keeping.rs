@@ -51,7 +51,7 @@ async fn assert_holds_one_of_each(state: &Path) {
         .chain(reader.starts(&service, &ever()).unwrap().into_iter().map(Record::Start))
         .chain(reader.blinds(&ever()).unwrap().into_iter().map(Record::Blind))
         .chain(reader.deeds(Some(&"ceo".into()), &ever()).unwrap().into_iter().map(Record::Deed))
-        .chain(saved.memory.iter().map(|(key, value)| memory(key, value)))
+        .chain(saved.memory.get("a").map(|value| memory("a", value)))
         .collect();
     assert_eq!(read, one_of_each());
     assert_sums_match_probes(&reader);
@@ -69,6 +69,49 @@ async fn a_store_in_the_first_format_still_opens() {
     let state = TempDir::new().unwrap();
     std::fs::write(path(state.path()), include_bytes!("format-1.db")).unwrap();
     assert_holds_one_of_each(state.path()).await;
+}
+
+#[tokio::test]
+async fn the_upgrade_tells_a_pause_of_all_from_one_by_name_and_passes_over_damage() {
+    let paused = r#"{"proven":["3","4"],"pause":{"by":"ada"}}"#;
+    let (state, _) = stored([
+        memory("bot/ceo", paused),
+        memory("bot/ops", paused),
+        memory("bot/dev", "{\"pau"),
+        deed(minute(1), None, "paused for 20 min"),
+        deed(minute(2), Some("ops"), "paused for 7d"),
+    ])
+    .await;
+    let db = rusqlite::Connection::open(path(state.path())).unwrap();
+    db.execute_batch("PRAGMA user_version = 1").unwrap();
+
+    let memory = Store::open(state.path()).unwrap().saved().await.unwrap().memory;
+    let json = |key: &str| serde_json::from_str::<serde_json::Value>(&memory[key]).unwrap();
+    assert!(json("bot/ceo")["pause"].is_null());
+    assert_eq!(json("bot/ceo")["pause_of_all"]["by"], "ada");
+    assert_eq!([&memory["bot/ops"], &memory["bot/dev"]], [paused, "{\"pau"]);
+    assert_eq!(json("roll")["ops"]["user"], "3");
+}
+
+#[tokio::test]
+async fn every_kind_of_record_follows_a_rename_and_two_names_may_swap() {
+    let ops = ProbeRecord { bot: "ops".into(), ..answer(1, minute(1), 100) };
+    let swap = Record::Renamed(Renames {
+        bots: [("ceo".into(), "ops".into()), ("ops".into(), "ceo".into())].into(),
+        services: [("ceo.service".into(), "chief.service".into())].into(),
+    });
+    let more = [Record::Probe(ops), deed(minute(9), Some("ceo"), "resumed"), swap];
+    let (_state, reader) = stored(one_of_each().into_iter().chain(more)).await;
+
+    assert_eq!(ids(&reader), [1]);
+    assert_sums_match_probes(&reader);
+    let (ops, service) = ("ops".into(), "chief.service".into());
+    assert_eq!(reader.latest_probes(&ops, &ever(), 9).unwrap().len(), 2);
+    assert_eq!(reader.incident(IncidentId(3)).unwrap().unwrap().bot, ops);
+    assert_eq!(reader.restarts(Some(&ops), &ever()).unwrap().len(), 1);
+    assert_eq!(reader.deeds(Some(&ops), &ever()).unwrap().len(), 2);
+    assert_eq!(reader.starts(&service, &ever()).unwrap().len(), 1);
+    assert!(reader.latest_sample(&service, &ever()).unwrap().is_some());
 }
 
 #[tokio::test]

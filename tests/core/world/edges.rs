@@ -47,6 +47,10 @@ impl Store {
             Record::Start(it) => self.starts.push(it),
             Record::Blind(it) => self.blind.push(it),
             Record::Deed(it) => self.deeds.push(it),
+            Record::Renamed(renames) => {
+                self.probes.values_mut().for_each(|it| it.bot = renames.bot(&it.bot));
+                self.incidents.values_mut().for_each(|it| it.bot = renames.bot(&it.bot));
+            }
             Record::Memory { key, value } => _ = saved.memory.insert(key, value),
         }
     }

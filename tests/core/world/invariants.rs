@@ -95,6 +95,13 @@ impl World {
                 }
                 probes.drain(..probes.len().saturating_sub(40));
             }
+            Action::Save(Record::Renamed(renames)) => {
+                let probes = std::mem::take(&mut self.truth.probes).into_iter();
+                self.truth.probes = probes.map(|(bot, it)| (renames.bot(&bot), it)).collect();
+                let restarts = std::mem::take(&mut self.truth.restarts).into_iter();
+                self.truth.restarts =
+                    restarts.map(|(service, it)| (renames.service(&service), it)).collect();
+            }
             Action::Restart(record) if !self.store.full => {
                 self.restarts_are_recorded_first_and_one_at_a_time(record);
                 match record.trigger {

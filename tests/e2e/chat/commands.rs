@@ -147,6 +147,36 @@ async fn pause_and_resume_take_one_bot_or_all() {
 }
 
 #[tokio::test]
+async fn a_pause_by_name_outlasts_the_pause_of_all_and_the_replies_say_so() {
+    let rig = rig();
+    let _bots = ["ceo", "parked"].map(|name| rig.add_bot(name, CALM));
+    let _daemon = rig.open(&["ceo", "parked"]).await;
+    rig.ask("pause", json!({"bot": "parked", "for": "7d"})).await;
+    let paused = rig.ask("pause", json!({"all": true})).await.text();
+    assert!(paused.contains("A longer pause stands for parked."), "{paused}");
+    let resumed = rig.ask("resume", json!({})).await.text();
+    assert!(resumed.contains("Resumed ceo. Still paused: parked."), "{resumed}");
+    assert_eq!(rig.status("parked")["state"], "paused");
+}
+
+#[tokio::test]
+async fn a_schedule_follows_a_file_that_is_renamed() {
+    let rig = rig();
+    let _ceo = rig.add_bot("ceo", CALM);
+    let mut daemon = rig.open(&["ceo"]).await;
+    rig.ask("schedule", json!({"bot": "ceo", "every": "15m"})).await;
+    let file = |name| rig.path(&format!("probes/{name}.toml"));
+    std::fs::rename(file("ceo"), file("chief")).unwrap();
+    rig.run(&["reload"]).success();
+    assert_eq!(rig.status("chief")["schedule"], "every 15 min");
+
+    daemon.stop();
+    std::fs::rename(file("chief"), file("boss")).unwrap();
+    let _daemon = rig.start();
+    assert_eq!(rig.status("boss")["schedule"], "every 15 min");
+}
+
+#[tokio::test]
 async fn a_schedule_lasts_across_a_restart_until_it_is_reset() {
     let rig = rig();
     let _ceo = rig.add_bot("ceo", CALM);

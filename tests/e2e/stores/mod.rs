@@ -82,6 +82,25 @@ fn the_store_of_each_release_keeps_its_history_incident_budget_pause_override_an
     }
 }
 
+#[test]
+fn the_first_format_knows_a_bot_and_a_service_that_were_renamed_along_with_the_upgrade() {
+    let (rig, bots) = fleet();
+    let facts = fs::read_to_string(source("tests/e2e/stores/0.1.0.json")).unwrap();
+    let old_store = fs::read(source("tests/e2e/stores/0.1.0.db")).unwrap();
+    Transplant::new(&facts, ids(&rig, &bots)).store(&rig.write("state/botcanary.db", old_store));
+    let probes = rig.outcomes("ceo");
+    assert!(probes.len() > 3, "it is read before its upgrade");
+    fs::rename(rig.path("probes/ceo.toml"), rig.path("probes/chief.toml")).unwrap();
+    rig.amend("probes/chief.toml", "restart.command = ['true', 'again']");
+    bots[0].set(Behaviour::Deaf);
+    let _daemon = rig.start();
+
+    let status = rig.status("chief");
+    assert_eq!((&status["incident"], &status["restarts_24h"]), (&json!(1), &json!(1)));
+    wait_until("its history", || rig.run(&["history", "ceo"]).code == Some(1));
+    assert!(rig.outcomes("chief").starts_with(&probes));
+}
+
 fn carries_on_from(old_store: &[u8], facts: &str) {
     let (rig, bots) = fleet();
     let (sandbox, ceo) = (&rig.sandbox, &bots[0]);

@@ -1,0 +1,168 @@
+//! What is a bot's or a service's stays with it, whatever happens to names and to stored memory.
+
+use std::sync::Arc;
+
+use crate::story::*;
+
+const COMMAND: &str = "[restart]\ncommand = ['restart-NAME']\nbudget = 1";
+
+/// Gives the world new settings, by a reload or while the canary is away.
+fn change(world: &mut World, settings: Settings, by_reload: bool) {
+    if by_reload {
+        world.reload(settings);
+    } else {
+        world.kill_canary();
+        world.settings = settings;
+        world.pass("5s");
+        world.start_canary();
+    }
+}
+
+/// Renames files, all at once.
+fn rename(world: &mut World, names: &[(&str, &str)], by_reload: bool) {
+    let bots = names.iter().map(|(old, new)| ((*old).into(), (*new).into())).collect();
+    let renames = Renames { bots, ..Renames::default() };
+    let mut settings = world.settings.clone();
+    for bot in &mut settings.bots {
+        Arc::make_mut(bot).name = renames.bot(&bot.name);
+    }
+    world.agents.iter_mut().for_each(|agent| agent.name = renames.bot(&agent.name));
+    change(world, settings, by_reload);
+}
+
+/// Its one restart of the day is spent, and it is a zombie again.
+fn spend_budget(world: &mut World, name: &str) {
+    world.turns(name, Deaf);
+    world.until_restart("40m");
+    world.pass("2h");
+    world.turns(name, Deaf);
+    world.until_held(name, GuardName::Budget, "40m");
+}
+
+#[test]
+fn a_zombie_whose_file_is_renamed_is_still_rescued() {
+    for by_reload in [true, false] {
+        let mut world = zombie(UNIT, Deaf);
+        rename(&mut world, &[("ceo", "chief")], by_reload);
+        world.is_rescued_within("40m");
+        assert_eq!(world.outcomes("chief")[0], Outcome::Answered);
+    }
+}
+
+#[test]
+fn two_bots_that_swap_names_keep_their_own_incident_budget_pause_and_page() {
+    for by_reload in [true, false] {
+        let mut world = World::proven(&[("ceo", COMMAND), ("ops", COMMAND)]);
+        spend_budget(&mut world, "ceo");
+        world.pause("ops", "7d");
+        let (incident, pages) = (world.status("ceo").incident, world.pages().len());
+        rename(&mut world, &[("ceo", "ops"), ("ops", "ceo")], by_reload);
+        // What the first step wrote is enough for the next process.
+        world.pass("10s");
+        rename(&mut world, &[], false);
+        world.pass("3h");
+
+        let status = world.status("ops");
+        assert_eq!((status.incident, status.guard), (incident, Some(GuardName::Budget)));
+        assert_eq!((world.state("ceo"), world.status("ceo").incident), (State::Paused, None));
+        assert_eq!((world.restarts().len(), world.pages().len()), (1, pages));
+    }
+}
+
+#[test]
+fn a_rename_at_any_moment_of_a_rescue_leaves_it_one_restart_that_helped() {
+    for (seconds, by_reload) in (0..600).step_by(13).flat_map(|at| [(at, true), (at, false)]) {
+        let mut world = zombie(UNIT, Deaf);
+        world.unit("ceo").stop_takes = time("1m");
+        world.pass("29m");
+        world.run(Duration::from_secs(seconds));
+        rename(&mut world, &[("ceo", "chief")], by_reload);
+        world.is_rescued_within("30m");
+        assert_eq!(world.incident().bot.as_str(), "chief");
+    }
+}
+
+#[test]
+fn a_command_that_is_respelled_in_its_grace_keeps_the_grace_and_the_budget() {
+    for by_reload in [true, false] {
+        let mut world = zombie(COMMAND, Deaf);
+        world.unit("ceo").start_takes = time("150s");
+        world.until_restart("40m");
+        world.pass("10s");
+        let respelled = settings("", &[("ceo", COMMAND.replace("restart-", "/bin/restart-"))]);
+        world.units[0].name = respelled.services[0].name.clone();
+        change(&mut world, respelled, by_reload);
+        world.is_rescued_within("15m");
+        world.turns("ceo", Deaf);
+        world.until_held("ceo", GuardName::Budget, "40m");
+    }
+}
+
+#[test]
+fn a_pause_by_name_outlasts_the_pause_of_all_and_a_name_ends_both() {
+    let mut world = World::proven(&[("ceo", UNIT), ("parked", UNIT)]);
+    let pause_all = Command::Pause { bot: None, length: time("20m") };
+    world.pause("parked", "7d");
+    world.turns("parked", Deaf);
+    world.ask(pause_all.clone());
+    world.pass("1h");
+    world.ask(pause_all.clone());
+    let Reply::Resumed { bots, standing } = world.ask(Command::Resume { bot: None }) else {
+        panic!("it was refused")
+    };
+    assert_eq!((bots, standing), (vec!["ceo".into()], vec!["parked".into()]));
+    world.pass("6d");
+    assert_eq!((world.state("parked"), world.verdicts()), (State::Paused, vec![]));
+
+    world.ask(pause_all);
+    world.ask(Command::Resume { bot: Some("parked".into()) });
+    world.until_restart("15m");
+}
+
+#[test]
+fn damaged_memory_of_any_kind_is_kept_and_told_once_and_refills_no_budget() {
+    let damages: [fn(&str) -> String; 3] = [
+        |json| json[..json.len() / 2].to_owned(),
+        |_| "7".to_owned(),
+        |json| json.replace(r#""streak":"#, r#""streak":"x","was":"#),
+    ];
+    for (prefix, damage) in [("service/", 0), ("service/", 2), ("bot/", 0), ("", 0), ("", 1)] {
+        let mut world = World::proven(&[("ceo", COMMAND)]);
+        spend_budget(&mut world, "ceo");
+        let incident = world.status("ceo").incident;
+        world.kill_canary();
+        let mut spoiled = world.store.saved.memory.clone();
+        spoiled.retain(|key, _| key.starts_with(prefix));
+        spoiled.values_mut().for_each(|json| *json = damages[damage](json));
+        world.store.saved.memory.extend(spoiled.clone());
+        for _ in 0..2 {
+            rename(&mut world, &[], false);
+            world.pass("2h");
+        }
+
+        assert_eq!((world.restarts().len(), world.status("ceo").incident), (1, incident));
+        assert_eq!(world.status("ceo").restarts_24h, 1);
+        assert_eq!(world.page_kinds().iter().filter(|it| **it == AlertKind::Store).count(), 1);
+        for (key, json) in spoiled {
+            assert_eq!(world.store.saved.memory[&format!("damaged/{key}")], json);
+        }
+    }
+}
+
+#[test]
+fn a_start_that_never_reaches_discord_does_not_hide_the_time_before_it() {
+    let mut world = World::proven(&[("ceo", UNIT)]);
+    let stopped = world.now;
+    world.kill_canary();
+    world.pass("5h");
+    world.discord.down = true;
+    world.start_canary();
+    world.pass("5m");
+    world.kill_canary();
+    world.pass("1h");
+    world.discord.down = false;
+    world.start_canary();
+    world.pass("1m");
+    let [blind] = &world.store.blind[..] else { panic!("{:?}", world.store.blind) };
+    assert!(blind.from <= stopped && blind.to.since(stopped) > time("6h"), "{blind:?}");
+}
