@@ -9,12 +9,14 @@ use super::message::WireMessage;
 use super::model::{Channel, Guild, Member};
 use super::permissions::{self, TO_ANSWER};
 use super::rest::PAGE;
-use super::{Error, Rest};
+use super::{Error, Rest, manner};
 use crate::clock;
 use crate::core::words::excerpt;
 use crate::core::{ChannelId, GuildId, Message, MessageId, UserId};
 
 const MOST_PAGES: usize = 20;
+/// How many threads on a bot's own messages are searched.
+const MOST_THREADS: usize = 5;
 /// How many audits may wait for a member, before the others make do with their probe's echo.
 const MOST_ASKING: usize = 5;
 
@@ -48,6 +50,10 @@ enum Doubt {
     TimedOut,
     #[error("the bot lacks {lacks} in #{channel}")]
     Forbidden { lacks: String, channel: String },
+    #[error("the bot lacks {lacks} in #{channel}, which its answers may need")]
+    Hampered { lacks: String, channel: String },
+    #[error("the bot has not been added to the private thread #{0}")]
+    ShutOut(String),
     #[error("more than {} messages followed the probe, too many to search", MOST_PAGES * PAGE)]
     Flood,
 }
@@ -57,8 +63,8 @@ impl Auditor {
         Self { rest, guild, seen: Arc::default(), asking: Arc::new(Semaphore::new(MOST_ASKING)) }
     }
 
-    /// What history holds from the probe on, in the channel and in its thread, oldest first; or the
-    /// reason why the miss cannot be held against the bot.
+    /// What history holds from the probe on, in the channel and in the threads on the probe and on
+    /// the bot's messages, oldest first; or the reason why the miss cannot be held against the bot.
     pub async fn audit(
         &self,
         bot: UserId,
@@ -85,23 +91,21 @@ impl Auditor {
     ) -> Result<Vec<Message>, Doubt> {
         let (guild, channel) = self.look(channel, probe).await?;
         let member = self.member(bot, probe).await?;
-        let now = clock::wall();
-        let lacks = TO_ANSWER - permissions::granted(&guild, &channel, (bot, &member), now);
-        if !lacks.is_empty() && permissions::is_timed_out(&member, now) {
-            return Err(Doubt::TimedOut);
-        } else if !lacks.is_empty() {
-            let lacks = permissions::names(lacks, &channel);
-            return Err(Doubt::Forbidden { lacks, channel: excerpt(&channel.name, 100) });
-        }
+        self.could_answer(&guild, &channel, (bot, &member)).await?;
 
         let history = self.read_from(probe, channel.id, channel.thread_of()).await?;
-        let thread = match channel.thread_of() {
-            Some(_) => Vec::new(),
-            None => match self.read_from(probe, probe.thread(), Some(channel.id)).await {
-                Err(Doubt::Rest(Error::Status { status: 404, .. })) => Vec::new(),
-                thread => thread?,
-            },
-        };
+        let mut thread = Vec::new();
+        if channel.thread_of().is_none() {
+            let own = history.iter().filter(|it| it.thread.is_some() && it.speaker() == Some(bot));
+            let mut starts: Vec<_> = own.map(|message| message.id).collect();
+            starts.sort_unstable();
+            for start in [probe].into_iter().chain(starts.into_iter().take(MOST_THREADS)) {
+                match self.read_from(start, start.thread(), Some(channel.id)).await {
+                    Err(Doubt::Rest(Error::Status { status: 404, .. })) => {}
+                    found => thread.extend(found?),
+                }
+            }
+        }
 
         let bot_of = |id| guild.roles.iter().find(|role| role.id == id)?.bot();
         let speech = history.into_iter().chain(thread).filter_map(|message| {
@@ -112,6 +116,32 @@ impl Auditor {
         let mut messages: Vec<_> = speech.collect();
         messages.sort_by_key(|message| message.id);
         Ok(messages)
+    }
+
+    async fn could_answer(
+        &self,
+        guild: &Guild,
+        channel: &Channel,
+        (bot, member): (UserId, &Member),
+    ) -> Result<(), Doubt> {
+        let (now, name) = (clock::wall(), excerpt(&channel.name, 100));
+        let granted = permissions::granted(guild, channel, (bot, member), now);
+        let lacks = permissions::needed(TO_ANSWER, channel) - granted;
+        if !lacks.is_empty() && permissions::is_timed_out(member, now) {
+            return Err(Doubt::TimedOut);
+        } else if !lacks.is_empty() {
+            return Err(Doubt::Forbidden {
+                lacks: permissions::names(lacks, channel),
+                channel: name,
+            });
+        } else if manner::is_shut_out(&self.rest, channel, (bot, granted)).await? {
+            return Err(Doubt::ShutOut(name));
+        }
+        let lacks = manner::missed(&self.rest, channel, (bot, granted)).await?;
+        if lacks.is_empty() {
+            return Ok(());
+        }
+        Err(Doubt::Hampered { lacks: permissions::names(lacks, channel), channel: name })
     }
 
     /// The server and the channel, as they were at some moment since `probe` was posted.

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::members::{Glimpse, Members};
-use super::model::{User, lenient};
+use super::model::{Channel, User, lenient};
 use crate::core::{ChannelId, GuildId, Message, MessageId, RoleId, Time, UserId};
 
 /// Discord's own limits on content, embeds and components add up to 14,000 characters.
@@ -27,6 +27,11 @@ pub(super) struct WireMessage {
     kind: Option<u32>,
     #[serde(default, deserialize_with = "lenient")]
     webhook_id: Option<UserId>,
+    #[serde(default, deserialize_with = "lenient")]
+    application_id: Option<UserId>,
+    /// The thread that was opened on it.
+    #[serde(default, deserialize_with = "lenient")]
+    pub thread: Option<Channel>,
     #[serde(default, deserialize_with = "lenient")]
     content: String,
     #[serde(default, deserialize_with = "lenient")]
@@ -54,6 +59,17 @@ struct Mentioned {
 }
 
 impl WireMessage {
+    /// Its author. A webhook that an application owns speaks for that application's bot, which has
+    /// the same id.
+    pub fn speaker(&self) -> Option<UserId> {
+        let author = self.author.as_ref()?.id;
+        Some(self.application_id.filter(|_| self.webhook_id == Some(author)).unwrap_or(author))
+    }
+
+    pub fn is_reply(&self) -> bool {
+        self.kind == Some(19)
+    }
+
     /// Hands over what it says of the bots that it mentions.
     pub fn tell(&mut self, members: &Members) {
         for user in self.mentions.iter_mut().filter(|user| user.bot) {
@@ -70,6 +86,7 @@ impl WireMessage {
         parent: Option<ChannelId>,
         bot_of: impl Fn(RoleId) -> Option<UserId>,
     ) -> Option<Message> {
+        let speaker = self.speaker()?;
         let author = self.author.filter(|_| matches!(self.kind, None | Some(0 | 19)))?;
         let mut text = self.content;
         append_words(&self.embeds, &mut text);
@@ -84,7 +101,7 @@ impl WireMessage {
             id: self.id,
             channel: self.channel_id,
             parent,
-            author: author.id,
+            author: speaker,
             automated: author.bot || self.webhook_id.is_some(),
             text,
             edited: self.edited_timestamp,

@@ -5,6 +5,7 @@ mod brake;
 mod error;
 mod gateway;
 mod identity;
+pub(crate) mod manner;
 mod members;
 mod message;
 pub(crate) mod model;

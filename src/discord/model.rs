@@ -124,6 +124,9 @@ pub(crate) struct Channel {
     parent_id: Option<ChannelId>,
     #[serde(default, deserialize_with = "lenient")]
     pub permission_overwrites: Vec<Overwrite>,
+    /// Who opened it, if it is a thread.
+    #[serde(default, deserialize_with = "lenient")]
+    pub owner_id: Option<UserId>,
     #[serde(default, deserialize_with = "lenient")]
     thread_metadata: ThreadMetadata,
 }
@@ -137,6 +140,15 @@ impl Channel {
     /// Its parent, if it is a thread. Any other channel's parent is only a category.
     pub fn thread_of(&self) -> Option<ChannelId> {
         self.parent_id.filter(|_| matches!(self.kind, 10..=12))
+    }
+
+    pub fn is_private_thread(&self) -> bool {
+        self.kind == 12
+    }
+
+    /// Whether it is a voice or stage channel.
+    pub fn is_voice(&self) -> bool {
+        matches!(self.kind, 2 | 13)
     }
 
     pub fn is_locked(&self) -> bool {

@@ -17,6 +17,12 @@ pub(crate) const TO_ALERT: Permissions =
 /// Pin Messages, which serenity has no name for.
 pub(crate) const TO_PIN: Permissions = Permissions::from_bits_retain(1 << 51);
 
+/// `usual`, and what `channel` asks for on top: a voice channel's chat takes Connect.
+pub(crate) fn needed(usual: Permissions, channel: &Channel) -> Permissions {
+    let is_chatting = channel.is_voice() && usual.contains(Permissions::SEND_MESSAGES);
+    if is_chatting { usual | Permissions::CONNECT } else { usual }
+}
+
 /// What `user` may do in `channel`. In a thread, Send Messages stands for sending there.
 pub(crate) fn granted(
     guild: &Guild,
@@ -66,6 +72,9 @@ pub(crate) fn names(permissions: Permissions, channel: &Channel) -> String {
         (Permissions::VIEW_CHANNEL, "View Channel"),
         (Permissions::SEND_MESSAGES, send),
         (Permissions::READ_MESSAGE_HISTORY, "Read Message History"),
+        (Permissions::CONNECT, "Connect"),
+        (Permissions::CREATE_PUBLIC_THREADS, "Create Public Threads"),
+        (Permissions::SEND_MESSAGES_IN_THREADS, "Send Messages in Threads"),
         (Permissions::EMBED_LINKS, "Embed Links"),
         (Permissions::ATTACH_FILES, "Attach Files"),
         (TO_PIN, "Pin Messages"),

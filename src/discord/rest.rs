@@ -166,6 +166,29 @@ impl Rest {
         }
     }
 
+    /// Whether `user` has been added to a thread.
+    pub(super) async fn is_in_thread(
+        &self,
+        thread: ChannelId,
+        user: UserId,
+    ) -> Result<bool, Error> {
+        let members = format!("channels/{thread}/thread-members");
+        match self.call(one_of(Method::Get, members, user.0)).await {
+            Err(Error::Status { status: 404, .. }) => Ok(false),
+            result => result.map(|()| true),
+        }
+    }
+
+    /// The page of messages before `before`, or else the latest.
+    pub(super) async fn earlier(
+        &self,
+        channel: ChannelId,
+        before: Option<MessageId>,
+    ) -> Result<Vec<WireMessage>, Error> {
+        let before = before.map(|id| format!("&before={id}")).unwrap_or_default();
+        self.get(format!("channels/{channel}/messages?limit={PAGE}{before}")).await
+    }
+
     /// The page of messages that follows `after`.
     pub(super) async fn history(
         &self,

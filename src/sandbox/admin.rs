@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::draft::Draft;
-use super::guild::Role;
+use super::guild::{Channel, Role, Thread};
 use super::sessions::intent;
 use super::{Limits, Message, Refusal, Sandbox, wire};
 use crate::core::{ChannelId, MessageId, RoleId, UserId};
@@ -20,7 +20,35 @@ impl Sandbox {
     }
 
     pub fn add_channel(&self, name: &str) -> ChannelId {
-        self.world.write(|world| world.add_channel(name))
+        self.world.write(|world| world.add_channel(Channel::named(name)))
+    }
+
+    pub fn add_voice_channel(&self, name: &str) -> ChannelId {
+        self.world
+            .write(|world| world.add_channel(Channel { is_voice: true, ..Channel::named(name) }))
+    }
+
+    pub fn add_private_thread(
+        &self,
+        parent: ChannelId,
+        name: &str,
+        members: &[UserId],
+    ) -> ChannelId {
+        let thread = Some(Thread { parent, owner: self.owner });
+        let invited = Some(members.iter().copied().collect());
+        self.world
+            .write(|world| world.add_channel(Channel { thread, invited, ..Channel::named(name) }))
+    }
+
+    /// Posts through a webhook that `maker` has made. Only a bot's belongs to an application.
+    pub fn say_by_webhook(
+        &self,
+        maker: UserId,
+        channel: ChannelId,
+        text: &str,
+    ) -> Result<Message, Refusal> {
+        self.world
+            .write(|world| world.execute_webhook(maker, channel, json!({"content": text}).into()))
     }
 
     pub fn add_role(&self, name: &str, permissions: u64) -> RoleId {
@@ -140,6 +168,15 @@ impl Sandbox {
     /// A channel's messages as they are now, oldest first, without the ephemeral ones.
     pub fn messages(&self, channel: ChannelId) -> Vec<Message> {
         self.world.read(|world| world.history.visible(channel, ..).cloned().collect())
+    }
+
+    /// The messages of a channel, each followed by those of its thread.
+    pub fn messages_and_threads(&self, channel: ChannelId) -> Vec<Message> {
+        let with_thread = |message: Message| {
+            let thread = self.messages(message.id.thread());
+            [message].into_iter().chain(thread)
+        };
+        self.messages(channel).into_iter().flat_map(with_thread).collect()
     }
 
     pub fn message(&self, channel: ChannelId, id: MessageId) -> Option<Message> {

@@ -41,6 +41,8 @@ pub enum Handshake {
     TurnAway(Disconnect),
     /// HELLO and heartbeats work, but neither READY nor RESUMED ever comes.
     NoReady,
+    /// READY comes this long after IDENTIFY.
+    SlowReady(Duration),
     /// Each RESUME ends this way. IDENTIFY works.
     RefuseResumes(Disconnect),
     /// Each IDENTIFY and RESUME ends this way.

@@ -5,9 +5,9 @@ use std::time::Duration;
 use axum::extract::ws::{CloseFrame, Message as Frame, WebSocket};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::sessions::{Order, QUEUE};
+use super::sessions::{Order, QUEUE, Viewer};
 use super::world::{Shared, World};
 use super::{Disconnect, Handshake, Knock, wire};
 
@@ -20,6 +20,8 @@ struct Connection {
     at_resume_url: bool,
     stage: Stage,
     orders: mpsc::WeakSender<Order>,
+    /// Who has identified, and when a slow READY is due.
+    waiting: Option<(Viewer, Instant)>,
 }
 
 enum Stage {
@@ -38,10 +40,18 @@ pub async fn serve(world: Shared, mut socket: WebSocket, at_resume_url: bool) {
     }
     let (orders, mut queue) = mpsc::channel(QUEUE);
     let _ = orders.try_send(control(10, json!({"heartbeat_interval": heartbeat.as_millis()})));
-    let mut connection =
-        Connection { at_resume_url, orders: orders.downgrade(), stage: Stage::Greeted(orders) };
+    let mut connection = Connection {
+        at_resume_url,
+        orders: orders.downgrade(),
+        stage: Stage::Greeted(orders),
+        waiting: None,
+    };
     let how = loop {
+        let ready_at = connection.waiting.map(|(_, at)| at);
         tokio::select! {
+            () = sleep_until(ready_at.unwrap_or_else(Instant::now)), if ready_at.is_some() => {
+                world.write(|world| connection.open_late(world));
+            }
             order = queue.recv() => match order {
                 Some(Order::Send(text)) => if socket.send(Frame::Text(text)).await.is_err() {
                     break Disconnect::Cut;
@@ -90,6 +100,9 @@ impl Connection {
                 let viewer = world.admit(data)?;
                 match handshake {
                     Handshake::NoReady => {}
+                    Handshake::SlowReady(delay) => {
+                        self.waiting = Some((viewer, Instant::now() + delay))
+                    }
                     Handshake::RefuseAll(how) => return Err(how),
                     _ => self.stage = Stage::Session(world.open_session(viewer, orders.clone())),
                 }
@@ -120,6 +133,12 @@ impl Connection {
             _ => return Err(Disconnect::Close(4001)),
         }
         Ok(())
+    }
+
+    fn open_late(&mut self, world: &mut World) {
+        if let (Some((viewer, _)), Stage::Greeted(orders)) = (self.waiting.take(), &self.stage) {
+            self.stage = Stage::Session(world.open_session(viewer, orders.clone()));
+        }
     }
 
     fn acknowledge(&self) {

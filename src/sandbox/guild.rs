@@ -37,6 +37,16 @@ pub struct Channel {
     /// Allowed and denied bits, by the id of a role or a member.
     pub overwrites: BTreeMap<u64, (u64, u64)>,
     pub thread: Option<Thread>,
+    pub is_voice: bool,
+    /// Who has been added to it, if it is a private thread.
+    pub invited: Option<BTreeSet<UserId>>,
+}
+
+impl Channel {
+    pub fn named(name: &str) -> Self {
+        let (name, overwrites) = (name.into(), BTreeMap::new());
+        Self { name, overwrites, thread: None, is_voice: false, invited: None }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -103,7 +113,15 @@ impl Guild {
     }
 
     pub fn may(&self, user: UserId, channel: ChannelId, bits: u64) -> bool {
-        let needed = bits | permission::VIEW;
+        let mut needed = bits | permission::VIEW;
+        if let Some(Channel { is_voice, invited, .. }) = self.channels.get(&channel) {
+            if *is_voice && bits != 0 {
+                needed |= permission::CONNECT;
+            }
+            if invited.as_ref().is_some_and(|invited| !invited.contains(&user)) {
+                needed |= permission::MANAGE_THREADS;
+            }
+        }
         self.permissions(user, channel) & needed == needed
     }
 

@@ -28,6 +28,8 @@ pub struct Message {
     pub id: MessageId,
     pub channel: ChannelId,
     pub author: UserId,
+    /// Set if it came through a webhook, whose id is then its `author`.
+    pub webhook: Option<Webhook>,
     /// Discord's message type.
     pub kind: u8,
     pub content: String,
@@ -46,6 +48,11 @@ pub struct Message {
     pub edits: u32,
     pub(super) edits_when_old: u32,
     pub reactions: BTreeMap<String, BTreeSet<UserId>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Webhook {
+    pub application: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -74,6 +81,7 @@ impl Message {
             id: MessageId(id),
             channel,
             author,
+            webhook: None,
             kind,
             content: String::new(),
             embeds: Vec::new(),

@@ -73,8 +73,8 @@ impl Sandbox {
 
         let (cues, cued) = mpsc::unbounded_channel();
         let mut world = World::new(address, cues);
-        let [probes, alerts, general] =
-            ["probes", "alerts", "general"].map(|name| world.add_channel(name));
+        let [probes, alerts, general] = ["probes", "alerts", "general"]
+            .map(|name| world.add_channel(guild::Channel::named(name)));
         let (guild, owner, canary) = (world.guild.id, world.guild.owner, world.canary);
         let world = Shared::new(world);
 
@@ -140,10 +140,13 @@ impl Sandbox {
         self.wait_for(what, |sandbox| holds(sandbox).then_some(())).await;
     }
 
-    /// Waits for a message in `channel` whose [text](Message::text) holds `fragment`.
+    /// Waits for a message in `channel` or its threads whose [text](Message::text) holds `fragment`.
     pub async fn wait_for_message(&self, channel: ChannelId, fragment: &str) -> Message {
         self.wait_for(&format!("a message with {fragment:?}"), |sandbox| {
-            sandbox.messages(channel).into_iter().find(|message| message.text().contains(fragment))
+            sandbox
+                .messages_and_threads(channel)
+                .into_iter()
+                .find(|message| message.text().contains(fragment))
         })
         .await
     }

@@ -10,7 +10,9 @@ pub const EMBED_LINKS: u64 = 1 << 14;
 pub const ATTACH_FILES: u64 = 1 << 15;
 pub const READ_HISTORY: u64 = 1 << 16;
 pub const MENTION_EVERYONE: u64 = 1 << 17;
+pub const CONNECT: u64 = 1 << 20;
 pub const USE_COMMANDS: u64 = 1 << 31;
+pub const MANAGE_THREADS: u64 = 1 << 34;
 pub const START_THREADS: u64 = 1 << 35;
 pub const SEND_IN_THREADS: u64 = 1 << 38;
 pub const PIN: u64 = 1 << 51;
@@ -25,6 +27,7 @@ pub const EVERYONE: u64 = VIEW
     | ATTACH_FILES
     | READ_HISTORY
     | MENTION_EVERYONE
+    | CONNECT
     | USE_COMMANDS
     | START_THREADS
     | SEND_IN_THREADS;

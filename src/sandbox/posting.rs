@@ -1,12 +1,10 @@
 //! What a member can do in a channel, and the events that follow.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use super::draft::{Draft, snowflake};
 use super::guild::{Channel, Guild, Thread};
-use super::message::kind;
+use super::message::{Webhook, kind};
 use super::sessions::intent;
 use super::world::World;
 use super::{Message, Refusal, permission, wire};
@@ -37,6 +35,9 @@ impl World {
             message.nonce = Some(nonce.clone());
         }
         let replied = self.replied_to(channel, &draft.body)?;
+        if replied.is_some() {
+            self.guild.require(author, channel, permission::READ_HISTORY)?;
+        }
         let allowed = &draft.body["allowed_mentions"];
         let pings_replied = allowed.is_null() || allowed["replied_user"] == true;
         draft.apply(&mut message, &self.guild, &mut self.clock)?;
@@ -44,6 +45,21 @@ impl World {
             (message.kind, message.reply_to) = (kind::REPLY, Some(id));
             message.mentions.users.extend(pings_replied.then_some(replied_author));
         }
+        Ok(self.publish(message))
+    }
+
+    /// A webhook's token is its own authority, so it asks for no permission.
+    pub fn execute_webhook(
+        &mut self,
+        maker: UserId,
+        channel: ChannelId,
+        draft: Draft,
+    ) -> Result<Message, Refusal> {
+        let id = UserId(self.clock.id());
+        let application = self.guild.is_bot(maker).then_some(maker.0);
+        let mut message = Message::blank(self.clock.id(), channel, id, kind::PLAIN);
+        message.webhook = Some(Webhook { application });
+        draft.apply(&mut message, &self.guild, &mut self.clock)?;
         Ok(self.publish(message))
     }
 
@@ -86,7 +102,9 @@ impl World {
             guild.may(viewer.user, message.channel, 0).then(|| {
                 let mut data = render(message);
                 data["guild_id"] = json!(guild.id);
-                data["member"] = wire::membership(guild, message.author);
+                if message.webhook.is_none() {
+                    data["member"] = wire::membership(guild, message.author);
+                }
                 for (at, user) in message.mentions.users.iter().enumerate() {
                     if guild.members.contains_key(user) {
                         data["mentions"][at]["member"] = wire::membership(guild, *user);
@@ -238,9 +256,7 @@ impl World {
             return Err(Refusal::new(400, 160004, "A thread has already been created"));
         }
         let thread = Some(Thread { parent, owner });
-        self.guild
-            .channels
-            .insert(id, Channel { name: name.into(), overwrites: BTreeMap::new(), thread });
+        self.guild.channels.insert(id, Channel { thread, ..Channel::named(name) });
         self.broadcast("THREAD_CREATE", intent::GUILDS, |guild, viewer| {
             let thread = wire::channel(guild, id, viewer.user)?;
             guild

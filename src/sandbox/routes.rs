@@ -122,6 +122,15 @@ fn in_channel(
     let done = |()| Value::Null;
     match (request.method.as_str(), path) {
         ("GET", []) => Ok(wire::channel(&world.guild, channel, bot).unwrap_or_default()),
+        ("GET", ["thread-members", user]) => {
+            let user = UserId(id(user)?);
+            let invited = world.guild.channels.get(&channel).and_then(|it| it.invited.as_ref());
+            invited
+                .and_then(|all| all.get(&user))
+                .ok_or_else(|| Refusal::unknown(10007, "Member"))?;
+            let joined = wire::timestamp(MessageId(channel.0).created());
+            Ok(json!({"id": channel, "user_id": user, "join_timestamp": joined, "flags": 0}))
+        }
         ("POST", ["typing"]) => world.start_typing(bot, channel).map(done),
         ("GET", ["messages"]) => history(world, bot, channel, request),
         ("POST", ["messages"]) => {

@@ -49,6 +49,10 @@ pub enum Shape {
     Reply,
     /// A reaction, and the answer in a thread that is named after the mention.
     Thread,
+    /// A few words first, and the answer in a thread that it opens on those.
+    OwnThread,
+    /// Through a webhook of its application.
+    Webhook,
     /// A placeholder, which is edited into the answer.
     Edits,
     Embed,
@@ -59,10 +63,12 @@ pub enum Shape {
 }
 
 impl Shape {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 9] = [
         Self::Plain,
         Self::Reply,
         Self::Thread,
+        Self::OwnThread,
+        Self::Webhook,
         Self::Edits,
         Self::Embed,
         Self::Components,
@@ -240,6 +246,9 @@ impl Cue {
         let post = |world: &mut World, channel, body: Value| world.post(bot, channel, body.into());
         let placeholder = world.write(|world| match self.shape {
             Shape::Edits => post(world, channel, json!({"content": "…"})).map(Some),
+            Shape::OwnThread => {
+                post(world, channel, json!({"content": "See the thread."})).map(Some)
+            }
             Shape::Several => post(world, channel, json!({"content": "Let me see."})).map(|_| None),
             Shape::Thread => world.react(bot, channel, id, "👀").map(|()| None),
             _ => Ok(None),
@@ -261,15 +270,17 @@ impl Cue {
             if world.faults.outage || !is_same_run {
                 return Err(Refusal::no_access());
             }
-            if let Some(placeholder) = placeholder {
-                return world.edit(bot, channel, placeholder.id, Draft::from(body));
+            let from = placeholder.map_or(id, |placeholder| placeholder.id);
+            match self.shape {
+                Shape::Edits => world.edit(bot, channel, from, Draft::from(body)),
+                Shape::Webhook => world.execute_webhook(bot, channel, Draft::from(body)),
+                Shape::Thread | Shape::OwnThread => {
+                    let name: String = self.mention.content.chars().take(100).collect();
+                    let thread = world.start_thread(bot, channel, from, &name)?;
+                    post(world, thread, body)
+                }
+                _ => post(world, channel, body),
             }
-            if self.shape == Shape::Thread {
-                let name: String = self.mention.content.chars().take(100).collect();
-                let thread = world.start_thread(bot, channel, id, &name)?;
-                return post(world, thread, body);
-            }
-            post(world, channel, body)
         })
     }
 }

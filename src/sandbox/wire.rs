@@ -98,12 +98,14 @@ pub fn channel(guild: &Guild, id: ChannelId, viewer: UserId) -> Option<Value> {
         })
     };
     let common = json!({
-        "id": id, "type": 0, "guild_id": guild.id, "name": channel.name, "flags": 0,
+        "id": id, "type": if channel.is_voice { 2 } else { 0 }, "guild_id": guild.id,
+        "name": channel.name, "flags": 0,
         "last_message_id": null, "parent_id": null, "rate_limit_per_user": 0,
     });
     let particular = match channel.thread {
         Some(thread) => json!({
-            "type": 11, "parent_id": thread.parent, "owner_id": thread.owner, "message_count": 0,
+            "type": if channel.invited.is_some() { 12 } else { 11 },
+            "parent_id": thread.parent, "owner_id": thread.owner, "message_count": 0,
             "member_count": 1, "total_message_sent": 0,
             "thread_metadata": {
                 "archived": false, "archive_timestamp": created(id.0), "locked": false,
@@ -191,6 +193,14 @@ pub fn message(guild: &Guild, message: &Message, viewer: UserId, reads: bool) ->
         object["embeds"] = json!(message.embeds);
         object["components"] = json!(message.components);
         object["attachments"] = attachments.collect();
+    }
+    if let Some(webhook) = message.webhook {
+        object["webhook_id"] = json!(message.author);
+        let name = json!({"username": "webhook", "discriminator": "0000", "bot": true});
+        object["author"] = with(object["author"].take(), name);
+        if let Some(application) = webhook.application {
+            object["application_id"] = json!(application.to_string());
+        }
     }
     if let Some(id) = message.reply_to {
         object["message_reference"] = json!({"type": 0, "channel_id": message.channel, "message_id": id, "guild_id": guild.id});

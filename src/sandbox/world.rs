@@ -132,11 +132,11 @@ impl World {
         });
     }
 
-    pub fn add_channel(&mut self, name: &str) -> ChannelId {
+    pub fn add_channel(&mut self, channel: Channel) -> ChannelId {
         let id = ChannelId(self.clock.id());
-        let channel = Channel { name: name.into(), overwrites: BTreeMap::new(), thread: None };
+        let event = if channel.thread.is_some() { "THREAD_CREATE" } else { "CHANNEL_CREATE" };
         self.guild.channels.insert(id, channel);
-        self.announce_channel("CHANNEL_CREATE", id);
+        self.announce_channel(event, id);
         id
     }
 

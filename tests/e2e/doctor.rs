@@ -118,3 +118,38 @@ fn it_spends_no_login_when_few_are_left() {
     finds(&rig, 1, &["only 1 of the day's 2 logins are left"]);
     assert_eq!(rig.sandbox.identifies(rig.sandbox.canary), 1);
 }
+
+#[test]
+fn a_permission_for_replies_or_threads_is_a_fault_only_for_a_bot_that_answers_so() {
+    let (rig, bot) = sound();
+    let sandbox = &rig.sandbox;
+    let probe = sandbox.say(sandbox.canary, sandbox.probes, "ping").unwrap();
+    bot.say(sandbox.probes, "pong").unwrap();
+    let reply =
+        serde_json::json!({"content": "pong", "message_reference": {"message_id": probe.id}});
+    let reply = sandbox.post(bot.id, sandbox.probes, reply).unwrap();
+    let denied = permission::READ_HISTORY | permission::SEND_IN_THREADS;
+    sandbox.overwrite(sandbox.probes, bot.id.0, permission::VIEW, denied);
+    finds(&rig, 1, &["add ceo and allow Read Message History."]);
+
+    sandbox.delete(&reply).unwrap();
+    finds(&rig, 0, &["ceo lacks Read Message History and Send Messages in Threads in #probes"]);
+}
+
+#[test]
+fn a_private_thread_and_a_voice_channel_have_further_rules() {
+    let (rig, _) = sound();
+    let sandbox = &rig.sandbox;
+    let thread = sandbox.add_private_thread(sandbox.general, "den", &[sandbox.canary]);
+    let voice = sandbox.add_voice_channel("lounge");
+    sandbox.overwrite(voice, sandbox.everyone().0, 0, permission::CONNECT);
+    rig.add_bot("outsider", &format!("channel = {thread}"));
+    rig.add_bot("singer", &format!("channel = {voice}"));
+    let faults = [
+        "outsider has not been added to the private thread #den",
+        "the canary lacks Connect in #lounge",
+        "singer lacks Connect in #lounge",
+        "3 faults to mend",
+    ];
+    finds(&rig, 1, &faults);
+}

@@ -93,3 +93,37 @@ fn two_misses_and_then_an_answer_restart_nothing() {
     assert!(rig.outcomes("ceo")[1..3].iter().all(|outcome| outcome != "answered"));
     assert_eq!((ceo.restarts(), rig.list(&["incidents"]).len()), (0, 0));
 }
+
+#[test]
+fn an_error_is_read_in_the_bots_own_thread_and_from_its_webhook() {
+    let rig = Rig::new();
+    for (name, shape) in [("thread", Shape::OwnThread), ("webhook", Shape::Webhook)] {
+        rig.add_bot(name, "").set_shape(shape).set(Behaviour::Says(LOGIN_ERROR.into()));
+    }
+    let _daemon = rig.start();
+    for name in ["thread", "webhook"] {
+        assert_eq!(rig.wait_for_outcome(name, "error")["class"], "auth");
+    }
+}
+
+#[test]
+fn a_bot_that_may_not_reply_is_spared_and_a_zombie_that_never_replied_is_rescued() {
+    let rig = Rig::new();
+    let (replier, zombie) = (rig.add_bot("replier", ""), rig.add_bot("zombie", ""));
+    replier.set_shape(Shape::Reply);
+    let mut daemon = rig.start();
+    rig.wait_for_state("replier", "healthy");
+    rig.wait_for_state("zombie", "healthy");
+    daemon.stop();
+
+    for bot in [&replier, &zombie] {
+        let denied = permission::READ_HISTORY | permission::SEND_IN_THREADS;
+        rig.sandbox.overwrite(rig.sandbox.probes, bot.id.0, 0, denied);
+    }
+    zombie.set(Behaviour::Deaf);
+    let _daemon = rig.start();
+    rig.wait_for_incident("zombie", "rescued");
+    assert_eq!(replier.restarts(), 0);
+    rig.wait_for_page("the bot lacks Read Message History in #probes");
+    assert_eq!(replier.restarts(), 0);
+}

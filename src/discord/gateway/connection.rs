@@ -11,7 +11,7 @@ use super::frame::{Frame, Session, greeting, op};
 use super::socket::{Closed, Socket};
 use super::{End, Gateway};
 use crate::bug;
-use crate::core::span;
+use crate::core::{LinkEvent, span};
 use crate::discord::Fatal;
 
 const INTENTS: GatewayIntents = GatewayIntents::GUILDS
@@ -19,12 +19,16 @@ const INTENTS: GatewayIntents = GatewayIntents::GUILDS
     .union(GatewayIntents::GUILD_MESSAGE_REACTIONS)
     .union(GatewayIntents::GUILD_MESSAGE_TYPING)
     .union(GatewayIntents::MESSAGE_CONTENT);
+/// How many more times `ready_timeout` a late READY is waited for. Its login is spent either way,
+/// and a Discord that is slow for everyone would be as slow for the next.
+const OVERTIME: u32 = 3;
 const ASKED_TO_RECONNECT: &str = "Discord asked us to reconnect";
 
 impl Gateway {
     pub(super) async fn converse(&mut self, url: &str) -> Result<Infallible, End> {
         let greeting = timeout(self.ready_timeout, self.greet(url)).await;
-        let (mut socket, interval) = greeting.map_err(|_| self.overdue("HELLO"))??;
+        let (mut socket, interval) = greeting.map_err(|_| End::Lost(self.overdue("HELLO")))??;
+        let mut has_overtime = self.frames.session.is_none();
         let awaited = self.log_in(&mut socket).await?;
 
         let mut ready_due = Some(Instant::now() + self.ready_timeout);
@@ -42,7 +46,15 @@ impl Gateway {
                     continue;
                 }
                 text = socket.receive() => text.map_err(|closed| self.closed(closed))?,
-                () = reach(ready_due) => return Err(self.overdue(awaited)),
+                () = reach(ready_due) => {
+                    let reason = self.overdue(awaited);
+                    if !std::mem::take(&mut has_overtime) {
+                        return Err(End::Lost(reason));
+                    }
+                    self.tell(LinkEvent::Lost { reason }).await;
+                    ready_due = Some(Instant::now() + self.ready_timeout * OVERTIME);
+                    continue;
+                }
                 () = reach(ack_due) => return Err(lost("the gateway stopped answering heartbeats")),
             };
             // An ACK may be stuck behind a flood of events, which show life just as well.
@@ -117,8 +129,8 @@ impl Gateway {
         }
     }
 
-    fn overdue(&self, event: &str) -> End {
-        lost(&format!("the gateway sent no {event} in {}", span(self.ready_timeout)))
+    fn overdue(&self, event: &str) -> String {
+        format!("the gateway sent no {event} in {}", span(self.ready_timeout))
     }
 }
 

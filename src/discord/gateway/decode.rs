@@ -223,6 +223,15 @@ mod tests {
     }
 
     #[test]
+    fn an_application_speaks_through_a_webhook_only_if_the_webhook_is_the_author() {
+        let author = |change| hear_once(change).unwrap().author;
+        assert_eq!(author(json!({"webhook_id": "30", "application_id": "7"})), UserId(7));
+        assert_eq!(author(json!({"webhook_id": "30"})), UserId(30));
+        // A reply to a slash command has its bot as the author already.
+        assert_eq!(author(json!({"webhook_id": "7", "application_id": "7"})), UserId(30));
+    }
+
+    #[test]
     fn an_odd_field_does_not_cost_the_message() {
         let odd = json!({"nonce": 77, "embeds": 5, "mentions": "?", "edited_timestamp": "soon"});
         let heard = hear_once(odd).unwrap();

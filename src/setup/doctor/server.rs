@@ -11,7 +11,7 @@ use crate::core::words::{excerpt, list};
 use crate::core::{BotSettings, ChannelId, RoleId, UserId};
 use crate::discord::model::{Channel, Guild, Member};
 use crate::discord::permissions::{self, Permissions, TO_ALERT, TO_ANSWER, TO_PIN, TO_PROBE};
-use crate::discord::{Error, Identity, Rest};
+use crate::discord::{Error, Identity, Rest, manner};
 use crate::restarter::Finding;
 
 const VIEW: Permissions = Permissions::VIEW_CHANNEL;
@@ -56,7 +56,15 @@ pub(crate) async fn examine_server(
             channels.push(Finding::advice(what, allow(TO_PIN, "the canary", channel)));
         }
     }
-    let mut members: Vec<_> = bots.iter().filter_map(|bot| server.bot(bot)).collect();
+    let mut members = Vec::new();
+    for bot in bots {
+        let mut finding = server.bot(bot);
+        if !bot.passive && matches!(finding, Some(Finding::Fine(_))) {
+            let further = server.further_needs(rest, bot).await;
+            finding = further.unwrap_or_else(|error| Some(failed(error))).or(finding);
+        }
+        members.extend(finding);
+    }
     members.extend(operators.iter().filter_map(|operator| server.operator(*operator)));
     members.extend(operators.iter().filter_map(|operator| server.mute_role(*operator, alerts)));
     vec![
@@ -126,7 +134,7 @@ impl Server {
     }
 
     fn our_rights(&self, channel: &Channel, needs: Permissions) -> Finding {
-        let lacks = needs - self.granted(self.canary, channel);
+        let lacks = permissions::needed(needs, channel) - self.granted(self.canary, channel);
         if needs != VIEW && !channel.holds_messages() {
             let what =
                 format!("{} is a category or a forum, and takes no messages", named(channel));
@@ -139,7 +147,10 @@ impl Server {
     }
 
     fn readers(&self, channel: &Channel, bots: &[Arc<BotSettings>]) -> Finding {
-        if self.role_reads(RoleId(self.guild.id.0), channel) {
+        if channel.is_private_thread() {
+            let readers = "its members and those with Manage Threads can read it";
+            return Finding::Fine(format!("{} is a private thread: {readers}", named(channel)));
+        } else if self.role_reads(RoleId(self.guild.id.0), channel) {
             return Finding::advice(
                 format!(
                     "everyone in the server can read {}, and all that bots say there",
@@ -201,7 +212,7 @@ impl Server {
             return Some(Finding::Fine(format!("{name} is in the server, and is sent no probes")));
         }
         let channel = self.channels.get(&bot.channel)?;
-        let lacks = TO_ANSWER - self.granted(*user, channel);
+        let lacks = permissions::needed(TO_ANSWER, channel) - self.granted(*user, channel);
         Some(if lacks.is_empty() {
             Finding::Fine(format!("{name} may see and write in {}", named(channel)))
         } else if permissions::is_timed_out(member, clock::wall()) {
@@ -212,6 +223,37 @@ impl Server {
         } else {
             lacking(lacks, name.as_str(), channel)
         })
+    }
+
+    /// What may yet keep a bot from answering in a channel that it may see and write in.
+    async fn further_needs(
+        &self,
+        rest: &Rest,
+        bot: &BotSettings,
+    ) -> Result<Option<Finding>, Error> {
+        let Some(channel) = self.channels.get(&bot.channel) else { return Ok(None) };
+        let (name, granted) = (bot.name.as_str(), self.granted(bot.user, channel));
+        if manner::is_shut_out(rest, channel, (bot.user, granted)).await? {
+            return Ok(Some(Finding::fault(
+                format!("{name} has not been added to the private thread {}", named(channel)),
+                "Mention it there yourself, which adds it.",
+            )));
+        }
+        let missed = manner::missed(rest, channel, (bot.user, granted)).await?;
+        if !missed.is_empty() {
+            return Ok(Some(lacking(missed, name, channel)));
+        }
+        let withheld = manner::withheld(channel, granted);
+        Ok((!withheld.is_empty()).then(|| {
+            let names = permissions::names(withheld, channel);
+            Finding::advice(
+                format!(
+                    "{name} lacks {names} in {}, which replies or threads need",
+                    named(channel)
+                ),
+                allow(withheld, name, channel),
+            )
+        }))
     }
 
     fn mute_role(&self, id: u64, alerts: ChannelId) -> Option<Finding> {

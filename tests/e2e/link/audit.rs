@@ -1,6 +1,6 @@
 use botcanary::core::{Message, MessageId, UserId};
 use botcanary::discord::{Auditor, Rest};
-use botcanary::sandbox::{HttpFault, PATIENCE, Sandbox, permission};
+use botcanary::sandbox::{Behaviour, HttpFault, PATIENCE, Sandbox, Shape, permission};
 use futures_util::future::select_all;
 
 use super::gateway::Link;
@@ -133,4 +133,96 @@ async fn in_a_thread_the_parents_overwrites_govern() {
     assert_eq!(audit().await.unwrap()[0].parent, Some(sandbox.general));
     sandbox.overwrite(sandbox.general, bot.0, 0, permission::SEND_IN_THREADS);
     assert_eq!(audit().await.unwrap_err(), "the bot lacks Send Messages in Threads in #thread");
+}
+
+#[tokio::test]
+async fn an_answer_is_found_in_a_thread_on_the_bots_own_message() {
+    let scene @ Scene { sandbox, bot, .. } = &Scene::new();
+    let probe = scene.probe().await;
+    let own = sandbox.say(*bot, sandbox.probes, "See the thread.").unwrap();
+    sandbox.say(*bot, sandbox.start_thread(*bot, &own).unwrap(), "K7Q4XD").unwrap();
+
+    let answer = scene.audit(probe).await.unwrap().pop().unwrap();
+    assert_eq!((answer.text.as_str(), answer.parent), ("K7Q4XD", Some(sandbox.probes)));
+}
+
+#[tokio::test]
+async fn a_webhook_speaks_for_the_bot_of_its_application_and_for_no_other() {
+    let scene @ Scene { sandbox, bot, .. } = &Scene::new();
+    let (probe, stranger) = (scene.probe().await, sandbox.add_account("stranger"));
+    for (maker, text) in [(sandbox.owner, "person"), (stranger, "stranger"), (*bot, "own")] {
+        sandbox.say_by_webhook(maker, sandbox.probes, text).unwrap();
+    }
+    let found = scene.audit(probe).await.unwrap();
+    let spoken = found.iter().filter(|it| it.author == *bot).map(|it| it.text.as_str());
+    assert_eq!(spoken.collect::<Vec<_>>(), ["own"]);
+
+    let mut link = Link::ready(sandbox, &scene.rest, PATIENCE).await;
+    sandbox.say_by_webhook(*bot, sandbox.probes, "live").unwrap();
+    assert_eq!(link.message().await.author, *bot);
+}
+
+#[tokio::test]
+async fn a_missing_permission_excuses_only_a_bot_whose_answers_take_it() {
+    use permission::{READ_HISTORY, SEND_IN_THREADS, START_THREADS};
+    for (shape, denied, lacks) in [
+        (Shape::Reply, READ_HISTORY, Some("Read Message History")),
+        (Shape::Thread, SEND_IN_THREADS, Some("Send Messages in Threads")),
+        (Shape::OwnThread, SEND_IN_THREADS, Some("Send Messages in Threads")),
+        (Shape::OwnThread, START_THREADS, Some("Create Public Threads")),
+        (Shape::Reply, SEND_IN_THREADS | START_THREADS, None),
+        (Shape::Plain, READ_HISTORY | SEND_IN_THREADS | START_THREADS, None),
+        (Shape::Webhook, READ_HISTORY | SEND_IN_THREADS | START_THREADS, None),
+    ] {
+        let scene = Scene::new();
+        let bot = scene.sandbox.add_bot("qa");
+        let scene @ Scene { sandbox, .. } = &Scene { bot: bot.set_shape(shape).id, ..scene };
+        scene.probe().await;
+        sandbox.wait_for_message(sandbox.probes, "K7Q4XD").await;
+        bot.set(Behaviour::Silent);
+        sandbox.overwrite(sandbox.probes, bot.id.0, 0, denied);
+        // Neither a preamble nor a page of other talk hides how it last answered.
+        scene.probe().await;
+        bot.say(sandbox.probes, "Let me see.").unwrap();
+        for _ in 0..120 {
+            sandbox.say(sandbox.owner, sandbox.probes, "chatter").unwrap();
+        }
+
+        let doubt = scene.audit(scene.probe().await).await.err();
+        let cure = |lacks| format!("the bot lacks {lacks} in #probes, which its answers may need");
+        assert_eq!(doubt, lacks.map(cure), "{shape:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_bot_whose_way_of_answering_is_unknown_has_the_benefit_of_the_doubt() {
+    let scene @ Scene { sandbox, bot, .. } = &Scene::new();
+    sandbox.overwrite(sandbox.probes, bot.0, 0, permission::READ_HISTORY);
+    assert!(scene.doubt().await.contains("lacks Read Message History"));
+
+    sandbox.overwrite(sandbox.probes, bot.0, 0, permission::SEND_IN_THREADS);
+    assert!(scene.audit(scene.probe().await).await.is_ok(), "it has never used a thread here");
+    for _ in 0..300 {
+        sandbox.say(sandbox.owner, sandbox.probes, "chatter").unwrap();
+    }
+    assert!(scene.doubt().await.contains("lacks Send Messages in Threads"));
+}
+
+#[tokio::test]
+async fn a_bot_outside_a_private_thread_or_a_voice_channel_is_not_blamed() {
+    let Scene { sandbox, rest, auditor, bot } = Scene::new();
+    let audit = async |channel| {
+        let nonce = format!("{channel}");
+        let probe = botcanary::core::Mention { channel, nonce, ..mention(&sandbox, bot) };
+        auditor.audit(bot, channel, rest.mention(&probe).await.unwrap()).await
+    };
+    let thread = |members| sandbox.add_private_thread(sandbox.probes, "den", members);
+    let both = [sandbox.canary, bot];
+    assert_eq!(audit(thread(&both)).await.unwrap().len(), 1);
+    let doubt = audit(thread(&both[..1])).await.unwrap_err();
+    assert_eq!(doubt, "the bot has not been added to the private thread #den");
+
+    let voice = sandbox.add_voice_channel("lounge");
+    sandbox.overwrite(voice, bot.0, 0, permission::CONNECT);
+    assert_eq!(audit(voice).await.unwrap_err(), "the bot lacks Connect in #lounge");
 }

@@ -197,6 +197,16 @@ async fn a_hello_or_a_ready_that_never_comes_is_not_waited_for_for_ever() {
 }
 
 #[tokio::test]
+async fn a_late_ready_is_taken_since_its_login_is_spent() {
+    let (sandbox, rest) = connect();
+    sandbox.set_handshake(Handshake::SlowReady(SHORT * 2));
+    let mut link = Link::open(&sandbox, &rest, SHORT);
+    link.until_lost("the gateway sent no READY in 1 s").await;
+    assert_eq!(link.news().await, LinkEvent::Ready { canary: sandbox.canary });
+    assert_eq!(identifies(&sandbox), 1);
+}
+
+#[tokio::test]
 async fn a_resumed_that_never_comes_is_not_waited_for_for_ever() {
     let (sandbox, rest) = connect();
     let mut link = Link::ready(&sandbox, &rest, SHORT).await;
@@ -309,7 +319,10 @@ async fn every_shape_of_answer_is_heard_and_a_thread_notice_is_not() {
             }
         };
         assert_eq!((answer.author, answer.automated), (bot.id, true));
-        assert_eq!(answer.parent, (shape == Shape::Thread).then_some(sandbox.probes));
+        assert_eq!(
+            answer.parent,
+            matches!(shape, Shape::Thread | Shape::OwnThread).then_some(sandbox.probes)
+        );
         assert_eq!(answer.edited.is_some(), shape == Shape::Edits);
     }
 }
