@@ -3,7 +3,6 @@
 //! Besides these tests, each `Rig` checks all that its canary has sent.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 
 use botcanary::core::HOUR;
 use botcanary::sandbox::{Behaviour, Limits, Rate, Sandbox, Shape};
@@ -13,14 +12,8 @@ use crate::sandbox::call;
 use crate::support::Rig;
 use crate::support::openapi::Description;
 
-fn description() -> Option<&'static Description> {
-    let description = Description::get();
-    if description.is_none() {
-        // Past the test harness, which hides what a passing test prints.
-        let note = "skipped: BOTCANARY_OPENAPI names no copy of Discord's openapi.json\n";
-        std::io::stderr().write_all(note.as_bytes()).unwrap();
-    }
-    description
+fn description() -> &'static Description {
+    Description::get().expect("set BOTCANARY_OPENAPI to a copy of Discord's openapi.json")
 }
 
 fn assert_all_conform(description: &Description, sandbox: &Sandbox) {
@@ -33,8 +26,9 @@ fn assert_all_conform(description: &Description, sandbox: &Sandbox) {
 }
 
 #[tokio::test]
+#[ignore = "needs Discord's openapi.json in BOTCANARY_OPENAPI"]
 async fn every_endpoint_of_the_sandbox_answers_as_discord_describes() {
-    let Some(description) = description() else { return };
+    let description = description();
     let sandbox = Sandbox::start().unwrap();
     let Sandbox { canary, guild, owner, probes, .. } = sandbox;
     sandbox.overwrite(probes, canary.0, 1 << 13, 0);
@@ -45,6 +39,7 @@ async fn every_endpoint_of_the_sandbox_answers_as_discord_describes() {
         let place = if shape == Shape::Thread { probe.id.thread() } else { probes };
         sandbox.wait_for_message(place, &format!("ABC{}00", shape as u8)).await;
     }
+    let den = sandbox.add_private_thread(probes, "den", &[canary]);
     let id = sandbox.say(canary, probes, "mine").unwrap().id;
     let channel = format!("/channels/{probes}");
     let message = format!("{channel}/messages/{id}");
@@ -68,7 +63,8 @@ async fn every_endpoint_of_the_sandbox_answers_as_discord_describes() {
          /oauth2/applications/@me /applications/{canary}/commands /guilds/{guild} \
          /guilds/{guild}/roles /guilds/{guild}/channels /guilds/{guild}/members/{canary} \
          /guilds/{guild}/threads/active {channel} /channels/{id} {channel}/messages?limit=100 \
-         {channel}/pins {channel}/messages/pins {message}"
+         {channel}/pins {channel}/messages/pins {message} /channels/{den} \
+         /channels/{den}/thread-members/{canary}"
     );
     let reads = reads.split(' ').map(|path| (format!("GET {path}"), Value::Null));
     let delete = (format!("DELETE {message}"), Value::Null);
@@ -84,8 +80,9 @@ async fn every_endpoint_of_the_sandbox_answers_as_discord_describes() {
 }
 
 #[tokio::test]
+#[ignore = "needs Discord's openapi.json in BOTCANARY_OPENAPI"]
 async fn a_request_that_discord_would_refuse_is_caught() {
-    let Some(description) = description() else { return };
+    let description = description();
     let sandbox = Sandbox::start().unwrap();
     let messages = format!("/channels/{}/messages", sandbox.probes);
     call(&sandbox, &format!("POST {messages}"), json!({"content": "a", "flags": "4096"})).await;
@@ -98,8 +95,9 @@ async fn a_request_that_discord_would_refuse_is_caught() {
 }
 
 #[tokio::test]
+#[ignore = "needs Discord's openapi.json in BOTCANARY_OPENAPI"]
 async fn an_incident_and_a_chat_about_it_use_the_api_as_discord_describes() {
-    let Some(description) = description() else { return };
+    let description = description();
     let rig = Rig::new();
     let (sandbox, owner) = (&rig.sandbox, rig.sandbox.owner);
     sandbox.set_limits(Limits { acknowledge_within: HOUR, ..Limits::REHEARSAL });
