@@ -27,7 +27,7 @@ fn single(alert: &Alert, late: bool, bot: Option<&BotStatus>, server: &Identity)
         .content(headline(alert))
         .lines(late.then(|| format!("Raised at {}, and posted late.", moment(alert.at))))
         .line(text::paragraphs(&alert.text, 900))
-        .lines(alert.quote.as_deref().map(text::quote))
+        .quote(alert.quote.as_deref())
         .lines(alert.channel.map(|channel| format!("Channel: <#{channel}>")))
         .lines(links.map(|links| format!("Messages: {links}")));
     let Some(bot) = bot else { return draft };

@@ -69,7 +69,7 @@ fn open(incident: &IncidentRecord, fleet: &[BotStatus]) -> Draft {
     Draft::embed(tone, format!("{mark} {} {trouble}", name(bot)))
         .line(format!("Since {}", moment(incident.started_at)))
         .line(symptom(incident))
-        .lines(incident.quote.as_deref().map(text::quote))
+        .quote(incident.quote.as_deref())
         .line(dotted([others(incident, fleet), status.map(text::vitals).unwrap_or_default()]))
         .line(strong(&incident.reason))
         .lines(until)
@@ -88,7 +88,7 @@ fn ended(incident: &IncidentRecord) -> Draft {
     draft
         .line(format!("From {} to {}", clock(from), moment(to)))
         .line(symptom(incident))
-        .lines(incident.quote.as_deref().map(text::quote))
+        .quote(incident.quote.as_deref())
         .line(strong(&incident.reason))
         .buttons((incident.phase != Phase::Dropped).then(|| button::history(&incident.bot)))
 }

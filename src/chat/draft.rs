@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use serenity::builder::{CreateActionRow, CreateButton, CreateEmbed, CreateEmbedFooter};
 use sha2::{Digest, Sha256};
 
+use super::text;
 use crate::core::{RoleId, UserId};
 use crate::encode::hex;
 
@@ -12,6 +13,7 @@ pub const BODY: usize = 4_096;
 pub const CHART_FILE: &str = "history.png";
 pub const PRIVATE: u64 = 1 << 6;
 const SILENT: u64 = 1 << 12;
+const WITHHELD: &str = "-# Not quoted here, where bots read. See `/canary why`.";
 
 /// A text's length in UTF-16, which is never less than Discord's own count.
 pub fn size(text: &str) -> usize {
@@ -43,6 +45,8 @@ pub struct Draft {
     tone: Tone,
     title: String,
     body: String,
+    /// The part of the body that a bot or a program said.
+    quote: Option<String>,
     footer: String,
     buttons: Vec<CreateButton>,
     chart: Option<Vec<u8>>,
@@ -84,6 +88,25 @@ impl Draft {
 
     pub fn lines(self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         lines.into_iter().fold(self, Self::line)
+    }
+
+    /// Adds what a bot or a program said. A draft has room for one quote.
+    pub fn quote(self, said: Option<&str>) -> Self {
+        let quote = said.map(text::quote);
+        Self { quote: quote.clone(), ..self.lines(quote) }
+    }
+
+    pub fn has_quote(&self) -> bool {
+        self.quote.is_some()
+    }
+
+    /// Without its quote, which would enter the prompts of the bots that read it.
+    pub fn unquoted(mut self) -> Self {
+        if let Some(quote) = self.quote.take() {
+            let fits = size(WITHHELD) <= self.room() + size(&quote);
+            self.body = self.body.replacen(&quote, if fits { WITHHELD } else { "" }, 1);
+        }
+        self
     }
 
     /// Adds lines under a heading, if there are any.

@@ -30,8 +30,9 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 
+use self::draft::Draft;
 use crate::bug::vital;
-use crate::core::{Alert, ChannelId, IncidentRecord, RestartRecord};
+use crate::core::{Alert, BotStatus, ChannelId, IncidentRecord, RestartRecord};
 use crate::daemon::Handle;
 use crate::discord::{Identity, Rest};
 use crate::store::Store;
@@ -53,6 +54,21 @@ pub struct Parts {
 impl Parts {
     fn channel(&self) -> ChannelId {
         self.daemon.config().discord.alerts_channel()
+    }
+
+    /// Whether the alerts channel is one in which bots are probed, and so one that they read.
+    fn is_overheard(&self, fleet: &[BotStatus]) -> bool {
+        let alerts = self.channel();
+        alerts == self.daemon.config().discord.channel
+            || fleet.iter().any(|bot| bot.channel == alerts)
+    }
+
+    /// `draft` as the alerts channel may see it.
+    async fn public(&self, draft: Draft) -> Draft {
+        if draft.has_quote() && self.is_overheard(&self.daemon.status().await.bots) {
+            return draft.unquoted();
+        }
+        draft
     }
 }
 

@@ -120,7 +120,8 @@ pub async fn show(parts: &Parts, interaction: &Interaction, draft: &Draft) -> Re
 async fn announce(parts: &Parts, interaction: &Interaction, draft: &Draft) {
     let person = plain(&interaction.person.account.name, 32);
     let lead = format!("For {person}, who ran `/canary {}`:", interaction.command);
-    let body = draft.clone().led_by(&lead).post(&fingerprint(&format!("reply {}", interaction.id)));
+    let draft = parts.public(draft.clone()).await;
+    let body = draft.led_by(&lead).post(&fingerprint(&format!("reply {}", interaction.id)));
     let mut retry = Retry::new("post the result of a command");
     let posting = async {
         while let Err(error) = parts.rest.post(parts.channel(), &body).await {

@@ -29,6 +29,10 @@ impl Rig {
         daemon.signal(Signal::HUP);
     }
 
+    fn shows(&self, fragment: &str) -> bool {
+        self.sandbox.messages(self.sandbox.alerts).iter().any(|it| it.text().contains(fragment))
+    }
+
     fn pages_with(&self, fragment: &str) -> usize {
         let pages = self.sandbox.pings(self.sandbox.alerts, self.sandbox.owner);
         pages.iter().filter(|page| page.text().contains(fragment)).count()
@@ -115,12 +119,30 @@ async fn a_panic_in_a_command_is_told_to_whoever_gave_it() {
 }
 
 #[test]
-fn a_panic_in_the_board_stops_nothing_else() {
+fn the_cards_and_the_digest_start_again_after_a_panic() {
+    let rig = Rig::new();
+    let ceo = rig.add_bot("ceo", "");
+    rig.trip("digest");
+    rig.trip("cards");
+    let daemon = rig.start_with(&mut rig.trippable());
+    rig.wait_for_outcome("ceo", "answered");
+    ceo.set(Behaviour::Deaf);
+    for part in ["digest", "cards"] {
+        daemon.wait_for_log(&format!("starting the {part} again"));
+    }
+    rig.wait_for_incident("ceo", "rescued");
+    wait_until("the card", || rig.shows("ceo is back"));
+}
+
+#[test]
+fn the_board_starts_again_after_a_panic_which_stops_nothing_else() {
     let (rig, ceo, mut daemon) = proven();
     rig.trip("board");
     rig.run(&["pause", "ceo"]).success();
     daemon.wait_for_log("a bug in botcanary");
+    wait_until("the pause on the board", || rig.shows("0 of 1 bot fine"));
     rig.run(&["resume", "ceo"]).success();
+    wait_until("a fresh board", || rig.shows("1 of 1 bot fine"));
     pages_and_goes_on(&rig, &ceo, &mut daemon, "src/chat/tasks/board.rs");
 }
 

@@ -44,7 +44,7 @@ pub fn report(probe: &ProbeRecord, guild: GuildId) -> Draft {
     let title = format!("{} {}: {}", outcome_mark(probe.outcome), name(&probe.bot), outcome(probe));
     Draft::embed(tone, title)
         .line(explanation)
-        .lines(probe.detail.as_deref().map(text::quote))
+        .quote(probe.detail.as_deref())
         .lines(
             probe.receipt_ms.map(|receipt| format!("First sign of life after {}", millis(receipt))),
         )

@@ -3,7 +3,7 @@
 use super::{Access, Answer, Call, Refusal, Subcommand, bot_option};
 use crate::chat::button;
 use crate::chat::draft::{Draft, Tone};
-use crate::chat::text::{self, name, plain};
+use crate::chat::text::{name, plain};
 use crate::core::words::list;
 use crate::core::{BotName, Command, Reply, RestartRecord, Verdict, span};
 
@@ -48,6 +48,6 @@ pub fn report(bot: &BotName, restart: &RestartRecord) -> Draft {
     Draft::embed(tone, title)
         .line(plain(restart.service.as_str(), 100) + &took.unwrap_or_default())
         .lines((!siblings.is_empty()).then(|| format!("The same service runs {siblings}.")))
-        .lines(restart.detail.as_deref().map(text::quote))
+        .quote(restart.detail.as_deref())
         .buttons([button::why(bot)])
 }

@@ -29,7 +29,9 @@ async fn run(call: Call<'_>) -> Answer {
 pub fn case(why: &Why, server: &Identity) -> Draft {
     let Why { status: bot, probes, facts, guards, .. } = why;
     let next = dotted([plain(&why.next, 200), why.next_at.map(moment).unwrap_or_default()]);
+    let said = probes.last().filter(|probe| probe.cause().is_some());
     let draft = status::headed(bot)
+        .quote(said.and_then(|probe| probe.detail.as_deref()))
         .line(format!("**Next:** {next}"))
         .section("Would the guards let it be restarted?", guards.iter().map(answer))
         .section("Evidence", facts.iter().map(|fact| format!("- {}", plain(fact, 200))))

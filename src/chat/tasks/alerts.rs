@@ -57,7 +57,7 @@ async fn post(parts: &Parts, batch: &Batch, roles: &mut Option<Vec<RoleId>>) -> 
         alert::message(batch, why.as_ref().map(|why| &why.status), &parts.identity)
     };
     let stand_in = || Draft::say("A bug kept an alert from being shown. The canary's log has it.");
-    let mut draft = bug::catch(message).await.unwrap_or_else(stand_in);
+    let mut draft = parts.public(bug::catch(message).await.unwrap_or_else(stand_in)).await;
     let nonce = fingerprint(&format!("alert {} {} {}", batch.number, first.at, first.title));
     if batch.alerts.iter().any(|alert| alert.level == Level::Page) {
         draft = draft.ping(&audience(parts, roles).await);

@@ -30,6 +30,7 @@ pub async fn run(parts: Arc<Parts>, ledger: Kept<Ledger>) {
     let mut retry = Retry::new("show an incident's card");
     loop {
         ledger.until(|ledger| ledger.stale().next().is_some()).await;
+        crate::bug::trip("cards");
         let fleet = parts.daemon.status().await.bots;
         let shown = show_cards(&parts, &ledger, &fleet).await.and(show_fold(&parts, &ledger).await);
         ledger.change(|ledger| ledger.tidy(clock::wall()));
@@ -58,9 +59,11 @@ async fn show_cards(
     let mut stale: Vec<_> =
         ledger.read(|all| all.cards.values().filter(|it| it.stale).cloned().collect());
     stale.sort_by_key(|card| !card.slot.is_new());
+    let is_overheard = parts.is_overheard(fleet);
     let mut result = Ok(());
     for mut card in stale {
         let draft = card::card(&card.incident, card.restart.as_ref(), fleet, parts.identity.guild);
+        let draft = if is_overheard { draft.unquoted() } else { draft };
         let shown = card.slot.show(parts, &draft).await;
         ledger.change(|ledger| {
             if let Some(latest) = ledger.cards.get_mut(&card.incident.id) {

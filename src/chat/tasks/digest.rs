@@ -17,6 +17,7 @@ const WHEN: &str = "0 9 * * MON";
 pub async fn run(parts: Arc<Parts>, last: Kept<Option<Time>>) {
     let mut retry = Retry::new("post the weekly digest");
     loop {
+        crate::bug::trip("digest");
         let (now, zone) = (clock::wall(), parts.daemon.config().timezone);
         let since = last.read(|last| last.map_or(now, |last| last.min(now)));
         last.change(|last| *last = Some(since));

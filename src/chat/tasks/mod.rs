@@ -5,6 +5,7 @@ mod board;
 mod cards;
 mod digest;
 mod retry;
+mod revive;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +15,7 @@ use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
 pub use self::retry::Retry;
+use self::revive::revive;
 use super::kept::Kept;
 use super::outbox::Outbox;
 use super::{FAREWELL, Parts, commands};
@@ -37,11 +39,22 @@ pub async fn run(parts: Arc<Parts>, mut inbox: mpsc::Receiver<News>, changed: Ar
 
     let (stop, stopping) = watch::channel(false);
     let mut board_task = JoinSet::new();
-    board_task.spawn(board::run(Arc::clone(&parts), board.clone(), changed, stopping));
+    board_task.spawn(revive("board", {
+        let (parts, board) = (Arc::clone(&parts), board.clone());
+        move || {
+            board::run(Arc::clone(&parts), board.clone(), Arc::clone(&changed), stopping.clone())
+        }
+    }));
     let mut tasks = JoinSet::new();
     tasks.spawn(bug::vital("alerts", alerts::run(Arc::clone(&parts), outbox.clone())));
-    tasks.spawn(cards::run(Arc::clone(&parts), ledger.clone()));
-    tasks.spawn(digest::run(Arc::clone(&parts), digest.clone()));
+    tasks.spawn(revive("cards", {
+        let (parts, ledger) = (Arc::clone(&parts), ledger.clone());
+        move || cards::run(Arc::clone(&parts), ledger.clone())
+    }));
+    tasks.spawn(revive("digest", {
+        let (parts, digest) = (Arc::clone(&parts), digest.clone());
+        move || digest::run(Arc::clone(&parts), digest.clone())
+    }));
     tasks.spawn(register(parts));
     tasks.spawn(outbox.clone().keep());
     tasks.spawn(ledger.clone().keep());
