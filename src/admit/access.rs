@@ -20,7 +20,7 @@ pub(super) fn admit(text: Option<&str>, pass: &Pass) -> Result<Draft> {
     let canary = Value::from(pass.canary.to_string());
     let groups = json::object(&mut access, "groups")?;
     let mut opened = Vec::new();
-    for channel in pass.channels.iter().map(ToString::to_string) {
+    for channel in pass.gates().iter().map(ToString::to_string) {
         if groups.contains_key(&channel) {
             let group = json::object(groups, &channel)?;
             if group.get("allowFrom").is_none_or(Value::is_null) {
@@ -53,7 +53,7 @@ pub(super) fn undo(text: Option<&str>, pass: Option<&Pass>) -> Result<Draft> {
     let canary = Value::from(pass.canary.to_string());
     let groups = json::object(&mut access, "groups")?;
     let mut closed = Vec::new();
-    for channel in pass.channels.iter().map(ToString::to_string) {
+    for channel in pass.gates().iter().map(ToString::to_string) {
         let allowed = groups.get_mut(&channel).and_then(|group| group.get_mut("allowFrom"));
         let Some(Value::Array(allowed)) = allowed else { continue };
         if allowed.contains(&canary) {
@@ -77,7 +77,7 @@ mod tests {
     use crate::core::{ChannelId, UserId};
 
     fn pass() -> Pass {
-        Pass { canary: UserId(1), channels: [ChannelId(2)].into() }
+        Pass { canary: UserId(1), channels: [ChannelId(2)].into(), parent: None }
     }
 
     fn changed(draft: Result<Draft>) -> Option<Value> {

@@ -52,6 +52,14 @@ pub(super) fn install(text: Option<&str>, hook: &Hook) -> Result<Draft> {
     Ok(Draft { warning, ..Draft::change(json::print(settings, text), summary) })
 }
 
+/// Whether our hooks write another file than `hook` asks for. `None` if there are none.
+pub(super) fn writes_another(text: Option<&str>, hook: &Hook) -> Result<Option<bool>> {
+    let mut settings = json::parse(text)?;
+    let asked = quote(hook.report_file.unwrap_or(hook.default))?;
+    let installed = ours(json::object(&mut settings, "hooks")?);
+    Ok(installed.first().map(|(_, handler)| report_file(handler) != Some(&asked)))
+}
+
 pub(super) fn remove(text: Option<&str>) -> Result<Draft> {
     let mut settings = json::parse(text)?;
     let events = json::object(&mut settings, "hooks")?;

@@ -15,17 +15,30 @@ pub(crate) mod report;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use miette::{Result, WrapErr};
+use miette::{Result, WrapErr, bail};
 
 use crate::core::{ChannelId, UserId};
 use files::Edit;
 pub(crate) use places::{Agent, Hints};
+
+const SHARED: &str = "Give this agent settings of its own with --settings. Or set \
+    BOTCANARY_REPORT_FILE, both for it and for this command. If it is the same agent, run this with \
+    --undo first.";
 
 /// Who is let in, and where.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Pass {
     pub canary: UserId,
     pub channels: BTreeSet<ChannelId>,
+    /// Their parent, if they are threads.
+    pub parent: Option<ChannelId>,
+}
+
+impl Pass {
+    /// The channels that `access.json` must name. The plugin looks a thread up by its parent's id.
+    fn gates(&self) -> BTreeSet<ChannelId> {
+        self.parent.map_or_else(|| self.channels.clone(), |parent| [parent].into())
+    }
 }
 
 pub(crate) enum Goal {
@@ -35,6 +48,8 @@ pub(crate) enum Goal {
         program: PathBuf,
         /// Without one, hooks that are installed keep theirs, and new ones get the agent's default.
         report_file: Option<PathBuf>,
+        /// Whether the agent's environment overrides the hooks' file, so that it can share them.
+        has_own_report: bool,
     },
     /// Without a pass, undoes whichever one the plugin's edit names.
     Undo(Option<Pass>),
@@ -90,8 +105,11 @@ impl Plan {
         };
         for agent in agents {
             match goal {
-                Goal::Admit { pass, program, report_file } => {
-                    plan.admit(agent, pass, program, report_file.as_deref())?;
+                Goal::Admit { pass, program, report_file, has_own_report } => {
+                    let (report_file, default) =
+                        (report_file.as_deref(), &agent.default_report_file());
+                    let hook = hooks::Hook { program, report_file, default };
+                    plan.admit(agent, pass, &hook, *has_own_report)?;
                 }
                 Goal::Undo(pass) => plan.undo(agent, pass.as_ref())?,
             }
@@ -113,15 +131,33 @@ impl Plan {
         &mut self,
         agent: &Agent,
         pass: &Pass,
-        program: &Path,
-        report_file: Option<&Path>,
+        hook: &hooks::Hook,
+        has_own_report: bool,
     ) -> Result<()> {
         for path in agent.installed_plugins()? {
             self.add(path, |text| plugin::admit(text.unwrap_or_default(), pass))?;
         }
-        self.add(&agent.access, |text| access::admit(text, pass))?;
-        let hook = hooks::Hook { program, report_file, default: &agent.default_report_file() };
-        self.add(&agent.settings, |text| hooks::install(text, &hook))
+        let mut is_newcomer = false;
+        self.add(&agent.access, |text| {
+            let draft = access::admit(text, pass)?;
+            let knows_canary = text.is_some_and(|text| text.contains(&pass.canary.to_string()));
+            is_newcomer = draft.text.is_some() && !knows_canary;
+            Ok(draft)
+        })?;
+        let settings = files::resolve(&agent.settings);
+        let is_planned = self.steps.iter().any(|step| step.path == settings);
+        self.add(&settings, |text| {
+            let is_anothers = match (hooks::writes_another(text, hook)?, hook.report_file) {
+                (Some(differs), Some(_)) => differs,
+                (Some(_), None) => is_newcomer,
+                (None, _) => is_planned && is_newcomer,
+            };
+            if is_anothers && !has_own_report {
+                bail!(help = SHARED, "its hooks write the report of another agent");
+            }
+            let report_file = hook.report_file.filter(|_| !is_anothers);
+            hooks::install(text, &hooks::Hook { report_file, ..*hook })
+        })
     }
 
     fn undo(&mut self, agent: &Agent, asked: Option<&Pass>) -> Result<()> {

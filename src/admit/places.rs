@@ -9,6 +9,9 @@ use super::{files, json};
 
 const PLUGIN: &str = "discord@claude-plugins-official";
 const CACHE: &str = "plugins/cache/claude-plugins-official/discord";
+/// Claude Code has been seen to run this copy in place of the installed one.
+const MARKETPLACE: &str =
+    "plugins/marketplaces/claude-plugins-official/external_plugins/discord/server.ts";
 
 /// What the user has said about one agent's files. The rest follows from `folder`.
 pub(crate) struct Hints {
@@ -69,6 +72,7 @@ impl Agent {
 }
 
 /// The copies that Claude Code lists as installed or, if it has no list, all that are in its cache.
+/// With them comes the marketplace's.
 fn copies(folder: &Path) -> Result<Vec<PathBuf>> {
     let list = folder.join("plugins/installed_plugins.json");
     let unreadable = || format!("cannot tell from {} where the plugin is", list.display());
@@ -89,6 +93,11 @@ fn copies(folder: &Path) -> Result<Vec<PathBuf>> {
         }
     };
     copies.retain(|path| path.exists());
+    // The marketplace has the plugin whether or not it is installed.
+    let source = folder.join(MARKETPLACE);
+    if !copies.is_empty() && source.exists() {
+        copies.push(source);
+    }
     copies.sort();
     Ok(copies)
 }

@@ -37,7 +37,7 @@ enum Kind {
 
 pub(super) fn admit(text: &str, pass: &Pass) -> Result<Draft> {
     let filter = find(text)?;
-    let mut wanted = pass.clone();
+    let mut wanted = Pass { parent: None, ..pass.clone() };
     match &filter.kind {
         Kind::Fork => {
             let warning = "this fork lets in every bot that access.json allows, and so the \
@@ -67,7 +67,7 @@ pub(super) fn undo(text: &str, pass: Option<&Pass>) -> Draft {
     if pass.canary != old.canary || pass.channels.is_disjoint(&old.channels) {
         return Draft::keep(format!("admits only {}", describe(old)));
     }
-    let rest = Pass { canary: old.canary, channels: &old.channels - &pass.channels };
+    let rest = Pass { channels: &old.channels - &pass.channels, ..*old };
     if rest.channels.is_empty() {
         replace(text, filter, STOCK, "drop every bot's message again")
     } else {
@@ -101,6 +101,7 @@ fn parse(code: &str) -> Option<Pass> {
     let pass = Pass {
         canary: UserId(quoted.next()??),
         channels: quoted.map(|id| id.map(ChannelId)).collect::<Option<_>>()?,
+        parent: None,
     };
     (line(&pass) == code).then_some(pass)
 }
@@ -162,7 +163,11 @@ mod tests {
     use super::*;
 
     fn pass(canary: u64, channels: &[u64]) -> Pass {
-        Pass { canary: UserId(canary), channels: channels.iter().copied().map(ChannelId).collect() }
+        Pass {
+            canary: UserId(canary),
+            channels: channels.iter().copied().map(ChannelId).collect(),
+            parent: None,
+        }
     }
 
     fn server(filter: &str) -> String {

@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anstyle::AnsiColor;
 use miette::{IntoDiagnostic, Result, Severity, WrapErr, bail, miette};
@@ -9,6 +10,10 @@ use crate::admit::{Agent, Goal, Hints, Pass, Plan};
 use crate::config::{self, Config};
 use crate::core::words::list;
 use crate::core::{BotSettings, ChannelId, UserId};
+use crate::discord::Rest;
+
+/// An agent's start may be waiting for this command.
+const DISCORD_WITHIN: Duration = Duration::from_secs(5);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,6 +44,9 @@ pub(super) struct Args {
     /// The probe channel's id
     #[arg(long, value_name = "ID", value_parser = clap::value_parser!(u64).range(1..))]
     channel: Option<u64>,
+    /// If the probe channel is a thread, its parent's id [default: with a config, asks Discord]
+    #[arg(long, value_name = "ID", value_parser = clap::value_parser!(u64).range(1..))]
+    parent: Option<u64>,
 
     /// Show what would change, and change nothing
     #[arg(long)]
@@ -81,7 +89,7 @@ impl Args {
     pub(super) async fn run(self, global: &Global) -> Result<ExitCode> {
         let Framework::ClaudeCode = self.framework;
         let agents = self.agents()?;
-        let plan = Plan::new(&agents, &self.goal(global)?)?;
+        let plan = Plan::new(&agents, &self.goal(global).await?)?;
         let writes = !self.dry_run && !self.check;
         if writes {
             plan.apply()?;
@@ -128,13 +136,14 @@ impl Args {
         claude_dir.iter().cloned().map(hints).map(Agent::locate).collect()
     }
 
-    fn goal(&self, global: &Global) -> Result<Goal> {
+    async fn goal(&self, global: &Global) -> Result<Goal> {
         let (pass, configured) = match (&self.name, self.canary, self.channel) {
             (None, None, None) if self.undo => return Ok(Goal::Undo(None)),
             (None, Some(canary), Some(channel)) => {
-                (Pass { canary: UserId(canary), channels: [ChannelId(channel)].into() }, None)
+                let (channels, parent) = ([ChannelId(channel)].into(), self.parent.map(ChannelId));
+                (Pass { canary: UserId(canary), channels, parent }, None)
             }
-            _ => self.consult_config(global)?,
+            _ => self.consult_config(global).await?,
         };
         if self.undo {
             return Ok(Goal::Undo(Some(pass)));
@@ -143,11 +152,12 @@ impl Args {
         let report_file = report_file.transpose().map_err(|error| {
             miette!(help = "Give its whole path.", "cannot tell where --report-file is: {error}")
         })?;
-        Ok(Goal::Admit { pass, program: program()?, report_file })
+        let has_own_report = variable("BOTCANARY_REPORT_FILE").is_some();
+        Ok(Goal::Admit { pass, program: program()?, report_file, has_own_report })
     }
 
     /// The pass and the report file, with the config filling in what the flags leave out.
-    fn consult_config(&self, global: &Global) -> Result<(Pass, Option<PathBuf>)> {
+    async fn consult_config(&self, global: &Global) -> Result<(Pass, Option<PathBuf>)> {
         let path = config::locate(global.config.as_deref()).map_err(|faults| {
             miette!(help = "Without one, give both --canary and --channel.", "{faults}")
         })?;
@@ -171,8 +181,26 @@ impl Args {
         // A report on another host may be relative to the home there, which is where this runs.
         let home = std::env::home_dir().unwrap_or_default();
         let report_file = spec.and_then(|spec| Some(home.join(spec.report_file.as_ref()?)));
-        Ok((Pass { canary, channels: [channel].into() }, report_file))
+        let parent = match self.parent {
+            Some(parent) => Some(ChannelId(parent)),
+            None => parent_of(&config, channel).await.unwrap_or_else(|why| {
+                output::complain(&miette!(
+                    severity = Severity::Warning,
+                    help = "If it is one, give --parent.",
+                    "cannot tell whether the probe channel is a thread: {why}"
+                ));
+                None
+            }),
+        };
+        Ok((Pass { canary, channels: [channel].into(), parent }, report_file))
     }
+}
+
+/// `None` unless `channel` is a thread.
+async fn parent_of(config: &Config, channel: ChannelId) -> Result<Option<ChannelId>> {
+    let rest = Rest::new(&config.discord.api_url, &config.token()?)?;
+    let found = tokio::time::timeout(DISCORD_WITHIN, rest.channel(channel)).await;
+    Ok(found.map_err(|_| miette!("Discord does not answer"))??.thread_of())
 }
 
 fn find<'a>(config: &'a Config, name: &str) -> Result<&'a BotSettings> {

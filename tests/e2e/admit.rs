@@ -300,7 +300,9 @@ fn agents_that_share_a_folder_may_all_be_admitted_at_once() {
     let channels: Vec<_> = (1..=4).map(|n| format!("22222222222222222{n}")).collect();
     let start = |channel: &String| {
         let args = ["admit", "claude-code", "--canary", CANARY, "--channel", channel];
-        home.botcanary(&args).env("DISCORD_STATE_DIR", home.path(channel)).spawn().unwrap()
+        let mut admit = home.botcanary(&args);
+        admit.env("BOTCANARY_REPORT_FILE", home.path(channel).join("report"));
+        admit.env("DISCORD_STATE_DIR", home.path(channel)).spawn().unwrap()
     };
 
     for child in channels.iter().map(start).collect::<Vec<_>>() {
@@ -312,6 +314,74 @@ fn agents_that_share_a_folder_may_all_be_admitted_at_once() {
         assert!(home.read(&format!(".claude/{SERVER}")).contains(channel));
         assert_eq!(home.json(&access)["groups"][channel]["allowFrom"], json!([CANARY]));
         assert_eq!(mode(&home.path(&access)), 0o600);
+    }
+}
+
+#[test]
+fn a_second_agent_never_takes_over_or_shares_the_first_ones_report() {
+    let home = Home::new();
+    home.admit_by_ids(&["--report-file", "ceo.report"]).ends(0, "Admitted.");
+    home.install("linked");
+    fs::remove_file(home.path("linked/settings.json")).unwrap();
+    symlink(home.path(".claude/settings.json"), home.path("linked/settings.json")).unwrap();
+    let before = home.files();
+
+    for second in [
+        &["--report-file", "qa.report"][..],
+        &["--state-dir", "qa"],
+        &["--state-dir", "qa", "--report-file", "qa.report"],
+        &["--claude-dir", "linked"],
+        &["--claude-dir", ".claude", "--claude-dir", "linked"],
+    ] {
+        home.admit_by_ids(second).ends(1, "--settings");
+        assert_eq!(home.files(), before, "{second:?}");
+    }
+
+    let second = ["--state-dir", "qa", "--report-file", "qa.report"];
+    let mut admit = home.botcanary(&[&["admit", "claude-code"], &IDS[..], &second].concat());
+    admit.env("BOTCANARY_REPORT_FILE", home.path("qa.report"));
+    Ran::from(admit.output().unwrap()).ends(0, "Admitted.");
+    home.admit_by_ids(&[&second[..], &["--settings", "qa.json"]].concat()).ends(0, "qa.report");
+    home.fire(&json!({"hook_event_name": "Stop"})).leaves_the_agent_be();
+    assert_eq!(home.read("ceo.report"), "idle\n");
+}
+
+#[test]
+fn the_marketplaces_copy_is_edited_too_since_it_may_be_the_one_that_runs() {
+    let home = Home::new();
+    let copy =
+        ".claude/plugins/marketplaces/claude-plugins-official/external_plugins/discord/server.ts";
+    home.write(copy, STOCK);
+    let before = home.files();
+
+    home.admit_by_ids(&[]).ends(0, "Admitted.");
+    assert!(home.read(copy).contains(CANARY));
+    home.admit(&["--undo"]).ends(0, "Undone.");
+    assert_eq!(home.files(), before);
+}
+
+#[test]
+fn a_thread_is_allowed_by_its_parents_id_and_the_plugin_hears_the_thread_alone() {
+    let (home, rig) = (Home::new(), Rig::new());
+    let (sandbox, parent) = (&rig.sandbox, rig.sandbox.general.to_string());
+    let thread = sandbox.add_private_thread(sandbox.general, "den", &[sandbox.canary]).to_string();
+    rig.add_bot("ceo", &format!("channel = {thread}"));
+    let canary = sandbox.canary.to_string();
+    let before = home.files();
+
+    let by_ids = ["--canary", &canary, "--channel", &thread, "--parent", &parent];
+    for how in [&["ceo"][..], &by_ids] {
+        let admit = |more: &[&str]| {
+            let mut command = rig.command(&[&["admit", "claude-code"], how, more].concat());
+            Ran::from(command.env("CLAUDE_CONFIG_DIR", home.path(".claude")).output().unwrap())
+        };
+        admit(&[]).ends(0, "Admitted.");
+        let allowed = json!({&parent: {"requireMention": true, "allowFrom": [canary]}});
+        assert_eq!(home.json(&format!(".claude/{ACCESS}"))["groups"], allowed);
+        let plugin = home.read(&format!(".claude/{SERVER}"));
+        assert!(plugin.contains(&thread) && !plugin.contains(&parent));
+        admit(&["--undo"]).ends(0, "Undone.");
+        assert_eq!(home.files(), before);
     }
 }
 
