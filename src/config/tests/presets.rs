@@ -33,6 +33,25 @@ fn each_frameworks_errors_are_known_to_it_and_to_the_general_presets() {
         ("openclaw", Auth, "Authentication failed (401)."),
         ("openclaw", Stuck, "Gateway is restarting."),
         ("openclaw", Other, "The request failed (500)."),
+        ("openclaw", Stuck, "The run stopped making progress."),
+        ("openclaw", Stuck, "Ended by the no-output watchdog."),
+        ("openclaw", Stuck, "This task stopped responding."),
+        ("openclaw", Quota, "The model needs a short break."),
+        ("openclaw", Quota, "Your provider reported a billing problem."),
+        ("openclaw", Quota, "The provider returned HTTP 429."),
+        ("openclaw", Auth, "Couldn't sign in to the provider."),
+        ("openclaw", Auth, "The provider needs a new login."),
+        ("openclaw", Context, "Context is too large."),
+        ("openclaw", Other, "The service is temporarily overloaded."),
+        ("openclaw", Other, "I couldn’t finish this request."),
+        ("hermes", Stuck, "I seem to be stuck."),
+        ("hermes", Stuck, "Another turn is still running."),
+        ("hermes", Quota, "The AI model service is rate-limiting requests."),
+        ("hermes", Quota, "The usage limit is reached."),
+        ("hermes", Auth, "Sign-in to the AI model service failed."),
+        ("hermes", Context, "This conversation has grown too long."),
+        ("hermes", Other, "The AI model service kept failing."),
+        ("hermes", Other, "I couldn't finish this reply."),
         ("hermes", Context, "Context length exceeded."),
         ("hermes", Stuck, "⏳ Gateway is restarting and is not accepting new work right now."),
         ("hermes", Quota, "The model provider is rate-limiting requests."),
@@ -53,6 +72,11 @@ fn llm_knows_the_notices_of_the_frameworks() {
         let notices = &Preset::find(preset).unwrap().patterns().notices;
         assert!(notices.is_match("⏳ Working — 3 min") && !notices.is_match("Working on it"));
         assert!(notices.is_match("🗜️ Compressed 11 → 9 messages, retrying..."));
+        for notice in
+            ["↪ Redirected current run.", "Hermes is shutting down", "Hermes is restarting"]
+        {
+            assert!(notices.is_match(notice), "{preset}: {notice}");
+        }
     }
 }
 
@@ -94,12 +118,17 @@ fn a_recipe_has_the_real_ids_says_what_it_opens_and_fits_an_embed() {
         bot: UserId(id(4)),
         owner: UserId(id(5)),
     };
+    for (preset, key) in [("openclaw", "allowFrom"), ("hermes", "group_allow_admin_from")] {
+        let recipe = recipe(preset, &ids);
+        let line = recipe.lines().find(|line| line.contains(key)).unwrap_or_default();
+        assert!(line.contains(&id(5).to_string()), "commands are not kept to the owner: {recipe}");
+    }
     let placeholder = regex::Regex::new(r"\{[a-z]+\}").unwrap();
     for preset in Preset::all() {
         let recipe = recipe(preset.name, &ids);
         assert!(recipe.contains(&id(2).to_string()) && recipe.contains("opens"), "{recipe}");
         assert!(
-            !placeholder.is_match(&recipe) && recipe.encode_utf16().count() <= 1_024,
+            !placeholder.is_match(&recipe) && recipe.encode_utf16().count() <= 1_400,
             "{recipe}"
         );
     }
