@@ -31,7 +31,7 @@ fn each_of_the_seven_outcomes_is_told_from_the_others() {
     rig.add_bot("answered", "timeout = '1m'");
     rig.add_bot("late", "").set_delay(Duration::from_secs(2));
     rig.add_bot("error", "").set(Behaviour::Says(LOGIN_ERROR.into()));
-    rig.add_bot("wrong", "").set(Behaviour::Says("Hello!".into()));
+    rig.add_bot("wrong", "").set(Behaviour::Echo);
     rig.add_bot("silent", "").set(Behaviour::Silent);
     rig.add_bot("deaf", "").set(Behaviour::Deaf);
     let shut_out = rig.add_bot("void", "");
