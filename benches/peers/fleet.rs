@@ -1,8 +1,8 @@
 //! A canary and its scripted bots, which are named `bot0` and so on.
 
 use botcanary::core::{Outcome, ProbeRecord};
-use botcanary::sandbox::{Behaviour, Bot, Limits};
 use botcanary::store::{self, Reader};
+use fake_discord::{Behaviour, Bot, Limits};
 
 use crate::support::{Process, Rig};
 

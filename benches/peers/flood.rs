@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use botcanary::sandbox::Sandbox;
+use fake_discord::FakeDiscord;
 
 use crate::fleet::{Fleet, voids};
 use crate::table::Row;
@@ -35,7 +35,7 @@ pub fn run() -> Vec<Row> {
     ]
 }
 
-fn chatter(sandbox: &Sandbox) {
+fn chatter(sandbox: &FakeDiscord) {
     let people: Vec<_> = (0..50).map(|it| sandbox.add_person(&format!("person{it}"))).collect();
     let began = Instant::now();
     let count = (WARM_UP + WINDOW).div_duration_f64(GAP) as u32;

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use botcanary::core::{MINUTE, Outcome};
-use botcanary::sandbox::{Limits, Rate};
+use fake_discord::{Limits, Rate};
 use serde_json::json;
 
 use crate::fleet::Fleet;

@@ -12,7 +12,7 @@ use crate::core::{
     BotStatus, Cause, GuardName, GuildId, IncidentRecord, Phase, RestartRecord, State, Trigger,
     Verdict, span,
 };
-use crate::restarter::of_service;
+use crate::supervisor::of_service;
 
 /// `fleet` is every bot's status now.
 pub fn card(

@@ -4,8 +4,8 @@ use anstyle::{AnsiColor, Style};
 
 use super::{Global, output, progress};
 use crate::core::words::count;
-use crate::restarter::Finding;
 use crate::setup::doctor;
+use crate::supervisor::Finding;
 
 const EXAMPLES: &str = "\
 It posts nothing, restarts nothing and changes nothing. Run it as the user that the canary runs as.

@@ -5,8 +5,8 @@ use miette::{IntoDiagnostic, Result, WrapErr, bail, miette};
 
 use super::{Global, output};
 use crate::config::{self, Config, Environment};
-use crate::restarter::Host;
 use crate::setup::unit::{self, Account, OWN_FOLDER, Service};
+use crate::supervisor::Host;
 use crate::user;
 
 const EXAMPLES: &str = "\

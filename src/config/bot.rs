@@ -12,7 +12,7 @@ use super::table::{Document, Table};
 use super::target::TARGETS;
 use super::{keys, value};
 use crate::core::{BotSettings, ChannelId, Origin, ServiceSettings, UserId};
-use crate::restarter::Spec;
+use crate::supervisor::Spec;
 
 /// `[defaults]`, laid over each preset.
 #[derive(Clone, Debug)]

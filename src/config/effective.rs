@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Config;
 use crate::core::{BotSettings, ErrorClass, Schedule, ServiceName, ServiceSettings};
-use crate::restarter::Spec;
+use crate::supervisor::Spec;
 
 impl Config {
     /// Each bot that has a file, with its service.

@@ -53,8 +53,8 @@ pub(crate) use self::remark::{Faults, Warning};
 pub(crate) use self::sections::{Discord, Fleet, Notify};
 pub(crate) use self::token::{TOKEN_CREDENTIAL, owner as token_owner, parse_token};
 use crate::core::{BotSettings, Mode, ServiceName, ServiceSettings, Settings, UserId};
-use crate::restarter::Spec;
 use crate::secret::Secret;
+use crate::supervisor::Spec;
 
 /// What the files say. Every path in it is absolute, but for a `report_file` on another host.
 #[derive(Clone, Debug)]

@@ -15,7 +15,7 @@ use super::target::{Options, program};
 use super::value::{self, or_off, text};
 use super::{draft, limits};
 use crate::core::{BotName, Cause, Control, HOUR, MINUTE, Policy, ServiceName, ServiceSettings};
-use crate::restarter::{Program, Spec};
+use crate::supervisor::{Program, Spec};
 
 /// The keys of `[restart]` that `[defaults.restart]` may set too.
 #[derive(Clone, Debug)]

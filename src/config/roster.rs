@@ -10,7 +10,7 @@ use crate::core::words::list;
 use crate::core::{
     BotSettings, Bytes, Cause, ChannelId, Policy, ServiceName, ServiceSettings, UserId, span,
 };
-use crate::restarter::{How, Spec};
+use crate::supervisor::{How, Spec};
 
 #[derive(Default)]
 pub(super) struct Roster {

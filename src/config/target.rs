@@ -11,8 +11,8 @@ use super::variables::Filler;
 use crate::core::words::list;
 use crate::core::{BotName, ServiceName};
 use crate::encode::url_segment;
-use crate::restarter::{Host, How, Program, Scope, Unit, UnitName, Webhook, Workload};
 use crate::secret::Secret;
+use crate::supervisor::{Host, How, Program, Scope, Unit, UnitName, Webhook, Workload};
 
 /// One for each restarter.
 pub(super) const TARGETS: &[Target] = &[

@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use super::Environment;
 use super::remark::Fault;
 use super::table::Table;
-use crate::restarter::Webhook;
 use crate::secret::Secret;
+use crate::supervisor::Webhook;
 
 /// The variables that the files name.
 #[derive(Default)]

@@ -6,15 +6,15 @@ use tokio::sync::oneshot;
 
 use super::event_loop::Daemon;
 use super::journal::Written;
+use super::log;
 use super::reconfigure::Reread;
-use super::story;
 use crate::clock;
 use crate::core::{
     Action, Alert, AlertKind, BotName, Event, Inspection, Level, MINUTE, Mention, MessageId, Reply,
     RestartRecord, RestartResult, ServiceName, Unreachable,
 };
 use crate::discord::Rest;
-use crate::restarter::{Failure, Restarters};
+use crate::supervisor::{Failure, Supervisors};
 use crate::view::sentence;
 
 /// Each edge has deadlines of its own, with better words. These only catch a fault in those.
@@ -39,7 +39,7 @@ impl Daemon {
     pub fn act(&mut self, actions: Vec<Action>, held: Option<Held>) {
         let (mut records, mut held) = (Vec::new(), Vec::from_iter(held));
         for action in actions {
-            story::action(&action);
+            log::action(&action);
             if let Some(audience) = &mut self.audience {
                 audience.show(&action);
             }
@@ -64,7 +64,7 @@ impl Daemon {
                 }
                 Action::Inspect(service) => self.inspect(service),
                 Action::Restart(restart) => {
-                    self.restarters_at_work += 1;
+                    self.restarts_under_way += 1;
                     held.push(Held::Restart(restart));
                 }
                 Action::Save(record) => records.push(record),
@@ -85,7 +85,7 @@ impl Daemon {
         match done {
             Done::Event(event) => {
                 if matches!(event, Event::Restarted { .. }) {
-                    self.restarters_at_work -= 1;
+                    self.restarts_under_way -= 1;
                 }
                 self.tell(event);
             }
@@ -128,19 +128,19 @@ impl Daemon {
         let (config, bots) = (self.handle.config(), self.overview().bots);
         let service = bots.into_iter().find(|it| it.name == *bot).and_then(|it| it.service);
         let spec = service.and_then(|service| config.services.get(&service));
-        spec.map(|spec| self.fleet.restarters.failures(spec)).unwrap_or_default()
+        spec.map(|spec| self.fleet.supervisors.failures(spec)).unwrap_or_default()
     }
 
     fn inspect(&mut self, service: ServiceName) {
         let spec = self.handle.config().services.get(&service).cloned();
-        let restarters = self.fleet.restarters.clone();
+        let supervisors = self.fleet.supervisors.clone();
         let inspect = async move {
             match spec {
-                Some(spec) => restarters.inspect(&spec).await,
+                Some(spec) => supervisors.inspect(&spec).await,
                 None => Inspection::default(),
             }
         };
-        self.tasks.spawn(Restarters::INSPECT_LIMIT + MARGIN, inspect, |inspection| {
+        self.tasks.spawn(Supervisors::INSPECT_LIMIT + MARGIN, inspect, |inspection| {
             let inspection = inspection.unwrap_or_else(|reason| Inspection {
                 process: Some(Err(Unreachable { what: service.to_string(), reason })),
                 report: None,
@@ -156,8 +156,8 @@ impl Daemon {
             return self.done(done(RestartResult::Failed("a reload has removed it".to_owned())));
         };
         let deadline = spec.timeout.saturating_add(MARGIN);
-        let restarters = self.fleet.restarters.clone();
-        let work = async move { restarters.restart(&spec, &record).await };
+        let supervisors = self.fleet.supervisors.clone();
+        let work = async move { supervisors.restart(&spec, &record).await };
         self.tasks.spawn(deadline, work, move |result| {
             done(result.unwrap_or_else(RestartResult::Uncertain))
         });

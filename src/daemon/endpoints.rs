@@ -10,7 +10,7 @@ use prometheus_client::encoding::prometheus_text::CONTENT_TYPE;
 use tokio::net::TcpListener;
 
 use super::Handle;
-use super::doorman::Doorman;
+use super::connection_limit::ConnectionLimit;
 use crate::view::sentence::line;
 
 pub(super) async fn serve(listener: TcpListener, daemon: Handle) {
@@ -22,7 +22,7 @@ pub(super) async fn serve(listener: TcpListener, daemon: Handle) {
         // One request to a connection, so that the doorman's time limit cuts none short.
         .layer(map_response(async |response: Response| ([(header::CONNECTION, "close")], response)))
         .with_state(daemon);
-    let _ = axum::serve(Doorman::new(listener), routes).await;
+    let _ = axum::serve(ConnectionLimit::new(listener), routes).await;
 }
 
 async fn metrics(State(daemon): State<Handle>) -> Response {

@@ -15,7 +15,7 @@ use super::link::{Heard, Link};
 use super::reconfigure::Fleet;
 use super::systemd::{self, Watchdog};
 use super::tasks::Tasks;
-use super::{Error, Handle, Overview, owner, story};
+use super::{Error, Handle, Overview, log, owner};
 use crate::chat::{self, Input};
 use crate::clock;
 use crate::config::Config;
@@ -47,7 +47,7 @@ pub(super) struct Daemon {
     pub tasks: Tasks<Done>,
     /// Who waits for a reply. The control socket and chat each limit their callers.
     pub askers: HashMap<RequestId, oneshot::Sender<Reply>>,
-    pub restarters_at_work: usize,
+    pub restarts_under_way: usize,
     /// `None` for a lone `probe`, which tells nobody but its caller.
     pub audience: Option<Audience>,
     condition: watch::Sender<Condition>,
@@ -93,7 +93,7 @@ impl Daemon {
             journal,
             tasks: Tasks::new(),
             askers: HashMap::new(),
-            restarters_at_work: 0,
+            restarts_under_way: 0,
             condition,
             requests,
             last_request: RequestId::default(),
@@ -104,7 +104,7 @@ impl Daemon {
         let observe = if mode == Mode::Observe { ", and restarting nothing" } else { "" };
         tracing::info!("botcanary {version} is watching {}{observe}", count(bots, "bot"));
         if mode != Mode::OnRequest {
-            story::warnings(&daemon.fleet.warnings());
+            log::warnings(&daemon.fleet.warnings());
             daemon.store.retain(daemon.handle.config().retention);
         }
         if daemon.journal.note(&stored) {
@@ -201,7 +201,7 @@ impl Daemon {
     }
 
     pub fn tell(&mut self, event: Event) {
-        story::event(&event);
+        log::event(&event);
         let is_traffic = matches!(event, Event::Message(_) | Event::Receipt(_));
         let now = clock::now();
         let actions = self.core.handle(event, now);
@@ -251,7 +251,7 @@ impl Daemon {
         while self.requests.try_recv().is_ok() {}
         // A restarter that is cut short may leave its bot stopped.
         let _ = timeout(RESTARTER_AT_STOP, async {
-            while self.restarters_at_work > 0 {
+            while self.restarts_under_way > 0 {
                 tokio::select! {
                     done = self.tasks.next() => self.done(done),
                     written = self.journal.next() => self.written(written),

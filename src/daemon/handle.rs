@@ -7,7 +7,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::config::{Change, Config};
 use crate::core::{BotName, BotStatus, Command, Condition, Reply, Time, Why};
-use crate::restarter::Failure;
+use crate::supervisor::Failure;
 
 const STOPPING: &str = "the canary is stopping";
 

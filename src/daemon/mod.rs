@@ -6,8 +6,8 @@
 mod act;
 mod audience;
 mod bugs;
+mod connection_limit;
 pub mod control;
-mod doorman;
 mod endpoints;
 mod error;
 mod event_loop;
@@ -15,6 +15,7 @@ mod handle;
 mod journal;
 mod link;
 mod lock;
+mod log;
 mod logging;
 mod metrics;
 mod notify;
@@ -22,7 +23,6 @@ mod once;
 pub(crate) mod owner;
 mod reconfigure;
 mod signals;
-mod story;
 mod systemd;
 mod tasks;
 

@@ -6,15 +6,16 @@ use tokio::sync::{Mutex, OwnedMutexGuard, oneshot, watch};
 
 use super::act::{Done, Held};
 use super::event_loop::Daemon;
-use super::{Reloaded, owner, story, systemd};
+use super::{Reloaded, log, owner, systemd};
 use crate::clock;
 use crate::config::{Change, Config, Faults, Overrides, Typed};
 use crate::core::words::count;
 use crate::core::{
-    Action, AlertKind, BotName, Deed, Level, MINUTE, Mode, Record, Renames, Saved, Settings, UserId,
+    Action, AlertKind, BotName, Level, MINUTE, Mode, OperatorAction, Record, Renames, Saved,
+    Settings, UserId,
 };
-use crate::restarter::Restarters;
 use crate::secret::Secret;
+use crate::supervisor::Supervisors;
 use crate::view::sentence;
 
 /// The overrides are kept beside the core's state, so that a change and its deed are one write.
@@ -33,7 +34,7 @@ pub(crate) fn overrides(saved: &Saved) -> Overrides {
 pub(super) struct Fleet {
     pub config: watch::Sender<Arc<Config>>,
     pub settings: Settings,
-    pub restarters: Restarters,
+    pub supervisors: Supervisors,
     overrides: Overrides,
     token: Secret,
     /// Held from reading the files to using them, so that older files never replace newer ones.
@@ -61,7 +62,7 @@ impl Fleet {
         let overrides = overrides(saved);
         let mut fleet = Self {
             settings: config.settings(&overrides, mode),
-            restarters: Restarters::new(config.secret_variables()),
+            supervisors: Supervisors::new(config.secret_variables()),
             config: watch::Sender::new(Arc::new(config)),
             overrides,
             token,
@@ -122,7 +123,8 @@ impl Daemon {
         if applied.is_err() {
             return drop(reply.send(applied));
         }
-        let deed = Record::Deed(Deed { at: clock::wall(), by, bot: Some(bot), what });
+        let deed =
+            Record::OperatorAction(OperatorAction { at: clock::wall(), by, bot: Some(bot), what });
         self.configure(vec![self.fleet.record(), deed], Some(Held::Change(reply)));
     }
 
@@ -175,16 +177,19 @@ impl Daemon {
         waiting.extend(token.is_some_and(|token| token != self.fleet.token).then_some("the token"));
         owner::claim(&config);
         self.store.retain(config.retention);
-        self.fleet.restarters.withhold(config.secret_variables());
+        self.fleet.supervisors.withhold(config.secret_variables());
         self.fleet.config.send_replace(Arc::new(config));
         let what = "reloaded the files".to_owned();
-        self.configure(vec![Record::Deed(Deed { at: clock::wall(), by, bot: None, what })], None);
+        self.configure(
+            vec![Record::OperatorAction(OperatorAction { at: clock::wall(), by, bot: None, what })],
+            None,
+        );
 
         let mut warnings = self.fleet.warnings();
         warnings.extend(waiting.into_iter().map(|key| {
             format!("{key} has changed, but keeps its old value until the canary is restarted")
         }));
-        story::warnings(&warnings);
+        log::warnings(&warnings);
         let bots = self.fleet.settings.bots.len();
         tracing::info!("now watching {}", count(bots, "bot"));
         Reloaded { bots, warnings }

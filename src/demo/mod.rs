@@ -18,7 +18,7 @@ use self::stage::{FAILURES, Scene, Stage, TIMEOUT};
 use crate::clock;
 use crate::core::words::count;
 use crate::core::{Outcome, Phase, ProbeRecord, State, Verdict, span};
-use crate::sandbox::{Behaviour, Bot, Message, Shape};
+use fake_discord::{Behaviour, Bot, Message, Shape};
 
 /// How long a step may take before the demo fails. Only a fault comes near it.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -12,8 +12,8 @@ use tokio::process::{Child, Command};
 
 use crate::core::{BotStatus, IncidentRecord, ProbeRecord, RestartRecord, State, Time};
 use crate::daemon::control::Client;
-use crate::sandbox::{Bot, Message, Request, Sandbox};
 use crate::store::{self, Reader};
+use fake_discord::{Bot, FakeDiscord, Message, Request};
 
 pub const TIMEOUT: Duration = Duration::from_secs(2);
 pub const SLOW_MS: u64 = 750;
@@ -22,7 +22,7 @@ pub const FAILURES: u32 = 3;
 pub const NOTIFY: &str = "notify";
 
 pub struct Stage {
-    pub sandbox: Sandbox,
+    pub sandbox: FakeDiscord,
     pub bots: [Bot; 3],
     daemon: Child,
     folder: TempDir,
@@ -53,7 +53,8 @@ impl Scene {
 
 impl Stage {
     pub fn set() -> Result<Self> {
-        let sandbox = Sandbox::start().into_diagnostic().wrap_err("cannot listen on 127.0.0.1")?;
+        let sandbox =
+            FakeDiscord::start().into_diagnostic().wrap_err("cannot listen on 127.0.0.1")?;
         let bots = ["ceo", "docs", "ops"].map(|name| sandbox.add_bot(name));
         let folder = tempfile::Builder::new().prefix("botcanary-demo-").tempdir();
         let folder = folder
@@ -115,8 +116,8 @@ pub fn alert_text(call: &Request) -> String {
     ["title", "message"].map(|part| alert[part].as_str().unwrap_or_default()).join("\n")
 }
 
-fn write_files(folder: &Path, sandbox: &Sandbox, bots: &[Bot]) -> std::io::Result<()> {
-    let Sandbox { probes, alerts, .. } = sandbox;
+fn write_files(folder: &Path, sandbox: &FakeDiscord, bots: &[Bot]) -> std::io::Result<()> {
+    let FakeDiscord { probes, alerts, .. } = sandbox;
     let (api_url, notify) = (sandbox.api_url(), sandbox.hook_url(NOTIFY));
     let config = format!(
         r#"
@@ -149,7 +150,7 @@ fn write_files(folder: &Path, sandbox: &Sandbox, bots: &[Bot]) -> std::io::Resul
 }
 
 /// The daemon gets none of our environment, so it cannot find the user's own token or config.
-fn start_daemon(folder: &Path, sandbox: &Sandbox) -> std::io::Result<Child> {
+fn start_daemon(folder: &Path, sandbox: &FakeDiscord) -> std::io::Result<Child> {
     Command::new(std::env::current_exe()?)
         .args(["run", "--until-input-ends", "--config", "botcanary.toml"])
         .current_dir(folder)

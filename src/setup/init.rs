@@ -11,7 +11,7 @@ use url::Url;
 use crate::config::{Discord, Preset, slug};
 use crate::core::{ChannelId, UserId};
 use crate::replace;
-use crate::restarter::{Scope, Unit};
+use crate::supervisor::{Scope, Unit};
 
 const CONFIG: &str = include_str!("init-config.toml");
 

@@ -6,9 +6,9 @@ use tempfile::TempDir;
 
 use super::{Reader, Store};
 use crate::core::{
-    Blind, Bytes, Cause, ChannelId, Deed, IncidentId, IncidentRecord, MessageId, MessageRef,
-    Outcome, Phase, ProbeId, ProbeRecord, Purpose, Record, RestartId, RestartRecord, Sample, Start,
-    Time, Trigger, Verdict,
+    Blind, Bytes, Cause, ChannelId, IncidentId, IncidentRecord, MessageId, MessageRef,
+    OperatorAction, Outcome, Phase, ProbeId, ProbeRecord, Purpose, Record, RestartId,
+    RestartRecord, Sample, Start, Time, Trigger, Verdict,
 };
 
 /// So many minutes after midnight on Monday 2 March 2026, UTC.
@@ -100,7 +100,12 @@ pub fn blind(from: Time, to: Time) -> Record {
 }
 
 pub fn deed(at: Time, bot: Option<&str>, what: &str) -> Record {
-    Record::Deed(Deed { at, by: "ada".to_owned(), bot: bot.map(Into::into), what: what.to_owned() })
+    Record::OperatorAction(OperatorAction {
+        at,
+        by: "ada".to_owned(),
+        bot: bot.map(Into::into),
+        what: what.to_owned(),
+    })
 }
 
 /// A closed store that holds `records`, and a reader of it.

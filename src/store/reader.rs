@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 use super::rows::{self, from_json, hour_of, start_of, unsigned};
 use super::{Error, Fault, Tally, file};
 use crate::core::{
-    Blind, BotName, Bytes, Deed, IncidentId, IncidentRecord, ProbeId, ProbeRecord, RestartId,
-    RestartRecord, Sample, Saved, ServiceName, Start, Time,
+    Blind, BotName, Bytes, IncidentId, IncidentRecord, OperatorAction, ProbeId, ProbeRecord,
+    RestartId, RestartRecord, Sample, Saved, ServiceName, Start, Time,
 };
 
 type Result<T> = std::result::Result<T, Error>;
@@ -249,7 +249,11 @@ impl Reader {
     }
 
     /// What was done to all counts as done to `bot`.
-    pub fn deeds(&self, bot: Option<&BotName>, during: &Range<Time>) -> Result<Vec<Deed>> {
+    pub fn deeds(
+        &self,
+        bot: Option<&BotName>,
+        during: &Range<Time>,
+    ) -> Result<Vec<OperatorAction>> {
         let sql = "SELECT record FROM deed WHERE at >= ?2 AND at < ?3
                    AND (?1 ISNULL OR bot ISNULL OR bot = ?1) ORDER BY at";
         self.all(sql, within(bot.map(BotName::as_str), during), from_json)

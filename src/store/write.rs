@@ -45,7 +45,7 @@ pub fn records<'a>(
                 let row = (record.from.millis(), record.to.millis(), to_json(record)?);
                 execute(db, "REPLACE INTO blind VALUES (?, ?, ?)", row)
             }
-            Record::Deed(record) => {
+            Record::OperatorAction(record) => {
                 let bot = record.bot.as_ref().map(BotName::as_str);
                 execute(
                     db,

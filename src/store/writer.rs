@@ -41,7 +41,9 @@ impl Change {
 
     /// Whatever is committed survives `kill -9`. These must survive a power cut too.
     fn must_sync(&self) -> bool {
-        self.records().iter().any(|record| matches!(record, Record::Restart(_) | Record::Deed(_)))
+        self.records()
+            .iter()
+            .any(|record| matches!(record, Record::Restart(_) | Record::OperatorAction(_)))
     }
 }
 

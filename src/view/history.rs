@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::series::{Point, Series};
 use crate::core::{
-    Blind, BotName, Deed, ProbeRecord, RestartRecord, Sample, ServiceName, Start, Time,
+    Blind, BotName, OperatorAction, ProbeRecord, RestartRecord, Sample, ServiceName, Start, Time,
 };
 use crate::store::{Counts, Error, Peak, Reader};
 
@@ -38,7 +38,7 @@ pub struct History {
     /// Starts that were not ours.
     pub starts: Vec<Start>,
     /// What people did to this bot, or to all.
-    pub deeds: Vec<Deed>,
+    pub deeds: Vec<OperatorAction>,
     /// Cut to the range.
     pub blind: Vec<Blind>,
     /// The latest reading of uptime and memory.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::core::{BotName, Deed, IncidentRecord, RestartRecord, Time, Verdict};
+use crate::core::{BotName, IncidentRecord, OperatorAction, RestartRecord, Time, Verdict};
 use crate::store::{Error, Reader};
 
 /// One element of `incidents --json`.
@@ -17,7 +17,7 @@ pub struct Incident {
     /// Oldest first, as are the deeds.
     pub restarts: Vec<RestartRecord>,
     /// What people did to this bot, or to all, while it lasted.
-    pub deeds: Vec<Deed>,
+    pub deeds: Vec<OperatorAction>,
 }
 
 /// A page of incidents: the open ones, then the newest.

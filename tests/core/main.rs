@@ -1,5 +1,4 @@
-//! The real core in virtual time: stories, one simulation of everything failing at once, and the
-//! rule that the core does no I/O.
+//! The real core in virtual time: stories, and one simulation of everything failing at once.
 
 mod chaos;
 mod decay;
@@ -10,12 +9,11 @@ mod identity;
 mod incidents;
 mod judge;
 mod lasting;
+mod outage;
 mod pages;
 mod people;
-mod purity;
 mod relapse;
 mod restarts;
-mod sight;
 mod story;
 mod survival;
 mod wording;

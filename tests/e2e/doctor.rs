@@ -1,6 +1,6 @@
 //! `doctor`, against a server that is set up well and then spoilt.
 
-use botcanary::sandbox::{Bot, Handshake, Limits, permission};
+use fake_discord::{Bot, Handshake, Limits, permission};
 
 use crate::support::Rig;
 

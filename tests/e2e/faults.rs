@@ -3,8 +3,8 @@
 use std::fs;
 use std::time::Duration;
 
-use botcanary::sandbox::{Behaviour, Bot, Disconnect, HttpFault, Limits};
 use botcanary::store;
+use fake_discord::{Behaviour, Bot, Disconnect, HttpFault, Limits};
 use rustix::process::{Pid, Resource, Rlimit};
 
 use crate::support::{Process, Rig, Signal, survive_crashes, wait_until};

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use botcanary::sandbox::{Behaviour, Bot};
 use botcanary::store::{self, Reader};
+use fake_discord::{Behaviour, Bot};
 use rusqlite::Connection;
 
 use crate::support::{CALM, Output, Process, Rig, wait_until};

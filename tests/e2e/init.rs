@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use botcanary::sandbox::Behaviour;
+use fake_discord::Behaviour;
 
 use crate::support::{BINARY, Output, Process, Rig, source, wait_until};
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use botcanary::sandbox::{Behaviour, Shape, permission};
+use fake_discord::{Behaviour, Shape, permission};
 
 use crate::support::{Rig, wait_until};
 

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixDatagram;
 
-use botcanary::sandbox::{Behaviour, Disconnect, PATIENCE};
+use fake_discord::{Behaviour, Disconnect, PATIENCE};
 use serde_json::Value;
 
 use crate::support::{Output, Process, Rig, Signal, wait_until};

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::process::Stdio;
 
-use botcanary::sandbox::Behaviour;
+use fake_discord::Behaviour;
 use serde_json::json;
 
 use crate::support::{Process, Rig, history};

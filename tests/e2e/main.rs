@@ -9,6 +9,7 @@ mod chat;
 mod check;
 mod demo;
 mod doctor;
+mod fake_discord;
 mod faults;
 mod identity;
 mod init;
@@ -21,9 +22,8 @@ mod openapi;
 #[cfg(debug_assertions)]
 mod panics;
 mod rescue;
-mod restarters;
-mod sandbox;
 mod secrets;
 mod stores;
+mod supervisors;
 mod tls;
 mod watcher;

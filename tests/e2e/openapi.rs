@@ -5,10 +5,10 @@
 use std::collections::BTreeSet;
 
 use botcanary::core::HOUR;
-use botcanary::sandbox::{Behaviour, Limits, Rate, Sandbox, Shape};
+use fake_discord::{Behaviour, FakeDiscord, Limits, Rate, Shape};
 use serde_json::{Value, json};
 
-use crate::sandbox::call;
+use crate::fake_discord::call;
 use crate::support::Rig;
 use crate::support::openapi::Description;
 
@@ -16,7 +16,7 @@ fn description() -> &'static Description {
     Description::get().expect("set BOTCANARY_OPENAPI to a copy of Discord's openapi.json")
 }
 
-fn assert_all_conform(description: &Description, sandbox: &Sandbox) {
+fn assert_all_conform(description: &Description, sandbox: &FakeDiscord) {
     description.assert_allows_our_requests(sandbox);
     let faults = sandbox.requests("*").into_iter().filter_map(|request| {
         Some(format!("{}: {}\n", request.route, description.check_response(&request).err()?))
@@ -29,8 +29,8 @@ fn assert_all_conform(description: &Description, sandbox: &Sandbox) {
 #[ignore = "needs Discord's openapi.json in BOTCANARY_OPENAPI"]
 async fn every_endpoint_of_the_sandbox_answers_as_discord_describes() {
     let description = description();
-    let sandbox = Sandbox::start().unwrap();
-    let Sandbox { canary, guild, owner, probes, .. } = sandbox;
+    let sandbox = FakeDiscord::start().unwrap();
+    let FakeDiscord { canary, guild, owner, probes, .. } = sandbox;
     sandbox.overwrite(probes, canary.0, 1 << 13, 0);
     for shape in Shape::ALL {
         let bot = sandbox.add_bot("bot").set_shape(shape).id;
@@ -83,7 +83,7 @@ async fn every_endpoint_of_the_sandbox_answers_as_discord_describes() {
 #[ignore = "needs Discord's openapi.json in BOTCANARY_OPENAPI"]
 async fn a_request_that_discord_would_refuse_is_caught() {
     let description = description();
-    let sandbox = Sandbox::start().unwrap();
+    let sandbox = FakeDiscord::start().unwrap();
     let messages = format!("/channels/{}/messages", sandbox.probes);
     call(&sandbox, &format!("POST {messages}"), json!({"content": "a", "flags": "4096"})).await;
     call(&sandbox, &format!("GET {messages}?limit=101"), Value::Null).await;

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use botcanary::core::HOUR;
-use botcanary::sandbox::{Behaviour, Bot, Limits, PATIENCE};
+use fake_discord::{Behaviour, Bot, Limits, PATIENCE};
 use serde_json::json;
 
 use crate::support::{Output, Process, Rig, Signal, wait_until};

@@ -1,6 +1,6 @@
 //! The main job: a zombie is restarted and verified, and nothing else is.
 
-use botcanary::sandbox::Behaviour;
+use fake_discord::Behaviour;
 
 use crate::support::{Rig, wait_until};
 

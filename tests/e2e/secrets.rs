@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use botcanary::sandbox::{Behaviour, HttpFault};
+use fake_discord::{Behaviour, HttpFault};
 
 use crate::support::{Process, Rig, Signal};
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use botcanary::sandbox::{Behaviour, HttpFault};
+use fake_discord::{Behaviour, HttpFault};
 
 use crate::support::{CALM, Rig, wait_until};
 

@@ -4,7 +4,7 @@ use std::env::consts::ARCH;
 use std::fs;
 
 use botcanary::core::Time;
-use botcanary::sandbox::Behaviour;
+use fake_discord::Behaviour;
 
 use crate::support::{Rig, installed, survive_crashes, wait_until};
 

@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use botcanary::sandbox::Behaviour;
+use fake_discord::Behaviour;
 use serde_json::Value;
 
 use crate::support::{Process, Rig, get, installed, wait_for};

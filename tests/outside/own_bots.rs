@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use botcanary::core::UserId;
-use botcanary::sandbox::Sandbox;
+use fake_discord::FakeDiscord;
 
 use crate::support::{Process, Rig, installed, source, wait_until};
 
@@ -14,7 +14,7 @@ pub const JS_BOT: &str = "tests/outside/discordjs/bot.cjs";
 /// Real libraries on a busy machine need more time than scripted bots.
 pub const TIMINGS: &str = "[defaults]\ntimeout = '3s'\nslow = '2900ms'\nrestart.grace = '80s'";
 
-pub fn log_in(command: &mut Command, sandbox: &Sandbox, bot: UserId) -> Process {
+pub fn log_in(command: &mut Command, sandbox: &FakeDiscord, bot: UserId) -> Process {
     command.env("API_URL", sandbox.api_url()).env("GATEWAY_URL", sandbox.gateway_url());
     command.env("CANARY", sandbox.canary.to_string()).env("PROBES", sandbox.probes.to_string());
     let process = Process::spawn(command.env("BOT_TOKEN", sandbox.token_of(bot)));
@@ -24,7 +24,7 @@ pub fn log_in(command: &mut Command, sandbox: &Sandbox, bot: UserId) -> Process 
 
 /// Has a person say `words` to a bot that has answered a probe.
 pub fn break_with(rig: &Rig, bot: UserId, words: &str) {
-    let Sandbox { owner, general, .. } = rig.sandbox;
+    let FakeDiscord { owner, general, .. } = rig.sandbox;
     rig.wait_for_outcome("bot", "answered");
     rig.sandbox.say(owner, general, &format!("<@{bot}> {words}")).unwrap();
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use botcanary::core::Time;
-use botcanary::sandbox::Behaviour;
 use botcanary::store::Reader;
+use fake_discord::Behaviour;
 
 use super::Rig;
 

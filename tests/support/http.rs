@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use botcanary::sandbox::PATIENCE;
+use fake_discord::PATIENCE;
 
 use super::{Process, Rig};
 

@@ -22,7 +22,7 @@ mod rig;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use botcanary::sandbox::PATIENCE;
+use fake_discord::PATIENCE;
 
 pub use crashes::survive_crashes;
 pub use http::get;

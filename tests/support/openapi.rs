@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex};
 
-use botcanary::sandbox::{Request, Sandbox};
+use fake_discord::{FakeDiscord, Request};
 use jsonschema::Validator;
 use serde_json::{Map, Value, json};
 
@@ -29,7 +29,7 @@ impl Description {
     }
 
     #[track_caller]
-    pub fn assert_allows_our_requests(&self, sandbox: &Sandbox) {
+    pub fn assert_allows_our_requests(&self, sandbox: &FakeDiscord) {
         for request in sandbox.requests("*") {
             let is_ours = request.header("user-agent").is_some_and(|it| it.contains("botcanary"));
             if is_ours && let Err(fault) = self.check_request(&request) {

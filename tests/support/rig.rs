@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use botcanary::core::UserId;
-use botcanary::sandbox::{Bot, PATIENCE, Sandbox};
+use fake_discord::{Bot, FakeDiscord, PATIENCE};
 use serde_json::Value;
 use tempfile::TempDir;
 use toml::Table;
@@ -32,7 +32,7 @@ restart = { timeout = "20s", grace = "5s", backoff = "1s", quiet = "0s", patienc
 "#;
 
 pub struct Rig {
-    pub sandbox: Sandbox,
+    pub sandbox: FakeDiscord,
     folder: TempDir,
 }
 
@@ -45,13 +45,13 @@ impl Default for Rig {
 impl Rig {
     /// A new sandbox, and a config with its probe and alert channels and no bots.
     pub fn new() -> Self {
-        Self::on(Sandbox::start().unwrap())
+        Self::on(FakeDiscord::start().unwrap())
     }
 
     /// Another canary's files, with the same token and a state folder of their own.
-    pub fn on(sandbox: Sandbox) -> Self {
+    pub fn on(sandbox: FakeDiscord) -> Self {
         let rig = Self { sandbox, folder: tempfile::tempdir().unwrap() };
-        let Sandbox { probes, alerts, .. } = rig.sandbox;
+        let FakeDiscord { probes, alerts, .. } = rig.sandbox;
         let api_url = rig.sandbox.api_url();
         fs::create_dir(rig.path("probes")).unwrap();
         rig.write(CONFIG, REHEARSAL);

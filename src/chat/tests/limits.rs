@@ -129,7 +129,7 @@ proptest! {
         let body = fits(&card::fold(ledger.fold.as_ref().unwrap()));
         prop_assert_eq!(body.matches('🔴').count(), Cause::ALL.len());
 
-        let deeds = vec![Deed { at: *NOW, by: words.clone(), bot: None, what: words.clone() }; 9];
+        let deeds = vec![OperatorAction { at: *NOW, by: words.clone(), bot: None, what: words.clone() }; 9];
         let restarts = vec![restart(Verdict::Verifying); 20];
         let entry = |n| Incident { record: loud(n), down: DAY, restarts: restarts.clone(), deeds: deeds.clone() };
         let page = Incidents { incidents: (0..incidents::PER_PAGE as usize).map(entry).collect(), total: 1_000 };

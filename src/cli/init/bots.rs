@@ -10,8 +10,8 @@ use crate::config::{Config, Preset};
 use crate::core::UserId;
 use crate::core::words::list;
 use crate::discord::model::Guild;
-use crate::restarter::{Restarters, Scope, Unit, UnitName};
 use crate::setup::init::{back_up, bot_file, plain_name};
+use crate::supervisor::{Scope, Supervisors, Unit, UnitName};
 
 const MOST_UNITS_SHOWN: usize = 20;
 
@@ -142,7 +142,7 @@ async fn introduce(config: &Config) -> Result<Vec<Unit>> {
     for Preset { name, about, .. } in Preset::all() {
         print(format_args!("      {name:12} {about}"))?;
     }
-    let mut units = Restarters::new(config.secret_variables()).likely_units().await;
+    let mut units = Supervisors::new(config.secret_variables()).likely_units().await;
     units.truncate(MOST_UNITS_SHOWN);
     if !units.is_empty() {
         print("These systemd units of this machine may be bots:")?;

@@ -10,8 +10,8 @@ use crate::core::words::{count, list};
 use crate::core::{BotSettings, Outcome, Reply, span};
 use crate::daemon;
 use crate::discord::{Identity, Rest};
-use crate::restarter::Finding;
 use crate::setup::doctor::examine_server;
+use crate::supervisor::Finding;
 use crate::view::sentence;
 
 pub(super) async fn report_faults(rest: &Rest, identity: Identity, config: &Config) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;
-use crate::restarter::{How, Webhook};
+use crate::supervisor::{How, Webhook};
 
 const HOOK: &str = "[restart]\nwebhook = 'https://deploy.example/${PATH_KEY}'\n\
     headers = { Authorization = 'Bearer ${BEARER}', Price = '$${5}' }\nsecret = '${SIGNING}'";

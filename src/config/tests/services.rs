@@ -40,7 +40,7 @@ fn bots_whose_restarts_differ_have_a_service_each() {
 #[test]
 fn a_bots_name_stays_one_part_of_a_url() {
     let config = Files::new().bot("the ceo-2", "restart.webhook = 'http://a/{bot}/restart'").load();
-    let crate::restarter::How::Webhook(webhook) = &config.services.values().next().unwrap().how
+    let crate::supervisor::How::Webhook(webhook) = &config.services.values().next().unwrap().how
     else {
         panic!("not a webhook");
     };

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::{Question, dial, receive, send};
 use crate::core::{BotName, Command, Reply, Why};
 use crate::daemon::{Overview, Reloaded};
-use crate::restarter::Failure;
+use crate::supervisor::Failure;
 use crate::user;
 
 /// For questions that the daemon answers from memory.

@@ -6,7 +6,7 @@ use crate::core::words::excerpt;
 use crate::core::{Event, GuildId, LinkEvent};
 use crate::discord::model::Application;
 use crate::discord::{self, Error, Fatal, IdentifyError, Identity, Incoming, Rest};
-use crate::restarter::Finding;
+use crate::supervisor::Finding;
 
 const REACH: &str = "Check `discord.api_url`, this machine's network, and discordstatus.com.";
 

@@ -10,8 +10,8 @@ use crate::config::{Config, Overrides};
 use crate::core::words::{count, list};
 use crate::core::{Control, ServiceSettings, Settings};
 use crate::daemon;
-use crate::restarter::{Finding, Restarters};
 use crate::store::{self, Reader};
+use crate::supervisor::{Finding, Supervisors};
 
 const SERVICES_AT_ONCE: usize = 8;
 
@@ -68,8 +68,8 @@ fn writable(state: &Path) -> Finding {
     }
 }
 
-pub(super) async fn restarters(config: &Config, settings: &Settings) -> Vec<Finding> {
-    let restarters = Restarters::new(config.secret_variables());
+pub(super) async fn supervisors(config: &Config, settings: &Settings) -> Vec<Finding> {
+    let supervisors = Supervisors::new(config.secret_variables());
     let bots_of = |service: &ServiceSettings| {
         let name = service.name.clone();
         settings.bots.iter().filter(move |bot| bot.service == name)
@@ -77,8 +77,8 @@ pub(super) async fn restarters(config: &Config, settings: &Settings) -> Vec<Find
     let examine = async |service: &ServiceSettings| {
         let Some(spec) = config.services.get(&service.name) else { return Vec::new() };
         let presets: Vec<_> = bots_of(service).map(|bot| &*bot.preset).collect();
-        let mut findings = restarters.rehearse(spec).await;
-        findings.extend(restarters.audit(spec, &service.policy, &presets).await);
+        let mut findings = supervisors.check(spec).await;
+        findings.extend(supervisors.audit(spec, &service.policy, &presets).await);
         findings
     };
     let each = stream::iter(&settings.services).map(|service| examine(service));

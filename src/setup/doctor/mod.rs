@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub(crate) use self::server::examine_server;
 use crate::config::Config;
 use crate::core::{BotSettings, Mode};
-use crate::restarter::Finding;
+use crate::supervisor::Finding;
 
 pub(crate) struct Section {
     pub title: &'static str,
@@ -20,12 +20,12 @@ pub(crate) struct Section {
 pub(crate) async fn examine(config: &Config) -> Vec<Section> {
     let (store, overrides) = machine::store(config).await;
     let settings = config.settings(&overrides, Mode::Watch);
-    let (discord, restarters) =
-        tokio::join!(discord(config, &settings.bots), machine::restarters(config, &settings));
+    let (discord, supervisors) =
+        tokio::join!(discord(config, &settings.bots), machine::supervisors(config, &settings));
     let mut sections = vec![Section { title: "Files", findings: machine::files(config) }];
     sections.extend(discord);
     sections.push(Section { title: "Store", findings: store });
-    sections.push(Section { title: "Restarters", findings: restarters });
+    sections.push(Section { title: "Restarters", findings: supervisors });
     sections.retain(|section| !section.findings.is_empty());
     sections
 }

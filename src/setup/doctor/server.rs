@@ -12,7 +12,7 @@ use crate::core::{BotSettings, ChannelId, RoleId, UserId};
 use crate::discord::model::{Channel, Guild, Member};
 use crate::discord::permissions::{self, Permissions, TO_ALERT, TO_ANSWER, TO_PIN, TO_PROBE};
 use crate::discord::{Error, Identity, Rest, manner};
-use crate::restarter::Finding;
+use crate::supervisor::Finding;
 
 const VIEW: Permissions = Permissions::VIEW_CHANNEL;
 const COPY_ID: &str = "With Developer Mode on, right-click it in Discord and choose Copy ID.";

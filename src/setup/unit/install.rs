@@ -11,7 +11,7 @@ use super::{Account, MARK, OWN_FOLDER, OWN_USER, Service, network_file, system_u
 use crate::config::Environment;
 use crate::core::words::excerpt;
 use crate::replace;
-use crate::restarter::Scope;
+use crate::supervisor::Scope;
 
 const USER_FILE: &str = "/etc/sysusers.d/botcanary.conf";
 

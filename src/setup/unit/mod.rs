@@ -14,7 +14,7 @@ pub(crate) use self::install::install;
 use self::network::Network;
 pub(crate) use self::rights::{polkit_rule, sudoers};
 use crate::config::{Config, TOKEN_CREDENTIAL};
-use crate::restarter::{Host, How, Scope, Spec, UnitName};
+use crate::supervisor::{Host, How, Scope, Spec, UnitName};
 
 pub(crate) const OWN_USER: &str = "botcanary";
 /// The service's `StateDirectory`, which is also its own user's home.

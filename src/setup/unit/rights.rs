@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{MARK, system_units};
 use crate::config::Config;
-use crate::restarter::{Host, How, UnitName};
+use crate::supervisor::{Host, How, UnitName};
 
 pub(super) const RULE_FILE: &str = "/etc/polkit-1/rules.d/50-botcanary.rules";
 

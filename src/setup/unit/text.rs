@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{Account, MARK, OWN_FOLDER, Service, network_file, uses_client};
 use crate::config::TOKEN_CREDENTIAL;
-use crate::restarter::{How, Scope, Spec};
+use crate::supervisor::{How, Scope, Spec};
 
 /// What the canary will run, from the least demanding to the most.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

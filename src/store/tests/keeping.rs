@@ -50,7 +50,13 @@ async fn assert_holds_one_of_each(state: &Path) {
         .chain(reader.latest_sample(&service, &ever()).unwrap().map(Record::Sample))
         .chain(reader.starts(&service, &ever()).unwrap().into_iter().map(Record::Start))
         .chain(reader.blinds(&ever()).unwrap().into_iter().map(Record::Blind))
-        .chain(reader.deeds(Some(&"ceo".into()), &ever()).unwrap().into_iter().map(Record::Deed))
+        .chain(
+            reader
+                .deeds(Some(&"ceo".into()), &ever())
+                .unwrap()
+                .into_iter()
+                .map(Record::OperatorAction),
+        )
         .chain(saved.memory.get("a").map(|value| memory("a", value)))
         .collect();
     assert_eq!(read, one_of_each());

@@ -18,7 +18,9 @@ pub use self::incidents::incidents;
 pub use self::status::{status, why};
 use self::table::{Cell, maybe, plain, styled, table};
 use super::{millis, verdict};
-use crate::core::{Deed, Outcome, ProbeRecord, Purpose, RestartRecord, Time, Verdict, span};
+use crate::core::{
+    OperatorAction, Outcome, ProbeRecord, Purpose, RestartRecord, Time, Verdict, span,
+};
 
 const GOOD: Style = AnsiColor::Green.on_default();
 const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
@@ -106,7 +108,7 @@ fn probes<'a>(probes: impl Iterator<Item = &'a ProbeRecord>, clock: Clock) -> St
     )
 }
 
-fn deed(deed: &Deed) -> [Cell; 2] {
+fn deed(deed: &OperatorAction) -> [Cell; 2] {
     [plain(format!("by {}", deed.by)), plain(&deed.what)]
 }
 

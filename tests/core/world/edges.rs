@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use botcanary::core::{
-    Action, Alert, Blind, Deed, Event, IncidentId, IncidentRecord, Mention, ProbeId, ProbeRecord,
-    Record, RestartId, RestartRecord, RestartResult, Saved, Start, Time,
+    Action, Alert, Blind, Event, IncidentId, IncidentRecord, Mention, OperatorAction, ProbeId,
+    ProbeRecord, Record, RestartId, RestartRecord, RestartResult, Saved, Start, Time,
 };
 
 use super::{CANARY, World, time};
@@ -19,7 +19,7 @@ pub struct Store {
     pub restarts: BTreeMap<RestartId, RestartRecord>,
     pub starts: Vec<Start>,
     pub blind: Vec<Blind>,
-    pub deeds: Vec<Deed>,
+    pub deeds: Vec<OperatorAction>,
     pub samples: usize,
     /// What was posted as `after_restart`.
     pub said: Vec<Mention>,
@@ -46,7 +46,7 @@ impl Store {
             Record::Sample(_) => self.samples += 1,
             Record::Start(it) => self.starts.push(it),
             Record::Blind(it) => self.blind.push(it),
-            Record::Deed(it) => self.deeds.push(it),
+            Record::OperatorAction(it) => self.deeds.push(it),
             Record::Renamed(renames) => {
                 self.probes.values_mut().for_each(|it| it.bot = renames.bot(&it.bot));
                 self.incidents.values_mut().for_each(|it| it.bot = renames.bot(&it.bot));

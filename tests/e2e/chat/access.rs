@@ -1,5 +1,5 @@
 use botcanary::core::GuildId;
-use botcanary::sandbox::{EventFault, permission};
+use fake_discord::{EventFault, permission};
 use serde_json::json;
 
 use super::{CALM, PATIENT, rig};

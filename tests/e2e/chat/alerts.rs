@@ -1,4 +1,4 @@
-use botcanary::sandbox::{Behaviour, HttpFault, Refusal, permission};
+use fake_discord::{Behaviour, HttpFault, Refusal, permission};
 
 use super::rig;
 use crate::support::Rig;

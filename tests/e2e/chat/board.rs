@@ -1,6 +1,6 @@
 use botcanary::core::DAY;
-use botcanary::sandbox::{HttpFault, Refusal, permission};
 use botcanary::store::Store;
+use fake_discord::{HttpFault, Refusal, permission};
 use serde_json::json;
 
 use super::{CALM, reading, rig};

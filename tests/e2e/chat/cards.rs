@@ -1,5 +1,5 @@
 use botcanary::core::{HOUR, MINUTE, Time};
-use botcanary::sandbox::{Behaviour, HttpFault};
+use fake_discord::{Behaviour, HttpFault};
 use serde_json::{Value, json};
 
 use super::{PATIENT, rig};

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use botcanary::sandbox::{Behaviour, HttpFault, Limits, Refusal};
+use fake_discord::{Behaviour, HttpFault, Limits, Refusal};
 use insta::assert_snapshot;
 use serde_json::json;
 

@@ -10,7 +10,7 @@ mod quotes;
 use std::time::Duration;
 
 use botcanary::core::UserId;
-use botcanary::sandbox::{Behaviour, Bot, Interaction, Limits, Message, PATIENCE};
+use fake_discord::{Behaviour, Bot, Interaction, Limits, Message, PATIENCE};
 use regex::Regex;
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! What a bot said must not reach the prompts of the others.
 
-use botcanary::sandbox::{Behaviour, HttpFault};
+use fake_discord::{Behaviour, HttpFault};
 use serde_json::json;
 
 use super::rig;

@@ -1,13 +1,13 @@
 use botcanary::core::{Message, MessageId, UserId};
 use botcanary::discord::{Auditor, Rest};
-use botcanary::sandbox::{Behaviour, HttpFault, PATIENCE, Sandbox, Shape, permission};
+use fake_discord::{Behaviour, FakeDiscord, HttpFault, PATIENCE, Shape, permission};
 use futures_util::future::select_all;
 
 use super::gateway::Link;
 use super::{connect, mention};
 
 struct Scene {
-    sandbox: Sandbox,
+    sandbox: FakeDiscord,
     rest: Rest,
     auditor: Auditor,
     bot: UserId,

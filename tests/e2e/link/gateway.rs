@@ -2,9 +2,7 @@ use std::time::Duration;
 
 use botcanary::core::{Event, HOUR, LinkEvent, Message, Receipt};
 use botcanary::discord::{Fatal, Incoming, Rest, listen};
-use botcanary::sandbox::{
-    Disconnect, Handshake, HttpFault, Knock, Limits, PATIENCE, Sandbox, Shape,
-};
+use fake_discord::{Disconnect, FakeDiscord, Handshake, HttpFault, Knock, Limits, PATIENCE, Shape};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::Receiver;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
@@ -17,11 +15,11 @@ const SHORT: Duration = Duration::from_secs(1);
 pub(super) struct Link(Receiver<Incoming>);
 
 impl Link {
-    fn open(sandbox: &Sandbox, rest: &Rest, ready_timeout: Duration) -> Self {
+    fn open(sandbox: &FakeDiscord, rest: &Rest, ready_timeout: Duration) -> Self {
         Self(listen(rest.clone(), sandbox.guild, ready_timeout))
     }
 
-    pub async fn ready(sandbox: &Sandbox, rest: &Rest, ready_timeout: Duration) -> Self {
+    pub async fn ready(sandbox: &FakeDiscord, rest: &Rest, ready_timeout: Duration) -> Self {
         let mut link = Self::open(sandbox, rest, ready_timeout);
         link.until(LinkEvent::Ready { canary: sandbox.canary }).await;
         link
@@ -72,7 +70,7 @@ impl Link {
     }
 
     /// Waits for a session, new or resumed, and sees that it carries messages.
-    async fn recovers(&mut self, sandbox: &Sandbox) {
+    async fn recovers(&mut self, sandbox: &FakeDiscord) {
         loop {
             while let LinkEvent::Lost { .. } = self.news().await {}
             let said = sandbox.say(sandbox.owner, sandbox.general, "back").unwrap();
@@ -88,11 +86,11 @@ impl Link {
     }
 }
 
-fn knocks(sandbox: &Sandbox, is_wanted: impl Fn(Knock) -> bool) -> usize {
+fn knocks(sandbox: &FakeDiscord, is_wanted: impl Fn(Knock) -> bool) -> usize {
     sandbox.knocks().into_iter().filter(|(_, knock)| is_wanted(*knock)).count()
 }
 
-fn identifies(sandbox: &Sandbox) -> usize {
+fn identifies(sandbox: &FakeDiscord) -> usize {
     knocks(sandbox, |knock| matches!(knock, Knock::Identify { .. }))
 }
 

@@ -3,7 +3,7 @@ use std::time::Duration;
 use botcanary::core::{Bytes, ChannelId, HOUR, Mention, MessageId};
 use botcanary::discord::{Error, Fatal, File, IdentifyError, Identity, identify};
 use botcanary::http;
-use botcanary::sandbox::{HttpFault, Limits, Rate, Refusal, permission};
+use fake_discord::{HttpFault, Limits, Rate, Refusal, permission};
 use futures_util::future::try_join_all;
 use serde_json::json;
 

@@ -10,8 +10,8 @@ mod transplant;
 use std::fs;
 
 use botcanary::clock;
-use botcanary::sandbox::{Behaviour, Bot, HttpFault};
 use botcanary::store;
+use fake_discord::{Behaviour, Bot, HttpFault};
 use serde_json::{Value, json};
 
 use crate::support::{Rig, source, wait_until};

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use botcanary::config::{RecipeIds, recipe};
 use botcanary::core::UserId;
-use botcanary::sandbox::Sandbox;
+use fake_discord::FakeDiscord;
 use serde_json::Value;
 
 use crate::support::{Process, Rig, Signal, wait_within};
@@ -61,7 +61,7 @@ impl Agent {
 
     /// The code block in `language` of the recipe that users are shown.
     pub fn recipe(&self, language: &str) -> String {
-        let Sandbox { guild, probes: channel, canary, owner, .. } = self.rig.sandbox;
+        let FakeDiscord { guild, probes: channel, canary, owner, .. } = self.rig.sandbox;
         let text = recipe(self.preset, &RecipeIds { guild, channel, canary, bot: self.id, owner });
         let (_, rest) = text.split_once(&format!("```{language}\n")).expect("no such block");
         rest.split_once("```").unwrap().0.to_owned()

@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, routing};
-use botcanary::sandbox::solve;
+use fake_discord::solve;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 

@@ -4,7 +4,7 @@ mod cluster;
 
 use std::time::Duration;
 
-use botcanary::sandbox::{Behaviour, Bot};
+use fake_discord::{Behaviour, Bot};
 use serde_json::{Value, json};
 
 use self::cluster::Cluster;

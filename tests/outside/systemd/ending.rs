@@ -2,7 +2,7 @@
 
 use botcanary::core::ProcessState::{Crashed, Misconfigured, Stopped};
 use botcanary::core::RestartResult;
-use botcanary::restarter::Scope;
+use botcanary::supervisor::Scope;
 
 use super::guest::{BotUnit, Edge, rig, sh, spec};
 use super::ssh::{HOST, trust};

@@ -5,8 +5,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use botcanary::core::{Inspection, Process as Supervised, ProcessState, RestartResult};
-use botcanary::restarter::{Finding, Host, How, Restarters, Scope, Spec, Unit, UnitName};
-use botcanary::sandbox::Bot;
+use botcanary::supervisor::{Finding, Host, How, Scope, Spec, Supervisors, Unit, UnitName};
+use fake_discord::Bot;
 use tokio::runtime::Runtime;
 
 use crate::support::{Output, Process, Rig, restart_record, wait_within};
@@ -146,7 +146,7 @@ impl BotUnit {
 /// The systemd restarter by itself, for what the daemon does not show.
 pub struct Edge {
     pub runtime: Runtime,
-    pub restarters: Restarters,
+    pub supervisors: Supervisors,
 }
 
 pub fn spec(name: &str, scope: Scope, host: Option<&str>) -> Spec {
@@ -159,19 +159,19 @@ impl Edge {
     pub fn new() -> Self {
         sh("true");
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        Self { runtime, restarters: Restarters::new(["SECRET"]) }
+        Self { runtime, supervisors: Supervisors::new(["SECRET"]) }
     }
 
     pub fn inspect(&self, spec: &Spec) -> Inspection {
-        self.runtime.block_on(self.restarters.inspect(spec))
+        self.runtime.block_on(self.supervisors.inspect(spec))
     }
 
     pub fn restart(&self, spec: &Spec) -> RestartResult {
-        self.runtime.block_on(self.restarters.restart(spec, &restart_record()))
+        self.runtime.block_on(self.supervisors.restart(spec, &restart_record()))
     }
 
-    pub fn rehearse(&self, spec: &Spec) -> Vec<Finding> {
-        self.runtime.block_on(self.restarters.rehearse(spec))
+    pub fn check(&self, spec: &Spec) -> Vec<Finding> {
+        self.runtime.block_on(self.supervisors.check(spec))
     }
 
     #[track_caller]

@@ -3,8 +3,8 @@
 use std::fs;
 
 use botcanary::core::{Bytes, ProcessState, RestartRecord, RestartResult, Trigger};
-use botcanary::restarter::{Finding, Scope};
-use botcanary::sandbox::Behaviour;
+use botcanary::supervisor::{Finding, Scope};
+use fake_discord::Behaviour;
 
 use super::guest::{BotUnit, Edge, rig, sh, spec, wait_for_alert, wait_for_text};
 use crate::support::restart_record;
@@ -102,7 +102,7 @@ fn a_crash_is_told_from_a_stop_and_a_restart_waits_for_its_job_and_spares_a_stop
     let slow = BotUnit::start(&rig, "slow", None, gate);
     let first = edge.wait_for_state(&spec, ProcessState::Running);
     assert_eq!(first.run, slow.show("InvocationID"));
-    assert!(matches!(edge.rehearse(&spec)[..], [Finding::Fine(_)]));
+    assert!(matches!(edge.check(&spec)[..], [Finding::Fine(_)]));
     assert_eq!(first.run, slow.show("InvocationID"), "a rehearsal restarts nothing");
 
     sh("touch /run/slow.gate");
@@ -122,7 +122,7 @@ fn a_crash_is_told_from_a_stop_and_a_restart_waits_for_its_job_and_spares_a_stop
     sh("rm /run/slow.gate");
     assert_eq!(edge.wait_for_state(&spec, ProcessState::Stopped).last_exit.unwrap(), "exit 143");
     let automatic = RestartRecord { trigger: Trigger::Failure, ..restart_record() };
-    let result = edge.runtime.block_on(edge.restarters.restart(&spec, &automatic));
+    let result = edge.runtime.block_on(edge.supervisors.restart(&spec, &automatic));
     assert!(matches!(result, RestartResult::Failed(why) if why.contains("left stopped")));
 
     assert_eq!(edge.restart(&spec), RestartResult::Done);
@@ -148,7 +148,7 @@ fn memory_is_read_without_accounting_and_an_exit_is_known_after_the_next_start()
     assert_eq!((next.state, next.restarts), (ProcessState::Running, 1));
     assert_eq!(next.last_exit.unwrap(), "killed by SIGHUP");
 
-    let likely = edge.runtime.block_on(edge.restarters.likely_units());
+    let likely = edge.runtime.block_on(edge.supervisors.likely_units());
     let is_likely = |name| likely.iter().any(|unit| unit.name.as_str() == name);
     assert!(is_likely("lean.service") && !is_likely("dbus.service"), "{likely:?}");
     let unknown = edge.inspect(&spec("nobody", Scope::System, None)).process.unwrap().unwrap_err();

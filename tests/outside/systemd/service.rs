@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use botcanary::sandbox::Behaviour;
+use fake_discord::Behaviour;
 
 use super::guest::{
     BotUnit, PATIENCE, as_user, eventually, rig, sh, try_sh, wait_for_alert, wait_for_text,

@@ -7,8 +7,8 @@ use std::sync::Once;
 use std::time::Duration;
 
 use botcanary::core::{Bytes, ProcessState, RestartRecord, RestartResult};
-use botcanary::restarter::{Finding, Program, Scope, Spec};
-use botcanary::sandbox::Behaviour;
+use botcanary::supervisor::{Finding, Program, Scope, Spec};
+use fake_discord::Behaviour;
 
 use super::guest::{BotUnit, Edge, eventually, rig, sh, spec, wait_for_text};
 use crate::support::restart_record;
@@ -47,12 +47,9 @@ fn a_zombie_on_another_host_is_restarted_by_a_user_who_may_restart_nothing_else(
     assert_eq!(far.starts(), 2);
     drop(daemon);
 
-    assert!(matches!(
-        edge.rehearse(&spec("far", Scope::System, Some(HOST)))[..],
-        [Finding::Fine(_)]
-    ));
+    assert!(matches!(edge.check(&spec("far", Scope::System, Some(HOST)))[..], [Finding::Fine(_)]));
     let neighbour = spec("neighbour", Scope::System, Some(HOST));
-    let findings = edge.rehearse(&neighbour);
+    let findings = edge.check(&neighbour);
     assert!(
         matches!(&findings[..], [Finding::Fault { cure, .. }] if cure.contains("polkit")),
         "{findings:?}"
@@ -89,12 +86,15 @@ fn state_memory_the_report_and_fresh_work_for_a_user_unit_on_another_host() {
     assert_eq!(report.text, "quota resets 15:00\n");
     assert!(Some(report.age) < uptime && uptime < Some(Duration::from_mins(20)), "{uptime:?}");
     assert!(matches!(
-        edge.rehearse(&away)[..],
+        edge.check(&away)[..],
         [Finding::Fine(_), Finding::Fine(_), Finding::Fine(_)]
     ));
 
     let record = RestartRecord { fresh: true, ..restart_record() };
-    assert_eq!(edge.runtime.block_on(edge.restarters.restart(&away, &record)), RestartResult::Done);
+    assert_eq!(
+        edge.runtime.block_on(edge.supervisors.restart(&away, &record)),
+        RestartResult::Done
+    );
     unit.wait_for_starts(2);
     assert!(Path::new("/home/ops/archived").exists());
 

@@ -1,0 +1,279 @@
+//! What follows from a probe's outcome.
+
+use std::time::Duration;
+
+use super::{Bot, Miss, Past, RESTARTED, RightAnswer};
+use crate::context::{Context, News};
+use crate::incident::Incident;
+use crate::pages::Trouble;
+use crate::probe::Probe;
+use crate::words::count;
+use crate::{
+    Alert, AlertKind, Cause, DAY, Level, Message, Outcome, ProbeRecord, Purpose, Record, Reply,
+    Time, span,
+};
+
+/// A bot is unreliable when this many of its last [`RECENT`] probes missed.
+const UNRELIABLE: usize = 3;
+const RECENT: usize = 10;
+
+impl Bot {
+    /// Closes the open probe if its right answer has come.
+    pub fn close_if_answered(&mut self, cx: &mut Context) {
+        if self.open.as_ref().is_some_and(|probe| probe.latency(&self.settings).is_some()) {
+            self.conclude(None, cx);
+        }
+    }
+
+    /// Judges the open probe by the channel's history. A miss counts only if nothing is in doubt.
+    pub fn audited(&mut self, history: Result<Vec<Message>, String>, cx: &mut Context) {
+        let Some((posted, _)) = self.open.as_ref().and_then(|probe| probe.posted()) else { return };
+        let mut messages = history.iter().flatten().collect::<Vec<_>>();
+        messages.sort_by_key(|message| message.id);
+        let (id, user) = (self.open.as_ref().map(|probe| probe.id), self.settings.user);
+        for message in messages.iter().filter(|message| message.author == user) {
+            self.weigh(message, self.read(message), cx);
+        }
+        let Some(probe) = self.open.as_ref().filter(|probe| Some(probe.id) == id) else { return };
+
+        let void = if let Some(doubt) = &probe.doubt {
+            Some(doubt.clone())
+        } else if let Some(loss) = &cx.loss {
+            Some(format!("the canary had lost Discord: {}", loss.reason))
+        } else if let Err(reason) = &history {
+            Some(reason.clone())
+        } else if !probe.was_echoed() {
+            Some(
+                "the probe never came back over the gateway, so the bot may not have got it".into(),
+            )
+        } else if !messages.iter().any(|message| message.id == posted) {
+            let cure = "it was deleted, or the canary lacks Read Message History";
+            Some(format!("the probe is not in the channel's history: {cure}"))
+        } else {
+            None
+        };
+        self.conclude(void, cx);
+    }
+
+    /// Closes the open probe, and draws the consequences.
+    pub fn conclude(&mut self, void: Option<String>, cx: &mut Context) {
+        let Some(record) = self.close(void, cx) else { return };
+        match record.cause() {
+            None if record.outcome.is_answer() => {
+                self.answered_in_time(cx);
+                self.answered(&record, cx);
+            }
+            _ if !cx.draws_conclusions() => {}
+            // Starts that come often enough to hide anything page as a crash loop.
+            None if record.detail.as_deref() == Some(RESTARTED) => {}
+            None => self.voided(&record, cx),
+            Some(cause) => self.missed(&record, cause, cx),
+        }
+    }
+
+    /// Records a probe that could not go out. The alert about the link covers it.
+    pub fn withhold(&mut self, purpose: Purpose, reason: String, cx: &mut Context) {
+        let probe = Probe::new(cx.last_probe.advance(), purpose, self.settings.channel, cx.now);
+        self.open = Some(Box::new(probe));
+        self.plan.pass(&self.settings, purpose, cx.now);
+        self.close(Some(reason), cx);
+    }
+
+    /// Closes the open probe and records it, with no consequences.
+    pub fn close(&mut self, void: Option<String>, cx: &mut Context) -> Option<ProbeRecord> {
+        let probe = self.open.take()?;
+        let mut record = probe.judge(&self.settings, void);
+        let shape = self.recognise(&probe, &mut record, cx);
+        cx.save(Record::Probe(record.clone()));
+        for request in self.requests.drain(..) {
+            cx.reply(request, Reply::Probed(Box::new(record.clone())));
+        }
+        if self.past.len() == RECENT {
+            self.past.pop_front();
+        }
+        self.past.reserve_exact(1);
+        self.past.push_back(Past {
+            record: record.clone(),
+            code: probe.code,
+            shape,
+            sent_at: record.sent_at,
+            ended_at: cx.now,
+            outdated: false,
+            excused: true,
+        });
+        self.doubt_answer();
+        Some(record)
+    }
+
+    pub(super) fn answered(&mut self, record: &ProbeRecord, cx: &mut Context) {
+        let latency = Duration::from_millis(record.latency_ms.unwrap_or_default());
+        self.answer =
+            Some(RightAnswer { sent_at: record.sent_at, at: cx.now, latency, current: true });
+        self.memory.proven = Some((self.settings.user, self.settings.channel));
+        (self.memory.replies, self.memory.quota, self.said) = Default::default();
+        self.forget_misses();
+        if !cx.draws_conclusions() {
+            return;
+        }
+        self.plan.extra.take_if(|(_, purpose)| !matches!(purpose, Purpose::Manual | Purpose::Idle));
+        self.forget_voids(cx);
+        // The first answer after a start includes the start, and a late one includes a task.
+        if record.outcome == Outcome::Answered && record.purpose != Purpose::Verify {
+            self.trend.add(latency);
+        }
+        if let Some(mut incident) = self.memory.incident.take() {
+            self.link_missed_mentions(&mut incident, cx.now);
+            self.traffic.excuse();
+            self.memory.flap.recovered(&incident, cx.now);
+            incident.answered(cx);
+        }
+        self.warn_if_unreliable(cx);
+        self.warn_if_wedged(record.sent_at, cx);
+    }
+
+    fn missed(&mut self, record: &ProbeRecord, cause: Cause, cx: &mut Context) {
+        self.plan.extra = None;
+        self.traffic.excuse();
+        if record.purpose == Purpose::Verify {
+            return;
+        }
+        if let Some(until) = self.rests_until(cx.now) {
+            return self.rest(until);
+        }
+        let is_first = self.run.length == 0;
+        if self.settings.passive {
+            self.take_back_answer(cx);
+        }
+        let shape = self.last().and_then(|past| past.shape);
+        let miss = Miss { probe: record.id, sent_at: record.sent_at, cause, shape };
+        self.run.add(miss, self.settings.failures, cx.now);
+        let since = self.run.since.unwrap_or(miss.sent_at);
+        if is_first && self.lags() && !self.is_confirmed() {
+            return;
+        }
+
+        if let Some(incident) = self.incident_mut() {
+            incident.missed(miss.sent_at, cause);
+            incident.explain(cause, record.detail.as_deref());
+        } else {
+            if is_first && self.is_proven() {
+                cx.news.push(News::Suspect { service: self.settings.service.clone(), since });
+            }
+            self.past.back_mut().into_iter().for_each(|past| past.excused = false);
+            if self.is_confirmed() {
+                self.open_incident(since, cause, cx);
+            }
+        }
+        if self.is_confirmed() {
+            self.forget_voids(cx);
+            self.ask_at = Some(cx.now);
+        } else {
+            self.plan.add(cx.now + self.settings.retry, Purpose::Retry);
+        }
+    }
+
+    fn open_incident(&mut self, since: Time, cause: Cause, cx: &mut Context) {
+        let mut incident = Incident::open(&self.settings, since, cause, cx);
+        for miss in &self.run.latest {
+            let mut past = self.past.iter_mut().find(|past| past.record.id == miss.probe);
+            past.iter_mut().for_each(|past| past.excused = true);
+            incident.missed(miss.sent_at, miss.cause);
+            incident.explain(miss.cause, past.and_then(|past| past.record.detail.as_deref()));
+        }
+        incident.serves(self.traffic.last_served);
+        self.link_missed_mentions(&mut incident, cx.now);
+        self.memory.incident = Some(Box::new(incident));
+    }
+
+    /// The trouble began at some time after the last answer, so mentions count from there.
+    fn link_missed_mentions(&self, incident: &mut Incident, now: Time) {
+        let began = incident.began();
+        let earlier =
+            self.past.iter().rfind(|past| past.record.outcome.is_answer() && past.sent_at < began);
+        let since =
+            earlier.map_or(began, |past| past.sent_at).min(began - self.settings.timeout * 2);
+        // One that was written a moment ago may yet be answered, unless a restart lost it.
+        let lost = |at: Time| incident.just_restarted || now.since(at) >= self.settings.timeout;
+        let missed =
+            self.traffic.unanswered().filter(|mention| mention.at >= since && lost(mention.at));
+        for place in missed.map(|mention| mention.place).collect::<Vec<_>>() {
+            incident.link(place);
+        }
+    }
+
+    /// Nobody says when the cause of a void has ended, so it is tried again soon, then less often.
+    /// Misses between the voids do not reset the count: they confirm nothing while voids and cuts
+    /// keep breaking their run.
+    fn voided(&mut self, record: &ProbeRecord, cx: &mut Context) {
+        if self.voids == 0 {
+            self.first_void = record.sent_at;
+        }
+        self.voids = self.voids.saturating_add(1);
+        let (bot, gap) = (&self.settings, self.settings.schedule.gap());
+        let doublings = self.voids.saturating_sub(bot.failures);
+        let wait = bot.retry.saturating_mul(2_u32.saturating_pow(doublings));
+        if wait < gap && !bot.passive && !self.is_confirmed() {
+            self.plan.add(cx.now + wait, Purpose::Retry);
+        }
+        if self.is_out_of_sight() && (bot.passive || cx.now.since(self.first_void) >= gap) {
+            let reason = record.detail.as_deref().unwrap_or_default();
+            let text = format!(
+                "{} could not be judged, so nothing is restarted until this is mended. \
+                 The last time, {reason}.",
+                count(self.voids as usize, "probe"),
+            );
+            let title = format!("The canary cannot tell how {} is", self.name());
+            let mut alert = Alert::new(AlertKind::Voids, title, text).about([self.name()]);
+            alert.channel = Some(self.settings.channel);
+            cx.page(Trouble::Voids(self.name().clone()), alert.page(reason));
+        }
+    }
+
+    fn forget_voids(&mut self, cx: &mut Context) {
+        self.voids = 0;
+        cx.pages.settle(&Trouble::Voids(self.name().clone()));
+    }
+
+    fn warn_if_unreliable(&mut self, cx: &mut Context) {
+        let misses =
+            || self.past.iter().filter(|past| !past.excused && past.record.outcome.is_miss());
+        let told = self.memory.called_unreliable.is_some_and(|at| cx.now.since(at) < DAY);
+        if misses().count() < UNRELIABLE || told {
+            return;
+        }
+        let text = format!(
+            "It missed {} of its last {}, but never {} in a row, so it is not restarted. \
+             Its log may say why it drops messages.",
+            misses().count(),
+            count(self.past.len(), "probe"),
+            self.settings.failures,
+        );
+        let title = format!("{} is unreliable", self.name());
+        let mut alert = Alert::new(AlertKind::Unreliable, title, text).about([self.name()]);
+        alert.links = misses().filter_map(|past| past.record.posted).collect();
+        cx.alert(alert);
+        self.memory.called_unreliable = Some(cx.now);
+    }
+
+    /// `passed`: when the latest probe was sent, which the bot answered.
+    pub(super) fn warn_if_wedged(&mut self, passed: Time, cx: &mut Context) {
+        let Some(run) = self.traffic.wedge(self.settings.failures) else { return };
+        let Some(first) = run.first().filter(|first| first.at <= passed && !self.settings.passive)
+        else {
+            return;
+        };
+        let text = format!(
+            "It answers probes, but {} in a row there got nothing within {}. That channel's \
+             conversation is probably stuck: reset it. Nothing is restarted.",
+            count(run.len(), "mention"),
+            span(self.settings.timeout),
+        );
+        let title = format!("{} is stuck in one channel", self.name());
+        let mut alert = Alert::new(AlertKind::Wedged, title, text).about([self.name()]);
+        alert.level = Level::Page;
+        alert.channel = Some(first.place.channel);
+        alert.links = run.iter().map(|mention| mention.place).collect();
+        cx.alert(alert);
+        self.traffic.mark_wedged(first.place.channel);
+    }
+}

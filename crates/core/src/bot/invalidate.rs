@@ -1,0 +1,93 @@
+//! When what was seen of a bot stops being evidence: after a cut, a sleep or a new start.
+
+use super::{Bot, RESTARTED, Run};
+use crate::context::Context;
+use crate::pages::Trouble;
+use crate::{Alert, AlertKind, Phase, Purpose, Time};
+
+impl Bot {
+    /// If the open probe misses, it is void for this reason.
+    fn doubt_probe(&mut self, reason: &str) {
+        if let Some(probe) = &mut self.open {
+            probe.doubt.get_or_insert_with(|| reason.to_owned());
+        }
+    }
+
+    /// Its latest answer no longer shows green.
+    pub fn doubt_answer(&mut self) {
+        if let Some(answer) = &mut self.answer {
+            answer.current = false;
+        }
+    }
+
+    /// The misses so far are no evidence any more.
+    pub fn forget_misses(&mut self) {
+        (self.run, self.memory.run) = (Run::default(), Run::default());
+        self.ask_at = None;
+        self.plan
+            .extra
+            .take_if(|(_, purpose)| matches!(purpose, Purpose::Retry | Purpose::Deadline));
+    }
+
+    /// The canary was cut off or asleep. It looks again at `recheck`: outages are when bots get stuck.
+    pub fn interrupt(&mut self, reason: &str, recheck: Option<Time>) {
+        let failing = self.failing_since().is_some();
+        self.doubt_probe(reason);
+        self.forget_misses();
+        self.traffic.excuse();
+        match recheck {
+            Some(at) if failing => self.plan.add(at, Purpose::Recheck),
+            Some(at) => self.plan.add_sparingly(&self.settings, at, Purpose::Recheck),
+            None => {}
+        }
+        if let Some(incident) = self.incident_mut().filter(|it| it.record.until.is_some())
+            && incident.record.phase == Phase::Held
+        {
+            let text = "The canary could not see for a while, so it confirms the failure anew.";
+            incident.enter(Phase::Watching, text, None);
+        }
+    }
+
+    /// A passive bot's failure cannot be confirmed anew until people mention it, so a wait that a
+    /// cut has ended would otherwise be the last that anybody hears of it.
+    pub fn page_if_stranded(&self, cx: &mut Context) {
+        let waiting = self.incident().map(|incident| &incident.record).filter(|it| {
+            it.phase == Phase::Watching || it.phase == Phase::Held && it.until.is_some()
+        });
+        if let Some(record) =
+            waiting.filter(|_| self.settings.passive && self.pause(cx.now).is_none())
+        {
+            let title = format!("{} was failing, and the canary lost sight of it", self.name());
+            let text = "It is passive, so only people's mentions can show how it is. Mention it, \
+                        or restart it.";
+            let mut alert = Alert::new(AlertKind::Voids, title, text).about([self.name()]);
+            alert.incident = Some(record.id);
+            cx.page(Trouble::Incident(record.id), alert.page(self.name()));
+        }
+    }
+
+    /// The canary has restarted it. What it says again afterwards, a restart does not mend.
+    pub fn restarted(&mut self, now: Time, grace_ends: Time) {
+        let memory = &mut *self.memory;
+        memory.quota.restarted(now);
+        if let Some(incident) = &mut memory.incident {
+            incident.restarted(grace_ends);
+            incident.restarted_for = memory.replies.shapes().collect();
+        }
+    }
+
+    /// Its service started anew at `at`, so nothing from before says how it is now.
+    pub fn start_anew(&mut self, at: Time) {
+        if self.answer.is_some_and(|answer| answer.sent_at <= at) {
+            self.doubt_answer();
+        }
+        if self.open.as_ref().is_some_and(|probe| probe.sent_at < at) {
+            self.doubt_probe(RESTARTED);
+        }
+        self.past.iter_mut().for_each(|past| past.outdated |= past.sent_at <= at);
+        self.forget_misses();
+        self.traffic.excuse();
+        self.overtaken = 0;
+        self.trend.begin_run();
+    }
+}

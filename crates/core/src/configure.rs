@@ -1,0 +1,155 @@
+//! Fits the fleet to its settings, at the start and at each reload.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::bot::{self, Bot, BotMemory};
+use super::memory::Kept;
+use super::pages::Trouble;
+use super::plan::stagger;
+use super::route::Routes;
+use super::service::{self, Service};
+use super::{BotName, BotSettings, Core, Purpose, ServiceName, Settings, Verdict};
+
+impl Core {
+    pub(crate) fn adopt(&mut self, settings: &Settings) {
+        (self.cx.mode, self.cx.ready_timeout) = (settings.mode, settings.ready_timeout);
+        self.cx.timezone = settings.timezone;
+        (self.fleet.first_hold, self.fleet.spacing) = (settings.hold, settings.spacing);
+        let renames = self.follow_names(settings);
+        let (mut old_bots, mut old_services) = (BTreeMap::new(), BTreeMap::new());
+        for mut service in std::mem::take(&mut self.fleet.services) {
+            old_bots.extend(service.bots.drain(..).map(|bot| (bot.name().clone(), bot)));
+            old_services.insert(service.name().clone(), service);
+        }
+        let mut members = BTreeMap::<&ServiceName, Vec<_>>::new();
+        for bot in &settings.bots {
+            members.entry(&bot.service).or_default().push(bot);
+        }
+
+        self.fleet.services.reserve_exact(settings.services.len());
+        for settings in &settings.services {
+            let Some(members) = members.remove(&settings.name) else { continue };
+            let old = old_services.remove(&settings.name);
+            let is_new = old.is_none();
+            let mut service =
+                old.unwrap_or_else(|| Service::new(settings.clone(), &mut self.dormant));
+            service.settings = settings.clone();
+            service.bots = members
+                .into_iter()
+                .map(|bot| self.adopt_bot(bot, old_bots.remove(&bot.name)))
+                .collect();
+            if is_new {
+                service.rename_records(&renames);
+            }
+            if is_new && self.cx.draws_conclusions() {
+                service.resume_restart(&mut self.cx);
+            }
+            service.touch();
+            self.fleet.services.push(service);
+        }
+        old_bots.into_values().for_each(|bot| self.retire_bot(bot));
+        old_services.into_values().for_each(|service| self.retire_service(service));
+        self.routes = Routes::of(&self.fleet);
+        if self.cx.draws_conclusions() {
+            self.forget_strangers();
+        }
+        if self.cx.user.is_some() {
+            self.begin();
+        }
+    }
+
+    fn adopt_bot(&mut self, settings: &Arc<BotSettings>, old: Option<Bot>) -> Bot {
+        let identity = |bot: &BotSettings| (bot.user, bot.channel, bot.passive);
+        let mut bot = match old {
+            Some(old) if identity(&old.settings) == identity(settings) => old,
+            old => {
+                old.into_iter().for_each(|old| self.retire_bot(old));
+                Bot::new(settings.clone(), &mut self.dormant)
+            }
+        };
+        if bot.settings.schedule != settings.schedule {
+            bot.plan.scheduled = None;
+        }
+        if bot.settings.failures != settings.failures || bot.settings.service != settings.service {
+            bot.forget_misses();
+        }
+        if let Some(incident) = bot.incident_mut() {
+            incident.record.bot = settings.name.clone();
+            incident.record.service = settings.service.clone();
+        }
+        bot.settings = settings.clone();
+        bot
+    }
+
+    /// Gives each bot that has no schedule running its first probe.
+    pub(crate) fn begin(&mut self) {
+        if !self.cx.draws_conclusions() {
+            return;
+        }
+        let now = self.cx.now;
+        let waiting =
+            self.fleet.bots().map(|(_, bot)| bot).filter(|bot| bot.plan.scheduled.is_none());
+        let mut delays =
+            stagger(&waiting.map(|bot| &*bot.settings).collect::<Vec<_>>()).into_iter();
+        let bots = self.fleet.services.iter_mut().flat_map(|service| &mut service.touch().bots);
+        for bot in bots.filter(|bot| bot.plan.scheduled.is_none()) {
+            let first = now + delays.next().unwrap_or_default();
+            bot.plan.start(&bot.settings, now, first);
+            bot.resume_run(first, &self.cx);
+            if bot.incident().is_some() {
+                bot.plan.add(first, Purpose::Recheck);
+            }
+        }
+    }
+
+    fn retire_bot(&mut self, mut bot: Bot) {
+        bot.refuse_requests("the bot is no longer watched", &mut self.cx);
+        bot.close(Some("its settings changed while it waited".to_owned()), &mut self.cx);
+        if let Some(mut incident) = bot.memory.incident.take() {
+            incident.record.bot = bot.name().clone();
+            incident.dropped(&mut self.cx);
+        }
+        bot.save(&mut self.cx);
+        self.dormant.insert(bot::memory_key(bot.name()), bot.memory.json());
+    }
+
+    /// Its budget is kept, in case it comes back.
+    fn retire_service(&mut self, mut service: Service) {
+        let detail = "the service is no longer watched".to_owned();
+        service.end_restart(Verdict::Unverified, Some(detail), &mut self.cx);
+        service.save(&mut self.cx);
+        self.dormant.insert(service::memory_key(service.name()), service.memory.json());
+    }
+
+    /// Ends the incidents and pages of what was taken out of the files while the canary was away.
+    fn forget_strangers(&mut self) {
+        let keys: Vec<_> =
+            self.dormant.keys().filter(|key| key.starts_with("bot/")).cloned().collect();
+        for key in keys {
+            let mut memory = Kept::<BotMemory>::claim(&mut self.dormant, &key);
+            if let Some(mut incident) = memory.incident.take() {
+                incident.record.bot = key["bot/".len()..].into();
+                incident.dropped(&mut self.cx);
+            }
+            self.dormant.insert(key.clone(), memory.json());
+            memory.change(|| key).into_iter().for_each(|record| self.cx.save(record));
+        }
+
+        let (fleet, has_twin) = (&self.fleet, self.cx.twin.is_some());
+        let store_fails = self.cx.store_fault.is_some();
+        let has_bot = |name: &BotName| fleet.bots().any(|(_, bot)| bot.name() == name);
+        self.cx.pages.retain(|trouble| match trouble {
+            Trouble::Voids(name) | Trouble::Chatter(name) | Trouble::Behind(name) => has_bot(name),
+            Trouble::Restarts(name)
+            | Trouble::Recycle(name)
+            | Trouble::CrashLoop(name)
+            | Trouble::OutOfReach(name) => {
+                fleet.services.iter().any(|service| service.name() == name)
+            }
+            Trouble::Incident(_) | Trouble::Fleet => true,
+            Trouble::Store => store_fails,
+            Trouble::Twin => has_twin,
+        });
+    }
+}

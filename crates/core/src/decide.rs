@@ -1,0 +1,231 @@
+//! Turns the guards' answers into a restart, a wait or a page.
+
+use super::bot::Bot;
+use super::guard::{Case, Objection};
+use super::pages::Trouble;
+use super::words::count;
+use super::{Activity, Cause, Core, ErrorClass, GuardName, Time, Trigger};
+
+impl Bot {
+    /// The case against it, as a sentence.
+    pub(crate) fn evidence(&self) -> String {
+        let noun = if self.settings.passive { "mention" } else { "probe" };
+        let cause = self.incident().map(|incident| format!(": {}", incident.record.phrase()));
+        let is_stale = self.incident().is_some_and(|it| it.record.cause == Cause::Quota)
+            && self.memory.quota.due().is_some();
+        let stale = if is_stale { ", though that should be over by now" } else { "" };
+        format!(
+            "{} missed {} in a row{}{stale}.",
+            self.name(),
+            count(self.run.length as usize, noun),
+            cause.unwrap_or_default()
+        )
+    }
+
+    /// Leaves the next word to a miss that ends at `deadline` or later.
+    pub(crate) fn await_new_miss(&mut self, deadline: Time) {
+        self.ask_at = None;
+        self.plan.add_ending_at(&self.settings, deadline);
+    }
+
+    /// Sees to it that the guards are asked again at `deadline`, on a new miss. A passive bot can be
+    /// given no probe, so for it the old misses must do.
+    pub(crate) fn await_deadline(&mut self, deadline: Time) {
+        if !self.settings.passive {
+            self.plan.add_ending_at(&self.settings, deadline);
+        } else if self.is_confirmed() {
+            self.ask_at = Some(deadline);
+        }
+    }
+}
+
+impl Core {
+    pub(crate) fn case(&self, service: usize, bot: usize, now: Time) -> Case<'_> {
+        let service = &self.fleet.services[service];
+        Case { now, bot: &service.bots[bot], service, fleet: &self.fleet, cx: &self.cx }
+    }
+
+    /// Asks the guards for each of the service's bots that has just been confirmed.
+    pub(crate) fn decide(&mut self, at: usize) {
+        for index in 0..self.fleet.services[at].bots.len() {
+            let (service, cx) = (&mut self.fleet.services[at], &mut self.cx);
+            let Some(due) = service.bots[index].ask_at else { continue };
+            if cx.loss.is_none() && cx.reached(due) && service.inspected_since(due, cx) {
+                let report = service.supervision.report.clone();
+                let written = service.supervision.report_written;
+                let bot = &mut service.touch().bots[index];
+                bot.ask_at = None;
+                if let (Some(incident), Some(report)) = (bot.incident_mut(), report)
+                    && let Activity::Failing(class) = report.activity
+                {
+                    incident.explain(class.into(), report.detail.as_deref());
+                    if let (ErrorClass::Quota, Some(detail)) = (class, &report.detail) {
+                        bot.memory.quota.note(detail, written, cx);
+                    }
+                }
+                if let Some(incident) = bot.incident().map(|incident| incident.record.id) {
+                    service.settle_doubt(incident, cx);
+                }
+                self.ask_guards(at, index);
+            }
+        }
+    }
+
+    fn ask_guards(&mut self, at: usize, index: usize) {
+        let now = self.cx.now;
+        let case = self.case(at, index, now);
+        if let Some((guard, objection)) = case.objection(|_| true) {
+            self.fleet.services[at].queued_since = None;
+            self.hold(at, index, guard, objection);
+            if guard == GuardName::Fleet {
+                self.see_to_trial(at, index);
+            }
+        } else if let Some(turn) = self.fleet.turn(case.service, now) {
+            self.queue(at, index, turn);
+        } else {
+            let census = case.census();
+            let (trigger, reason) =
+                if census.is_widespread() && case.service.memory.waived_at.is_none() {
+                    (
+                        Trigger::Trial,
+                        format!("{} {census}, and this restart is the trial.", case.bot.evidence()),
+                    )
+                } else {
+                    (Trigger::Failure, case.bot.evidence())
+                };
+            self.fleet.services[at].restart(index, trigger, reason, &mut self.cx);
+        }
+    }
+
+    fn hold(&mut self, at: usize, index: usize, guard: GuardName, objection: Objection) {
+        let (service, now) = (&mut self.fleet.services[at], self.cx.now);
+        if guard == GuardName::Busy {
+            service.memory.busy_since.get_or_insert(now);
+        }
+        let bot = &mut service.bots[index];
+        match objection.until {
+            // Somebody may have mended it during a pause, and work shows that it lives.
+            Some(until) if until <= now || matches!(guard, GuardName::Paused | GuardName::Busy) => {
+                bot.await_new_miss(until);
+            }
+            Some(until) => bot.await_deadline(until),
+            None => {}
+        }
+        let memory = &mut *bot.memory;
+        let Some(incident) = &mut memory.incident else { return };
+        incident.hold(guard, objection.reason, objection.until);
+        if let Some(mut page) = objection.page.and_then(|it| memory.flap.damp(*it, incident, now)) {
+            page.alert.incident = Some(incident.record.id);
+            self.cx.page(Trouble::Incident(incident.record.id), page);
+        }
+    }
+
+    /// The fleet guard holds this bot: starts the hold, or, if that has run out, the trial.
+    fn see_to_trial(&mut self, at: usize, index: usize) {
+        let now = self.cx.now;
+        let case = self.case(at, index, now);
+        let census = case.census();
+        if !census.is_widespread()
+            || case.service.memory.waived_at.is_some()
+            || self.fleet.trial().is_some()
+        {
+            return;
+        }
+        match *self.fleet.hold {
+            None => self.fleet.begin_hold(&census, &mut self.cx),
+            Some(hold) if now < hold.until => {}
+            Some(_) => match case.candidate().map(|(_, bot)| bot.name().clone()) {
+                Some(name) => {
+                    if let Some(bot) =
+                        self.fleet.bot_mut(|bot| *bot.name() == name && bot.open.is_none())
+                    {
+                        bot.await_deadline(now);
+                    }
+                }
+                None => self.fleet.hold_longer(
+                    "Other guards protect every one of them from a trial restart.",
+                    &mut self.cx,
+                ),
+            },
+        }
+    }
+
+    /// A miss stays good evidence for one `timeout`. A later turn takes a new probe.
+    fn queue(&mut self, at: usize, index: usize, turn: Time) {
+        let service = &mut self.fleet.services[at];
+        service.queued_since.get_or_insert(self.cx.now);
+        let bot = &mut service.bots[index];
+        let missed_at = bot.last().map_or(self.cx.now, |past| past.ended_at);
+        if turn <= missed_at + bot.settings.timeout {
+            bot.ask_at = Some(turn);
+        } else {
+            bot.await_deadline(turn);
+        }
+        if let Some(incident) = bot.incident_mut() {
+            incident.hold(
+                GuardName::Fleet,
+                "It is waiting its turn: restarts are spaced apart.",
+                Some(turn),
+            );
+        }
+    }
+
+    /// Restarts a worn service, if it is idle.
+    pub(crate) fn recycle(&mut self, at: usize) {
+        use GuardName::{Backoff, Busy, Observe, Paused, Supervisor};
+        let now = self.cx.now;
+        let Some((trigger, worn)) = self.fleet.services[at].recycle_is_due(&mut self.cx) else {
+            return;
+        };
+        let objection = |heeds: &[GuardName]| {
+            let mut cases =
+                (0..self.fleet.services[at].bots.len()).map(|bot| self.case(at, bot, now));
+            cases.find_map(|case| case.objection(|guard| heeds.contains(&guard)))
+        };
+        let (forbidden, busy) =
+            (objection(&[Paused, Supervisor, Backoff, Observe]), objection(&[Busy]));
+        let turn = self.fleet.turn(&self.fleet.services[at], now);
+        let must_queue = turn.is_some() || self.is_recycling();
+
+        let service = self.fleet.services[at].touch();
+        if let Some((guard, objection)) = forbidden {
+            if let Some(mut page) = objection.page.filter(|_| guard == Observe) {
+                // Under its own topic, so that it covers no page about a zombie.
+                page.topic += " recycle";
+                self.cx.page(Trouble::Recycle(service.name().clone()), *page);
+            }
+            service.recycling.seeking_since = None;
+            return service.put_off_recycle(objection.reason, objection.until, now);
+        }
+        let deadline =
+            *service.recycling.seeking_since.get_or_insert(now) + service.policy().max_busy;
+        let work = busy.map(|(_, it)| (it.reason, it.until)).or_else(|| service.unrest(now));
+        if let Some((reason, until)) = work.filter(|_| now < deadline) {
+            return service.put_off_recycle(
+                reason,
+                Some(until.map_or(deadline, |it| it.min(deadline))),
+                now,
+            );
+        }
+        if must_queue {
+            let reason = "It is waiting its turn: services are recycled one by one.";
+            return service.put_off_recycle(reason.to_owned(), turn, now);
+        }
+        let moment = if now >= deadline {
+            "It has found no idle moment within max_busy."
+        } else if service.proved_idle(now) {
+            "It is idle."
+        } else {
+            return service.ask_whether_idle(now);
+        };
+        let first = service.bots.iter().position(Bot::is_proven).unwrap_or_default();
+        service.restart(first, trigger, format!("{worn} {moment}"), &mut self.cx);
+    }
+
+    /// Whether another recycle is under way. If a start is broken, it then takes down one service.
+    fn is_recycling(&self) -> bool {
+        let mut restarts =
+            self.fleet.services.iter().filter_map(|service| service.memory.restart.as_ref());
+        restarts.any(|restart| restart.record.trigger.is_recycle())
+    }
+}

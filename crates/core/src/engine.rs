@@ -1,0 +1,223 @@
+//! The core's one entrance: it hands each event to whom it concerns, then does what has come due.
+
+use std::collections::BTreeMap;
+
+use super::context::{Context, News, PAGES};
+use super::fleet::{Fleet, HOLD};
+use super::identity::{ROLL, Roll};
+use super::link::Jump;
+use super::memory::{Kept, UNWATCHED};
+use super::pages::Trouble;
+use super::probe::{Probe, Stage};
+use super::route::Routes;
+use super::{
+    Action, Alert, AlertKind, Event, MessageId, Now, ProbeId, Saved, Settings, Time, UserId,
+};
+
+/// The judgement of one canary.
+///
+/// Call [`Core::handle`] with every event, and with [`Event::Tick`] when [`Core::deadline`] has come.
+/// Carry out the actions that it returns, and bring each result back as an event. A deadline that is
+/// met late is taken to mean that the machine slept.
+#[derive(Debug)]
+pub struct Core {
+    pub(crate) cx: Context,
+    pub(crate) fleet: Fleet,
+    pub(crate) routes: Routes,
+    /// What is remembered of bots and services that the present settings do not name.
+    pub(crate) dormant: BTreeMap<String, String>,
+    /// Since when the canary had not been running, until its first session begins.
+    pub(crate) away_since: Option<Time>,
+    /// The start of the present blind stretch, for the next process to record if this one cannot.
+    unwatched: Kept<Option<Time>>,
+    pub(crate) roll: Kept<Roll>,
+    pub(crate) last: Now,
+    pub(crate) deadline: Option<Time>,
+}
+
+impl Core {
+    pub fn new(settings: Settings, mut saved: Saved, now: Now, seed: u64) -> Self {
+        saved.salvage_all();
+        let mut core = Self {
+            away_since: saved.unwatched_since(),
+            unwatched: Kept::claim(&mut saved.memory, UNWATCHED),
+            roll: Kept::claim(&mut saved.memory, ROLL),
+            cx: Context::new(&settings, &mut saved, now.wall, seed),
+            fleet: Fleet { hold: Kept::claim(&mut saved.memory, HOLD), ..Fleet::default() },
+            routes: Routes::default(),
+            dormant: saved.memory,
+            last: now,
+            deadline: Some(now.wall),
+        };
+        saved.mended.into_iter().for_each(|record| core.cx.save(record));
+        core.tell_of_damage();
+        core.adopt(&settings);
+        // Nothing can have happened in the future, so the clock was set back while we were away.
+        if let Some(written) = saved.last_written.filter(|written| *written > now.wall) {
+            core.shift(Jump::from_to(written, now.wall));
+        }
+        core
+    }
+
+    /// When the core next wants [`Event::Tick`].
+    pub fn deadline(&self) -> Option<Time> {
+        self.deadline
+    }
+
+    pub fn handle(&mut self, event: Event, now: Now) -> Vec<Action> {
+        self.wake_up(now);
+        let (fleet, cx) = (&mut self.fleet, &mut self.cx);
+        match event {
+            Event::Tick => {}
+            Event::Link(event) => self.link_changed(event),
+            Event::Message(message) => self.route_message(&message),
+            Event::Receipt(receipt) => self.route_receipt(&receipt),
+            Event::Posted { probe, bot, result } => self.posted(probe, bot, result),
+            Event::Audited { probe, bot, result } => {
+                if let Some(bot) = self.routes.waiting(fleet, bot, |open| open.id == probe) {
+                    bot.audited(result, cx);
+                }
+            }
+            Event::Inspected { service, inspection } => {
+                if let Some(service) = fleet.services.iter_mut().find(|it| *it.name() == service) {
+                    service.touch().inspected(inspection, cx);
+                }
+            }
+            Event::Restarted { restart, result } => {
+                let running = fleet.services.iter_mut().find(|service| {
+                    service.is_restarting()
+                        && service.memory.restart.as_ref().is_some_and(|it| it.record.id == restart)
+                });
+                if let Some(service) = running {
+                    service.touch().restarted(result, cx);
+                }
+            }
+            Event::Stored(result) => self.stored(result),
+            Event::Command { request, by, command } => self.obey(request, &by, command),
+        }
+        self.settle()
+    }
+
+    /// Takes new settings. Incidents, budgets and pauses stay with their bots and services.
+    pub fn configure(&mut self, settings: Settings, now: Now) -> Vec<Action> {
+        self.wake_up(now);
+        self.adopt(&settings);
+        self.settle()
+    }
+
+    /// The last actions of a canary that is stopping: records and replies, nothing more.
+    pub fn stop(&mut self, now: Now) -> Vec<Action> {
+        self.wake_up(now);
+        for service in &mut self.fleet.services {
+            service.refuse_requests("the canary stopped before it knew", &mut self.cx);
+            for bot in &mut service.bots {
+                bot.close(Some("the canary stopped while it waited".to_owned()), &mut self.cx);
+            }
+            service.save(&mut self.cx);
+        }
+        // The time of this write tells the next process since when nobody was watching.
+        self.cx.pages.save_again();
+        self.save_shared();
+        self.deadline = None;
+        std::mem::take(&mut self.cx.actions)
+    }
+
+    fn posted(&mut self, id: ProbeId, bot: UserId, result: Result<MessageId, String>) {
+        let posting = |probe: &Probe| probe.id == id && probe.stage == Stage::Posting;
+        let Some(bot) = self.routes.waiting(&mut self.fleet, bot, posting) else {
+            return;
+        };
+        match (result, &mut bot.open) {
+            (Ok(message), Some(probe)) => {
+                probe.mark_posted(message, self.cx.now);
+                bot.close_if_answered(&mut self.cx);
+            }
+            (result, _) => {
+                let reason =
+                    result.err().map(|reason| format!("the probe could not be posted: {reason}"));
+                bot.conclude(reason, &mut self.cx);
+            }
+        }
+    }
+
+    fn stored(&mut self, result: Result<(), String>) {
+        let failed_before = self.cx.store_fault.is_some();
+        self.cx.store_fault = result.err();
+        if let Some(fault) = self.cx.store_fault.clone() {
+            let text = "Nothing is restarted until it can, since a restart that is not recorded \
+                        would escape the budget. History has a gap for now.";
+            let alert = Alert::new(AlertKind::Store, "The canary cannot write to its store", text);
+            self.cx.page(Trouble::Store, alert.quoting(Some(&fault)).page(""));
+        } else if failed_before {
+            self.cx.pages.settle(&Trouble::Store);
+            self.fleet.hold.save_again();
+            for service in &mut self.fleet.services {
+                service.touch().memory.save_again();
+                service.bots.iter_mut().for_each(|bot| bot.memory.save_again());
+            }
+        }
+    }
+
+    /// Attends to each service that an event touched or whose time has come, until none is left.
+    fn settle(&mut self) -> Vec<Action> {
+        let now = self.cx.now;
+        let is_due = |wake: Option<Time>| wake.is_some_and(|wake| wake <= now);
+        let mut from = 0;
+        loop {
+            self.spread_news();
+            let services = &self.fleet.services;
+            let Some(at) =
+                (from..services.len()).chain(0..from).find(|at| is_due(services[*at].wake))
+            else {
+                break;
+            };
+            self.attend(at);
+            from = at;
+        }
+        self.cx.alarm = None;
+        self.watch_link();
+        self.save_shared();
+        let wakes = self.fleet.services.iter().filter_map(|service| service.wake);
+        self.deadline = wakes.chain(self.cx.alarm).min();
+        std::mem::take(&mut self.cx.actions)
+    }
+
+    fn attend(&mut self, at: usize) {
+        (self.cx.alarm, self.fleet.services[at].wake) = (None, None);
+        self.fleet.services[at].advance(&mut self.cx);
+        if self.cx.draws_conclusions() {
+            // Witnesses are called before the guards are asked, so that the guards know of them.
+            self.spread_news();
+            self.decide(at);
+            self.recycle(at);
+        }
+        let service = &mut self.fleet.services[at];
+        service.save(&mut self.cx);
+        service.wake = service.wake.or(self.cx.alarm);
+    }
+
+    fn spread_news(&mut self) {
+        let (fleet, cx) = (&mut self.fleet, &mut self.cx);
+        for news in std::mem::take(&mut cx.news) {
+            match news {
+                News::Suspect { service, since } => fleet.call_witnesses(&service, since, cx.now),
+                News::IncidentEnded if fleet.trial().is_none() => fleet.review_hold(cx),
+                News::IncidentEnded => {}
+                News::QuotaBack(since) => fleet.quota_is_back(since, cx.now),
+                News::TrialEnded(trial) => fleet.judge_trial(&trial, cx),
+            }
+        }
+    }
+
+    fn save_shared(&mut self) {
+        if self.cx.draws_conclusions() || self.away_since.is_some() {
+            *self.unwatched = self.away_since.or(self.cx.loss.as_ref().map(|loss| loss.since));
+        }
+        let changes = [
+            self.unwatched.change(|| UNWATCHED.to_owned()),
+            self.cx.pages.change(|| PAGES.to_owned()),
+            self.fleet.hold.change(|| HOLD.to_owned()),
+        ];
+        self.cx.actions.extend(changes.into_iter().flatten().map(Action::Save));
+    }
+}

@@ -1,0 +1,34 @@
+//! Each start is a login, and Discord resets the token of a bot that logs in 1,000 times a day.
+
+use super::{Answer, Case};
+use crate::words::count;
+use crate::{Alert, AlertKind, DAY};
+
+pub(super) fn ask(case: &Case<'_>) -> Answer {
+    let service = case.service;
+    let (today, budget) = (service.memory.budget.today(case.now), service.policy().budget as usize);
+    let failed = match service.memory.budget.failed_today(case.now) {
+        0 => String::new(),
+        failed => format!(", counting {failed} that failed"),
+    };
+    let (had, budgeted) = (today.len(), count(budget, "restart"));
+    let reason = format!("It has had {had} of its {budgeted} in 24 hours{failed}.");
+    let Some(too_many) = today.len().checked_sub(budget) else {
+        return Answer::clear(reason);
+    };
+    let until = today.get(too_many).map(|oldest| *oldest + DAY);
+    // The page about its relapses covers this.
+    if service.memory.rescues.are_in_vain() {
+        return Answer::wait(reason, until);
+    }
+    let text = format!(
+        "{reason} {} is failing again, and stays so until the budget allows, or you restart it.",
+        case.bot.name()
+    );
+    let alert = Alert::new(
+        AlertKind::Budget,
+        format!("{} has used up its restarts", service.label()),
+        text,
+    );
+    Answer::page(reason, until, alert.about(service.bot_names()).page(service.name()))
+}

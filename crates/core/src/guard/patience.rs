@@ -1,0 +1,37 @@
+//! From Discord, an agent in a long tool call looks just like a zombie. Only its report can tell.
+
+use super::{Answer, Case};
+use crate::{Cause, span};
+
+pub(super) fn ask(case: &Case<'_>) -> Answer {
+    let (bot, patience) = (case.bot, case.service.policy().patience);
+    let silent = bot.run.latest.iter().any(|miss| miss.cause == Cause::Silent);
+    if !silent && !bot.incident().is_some_and(|incident| incident.looks_busy) {
+        return Answer::clear(
+            "No miss looks like a long task, which would show typing or a reaction.",
+        );
+    }
+    let is_canned = bot.run.latest.last().is_some_and(|miss| miss.is_canned());
+    if is_canned && case.service.policy().on.contains(&Cause::Wrong) {
+        return Answer::clear("It gives a wrong reply, and restart.on asks for a restart then.");
+    }
+    if case.service.supervision.report.is_some() {
+        return Answer::clear(
+            "Its report tells whether it is working, so there is no need to guess.",
+        );
+    }
+    // A lapsed report tells when the silence began, unless the bot has answered since.
+    let answered_at = bot.answer.map(|answer| answer.at);
+    let lapsed =
+        case.service.supervision.lapsed.filter(|at| answered_at.is_some_and(|it| it < *at));
+    let since =
+        lapsed.or(bot.incident().and_then(|incident| incident.mute_since)).or(bot.run.since);
+    match since.map(|since| since + patience).filter(|until| case.now < *until) {
+        Some(until) => {
+            let reason =
+                format!("It may be deep in a task, so it has {} to come back.", span(patience));
+            Answer::wait(reason, Some(until))
+        }
+        None => Answer::clear(format!("It has had {} to finish a task.", span(patience))),
+    }
+}

@@ -1,0 +1,33 @@
+//! Most bots ignore other bots. Until one has answered, its silence says nothing of its health.
+
+use super::{Answer, Case};
+use crate::words::count;
+use crate::{Alert, AlertKind, Cause};
+
+pub(super) fn ask(case: &Case<'_>) -> Answer {
+    let bot = case.bot;
+    if bot.is_proven() {
+        return Answer::clear("It has answered in this channel before.");
+    }
+    let seen = bot.incident().map(|incident| &incident.record);
+    let guess = match seen.map(|incident| incident.cause) {
+        Some(Cause::Deaf) | None if bot.traffic.last_output.is_some() => {
+            "It does write in other channels, so it most likely ignores bots, as most do."
+                .to_owned()
+        }
+        Some(Cause::Deaf) | None => {
+            "It gave no sign of life, so it is either stuck or ignores bots, as most do.".to_owned()
+        }
+        Some(cause) => format!("It does hear the canary ({}).", cause.phrase()),
+    };
+    let probes = count(bot.run.length as usize, "probe");
+    let text =
+        format!("It missed {probes}. {guess} It is not restarted until it has answered once.");
+    let mut alert =
+        Alert::new(AlertKind::Unproven, format!("{} has never answered", bot.name()), text)
+            .about([bot.name()])
+            .quoting(seen.and_then(|incident| incident.quote.as_deref()));
+    alert.channel = Some(bot.settings.channel);
+    let reason = "It has never answered in this channel, so it may just be ignoring bots.";
+    Answer::page(reason, None, alert.page(bot.name()))
+}

@@ -1,0 +1,60 @@
+//! The core decides, and does no I/O.
+//!
+//! It takes an [`Event`] and the time, and returns [`Action`]s and its next deadline. It reads no
+//! clock, and its only randomness comes from a seed, so a year of a fleet's life can be replayed.
+
+mod action;
+mod bot;
+mod challenge;
+mod command;
+mod configure;
+mod context;
+mod damage;
+mod decide;
+mod engine;
+mod event;
+mod explain;
+mod flap;
+mod fleet;
+mod guard;
+mod identity;
+mod ids;
+mod incident;
+mod link;
+mod memory;
+mod outage;
+mod outcome;
+mod pages;
+mod plan;
+mod probe;
+mod record;
+mod rename;
+mod report;
+mod reset_time;
+mod route;
+mod schedule;
+mod service;
+mod settings;
+mod shape;
+mod state;
+mod status;
+mod time;
+mod traffic;
+mod transcript;
+mod trend;
+mod wording;
+pub mod words;
+
+pub use action::*;
+pub use engine::Core;
+pub use event::*;
+pub use guard::GuardName;
+pub use identity::Renames;
+pub use ids::*;
+pub use outcome::*;
+pub use record::*;
+pub use report::{Activity, Report};
+pub use schedule::*;
+pub use settings::*;
+pub use status::*;
+pub use time::*;

@@ -1,0 +1,131 @@
+//! Pages each trouble once, and shares one page among all that have the same cause.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::link::Jump;
+use super::{Alert, AlertKind, BotName, IncidentId, Level, Renames, ServiceName, Time};
+
+/// An older page covers no newcomer: a bot that has been broken for a week must not hide the next.
+const SHARED_FOR: Duration = Duration::from_hours(6);
+
+/// The topic of the page about an agent that waits for a person.
+pub(crate) const WAITING: &str = "waiting";
+
+/// The trouble on whose behalf a page is sent.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Trouble {
+    Incident(IncidentId),
+    Voids(BotName),
+    Chatter(BotName),
+    Behind(BotName),
+    /// Restarts that fail, or do not help.
+    Restarts(ServiceName),
+    Recycle(ServiceName),
+    CrashLoop(ServiceName),
+    OutOfReach(ServiceName),
+    Fleet,
+    Store,
+    Twin,
+}
+
+/// A page that may or may not need sending.
+pub(crate) struct Page {
+    /// What tells its cause from others of its kind: an error class, a host, a service.
+    pub topic: String,
+    pub alert: Alert,
+}
+
+impl Page {
+    pub fn key(&self) -> String {
+        format!("{} {}", self.alert.kind, self.topic)
+    }
+}
+
+impl Alert {
+    pub fn new(kind: AlertKind, title: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            at: Time::default(),
+            level: Level::Notice,
+            kind,
+            bots: Vec::new(),
+            incident: None,
+            title: title.into(),
+            text: text.into(),
+            quote: None,
+            channel: None,
+            links: Vec::new(),
+        }
+    }
+
+    pub(crate) fn about<'a>(mut self, bots: impl IntoIterator<Item = &'a BotName>) -> Self {
+        self.bots = bots.into_iter().cloned().collect();
+        self
+    }
+
+    pub(crate) fn quoting(mut self, quote: Option<&str>) -> Self {
+        self.quote = quote.map(str::to_owned);
+        self
+    }
+
+    pub(crate) fn page(mut self, topic: impl ToString) -> Page {
+        self.level = Level::Page;
+        Page { topic: topic.to_string(), alert: self }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Pages(BTreeMap<String, Sent>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Sent {
+    at: Time,
+    /// Once this one is mended, people take the page to be dealt with.
+    #[serde(default)]
+    sent_for: Option<Trouble>,
+    covers: BTreeSet<Trouble>,
+}
+
+impl Pages {
+    /// Whether `page` is news. Either way, `trouble` counts as paged from now on.
+    pub fn admit(&mut self, trouble: Trouble, page: &Page, now: Time) -> bool {
+        let key = page.key();
+        let sent =
+            self.0.entry(key).or_insert(Sent { at: now, sent_for: None, covers: BTreeSet::new() });
+        let covered = !sent.covers.is_empty() && now.since(sent.at) < SHARED_FOR;
+        let news = sent.covers.insert(trouble.clone()) && !covered;
+        if news {
+            (sent.at, sent.sent_for) = (now, Some(trouble));
+        }
+        news
+    }
+
+    /// The trouble is over, so the same again is news.
+    pub fn settle(&mut self, trouble: &Trouble) {
+        self.retain(|other| other != trouble);
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Trouble) -> bool) {
+        self.0.retain(|_, sent| {
+            sent.covers.retain(&keep);
+            !sent.covers.is_empty() && sent.sent_for.as_ref().is_none_or(&keep)
+        });
+    }
+
+    pub fn rename(&mut self, renames: &Renames) {
+        let pages = std::mem::take(&mut self.0).into_iter().map(|(key, mut sent)| {
+            sent.sent_for = sent.sent_for.map(|trouble| trouble.renamed(renames));
+            sent.covers = sent.covers.into_iter().map(|it| it.renamed(renames)).collect();
+            let (kind, topic) = key.split_once(' ').unwrap_or((&key, ""));
+            (format!("{kind} {}", renames.topic(topic)), sent)
+        });
+        self.0 = pages.collect();
+    }
+
+    pub fn shift(&mut self, jump: Jump) {
+        jump.carry(self.0.values_mut().map(|sent| &mut sent.at));
+    }
+}

@@ -1,0 +1,156 @@
+//! Finds the bots that a message or a receipt concerns. Most concern none, and cost one look-up.
+
+use std::collections::BTreeMap;
+
+use super::bot::Bot;
+use super::fleet::Fleet;
+use super::link::{Twin, armed_tag};
+use super::pages::Trouble;
+use super::plan::MOST_SKIPPED;
+use super::probe::Probe;
+use super::{Alert, AlertKind, ChannelId, Core, Message, MessageId, Receipt, UserId};
+
+/// A service's place in the fleet, and a bot's in the service.
+type Place = (usize, usize);
+
+#[derive(Debug, Default)]
+pub(crate) struct Routes {
+    /// Where each watched account is in the fleet. One may be watched in several channels.
+    places: BTreeMap<UserId, Vec<Place>>,
+    channels: BTreeMap<ChannelId, ProbeChannel>,
+}
+
+#[derive(Debug, Default)]
+struct ProbeChannel {
+    bots: Vec<Place>,
+    /// The latest message, and its author if that is another bot.
+    last: Option<(MessageId, Option<UserId>)>,
+}
+
+impl Routes {
+    pub fn of(fleet: &Fleet) -> Self {
+        let mut routes = Self::default();
+        for (at, service) in fleet.services.iter().enumerate() {
+            for (index, bot) in service.bots.iter().enumerate() {
+                routes.places.entry(bot.settings.user).or_default().push((at, index));
+                routes.channels.entry(bot.settings.channel).or_default().bots.push((at, index));
+            }
+        }
+        routes
+    }
+
+    fn places(&self, user: UserId) -> impl Iterator<Item = Place> {
+        self.places.get(&user).into_iter().flatten().copied()
+    }
+
+    /// The bot of this account whose open probe `is_it` picks, with its service marked for attention.
+    pub fn waiting<'a>(
+        &self,
+        fleet: &'a mut Fleet,
+        user: UserId,
+        is_it: impl Fn(&Probe) -> bool,
+    ) -> Option<&'a mut Bot> {
+        let waits = |(at, index): &Place| {
+            fleet.services[*at].bots[*index].open.as_deref().is_some_and(&is_it)
+        };
+        let (at, index) = self.places(user).find(waits)?;
+        Some(&mut fleet.services[at].touch().bots[index])
+    }
+
+    /// Notes who spoke last, and returns whether this message follows one by a different bot.
+    fn follows_a_bot(&mut self, message: &Message) -> bool {
+        let channel = message.parent.unwrap_or(message.channel);
+        let is_behind = |it: &&mut ProbeChannel| it.last.is_none_or(|(id, _)| id < message.id);
+        let Some(channel) = self.channels.get_mut(&channel).filter(is_behind) else { return false };
+        let before =
+            channel.last.replace((message.id, message.automated.then_some(message.author)));
+        before.and_then(|(_, bot)| bot).is_some_and(|bot| bot != message.author)
+    }
+}
+
+impl Core {
+    pub(crate) fn route_message(&mut self, message: &Message) {
+        if Some(message.author) == self.cx.user {
+            return self.heard_ourselves(message);
+        }
+        let after_a_bot = self.routes.follows_a_bot(message);
+        for (at, index) in self.routes.places(message.author) {
+            // Its answers to the probes of another channel are no real output.
+            let elsewhere = self.routes.places(message.author).any(|(other, other_index)| {
+                (other, other_index) != (at, index)
+                    && self.fleet.services[other].bots[other_index].is_in_probe_channel(message)
+            });
+            if !elsewhere {
+                self.fleet.services[at].touch().bots[index].wrote(
+                    message,
+                    after_a_bot,
+                    &mut self.cx,
+                );
+            }
+        }
+        let mentioned = message.mentions.iter().filter(|user| **user != message.author);
+        for (at, index) in mentioned.flat_map(|user| self.routes.places(*user)) {
+            let service = self.fleet.services[at].touch();
+            let in_grace = service.memory.restart.is_some();
+            service.bots[index].mentioned(message, in_grace, &mut self.cx);
+        }
+    }
+
+    pub(crate) fn route_receipt(&mut self, receipt: &Receipt) {
+        for (at, index) in self.routes.places(receipt.user) {
+            if let Some(probe) = &mut self.fleet.services[at].bots[index].open {
+                probe.note(receipt, self.cx.now);
+            }
+        }
+    }
+
+    /// A message from our own account: the echo of a probe, or a probe that we did not send.
+    fn heard_ourselves(&mut self, message: &Message) {
+        if message.edited.is_some() {
+            return;
+        }
+        if let Some(tag) =
+            message.nonce.as_deref().and_then(armed_tag).filter(|tag| *tag != self.cx.tag)
+        {
+            return self.heard_rival(tag, message);
+        }
+        let ours = message.nonce.as_deref().and_then(|nonce| nonce.strip_prefix(&self.cx.tag));
+        let serial = ours.and_then(|rest| rest.strip_prefix('-')?.parse::<u64>().ok());
+        let Some(channel) = self.routes.channels.get(&message.channel) else { return };
+        for &(at, index) in &channel.bots {
+            let service = &mut self.fleet.services[at];
+            let Some(probe) = &mut service.bots[index].open else { continue };
+            // The echo may outrun the response to the post, or be all that we get of it.
+            if serial == Some(probe.id.0) {
+                probe.mark_posted(message.id, self.cx.now);
+                probe.echo(message.id);
+                service.touch().bots[index].close_if_answered(&mut self.cx);
+            } else if serial.is_none() {
+                probe.echo(message.id);
+            }
+        }
+    }
+
+    /// One stray probe may be the last of our own previous process. Two for one bot are a twin's.
+    fn heard_rival(&mut self, tag: &str, message: &Message) {
+        for (at, index) in message.mentions.iter().flat_map(|user| self.routes.places(*user)) {
+            let bot = &mut self.fleet.services[at].bots[index];
+            let earlier = bot.rival_probe.replace((tag.into(), message.id));
+            if earlier.is_none_or(|(earlier, id)| *earlier != *tag || id == message.id) {
+                continue;
+            }
+            let settings = &bot.settings;
+            let longest_gap = settings.schedule.gap().saturating_mul(MOST_SKIPPED + 1);
+            let quiet = longest_gap.saturating_add(settings.timeout).saturating_add(settings.retry);
+            let quiet = self.cx.twin.as_ref().map_or(quiet, |twin| twin.quiet.min(quiet));
+            self.cx.twin = Some(Twin { last_seen: self.cx.now, quiet });
+
+            let text = "Probes that this canary did not send keep coming from its account. Two \
+                        canaries would double every restart, so this one only observes until they \
+                        stop. Stop one of the two, or give each a bot account of its own.";
+            let mut alert = Alert::new(AlertKind::Twin, "Another canary uses the same token", text);
+            alert.channel = Some(message.channel);
+            self.cx.page(Trouble::Twin, alert.page(""));
+        }
+    }
+}

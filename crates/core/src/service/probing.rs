@@ -1,0 +1,98 @@
+//! Whether a probe that is due goes out. A restart, a pause, work or a lost link may hold it back.
+
+use super::Service;
+use crate::bot::Bot;
+use crate::context::Context;
+use crate::{Purpose, Time};
+
+impl Service {
+    /// Takes one step for the bot at `index`, and returns whether there was one to take.
+    pub(super) fn advance_bot(&mut self, index: usize, cx: &mut Context) -> bool {
+        let is_restarting = self.is_restarting();
+        let bot = &mut self.bots[index];
+        if bot.expire_mention(cx) {
+            return true;
+        }
+        if bot.open.is_some() {
+            return bot.audit_if_due(cx);
+        }
+        if is_restarting || bot.ask_at.is_some() && bot.requests.is_empty() {
+            return false;
+        }
+        if self.awaits_verdict(index) {
+            return false;
+        }
+        self.plan_verification(index, cx);
+        let bot = &mut self.bots[index];
+        match bot.plan.next(&bot.settings) {
+            Some((at, purpose)) if cx.reached(at) => self.probe(index, at, purpose, cx),
+            _ => false,
+        }
+    }
+
+    /// A probe is due: sends it, or finds a reason not to.
+    fn probe(&mut self, index: usize, due: Time, purpose: Purpose, cx: &mut Context) -> bool {
+        if cx.loss.is_some() {
+            return self.bots[index].probe_while_blind(due, purpose, cx);
+        }
+        let now = cx.now;
+        let optional = !matches!(purpose, Purpose::Manual | Purpose::Verify);
+        if let Some(until) = self.bots[index].rests_until(now).filter(|_| optional) {
+            let bot = &mut self.bots[index];
+            bot.plan.pass(&bot.settings, purpose, now);
+            bot.rest(until);
+            return true;
+        }
+        // A probe may enter the agent's work, so ask first whether there is any.
+        let routine = matches!(purpose, Purpose::Scheduled | Purpose::Mention | Purpose::Symptom);
+        if routine && self.settings.reports && !self.inspected_since(due, cx) {
+            return false;
+        }
+        let working_until = self.working_until(now).filter(|_| routine);
+        let in_grace = self.memory.restart.is_some();
+
+        let bot = &mut self.bots[index];
+        if let Some(until) = working_until {
+            self.memory.busy_since.get_or_insert(now);
+            bot.plan.pass(&bot.settings, purpose, now);
+            bot.plan.scheduled = bot.plan.scheduled.map(|next| next.min(until));
+        } else if let Some(output) = bot.stand_in(now).filter(|_| purpose == Purpose::Scheduled) {
+            bot.plan.stand_in(&bot.settings, output, now);
+        } else if purpose == Purpose::Scheduled
+            || !optional
+            || bot.plan.can_afford(&bot.settings, now)
+        {
+            bot.plan.sent(&bot.settings, purpose, now);
+            bot.send(if in_grace { Purpose::Verify } else { purpose }, cx);
+            self.inspect_beside_probe(cx);
+        } else {
+            bot.plan.extra = None;
+        }
+        true
+    }
+}
+
+impl Bot {
+    /// Real output since its last turn spares it a scheduled probe, if all was well before.
+    fn stand_in(&self, now: Time) -> Option<Time> {
+        let spared = self.plan.may_skip(&self.settings, now) && self.current_answer().is_some();
+        self.traffic.last_calm.filter(|output| spared && *output > self.plan.last_turn)
+    }
+
+    /// A scheduled probe is recorded as void, so that history shows the gap. A person's waits a
+    /// while first. The others wait for the link.
+    fn probe_while_blind(&mut self, due: Time, purpose: Purpose, cx: &mut Context) -> bool {
+        let Some(loss) = &cx.loss else { return false };
+        let give_up_at = match purpose {
+            Purpose::Manual => due + cx.ready_timeout,
+            Purpose::Scheduled if cx.user.is_some() => loss.since + self.settings.tolerance(),
+            _ => return false,
+        };
+        let reason = format!("not sent, as the canary was without Discord: {}", loss.reason);
+        let give_up = cx.reached(give_up_at);
+        if give_up {
+            self.withhold(purpose, reason, cx);
+        }
+        give_up
+    }
+}

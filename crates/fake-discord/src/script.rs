@@ -1,0 +1,286 @@
+//! Scripted bots, which live inside the sandbox and behave as they are told to.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+use tokio::time::sleep;
+
+use super::draft::Draft;
+use super::message::flag;
+use super::world::{Shared, World};
+use super::{FakeDiscord, Message, Refusal, Request};
+use botcanary_core::{ChannelId, UserId};
+
+static CODE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\b([A-Z0-9]{3})-([A-Z0-9]{3})\b").expect("a valid pattern"));
+
+/// What a working model makes of a probe: its last code, without the dash.
+pub fn solve(text: &str) -> Option<String> {
+    CODE.captures_iter(text).last().map(|code| code.extract::<2>().1.concat())
+}
+
+/// What a bot does when it is mentioned.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Behaviour {
+    /// Types, and after its delay answers: with the code if there is one, else with `pong`.
+    #[default]
+    Healthy,
+    /// Types, and never answers: the classic zombie.
+    Silent,
+    /// Does nothing at all.
+    Deaf,
+    /// Healthy to people, and deaf to bots.
+    IgnoresBots,
+    /// Repeats what it was sent.
+    Echo,
+    /// Answers with this, such as an error.
+    Says(String),
+}
+
+/// The form that a bot's answers take.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Shape {
+    #[default]
+    Plain,
+    Reply,
+    /// A reaction, and the answer in a thread that is named after the mention.
+    Thread,
+    /// A few words first, and the answer in a thread that it opens on those.
+    OwnThread,
+    /// Through a webhook of its application.
+    Webhook,
+    /// A placeholder, which is edited into the answer.
+    Edits,
+    Embed,
+    /// Components V2.
+    Components,
+    /// A few words first, and the answer in a second message.
+    Several,
+}
+
+impl Shape {
+    pub const ALL: [Self; 9] = [
+        Self::Plain,
+        Self::Reply,
+        Self::Thread,
+        Self::OwnThread,
+        Self::Webhook,
+        Self::Edits,
+        Self::Embed,
+        Self::Components,
+        Self::Several,
+    ];
+}
+
+#[derive(Default)]
+pub struct Script {
+    behaviour: Behaviour,
+    /// For the next few mentions, before `behaviour` applies again.
+    queued: VecDeque<Behaviour>,
+    after_restart: Behaviour,
+    shape: Shape,
+    delay: Duration,
+    restarts: usize,
+}
+
+/// A mention that a scripted bot is acting on.
+pub struct Cue {
+    bot: UserId,
+    /// A restart ends the work of the run before it.
+    run: usize,
+    mention: Message,
+    answer: String,
+    shape: Shape,
+    delay: Duration,
+}
+
+/// A scripted bot.
+#[derive(Clone)]
+pub struct Bot {
+    pub id: UserId,
+    pub name: String,
+    sandbox: FakeDiscord,
+}
+
+impl FakeDiscord {
+    /// Adds a healthy bot that answers at once, in plain messages.
+    pub fn add_bot(&self, name: &str) -> Bot {
+        let id = self.add_account(name);
+        self.world.write(|world| world.scripts.insert(id, Script::default()));
+        Bot { id, name: name.into(), sandbox: self.clone() }
+    }
+
+    /// A webhook that restarts these bots together, as one service.
+    pub fn restart_url(&self, bots: &[&Bot]) -> String {
+        let names: Vec<_> = bots.iter().map(|bot| bot.name.as_str()).collect();
+        self.hook_url(&format!("restart/{}", names.join("+")))
+    }
+}
+
+impl Bot {
+    fn script<T>(&self, change: impl FnOnce(&mut Script) -> T) -> T {
+        self.sandbox.world.write(|world| change(world.scripts.entry(self.id).or_default()))
+    }
+
+    pub fn set(&self, behaviour: Behaviour) -> &Self {
+        self.script(|script| script.behaviour = behaviour);
+        self
+    }
+
+    /// Behaves so for the next mentions, one each, and then as before.
+    pub fn queue(&self, behaviours: impl IntoIterator<Item = Behaviour>) -> &Self {
+        self.script(|script| script.queued.extend(behaviours));
+        self
+    }
+
+    pub fn set_shape(&self, shape: Shape) -> &Self {
+        self.script(|script| script.shape = shape);
+        self
+    }
+
+    /// How long it takes to answer. A restart brings this back to zero.
+    pub fn set_delay(&self, delay: Duration) -> &Self {
+        self.script(|script| script.delay = delay);
+        self
+    }
+
+    /// What a restart leaves it as; healthy, unless this is called.
+    pub fn set_after_restart(&self, behaviour: Behaviour) -> &Self {
+        self.script(|script| script.after_restart = behaviour);
+        self
+    }
+
+    /// The webhook that restarts it. Its route, for a fault, is `POST /hooks/restart/NAME`.
+    pub fn restart_url(&self) -> String {
+        self.sandbox.restart_url(&[self])
+    }
+
+    pub fn restarts(&self) -> usize {
+        self.sandbox.world.read(|world| world.scripts.get(&self.id).map_or(0, |it| it.restarts))
+    }
+
+    /// The requests that its own [`restart_url`](Self::restart_url) has had.
+    pub fn restart_calls(&self) -> Vec<Request> {
+        self.sandbox.hook_calls(&format!("restart/{}", self.name))
+    }
+
+    pub fn say(&self, channel: ChannelId, text: &str) -> Result<Message, Refusal> {
+        self.sandbox.say(self.id, channel, text)
+    }
+
+    /// Gives the right answer to `mention` now, whatever its behaviour.
+    pub fn answer(&self, mention: &Message) -> Result<Message, Refusal> {
+        self.say(mention.channel, &right_answer(mention))
+    }
+}
+
+fn right_answer(mention: &Message) -> String {
+    solve(&mention.content).unwrap_or_else(|| "pong".into())
+}
+
+impl World {
+    /// Sets to work each scripted bot that `message` mentions, by name or by its managed role.
+    pub fn cue(&mut self, message: &Message) {
+        let by_role = message.pinged.roles.iter().filter_map(|id| self.guild.roles.get(id)?.bot);
+        let bots: BTreeSet<_> = message.pinged.users.iter().copied().chain(by_role).collect();
+        for bot in bots {
+            let hears = bot != message.author && self.guild.may(bot, message.channel, 0);
+            let Some(script) = self.scripts.get_mut(&bot).filter(|_| hears && !self.faults.outage)
+            else {
+                continue;
+            };
+            let Script { shape, delay, restarts: run, .. } = *script;
+            let answer = match script.queued.pop_front().unwrap_or_else(|| script.behaviour.clone())
+            {
+                Behaviour::Deaf => continue,
+                Behaviour::IgnoresBots if self.guild.is_bot(message.author) => continue,
+                Behaviour::Silent => None,
+                Behaviour::Healthy | Behaviour::IgnoresBots => Some(right_answer(message)),
+                Behaviour::Echo => Some(message.content.clone()),
+                Behaviour::Says(text) => Some(text),
+            };
+            let _ = self.start_typing(bot, message.channel);
+            if let Some(answer) = answer {
+                let _ = self.cues.send(Cue {
+                    bot,
+                    run,
+                    mention: message.clone(),
+                    answer,
+                    shape,
+                    delay,
+                });
+            }
+        }
+    }
+
+    /// The hook `restart/a+b` restarts the bots `a` and `b`. Other hooks do nothing.
+    pub fn run_hook(&mut self, hook: &str) {
+        let Some(names) = hook.strip_prefix("restart/") else { return };
+        for (id, account) in &self.guild.accounts {
+            let is_named = names.split('+').any(|name| name == account.name);
+            if let Some(script) = self.scripts.get_mut(id).filter(|_| is_named) {
+                script.restarts += 1;
+                script.behaviour = script.after_restart.clone();
+                script.delay = Duration::ZERO;
+                script.queued.clear();
+            }
+        }
+    }
+}
+
+/// Plays each cue in a task of its own.
+pub async fn direct(world: Shared, mut cues: mpsc::UnboundedReceiver<Cue>) {
+    while let Some(cue) = cues.recv().await {
+        tokio::spawn(cue.play(world.clone()));
+    }
+}
+
+impl Cue {
+    async fn play(self, world: Shared) -> Result<Message, Refusal> {
+        let (bot, Message { channel, id, .. }) = (self.bot, &self.mention);
+        let (channel, id, answer) = (*channel, *id, &self.answer);
+        let post = |world: &mut World, channel, body: Value| world.post(bot, channel, body.into());
+        let placeholder = world.write(|world| match self.shape {
+            Shape::Edits => post(world, channel, json!({"content": "…"})).map(Some),
+            Shape::OwnThread => {
+                post(world, channel, json!({"content": "See the thread."})).map(Some)
+            }
+            Shape::Several => post(world, channel, json!({"content": "Let me see."})).map(|_| None),
+            Shape::Thread => world.react(bot, channel, id, "👀").map(|()| None),
+            _ => Ok(None),
+        })?;
+        if !self.delay.is_zero() {
+            sleep(self.delay).await;
+        }
+        let body = match self.shape {
+            Shape::Reply => json!({"content": answer, "message_reference": {"message_id": id}}),
+            Shape::Embed => json!({"embeds": [{"description": answer}]}),
+            Shape::Components => json!({
+                "flags": flag::COMPONENTS_V2,
+                "components": [{"type": 17, "components": [{"type": 10, "content": answer}]}],
+            }),
+            _ => json!({"content": answer}),
+        };
+        world.write(|world| {
+            let is_same_run = world.scripts.get(&bot).is_some_and(|it| it.restarts == self.run);
+            if world.faults.outage || !is_same_run {
+                return Err(Refusal::no_access());
+            }
+            let from = placeholder.map_or(id, |placeholder| placeholder.id);
+            match self.shape {
+                Shape::Edits => world.edit(bot, channel, from, Draft::from(body)),
+                Shape::Webhook => world.execute_webhook(bot, channel, Draft::from(body)),
+                Shape::Thread | Shape::OwnThread => {
+                    let name: String = self.mention.content.chars().take(100).collect();
+                    let thread = world.start_thread(bot, channel, from, &name)?;
+                    post(world, thread, body)
+                }
+                _ => post(world, channel, body),
+            }
+        })
+    }
+}

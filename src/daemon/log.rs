@@ -1,0 +1,118 @@
+//! The log: what the core asks for and records, told as it happens.
+//!
+//! Text from outside passes through [`line`], so it cannot forge a line or steer a terminal. What
+//! people write never gets here.
+
+use tracing::{debug, error, info, warn};
+
+use crate::core::{
+    Action, Alert, Event, IncidentRecord, Level, LinkEvent, Phase, ProbeRecord, Record,
+    RestartRecord, Verdict, span,
+};
+use crate::view::sentence::{line, outcome, verdict};
+
+pub(super) fn warnings(warnings: &[String]) {
+    for warning in warnings {
+        warn!("{}", line(warning));
+    }
+}
+
+pub(super) fn event(event: &Event) {
+    match event {
+        Event::Link(LinkEvent::Ready { canary }) => info!(%canary, "connected to Discord"),
+        Event::Link(LinkEvent::Resumed) => info!("connected to Discord again, with nothing lost"),
+        Event::Link(LinkEvent::Lost { reason }) => warn!("no link to Discord: {}", line(reason)),
+        Event::Link(LinkEvent::Overflow) => warn!("events came faster than they could be read"),
+        Event::Stored(Ok(())) => info!("the store can be written again"),
+        Event::Stored(Err(reason)) => error!("the store cannot be written: {}", line(reason)),
+        Event::Posted { probe, result: Ok(id), .. } => debug!(%probe, %id, "posted"),
+        _ => {}
+    }
+}
+
+pub(super) fn action(action: &Action) {
+    match action {
+        Action::Post { probe, mention } => info!(bot = %mention.name, %probe, "probing"),
+        Action::Say(mention) => info!(bot = %mention.name, "sending after_restart"),
+        Action::Audit { probe, .. } => debug!(%probe, "no answer seen: reading the history"),
+        Action::Inspect(service) => debug!(%service, "inspecting"),
+        Action::Save(saved) => record(saved),
+        Action::Alert(raised) => alert(raised),
+        Action::Restart(_) | Action::Reply { .. } => {}
+    }
+}
+
+fn record(record: &Record) {
+    match record {
+        Record::Probe(record) => probe(record),
+        Record::Incident(record) => incident(record),
+        Record::Restart(record) => restart(record),
+        Record::Start(start) => {
+            let previous_exit = start.previous_exit.as_deref().map(line);
+            info!(service = %start.service, previous_exit, "started, and not by us");
+        }
+        Record::Blind(blind) => {
+            info!(
+                "could not tell for {}: {}",
+                span(blind.to.since(blind.from)),
+                line(&blind.reason)
+            );
+        }
+        Record::OperatorAction(deed) => {
+            let bot = deed.bot.as_ref().map(tracing::field::display);
+            info!(bot, by = line(&deed.by), "{}", line(&deed.what));
+        }
+        Record::Sample(sample) => {
+            let memory = sample.memory_bytes.map(tracing::field::display);
+            debug!(service = %sample.service, uptime_ms = sample.uptime_ms, memory, "inspected");
+        }
+        Record::Renamed(renames) => {
+            renames.bots.iter().for_each(|(old, bot)| info!(%bot, "was called {old}"));
+            renames.services.iter().for_each(|(old, service)| info!(%service, "was called {old}"));
+        }
+        Record::Memory { .. } => {}
+    }
+}
+
+fn probe(record: &ProbeRecord) {
+    let ProbeRecord { bot, id: probe, purpose, outcome: word, latency_ms, .. } = record;
+    if word.is_answer() {
+        info!(%bot, %probe, %purpose, outcome = %word, latency_ms, "{}", outcome(record));
+    } else {
+        let said = record.detail.as_deref().filter(|_| word.is_miss()).map(line);
+        warn!(%bot, %probe, %purpose, outcome = %word, said, "{}", outcome(record));
+    }
+}
+
+fn incident(record: &IncidentRecord) {
+    let IncidentRecord { bot, id: incident, phase, .. } = record;
+    let reason = line(&record.reason);
+    if record.ended_at.is_some() {
+        return info!(%bot, %incident, %phase, "incident over: {reason}");
+    }
+    let what = if *phase == Phase::Held { "not restarting" } else { "incident" };
+    let guard = record.guard.map(tracing::field::display);
+    let until = record.until.map(tracing::field::display);
+    warn!(%bot, %incident, %phase, guard, until, "{what}: {reason}");
+}
+
+fn restart(record: &RestartRecord) {
+    let RestartRecord { service, id: restart, result, trigger, .. } = record;
+    let text = match result {
+        Verdict::Running => format!("restarting: {}", line(&record.reason)),
+        _ => verdict(record),
+    };
+    if matches!(result, Verdict::Running | Verdict::Verifying | Verdict::Helped) {
+        info!(%service, %restart, %trigger, %result, "{text}");
+    } else {
+        warn!(%service, %restart, %trigger, %result, "{text}");
+    }
+}
+
+fn alert(alert: &Alert) {
+    let (kind, title, text) = (alert.kind, line(&alert.title), line(&alert.text));
+    match alert.level {
+        Level::Page => error!(%kind, "page: {title}. {text}"),
+        Level::Notice => warn!(%kind, "notice: {title}. {text}"),
+    }
+}

@@ -1,0 +1,205 @@
+//! Restarts a systemd unit: over D-Bus on this machine, through `ssh` on another.
+
+mod audit;
+mod bus;
+mod likely;
+mod properties;
+pub(super) mod ssh;
+
+use std::path::Path;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+
+pub(super) use self::audit::audit;
+pub(super) use self::bus::Buses;
+pub(super) use self::likely::likely_units;
+use self::properties::Properties;
+use super::{Finding, Scope, Supervisor, Tools, Unit, report};
+use crate::core::{
+    Inspection, ProcessState, ReportFile, RestartRecord, RestartResult, Trigger, Unreachable,
+};
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(super) enum Error {
+    /// The bus or the host could not be reached.
+    #[error("{0}")]
+    Unreachable(String),
+    /// It was reached, and then the answer was lost.
+    #[error("{0}")]
+    Lost(String),
+    #[error("systemd does not allow this user to restart it. `botcanary doctor` shows the cure")]
+    Denied,
+    #[error("{0}")]
+    Refused(String),
+}
+
+/// How a restart job is queued.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    /// It fails, rather than replace somebody's stop job.
+    Fail,
+    /// Valid only for a start. systemd checks our right to restart before it finds that out, which
+    /// makes this the one way to have that right checked that changes nothing.
+    Isolate,
+}
+
+impl Mode {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Fail => "fail",
+            Self::Isolate => "isolate",
+        }
+    }
+}
+
+impl Supervisor for Unit {
+    fn service_name(&self) -> String {
+        self.to_string()
+    }
+
+    fn settings(&self) -> Value {
+        json!({
+            "kind": "systemd",
+            "unit": self.name.as_str(),
+            "scope": self.scope,
+            "host": self.host.as_ref().map(ToString::to_string),
+        })
+    }
+
+    fn restart<'a>(
+        &'a self,
+        tools: &'a Tools,
+        record: &'a RestartRecord,
+    ) -> BoxFuture<'a, RestartResult> {
+        Box::pin(async move {
+            let failed =
+                |why: &dyn std::fmt::Display| RestartResult::Failed(format!("{self}: {why}"));
+            let properties = match self.look(tools, None).await.0 {
+                Ok(properties) => properties,
+                Err(error) => return failed(&error),
+            };
+            // A restart starts a stopped unit. Only a person may want that, or a `fresh` that has
+            // stopped the unit to do its work.
+            let may_start = record.trigger == Trigger::Person || record.fresh;
+            if properties.state() == ProcessState::Stopped && !may_start {
+                return failed(&"somebody has just stopped it, so it was left stopped");
+            }
+            // At its start limit, a unit takes no job until it is reset. If the reset is refused,
+            // the job may still work, and otherwise tells why not.
+            let reset_first = properties.text("ActiveState") == "failed";
+            match self.queue(tools, Mode::Fail, reset_first).await {
+                Ok(()) => RestartResult::Done,
+                Err(Error::Lost(why)) => RestartResult::Uncertain(format!("{self}: {why}")),
+                Err(error) => failed(&error),
+            }
+        })
+    }
+
+    fn check<'a>(&'a self, tools: &'a Tools) -> BoxFuture<'a, Finding> {
+        Box::pin(async move {
+            let allowed = match self.look(tools, None).await.0 {
+                Ok(_) => self.queue(tools, Mode::Isolate, false).await,
+                Err(error) => Err(error),
+            };
+            match allowed {
+                Err(Error::Refused(why)) if why.contains("only valid for start") => {
+                    Finding::Fine(format!("{self} may be restarted"))
+                }
+                Ok(()) => Finding::Fine(format!("{self} may be restarted")),
+                Err(Error::Denied) => {
+                    Finding::fault(format!("this user may not restart {self}"), self.cure_denial())
+                }
+                Err(Error::Refused(why)) => Finding::fault(
+                    format!("{self}: {why}"),
+                    "Find its name with `systemctl list-units`. A user unit needs `user = true`.",
+                ),
+                Err(error) => Finding::fault(format!("{self}: {error}"), self.cure_silence()),
+            }
+        })
+    }
+
+    fn place(&self) -> Option<String> {
+        Some(match (&self.host, self.scope) {
+            (Some(host), _) => host.to_string(),
+            (None, Scope::System) => "systemd".to_owned(),
+            (None, Scope::User) => "the user's systemd".to_owned(),
+        })
+    }
+
+    fn inspect<'a>(
+        &'a self,
+        tools: &'a Tools,
+        report_file: Option<&'a Path>,
+    ) -> BoxFuture<'a, Inspection> {
+        Box::pin(async move {
+            let (properties, report) = self.look(tools, report_file).await;
+            let process = properties.map(|properties| properties.process()).map_err(|error| {
+                let shared = matches!(error, Error::Unreachable(_) | Error::Lost(_));
+                let what = self.place().filter(|_| shared).unwrap_or_else(|| self.to_string());
+                Unreachable { what, reason: error.to_string() }
+            });
+            Inspection { process: Some(process), report }
+        })
+    }
+}
+
+impl Unit {
+    pub(super) async fn look(
+        &self,
+        tools: &Tools,
+        report_file: Option<&Path>,
+    ) -> (Result<Properties, Error>, Option<ReportFile>) {
+        let (properties, report) = match &self.host {
+            Some(host) => ssh::look(tools, host, self, report_file).await,
+            None => (tools.buses.look(self).await, report::read(report_file).await),
+        };
+        let known = properties.and_then(|properties| match properties.text("LoadState") {
+            "not-found" if properties.text("ActiveState") != "active" => {
+                Err(Error::Refused("systemd knows no unit of that name".to_owned()))
+            }
+            _ => Ok(properties),
+        });
+        (known, report)
+    }
+
+    /// Queues a restart job, and waits for its end.
+    async fn queue(&self, tools: &Tools, mode: Mode, reset_first: bool) -> Result<(), Error> {
+        match &self.host {
+            Some(host) => ssh::queue(tools, host, self, mode, reset_first).await,
+            None => tools.buses.queue(self, mode, reset_first).await,
+        }
+    }
+
+    fn cure_denial(&self) -> String {
+        match &self.host {
+            Some(host) => format!(
+                "`botcanary unit --host {host}` prints a polkit rule to install there, which allows \
+                 the configured units and no others."
+            ),
+            None => "If the canary runs as this user, install the rule that `botcanary unit --polkit \
+                     --run-as USER` prints. `sudo botcanary unit --install` does that for a service \
+                     with a user of its own. polkit 0.105 ignores rules: see `botcanary unit --sudoers`."
+                .to_owned(),
+        }
+    }
+
+    fn cure_silence(&self) -> String {
+        let linger = "The unit's user needs a bus, and lingering: install dbus-user-session, and \
+                      run `sudo loginctl enable-linger USER`.";
+        match (&self.host, self.scope) {
+            (Some(host), scope) => format!(
+                "As the canary's user, `ssh {host} systemctl --version` must work without a prompt: \
+                 accept the host's key once, and use a key without a passphrase or `command=`. {}",
+                if scope == Scope::User { linger } else { "" }
+            ),
+            (None, Scope::User) => format!("Run the canary as the unit's user. {linger}"),
+            (None, Scope::System) => "The canary needs systemd and its D-Bus socket. From a \
+                                      container, reach the unit over ssh, with `host`."
+                .to_owned(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

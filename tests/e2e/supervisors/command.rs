@@ -1,0 +1,137 @@
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use botcanary::core::{RestartRecord, RestartResult};
+use botcanary::supervisor::{Finding, How, Program, Spec};
+use fake_discord::PATIENCE;
+use tempfile::tempdir;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+
+use super::{hasty, restart, spec, supervisors};
+use crate::support::{restart_record, wait_until};
+
+fn program(folder: &Path, words: &[&str]) -> Program {
+    Program::parse(words.iter().map(|&word| word.into()).collect(), folder).unwrap()
+}
+
+fn shell(folder: &Path, script: &str) -> Spec {
+    spec(How::Command(program(folder, &["sh", "-c", script])))
+}
+
+fn make_fifo(path: &Path) {
+    assert!(Command::new("mkfifo").arg(path).status().unwrap().success());
+}
+
+#[tokio::test]
+async fn a_command_runs_in_its_folder_without_a_shell_and_without_our_secrets() {
+    let folder = tempdir().unwrap();
+    let script = r#"echo "$0|$BOTCANARY_BOTS|$CARGO_PKG_NAME|${PATH:+path}" > told"#;
+    let command = program(folder.path(), &["sh", "-c", script, "$HOME; *"]);
+    assert!(std::env::var("CARGO_PKG_NAME").is_ok(), "this variable plays the secret");
+    assert_eq!(restart(&spec(How::Command(command))).await, RestartResult::Done);
+    assert_eq!(fs::read_to_string(folder.path().join("told")).unwrap(), "$HOME; *|ceo,ops||path\n");
+}
+
+#[tokio::test]
+async fn a_failure_after_a_flood_gives_the_status_and_a_known_cause_and_keeps_the_end_aside() {
+    let script = "yes | head -c 9000000; yes | head -c 900000 >&2; printf 'sk-hush: no such container' >&2; exit 3";
+    let (supervisors, spec) = (supervisors(), shell(Path::new("/"), script));
+    let told = "`sh` failed (exit 3, \"No such container\"): see `botcanary why ceo --output`";
+    assert_eq!(
+        supervisors.restart(&spec, &restart_record()).await,
+        RestartResult::Failed(told.into())
+    );
+    let kept = &supervisors.failures(&spec)[0].output;
+    assert!(kept.ends_with("sk-hush: no such container") && kept.len() < 17 << 10);
+}
+
+#[tokio::test]
+async fn a_command_that_floods_for_ever_is_uncertain_at_the_timeout() {
+    let result = restart(&hasty(shell(Path::new("/"), "yes >&2 & yes"))).await;
+    assert!(matches!(&result, RestartResult::Uncertain(why) if why.contains("restart.timeout")));
+}
+
+#[tokio::test]
+async fn giving_up_on_a_command_kills_its_children_too() {
+    let folder = tempdir().unwrap();
+    make_fifo(&folder.path().join("alive"));
+    let mut alive = pipe::OpenOptions::new().open_receiver(folder.path().join("alive")).unwrap();
+    let spec = shell(folder.path(), "(echo; exec sleep 300) > alive & wait");
+    tokio::select! {
+        result = restart(&spec) => panic!("it should hang, and gave {result:?}"),
+        started = alive.read_u8() => started.unwrap(),
+    };
+    let end_of_file = tokio::time::timeout(PATIENCE, alive.read(&mut [0])).await;
+    assert_eq!(end_of_file.expect("the child lives on").unwrap(), 0);
+}
+
+#[test]
+fn a_daemon_that_a_command_leaves_behind_outlives_us_and_can_still_write() {
+    let folder = tempdir().unwrap();
+    let daemon = "until [ -e go ] || [ ! -d \"$PWD\" ]; do sleep 0.05; done; \
+                  head -c 500000 /dev/zero && echo log >&2 && : > survived";
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let result = runtime.block_on(restart(&shell(folder.path(), &format!("({daemon}) &"))));
+    assert_eq!(result, RestartResult::Done);
+
+    drop(runtime);
+    fs::write(folder.path().join("go"), "").unwrap();
+    wait_until("the daemon to write its log", || folder.path().join("survived").exists());
+}
+
+#[tokio::test]
+async fn fresh_runs_first_only_when_asked_and_its_failure_does_not_cancel_the_restart() {
+    let folder = tempdir().unwrap();
+    let fresh = Some(program(folder.path(), &["sh", "-c", "echo fresh >> log; exit 1"]));
+    let spec = Spec { fresh, ..shell(folder.path(), "echo restart >> log") };
+    assert_eq!(restart(&spec).await, RestartResult::Done);
+
+    let record = RestartRecord { fresh: true, ..restart_record() };
+    let (why, restart) = ("`sh` failed (exit 1)".into(), RestartResult::Done.into());
+    assert_eq!(
+        supervisors().restart(&spec, &record).await,
+        RestartResult::WithoutFresh { why, restart }
+    );
+    assert_eq!(fs::read_to_string(folder.path().join("log")).unwrap(), "restart\nfresh\nrestart\n");
+}
+
+#[tokio::test]
+async fn a_report_is_capped_and_dated_and_a_fifo_is_no_report() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("report");
+    let spec = Spec { report_file: Some(path.clone()), ..shell(folder.path(), "true") };
+    fs::write(&path, "working ".repeat(100_000)).unwrap();
+    let hour = Duration::from_hours(1);
+    fs::File::open(&path).unwrap().set_modified(std::time::SystemTime::now() - hour).unwrap();
+    let report = supervisors().inspect(&spec).await.report.unwrap();
+    assert_eq!(report.text, "working ".repeat(512));
+    assert!((hour..2 * hour).contains(&report.age));
+
+    fs::remove_file(&path).unwrap();
+    make_fifo(&path);
+    assert_eq!(supervisors().inspect(&spec).await.report, None);
+    let findings = supervisors().check(&spec).await;
+    assert!(
+        matches!(&findings[1], Finding::Fault { what, .. } if what.contains("not a regular file"))
+    );
+}
+
+#[tokio::test]
+async fn a_rehearsal_runs_nothing_and_finds_a_program_that_is_missing_or_not_executable() {
+    let folder = tempdir().unwrap();
+    let findings = supervisors().check(&shell(folder.path(), ": > ran")).await;
+    assert!(matches!(findings[..], [Finding::Fine(_)]) && !folder.path().join("ran").exists());
+
+    fs::write(folder.path().join("plain"), "").unwrap();
+    for (name, hint) in [("no-such-program", "Install it"), ("./plain", "chmod +x")] {
+        let findings =
+            supervisors().check(&spec(How::Command(program(folder.path(), &[name])))).await;
+        assert!(
+            matches!(&findings[..], [Finding::Fault { cure, .. }] if cure.contains(hint)),
+            "{findings:?}"
+        );
+    }
+}
