@@ -84,6 +84,7 @@ pub fn bot(name: &str, state: State, reason: &str) -> BotStatus {
         guard: None,
         held_until: None,
         uptime_ms: Some(22 * 3_600_000),
+        agent: None,
         memory_bytes: Some(Bytes(4_939_212_390)),
         restarts_24h: 0,
         failed_restarts_24h: 0,

@@ -44,6 +44,7 @@ impl Default for RestartDraft {
             max_uptime: None,
             warn_memory: None,
             max_memory: None,
+            learn: true,
         };
         Self {
             policy,
@@ -119,6 +120,8 @@ impl RestartDraft {
             name,
             control: spec.how.control(),
             reports: spec.report_file.is_some(),
+            has_processes: spec.reads_memory(),
+            cures: Vec::new(),
             fresh: spec.fresh.is_some(),
             policy: self.policy(preset),
         };
@@ -135,7 +138,15 @@ impl RestartDraft {
             ..self.policy(preset)
         };
         let name = ServiceName::from(format!("bot {bot}").as_str());
-        ServiceSettings { name, control: Control::None, reports: false, fresh: false, policy }
+        ServiceSettings {
+            name,
+            control: Control::None,
+            reports: false,
+            has_processes: false,
+            cures: Vec::new(),
+            fresh: false,
+            policy,
+        }
     }
 
     fn policy(&self, preset: &Preset) -> Policy {

@@ -107,7 +107,7 @@ fn differences(here: &Service, there: &Service) -> Vec<Difference> {
     macro_rules! compare {
         ($($field:ident: $show:expr,)*) => {
             // Naming every field here makes a new one a compile error, not a silent disagreement.
-            let Policy { $($field,)* after_restart: _ } = ours;
+            let Policy { $($field,)* after_restart: _, learn: _ } = ours;
             $(if *$field != theirs.$field {
                 let values = ($show($field.clone()), $show(theirs.$field.clone()));
                 found.push((stringify!($field), Some(values).filter(|(a, b)| a != b)));

@@ -62,7 +62,7 @@ impl Daemon {
                         Done::Event(Event::Audited { probe, bot, result: result.flatten() })
                     });
                 }
-                Action::Inspect(service) => self.inspect(service),
+                Action::Inspect { service, .. } => self.inspect(service),
                 Action::Restart(restart) => {
                     self.restarts_under_way += 1;
                     held.push(Held::Restart(restart));
@@ -144,6 +144,7 @@ impl Daemon {
             let inspection = inspection.unwrap_or_else(|reason| Inspection {
                 process: Some(Err(Unreachable { what: service.to_string(), reason })),
                 report: None,
+                ..Inspection::default()
             });
             Done::Event(Event::Inspected { service, inspection })
         });

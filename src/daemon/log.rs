@@ -35,7 +35,7 @@ pub(super) fn action(action: &Action) {
         Action::Post { probe, mention } => info!(bot = %mention.name, %probe, "probing"),
         Action::Say(mention) => info!(bot = %mention.name, "sending after_restart"),
         Action::Audit { probe, .. } => debug!(%probe, "no answer seen: reading the history"),
-        Action::Inspect(service) => debug!(%service, "inspecting"),
+        Action::Inspect { service, .. } => debug!(%service, "inspecting"),
         Action::Save(saved) => record(saved),
         Action::Alert(raised) => alert(raised),
         Action::Restart(_) | Action::Reply { .. } => {}

@@ -59,9 +59,13 @@ trait Supervisor: Sync {
         _tools: &'a Tools,
         report_file: Option<&'a Path>,
     ) -> BoxFuture<'a, Inspection> {
-        Box::pin(
-            async move { Inspection { process: None, report: report::read(report_file).await } },
-        )
+        Box::pin(async move {
+            Inspection {
+                process: None,
+                report: report::read(report_file).await,
+                ..Inspection::default()
+            }
+        })
     }
 }
 
@@ -206,6 +210,7 @@ impl Supervisors {
             Err(reason) => Inspection {
                 process: Some(Err(Unreachable { what: place, reason })),
                 report: report::read(spec.local_report_file()).await,
+                ..Inspection::default()
             },
         }
     }

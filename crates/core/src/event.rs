@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BotName, Bytes, ChannelId, MessageId, ProbeId, RequestId, RestartId, ServiceName, Time, UserId,
+    BotName, Bytes, ChannelId, Inside, MessageId, ProbeId, RequestId, RestartId, ServiceName, Time,
+    UserId,
 };
 
 #[derive(Clone, Debug)]
@@ -98,10 +99,11 @@ pub struct Receipt {
 /// A look at a service. Times are ages, so that another machine's clock does not matter.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inspection {
-    /// `None` if it has no supervisor to ask.
+    /// `None` if it has no supervisor to ask, nor a `pid_file` that names a live process.
     pub process: Option<Result<Process, Unreachable>>,
     /// `None` if there is no report, or it cannot be read.
     pub report: Option<ReportFile>,
+    pub inside: Inside,
 }
 
 /// What a supervisor says of a service.

@@ -7,7 +7,9 @@ use chrono_tz::Tz;
 use regex::{Regex, RegexSet};
 
 use super::words::worded;
-use super::{BotName, Bytes, Cause, ChannelId, ErrorClass, Schedule, ServiceName, UserId, Window};
+use super::{
+    BotName, Bytes, Cause, ChannelId, Cure, ErrorClass, Schedule, ServiceName, UserId, Window,
+};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -88,6 +90,10 @@ pub struct ServiceSettings {
     pub control: Control,
     /// Whether `report_file` is set.
     pub reports: bool,
+    /// Whether its processes can be found.
+    pub has_processes: bool,
+    /// The cures that it offers beside a restart.
+    pub cures: Vec<Cure>,
     /// Whether `fresh` is set.
     pub fresh: bool,
     pub policy: Policy,
@@ -119,4 +125,5 @@ pub struct Policy {
     pub max_uptime: Option<Duration>,
     pub warn_memory: Option<Bytes>,
     pub max_memory: Option<Bytes>,
+    pub learn: bool,
 }

@@ -33,6 +33,7 @@ impl BotStatus {
             held_until: None,
             uptime_ms: None,
             memory_bytes: None,
+            agent: None,
             restarts_24h: 0,
             failed_restarts_24h: 0,
             other_starts_24h: 0,

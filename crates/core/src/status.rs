@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::words::worded;
 use super::{
-    BotName, Bytes, ChannelId, GuardName, IncidentId, Origin, Outcome, ProbeRecord, ServiceName,
-    Time, UserId,
+    BotName, Bytes, ChannelId, ContextUse, ErrorClass, GuardName, IncidentId, Origin, Outcome,
+    ProbeRecord, ServiceName, Time, UserId,
 };
 
 worded! {
@@ -29,6 +29,35 @@ worded! {
         Slow = "slow",
         Healthy = "healthy",
     }
+}
+
+worded! {
+    /// What an agent is doing, by its processes, its own records or its report.
+    Doing {
+        Working = "working",
+        /// For a person.
+        Waiting = "waiting",
+        Failing = "failing",
+        /// Its account has lost Discord.
+        Offline = "offline",
+        Idle = "idle",
+        /// In a turn that gets nowhere.
+        Hung = "hung",
+        /// Its process is gone, or stopped by a signal.
+        Dead = "dead",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentStatus {
+    /// `None` if the evidence is too weak to tell.
+    pub doing: Option<Doing>,
+    /// What it is doing, in a few words: `working in Bash`.
+    pub summary: Option<String>,
+    /// Set when it is failing.
+    pub class: Option<ErrorClass>,
+    pub tool: Option<String>,
+    pub context: Option<ContextUse>,
 }
 
 /// The canary's own condition.
@@ -72,6 +101,9 @@ pub struct BotStatus {
     pub held_until: Option<Time>,
     pub uptime_ms: Option<u64>,
     pub memory_bytes: Option<Bytes>,
+    /// `None` if the canary cannot see inside it.
+    #[serde(default)]
+    pub agent: Option<AgentStatus>,
     /// Automatic restarts in the last 24 hours, and apart from them those that failed. `budget`
     /// limits their sum.
     pub restarts_24h: u32,

@@ -123,7 +123,11 @@ impl Supervisor for Workload {
                 Error::Refused(reason) => Unreachable { what: self.to_string(), reason },
                 error => Unreachable { what: PLACE.to_owned(), reason: error.to_string() },
             });
-            Inspection { process: Some(process), report: report::read(report_file).await }
+            Inspection {
+                process: Some(process),
+                report: report::read(report_file).await,
+                ..Inspection::default()
+            }
         })
     }
 }

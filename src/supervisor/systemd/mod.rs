@@ -139,7 +139,7 @@ impl Supervisor for Unit {
                 let what = self.place().filter(|_| shared).unwrap_or_else(|| self.to_string());
                 Unreachable { what, reason: error.to_string() }
             });
-            Inspection { process: Some(process), report }
+            Inspection { process: Some(process), report, ..Inspection::default() }
         })
     }
 }

@@ -121,6 +121,7 @@ async fn words_reach_the_remote_shell_as_data() {
 fn audited(pairs: &str, preset: &str) -> Vec<Finding> {
     let unit = Unit { name: UnitName::parse("ceo").unwrap(), scope: Scope::System, host: None };
     let policy = Policy {
+        learn: true,
         on: Vec::new(),
         timeout: 6 * MINUTE,
         grace: MINUTE,

@@ -92,10 +92,13 @@ impl World {
                         result: world.audit(bot, channel, message),
                     })
                 }
-                Action::Inspect(service) => self.tell_later(Duration::from_millis(20), |world| {
-                    let index = world.units.iter().position(|unit| unit.name == service).unwrap();
-                    Event::Inspected { service, inspection: world.inspect(index) }
-                }),
+                Action::Inspect { service, .. } => {
+                    self.tell_later(Duration::from_millis(20), |world| {
+                        let index =
+                            world.units.iter().position(|unit| unit.name == service).unwrap();
+                        Event::Inspected { service, inspection: world.inspect(index) }
+                    })
+                }
                 Action::Restart(record) => self.run_restarter(&record),
                 Action::Alert(alert) => self.alerts.push(Alert { at: self.now, ..alert }),
                 Action::Reply { request, reply } => {

@@ -130,6 +130,6 @@ impl World {
             let (text, written) = unit.report.unwrap_or(by_itself);
             ReportFile { text: text.to_owned(), age: self.now.since(written) }
         });
-        Inspection { process, report }
+        Inspection { process, report, ..Inspection::default() }
     }
 }

@@ -111,7 +111,7 @@ impl Service {
         let known = !inspectable || self.supervision.known_at >= Some(time);
         if !known && self.supervision.asking == Asking::No && !self.is_restarting() {
             self.supervision.asking = Asking::Since(cx.now);
-            cx.act(Action::Inspect(self.name().clone()));
+            cx.act(Action::Inspect { service: self.name().clone(), thorough: self.is_failing() });
         }
         known
     }
