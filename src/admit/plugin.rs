@@ -20,7 +20,7 @@ const FORKS: [&str; 4] = [
 ];
 
 const CURE: &str = "Reinstall the plugin to get the stock file back. If this is a newer plugin, \
-    make the edit by hand as docs/claude-code.md shows, or set `passive = true` for this bot.";
+    make the edit by hand as docs/agents.md shows, or set `passive = true` for this bot.";
 
 /// The handler's first line.
 struct Filter {

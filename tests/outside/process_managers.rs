@@ -1,4 +1,4 @@
-//! The recipes of `docs/machines.md`, with a real discord.js bot under real PM2 and supervisord.
+//! The recipes of `docs/supervisors.md`, with a real discord.js bot under real PM2 and supervisord.
 
 use std::ffi::OsString;
 use std::fs;
@@ -13,7 +13,7 @@ use crate::support::{Process, Rig, installed, source, wait_for};
 
 /// The `command` line of the docs that runs `program`.
 fn recipe(program: &str) -> String {
-    let docs = fs::read_to_string(source("docs/machines.md")).unwrap();
+    let docs = fs::read_to_string(source("docs/supervisors.md")).unwrap();
     let line = docs.lines().find(|line| line.starts_with(&format!("command = [\"{program}\"")));
     format!("[restart]\n{}", line.expect("the docs have no such recipe"))
 }
