@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use fake_discord::FakeDiscord;
 
-use crate::fleet::{Fleet, voids};
 use crate::table::Row;
+use crate::testbed::{Testbed, voids};
 use crate::usage::{Usage, around_window, growth};
 use crate::{WARM_UP, WINDOW};
 
@@ -14,14 +14,14 @@ const GAP: Duration = Duration::from_millis(5);
 
 pub fn run() -> Vec<Row> {
     // Two bots hang, because it is a miss that the canary must vouch for.
-    let fleet = Fleet::new(12, 4, "defaults = { every = '5s', timeout = '3s', retry = '2s' }");
-    fleet.hang_a_tenth();
-    let daemon = fleet.rig.start();
+    let testbed = Testbed::new(12, 4, "defaults = { every = '5s', timeout = '3s', retry = '2s' }");
+    testbed.hang_a_tenth();
+    let daemon = testbed.rig.start();
     let [before, after] = thread::scope(|scope| {
-        scope.spawn(|| chatter(&fleet.rig.sandbox));
+        scope.spawn(|| chatter(&testbed.rig.discord));
         around_window(|| Usage::of(&daemon))
     });
-    let probes = fleet.stop(daemon);
+    let probes = testbed.stop(daemon);
     let (voids, all) = (voids(&probes), probes.iter().map(Vec::len).sum::<usize>());
     let percent = (after.cpu - before.cpu).div_duration_f64(WINDOW) * 100.0;
     vec![
@@ -35,13 +35,13 @@ pub fn run() -> Vec<Row> {
     ]
 }
 
-fn chatter(sandbox: &FakeDiscord) {
-    let people: Vec<_> = (0..50).map(|it| sandbox.add_person(&format!("person{it}"))).collect();
+fn chatter(discord: &FakeDiscord) {
+    let people: Vec<_> = (0..50).map(|it| discord.add_person(&format!("person{it}"))).collect();
     let began = Instant::now();
     let count = (WARM_UP + WINDOW).div_duration_f64(GAP) as u32;
     for (number, person) in (0..count).zip(people.iter().cycle()) {
         thread::sleep((GAP * number).saturating_sub(began.elapsed()));
         let text = format!("Message {number}, which is about lunch and concerns no bot at all.");
-        sandbox.say(*person, sandbox.general, &text).unwrap();
+        discord.say(*person, discord.general, &text).unwrap();
     }
 }

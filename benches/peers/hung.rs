@@ -7,26 +7,26 @@ use std::time::Duration;
 use botcanary::clock;
 use botcanary::core::{MINUTE, ProbeRecord, Time};
 
-use crate::fleet::{Fleet, voids};
 use crate::peers::{Peer, TARGETS};
 use crate::table::Row;
+use crate::testbed::{Testbed, voids};
 use crate::{WARM_UP, WINDOW};
 
 const ON_TIME: Duration = Duration::from_secs(1);
 
 pub fn run() -> Vec<Row> {
-    let fleet = Fleet::new(TARGETS, 50, "defaults = { every = '1m', timeout = '15s' }");
-    let daemon = fleet.rig.start();
+    let testbed = Testbed::new(TARGETS, 50, "defaults = { every = '1m', timeout = '15s' }");
+    let daemon = testbed.rig.start();
     let monit = Peer::monit(MINUTE);
     sleep(WARM_UP);
-    fleet.hang_a_tenth();
+    testbed.hang_a_tenth();
     monit.hang_a_tenth();
     let (began, earlier) = (clock::wall(), monit.checks());
     sleep(WINDOW);
     let (window, made) = (began..clock::wall(), monit.checks() - earlier);
     let due = WINDOW.div_duration_f64(MINUTE) * TARGETS as f64;
 
-    let (probes, refused) = (fleet.stop(daemon), fleet.responses(429));
+    let (probes, refused) = (testbed.stop(daemon), testbed.responses(429));
     let mut delays: Vec<_> = probes.iter().flat_map(|probes| delays(probes, &window)).collect();
     delays.sort();
     let (all, voids) = (delays.len(), voids(&probes));
@@ -41,7 +41,7 @@ pub fn run() -> Vec<Row> {
     vec![row.beside(format!("monit made {made} of {due:.0} checks"))]
 }
 
-/// From each probe's plan to the sandbox's timestamp on its message. A probe was due when the
+/// From each probe's plan to the fake Discord's timestamp on its message. A probe was due when the
 /// canary chose to send it, or a minute after the one before, whichever came first. One that is
 /// overdue at the end counts as late, whether or not the canary has begun it.
 fn delays(probes: &[ProbeRecord], window: &Range<Time>) -> Vec<Duration> {

@@ -1,8 +1,8 @@
 //! Twelve bots on the default schedule, between two probes.
 
 use crate::WINDOW;
-use crate::fleet::Fleet;
 use crate::table::Row;
+use crate::testbed::Testbed;
 use crate::usage::{Usage, around_window};
 
 /// Discord wants a heartbeat every 41 s. Each takes about four wake-ups: one for its ACK, and the
@@ -10,8 +10,8 @@ use crate::usage::{Usage, around_window};
 const MOST_WAKE_UPS_A_MINUTE: f64 = 10.0;
 
 pub fn run() -> Vec<Row> {
-    let fleet = Fleet::new(12, 1, "");
-    let daemon = fleet.rig.start();
+    let testbed = Testbed::new(12, 1, "");
+    let daemon = testbed.rig.start();
     let [before, after] = around_window(|| Usage::of(&daemon));
     let cpu = after.cpu - before.cpu;
     let wake_ups = after.sleeps.saturating_sub(before.sleeps) as f64 * 60.0 / WINDOW.as_secs_f64();

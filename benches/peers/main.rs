@@ -3,7 +3,6 @@
 //! `cargo bench --bench peers` takes about ten minutes and 2 GB of disk, once built. A scenario's
 //! name after `--` runs that one alone. `docs/benchmarks.md` has the method.
 
-mod fleet;
 mod flood;
 mod hung;
 mod idle;
@@ -14,6 +13,7 @@ mod store;
 #[path = "../../tests/support/mod.rs"]
 pub mod support;
 mod table;
+mod testbed;
 mod usage;
 
 use std::process::{Command, ExitCode};

@@ -5,23 +5,23 @@ use std::time::Duration;
 use botcanary::clock;
 use botcanary::core::Outcome;
 
-use crate::fleet::Fleet;
 use crate::peers::{Peer, TARGETS};
 use crate::table::Row;
+use crate::testbed::Testbed;
 use crate::usage::{Usage, around_window};
 
 const EVERY: Duration = Duration::from_secs(30);
 
 pub fn run() -> Vec<Row> {
-    let fleet = Fleet::new(TARGETS, 50, &format!("defaults.every = '{EVERY:?}'"));
-    let daemon = fleet.rig.start();
+    let testbed = Testbed::new(TARGETS, 50, &format!("defaults.every = '{EVERY:?}'"));
+    let daemon = testbed.rig.start();
     let peers = [Peer::blackbox(EVERY), Peer::monit(EVERY)];
     let [(began, before, peers_before), (ended, after, peers_after)] = around_window(|| {
         let peers = peers.each_ref().map(|peer| (Usage::of(&peer.process), peer.checks()));
         (clock::wall(), Usage::of(&daemon), peers)
     });
 
-    let probes = fleet.stop(daemon).into_iter().flatten();
+    let probes = testbed.stop(daemon).into_iter().flatten();
     let answered =
         probes.filter(|it| it.outcome == Outcome::Answered && (began..ended).contains(&it.sent_at));
     let ours = ms_each(before, after, answered.count());

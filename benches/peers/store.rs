@@ -3,30 +3,30 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::fleet::Fleet;
 use crate::support::history;
 use crate::table::Row;
+use crate::testbed::Testbed;
 
 const BOTS: usize = 100;
 const QUICK: Duration = Duration::from_millis(300);
 
 /// Filled in one round, and timed in the next.
-static FLEETS: Mutex<Vec<Fleet>> = Mutex::new(Vec::new());
+static TESTBEDS: Mutex<Vec<Testbed>> = Mutex::new(Vec::new());
 
 pub fn fill() -> Vec<Row> {
-    let fleets = [1_000_000, 10_000_000].map(|probes| {
-        let fleet = Fleet::new(BOTS, 2, "");
-        history::fill(&fleet.rig.path("state"), BOTS as u64, probes);
-        fleet
+    let testbeds = [1_000_000, 10_000_000].map(|probes| {
+        let testbed = Testbed::new(BOTS, 2, "");
+        history::fill(&testbed.rig.path("state"), BOTS as u64, probes);
+        testbed
     });
-    FLEETS.lock().unwrap().extend(fleets);
+    TESTBEDS.lock().unwrap().extend(testbeds);
     Vec::new()
 }
 
 pub fn time() -> Vec<Row> {
-    let fleets = std::mem::take(&mut *FLEETS.lock().unwrap());
+    let testbeds = std::mem::take(&mut *TESTBEDS.lock().unwrap());
     let row = |figure, args: &[&str]| {
-        let [small, large] = median_times(&fleets, args);
+        let [small, large] = median_times(&testbeds, args);
         let ours =
             format!("{:.1} and {:.1} ms", small.as_secs_f64() * 1e3, large.as_secs_f64() * 1e3);
         let is_met = small.max(large) < QUICK && large <= small.mul_f64(1.2);
@@ -43,8 +43,8 @@ pub fn time() -> Vec<Row> {
 }
 
 /// The two take turns, so that whatever else the machine does falls on both.
-fn median_times(fleets: &[Fleet], args: &[&str]) -> [Duration; 2] {
-    let turns = [(); 101].map(|()| [0, 1].map(|size| time_once(&fleets[size], args)));
+fn median_times(testbeds: &[Testbed], args: &[&str]) -> [Duration; 2] {
+    let turns = [(); 101].map(|()| [0, 1].map(|size| time_once(&testbeds[size], args)));
     [0, 1].map(|size| {
         let mut times = turns.map(|turn| turn[size]);
         times.sort();
@@ -53,9 +53,9 @@ fn median_times(fleets: &[Fleet], args: &[&str]) -> [Duration; 2] {
 }
 
 /// Of the whole process, from its start to its end.
-fn time_once(fleet: &Fleet, args: &[&str]) -> Duration {
+fn time_once(testbed: &Testbed, args: &[&str]) -> Duration {
     let began = Instant::now();
-    let output = fleet.rig.command(args).output().unwrap();
+    let output = testbed.rig.command(args).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     began.elapsed()
 }

@@ -6,10 +6,10 @@
 use miette::{Result, bail};
 use serde_json::{Value, json};
 
-use super::{Draft, Pass, json};
+use super::{Pass, Proposal, json};
 use crate::core::words::list;
 
-pub(super) fn admit(text: Option<&str>, pass: &Pass) -> Result<Draft> {
+pub(super) fn admit(text: Option<&str>, pass: &Pass) -> Result<Proposal> {
     let mut access = json::parse(text)?;
     if access.get("dmPolicy").is_some_and(|policy| policy == "disabled") {
         bail!(
@@ -37,15 +37,15 @@ pub(super) fn admit(text: Option<&str>, pass: &Pass) -> Result<Draft> {
         opened.push(channel);
     }
     if opened.is_empty() {
-        return Ok(Draft::keep("already allows the canary in the probe channel"));
+        return Ok(Proposal::keep("already allows the canary in the probe channel"));
     }
     let summary = format!("allow {} in channel {}", pass.canary, list(opened, 5));
-    Ok(Draft::change(json::print(access, text), summary))
+    Ok(Proposal::change(json::print(access, text), summary))
 }
 
-pub(super) fn undo(text: Option<&str>, pass: Option<&Pass>) -> Result<Draft> {
+pub(super) fn undo(text: Option<&str>, pass: Option<&Pass>) -> Result<Proposal> {
     let Some(pass) = pass else {
-        return Ok(Draft::keep(
+        return Ok(Proposal::keep(
             "not looked at, as no edit names a canary: give --canary and --channel to clean it",
         ));
     };
@@ -65,10 +65,10 @@ pub(super) fn undo(text: Option<&str>, pass: Option<&Pass>) -> Result<Draft> {
         }
     }
     if closed.is_empty() {
-        return Ok(Draft::keep("does not name the canary in the probe channel"));
+        return Ok(Proposal::keep("does not name the canary in the probe channel"));
     }
     let summary = format!("take {} out of channel {}", pass.canary, list(closed, 5));
-    Ok(Draft::change(json::print(access, text), summary))
+    Ok(Proposal::change(json::print(access, text), summary))
 }
 
 #[cfg(test)]
@@ -80,8 +80,8 @@ mod tests {
         Pass { canary: UserId(1), channels: [ChannelId(2)].into(), parent: None }
     }
 
-    fn changed(draft: Result<Draft>) -> Option<Value> {
-        draft.unwrap().text.map(|text| serde_json::from_str(&text).unwrap())
+    fn changed(proposal: Result<Proposal>) -> Option<Value> {
+        proposal.unwrap().text.map(|text| serde_json::from_str(&text).unwrap())
     }
 
     fn with_group(group: &Value) -> Value {

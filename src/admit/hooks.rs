@@ -6,7 +6,7 @@ use miette::{Result, miette};
 use serde_json::{Value, json};
 
 use super::json::{self, Object};
-use super::{Draft, report};
+use super::{Proposal, report};
 use crate::encode::shell_word;
 
 /// What tells our hooks from the user's, wherever the program is installed.
@@ -24,7 +24,7 @@ pub(super) struct Hook<'a> {
     pub default: &'a Path,
 }
 
-pub(super) fn install(text: Option<&str>, hook: &Hook) -> Result<Draft> {
+pub(super) fn install(text: Option<&str>, hook: &Hook) -> Result<Proposal> {
     let mut settings = json::parse(text)?;
     let warning = (settings.get("disableAllHooks") == Some(&Value::Bool(true)))
         .then(|| "\"disableAllHooks\" is set, so no report will be written".to_owned());
@@ -41,15 +41,15 @@ pub(super) fn install(text: Option<&str>, hook: &Hook) -> Result<Draft> {
     let in_place = installed.len() == report::EVENTS.len()
         && report::EVENTS.iter().all(|event| installed.contains(&(event, &handler)));
     if in_place {
-        let draft = Draft::keep(format!("already has the hooks that write {report_file}"));
-        return Ok(Draft { warning, ..draft });
+        let proposal = Proposal::keep(format!("already has the hooks that write {report_file}"));
+        return Ok(Proposal { warning, ..proposal });
     }
     take_out(events);
     for event in report::EVENTS {
         json::array(events, event)?.push(json!({"hooks": [handler]}));
     }
     let summary = format!("add the hooks that write {report_file}\n+ {command}");
-    Ok(Draft { warning, ..Draft::change(json::print(settings, text), summary) })
+    Ok(Proposal { warning, ..Proposal::change(json::print(settings, text), summary) })
 }
 
 /// Whether our hooks write another file than `hook` asks for. `None` if there are none.
@@ -60,17 +60,17 @@ pub(super) fn writes_another(text: Option<&str>, hook: &Hook) -> Result<Option<b
     Ok(installed.first().map(|(_, handler)| report_file(handler) != Some(&asked)))
 }
 
-pub(super) fn remove(text: Option<&str>) -> Result<Draft> {
+pub(super) fn remove(text: Option<&str>) -> Result<Proposal> {
     let mut settings = json::parse(text)?;
     let events = json::object(&mut settings, "hooks")?;
     if ours(events).is_empty() {
-        return Ok(Draft::keep("has no hooks of ours"));
+        return Ok(Proposal::keep("has no hooks of ours"));
     }
     take_out(events);
     if events.is_empty() {
         settings.shift_remove("hooks");
     }
-    Ok(Draft::change(json::print(settings, text), "remove our hooks"))
+    Ok(Proposal::change(json::print(settings, text), "remove our hooks"))
 }
 
 /// Each of our handlers, with its event.

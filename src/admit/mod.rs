@@ -57,7 +57,7 @@ pub(crate) enum Goal {
 
 /// What one file should become.
 #[derive(Debug, Default)]
-struct Draft {
+struct Proposal {
     /// `None` if it is right as it is.
     text: Option<String>,
     /// What changes, or why nothing need. Never quotes a JSON file, which may hold secrets.
@@ -65,7 +65,7 @@ struct Draft {
     warning: Option<String>,
 }
 
-impl Draft {
+impl Proposal {
     fn keep(summary: impl Into<String>) -> Self {
         Self { summary: summary.into(), ..Self::default() }
     }
@@ -139,10 +139,10 @@ impl Plan {
         }
         let mut is_newcomer = false;
         self.add(&agent.access, |text| {
-            let draft = access::admit(text, pass)?;
+            let proposal = access::admit(text, pass)?;
             let knows_canary = text.is_some_and(|text| text.contains(&pass.canary.to_string()));
-            is_newcomer = draft.text.is_some() && !knows_canary;
-            Ok(draft)
+            is_newcomer = proposal.text.is_some() && !knows_canary;
+            Ok(proposal)
         })?;
         let settings = files::resolve(&agent.settings);
         let is_planned = self.steps.iter().any(|step| step.path == settings);
@@ -167,15 +167,16 @@ impl Plan {
             self.add(path, |text| {
                 let text = text.unwrap_or_default();
                 pass = pass.take().or_else(|| plugin::admitted(text));
-                let draft = plugin::undo(text, asked);
-                others_remain |= plugin::admitted(draft.text.as_deref().unwrap_or(text)).is_some();
-                Ok(draft)
+                let proposal = plugin::undo(text, asked);
+                others_remain |=
+                    plugin::admitted(proposal.text.as_deref().unwrap_or(text)).is_some();
+                Ok(proposal)
             })?;
         }
         self.add(&agent.access, |text| access::undo(text, pass.as_ref()))?;
         self.add(&agent.settings, |text| {
             if others_remain {
-                return Ok(Draft::keep("the hooks stay, as another probe channel is admitted"));
+                return Ok(Proposal::keep("the hooks stay, as another probe channel is admitted"));
             }
             hooks::remove(text)
         })
@@ -184,13 +185,14 @@ impl Plan {
     fn add(
         &mut self,
         path: &Path,
-        draft: impl FnOnce(Option<&str>) -> Result<Draft>,
+        proposal: impl FnOnce(Option<&str>) -> Result<Proposal>,
     ) -> Result<()> {
         // Agents may share a file through a link, and the link must stay one.
         let path = files::resolve(path);
         let refusal = || format!("nothing was changed, because of {}", path.display());
         let before = files::read(&path).wrap_err_with(refusal)?;
-        let Draft { text, summary, warning } = draft(before.as_deref()).wrap_err_with(refusal)?;
+        let Proposal { text, summary, warning } =
+            proposal(before.as_deref()).wrap_err_with(refusal)?;
         if self.steps.iter().all(|step| step.path != path) {
             let edit = text.map(|after| Edit { path: path.clone(), before, after });
             self.steps.push(Step { path, summary, warning, edit });

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use miette::{Result, bail};
 
-use super::{Draft, Pass};
+use super::{Pass, Proposal};
 use crate::core::words::{excerpt, list};
 use crate::core::{ChannelId, UserId};
 
@@ -35,7 +35,7 @@ enum Kind {
     Fork,
 }
 
-pub(super) fn admit(text: &str, pass: &Pass) -> Result<Draft> {
+pub(super) fn admit(text: &str, pass: &Pass) -> Result<Proposal> {
     let filter = find(text)?;
     let mut wanted = Pass { parent: None, ..pass.clone() };
     match &filter.kind {
@@ -43,14 +43,14 @@ pub(super) fn admit(text: &str, pass: &Pass) -> Result<Draft> {
             let warning = "this fork lets in every bot that access.json allows, and so the \
                 canary's token could answer a permission prompt. To close that, put back the stock \
                 line and run this again";
-            let draft = Draft::keep("already hears other bots");
-            return Ok(Draft { warning: Some(warning.into()), ..draft });
+            let proposal = Proposal::keep("already hears other bots");
+            return Ok(Proposal { warning: Some(warning.into()), ..proposal });
         }
         // Agents that share a copy of the plugin may each have a probe channel of their own.
         Kind::Ours(old) if old.canary == pass.canary => {
             wanted.channels.extend(&old.channels);
             if wanted == *old {
-                return Ok(Draft::keep(format!("already admits {}", describe(old))));
+                return Ok(Proposal::keep(format!("already admits {}", describe(old))));
             }
         }
         Kind::Ours(_) | Kind::Stock => {}
@@ -59,13 +59,13 @@ pub(super) fn admit(text: &str, pass: &Pass) -> Result<Draft> {
 }
 
 /// Takes out `pass`, or with none the whole edit. A line that is not ours is left alone.
-pub(super) fn undo(text: &str, pass: Option<&Pass>) -> Draft {
+pub(super) fn undo(text: &str, pass: Option<&Pass>) -> Proposal {
     let Ok(ref filter @ Filter { kind: Kind::Ours(ref old), .. }) = find(text) else {
-        return Draft::keep("holds no edit of ours");
+        return Proposal::keep("holds no edit of ours");
     };
     let pass = pass.unwrap_or(old);
     if pass.canary != old.canary || pass.channels.is_disjoint(&old.channels) {
-        return Draft::keep(format!("admits only {}", describe(old)));
+        return Proposal::keep(format!("admits only {}", describe(old)));
     }
     let rest = Pass { channels: &old.channels - &pass.channels, ..*old };
     if rest.channels.is_empty() {
@@ -145,11 +145,11 @@ fn is_fork(line: &str) -> bool {
     FORKS.contains(&code.trim_end_matches(';'))
 }
 
-fn replace(text: &str, filter: &Filter, line: &str, purpose: &str) -> Draft {
+fn replace(text: &str, filter: &Filter, line: &str, purpose: &str) -> Proposal {
     let mut edited = text.to_owned();
     edited.replace_range(filter.span.clone(), line);
     let old = &text[filter.span.clone()];
-    Draft::change(edited, format!("{purpose}\n- {old}\n+ {line}"))
+    Proposal::change(edited, format!("{purpose}\n- {old}\n+ {line}"))
 }
 
 fn describe(pass: &Pass) -> String {
@@ -207,9 +207,9 @@ mod tests {
     #[test]
     fn the_fork_that_hears_all_bots_is_left_alone_with_a_warning() {
         let fork = server("if (msg.author.id === client.user?.id) return; // not ourselves");
-        let draft = admit(&fork, &pass(1, &[2])).unwrap();
-        assert_eq!(draft.text, None);
-        assert!(draft.warning.unwrap().contains("permission prompt"));
+        let proposal = admit(&fork, &pass(1, &[2])).unwrap();
+        assert_eq!(proposal.text, None);
+        assert!(proposal.warning.unwrap().contains("permission prompt"));
     }
 
     #[test]

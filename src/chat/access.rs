@@ -1,7 +1,7 @@
 //! Who may act, and who is paged.
 
-use super::draft::Audience;
 use super::interaction::Person;
+use super::outgoing::Audience;
 use crate::core::{RoleId, UserId};
 use crate::discord::Identity;
 

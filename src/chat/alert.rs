@@ -1,8 +1,8 @@
 //! How an alert reads, alone or in a summary.
 
 use super::button;
-use super::draft::{Draft, Tone, size};
 use super::outbox::Batch;
+use super::outgoing::{Outgoing, Tone, size};
 use super::text::{self, clock, moment, plain};
 use crate::config::{self, RecipeIds};
 use crate::core::words::count;
@@ -14,16 +14,16 @@ const LISTED: usize = 10;
 const EXPLAINED: usize = 3;
 
 /// `bot` is the status of the first bot that the first alert names.
-pub fn message(batch: &Batch, bot: Option<&BotStatus>, server: &Identity) -> Draft {
+pub fn message(batch: &Batch, bot: Option<&BotStatus>, server: &Identity) -> Outgoing {
     match batch.alerts.as_slice() {
         [alert] if batch.dropped == 0 => single(alert, batch.late, bot, server),
         _ => summary(batch),
     }
 }
 
-fn single(alert: &Alert, late: bool, bot: Option<&BotStatus>, server: &Identity) -> Draft {
+fn single(alert: &Alert, late: bool, bot: Option<&BotStatus>, server: &Identity) -> Outgoing {
     let links = (!alert.links.is_empty()).then(|| text::links(server.guild, &alert.links));
-    let draft = Draft::embed(tone(alert), "")
+    let draft = Outgoing::embed(tone(alert), "")
         .content(headline(alert))
         .lines(late.then(|| format!("Raised at {}, and posted late.", moment(alert.at))))
         .line(text::paragraphs(&alert.text, 900))
@@ -45,7 +45,7 @@ fn single(alert: &Alert, late: bool, bot: Option<&BotStatus>, server: &Identity)
 }
 
 /// Adds how to make `bot` hear the canary, with the real ids.
-pub fn with_recipe(draft: Draft, bot: &BotStatus, server: &Identity) -> Draft {
+pub fn with_recipe(draft: Outgoing, bot: &BotStatus, server: &Identity) -> Outgoing {
     let Identity { guild, canary, owner, .. } = *server;
     let ids = RecipeIds { guild, channel: bot.channel, canary, bot: bot.bot, owner };
     let heading = format!("\n**To let the canary through to {}**", text::name(&bot.name));
@@ -58,7 +58,7 @@ pub fn with_recipe(draft: Draft, bot: &BotStatus, server: &Identity) -> Draft {
     }
 }
 
-fn summary(batch: &Batch) -> Draft {
+fn summary(batch: &Batch) -> Outgoing {
     let mut alerts: Vec<_> = batch.alerts.iter().collect();
     alerts.sort_by_key(|alert| alert.level != Level::Page);
     let all = alerts.len() + batch.dropped;
@@ -74,7 +74,7 @@ fn summary(batch: &Batch) -> Draft {
     let unlisted = all - alerts.len().min(LISTED);
     let when = if batch.late { "that could not be posted earlier" } else { "together" };
     let tone = alerts.first().copied().map(tone).unwrap_or_default();
-    Draft::embed(tone, format!("{} {when}", count(all, "alert")))
+    Outgoing::embed(tone, format!("{} {when}", count(all, "alert")))
         .content(lead.unwrap_or_default())
         .lines(lines)
         .lines(

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::draft::{Draft, Tone};
+use super::outgoing::{Outgoing, Tone};
 use super::text::{self, dotted, moment, name, plain, relative, state_mark};
 use super::{button, week};
 use crate::core::words::{count, list};
@@ -31,7 +31,7 @@ const ORDER: [State; 11] = [
 const OWN_LINES: usize = 3;
 const LONG: usize = 7;
 
-pub fn board(fleet: &Overview, week: Option<&Week>) -> Draft {
+pub fn board(fleet: &Overview, week: Option<&Week>) -> Outgoing {
     let mut lines = Vec::new();
     for state in ORDER {
         let bots: Vec<_> = fleet.bots.iter().filter(|bot| bot.state == state).collect();
@@ -58,21 +58,21 @@ pub fn board(fleet: &Overview, week: Option<&Week>) -> Draft {
         .buttons([button::all_bots(), button::incidents()])
 }
 
-pub fn stopped(at: Time) -> Draft {
-    Draft::embed(Tone::Neutral, "⏹️ The canary is stopped")
+pub fn stopped(at: Time) -> Outgoing {
+    Outgoing::embed(Tone::Neutral, "⏹️ The canary is stopped")
         .line(format!("Since {}. Nothing is watched until it runs again.", moment(at)))
 }
 
 /// An embed whose title and colour sum up the fleet.
-pub fn headed(fleet: &Overview) -> Draft {
+pub fn headed(fleet: &Overview) -> Outgoing {
     let fine = fleet.bots.iter().filter(|bot| is_fine(bot.state)).count();
     let Some(worst) = fleet.bots.iter().map(|bot| bot.state).min_by_key(|state| rank(*state))
     else {
-        return Draft::embed(Tone::Neutral, "No bot is watched yet")
+        return Outgoing::embed(Tone::Neutral, "No bot is watched yet")
             .line("Add one with `/canary add`, or with a file in the probes folder.");
     };
     let title = format!("{fine} of {} fine", count(fleet.bots.len(), "bot"));
-    Draft::embed(tone(worst), title)
+    Outgoing::embed(tone(worst), title)
 }
 
 pub fn is_fine(state: State) -> bool {

@@ -8,7 +8,7 @@ use serenity::builder::CreateButton;
 use serenity::model::application::ButtonStyle;
 use url::form_urlencoded;
 
-use super::draft::fingerprint;
+use super::outgoing::fingerprint;
 use crate::core::{BotName, IncidentId};
 
 /// The option that stands for `bot` in a button, whose id has no room for a long name.

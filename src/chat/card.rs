@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::board::is_fine;
 use super::button;
-use super::draft::{Draft, Tone};
 use super::ledger::Fold;
+use super::outgoing::{Outgoing, Tone};
 use super::text::{self, clock, dotted, moment, name, plain, relative};
 use crate::core::words::{count, excerpt, list};
 use crate::core::{
@@ -20,7 +20,7 @@ pub fn card(
     restart: Option<&RestartRecord>,
     fleet: &[BotStatus],
     guild: GuildId,
-) -> Draft {
+) -> Outgoing {
     let draft = match incident.ended_at {
         None => open(incident, fleet),
         Some(_) => ended(incident),
@@ -41,7 +41,7 @@ pub fn card(
         .footer(dotted([format!("Incident {}", incident.id), service.unwrap_or_default()]))
 }
 
-fn open(incident: &IncidentRecord, fleet: &[BotStatus]) -> Draft {
+fn open(incident: &IncidentRecord, fleet: &[BotStatus]) -> Outgoing {
     let IncidentRecord { id, bot, phase, guard, cause, .. } = incident;
     let status = fleet.iter().find(|status| status.name == *bot);
     let (tone, mark, trouble) = match (phase, guard) {
@@ -55,7 +55,7 @@ fn open(incident: &IncidentRecord, fleet: &[BotStatus]) -> Draft {
     let is_in_hand = matches!(phase, Phase::Restarting | Phase::Verifying);
     let can_restart = !is_in_hand && status.is_none_or(|bot| bot.service.is_some());
     let until = incident.until.map(|time| match (phase, guard) {
-        (Phase::Restarting, _) => format!("The restarter has until {}", moment(time)),
+        (Phase::Restarting, _) => format!("The restart has until {}", moment(time)),
         (Phase::Verifying, _) => format!("It has until {} to answer", moment(time)),
         (_, Some(GuardName::Patience | GuardName::Backoff)) if can_restart => {
             format!("Restart due at {}", moment(time))
@@ -66,7 +66,7 @@ fn open(incident: &IncidentRecord, fleet: &[BotStatus]) -> Draft {
         Some(GuardName::Paused) => button::resume(bot),
         _ => button::wait(bot, *id),
     };
-    Draft::embed(tone, format!("{mark} {} {trouble}", name(bot)))
+    Outgoing::embed(tone, format!("{mark} {} {trouble}", name(bot)))
         .line(format!("Since {}", moment(incident.started_at)))
         .line(symptom(incident))
         .quote(incident.quote.as_deref())
@@ -78,12 +78,14 @@ fn open(incident: &IncidentRecord, fleet: &[BotStatus]) -> Draft {
         .buttons([button::why(bot)])
 }
 
-fn ended(incident: &IncidentRecord) -> Draft {
+fn ended(incident: &IncidentRecord) -> Outgoing {
     let (bot, from) = (name(&incident.bot), incident.started_at);
     let to = incident.ended_at.unwrap_or(from);
     let draft = match incident.phase {
-        Phase::Dropped => Draft::embed(Tone::Neutral, format!("⚪ {bot} is no longer watched")),
-        _ => Draft::embed(Tone::Good, format!("✅ {bot} is back · down {}", span(to.since(from)))),
+        Phase::Dropped => Outgoing::embed(Tone::Neutral, format!("⚪ {bot} is no longer watched")),
+        _ => {
+            Outgoing::embed(Tone::Good, format!("✅ {bot} is back · down {}", span(to.since(from))))
+        }
     };
     draft
         .line(format!("From {} to {}", clock(from), moment(to)))
@@ -132,7 +134,7 @@ fn restart_note(restart: &RestartRecord) -> Option<String> {
 }
 
 /// The card that many incidents share.
-pub fn fold(fold: &Fold) -> Draft {
+pub fn fold(fold: &Fold) -> Outgoing {
     let mut by_cause = BTreeMap::<Cause, Vec<_>>::new();
     for member in fold.open() {
         by_cause.entry(member.cause).or_default().push(&member.bot);
@@ -155,13 +157,13 @@ pub fn fold(fold: &Fold) -> Draft {
     let draft = match (fold.open().count(), ends().map(|(time, _)| time).max()) {
         (0, Some(end)) => {
             let title = format!("✅ {} ended", count(fold.members.len(), "more incident"));
-            Draft::embed(Tone::Good, title).line(format!(
+            Outgoing::embed(Tone::Good, title).line(format!(
                 "From {} to {}",
                 clock(since),
                 moment(end)
             ))
         }
-        (open, _) => Draft::embed(Tone::Bad, format!("🔴 {} failing", count(open, "more bot")))
+        (open, _) => Outgoing::embed(Tone::Bad, format!("🔴 {} failing", count(open, "more bot")))
             .line(format!("The first {}", relative(since))),
     };
     draft

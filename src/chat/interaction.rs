@@ -7,7 +7,7 @@ use serde_json::Value;
 use serenity::model::Permissions;
 
 use super::button;
-use super::draft::PRIVATE;
+use super::outgoing::PRIVATE;
 use crate::core::words::excerpt;
 use crate::core::{GuildId, RoleId, UserId};
 

@@ -9,11 +9,11 @@ mod board;
 mod button;
 mod card;
 mod commands;
-mod draft;
 pub(crate) mod interaction;
 mod kept;
 mod ledger;
 mod outbox;
+mod outgoing;
 mod respond;
 #[cfg(test)]
 mod samples;
@@ -30,7 +30,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 
-use self::draft::Draft;
+use self::outgoing::Outgoing;
 use crate::bug::vital;
 use crate::core::{Alert, BotStatus, ChannelId, IncidentRecord, RestartRecord};
 use crate::daemon::Handle;
@@ -64,7 +64,7 @@ impl Parts {
     }
 
     /// `draft` as the alerts channel may see it.
-    async fn public(&self, draft: Draft) -> Draft {
+    async fn public(&self, draft: Outgoing) -> Outgoing {
         if draft.has_quote() && self.is_overheard(&self.daemon.status().await.bots) {
             return draft.unquoted();
         }

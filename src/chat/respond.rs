@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
 use super::commands::{self, Access, Call, Refusal, Subcommand};
-use super::draft::{CHART_FILE, Draft, PRIVATE, fingerprint};
 use super::interaction::{Interaction, Kind};
+use super::outgoing::{CHART_FILE, Outgoing, PRIVATE, fingerprint};
 use super::tasks::Retry;
 use super::text::plain;
 use super::{Parts, access};
@@ -103,7 +103,7 @@ async fn callback(parts: &Parts, interaction: &Interaction, body: Value) -> bool
 }
 
 /// Replaces the private reply.
-pub async fn show(parts: &Parts, interaction: &Interaction, draft: &Draft) -> Result<(), Error> {
+pub async fn show(parts: &Parts, interaction: &Interaction, draft: &Outgoing) -> Result<(), Error> {
     let file = draft.png().map(|png| File {
         name: CHART_FILE.to_owned(),
         content_type: "image/png",
@@ -117,7 +117,7 @@ pub async fn show(parts: &Parts, interaction: &Interaction, draft: &Draft) -> Re
 }
 
 /// What came of an action must not be lost with its private reply, so it goes to the channel.
-async fn announce(parts: &Parts, interaction: &Interaction, draft: &Draft) {
+async fn announce(parts: &Parts, interaction: &Interaction, draft: &Outgoing) {
     let person = plain(&interaction.person.account.name, 32);
     let lead = format!("For {person}, who ran `/canary {}`:", interaction.command);
     let draft = parts.public(draft.clone()).await;

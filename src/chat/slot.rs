@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Parts;
-use super::draft::{Draft, fingerprint};
+use super::outgoing::{Outgoing, fingerprint};
 use crate::core::MessageRef;
 use crate::discord::Error;
 
@@ -37,7 +37,7 @@ impl Slot {
         self.untried
     }
 
-    pub async fn show(&mut self, parts: &Parts, draft: &Draft) -> Result<Shown, Error> {
+    pub async fn show(&mut self, parts: &Parts, draft: &Outgoing) -> Result<Shown, Error> {
         let (rest, channel) = (&parts.rest, parts.channel());
         let mut outdated = self.at;
         if let Some(at) = self.at.filter(|at| at.channel == channel) {

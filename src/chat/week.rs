@@ -1,7 +1,7 @@
 //! How the week reads: two lines on the board, and the digest.
 
 use super::button;
-use super::draft::{Draft, Tone};
+use super::outgoing::{Outgoing, Tone};
 use super::text::{date, dotted, name, restarts};
 use crate::core::span;
 use crate::core::words::count;
@@ -14,7 +14,7 @@ pub fn brief(week: &Week) -> String {
     format!("\nLast 7 days: {}\nToday: {today}", trouble(&week.totals))
 }
 
-pub fn digest(week: &Week) -> Draft {
+pub fn digest(week: &Week) -> Outgoing {
     let Week { during, totals, counts, bots, .. } = week;
     let tone = if totals.incidents == 0 { Tone::Good } else { Tone::Neutral };
     let probes = dotted([
@@ -32,7 +32,7 @@ pub fn digest(week: &Week) -> Draft {
     let slowest = bots.iter().filter_map(|bot| Some((bot.p95_ms?, &bot.name))).max();
     let slowest =
         slowest.map(|(p95, bot)| format!("**{}**: 95% within {}", name(bot), millis(p95)));
-    Draft::embed(tone, format!("📅 The week: {}", trouble(totals)))
+    Outgoing::embed(tone, format!("📅 The week: {}", trouble(totals)))
         .line(format!("{} to {}", date(during.start), date(during.end)))
         .lines([probes, restarts])
         .section("Most trouble", troubled.take(WORST).map(bot_week))

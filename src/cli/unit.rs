@@ -16,7 +16,7 @@ Examples:
   botcanary unit --user --install  The same as a unit of your own, which can restart your user units
   botcanary unit --host ops@box2   Show the polkit rule to install on that host
 
-Run it again when you add a unit or another kind of restarter.";
+Run it again when you add a unit or another kind of supervisor.";
 
 /// Print or install the systemd unit that runs the canary, and its right to restart your units
 #[derive(clap::Args)]

@@ -12,7 +12,7 @@ pub(super) struct Args {
     /// Print it as one JSON object
     #[arg(long)]
     json: bool,
-    /// Print what its restarter and `fresh` wrote when they last failed, which may hold secrets
+    /// Print what its restart and `fresh` wrote when they last failed, which may hold secrets
     #[arg(long, conflicts_with = "json")]
     output: bool,
 }

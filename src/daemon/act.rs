@@ -128,12 +128,12 @@ impl Daemon {
         let (config, bots) = (self.handle.config(), self.overview().bots);
         let service = bots.into_iter().find(|it| it.name == *bot).and_then(|it| it.service);
         let spec = service.and_then(|service| config.services.get(&service));
-        spec.map(|spec| self.fleet.supervisors.failures(spec)).unwrap_or_default()
+        spec.map(|spec| self.live.supervisors.failures(spec)).unwrap_or_default()
     }
 
     fn inspect(&mut self, service: ServiceName) {
         let spec = self.handle.config().services.get(&service).cloned();
-        let supervisors = self.fleet.supervisors.clone();
+        let supervisors = self.live.supervisors.clone();
         let inspect = async move {
             match spec {
                 Some(spec) => supervisors.inspect(&spec).await,
@@ -157,7 +157,7 @@ impl Daemon {
             return self.done(done(RestartResult::Failed("a reload has removed it".to_owned())));
         };
         let deadline = spec.timeout.saturating_add(MARGIN);
-        let supervisors = self.fleet.supervisors.clone();
+        let supervisors = self.live.supervisors.clone();
         let work = async move { supervisors.restart(&spec, &record).await };
         self.tasks.spawn(deadline, work, move |result| {
             done(result.unwrap_or_else(RestartResult::Uncertain))

@@ -19,7 +19,7 @@ pub(super) async fn serve(listener: TcpListener, daemon: Handle) {
         .route("/health", get(health))
         .route("/live", get(live))
         .fallback(async || (StatusCode::NOT_FOUND, "try /metrics, /health or /live\n"))
-        // One request to a connection, so that the doorman's time limit cuts none short.
+        // One request to a connection, so that its time limit cuts none short.
         .layer(map_response(async |response: Response| ([(header::CONNECTION, "close")], response)))
         .with_state(daemon);
     let _ = axum::serve(ConnectionLimit::new(listener), routes).await;

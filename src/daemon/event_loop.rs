@@ -12,7 +12,7 @@ use super::audience::Audience;
 use super::handle::Request;
 use super::journal::Journal;
 use super::link::{Heard, Link};
-use super::reconfigure::Fleet;
+use super::reconfigure::LiveSettings;
 use super::systemd::{self, Watchdog};
 use super::tasks::Tasks;
 use super::{Error, Handle, Overview, log, owner};
@@ -28,16 +28,16 @@ use crate::secret::Secret;
 use crate::store::Store;
 
 const MOST_REQUESTS: usize = 64;
-/// How long a stop waits for a restarter that is at work, and then for the store. Together with
+/// How long a stop waits for a restart that is at work, and then for the store. Together with
 /// the audience's moment, this is within the 10 s that Docker allows.
-const RESTARTER_AT_STOP: Duration = Duration::from_secs(3);
+const RESTART_AT_STOP: Duration = Duration::from_secs(3);
 pub(super) const STORE_AT_STOP: Duration = Duration::from_secs(2);
 
 pub(super) struct Daemon {
     pub core: Core,
     /// When the core wants its next `Tick`.
     pub wake: Instant,
-    pub fleet: Fleet,
+    pub live: LiveSettings,
     pub handle: Handle,
     pub rest: Rest,
     /// `None` until Discord has said which server is ours.
@@ -70,21 +70,21 @@ impl Daemon {
             Rest::paced(&config.discord.api_url, &token, config.discord.requests_per_second)?;
         let link = Link::start(rest.clone(), &config);
         let journal = Journal::new(store.clone(), config.discord.ready_timeout);
-        let fleet = Fleet::new(config, token, &mut saved, mode);
+        let live = LiveSettings::new(config, token, &mut saved, mode);
         let now = clock::now();
-        let core = Core::new(fleet.settings.clone(), saved, now, fastrand::u64(..));
+        let core = Core::new(live.settings.clone(), saved, now, fastrand::u64(..));
 
         let condition = watch::Sender::new(core.condition());
         let (asking, requests) = mpsc::channel(MOST_REQUESTS);
         let handle = Handle {
             requests: asking,
-            config: fleet.config.subscribe(),
+            config: live.config.subscribe(),
             condition: condition.subscribe(),
         };
         let mut daemon = Self {
             core,
             wake: Instant::now(),
-            fleet,
+            live,
             audience: (mode != Mode::OnRequest).then(|| Audience::new(&handle)),
             handle,
             rest,
@@ -100,11 +100,11 @@ impl Daemon {
             link,
             watchdog: Watchdog::new(),
         };
-        let (version, bots) = (env!("CARGO_PKG_VERSION"), daemon.fleet.settings.bots.len());
+        let (version, bots) = (env!("CARGO_PKG_VERSION"), daemon.live.settings.bots.len());
         let observe = if mode == Mode::Observe { ", and restarting nothing" } else { "" };
         tracing::info!("botcanary {version} is watching {}{observe}", count(bots, "bot"));
         if mode != Mode::OnRequest {
-            log::warnings(&daemon.fleet.warnings());
+            log::warnings(&daemon.live.warnings());
             daemon.store.retain(daemon.handle.config().retention);
         }
         if daemon.journal.note(&stored) {
@@ -161,7 +161,7 @@ impl Daemon {
     }
 
     fn identified(&mut self, identity: Identity) -> Result<(), Error> {
-        self.fleet.learn_canary(identity.canary)?;
+        self.live.learn_canary(identity.canary)?;
         let is_first =
             self.auditor.replace(Auditor::new(self.rest.clone(), identity.guild)).is_none();
         if is_first && let Some(audience) = &mut self.audience {
@@ -234,7 +234,7 @@ impl Daemon {
 
     pub fn tell_systemd(&self) {
         if self.audience.is_some() {
-            systemd::status(&self.condition.borrow(), self.fleet.settings.bots.len());
+            systemd::status(&self.condition.borrow(), self.live.settings.bots.len());
         }
     }
 
@@ -249,8 +249,8 @@ impl Daemon {
         // Whoever asks from now on hears that we are stopping.
         self.requests.close();
         while self.requests.try_recv().is_ok() {}
-        // A restarter that is cut short may leave its bot stopped.
-        let _ = timeout(RESTARTER_AT_STOP, async {
+        // A restart that is cut short may leave its bot stopped.
+        let _ = timeout(RESTART_AT_STOP, async {
             while self.restarts_under_way > 0 {
                 tokio::select! {
                     done = self.tasks.next() => self.done(done),

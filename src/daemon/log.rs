@@ -58,9 +58,9 @@ fn record(record: &Record) {
                 line(&blind.reason)
             );
         }
-        Record::OperatorAction(deed) => {
-            let bot = deed.bot.as_ref().map(tracing::field::display);
-            info!(bot, by = line(&deed.by), "{}", line(&deed.what));
+        Record::OperatorAction(action) => {
+            let bot = action.bot.as_ref().map(tracing::field::display);
+            info!(bot, by = line(&action.by), "{}", line(&action.what));
         }
         Record::Sample(sample) => {
             let memory = sample.memory_bytes.map(tracing::field::display);

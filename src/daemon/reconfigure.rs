@@ -18,7 +18,7 @@ use crate::secret::Secret;
 use crate::supervisor::Supervisors;
 use crate::view::sentence;
 
-/// The overrides are kept beside the core's state, so that a change and its deed are one write.
+/// The overrides are kept beside the core's state, so that a change and its record are one write.
 const OVERRIDES: &str = "overrides";
 
 /// What was changed from chat, according to the store.
@@ -31,7 +31,7 @@ pub(crate) fn overrides(saved: &Saved) -> Overrides {
 }
 
 /// The settings in force.
-pub(super) struct Fleet {
+pub(super) struct LiveSettings {
     pub config: watch::Sender<Arc<Config>>,
     pub settings: Settings,
     pub supervisors: Supervisors,
@@ -56,11 +56,11 @@ struct Files {
     _turn: OwnedMutexGuard<()>,
 }
 
-impl Fleet {
+impl LiveSettings {
     pub fn new(config: Config, token: Secret, saved: &mut Saved, mode: Mode) -> Self {
         saved.salvage::<Overrides>(OVERRIDES);
         let overrides = overrides(saved);
-        let mut fleet = Self {
+        let mut live = Self {
             settings: config.settings(&overrides, mode),
             supervisors: Supervisors::new(config.secret_variables()),
             config: watch::Sender::new(Arc::new(config)),
@@ -69,9 +69,9 @@ impl Fleet {
             reading: Arc::default(),
             refusal: None,
         };
-        let renames = saved.renames(&fleet.settings);
-        saved.mended.extend(fleet.rename(&renames));
-        fleet
+        let renames = saved.renames(&live.settings);
+        saved.mended.extend(live.rename(&renames));
+        live
     }
 
     /// Makes the overrides follow their bots. The record must be written in the core's same step.
@@ -118,20 +118,20 @@ impl Daemon {
         let (bot, what) = describe(&change);
         let applied = match self.journal.fault() {
             Some(fault) => Err(format!("Nothing was changed, because {fault}.")),
-            None => self.fleet.overrides.apply(&self.handle.config(), change),
+            None => self.live.overrides.apply(&self.handle.config(), change),
         };
         if applied.is_err() {
             return drop(reply.send(applied));
         }
-        let deed =
+        let action =
             Record::OperatorAction(OperatorAction { at: clock::wall(), by, bot: Some(bot), what });
-        self.configure(vec![self.fleet.record(), deed], Some(Held::Change(reply)));
+        self.configure(vec![self.live.record(), action], Some(Held::Change(reply)));
     }
 
     /// Reads the files off the loop's thread. [`Self::reload`] follows.
     pub fn reread(&mut self, by: Option<String>, reply: oneshot::Sender<Result<Reloaded, String>>) {
         systemd::reloading();
-        let (old, reading) = (self.handle.config(), self.fleet.reading.clone());
+        let (old, reading) = (self.handle.config(), self.live.reading.clone());
         let read = async move {
             let _turn = reading.lock_owned().await;
             let load = move || {
@@ -157,7 +157,7 @@ impl Daemon {
         let reloaded = files.map(|files| self.adopt(by, files));
         let refusal = reloaded.as_ref().err().cloned();
         match &refusal {
-            Some(faults) if refusal != self.fleet.refusal => {
+            Some(faults) if refusal != self.live.refusal => {
                 let title = "A reload was refused, and the canary keeps its old settings";
                 self.raise(level, AlertKind::Reload, title, faults.clone());
             }
@@ -166,7 +166,7 @@ impl Daemon {
             }
             None => {}
         }
-        self.fleet.refusal = refusal;
+        self.live.refusal = refusal;
         systemd::ready();
         self.tell_systemd();
         let _ = reply.send(reloaded);
@@ -174,38 +174,38 @@ impl Daemon {
 
     fn adopt(&mut self, by: String, Files { mut config, token, _turn }: Files) -> Reloaded {
         let mut waiting = keep_what_is_in_use(&self.handle.config(), &mut config);
-        waiting.extend(token.is_some_and(|token| token != self.fleet.token).then_some("the token"));
+        waiting.extend(token.is_some_and(|token| token != self.live.token).then_some("the token"));
         owner::claim(&config);
         self.store.retain(config.retention);
-        self.fleet.supervisors.withhold(config.secret_variables());
-        self.fleet.config.send_replace(Arc::new(config));
+        self.live.supervisors.withhold(config.secret_variables());
+        self.live.config.send_replace(Arc::new(config));
         let what = "reloaded the files".to_owned();
         self.configure(
             vec![Record::OperatorAction(OperatorAction { at: clock::wall(), by, bot: None, what })],
             None,
         );
 
-        let mut warnings = self.fleet.warnings();
+        let mut warnings = self.live.warnings();
         warnings.extend(waiting.into_iter().map(|key| {
             format!("{key} has changed, but keeps its old value until the canary is restarted")
         }));
         log::warnings(&warnings);
-        let bots = self.fleet.settings.bots.len();
+        let bots = self.live.settings.bots.len();
         tracing::info!("now watching {}", count(bots, "bot"));
         Reloaded { bots, warnings }
     }
 
     /// Gives the core its new settings. `records` are written together with what follows from them.
     fn configure(&mut self, mut records: Vec<Record>, held: Option<Held>) {
-        self.fleet.refresh();
-        let renames = self.core.renames(&self.fleet.settings);
-        records.extend(self.fleet.rename(&renames));
+        self.live.refresh();
+        let renames = self.core.renames(&self.live.settings);
+        records.extend(self.live.rename(&renames));
         for held in self.journal.held() {
             if let Held::Restart(record) = held {
                 renames.restart(record);
             }
         }
-        let settings = self.fleet.settings.clone();
+        let settings = self.live.settings.clone();
         let now = clock::now();
         let mut actions: Vec<_> = records.into_iter().map(Action::Save).collect();
         actions.extend(self.core.configure(settings, now));

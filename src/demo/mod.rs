@@ -1,4 +1,4 @@
-//! `botcanary demo`: the real daemon watches three scripted bots in the sandbox.
+//! `botcanary demo`: the real daemon watches three scripted bots in the fake Discord.
 //!
 //! This file is the plot. It only makes things go wrong, and waits for what should follow. What the
 //! canary is shown to do is read back from its store, its socket and its messages.
@@ -85,8 +85,8 @@ impl Demo {
         let ceo = ceo.id;
         self.until("every bot to answer", |scene| scene.all_are(State::Healthy)).await?;
 
-        let Stage { sandbox, .. } = &self.stage;
-        let talk = sandbox.messages(sandbox.probes);
+        let Stage { discord, .. } = &self.stage;
+        let talk = discord.messages(discord.probes);
         let answer = talk.iter().find(|message| message.author == ceo);
         let probe = talk.iter().find(|message| message.pinged.users.contains(&ceo));
         for (speaker, message) in [("canary", probe), ("ceo", answer)] {
@@ -128,9 +128,9 @@ impl Demo {
         self.until("a verified restart", is_rescued).await?;
         self.narrator.follow(None);
 
-        let sandbox = self.stage.sandbox.clone();
+        let discord = self.stage.discord.clone();
         let card = || {
-            let mut alerts = sandbox.messages(sandbox.alerts).into_iter();
+            let mut alerts = discord.messages(discord.alerts).into_iter();
             alerts.find(|message| !message.pinned && message.text().contains("is back"))
         };
         self.until("the incident's card", |_| card().is_some()).await?;
@@ -144,9 +144,9 @@ impl Demo {
     async fn discord_goes_down(&mut self) -> Result<Scene> {
         self.screen.chapter("Discord goes down");
         self.screen.prose("Now no bot answers. A plain prober would restart all three.");
-        let sandbox = self.stage.sandbox.clone();
+        let discord = self.stage.discord.clone();
 
-        sandbox.begin_outage();
+        discord.begin_outage();
         let began = clock::wall();
 
         self.until("the canary to notice", |scene| scene.all_are(State::Unknown)).await?;
@@ -154,7 +154,7 @@ impl Demo {
             "A miss counts only if the canary itself could see. These probes are void, and it \
              restarts nothing on a guess.",
         );
-        let alarm = || sandbox.hook_calls(stage::NOTIFY).into_iter().next_back();
+        let alarm = || discord.hook_calls(stage::NOTIFY).into_iter().next_back();
         let is_long_enough =
             |_: &Scene| clock::wall() > began + TIMEOUT * FAILURES && alarm().is_some();
         self.until("the alert that needs no Discord", is_long_enough).await?;
@@ -162,7 +162,7 @@ impl Demo {
         self.screen
             .quote("webhook", &alarm().map(|call| stage::alert_text(&call)).unwrap_or_default());
 
-        sandbox.mend();
+        discord.mend();
         let ended = clock::wall();
         self.screen.chapter(&format!("Discord is back after {}", span(ended.since(began))));
         let is_proven = |scene: &Scene| {

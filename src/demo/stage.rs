@@ -1,4 +1,4 @@
-//! The demo's set: a sandbox, three bots, a folder of config files, and the daemon.
+//! The demo's set: a fake Discord, three bots, a folder of config files, and the daemon.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -22,7 +22,7 @@ pub const FAILURES: u32 = 3;
 pub const NOTIFY: &str = "notify";
 
 pub struct Stage {
-    pub sandbox: FakeDiscord,
+    pub discord: FakeDiscord,
     pub bots: [Bot; 3],
     daemon: Child,
     folder: TempDir,
@@ -53,19 +53,19 @@ impl Scene {
 
 impl Stage {
     pub fn set() -> Result<Self> {
-        let sandbox =
+        let discord =
             FakeDiscord::start().into_diagnostic().wrap_err("cannot listen on 127.0.0.1")?;
-        let bots = ["ceo", "docs", "ops"].map(|name| sandbox.add_bot(name));
+        let bots = ["ceo", "docs", "ops"].map(|name| discord.add_bot(name));
         let folder = tempfile::Builder::new().prefix("botcanary-demo-").tempdir();
         let folder = folder
-            .and_then(|folder| write_files(folder.path(), &sandbox, &bots).map(|()| folder))
+            .and_then(|folder| write_files(folder.path(), &discord, &bots).map(|()| folder))
             .map_err(|error| {
                 let help = "set TMPDIR to a folder that you may write in";
                 miette!(help = help, "cannot write the demo's files: {error}")
             })?;
-        let daemon = start_daemon(folder.path(), &sandbox);
+        let daemon = start_daemon(folder.path(), &discord);
         let daemon = daemon.into_diagnostic().wrap_err("cannot start the demo's canary")?;
-        Ok(Self { sandbox, bots, daemon, folder })
+        Ok(Self { discord, bots, daemon, folder })
     }
 
     /// `None` while the daemon is not answering yet.
@@ -116,9 +116,9 @@ pub fn alert_text(call: &Request) -> String {
     ["title", "message"].map(|part| alert[part].as_str().unwrap_or_default()).join("\n")
 }
 
-fn write_files(folder: &Path, sandbox: &FakeDiscord, bots: &[Bot]) -> std::io::Result<()> {
-    let FakeDiscord { probes, alerts, .. } = sandbox;
-    let (api_url, notify) = (sandbox.api_url(), sandbox.hook_url(NOTIFY));
+fn write_files(folder: &Path, discord: &FakeDiscord, bots: &[Bot]) -> std::io::Result<()> {
+    let FakeDiscord { probes, alerts, .. } = discord;
+    let (api_url, notify) = (discord.api_url(), discord.hook_url(NOTIFY));
     let config = format!(
         r#"
         probes = "probes"
@@ -150,12 +150,12 @@ fn write_files(folder: &Path, sandbox: &FakeDiscord, bots: &[Bot]) -> std::io::R
 }
 
 /// The daemon gets none of our environment, so it cannot find the user's own token or config.
-fn start_daemon(folder: &Path, sandbox: &FakeDiscord) -> std::io::Result<Child> {
+fn start_daemon(folder: &Path, discord: &FakeDiscord) -> std::io::Result<Child> {
     Command::new(std::env::current_exe()?)
         .args(["run", "--until-input-ends", "--config", "botcanary.toml"])
         .current_dir(folder)
         .env_clear()
-        .env("DISCORD_TOKEN", sandbox.token())
+        .env("DISCORD_TOKEN", discord.token())
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(File::create(folder.join("log"))?)

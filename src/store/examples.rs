@@ -99,7 +99,7 @@ pub fn blind(from: Time, to: Time) -> Record {
     Record::Blind(Blind { from, to, reason: "Discord could not be reached".to_owned() })
 }
 
-pub fn deed(at: Time, bot: Option<&str>, what: &str) -> Record {
+pub fn operator_action(at: Time, bot: Option<&str>, what: &str) -> Record {
     Record::OperatorAction(OperatorAction {
         at,
         by: "ada".to_owned(),

@@ -64,9 +64,9 @@ impl Store {
         self.call(|reply| Job::Ask(Question::Saved(reply)))
     }
 
-    /// Writes all or none. If there is a restart or a deed among them, they are synced to the disk
-    /// before this resolves. After a failure they are tried again with the next write, except for a
-    /// restart that was about to run.
+    /// Writes all or none. If there is a restart or an operator's action among them, they are
+    /// synced to the disk before this resolves. After a failure they are tried again with the next
+    /// write, except for a restart that was about to run.
     pub fn write(&self, records: Vec<Record>) -> impl Future<Output = Result<(), Error>> + use<> {
         self.call(|reply| Job::Change(Change::Records(records), reply))
     }

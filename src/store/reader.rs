@@ -249,7 +249,7 @@ impl Reader {
     }
 
     /// What was done to all counts as done to `bot`.
-    pub fn deeds(
+    pub fn operator_actions(
         &self,
         bot: Option<&BotName>,
         during: &Range<Time>,

@@ -38,7 +38,7 @@ pub struct History {
     /// Starts that were not ours.
     pub starts: Vec<Start>,
     /// What people did to this bot, or to all.
-    pub deeds: Vec<OperatorAction>,
+    pub actions: Vec<OperatorAction>,
     /// Cut to the range.
     pub blind: Vec<Blind>,
     /// The latest reading of uptime and memory.
@@ -71,7 +71,7 @@ impl History {
             latest: reader.latest_probes(bot, &during, LATEST)?,
             restarts: reader.restarts(Some(bot), &during)?,
             starts: Vec::new(),
-            deeds: reader.deeds(Some(bot), &during)?,
+            actions: reader.operator_actions(Some(bot), &during)?,
             blind: Vec::new(),
             sample: None,
             first_probe_at: reader.first_probe_at(bot)?,

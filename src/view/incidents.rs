@@ -14,10 +14,10 @@ pub struct Incident {
     pub record: IncidentRecord,
     /// From the first miss to the end, or to now.
     pub down: Duration,
-    /// Oldest first, as are the deeds.
+    /// Oldest first, as are the actions.
     pub restarts: Vec<RestartRecord>,
     /// What people did to this bot, or to all, while it lasted.
-    pub deeds: Vec<OperatorAction>,
+    pub actions: Vec<OperatorAction>,
 }
 
 /// A page of incidents: the open ones, then the newest.
@@ -53,8 +53,10 @@ impl Incident {
         Ok(Self {
             down: end.since(record.started_at),
             restarts: restarts.collect::<Result<_, _>>()?,
-            deeds: reader
-                .deeds(Some(&record.bot), &(record.started_at..end + Duration::from_millis(1)))?,
+            actions: reader.operator_actions(
+                Some(&record.bot),
+                &(record.started_at..end + Duration::from_millis(1)),
+            )?,
             record,
         })
     }
@@ -76,7 +78,7 @@ impl From<Incident> for serde_json::Value {
         let mut json = json!(incident.record);
         json["restarts"] = incident.restarts.iter().map(with_helped).collect();
         json["down_ms"] = json!(incident.down.as_millis());
-        json["deeds"] = json!(incident.deeds);
+        json["deeds"] = json!(incident.actions);
         json
     }
 }

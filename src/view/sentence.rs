@@ -26,7 +26,7 @@ pub fn outcome(probe: &ProbeRecord) -> String {
 pub fn verdict(restart: &RestartRecord) -> String {
     let bots = list(&restart.bots, 3);
     let verdict = match restart.result {
-        Verdict::Running => "the restarter is running".to_owned(),
+        Verdict::Running => "the restart is under way".to_owned(),
         // A detail tells of some doubt or fault, so it may not have been restarted.
         Verdict::Verifying if restart.detail.is_some() => format!("waiting for {bots} to answer"),
         Verdict::Verifying => format!("restarted, and waiting for {bots} to answer"),

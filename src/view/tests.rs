@@ -136,7 +136,7 @@ async fn history_reads_as_a_page() {
     let (_state, reader) = stored(decay().into_iter().chain([
         Record::Probe(said),
         start(minute(2)),
-        deed(minute(900), None, "resumed"),
+        operator_action(minute(900), None, "resumed"),
     ]))
     .await;
     let page = terminal::history(&history(&reader, DAY, minute(1_440)), clock(minute(1_440)));
@@ -170,8 +170,8 @@ async fn incidents_show_each_restart_whether_it_helped_and_who_did_what() {
         Record::Restart(useless),
         Record::Incident(incident(2, minute(100), Some(minute(121)))),
         Record::Restart(restart(2, minute(120), Trigger::Failure)),
-        deed(minute(110), Some("ceo"), "paused for 10 min"),
-        deed(minute(200), None, "resumed"),
+        operator_action(minute(110), Some("ceo"), "paused for 10 min"),
+        operator_action(minute(200), None, "resumed"),
     ])
     .await;
     let page = Incidents::read(&reader, None, 0, 10, minute(300)).unwrap();

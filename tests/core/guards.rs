@@ -302,7 +302,7 @@ fn a_spent_budget_pages_and_comes_back_a_day_after_its_oldest_restart() {
 }
 
 #[test]
-fn without_a_restarter_or_with_observe_it_pages_that_it_would_restart() {
+fn without_a_supervisor_or_with_observe_it_pages_that_it_would_restart() {
     for (file, mode) in [("", Mode::Watch), (UNIT, Mode::Observe)] {
         let mut world = World::new(Settings { mode, ..settings("", &[("ceo", file)]) }, 1);
         world.start_canary();

@@ -135,11 +135,11 @@ fn a_sleep_moves_neither_the_start_of_an_incident_nor_its_confirmation() {
 
 #[test]
 fn a_report_stands_after_a_sleep_unless_an_earlier_run_wrote_it() {
-    for restarter in ["command = ['restart-ceo']", "systemd = 'ceo'"] {
+    for supervisor in ["command = ['restart-ceo']", "systemd = 'ceo'"] {
         for (report, age, stands) in
             [("waiting", "1m", true), ("working ttl=1h", "1m", true), ("waiting", "1h", false)]
         {
-            let file = format!("[restart]\n{restarter}\nreport_file = '/run/report'");
+            let file = format!("[restart]\n{supervisor}\nreport_file = '/run/report'");
             let mut world = World::proven(&[("ceo", file)]);
             world.ask(Command::Restart { bot: "ceo".into() });
             world.pass("10m");
@@ -147,10 +147,10 @@ fn a_report_stands_after_a_sleep_unless_an_earlier_run_wrote_it() {
             world.turns("ceo", Deaf);
             world.freeze_canary(time("8h"), true);
             world.pass("8h 30m");
-            assert_eq!(world.restarts().len() == 1, stands, "{restarter}: {report}, {age}");
+            assert_eq!(world.restarts().len() == 1, stands, "{supervisor}: {report}, {age}");
             world.pass("1h");
             let lapses = report.contains("ttl");
-            assert_eq!(world.restarts().len() == 1, stands && !lapses, "{restarter}: {report}");
+            assert_eq!(world.restarts().len() == 1, stands && !lapses, "{supervisor}: {report}");
         }
     }
 }

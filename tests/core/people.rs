@@ -14,7 +14,7 @@ fn a_persons_restart_asks_no_guard_spends_no_budget_and_reports_the_verdict() {
     }
     assert_eq!(world.status("ceo").restarts_24h, 0);
     assert!(world.store.starts.is_empty(), "those starts were ours");
-    assert_eq!(world.store.deeds.len(), 4);
+    assert_eq!(world.store.actions.len(), 4);
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn what_cannot_be_done_is_refused_with_the_reason_and_leaves_no_trace() {
         let reply = world.ask(command);
         assert!(matches!(&reply, Reply::Refused(text) if text.contains(reason)), "{reply:?}");
     }
-    assert_eq!(world.store.deeds, []);
+    assert_eq!(world.store.actions, []);
 }
 
 #[test]

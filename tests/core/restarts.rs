@@ -16,7 +16,7 @@ fn a_whole_incident_can_be_rehearsed_in_seconds() {
 }
 
 #[test]
-fn a_restarter_that_fails_pages_and_backs_off() {
+fn a_restart_that_fails_pages_and_backs_off() {
     let mut world = zombie(UNIT, Deaf);
     world.unit("ceo").refuses_restarts = true;
     world.pass("2h");

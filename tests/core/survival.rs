@@ -106,7 +106,7 @@ fn a_clock_set_back_in_a_grace_does_not_pass_old_misses_off_as_the_verdict() {
 }
 
 #[test]
-fn a_clock_set_back_while_the_restarter_runs_does_not_stretch_the_grace() {
+fn a_clock_set_back_while_the_restart_runs_does_not_stretch_the_grace() {
     let mut world = zombie("[restart]\ncommand = ['restart-ceo']", Deaf);
     world.until_restart("40m");
     world.set_clock(-86_400_000);

@@ -32,7 +32,7 @@ fn probe_without_a_daemon_is_a_monitoring_plugin_and_restarts_nothing() {
     assert!(!missed.stdout.contains(['|', '\x1b']), "{missed:?}");
 
     assert_eq!(rig.outcomes("fine"), ["answered"], "it is recorded, and only it was probed");
-    assert_eq!((rude.restarts(), rig.sandbox.messages(rig.sandbox.alerts).len()), (0, 0));
+    assert_eq!((rude.restarts(), rig.discord.messages(rig.discord.alerts).len()), (0, 0));
 }
 
 #[test]
@@ -45,11 +45,11 @@ fn probe_exits_with_3_whenever_it_cannot_tell() {
     assert_plugin(&rig.run(&["probe", "coo"]), 3, "UNKNOWN - ");
     assert_plugin(&rig.run(&["probe", "ceo", "--config", "missing.toml"]), 3, "UNKNOWN - ");
 
-    rig.sandbox.fail("POST /channels/*/messages", HttpFault::Html(400), usize::MAX);
+    rig.discord.fail("POST /channels/*/messages", HttpFault::Html(400), usize::MAX);
     assert_plugin(&rig.run(&["probe", "ceo"]), 3, "UNKNOWN - ceo: void");
 
     rig.configure("discord.ready_timeout = '200ms'");
-    rig.sandbox.begin_outage();
+    rig.discord.begin_outage();
     assert_plugin(&rig.run(&["probe", "ceo"]), 3, "UNKNOWN - ceo: void: not sent");
     let _daemon = rig.start_offline();
     assert_plugin(&rig.run(&["probe", "ceo"]), 3, "UNKNOWN - ceo: void: not sent");
@@ -75,7 +75,7 @@ fn probe_goes_through_the_daemon_if_one_runs() {
     let probe = rig.json(&["probe", "ceo"]);
     assert_eq!([&probe["outcome"], &probe["purpose"]], ["answered", "manual"]);
     assert_eq!(rig.outcomes("ceo").len(), 2, "the reply comes after the write");
-    assert_eq!(rig.sandbox.identifies(rig.sandbox.canary), 1);
+    assert_eq!(rig.discord.identifies(rig.discord.canary), 1);
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn restart_waits_for_the_verdict_and_its_exit_status_tells() {
     let rig = Rig::new();
     let (ceo, broken) = (rig.add_bot("ceo", CALM), rig.add_bot("broken", CALM));
     let doomed = rig.add_bot("doomed", "every = '1h'\nrestart.grace = '2s'");
-    rig.watch("bare", rig.sandbox.add_bot("bare").id, "");
+    rig.watch("bare", rig.discord.add_bot("bare").id, "");
     let refused = rig.run(&["restart", "ceo"]);
     assert!(refused.code == Some(1) && refused.stderr.contains("no canary is running"));
     let _daemon = rig.start();
@@ -109,7 +109,7 @@ fn restart_waits_for_the_verdict_and_its_exit_status_tells() {
 
     assert!(rig.run(&["restart", "ceo"]).success().starts_with("ceo: the restart helped"));
     doomed.set_after_restart(Behaviour::Deaf);
-    rig.sandbox.fail("POST /hooks/restart/broken", HttpFault::Html(403), 1);
+    rig.discord.fail("POST /hooks/restart/broken", HttpFault::Html(403), 1);
     for (name, why) in
         [("doomed", "doomed"), ("broken", "403"), ("bare", "[restart]"), ("coo", "coo")]
     {
@@ -217,7 +217,7 @@ fn a_bad_reload_keeps_the_old_settings_and_says_so() {
     // The commands that act do not stumble over the broken file.
     rig.run(&["restart", "ceo"]).success();
 
-    rig.watch("ceo", rig.sandbox.canary, "");
+    rig.watch("ceo", rig.discord.canary, "");
     daemon.signal(Signal::HUP);
     daemon.wait_for_log("canary's own id");
     rig.wait_for_page("own id");

@@ -187,7 +187,7 @@ fn the_canary_is_admitted_with_only_its_ids_and_undo_gives_back_every_byte() {
 #[test]
 fn a_bots_name_gives_the_ids_and_the_report_file() {
     let (home, rig) = (Home::new(), Rig::new());
-    let (channel, report) = (rig.sandbox.add_channel("ceo-probes"), rig.path("ceo.report"));
+    let (channel, report) = (rig.discord.add_channel("ceo-probes"), rig.path("ceo.report"));
     rig.add_bot("ceo", &format!("channel = {channel}\nrestart.report_file = {report:?}"));
     rig.add_bot("qa", "message = 'Hello {mention}, say {code}'");
     let admit = |name| {
@@ -200,7 +200,7 @@ fn a_bots_name_gives_the_ids_and_the_report_file() {
     admit("ceo").ends(0, "Admitted.");
 
     let groups = &home.json(&format!(".claude/{ACCESS}"))["groups"];
-    assert_eq!(groups[channel.to_string()]["allowFrom"], json!([rig.sandbox.canary]));
+    assert_eq!(groups[channel.to_string()]["allowFrom"], json!([rig.discord.canary]));
     home.fire(&json!({"hook_event_name": "Stop"})).leaves_the_agent_be();
     assert_eq!(fs::read_to_string(report).unwrap(), "idle\n");
 }
@@ -363,10 +363,10 @@ fn the_marketplaces_copy_is_edited_too_since_it_may_be_the_one_that_runs() {
 #[test]
 fn a_thread_is_allowed_by_its_parents_id_and_the_plugin_hears_the_thread_alone() {
     let (home, rig) = (Home::new(), Rig::new());
-    let (sandbox, parent) = (&rig.sandbox, rig.sandbox.general.to_string());
-    let thread = sandbox.add_private_thread(sandbox.general, "den", &[sandbox.canary]).to_string();
+    let (discord, parent) = (&rig.discord, rig.discord.general.to_string());
+    let thread = discord.add_private_thread(discord.general, "den", &[discord.canary]).to_string();
     rig.add_bot("ceo", &format!("channel = {thread}"));
-    let canary = sandbox.canary.to_string();
+    let canary = discord.canary.to_string();
     let before = home.files();
 
     let by_ids = ["--canary", &canary, "--channel", &thread, "--parent", &parent];

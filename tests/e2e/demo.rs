@@ -39,7 +39,7 @@ fn the_demo_rescues_a_zombie_sits_out_an_outage_and_leaves_the_users_canary_alon
         rest = rest.split_once(step).unwrap_or_else(|| panic!("no {step:?} in its place")).1;
     }
     assert!(!story.contains('\x1b'), "a pipe gets plain text");
-    assert!(rig.sandbox.requests("*").is_empty() && !rig.path("state").exists());
+    assert!(rig.discord.requests("*").is_empty() && !rig.path("state").exists());
     assert_eq!(fs::read_dir(temporary).unwrap().count(), 0);
 }
 

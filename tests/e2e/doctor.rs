@@ -8,12 +8,12 @@ use crate::support::Rig;
 fn sound() -> (Rig, Bot) {
     let rig = Rig::new();
     rig.configure("discord.ready_timeout = '20s'");
-    let (bot, sandbox) = (rig.add_bot("ceo", ""), &rig.sandbox);
-    for channel in [sandbox.probes, sandbox.alerts] {
-        sandbox.overwrite(channel, sandbox.everyone().0, 0, permission::VIEW);
-        sandbox.overwrite(channel, sandbox.canary.0, permission::VIEW, 0);
+    let (bot, discord) = (rig.add_bot("ceo", ""), &rig.discord);
+    for channel in [discord.probes, discord.alerts] {
+        discord.overwrite(channel, discord.everyone().0, 0, permission::VIEW);
+        discord.overwrite(channel, discord.canary.0, permission::VIEW, 0);
     }
-    sandbox.overwrite(sandbox.probes, bot.id.0, permission::VIEW, 0);
+    discord.overwrite(discord.probes, bot.id.0, permission::VIEW, 0);
     (rig, bot)
 }
 
@@ -24,7 +24,7 @@ fn finds(rig: &Rig, code: i32, fragments: &[&str]) {
         assert!(output.stdout.contains(fragment), "no {fragment:?} in\n{}", output.stdout);
     }
     assert_eq!(output.code, Some(code), "{}", output.stdout);
-    assert!(!output.stdout.contains(&rig.sandbox.token()) && !output.stdout.contains('\x1b'));
+    assert!(!output.stdout.contains(&rig.discord.token()) && !output.stdout.contains('\x1b'));
 }
 
 #[test]
@@ -33,7 +33,7 @@ fn a_sound_set_up_passes_and_nothing_is_posted_restarted_or_written() {
     let passed =
         ["the gateway lets the canary in", "ceo may see and write in #probes", "No faults"];
     finds(&rig, 0, &passed);
-    assert!(rig.sandbox.requests("*").iter().all(|request| request.method == "GET"));
+    assert!(rig.discord.requests("*").iter().all(|request| request.method == "GET"));
     assert_eq!(bot.restarts(), 0);
     assert!(!rig.path("state").exists());
 }
@@ -41,47 +41,47 @@ fn a_sound_set_up_passes_and_nothing_is_posted_restarted_or_written() {
 #[test]
 fn it_tells_who_else_can_read_each_channel() {
     let (rig, bot) = sound();
-    let sandbox = &rig.sandbox;
-    sandbox.overwrite(sandbox.probes, sandbox.add_role("staff", 0).0, permission::VIEW, 0);
-    sandbox.overwrite(sandbox.probes, sandbox.add_person("eve\x1b[2J").0, permission::VIEW, 0);
-    sandbox.add_role("guests", 0);
+    let discord = &rig.discord;
+    discord.overwrite(discord.probes, discord.add_role("staff", 0).0, permission::VIEW, 0);
+    discord.overwrite(discord.probes, discord.add_person("eve\x1b[2J").0, permission::VIEW, 0);
+    discord.add_role("guests", 0);
     finds(&rig, 0, &["Besides its bots, the owner, the role staff and eve [2J can read it"]);
 
-    sandbox.overwrite(sandbox.probes, sandbox.everyone().0, 0, 0);
-    sandbox.overwrite(sandbox.alerts, bot.id.0, permission::VIEW, 0);
+    discord.overwrite(discord.probes, discord.everyone().0, 0, 0);
+    discord.overwrite(discord.alerts, bot.id.0, permission::VIEW, 0);
     finds(&rig, 0, &["everyone in the server can read #probes", "ceo can read #alerts"]);
 }
 
 #[test]
 fn it_tells_whether_the_board_can_be_pinned_and_a_role_be_paged() {
     let (rig, _) = sound();
-    let sandbox = &rig.sandbox;
-    rig.configure(&format!("discord.operators = [{}]", sandbox.add_role("on call", 0)));
+    let discord = &rig.discord;
+    rig.configure(&format!("discord.operators = [{}]", discord.add_role("on call", 0)));
     let advice = ["cannot pin its board", "notify nobody in the role on call"];
     let output = rig.run(&["doctor"]).stdout;
     assert!(!advice.iter().any(|it| output.contains(it)), "{output}");
 
     let denied = permission::PIN | permission::MENTION_EVERYONE;
-    sandbox.overwrite(sandbox.alerts, sandbox.canary.0, permission::VIEW, denied);
+    discord.overwrite(discord.alerts, discord.canary.0, permission::VIEW, denied);
     finds(&rig, 0, &advice);
 }
 
 #[test]
 fn every_fault_in_the_server_is_listed_at_once_with_its_cure() {
     let (rig, bot) = sound();
-    let sandbox = &rig.sandbox;
-    sandbox.allow_message_content(sandbox.canary, false);
-    sandbox.overwrite(sandbox.probes, sandbox.canary.0, permission::VIEW, permission::READ_HISTORY);
-    sandbox.overwrite(sandbox.alerts, sandbox.canary.0, 0, 0);
-    sandbox.overwrite(sandbox.probes, bot.id.0, permission::VIEW, permission::SEND);
-    sandbox.leave(rig.add_bot("gone", "").id);
-    rig.watch("person", sandbox.owner, "");
-    rig.watch("role", botcanary::core::UserId(sandbox.managed_role(bot.id).unwrap().0), "");
+    let discord = &rig.discord;
+    discord.allow_message_content(discord.canary, false);
+    discord.overwrite(discord.probes, discord.canary.0, permission::VIEW, permission::READ_HISTORY);
+    discord.overwrite(discord.alerts, discord.canary.0, 0, 0);
+    discord.overwrite(discord.probes, bot.id.0, permission::VIEW, permission::SEND);
+    discord.leave(rig.add_bot("gone", "").id);
+    rig.watch("person", discord.owner, "");
+    rig.watch("role", botcanary::core::UserId(discord.managed_role(bot.id).unwrap().0), "");
     rig.configure("discord.operators = [123456789012345678]");
     let faults = [
         "switch on Message Content Intent",
         "the canary lacks Read Message History in #probes",
-        &format!("the canary cannot see a channel {}", sandbox.alerts),
+        &format!("the canary cannot see a channel {}", discord.alerts),
         "add ceo and allow Send Messages",
         "gone is not in",
         "person's id is that of a person",
@@ -93,11 +93,11 @@ fn every_fault_in_the_server_is_listed_at_once_with_its_cure() {
 }
 
 #[test]
-fn the_store_and_the_restarters_are_checked_even_with_a_bad_token() {
+fn the_store_and_the_supervisors_are_checked_even_with_a_bad_token() {
     let (rig, _) = sound();
-    rig.sandbox.revoke_token(rig.sandbox.canary);
+    rig.discord.revoke_token(rig.discord.canary);
     let store = rig.write("state/botcanary.db", "not a database, and long enough to show it");
-    rig.watch("qa", rig.sandbox.add_account("qa"), "restart.command = ['./no-such-program']");
+    rig.watch("qa", rig.discord.add_account("qa"), "restart.command = ['./no-such-program']");
     finds(&rig, 1, &["Reset Token", "is corrupt", "no-such-program", "3 faults to mend"]);
     assert!(std::fs::read_to_string(store).unwrap().starts_with("not a database"));
 }
@@ -106,43 +106,43 @@ fn the_store_and_the_restarters_are_checked_even_with_a_bad_token() {
 fn a_gateway_that_never_greets_is_a_fault() {
     let (rig, _) = sound();
     rig.configure("discord.ready_timeout = '300ms'");
-    rig.sandbox.set_handshake(Handshake::NoHello);
+    rig.discord.set_handshake(Handshake::NoHello);
     finds(&rig, 1, &["the gateway sent no HELLO", "must let WebSockets through"]);
 }
 
 #[test]
 fn it_spends_no_login_when_few_are_left() {
     let (rig, _) = sound();
-    rig.sandbox.set_limits(Limits { identifies: 2, ..Limits::REHEARSAL });
+    rig.discord.set_limits(Limits { identifies: 2, ..Limits::REHEARSAL });
     finds(&rig, 0, &[]);
     finds(&rig, 1, &["only 1 of the day's 2 logins are left"]);
-    assert_eq!(rig.sandbox.identifies(rig.sandbox.canary), 1);
+    assert_eq!(rig.discord.identifies(rig.discord.canary), 1);
 }
 
 #[test]
 fn a_permission_for_replies_or_threads_is_a_fault_only_for_a_bot_that_answers_so() {
     let (rig, bot) = sound();
-    let sandbox = &rig.sandbox;
-    let probe = sandbox.say(sandbox.canary, sandbox.probes, "ping").unwrap();
-    bot.say(sandbox.probes, "pong").unwrap();
+    let discord = &rig.discord;
+    let probe = discord.say(discord.canary, discord.probes, "ping").unwrap();
+    bot.say(discord.probes, "pong").unwrap();
     let reply =
         serde_json::json!({"content": "pong", "message_reference": {"message_id": probe.id}});
-    let reply = sandbox.post(bot.id, sandbox.probes, reply).unwrap();
+    let reply = discord.post(bot.id, discord.probes, reply).unwrap();
     let denied = permission::READ_HISTORY | permission::SEND_IN_THREADS;
-    sandbox.overwrite(sandbox.probes, bot.id.0, permission::VIEW, denied);
+    discord.overwrite(discord.probes, bot.id.0, permission::VIEW, denied);
     finds(&rig, 1, &["add ceo and allow Read Message History."]);
 
-    sandbox.delete(&reply).unwrap();
+    discord.delete(&reply).unwrap();
     finds(&rig, 0, &["ceo lacks Read Message History and Send Messages in Threads in #probes"]);
 }
 
 #[test]
 fn a_private_thread_and_a_voice_channel_have_further_rules() {
     let (rig, _) = sound();
-    let sandbox = &rig.sandbox;
-    let thread = sandbox.add_private_thread(sandbox.general, "den", &[sandbox.canary]);
-    let voice = sandbox.add_voice_channel("lounge");
-    sandbox.overwrite(voice, sandbox.everyone().0, 0, permission::CONNECT);
+    let discord = &rig.discord;
+    let thread = discord.add_private_thread(discord.general, "den", &[discord.canary]);
+    let voice = discord.add_voice_channel("lounge");
+    discord.overwrite(voice, discord.everyone().0, 0, permission::CONNECT);
     rig.add_bot("outsider", &format!("channel = {thread}"));
     rig.add_bot("singer", &format!("channel = {voice}"));
     let faults = [

@@ -32,7 +32,7 @@ fn pages_and_restarts_nothing(rig: &Rig, ceo: &Bot, fault: &str) {
     let page = rig.wait_for_notification("store");
     assert!(page["message"].as_str().unwrap().contains(fault), "{page}");
     rig.wait_for_page(fault);
-    let probes = || rig.sandbox.pings(rig.sandbox.probes, ceo.id).len();
+    let probes = || rig.discord.pings(rig.discord.probes, ceo.id).len();
     let before = probes();
     wait_until("enough misses for a restart", || probes() >= before + 5);
     assert_eq!(rig.run(&["restart", "ceo"]).code, Some(1));
@@ -117,13 +117,13 @@ fn a_probe_that_the_canary_slept_through_is_void() {
 }
 
 #[test]
-fn a_restarter_that_hangs_or_floods_holds_up_nothing_else() {
+fn a_restart_that_hangs_or_floods_holds_up_nothing_else() {
     let rig = Rig::new();
     let ops = rig.add_bot("ops", "restart.grace = '1m'");
     let scripts = [("hangs", "sleep 600", "10m"), ("floods", "exec yes flood", "1s")];
     for (name, script, timeout) in scripts {
         let restart = format!("command = ['sh', '-c', '{script}'], timeout = '{timeout}'");
-        rig.watch(name, rig.sandbox.add_bot(name).id, &format!("restart = {{ {restart} }}"));
+        rig.watch(name, rig.discord.add_bot(name).id, &format!("restart = {{ {restart} }}"));
     }
     let mut daemon = rig.start();
     rig.wait_for_state("ops", "healthy");
@@ -142,14 +142,14 @@ fn a_restarter_that_hangs_or_floods_holds_up_nothing_else() {
 #[test]
 fn a_half_open_socket_blames_no_bot_and_hides_no_later_zombie() {
     let rig = Rig::new();
-    rig.sandbox.set_limits(Limits { heartbeat: Duration::from_secs(2), ..Limits::REHEARSAL });
+    rig.discord.set_limits(Limits { heartbeat: Duration::from_secs(2), ..Limits::REHEARSAL });
     let ceo = rig.add_bot("ceo", "");
     let _daemon = rig.start();
     rig.wait_for_state("ceo", "healthy");
 
-    let knocks = rig.sandbox.knocks().len();
-    rig.sandbox.disconnect(rig.sandbox.canary, Disconnect::HalfOpen);
-    wait_until("a new socket", || rig.sandbox.knocks().len() > knocks);
+    let knocks = rig.discord.knocks().len();
+    rig.discord.disconnect(rig.discord.canary, Disconnect::HalfOpen);
+    wait_until("a new socket", || rig.discord.knocks().len() > knocks);
     rig.wait_for_state("ceo", "healthy");
     assert_eq!((ceo.restarts(), rig.list(&["incidents"]).len()), (0, 0));
 
@@ -161,7 +161,7 @@ fn a_half_open_socket_blames_no_bot_and_hides_no_later_zombie() {
 fn a_huge_or_an_endless_history_voids_its_probe_and_hides_no_zombie_for_long() {
     let (rig, ceo, _daemon) = proven();
     for fault in [HttpFault::Huge, HttpFault::Endless] {
-        rig.sandbox.fail("GET /channels/*/messages", fault, 1);
+        rig.discord.fail("GET /channels/*/messages", fault, 1);
     }
     ceo.set(Behaviour::Deaf);
     rig.wait_for_incident("ceo", "rescued");

@@ -67,7 +67,7 @@ fn a_name_that_goes_to_another_bot_brings_nothing_along_and_the_first_may_return
     rig.wait_for_outcome("ceo", "answered");
     rig.run(&["pause", "ceo", "--for", "7d"]).success();
 
-    let second = rig.sandbox.add_bot("second");
+    let second = rig.discord.add_bot("second");
     second.set(Behaviour::Deaf);
     rig.watch("ceo", second.id, "");
     rig.run(&["reload"]).success();
@@ -134,7 +134,7 @@ fn a_second_fleet_with_the_same_state_folder_is_refused_by_every_command() {
         assert!(code != Some(0) && tells, "{args:?}: {said}");
     };
 
-    for id in [rig.sandbox.add_bot("other").id, ceo.id] {
+    for id in [rig.discord.add_bot("other").id, ceo.id] {
         rig.write("others/ceo.toml", format!("bot = {id}\nrestart.command = ['true']"));
         for command in ["restart", "pause", "resume", "probe", "why", "history"] {
             is_refused(&[command, "ceo"]);

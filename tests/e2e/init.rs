@@ -15,7 +15,7 @@ const TOKEN: &str = ".config/botcanary/discord-token";
 fn newcomer() -> Rig {
     let rig = Rig::new();
     fs::remove_dir_all(rig.path("config")).unwrap();
-    rig.write("pasted", format!("Bot {}\r\n", rig.sandbox.token()));
+    rig.write("pasted", format!("Bot {}\r\n", rig.discord.token()));
     rig
 }
 
@@ -27,7 +27,7 @@ fn botcanary(rig: &Rig, words: &str) -> Command {
 }
 
 fn start_init(rig: &Rig, flags: &str) -> Process {
-    let words = format!("init --api-url {} {flags}", rig.sandbox.api_url());
+    let words = format!("init --api-url {} {flags}", rig.discord.api_url());
     Process::spawn(&mut botcanary(rig, &words))
 }
 
@@ -42,22 +42,22 @@ fn read(rig: &Rig, file: &str) -> String {
 #[test]
 fn a_newcomer_gets_from_a_token_to_an_answered_probe() {
     let rig = newcomer();
-    let sandbox = &rig.sandbox;
-    sandbox.add_bot("CEO Bot");
-    sandbox.add_bot("music");
-    sandbox.allow_message_content(sandbox.canary, false);
-    sandbox.leave(sandbox.canary);
+    let discord = &rig.discord;
+    discord.add_bot("CEO Bot");
+    discord.add_bot("music");
+    discord.allow_message_content(discord.canary, false);
+    discord.leave(discord.canary);
 
     let mut init =
         start_init(&rig, "--token-file pasted --channel probes --alerts #alerts --bot ceo-bot");
     wait_until("the word on the intent", || init.stdout().contains("switch on Message Content"));
-    sandbox.allow_message_content(sandbox.canary, true);
+    discord.allow_message_content(discord.canary, true);
     wait_until("the invite link", || init.stdout().contains("permissions=117760"));
-    sandbox.join(sandbox.canary, 117_760);
+    discord.join(discord.canary, 117_760);
     let said = init.wait().success();
 
-    assert!(said.contains("ceo-bot answered in") && !said.contains(&sandbox.token()), "{said}");
-    assert_eq!(read(&rig, TOKEN), sandbox.token() + "\n");
+    assert!(said.contains("ceo-bot answered in") && !said.contains(&discord.token()), "{said}");
+    assert_eq!(read(&rig, TOKEN), discord.token() + "\n");
     assert_eq!(rig.path(TOKEN).metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert!(!rig.path(".config/botcanary/probes/music.toml").exists());
     Process::spawn(&mut botcanary(&rig, "doctor")).wait().success();
@@ -66,7 +66,7 @@ fn a_newcomer_gets_from_a_token_to_an_answered_probe() {
 #[test]
 fn a_second_run_needs_no_answers_and_adds_only_what_is_new() {
     let rig = newcomer();
-    rig.sandbox.add_bot("ceo");
+    rig.discord.add_bot("ceo");
     let first = "--token-file pasted --channel probes --bot ceo:hermes:user/ceo --no-probe";
     init(&rig, first).success();
     let files =
@@ -75,7 +75,7 @@ fn a_second_run_needs_no_answers_and_adds_only_what_is_new() {
     assert!(before[2].contains("systemd = \"ceo.service\"\nuser = true"), "{}", before[2]);
     assert!(!init(&rig, first).success().contains("Wrote"));
 
-    let namesake = rig.sandbox.add_bot("CEO!");
+    let namesake = rig.discord.add_bot("CEO!");
     init(&rig, "--all-bots --no-probe").success();
     assert_eq!(files(), before);
     assert!(read(&rig, ".config/botcanary/probes/ceo-2.toml").contains(&namesake.id.to_string()));
@@ -84,7 +84,7 @@ fn a_second_run_needs_no_answers_and_adds_only_what_is_new() {
 #[test]
 fn nothing_is_overwritten_unasked_and_what_is_overwritten_is_kept() {
     let rig = newcomer();
-    rig.sandbox.add_bot("ceo");
+    rig.discord.add_bot("ceo");
     init(&rig, "--token-file pasted --channel probes --bot ceo --no-probe").success();
     let mine = format!("retention = '30d' # mine\n{}", read(&rig, CONFIG));
     rig.write(CONFIG, &mine);
@@ -95,7 +95,7 @@ fn nothing_is_overwritten_unasked_and_what_is_overwritten_is_kept() {
     assert!(read(&rig, ".config/botcanary/probes/ceo.toml").contains("preset = \"llm\""));
 
     init(&rig, "--channel general --no-probe --force").success();
-    let [old, new] = [rig.sandbox.probes, rig.sandbox.general].map(|id| id.to_string());
+    let [old, new] = [rig.discord.probes, rig.discord.general].map(|id| id.to_string());
     assert_eq!(read(&rig, CONFIG), mine.replace(&old, &new));
     assert_eq!(read(&rig, &format!("{CONFIG}.bak")), mine);
 }
@@ -106,13 +106,13 @@ fn in_a_fresh_clone_the_examples_give_way_to_the_real_server() {
     for file in ["config/botcanary.toml", "probes/ceo.toml"] {
         rig.write(file, fs::read(source(file)).unwrap());
     }
-    let ceo = rig.sandbox.add_bot("ceo");
+    let ceo = rig.discord.add_bot("ceo");
     let flags = "--config config/botcanary.toml --token-file pasted --channel probes --all-bots";
     init(&rig, &format!("{flags} --no-probe --force")).success();
 
     assert!(read(&rig, "probes/ceo.toml").contains(&ceo.id.to_string()));
     assert!(read(&rig, "probes/ceo.toml.bak").contains("An example"));
-    assert!(read(&rig, "config/botcanary.toml").contains(&rig.sandbox.api_url()));
+    assert!(read(&rig, "config/botcanary.toml").contains(&rig.discord.api_url()));
     Process::spawn(&mut botcanary(&rig, "doctor --config config/botcanary.toml")).wait().success();
 }
 
@@ -120,9 +120,9 @@ fn in_a_fresh_clone_the_examples_give_way_to_the_real_server() {
 fn a_bot_that_ignores_bots_gets_its_recipe_with_the_real_ids() {
     let rig = Rig::new();
     rig.configure("discord.ready_timeout = '20s'\ndefaults.timeout = '3s'");
-    rig.sandbox.add_bot("hermes").set(Behaviour::IgnoresBots);
+    rig.discord.add_bot("hermes").set(Behaviour::IgnoresBots);
     let said = rig.run(&["init", "--all-bots"]).success();
-    assert!(said.contains(&format!("DISCORD_NO_THREAD_CHANNELS={}", rig.sandbox.probes)), "{said}");
+    assert!(said.contains(&format!("DISCORD_NO_THREAD_CHANNELS={}", rig.discord.probes)), "{said}");
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn each_missing_or_wrong_answer_names_its_flag() {
         let output = init(&rig, flags);
         assert!(output.code != Some(0) && output.stderr.contains(named), "{flags}: {output:?}");
     }
-    rig.sandbox.leave(rig.sandbox.canary);
+    rig.discord.leave(rig.discord.canary);
     assert!(init(&rig, "--wait 200ms").stderr.contains("gave up waiting for the canary to join"));
 }
 
@@ -151,12 +151,12 @@ fn each_missing_or_wrong_answer_names_its_flag() {
 fn the_invite_link_needs_no_config_and_no_network() {
     let rig = newcomer();
     let mut command = botcanary(&rig, "invite");
-    let link = Process::spawn(command.env("DISCORD_TOKEN", rig.sandbox.token())).wait().success();
+    let link = Process::spawn(command.env("DISCORD_TOKEN", rig.discord.token())).wait().success();
     let right = format!(
         "https://discord.com/oauth2/authorize?client_id={}&scope=bot+applications.commands\
          &permissions=117760\n",
-        rig.sandbox.canary
+        rig.discord.canary
     );
     assert_eq!(link, right);
-    assert!(rig.sandbox.requests("*").is_empty());
+    assert!(rig.discord.requests("*").is_empty());
 }

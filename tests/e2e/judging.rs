@@ -35,7 +35,7 @@ fn each_of_the_seven_outcomes_is_told_from_the_others() {
     rig.add_bot("silent", "").set(Behaviour::Silent);
     rig.add_bot("deaf", "").set(Behaviour::Deaf);
     let shut_out = rig.add_bot("void", "");
-    rig.sandbox.overwrite(rig.sandbox.probes, shut_out.id.0, 0, permission::VIEW);
+    rig.discord.overwrite(rig.discord.probes, shut_out.id.0, 0, permission::VIEW);
     let _daemon = rig.start_with(&mut rig.command(&["run", "--observe"]));
 
     rig.wait_for_outcome("late", "late");
@@ -118,7 +118,7 @@ fn a_bot_that_may_not_reply_is_spared_and_a_zombie_that_never_replied_is_rescued
 
     for bot in [&replier, &zombie] {
         let denied = permission::READ_HISTORY | permission::SEND_IN_THREADS;
-        rig.sandbox.overwrite(rig.sandbox.probes, bot.id.0, 0, denied);
+        rig.discord.overwrite(rig.discord.probes, bot.id.0, 0, denied);
     }
     zombie.set(Behaviour::Deaf);
     let _daemon = rig.start();

@@ -19,27 +19,27 @@ fn it_starts_while_discord_is_down_and_watches_once_it_is_back() {
     rig.notify_by_webhook();
     rig.configure("discord.ready_timeout = '1s'");
     rig.add_bot("ceo", "");
-    rig.sandbox.begin_outage();
+    rig.discord.begin_outage();
     let _daemon = rig.start_offline();
 
     rig.wait_for_notification("blind");
     assert!(rig.status("ceo")["reason"].as_str().unwrap().contains("503"));
-    assert!(rig.sandbox.requests("*").len() < 100, "its tries are paced");
-    rig.sandbox.mend();
+    assert!(rig.discord.requests("*").len() < 100, "its tries are paced");
+    rig.discord.mend();
     rig.wait_for_state("ceo", "healthy");
 }
 
 #[test]
 fn a_bad_token_a_missing_intent_or_its_own_id_ends_it_with_the_cure() {
     let rig = Rig::new();
-    rig.watch("mirror", rig.sandbox.canary, "");
+    rig.watch("mirror", rig.discord.canary, "");
     assert_refused(&rig.run(&["run"]), "mirror.toml:1: `bot` is the canary's own id");
 
     rig.add_bot("mirror", "");
-    rig.sandbox.allow_message_content(rig.sandbox.canary, false);
+    rig.discord.allow_message_content(rig.discord.canary, false);
     assert_refused(&rig.run(&["run"]), "switch on Message Content Intent");
 
-    rig.sandbox.revoke_token(rig.sandbox.canary);
+    rig.discord.revoke_token(rig.discord.canary);
     assert_refused(&rig.run(&["run"]), "Reset Token");
 }
 
@@ -51,7 +51,7 @@ fn a_token_that_is_reset_later_ends_it_with_a_page_by_the_other_route() {
     let mut daemon = rig.start();
     rig.wait_for_state("ceo", "healthy");
 
-    rig.sandbox.disconnect(rig.sandbox.canary, Disconnect::Close(4004));
+    rig.discord.disconnect(rig.discord.canary, Disconnect::Close(4004));
     assert_refused(&daemon.wait(), "Reset Token");
     assert!(
         rig.wait_for_notification("blind")["message"].as_str().unwrap().contains("Reset Token")
@@ -87,7 +87,7 @@ fn sigterm_and_sigint_stop_it_cleanly_and_answer_whoever_waits() {
         rig.wait_for_state("ceo", "healthy");
         ceo.set(Behaviour::Deaf);
         let mut waiting = rig.spawn(&["probe", "ceo"]);
-        wait_until("the probe", || rig.sandbox.pings(rig.sandbox.probes, ceo.id).len() == 2);
+        wait_until("the probe", || rig.discord.pings(rig.discord.probes, ceo.id).len() == 2);
 
         daemon.signal(signal);
         assert_eq!((daemon.wait().code, waiting.wait().code), (Some(0), Some(3)));
@@ -130,7 +130,7 @@ fn each_line_of_a_json_log_is_an_object_even_the_last_error() {
     rig.add_bot("ceo", "");
     let mut daemon = rig.start_with(&mut rig.command(&["run", "--log-format", "json"]));
     rig.wait_for_state("ceo", "healthy");
-    rig.sandbox.disconnect(rig.sandbox.canary, Disconnect::Close(4014));
+    rig.discord.disconnect(rig.discord.canary, Disconnect::Close(4014));
 
     let Output { code, stderr, .. } = daemon.wait();
     let lines: Vec<Value> =

@@ -12,7 +12,7 @@ fn assert_refused(rig: &Rig, place: &str, limit: &str) {
         assert!(stderr.contains(place) && stderr.contains(limit), "{stderr}");
         assert!(stderr.len() < 2_000, "it repeats what was too long: {stderr}");
     }
-    assert_eq!(rig.sandbox.requests("*").len(), 0);
+    assert_eq!(rig.discord.requests("*").len(), 0);
 }
 
 /// `toml` makes a probe file of some size.

@@ -1,4 +1,4 @@
-//! The real binary, or one of its edges, against the sandbox. These tests need only Rust and `sh`.
+//! The real binary, or one of its edges, against the fake Discord. They need only Rust and `sh`.
 
 #[path = "../support/mod.rs"]
 pub mod support;

@@ -30,11 +30,11 @@ impl Rig {
     }
 
     fn shows(&self, fragment: &str) -> bool {
-        self.sandbox.messages(self.sandbox.alerts).iter().any(|it| it.text().contains(fragment))
+        self.discord.messages(self.discord.alerts).iter().any(|it| it.text().contains(fragment))
     }
 
     fn pages_with(&self, fragment: &str) -> usize {
-        let pages = self.sandbox.pings(self.sandbox.alerts, self.sandbox.owner);
+        let pages = self.discord.pings(self.discord.alerts, self.discord.owner);
         pages.iter().filter(|page| page.text().contains(fragment)).count()
     }
 }
@@ -42,12 +42,12 @@ impl Rig {
 /// A canary that has seen its one bot answer, and has shown its board.
 fn proven() -> (Rig, Bot, Process) {
     let rig = Rig::new();
-    rig.sandbox.set_limits(Limits { acknowledge_within: PATIENCE, ..Limits::REHEARSAL });
+    rig.discord.set_limits(Limits { acknowledge_within: PATIENCE, ..Limits::REHEARSAL });
     rig.notify_by_webhook();
     let ceo = rig.add_bot("ceo", "");
     let daemon = rig.start_with(&mut rig.trippable());
     rig.wait_for_outcome("ceo", "answered");
-    wait_until("the board", || !rig.sandbox.messages(rig.sandbox.alerts).is_empty());
+    wait_until("the board", || !rig.discord.messages(rig.discord.alerts).is_empty());
     (rig, ceo, daemon)
 }
 
@@ -88,13 +88,13 @@ fn a_panic_in_a_probe_voids_it_and_pages_only_the_first_time() {
 }
 
 #[test]
-fn a_panic_in_a_restarter_is_on_record_and_the_next_restart_works() {
+fn a_panic_in_a_restart_is_on_record_and_the_next_restart_works() {
     let (rig, ceo, mut daemon) = proven();
     rig.amend("probes/ceo.toml", "restart.grace = '2s'");
     rig.run(&["reload"]).success();
     rig.trip("restarter");
     ceo.set(Behaviour::Deaf);
-    pages_and_goes_on(&rig, &ceo, &mut daemon, "src/restarter/mod.rs");
+    pages_and_goes_on(&rig, &ceo, &mut daemon, "src/supervisor/mod.rs");
     let incident = rig.wait_for_incident("ceo", "rescued");
     assert!(incident["restarts"][0]["detail"].as_str().unwrap().contains("a bug"), "{incident}");
 }
@@ -103,15 +103,15 @@ fn a_panic_in_a_restarter_is_on_record_and_the_next_restart_works() {
 fn a_panic_in_the_gateway_starts_a_new_session() {
     let (rig, ceo, mut daemon) = proven();
     rig.trip("gateway");
-    wait_until("a new session", || rig.sandbox.identifies(rig.sandbox.canary) == 2);
+    wait_until("a new session", || rig.discord.identifies(rig.discord.canary) == 2);
     pages_and_goes_on(&rig, &ceo, &mut daemon, "src/discord/gateway/");
 }
 
 #[tokio::test]
 async fn a_panic_in_a_command_is_told_to_whoever_gave_it() {
     let (rig, ceo, mut daemon) = proven();
-    let why = || rig.sandbox.slash(rig.sandbox.owner, "canary why", json!({"bot": "ceo"})).send();
-    rig.sandbox.wait_until("/canary", |sandbox| !sandbox.commands().is_empty()).await;
+    let why = || rig.discord.slash(rig.discord.owner, "canary why", json!({"bot": "ceo"})).send();
+    rig.discord.wait_until("/canary", |discord| !discord.commands().is_empty()).await;
     rig.trip("command");
     why().reply_with("That broke inside the canary").await;
     why().reply_with("Next:").await;
@@ -175,7 +175,7 @@ fn pages_and_ends(point: &str, part: &str) {
     rig.trip(point);
     assert_ends(&mut daemon, part);
     let title = format!("The canary has stopped: a bug broke its {part}");
-    assert!(rig.sandbox.hook_calls("notify").iter().any(|call| call.text().contains(&title)));
+    assert!(rig.discord.hook_calls("notify").iter().any(|call| call.text().contains(&title)));
     assert_eq!((rig.pages_with(&title), rig.pages_with(GOES_ON)), (1, 0));
 
     ceo.set(Behaviour::Deaf);
@@ -201,7 +201,7 @@ fn a_panic_that_ends_every_start_pages_once_an_hour_and_silences_no_other() {
     let pages_after_a_start = || {
         rig.trip("heartbeat");
         assert_ends(&mut Process::spawn(&mut rig.trippable()), "heartbeat");
-        rig.sandbox.hook_calls("notify").len()
+        rig.discord.hook_calls("notify").len()
     };
     assert_eq!([pages_after_a_start(), pages_after_a_start()], [1, 1]);
     let last_bug = File::open(rig.path("state/last-bug")).unwrap();

@@ -29,7 +29,7 @@ fn a_zombie_is_restarted_by_webhook_and_verified_and_the_log_tells_it() {
 #[test]
 fn a_zombie_is_restarted_by_command_and_verified() {
     let rig = Rig::new();
-    let (ceo, mark) = (rig.sandbox.add_bot("ceo"), rig.path("restarted"));
+    let (ceo, mark) = (rig.discord.add_bot("ceo"), rig.path("restarted"));
     let restart = format!("command = ['sh', '-c', 'echo >> \"$0\"', {mark:?}], grace = '1m'");
     rig.watch("ceo", ceo.id, &format!("restart = {{ {restart} }}"));
     let _daemon = rig.start();
@@ -52,11 +52,11 @@ fn a_discord_outage_restarts_nothing() {
     rig.wait_for_state("ceo", "healthy");
     rig.wait_for_state("ops", "healthy");
 
-    rig.sandbox.begin_outage();
+    rig.discord.begin_outage();
     rig.wait_for_notification("blind");
     assert_eq!(rig.status("ceo")["state"], "unknown");
 
-    rig.sandbox.mend();
+    rig.discord.mend();
     rig.wait_for_notification("sighted");
     rig.wait_for_state("ceo", "healthy");
     rig.wait_for_state("ops", "healthy");
@@ -81,7 +81,7 @@ fn with_observe_a_zombie_gets_a_page_and_no_restart() {
 fn twin_canaries_page_and_only_observe_until_one_stops() {
     let rig = Rig::new();
     let ceo = rig.add_bot("ceo", "");
-    let twin = Rig::on(rig.sandbox.clone());
+    let twin = Rig::on(rig.discord.clone());
     twin.write("probes/ceo.toml", std::fs::read(rig.path("probes/ceo.toml")).unwrap());
     let (first, mut second) = (rig.start(), twin.start());
     for (rig, daemon) in [(&rig, &first), (&twin, &second)] {

@@ -18,8 +18,8 @@ const VARIABLES: [(&str, &str); 5] = [
 #[test]
 fn no_secret_reaches_a_log_an_error_a_message_the_store_or_a_child() {
     let rig = Rig::new();
-    let sandbox = &rig.sandbox;
-    let hook = |variable: &str| sandbox.hook_url(&format!("${{{variable}}}"));
+    let discord = &rig.discord;
+    let hook = |variable: &str| discord.hook_url(&format!("${{{variable}}}"));
     rig.configure(&format!(
         "[notify]\nwebhook = {:?}\nheartbeat = {:?}",
         hook("TOPIC"),
@@ -31,11 +31,11 @@ fn no_secret_reaches_a_log_an_error_a_message_the_store_or_a_child() {
         "restart.command = ['sh', '-c', 'env | tee \"$0\"; exit 1', {:?}]",
         rig.path("env")
     );
-    rig.watch("shell", sandbox.add_bot("shell").id, &dump);
+    rig.watch("shell", discord.add_bot("shell").id, &dump);
     // Every request that carries a secret fails, so that each has an error to tell.
-    sandbox.fail("POST /hooks/hush-in-the-url", HttpFault::Html(403), usize::MAX);
-    sandbox.fail("POST /hooks/hush-topic", HttpFault::ResponseLost, 2);
-    sandbox.fail("GET /hooks/hush-heartbeat", HttpFault::Html(500), usize::MAX);
+    discord.fail("POST /hooks/hush-in-the-url", HttpFault::Html(403), usize::MAX);
+    discord.fail("POST /hooks/hush-topic", HttpFault::ResponseLost, 2);
+    discord.fail("GET /hooks/hush-heartbeat", HttpFault::Html(500), usize::MAX);
     let command = |args: &[&str]| {
         let mut command = rig.command(args);
         command.envs(VARIABLES).env("RUST_LOG", "trace");
@@ -45,8 +45,8 @@ fn no_secret_reaches_a_log_an_error_a_message_the_store_or_a_child() {
     rig.wait_for_state("web", "healthy");
 
     web.set(Behaviour::Deaf);
-    sandbox
-        .say(sandbox.owner, sandbox.general, &format!("<@{}> hush, my own words", web.id))
+    discord
+        .say(discord.owner, discord.general, &format!("<@{}> hush, my own words", web.id))
         .unwrap();
     daemon.wait_for_log("notify.webhook failed");
     daemon.wait_for_log("notify.heartbeat failed");
@@ -65,22 +65,22 @@ fn no_secret_reaches_a_log_an_error_a_message_the_store_or_a_child() {
     rig.amend("probes/web.toml", "restart.webhook = 'ftp://hush-written-out/${HOOK}'");
     daemon.signal(Signal::HUP);
     rig.wait_for_page("reload");
-    sandbox.revoke_token(sandbox.canary);
+    discord.revoke_token(discord.canary);
     seen.push(format!("{:?}", daemon.wait()));
 
     assert_eq!(
-        sandbox.hook_calls("hush-in-the-url")[0].header("authorization"),
+        discord.hook_calls("hush-in-the-url")[0].header("authorization"),
         Some("Bearer hush-in-a-header")
     );
     let environment = fs::read_to_string(rig.path("env")).unwrap();
     assert!(environment.contains("PATH="));
     seen.push(environment);
-    seen.extend(sandbox.requests("*").iter().map(|request| request.text()));
-    seen.extend(sandbox.hook_calls("hush-topic").iter().map(|request| request.text()));
+    seen.extend(discord.requests("*").iter().map(|request| request.text()));
+    seen.extend(discord.hook_calls("hush-topic").iter().map(|request| request.text()));
     let store = fs::read_dir(rig.path("state")).unwrap().map(|file| fs::read(file.unwrap().path()));
     seen.extend(store.map(|bytes| String::from_utf8_lossy(&bytes.unwrap()).into_owned()));
     for line in seen.iter().flat_map(|text| text.split("\\n")) {
-        assert!(!line.contains("hush") && !line.contains(&sandbox.token()), "{line}");
+        assert!(!line.contains("hush") && !line.contains(&discord.token()), "{line}");
     }
 }
 
@@ -110,7 +110,7 @@ fn what_a_failed_program_wrote_is_shown_to_its_operator_and_nowhere_else() {
         ("pod", "kubernetes = 'bots/deployment/pod'"),
     ]
     .map(|(name, restart)| {
-        let bot = rig.sandbox.add_bot(name);
+        let bot = rig.discord.add_bot(name);
         rig.watch(name, bot.id, &format!("[restart]\n{restart}"));
         bot
     });
@@ -132,7 +132,7 @@ fn what_a_failed_program_wrote_is_shown_to_its_operator_and_nowhere_else() {
         seen.extend([told, rig.json(&["why", name]).to_string()]);
     }
     seen.extend([daemon.log(), format!("{:?}", rig.list(&["incidents"]))]);
-    seen.extend(rig.sandbox.requests("*").iter().map(|request| request.text()));
+    seen.extend(rig.discord.requests("*").iter().map(|request| request.text()));
     let store = fs::read_dir(rig.path("state")).unwrap().map(|file| fs::read(file.unwrap().path()));
     seen.extend(store.flatten().map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
     assert!(!seen.concat().contains("hush"));

@@ -22,7 +22,7 @@ fn provider() -> Arc<CryptoProvider> {
     CryptoProvider::get_default().unwrap().clone()
 }
 
-/// Puts TLS in front of the sandbox, and writes the certificate to `file`.
+/// Puts TLS in front of the fake Discord, and writes the certificate to `file`.
 async fn front(rig: &Rig, file: &str) -> SocketAddr {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1", FAR].map(str::to_owned)).unwrap();
     rig.write(file, made.cert.pem());
@@ -31,7 +31,7 @@ async fn front(rig: &Rig, file: &str) -> SocketAddr {
         ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
     let config = config.unwrap().with_no_client_auth();
     let config = config.with_single_cert(vec![made.cert.der().clone()], key).unwrap();
-    let (acceptor, behind) = (TlsAcceptor::from(Arc::new(config)), rig.sandbox.address);
+    let (acceptor, behind) = (TlsAcceptor::from(Arc::new(config)), rig.discord.address);
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
     tokio::spawn(async move {
@@ -59,8 +59,8 @@ async fn run(rig: &Rig, trusted: &str, args: &[&str]) -> Output {
 }
 
 fn move_gateway(rig: &Rig, front: impl Display) {
-    let (plain, secure) = (format!("ws://{}", rig.sandbox.address), format!("wss://{front}"));
-    rig.sandbox.set_gateway_url(&rig.sandbox.gateway_url().replace(&plain, &secure));
+    let (plain, secure) = (format!("ws://{}", rig.discord.address), format!("wss://{front}"));
+    rig.discord.set_gateway_url(&rig.discord.gateway_url().replace(&plain, &secure));
 }
 
 fn rig() -> Rig {
@@ -80,7 +80,7 @@ async fn rest_works_over_tls_with_a_trusted_certificate_only() {
 
     let refused = run(&rig, "other.pem", &["doctor"]).await;
     assert!(refused.stdout.contains("invalid peer certificate"), "{refused:?}");
-    assert!(rig.sandbox.requests("*").is_empty());
+    assert!(rig.discord.requests("*").is_empty());
     assert!(run(&rig, "ours.pem", &["probe", "ceo"]).await.success().contains("answered"));
 }
 
@@ -98,7 +98,7 @@ async fn without_a_ca_store_plain_http_works_and_https_names_the_cure() {
     rig.write("none.pem", "");
     assert!(run(&rig, "none.pem", &["probe", "ceo"]).await.success().contains("answered"));
 
-    rig.configure(&format!("discord.api_url = 'https://{}/api/v10'", rig.sandbox.address));
+    rig.configure(&format!("discord.api_url = 'https://{}/api/v10'", rig.discord.address));
     let refused = run(&rig, "none.pem", &["doctor"]).await;
     assert!(refused.stdout.contains("Install the system's CA certificates"), "{refused:?}");
 }

@@ -17,15 +17,15 @@ fn a_page_is_sent_to_the_webhook_until_it_is_taken_and_a_rescue_is_not() {
     ceo.set(Behaviour::Deaf);
     rig.wait_for_incident("ceo", "rescued");
 
-    rig.sandbox.fail("POST /hooks/notify", HttpFault::Html(502), 1);
-    rig.sandbox.fail("POST /hooks/notify", HttpFault::RateLimited(Duration::from_millis(200)), 1);
+    rig.discord.fail("POST /hooks/notify", HttpFault::Html(502), 1);
+    rig.discord.fail("POST /hooks/notify", HttpFault::RateLimited(Duration::from_millis(200)), 1);
     ceo.set(Behaviour::Says("Provider authentication failed".into()));
     let page = rig.wait_for_notification("cause");
     for field in ["title", "text", "content"] {
         assert!(page[field].as_str().unwrap().contains("ceo"), "{page}");
     }
     let mut statuses: Vec<_> =
-        rig.sandbox.hook_calls("notify").iter().map(|it| it.status).collect();
+        rig.discord.hook_calls("notify").iter().map(|it| it.status).collect();
     statuses.sort_unstable();
     assert_eq!(statuses[1..], [429, 502]);
 }
@@ -33,17 +33,17 @@ fn a_page_is_sent_to_the_webhook_until_it_is_taken_and_a_rescue_is_not() {
 #[test]
 fn in_an_outage_the_heartbeat_and_health_stop_but_the_canary_is_live() {
     let rig = Rig::new();
-    let pulse = rig.sandbox.hook_url("pulse");
+    let pulse = rig.discord.hook_url("pulse");
     rig.configure(&format!("notify = {{ heartbeat = {pulse:?}, heartbeat_every = '100ms' }}"));
     rig.notify_by_webhook();
     rig.configure("discord.ready_timeout = '1s'");
     rig.add_bot("ceo", "");
     let (_daemon, get) = rig.start_with_metrics();
-    let beats = || rig.sandbox.hook_calls("pulse").len();
+    let beats = || rig.discord.hook_calls("pulse").len();
     wait_until("a few beats", || beats() >= 3);
     assert_eq!(get("/health"), (200, "ok\n".to_owned()));
 
-    rig.sandbox.begin_outage();
+    rig.discord.begin_outage();
     wait_until("bad health", || get("/health").0 == 503);
     let before = beats();
     rig.wait_for_notification("blind");
@@ -51,7 +51,7 @@ fn in_an_outage_the_heartbeat_and_health_stop_but_the_canary_is_live() {
     assert_eq!(get("/live").0, 200);
     assert!(get("/metrics").1.contains("\nbotcanary_healthy 0\n"));
 
-    rig.sandbox.mend();
+    rig.discord.mend();
     wait_until("new beats", || beats() >= before + 3);
     assert_eq!(get("/health").0, 200);
 }

@@ -33,7 +33,7 @@ fn a_clock_that_jumps_either_way_restarts_nothing_ends_no_pause_and_refills_no_b
     rig.wait_for_listed(&["status"], "the budget", |bot| bot["guard"] == "budget");
     rig.run(&["pause", "resting", "--for", "1h"]).success();
 
-    let probes = |bot| rig.sandbox.pings(rig.sandbox.probes, bot).len();
+    let probes = |bot| rig.discord.pings(rig.discord.probes, bot).len();
     for days in [3, -3, 0] {
         let offset = format!("{days:+}d");
         let before = [probes(steady.id), probes(spent.id)];

@@ -6,10 +6,10 @@ use crate::agent::{Agent, Mood};
 use crate::support::{installed, source};
 
 fn command(hermes: &Agent) -> Command {
-    let sandbox = &hermes.rig.sandbox;
+    let discord = &hermes.rig.discord;
     let mut command = hermes.rig.program(installed("hermes/bin/python"));
     command.arg(source("tests/outside/hermes/launch.py"));
-    command.args([sandbox.api_url(), sandbox.gateway_url()]);
+    command.args([discord.api_url(), discord.gateway_url()]);
     command.env("HERMES_DISABLE_LAZY_INSTALLS", "1").env("AWS_EC2_METADATA_DISABLED", "true");
     command
 }
@@ -17,7 +17,7 @@ fn command(hermes: &Agent) -> Command {
 /// Writes Hermes's files as they are for a bot that serves its owner, and then `env` and `yaml`.
 fn configure(hermes: &Agent, env: &str, yaml: &str) {
     let Agent { rig, model, .. } = hermes;
-    let (token, owner) = (rig.sandbox.token_of(hermes.id), rig.sandbox.owner);
+    let (token, owner) = (rig.discord.token_of(hermes.id), rig.discord.owner);
     let env = format!("DISCORD_BOT_TOKEN={token}\nDISCORD_ALLOWED_USERS={owner}\n{env}");
     let yaml = format!(
         "model: {{provider: custom, default: mock, base_url: {:?}, api_key: mock, \
@@ -45,7 +45,7 @@ fn hermes_set_up_by_our_recipe_is_restarted_when_it_hangs_and_not_when_its_provi
     hermes.answers_its_owner();
     hermes.reads_unproven_and_is_left_alone();
 
-    let home = format!("DISCORD_HOME_CHANNEL={}\n", hermes.rig.sandbox.general);
+    let home = format!("DISCORD_HOME_CHANNEL={}\n", hermes.rig.discord.general);
     configure(&hermes, &(home + &hermes.recipe("sh")), &hermes.recipe("yaml"));
     hermes.start();
     hermes.answers_its_owner();

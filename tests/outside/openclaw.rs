@@ -12,11 +12,11 @@ use crate::support::{Process, installed};
 const CONFIG: &str = ".openclaw/openclaw.json";
 
 fn command(openclaw: &Agent) -> Command {
-    let sandbox = &openclaw.rig.sandbox;
+    let discord = &openclaw.rig.discord;
     let mut command = openclaw.rig.program(installed("openclaw/bin/node"));
     command.arg(installed("openclaw/bin/openclaw")).args(["gateway", "run"]);
-    command.env("DISCORD_API_URL", sandbox.api_url());
-    command.env("DISCORD_BOT_TOKEN", sandbox.token_of(openclaw.id));
+    command.env("DISCORD_API_URL", discord.api_url());
+    command.env("DISCORD_BOT_TOKEN", discord.token_of(openclaw.id));
     for switch in [
         "OPENCLAW_NO_AUTO_UPDATE",
         "OPENCLAW_DISABLE_BONJOUR",
@@ -35,7 +35,7 @@ fn install(openclaw: &Agent) {
     Process::spawn(rig.program("cp").arg("-a").arg(home).arg(".")).wait().success();
 
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    let (guild, owner) = (rig.sandbox.guild.to_string(), rig.sandbox.owner);
+    let (guild, owner) = (rig.discord.guild.to_string(), rig.discord.owner);
     let config = json!({
         "update": {"checkOnStart": false},
         "telemetry": {"enabled": false},

@@ -14,26 +14,26 @@ pub const JS_BOT: &str = "tests/outside/discordjs/bot.cjs";
 /// Real libraries on a busy machine need more time than scripted bots.
 pub const TIMINGS: &str = "[defaults]\ntimeout = '3s'\nslow = '2900ms'\nrestart.grace = '80s'";
 
-pub fn log_in(command: &mut Command, sandbox: &FakeDiscord, bot: UserId) -> Process {
-    command.env("API_URL", sandbox.api_url()).env("GATEWAY_URL", sandbox.gateway_url());
-    command.env("CANARY", sandbox.canary.to_string()).env("PROBES", sandbox.probes.to_string());
-    let process = Process::spawn(command.env("BOT_TOKEN", sandbox.token_of(bot)));
-    wait_until("the bot to log in", || sandbox.is_online(bot));
+pub fn log_in(command: &mut Command, discord: &FakeDiscord, bot: UserId) -> Process {
+    command.env("API_URL", discord.api_url()).env("GATEWAY_URL", discord.gateway_url());
+    command.env("CANARY", discord.canary.to_string()).env("PROBES", discord.probes.to_string());
+    let process = Process::spawn(command.env("BOT_TOKEN", discord.token_of(bot)));
+    wait_until("the bot to log in", || discord.is_online(bot));
     process
 }
 
 /// Has a person say `words` to a bot that has answered a probe.
 pub fn break_with(rig: &Rig, bot: UserId, words: &str) {
-    let FakeDiscord { owner, general, .. } = rig.sandbox;
+    let FakeDiscord { owner, general, .. } = rig.discord;
     rig.wait_for_outcome("bot", "answered");
-    rig.sandbox.say(owner, general, &format!("<@{bot}> {words}")).unwrap();
+    rig.discord.say(owner, general, &format!("<@{bot}> {words}")).unwrap();
 }
 
 pub fn assert_rescued_once(rig: &Rig, bot: UserId) {
     let incident = rig.wait_for_incident("bot", "rescued");
     assert_eq!(incident["cause"], "silent", "a zombie types, and never answers");
     assert_eq!(incident["restarts"].as_array().map(Vec::len), Some(1));
-    assert_eq!(rig.sandbox.identifies(bot), 2, "the answer came from a second process");
+    assert_eq!(rig.discord.identifies(bot), 2, "the answer came from a second process");
     rig.wait_for_state("bot", "healthy");
 }
 
@@ -48,30 +48,30 @@ fn assert_follows_the_recipe(language: &str, bot: &str) {
 fn a_deadlocked_discordpy_bot_is_restarted_by_webhook_and_verified() {
     assert_follows_the_recipe("python", PYTHON_BOT);
     let rig = Rig::new();
-    let bot = rig.sandbox.add_account("bot");
-    let hook = rig.sandbox.hook_url("deploy");
+    let bot = rig.discord.add_account("bot");
+    let hook = rig.discord.hook_url("deploy");
     rig.configure(TIMINGS);
     rig.watch("bot", bot, &format!("preset = 'plain'\nrestart.webhook = {hook:?}"));
     let mut python = rig.program(installed("discordpy/bin/python"));
     python.arg(source(PYTHON_BOT));
-    let mut first = log_in(&mut python, &rig.sandbox, bot);
+    let mut first = log_in(&mut python, &rig.discord, bot);
     let _daemon = rig.start();
 
     break_with(&rig, bot, "jam");
-    wait_until("the webhook", || !rig.sandbox.hook_calls("deploy").is_empty());
-    assert!(first.is_running() && rig.sandbox.is_online(bot), "a zombie looks alive");
+    wait_until("the webhook", || !rig.discord.hook_calls("deploy").is_empty());
+    assert!(first.is_running() && rig.discord.is_online(bot), "a zombie looks alive");
     first.kill();
-    let _second = log_in(&mut python, &rig.sandbox, bot);
+    let _second = log_in(&mut python, &rig.discord, bot);
 
     assert_rescued_once(&rig, bot);
-    assert_eq!(rig.sandbox.hook_calls("deploy").len(), 1);
+    assert_eq!(rig.discord.hook_calls("deploy").len(), 1);
 }
 
 #[test]
 fn a_hung_discordjs_bot_is_restarted_by_command_and_verified() {
     assert_follows_the_recipe("js", JS_BOT);
     let rig = Rig::new();
-    let bot = rig.sandbox.add_account("bot");
+    let bot = rig.discord.add_account("bot");
     let pid_file = rig.path("bot.pid");
     rig.configure(TIMINGS);
     rig.watch(
@@ -84,7 +84,7 @@ fn a_hung_discordjs_bot_is_restarted_by_command_and_verified() {
     supervisor
         .args([source(JS_BOT), pid_file])
         .env("NODE_PATH", installed("discordjs/node_modules"));
-    let _supervisor = log_in(&mut supervisor, &rig.sandbox, bot);
+    let _supervisor = log_in(&mut supervisor, &rig.discord, bot);
     let _daemon = rig.start();
 
     break_with(&rig, bot, "hang");

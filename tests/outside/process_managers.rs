@@ -48,7 +48,7 @@ fn a_hung_bot_is_rescued(rig: &Rig, bot: UserId, daemon: &mut Command) {
 #[test]
 fn a_zombie_under_pm2_is_restarted_and_verified() {
     let rig = Rig::new();
-    let bot = rig.sandbox.add_account("bot");
+    let bot = rig.discord.add_account("bot");
     // Without this file and the last variable, PM2 asks its makers for updates.
     rig.write("pm2/touch", "");
     let environment = [
@@ -60,7 +60,7 @@ fn a_zombie_under_pm2_is_restarted_and_verified() {
     shut_down.envs(environment.clone()).arg("kill");
     start.envs(environment.clone()).env("NODE_PATH", installed("discordjs/node_modules"));
     start.args(["start", "--no-daemon", "--name=ceo"]).arg(source(JS_BOT));
-    let _pm2 = Manager { process: log_in(&mut start, &rig.sandbox, bot), shut_down };
+    let _pm2 = Manager { process: log_in(&mut start, &rig.discord, bot), shut_down };
 
     rig.watch("bot", bot, &recipe("pm2"));
     a_hung_bot_is_rescued(&rig, bot, rig.command(&["run"]).envs(environment));
@@ -81,13 +81,13 @@ fn supervisord(rig: &Rig, bot: UserId) -> Manager {
     start.args(["-c", "supervisord.conf"]).env("NODE_PATH", installed("discordjs/node_modules"));
     let mut shut_down = rig.program(installed("supervisord/bin/supervisorctl"));
     shut_down.args(["-c", "supervisord.conf", "shutdown"]);
-    Manager { process: log_in(&mut start, &rig.sandbox, bot), shut_down }
+    Manager { process: log_in(&mut start, &rig.discord, bot), shut_down }
 }
 
 #[test]
 fn a_zombie_under_supervisord_is_restarted_and_verified() {
     let rig = Rig::new();
-    let bot = rig.sandbox.add_account("bot");
+    let bot = rig.discord.add_account("bot");
     let _supervisord = supervisord(&rig, bot);
     let recipe =
         recipe("supervisorctl").replace("/etc/supervisor", rig.path(".").to_str().unwrap());
@@ -117,7 +117,7 @@ fn receiver(rig: &Rig, command: &[&str]) -> (Process, String) {
 #[test]
 fn the_example_receiver_passes_a_signed_restart_on_to_supervisord() {
     let rig = Rig::new();
-    let bot = rig.sandbox.add_account("bot");
+    let bot = rig.discord.add_account("bot");
     let _supervisord = supervisord(&rig, bot);
     let (_receiver, url) =
         receiver(&rig, &["supervisorctl", "-c", "supervisord.conf", "restart", "ceo"]);

@@ -12,7 +12,7 @@ fn promtool_accepts_the_metrics_and_they_hold_all_that_the_rules_use() {
     // A service is named after its command, so this puts a quote and a backslash into a label.
     let odd = rig.path(r#"re"start\me"#);
     std::os::unix::fs::symlink("/bin/true", &odd).unwrap();
-    rig.watch("ceo", rig.sandbox.add_bot("ceo").id, &format!("restart.command = [{odd:?}]"));
+    rig.watch("ceo", rig.discord.add_bot("ceo").id, &format!("restart.command = [{odd:?}]"));
     let (_daemon, get) = rig.start_with_metrics();
     rig.wait_for_state("ceo", "healthy");
     rig.run(&["restart", "ceo"]).success();

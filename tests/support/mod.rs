@@ -1,5 +1,5 @@
-//! The rig for tests of the real binary: a sandbox, a folder of config files, and the processes
-//! that run against them. Nothing outlives a test, and a failure prints what each process wrote.
+//! The rig for tests of the real binary: a fake Discord, a folder of config files, and the
+//! processes that run against them. Nothing outlives a test, and a failure prints what each wrote.
 //!
 //! ```ignore
 //! let rig = Rig::new();
@@ -10,7 +10,7 @@
 //! rig.wait_for_incident("ceo", "rescued");
 //! ```
 //!
-//! The rig's waits block, which does no harm in an async test: the sandbox has its own thread.
+//! The rig's waits block, which does no harm in an async test: the fake Discord has its own thread.
 
 mod crashes;
 pub mod history;
@@ -79,7 +79,7 @@ pub fn installed(path: &str) -> PathBuf {
     path
 }
 
-/// A person's restart, for a test that calls a restarter itself. Its reason needs escaping.
+/// A person's restart, for a test that calls a supervisor itself. Its reason needs escaping.
 pub fn restart_record() -> botcanary::core::RestartRecord {
     use botcanary::core::{RestartId, RestartRecord, Time, Trigger, Verdict};
     RestartRecord {

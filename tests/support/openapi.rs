@@ -29,8 +29,8 @@ impl Description {
     }
 
     #[track_caller]
-    pub fn assert_allows_our_requests(&self, sandbox: &FakeDiscord) {
-        for request in sandbox.requests("*") {
+    pub fn assert_allows_our_requests(&self, discord: &FakeDiscord) {
+        for request in discord.requests("*") {
             let is_ours = request.header("user-agent").is_some_and(|it| it.contains("botcanary"));
             if is_ours && let Err(fault) = self.check_request(&request) {
                 panic!("{} breaks Discord's API: {fault}\n{}", request.route, request.text());

@@ -1,4 +1,4 @@
-//! A canary's files, and its commands, pointed at a sandbox.
+//! A canary's files, and its commands, pointed at a fake Discord.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -32,7 +32,7 @@ restart = { timeout = "20s", grace = "5s", backoff = "1s", quiet = "0s", patienc
 "#;
 
 pub struct Rig {
-    pub sandbox: FakeDiscord,
+    pub discord: FakeDiscord,
     folder: TempDir,
 }
 
@@ -43,16 +43,16 @@ impl Default for Rig {
 }
 
 impl Rig {
-    /// A new sandbox, and a config with its probe and alert channels and no bots.
+    /// A new fake Discord, and a config with its probe and alert channels and no bots.
     pub fn new() -> Self {
         Self::on(FakeDiscord::start().unwrap())
     }
 
     /// Another canary's files, with the same token and a state folder of their own.
-    pub fn on(sandbox: FakeDiscord) -> Self {
-        let rig = Self { sandbox, folder: tempfile::tempdir().unwrap() };
-        let FakeDiscord { probes, alerts, .. } = rig.sandbox;
-        let api_url = rig.sandbox.api_url();
+    pub fn on(discord: FakeDiscord) -> Self {
+        let rig = Self { discord, folder: tempfile::tempdir().unwrap() };
+        let FakeDiscord { probes, alerts, .. } = rig.discord;
+        let api_url = rig.discord.api_url();
         fs::create_dir(rig.path("probes")).unwrap();
         rig.write(CONFIG, REHEARSAL);
         rig.configure(&format!(
@@ -96,7 +96,7 @@ impl Rig {
     /// A healthy scripted bot, whose probe file restarts it by webhook. `toml` is laid over that.
     #[track_caller]
     pub fn add_bot(&self, name: &str, toml: &str) -> Bot {
-        let bot = self.sandbox.add_bot(name);
+        let bot = self.discord.add_bot(name);
         self.watch(name, bot.id, &format!("restart.webhook = {:?}", bot.restart_url()));
         self.amend(&format!("probes/{name}.toml"), toml);
         bot
@@ -114,7 +114,7 @@ impl Rig {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.program(BINARY);
         command.args(args).env("BOTCANARY_CONFIG", self.path(CONFIG));
-        command.env("DISCORD_TOKEN", self.sandbox.token());
+        command.env("DISCORD_TOKEN", self.discord.token());
         // Only the guest's systemd is there to be talked to.
         if std::env::var_os("BOTCANARY_GUEST").is_none() {
             let nowhere = format!("unix:path={}", self.path("no-bus").display());
@@ -153,7 +153,7 @@ impl Rig {
     #[track_caller]
     #[must_use]
     pub fn start_with(&self, command: &mut Command) -> Process {
-        let sessions = || self.sandbox.identifies(self.sandbox.canary);
+        let sessions = || self.discord.identifies(self.discord.canary);
         let before = sessions();
         let mut daemon = Process::spawn(command);
         super::wait_until("the daemon to connect", || {
@@ -176,21 +176,21 @@ impl Rig {
     #[track_caller]
     pub fn wait_for_page(&self, fragment: &str) -> String {
         super::wait_for(&format!("a page with {fragment:?}"), || {
-            let pages = self.sandbox.pings(self.sandbox.alerts, self.sandbox.owner);
+            let pages = self.discord.pings(self.discord.alerts, self.discord.owner);
             pages.iter().map(|page| page.text()).find(|text| text.contains(fragment))
         })
     }
 
-    /// Points `notify.webhook` at the sandbox.
+    /// Points `notify.webhook` at the fake Discord.
     pub fn notify_by_webhook(&self) {
-        self.configure(&format!("notify.webhook = {:?}", self.sandbox.hook_url("notify")));
+        self.configure(&format!("notify.webhook = {:?}", self.discord.hook_url("notify")));
     }
 
     /// Waits until that webhook has taken an alert of this kind, and returns its JSON.
     #[track_caller]
     pub fn wait_for_notification(&self, kind: &str) -> Value {
         super::wait_for(&format!("a notification of the kind {kind}"), || {
-            let taken = self.sandbox.hook_calls("notify").into_iter().filter(|it| it.status < 300);
+            let taken = self.discord.hook_calls("notify").into_iter().filter(|it| it.status < 300);
             taken.map(|call| call.json()).find(|alert| alert["kind"] == kind)
         })
     }
@@ -263,9 +263,9 @@ impl Rig {
 impl Drop for Rig {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("{}", self.sandbox.recap());
+            eprintln!("{}", self.discord.recap());
         } else if let Some(description) = Description::get() {
-            description.assert_allows_our_requests(&self.sandbox);
+            description.assert_allows_our_requests(&self.discord);
         }
     }
 }

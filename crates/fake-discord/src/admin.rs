@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::draft::Draft;
 use super::guild::{Channel, Role, Thread};
+use super::payload::Payload;
 use super::sessions::intent;
 use super::{FakeDiscord, Limits, Message, Refusal, wire};
 use botcanary_core::{ChannelId, MessageId, RoleId, UserId};
@@ -139,13 +139,13 @@ impl FakeDiscord {
         channel: ChannelId,
         body: Value,
     ) -> Result<Message, Refusal> {
-        self.world.write(|world| world.post(author, channel, Draft::from(body)))
+        self.world.write(|world| world.post(author, channel, Payload::from(body)))
     }
 
     /// Edits a message as its author.
     pub fn edit(&self, message: &Message, body: Value) -> Result<Message, Refusal> {
         let Message { author, channel, id, .. } = *message;
-        self.world.write(|world| world.edit(author, channel, id, Draft::from(body)))
+        self.world.write(|world| world.edit(author, channel, id, Payload::from(body)))
     }
 
     /// Deletes a message as the server's owner.

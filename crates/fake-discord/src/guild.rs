@@ -147,5 +147,5 @@ impl Guild {
 /// A token of the real shape. Some libraries read the bot's id from its first part, in base64.
 pub fn token(bot: UserId) -> String {
     let id = BASE64_URL_SAFE_NO_PAD.encode(bot.to_string());
-    format!("{id}.unreal.only_good_in_the_sandbox_{bot}")
+    format!("{id}.unreal.only_good_on_the_fake_one_{bot}")
 }

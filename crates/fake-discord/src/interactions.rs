@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::draft::{Draft, complete};
 use super::message::{flag, items, kind};
+use super::payload::{Payload, complete};
 use super::world::World;
 use super::{Message, Refusal, wire};
 use botcanary_core::{ChannelId, MessageId, UserId};
@@ -65,7 +65,7 @@ impl World {
         Ok(json!(commands))
     }
 
-    pub fn callback(&mut self, token: &str, draft: Draft) -> Result<Value, Refusal> {
+    pub fn callback(&mut self, token: &str, payload: Payload) -> Result<Value, Refusal> {
         let (id, unknown) = (id_of(token), || Refusal::unknown(10062, "interaction"));
         let exchange = self.exchanges.get(&id).ok_or_else(unknown)?;
         if exchange.callback.is_some() {
@@ -74,8 +74,8 @@ impl World {
         if exchange.began.elapsed() > self.limits.acknowledge_within {
             return Err(unknown());
         }
-        let Draft { body, files } = draft;
-        let (channel, data) = (exchange.channel, Draft { body: body["data"].clone(), files });
+        let Payload { body, files } = payload;
+        let (channel, data) = (exchange.channel, Payload { body: body["data"].clone(), files });
         let kind = body["type"].as_u64().filter(|kind| exchange.accepts.contains(kind));
         let original = match (kind, exchange.source) {
             (Some(4), _) => Some(self.respond(channel, data)?.id),
@@ -99,30 +99,30 @@ impl World {
         Ok(Value::Null)
     }
 
-    pub fn edit_original(&mut self, token: &str, draft: Draft) -> Result<Value, Refusal> {
+    pub fn edit_original(&mut self, token: &str, payload: Payload) -> Result<Value, Refusal> {
         let exchange = self.exchanges.get(&id_of(token)).filter(|one| one.callback.is_some());
         let exchange = exchange.ok_or_else(|| Refusal::unknown(10015, "Webhook"))?;
         if exchange.began.elapsed() > self.limits.token_life {
             return Err(Refusal::new(401, 50027, "Invalid Webhook Token"));
         }
         let original = exchange.original.ok_or_else(|| Refusal::unknown(10008, "Message"))?;
-        let message = self.rewrite(exchange.channel, original, draft)?;
+        let message = self.rewrite(exchange.channel, original, payload)?;
         Ok(self.render(&message, self.canary))
     }
 
     /// Whether a response is ephemeral is settled when it is made.
-    fn blank_response(&mut self, channel: ChannelId, draft: &Draft) -> Message {
-        let flags = draft.body["flags"].as_u64().unwrap_or(0) & flag::EPHEMERAL;
+    fn blank_response(&mut self, channel: ChannelId, payload: &Payload) -> Message {
+        let flags = payload.body["flags"].as_u64().unwrap_or(0) & flag::EPHEMERAL;
         Message {
             flags,
             ..Message::blank(self.clock.id(), channel, self.canary, kind::COMMAND_REPLY)
         }
     }
 
-    fn respond(&mut self, channel: ChannelId, mut draft: Draft) -> Result<Message, Refusal> {
-        let mut message = self.blank_response(channel, &draft);
-        complete(&mut draft.body, json!({"allowed_mentions": {"parse": ["users"]}}));
-        draft.apply(&mut message, &self.guild, &mut self.clock)?;
+    fn respond(&mut self, channel: ChannelId, mut payload: Payload) -> Result<Message, Refusal> {
+        let mut message = self.blank_response(channel, &payload);
+        complete(&mut payload.body, json!({"allowed_mentions": {"parse": ["users"]}}));
+        payload.apply(&mut message, &self.guild, &mut self.clock)?;
         Ok(self.publish(message))
     }
 }

@@ -4,9 +4,9 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::draft::snowflake;
 use super::interactions::{Exchange, token};
 use super::message::items;
+use super::payload::snowflake;
 use super::world::World;
 use super::{FakeDiscord, Message, wire};
 use botcanary_core::{ChannelId, GuildId, UserId};
@@ -20,7 +20,7 @@ const DEPTH: usize = 1_000;
 /// A command or a button that is about to be used.
 #[must_use = "nothing happens before `send`"]
 pub struct Invocation {
-    sandbox: FakeDiscord,
+    discord: FakeDiscord,
     member: UserId,
     guild: Option<GuildId>,
     channel: ChannelId,
@@ -61,7 +61,7 @@ impl FakeDiscord {
 
     fn invocation(&self, member: UserId, kind: u8, data: Value) -> Invocation {
         let (guild, channel) = (Some(self.guild), self.general);
-        Invocation { sandbox: self.clone(), member, guild, channel, kind, data, source: None }
+        Invocation { discord: self.clone(), member, guild, channel, kind, data, source: None }
     }
 }
 
@@ -108,7 +108,7 @@ impl Invocation {
     }
 
     pub fn send(self) -> Interaction {
-        let id = self.sandbox.world.write(|world| {
+        let id = self.discord.world.write(|world| {
             let id = world.clock.id();
             let exchange = Exchange {
                 began: Instant::now(),
@@ -130,7 +130,7 @@ impl Invocation {
             world.tell(world.canary, "INTERACTION_CREATE", |_| event.clone());
             id
         });
-        Interaction { sandbox: self.sandbox, id, channel: self.channel, source: self.source }
+        Interaction { discord: self.discord, id, channel: self.channel, source: self.source }
     }
 
     fn event(&self, world: &World, id: u64) -> Value {
@@ -159,7 +159,7 @@ impl Invocation {
 
 /// A command or a button that has been used. Its waits are those of [`FakeDiscord::wait_for`].
 pub struct Interaction {
-    sandbox: FakeDiscord,
+    discord: FakeDiscord,
     id: u64,
     channel: ChannelId,
     source: Option<Message>,
@@ -167,7 +167,7 @@ pub struct Interaction {
 
 impl Interaction {
     fn look<T>(&self, at: impl FnOnce(&Exchange) -> Option<T>) -> Option<T> {
-        self.sandbox.world.read(|world| world.exchanges.get(&self.id).and_then(at))
+        self.discord.world.read(|world| world.exchanges.get(&self.id).and_then(at))
     }
 
     /// The body of the acknowledgement, if one came in time.
@@ -177,11 +177,11 @@ impl Interaction {
 
     /// The message that the acknowledgement made or updated, as it is now.
     pub fn original(&self) -> Option<Message> {
-        self.sandbox.message(self.channel, self.look(|exchange| exchange.original)?)
+        self.discord.message(self.channel, self.look(|exchange| exchange.original)?)
     }
 
     pub async fn acknowledged(&self) -> Value {
-        self.sandbox.wait_for("an acknowledgement", |_| self.callback()).await
+        self.discord.wait_for("an acknowledgement", |_| self.callback()).await
     }
 
     /// Waits for the first thing that the person can read: a response that is past "thinking…",
@@ -191,7 +191,7 @@ impl Interaction {
             let is_source = |old: &Message| (old.id, old.edits) == (message.id, message.edits);
             !message.is_loading() && !self.source.as_ref().is_some_and(is_source)
         };
-        self.sandbox
+        self.discord
             .wait_for("a reply to an interaction", |_| self.original().filter(is_news))
             .await
     }
@@ -199,7 +199,7 @@ impl Interaction {
     /// Waits for the response to hold `fragment`.
     pub async fn reply_with(&self, fragment: &str) -> Message {
         let reply = |_: &_| self.original().filter(|message| message.text().contains(fragment));
-        self.sandbox.wait_for(&format!("a reply with {fragment:?}"), reply).await
+        self.discord.wait_for(&format!("a reply with {fragment:?}"), reply).await
     }
 
     /// Waits for the values that an autocomplete offers.

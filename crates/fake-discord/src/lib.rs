@@ -8,7 +8,6 @@
 //! It shares no code with our Discord link, so that a mistake there is not repeated here.
 
 mod admin;
-mod draft;
 mod faults;
 mod gateway;
 mod guild;
@@ -17,6 +16,7 @@ mod invocation;
 mod limits;
 mod log;
 mod message;
+mod payload;
 pub mod permission;
 mod posting;
 mod refusal;
@@ -92,7 +92,7 @@ impl FakeDiscord {
         runtime.spawn(axum::serve(listener, app).into_future());
         runtime.spawn(script::direct(world.clone(), cued));
         let (stop, stopped) = oneshot::channel::<()>();
-        std::thread::Builder::new().name("sandbox".into()).spawn(move || {
+        std::thread::Builder::new().name("discord".into()).spawn(move || {
             let _ = runtime.block_on(stopped);
         })?;
 
@@ -137,13 +137,13 @@ impl FakeDiscord {
 
     /// Like [`wait_for`](Self::wait_for), for a plain condition.
     pub async fn wait_until(&self, what: &str, mut holds: impl FnMut(&Self) -> bool) {
-        self.wait_for(what, |sandbox| holds(sandbox).then_some(())).await;
+        self.wait_for(what, |discord| holds(discord).then_some(())).await;
     }
 
     /// Waits for a message in `channel` or its threads whose [text](Message::text) holds `fragment`.
     pub async fn wait_for_message(&self, channel: ChannelId, fragment: &str) -> Message {
-        self.wait_for(&format!("a message with {fragment:?}"), |sandbox| {
-            sandbox
+        self.wait_for(&format!("a message with {fragment:?}"), |discord| {
+            discord
                 .messages_and_threads(channel)
                 .into_iter()
                 .find(|message| message.text().contains(fragment))

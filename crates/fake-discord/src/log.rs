@@ -1,4 +1,4 @@
-//! What clients have asked of the sandbox.
+//! What clients have asked of the fake Discord.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Instant;
@@ -126,7 +126,7 @@ impl FakeDiscord {
                 let shown = botcanary_core::words::excerpt(&String::from_utf8_lossy(shown), 200);
                 format!("  {status} {method} {path} {shown}\n")
             });
-            format!("the sandbox's latest requests:\n{}", lines.collect::<String>())
+            format!("the fake Discord's latest requests:\n{}", lines.collect::<String>())
         })
     }
 }

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::draft::{Draft, snowflake};
 use super::guild::{Channel, Guild, Thread};
 use super::message::{Webhook, kind};
+use super::payload::{Payload, snowflake};
 use super::sessions::intent;
 use super::world::World;
 use super::{Message, Refusal, permission, wire};
@@ -15,32 +15,32 @@ impl World {
         &mut self,
         author: UserId,
         channel: ChannelId,
-        mut draft: Draft,
+        mut payload: Payload,
     ) -> Result<Message, Refusal> {
         self.guild.require_send(author, channel)?;
-        if !draft.files.is_empty() {
+        if !payload.files.is_empty() {
             self.guild.require(author, channel, permission::ATTACH_FILES)?;
         }
         // Discord drops the embeds of those who may not embed, and says nothing.
         if !self.guild.may(author, channel, permission::EMBED_LINKS) {
-            draft.body.as_object_mut().map(|body| body.remove("embeds"));
+            payload.body.as_object_mut().map(|body| body.remove("embeds"));
         }
         let mut message = Message::blank(self.clock.id(), channel, author, kind::PLAIN);
-        if let Some(nonce) = draft.body.get("nonce").filter(|nonce| !nonce.is_null()) {
+        if let Some(nonce) = payload.body.get("nonce").filter(|nonce| !nonce.is_null()) {
             Refusal::at_most(25, nonce.as_str().map_or(0, str::len), "characters of nonce")?;
             let earlier = self.history.with_nonce(author, nonce);
-            if let Some(earlier) = earlier.filter(|_| draft.body["enforce_nonce"] == true) {
+            if let Some(earlier) = earlier.filter(|_| payload.body["enforce_nonce"] == true) {
                 return Ok(earlier.clone());
             }
             message.nonce = Some(nonce.clone());
         }
-        let replied = self.replied_to(channel, &draft.body)?;
+        let replied = self.replied_to(channel, &payload.body)?;
         if replied.is_some() {
             self.guild.require(author, channel, permission::READ_HISTORY)?;
         }
-        let allowed = &draft.body["allowed_mentions"];
+        let allowed = &payload.body["allowed_mentions"];
         let pings_replied = allowed.is_null() || allowed["replied_user"] == true;
-        draft.apply(&mut message, &self.guild, &mut self.clock)?;
+        payload.apply(&mut message, &self.guild, &mut self.clock)?;
         if let Some((id, replied_author)) = replied {
             (message.kind, message.reply_to) = (kind::REPLY, Some(id));
             message.mentions.users.extend(pings_replied.then_some(replied_author));
@@ -53,13 +53,13 @@ impl World {
         &mut self,
         maker: UserId,
         channel: ChannelId,
-        draft: Draft,
+        payload: Payload,
     ) -> Result<Message, Refusal> {
         let id = UserId(self.clock.id());
         let application = self.guild.is_bot(maker).then_some(maker.0);
         let mut message = Message::blank(self.clock.id(), channel, id, kind::PLAIN);
         message.webhook = Some(Webhook { application });
-        draft.apply(&mut message, &self.guild, &mut self.clock)?;
+        payload.apply(&mut message, &self.guild, &mut self.clock)?;
         Ok(self.publish(message))
     }
 
@@ -126,7 +126,7 @@ impl World {
         editor: UserId,
         channel: ChannelId,
         id: MessageId,
-        draft: Draft,
+        payload: Payload,
     ) -> Result<Message, Refusal> {
         self.guild.require(editor, channel, 0)?;
         let message = self.history.get_mut(channel, id)?;
@@ -140,7 +140,7 @@ impl World {
             }
             message.edits_when_old += 1;
         }
-        self.rewrite(channel, id, draft)
+        self.rewrite(channel, id, payload)
     }
 
     /// An edit that asks for no rights, as through an interaction's token.
@@ -148,11 +148,11 @@ impl World {
         &mut self,
         channel: ChannelId,
         id: MessageId,
-        draft: Draft,
+        payload: Payload,
     ) -> Result<Message, Refusal> {
         let stored = self.history.get_mut(channel, id)?;
         let mut message = stored.clone();
-        draft.apply(&mut message, &self.guild, &mut self.clock)?;
+        payload.apply(&mut message, &self.guild, &mut self.clock)?;
         message.edited = Some(self.clock.now());
         message.edits += 1;
         *stored = message.clone();

@@ -11,8 +11,8 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::draft::Draft;
 use super::faults::SOCKET_ROUTE;
+use super::payload::Payload;
 use super::world::{Shared, World};
 use super::{HttpFault, Knock, Refusal, Request, gateway, routes};
 
@@ -89,7 +89,7 @@ impl Reply {
         let mut response = Response::new(body);
         *response.status_mut() = StatusCode::from_u16(self.status).unwrap_or_default();
         // Libraries take a 429 without this header for a ban by Cloudflare.
-        for (name, value) in self.headers.into_iter().chain([("via", "1.1 sandbox".into())]) {
+        for (name, value) in self.headers.into_iter().chain([("via", "1.1 discord".into())]) {
             HeaderValue::try_from(value)
                 .map(|value| response.headers_mut().insert(name, value))
                 .ok();
@@ -210,7 +210,7 @@ fn answer(world: &mut World, request: &Request, files: Files) -> Reply {
     let mut reply = if body.is_null() && !request.body.is_empty() {
         Refusal::new(400, 50109, "The request body contains invalid JSON.").into()
     } else {
-        match routes::route(world, request, Draft { body, files }) {
+        match routes::route(world, request, Payload { body, files }) {
             Ok(Value::Null) => Reply::empty(204),
             Ok(body) if request.route.ends_with("/threads") => Reply::json(201, &body),
             Ok(body) => Reply::json(200, &body),

@@ -1,10 +1,10 @@
-//! The endpoints of Discord's REST API that the sandbox serves.
+//! The endpoints of Discord's REST API that the fake Discord serves.
 
 use std::ops::Bound::{Excluded, Unbounded};
 
 use serde_json::{Value, json};
 
-use super::draft::Draft;
+use super::payload::Payload;
 use super::sessions::intent;
 use super::world::World;
 use super::{Message, Refusal, Request, permission, wire};
@@ -27,14 +27,14 @@ fn id(text: &str) -> Result<u64, Refusal> {
 }
 
 /// Serves a request. Null stands for "204 No Content".
-pub fn route(world: &mut World, request: &Request, draft: Draft) -> Result<Value, Refusal> {
+pub fn route(world: &mut World, request: &Request, payload: Payload) -> Result<Value, Refusal> {
     let path: Vec<_> = request.path.split('/').skip(1).collect();
     let method = request.method.as_str();
     match (method, path.as_slice()) {
         ("GET", ["gateway"]) => return Ok(json!({"url": world.gateway_url})),
-        ("POST", ["interactions", _, token, "callback"]) => return world.callback(token, draft),
+        ("POST", ["interactions", _, token, "callback"]) => return world.callback(token, payload),
         ("PATCH", ["webhooks", _, token, "messages", "@original"]) => {
-            return world.edit_original(token, draft);
+            return world.edit_original(token, payload);
         }
         _ => {}
     }
@@ -61,10 +61,10 @@ pub fn route(world: &mut World, request: &Request, draft: Draft) -> Result<Value
             Ok(wire::application(guild, bot))
         }
         (_, ["applications", application, rest @ ..]) if id(application)? == bot.0 => match rest {
-            ["commands"] => world.serve_commands(bot, method, draft.body),
+            ["commands"] => world.serve_commands(bot, method, payload.body),
             ["guilds", server, "commands"] => {
                 require_member(world, bot, server)?;
-                world.serve_commands(bot, method, draft.body)
+                world.serve_commands(bot, method, payload.body)
             }
             _ => Err(Refusal::not_found()),
         },
@@ -73,7 +73,7 @@ pub fn route(world: &mut World, request: &Request, draft: Draft) -> Result<Value
             in_guild(world, bot, rest)
         }
         (_, ["channels", channel, rest @ ..]) => {
-            in_channel(world, bot, ChannelId(id(channel)?), request, rest, draft)
+            in_channel(world, bot, ChannelId(id(channel)?), request, rest, payload)
         }
         _ => Err(Refusal::not_found()),
     }
@@ -115,7 +115,7 @@ fn in_channel(
     channel: ChannelId,
     request: &Request,
     path: &[&str],
-    draft: Draft,
+    payload: Payload,
 ) -> Result<Value, Refusal> {
     world.guild.require(bot, channel, 0)?;
     let message = |text| id(text).map(MessageId);
@@ -134,7 +134,7 @@ fn in_channel(
         ("POST", ["typing"]) => world.start_typing(bot, channel).map(done),
         ("GET", ["messages"]) => history(world, bot, channel, request),
         ("POST", ["messages"]) => {
-            let posted = world.post(bot, channel, draft)?;
+            let posted = world.post(bot, channel, payload)?;
             let nonce = posted.nonce.as_ref().map(|nonce| json!({"nonce": nonce}));
             Ok(wire::with(world.render(&posted, bot), nonce.unwrap_or_default()))
         }
@@ -153,7 +153,7 @@ fn in_channel(
             Ok(world.render(world.history.get(channel, message(id)?)?, bot))
         }
         ("PATCH", ["messages", id]) => {
-            let edited = world.edit(bot, channel, message(id)?, draft)?;
+            let edited = world.edit(bot, channel, message(id)?, payload)?;
             Ok(world.render(&edited, bot))
         }
         ("DELETE", ["messages", id]) => world.delete(bot, channel, message(id)?).map(done),
@@ -164,7 +164,7 @@ fn in_channel(
             world.unreact(bot, channel, message(id)?, emoji).map(done)
         }
         ("POST", ["messages", id, "threads"]) => {
-            let name = draft.body["name"].as_str().ok_or_else(|| Refusal::invalid("no name"))?;
+            let name = payload.body["name"].as_str().ok_or_else(|| Refusal::invalid("no name"))?;
             let thread = world.start_thread(bot, channel, message(id)?, name)?;
             Ok(wire::channel(&world.guild, thread, bot).unwrap_or_default())
         }

@@ -1,4 +1,4 @@
-//! Scripted bots, which live inside the sandbox and behave as they are told to.
+//! Scripted bots, which live inside the fake Discord and behave as they are told to.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::LazyLock;
@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
-use super::draft::Draft;
 use super::message::flag;
+use super::payload::Payload;
 use super::world::{Shared, World};
 use super::{FakeDiscord, Message, Refusal, Request};
 use botcanary_core::{ChannelId, UserId};
@@ -103,7 +103,7 @@ pub struct Cue {
 pub struct Bot {
     pub id: UserId,
     pub name: String,
-    sandbox: FakeDiscord,
+    discord: FakeDiscord,
 }
 
 impl FakeDiscord {
@@ -111,7 +111,7 @@ impl FakeDiscord {
     pub fn add_bot(&self, name: &str) -> Bot {
         let id = self.add_account(name);
         self.world.write(|world| world.scripts.insert(id, Script::default()));
-        Bot { id, name: name.into(), sandbox: self.clone() }
+        Bot { id, name: name.into(), discord: self.clone() }
     }
 
     /// A webhook that restarts these bots together, as one service.
@@ -123,7 +123,7 @@ impl FakeDiscord {
 
 impl Bot {
     fn script<T>(&self, change: impl FnOnce(&mut Script) -> T) -> T {
-        self.sandbox.world.write(|world| change(world.scripts.entry(self.id).or_default()))
+        self.discord.world.write(|world| change(world.scripts.entry(self.id).or_default()))
     }
 
     pub fn set(&self, behaviour: Behaviour) -> &Self {
@@ -156,20 +156,20 @@ impl Bot {
 
     /// The webhook that restarts it. Its route, for a fault, is `POST /hooks/restart/NAME`.
     pub fn restart_url(&self) -> String {
-        self.sandbox.restart_url(&[self])
+        self.discord.restart_url(&[self])
     }
 
     pub fn restarts(&self) -> usize {
-        self.sandbox.world.read(|world| world.scripts.get(&self.id).map_or(0, |it| it.restarts))
+        self.discord.world.read(|world| world.scripts.get(&self.id).map_or(0, |it| it.restarts))
     }
 
     /// The requests that its own [`restart_url`](Self::restart_url) has had.
     pub fn restart_calls(&self) -> Vec<Request> {
-        self.sandbox.hook_calls(&format!("restart/{}", self.name))
+        self.discord.hook_calls(&format!("restart/{}", self.name))
     }
 
     pub fn say(&self, channel: ChannelId, text: &str) -> Result<Message, Refusal> {
-        self.sandbox.say(self.id, channel, text)
+        self.discord.say(self.id, channel, text)
     }
 
     /// Gives the right answer to `mention` now, whatever its behaviour.
@@ -272,8 +272,8 @@ impl Cue {
             }
             let from = placeholder.map_or(id, |placeholder| placeholder.id);
             match self.shape {
-                Shape::Edits => world.edit(bot, channel, from, Draft::from(body)),
-                Shape::Webhook => world.execute_webhook(bot, channel, Draft::from(body)),
+                Shape::Edits => world.edit(bot, channel, from, Payload::from(body)),
+                Shape::Webhook => world.execute_webhook(bot, channel, Payload::from(body)),
                 Shape::Thread | Shape::OwnThread => {
                     let name: String = self.mention.content.chars().take(100).collect();
                     let thread = world.start_thread(bot, channel, from, &name)?;

@@ -228,7 +228,7 @@ impl World {
     ) -> Result<u64, Disconnect> {
         let token = resume["token"].as_str().unwrap_or_default();
         let user = self.authenticate(token).ok_or(Disconnect::Close(4004))?;
-        let id = super::draft::snowflake(&resume["session_id"]).unwrap_or(0);
+        let id = super::payload::snowflake(&resume["session_id"]).unwrap_or(0);
         let session = self.sessions.get_mut(id).filter(|session| session.viewer.user == user);
         let session = session.ok_or(Disconnect::InvalidSession)?;
         let missed = session.sequence.checked_sub(resume["seq"].as_u64().unwrap_or(0));

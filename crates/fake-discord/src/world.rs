@@ -1,4 +1,4 @@
-//! All that the sandbox knows, behind one lock.
+//! All that the fake Discord knows, behind one lock.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::net::SocketAddr;

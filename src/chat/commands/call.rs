@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::Answer;
 use crate::chat::button::{self, DURING, KEY, UNPROVEN};
-use crate::chat::draft::Draft;
 use crate::chat::interaction::Interaction;
+use crate::chat::outgoing::Outgoing;
 use crate::chat::text::{name, paragraphs, plain};
 use crate::chat::{Parts, respond};
 use crate::config::{self, Change};
@@ -40,8 +40,8 @@ impl Refusal {
         }
     }
 
-    pub fn draft(self) -> Draft {
-        Draft::say(format!("⛔ {}", self.0))
+    pub fn draft(self) -> Outgoing {
+        Outgoing::say(format!("⛔ {}", self.0))
     }
 }
 
@@ -70,7 +70,7 @@ impl Call<'_> {
     pub async fn meanwhile(&self, markdown: String) {
         let channel = self.parts.channel();
         let hint = format!("-# If this takes 15 minutes, the result goes to <#{channel}>.");
-        let draft = Draft::say(format!("⏳ {markdown}\n{hint}"));
+        let draft = Outgoing::say(format!("⏳ {markdown}\n{hint}"));
         if let Err(error) = respond::show(self.parts, self.interaction, &draft).await {
             tracing::debug!(%error, "cannot show a command's progress");
         }
@@ -109,7 +109,7 @@ impl Call<'_> {
         };
         self.change(undo(bot.clone())).await.map_err(|_| unknown)?;
         let bot = name(&bot);
-        Ok(Draft::say(format!("🗑️ What was set aside for **{bot}** is forgotten.")))
+        Ok(Outgoing::say(format!("🗑️ What was set aside for **{bot}** is forgotten.")))
     }
 
     /// The status of a bot that has just been changed.

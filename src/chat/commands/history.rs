@@ -4,7 +4,7 @@ use tokio::sync::Semaphore;
 
 use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, probe, text_option};
 use crate::chat::button::{self, KEY};
-use crate::chat::draft::{Draft, Tone};
+use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{dotted, name, relative};
 use crate::clock;
 use crate::core::words::count;
@@ -53,7 +53,7 @@ async fn run(call: Call<'_>) -> Answer {
     .await
 }
 
-pub fn figures(history: &History, guild: GuildId) -> Draft {
+pub fn figures(history: &History, guild: GuildId) -> Outgoing {
     let History { bot, counts, restarts, starts, .. } = history;
     let availability = match history.availability {
         Some(share) => format!("**{}** available", percent(share)),
@@ -83,7 +83,7 @@ pub fn figures(history: &History, guild: GuildId) -> Draft {
         _ => Tone::Warning,
     };
     let key = button::key(bot);
-    Draft::embed(tone, format!("{} · the last {}", name(bot), span(history.range)))
+    Outgoing::embed(tone, format!("{} · the last {}", name(bot), span(history.range)))
         .line(dotted([availability, coverage.unwrap_or_default()]))
         .line(format!(
             "{} answered · {} missed · {} void",

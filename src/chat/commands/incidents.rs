@@ -1,12 +1,12 @@
 use super::{Access, Answer, Call, Subcommand, bot_option, page_option};
 use crate::chat::button;
-use crate::chat::draft::{Draft, Tone};
+use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{self, clock, date, name, plain};
 use crate::core::words::count;
 use crate::core::{BotName, Phase, span};
 use crate::view::{Incident, Incidents, verdict};
 
-/// So many fit with the longest names, reasons and deeds.
+/// So many fit with the longest names, reasons and actions.
 pub const PER_PAGE: u32 = 4;
 
 pub const COMMAND: Subcommand = Subcommand {
@@ -34,20 +34,20 @@ fn pages(incidents: u64) -> usize {
     incidents.div_ceil(PER_PAGE.into()).max(1) as usize
 }
 
-pub fn list(incidents: &Incidents, bot: Option<&BotName>, page: usize) -> Draft {
+pub fn list(incidents: &Incidents, bot: Option<&BotName>, page: usize) -> Outgoing {
     let whose = bot.map(|bot| format!(" of {}", name(bot))).unwrap_or_default();
     if incidents.total == 0 {
-        return Draft::embed(Tone::Good, format!("No incidents{whose}"));
+        return Outgoing::embed(Tone::Good, format!("No incidents{whose}"));
     }
     let is_open = incidents.incidents.iter().any(|incident| incident.record.ended_at.is_none());
     let (tone, pages) = (if is_open { Tone::Bad } else { Tone::Neutral }, pages(incidents.total));
-    Draft::embed(tone, format!("{}{whose}", count(incidents.total as usize, "incident")))
+    Outgoing::embed(tone, format!("{}{whose}", count(incidents.total as usize, "incident")))
         .lines(incidents.incidents.iter().map(entry))
         .footer(format!("Open ones first, then the newest · page {page} of {pages}"))
         .buttons(button::turns(COMMAND.name, bot, page, page < pages))
 }
 
-fn entry(Incident { record, down, restarts, deeds }: &Incident) -> String {
+fn entry(Incident { record, down, restarts, actions }: &Incident) -> String {
     let (mark, so_far) = match (record.ended_at, record.phase) {
         (None, _) => ("🔴", " so far"),
         (_, Phase::Dropped) => ("⚪", ""),
@@ -63,8 +63,8 @@ fn entry(Incident { record, down, restarts, deeds }: &Incident) -> String {
     for restart in restarts.iter().skip(earlier) {
         lines.push(format!("- {} restart: {}", clock(restart.started_at), verdict(restart.result)));
     }
-    lines.extend(deeds.last().map(|deed| {
-        format!("- {} {}: {}", clock(deed.at), plain(&deed.by, 55), plain(&deed.what, 40))
+    lines.extend(actions.last().map(|action| {
+        format!("- {} {}: {}", clock(action.at), plain(&action.by, 55), plain(&action.what, 40))
     }));
     lines.join("\n")
 }

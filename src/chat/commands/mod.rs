@@ -20,8 +20,8 @@ use serenity::model::application::CommandOptionType;
 
 pub use self::call::{Call, Refusal};
 use super::board::rank;
-use super::draft::Draft;
 use super::interaction::COMMAND;
+use super::outgoing::Outgoing;
 use crate::core::BotStatus;
 
 const ALL: &[Subcommand] = &[
@@ -59,7 +59,7 @@ pub enum Access {
     Operators,
 }
 
-type Answer = Result<Draft, Refusal>;
+type Answer = Result<Outgoing, Refusal>;
 
 pub fn find(name: &str) -> Option<&'static Subcommand> {
     ALL.iter().find(|command| command.name == name)

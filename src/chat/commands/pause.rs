@@ -1,7 +1,7 @@
 //! `/canary pause`, and the button Wait 1h.
 
 use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, switch_option, text_option};
-use crate::chat::draft::Draft;
+use crate::chat::outgoing::Outgoing;
 use crate::chat::text::{date, name, relative};
 use crate::core::words::list;
 use crate::core::{Command, HOUR, Reply};
@@ -43,7 +43,7 @@ async fn run(call: Call<'_>) -> Answer {
                 text +=
                     &format!(" A longer pause stands for {}.", list(longer.iter().map(name), 5));
             }
-            Ok(Draft::say(text))
+            Ok(Outgoing::say(text))
         }
         other => Err(Refusal::of(other)),
     }

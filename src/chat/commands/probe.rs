@@ -1,5 +1,5 @@
 use super::{Access, Answer, Call, Refusal, Subcommand, bot_option};
-use crate::chat::draft::{Draft, Tone};
+use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{self, dotted, name, outcome_mark, plain, relative};
 use crate::chat::{alert, button};
 use crate::core::{BotName, Cause, Command, GuildId, Outcome, ProbeRecord, Reply, State};
@@ -35,14 +35,14 @@ pub async fn send(
     }
 }
 
-pub fn report(probe: &ProbeRecord, guild: GuildId) -> Draft {
+pub fn report(probe: &ProbeRecord, guild: GuildId) -> Outgoing {
     let (tone, explanation) = match (probe.outcome, probe.phrase()) {
         (_, Some(phrase)) => (Tone::Bad, text::capital(phrase)),
         (Outcome::Void, _) => (Tone::Neutral, "The canary cannot vouch for this probe".to_owned()),
         _ => (Tone::Good, String::new()),
     };
     let title = format!("{} {}: {}", outcome_mark(probe.outcome), name(&probe.bot), outcome(probe));
-    Draft::embed(tone, title)
+    Outgoing::embed(tone, title)
         .line(explanation)
         .quote(probe.detail.as_deref())
         .lines(

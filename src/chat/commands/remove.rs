@@ -1,5 +1,5 @@
 use super::{Access, Answer, Call, Subcommand, bot_option};
-use crate::chat::draft::Draft;
+use crate::chat::outgoing::Outgoing;
 use crate::chat::text::name;
 use crate::config::Change;
 use crate::core::Origin;
@@ -20,7 +20,7 @@ async fn run(call: Call<'_>) -> Answer {
     };
     call.change(Change::Remove { bot: bot.name.clone() }).await?;
     let named = name(&bot.name);
-    Ok(Draft::say(match bot.origin {
+    Ok(Outgoing::say(match bot.origin {
         Origin::Added => format!("🗑️ **{named}** is no longer watched. Its history is kept."),
         _ => format!(
             "🗑️ What was added in chat is gone. **{named}** is still watched, from its file."

@@ -2,7 +2,7 @@
 
 use super::{Access, Answer, Call, Refusal, Subcommand, bot_option};
 use crate::chat::button;
-use crate::chat::draft::{Draft, Tone};
+use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{name, plain};
 use crate::core::words::list;
 use crate::core::{BotName, Command, Reply, RestartRecord, Verdict, span};
@@ -32,7 +32,7 @@ async fn run(call: Call<'_>) -> Answer {
     }
 }
 
-pub fn report(bot: &BotName, restart: &RestartRecord) -> Draft {
+pub fn report(bot: &BotName, restart: &RestartRecord) -> Outgoing {
     let named = name(bot);
     let (tone, title) = match restart.result {
         Verdict::Helped => (Tone::Good, format!("✅ {named} was restarted, and answers")),
@@ -45,7 +45,7 @@ pub fn report(bot: &BotName, restart: &RestartRecord) -> Draft {
     let took =
         restart.ended_at.map(|end| format!(" · took {}", span(end.since(restart.started_at))));
     let siblings = list(restart.bots.iter().filter(|other| *other != bot).map(name), 5);
-    Draft::embed(tone, title)
+    Outgoing::embed(tone, title)
         .line(plain(restart.service.as_str(), 100) + &took.unwrap_or_default())
         .lines((!siblings.is_empty()).then(|| format!("The same service runs {siblings}.")))
         .quote(restart.detail.as_deref())

@@ -1,5 +1,5 @@
 use super::{Access, Answer, Call, Refusal, Subcommand, bot_option};
-use crate::chat::draft::Draft;
+use crate::chat::outgoing::Outgoing;
 use crate::chat::text::name;
 use crate::core::words::list;
 use crate::core::{Command, Reply, State};
@@ -24,7 +24,7 @@ async fn run(call: Call<'_>) -> Answer {
         "Still paused: {}. A pause by name is ended by name: set `bot`.",
         list(standing.iter().map(name), 5)
     );
-    Ok(Draft::say(match (bots.is_empty(), standing.is_empty()) {
+    Ok(Outgoing::say(match (bots.is_empty(), standing.is_empty()) {
         (true, true) => "There was no pause to end.".to_owned(),
         (false, true) => resumed,
         (true, false) => stands,

@@ -3,7 +3,7 @@ use std::iter::successors;
 use super::{
     Access, Answer, Call, Refusal, Subcommand, bot_option, status, switch_option, text_option,
 };
-use crate::chat::draft::{Draft, Tone};
+use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{date, name, relative};
 use crate::clock;
 use crate::config::{Change, Typed};
@@ -56,7 +56,7 @@ async fn run(call: Call<'_>) -> Answer {
     });
     let undo = (status.origin == Origin::Rescheduled)
         .then_some("It lasts across restarts. The option reset goes back to the file's schedule.");
-    Ok(Draft::embed(Tone::Good, format!("🗓️ The schedule of {}", name(&bot)))
+    Ok(Outgoing::embed(Tone::Good, format!("🗓️ The schedule of {}", name(&bot)))
         .line(status::schedule(&status))
         .lines(zone)
         .section("Next probes", times.map(|time| format!("{} ({})", date(time), relative(time))))

@@ -1,7 +1,7 @@
 use super::{Access, Answer, Call, Subcommand, bot_option, page_option};
 use crate::chat::board::{self, bot_line, rank};
 use crate::chat::button;
-use crate::chat::draft::Draft;
+use crate::chat::outgoing::Outgoing;
 use crate::chat::text::{dotted, moment, name, plain, relative, restarts, state_mark, vitals};
 use crate::core::words::count;
 use crate::core::{BotStatus, Origin};
@@ -28,7 +28,7 @@ async fn run(call: Call<'_>) -> Answer {
 }
 
 /// A page past the end shows the last, because the fleet may have shrunk since a button was made.
-pub fn all(fleet: &Overview, page: usize) -> Draft {
+pub fn all(fleet: &Overview, page: usize) -> Outgoing {
     let mut bots: Vec<_> = fleet.bots.iter().collect();
     bots.sort_by_key(|bot| rank(bot.state));
     let pages = bots.len().div_ceil(PER_PAGE).max(1);
@@ -47,7 +47,7 @@ pub fn all(fleet: &Overview, page: usize) -> Draft {
         .buttons(button::turns(COMMAND.name, None, page, page < pages))
 }
 
-pub fn one(bot: &BotStatus) -> Draft {
+pub fn one(bot: &BotStatus) -> Outgoing {
     let last = bot.last_outcome.zip(bot.last_probe_at);
     let restarts = match &bot.service {
         Some(service) => {
@@ -72,9 +72,9 @@ pub fn one(bot: &BotStatus) -> Draft {
 }
 
 /// An embed that opens with one bot's state.
-pub fn headed(bot: &BotStatus) -> Draft {
+pub fn headed(bot: &BotStatus) -> Outgoing {
     let title = format!("{} {} · {}", state_mark(bot.state), name(&bot.name), bot.state);
-    Draft::embed(board::tone(bot.state), title).line(plain(&bot.reason, 300)).line(vitals(bot))
+    Outgoing::embed(board::tone(bot.state), title).line(plain(&bot.reason, 300)).line(vitals(bot))
 }
 
 /// `every 30 min · 48 probes a day · override, set in chat`.

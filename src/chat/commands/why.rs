@@ -1,5 +1,5 @@
 use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, probe, status};
-use crate::chat::draft::Draft;
+use crate::chat::outgoing::Outgoing;
 use crate::chat::text::{dotted, moment, plain, relative};
 use crate::chat::{alert, button};
 use crate::core::{GuardAnswer, State, Why};
@@ -26,7 +26,7 @@ async fn run(call: Call<'_>) -> Answer {
 }
 
 /// What matters most comes first, and so is the last to be left out for want of room.
-pub fn case(why: &Why, server: &Identity) -> Draft {
+pub fn case(why: &Why, server: &Identity) -> Outgoing {
     let Why { status: bot, probes, facts, guards, .. } = why;
     let next = dotted([plain(&why.next, 200), why.next_at.map(moment).unwrap_or_default()]);
     let said = probes.last().filter(|probe| probe.cause().is_some());

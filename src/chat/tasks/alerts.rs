@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::{Kept, Outbox, Parts, Retry};
-use crate::chat::draft::{Audience, Draft, fingerprint};
 use crate::chat::outbox::{Batch, Next};
+use crate::chat::outgoing::{Audience, Outgoing, fingerprint};
 use crate::chat::{access, alert};
 use crate::core::{Level, RoleId};
 use crate::discord::{Error, permissions};
@@ -56,7 +56,8 @@ async fn post(parts: &Parts, batch: &Batch, roles: &mut Option<Vec<RoleId>>) -> 
         bug::trip("alert");
         alert::message(batch, why.as_ref().map(|why| &why.status), &parts.identity)
     };
-    let stand_in = || Draft::say("A bug kept an alert from being shown. The canary's log has it.");
+    let stand_in =
+        || Outgoing::say("A bug kept an alert from being shown. The canary's log has it.");
     let mut draft = parts.public(bug::catch(message).await.unwrap_or_else(stand_in)).await;
     let nonce = fingerprint(&format!("alert {} {} {}", batch.number, first.at, first.title));
     if batch.alerts.iter().any(|alert| alert.level == Level::Page) {

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Kept, Parts, Retry, pace};
 use crate::chat::board::{self, REFRESH};
-use crate::chat::draft::Draft;
+use crate::chat::outgoing::Outgoing;
 use crate::chat::slot::{Shown, Slot};
 use crate::clock;
 use crate::daemon::Overview;
@@ -46,7 +46,7 @@ pub async fn run(
 }
 
 /// Waits until the fleet's gist is no longer the one `shown`, or the board's time needs renewing.
-async fn next(parts: &Parts, changed: &Notify, shown: Option<u64>) -> (u64, Draft) {
+async fn next(parts: &Parts, changed: &Notify, shown: Option<u64>) -> (u64, Outgoing) {
     crate::bug::trip("board");
     let stale_at = Instant::now() + REFRESH;
     let mut fleet = parts.daemon.status().await;
@@ -79,7 +79,7 @@ fn gist(fleet: &Overview) -> u64 {
     hasher.finish()
 }
 
-async fn show(parts: &Parts, kept: &Kept<Option<Slot>>, draft: &Draft) -> Result<(), Error> {
+async fn show(parts: &Parts, kept: &Kept<Option<Slot>>, draft: &Outgoing) -> Result<(), Error> {
     let new = || Slot::new(format!("board {}", clock::wall()));
     let mut slot = kept.read(Clone::clone).unwrap_or_else(new);
     kept.change(|kept| *kept = Some(slot.clone()));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Kept, Parts, Retry};
-use crate::chat::draft::fingerprint;
+use crate::chat::outgoing::fingerprint;
 use crate::chat::week;
 use crate::clock;
 use crate::core::{Cron, HOUR, Time};

@@ -4,8 +4,8 @@ use proptest::test_runner::RngSeed;
 
 use super::{batch, buttons, fleet, texts};
 use crate::chat::commands::{incidents, status, why};
-use crate::chat::draft::{Draft, size};
 use crate::chat::ledger::Ledger;
+use crate::chat::outgoing::{Outgoing, size};
 use crate::chat::samples::{NOW, SERVER, alert, bot, ended, incident, message, restart};
 use crate::chat::{access, alert, board, card, text};
 use crate::core::*;
@@ -56,7 +56,7 @@ fn loud_bot(name: &str, state: State, words: &str) -> BotStatus {
 
 /// Returns its description.
 #[track_caller]
-fn fits(draft: &Draft) -> String {
+fn fits(draft: &Outgoing) -> String {
     let [content, title, body, footer] = texts(draft);
     assert!(size(&content) <= 2_000 && size(&title) <= 256 && size(&body) <= 4_096);
     assert!(size(&footer) <= 2_048 && size(&title) + size(&body) + size(&footer) <= 6_000);
@@ -129,9 +129,9 @@ proptest! {
         let body = fits(&card::fold(ledger.fold.as_ref().unwrap()));
         prop_assert_eq!(body.matches('🔴').count(), Cause::ALL.len());
 
-        let deeds = vec![OperatorAction { at: *NOW, by: words.clone(), bot: None, what: words.clone() }; 9];
+        let actions = vec![OperatorAction { at: *NOW, by: words.clone(), bot: None, what: words.clone() }; 9];
         let restarts = vec![restart(Verdict::Verifying); 20];
-        let entry = |n| Incident { record: loud(n), down: DAY, restarts: restarts.clone(), deeds: deeds.clone() };
+        let entry = |n| Incident { record: loud(n), down: DAY, restarts: restarts.clone(), actions: actions.clone() };
         let page = Incidents { incidents: (0..incidents::PER_PAGE as usize).map(entry).collect(), total: 1_000 };
         let body = fits(&incidents::list(&page, Some(&bots[0].name), 2));
         prop_assert_eq!(body.matches('🔴').count(), page.incidents.len());

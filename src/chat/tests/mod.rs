@@ -3,8 +3,8 @@
 mod limits;
 mod reading;
 
-use super::draft::Draft;
 use super::outbox::Batch;
+use super::outgoing::Outgoing;
 use super::samples::NOW;
 use crate::core::{Alert, BotStatus, Condition};
 use crate::daemon::Overview;
@@ -18,14 +18,14 @@ fn batch(alerts: Vec<Alert>) -> Batch {
 }
 
 /// The content, title, description and footer.
-fn texts(draft: &Draft) -> [String; 4] {
+fn texts(draft: &Outgoing) -> [String; 4] {
     let json = draft.json();
     ["/content", "/embeds/0/title", "/embeds/0/description", "/embeds/0/footer/text"]
         .map(|path| json.pointer(path).and_then(|text| text.as_str()).unwrap_or("").to_owned())
 }
 
 /// One field of each button.
-fn buttons(draft: &Draft, field: &str) -> Vec<String> {
+fn buttons(draft: &Outgoing, field: &str) -> Vec<String> {
     let json = draft.json();
     let row = json["components"][0]["components"].as_array().into_iter().flatten();
     row.map(|button| button[field].as_str().unwrap().to_owned()).collect()

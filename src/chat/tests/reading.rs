@@ -2,16 +2,16 @@ use insta::assert_snapshot;
 
 use super::{batch, buttons, fleet, texts};
 use crate::chat::commands::{self, status};
-use crate::chat::draft::Draft;
 use crate::chat::ledger::Ledger;
 use crate::chat::outbox::Batch;
+use crate::chat::outgoing::Outgoing;
 use crate::chat::samples::{NOW, SERVER, alert, bot, ended, incident, message, restart};
 use crate::chat::{alert, board, card, week};
 use crate::core::*;
 use crate::store::Counts;
 use crate::view::{BotWeek, Totals, Week};
 
-fn read(drafts: impl IntoIterator<Item = Draft>) -> String {
+fn read(drafts: impl IntoIterator<Item = Outgoing>) -> String {
     let one = |draft| {
         let labels = buttons(&draft, "label").iter().map(|label| format!("[{label}]")).collect();
         let parts = texts(&draft).into_iter().chain([labels]).filter(|part| !part.is_empty());

@@ -33,7 +33,7 @@ Examples:
   botcanary init --token-file token.txt --channel probes --alerts alerts \\
       --bot ceo:claude-code:claude-discord.service --bot dice:plain";
 
-const NEXT: &str = "  botcanary doctor                 Check the whole set-up, restarters too
+const NEXT: &str = "  botcanary doctor                 Check the whole set-up, supervisors too
   botcanary run --observe          Watch and page, but restart nothing yet
   botcanary unit --help            Install it as a systemd service";
 

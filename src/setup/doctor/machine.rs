@@ -1,4 +1,4 @@
-//! What lies on our side of Discord: the files, the store and the restarters.
+//! What lies on our side of Discord: the files, the store and the supervisors.
 
 use std::path::Path;
 

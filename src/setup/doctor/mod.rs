@@ -25,7 +25,7 @@ pub(crate) async fn examine(config: &Config) -> Vec<Section> {
     let mut sections = vec![Section { title: "Files", findings: machine::files(config) }];
     sections.extend(discord);
     sections.push(Section { title: "Store", findings: store });
-    sections.push(Section { title: "Restarters", findings: supervisors });
+    sections.push(Section { title: "Supervisors", findings: supervisors });
     sections.retain(|section| !section.findings.is_empty());
     sections
 }

@@ -1,4 +1,4 @@
-//! The unit file. It is as hardened as the configured restarters allow.
+//! The unit file. It is as hardened as the configured supervisors allow.
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -32,7 +32,7 @@ fn one_of_each() -> Vec<Record> {
         sample(minute(4), HOUR, 270),
         start(minute(5)),
         blind(minute(6), minute(7)),
-        deed(minute(8), None, "paused for 20 min"),
+        operator_action(minute(8), None, "paused for 20 min"),
         memory("a", "1"),
     ]
 }
@@ -52,7 +52,7 @@ async fn assert_holds_one_of_each(state: &Path) {
         .chain(reader.blinds(&ever()).unwrap().into_iter().map(Record::Blind))
         .chain(
             reader
-                .deeds(Some(&"ceo".into()), &ever())
+                .operator_actions(Some(&"ceo".into()), &ever())
                 .unwrap()
                 .into_iter()
                 .map(Record::OperatorAction),
@@ -84,8 +84,8 @@ async fn the_upgrade_tells_a_pause_of_all_from_one_by_name_and_passes_over_damag
         memory("bot/ceo", paused),
         memory("bot/ops", paused),
         memory("bot/dev", "{\"pau"),
-        deed(minute(1), None, "paused for 20 min"),
-        deed(minute(2), Some("ops"), "paused for 7d"),
+        operator_action(minute(1), None, "paused for 20 min"),
+        operator_action(minute(2), Some("ops"), "paused for 7d"),
     ])
     .await;
     let db = rusqlite::Connection::open(path(state.path())).unwrap();
@@ -106,7 +106,7 @@ async fn every_kind_of_record_follows_a_rename_and_two_names_may_swap() {
         bots: [("ceo".into(), "ops".into()), ("ops".into(), "ceo".into())].into(),
         services: [("ceo.service".into(), "chief.service".into())].into(),
     });
-    let more = [Record::Probe(ops), deed(minute(9), Some("ceo"), "resumed"), swap];
+    let more = [Record::Probe(ops), operator_action(minute(9), Some("ceo"), "resumed"), swap];
     let (_state, reader) = stored(one_of_each().into_iter().chain(more)).await;
 
     assert_eq!(ids(&reader), [1]);
@@ -115,7 +115,7 @@ async fn every_kind_of_record_follows_a_rename_and_two_names_may_swap() {
     assert_eq!(reader.latest_probes(&ops, &ever(), 9).unwrap().len(), 2);
     assert_eq!(reader.incident(IncidentId(3)).unwrap().unwrap().bot, ops);
     assert_eq!(reader.restarts(Some(&ops), &ever()).unwrap().len(), 1);
-    assert_eq!(reader.deeds(Some(&ops), &ever()).unwrap().len(), 2);
+    assert_eq!(reader.operator_actions(Some(&ops), &ever()).unwrap().len(), 2);
     assert_eq!(reader.starts(&service, &ever()).unwrap().len(), 1);
     assert!(reader.latest_sample(&service, &ever()).unwrap().is_some());
 }

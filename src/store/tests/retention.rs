@@ -41,7 +41,7 @@ async fn old_records_go_but_open_incidents_their_restarts_and_memory_stay() {
         sample(day(1), HOUR, 100),
         start(day(1)),
         blind(day(1), day(2)),
-        deed(day(1), None, "resumed"),
+        operator_action(day(1), None, "resumed"),
         Record::Memory { key: "budget".to_owned(), value: "3".to_owned() },
     ];
     let (state, reader) = stored(daily(10).chain(old)).await;
@@ -54,7 +54,7 @@ async fn old_records_go_but_open_incidents_their_restarts_and_memory_stay() {
     assert_eq!(reader.peaks(&"ceo.service".into(), &ever(), 0).unwrap(), []);
     assert_eq!(reader.starts(&"ceo.service".into(), &ever()).unwrap(), []);
     assert_eq!(reader.blinds(&ever()).unwrap(), []);
-    assert_eq!(reader.deeds(None, &ever()).unwrap(), []);
+    assert_eq!(reader.operator_actions(None, &ever()).unwrap(), []);
     let saved = reader.saved().unwrap();
     assert_eq!((saved.last_incident.0, saved.last_restart.0, saved.memory.len()), (2, 2, 1));
 }

@@ -6,7 +6,7 @@ use crate::supervisor::Failure;
 
 pub fn failures(failures: &[Failure], clock: Clock) -> String {
     if failures.is_empty() {
-        return "No program of its restarter has failed since the canary started.".to_owned();
+        return "No program that restarts it has failed since the canary started.".to_owned();
     }
     let one = |Failure { at, program, ending, output }: &Failure| {
         let lines = output.lines().map(|line| format!("\n  {}", excerpt(line, usize::MAX)));

@@ -1,7 +1,9 @@
 //! `history`: the figures, the latest probes, and what else happened.
 
 use super::table::{aligned, maybe, plain, styled};
-use super::{Clock, DOUBTFUL, HEADING, NEUTRAL, deed, paragraphs, probes, restart, section};
+use super::{
+    Clock, DOUBTFUL, HEADING, NEUTRAL, operator_action, paragraphs, probes, restart, section,
+};
 use crate::core::words::count;
 use crate::core::{Start, span};
 use crate::view::{History, millis, percent};
@@ -77,8 +79,8 @@ fn events(history: &History, clock: Clock) -> String {
             ],
         )
     });
-    let deeds = history.deeds.iter().map(|it| (it.at, deed(it)));
-    let mut events: Vec<_> = deeds.chain(restarts).chain(starts).chain(blind).collect();
+    let actions = history.actions.iter().map(|it| (it.at, operator_action(it)));
+    let mut events: Vec<_> = actions.chain(restarts).chain(starts).chain(blind).collect();
     events.sort_by_key(|(at, _)| *at);
     let earlier = events.len().saturating_sub(EVENTS);
     let heading = match earlier {

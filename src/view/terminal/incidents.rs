@@ -1,7 +1,7 @@
 //! `incidents`: each one as a short timeline.
 
 use super::table::{Cell, aligned, plain, styled};
-use super::{BAD, Clock, GOOD, HEADING, NEUTRAL, deed, paragraphs, remarked, restart};
+use super::{BAD, Clock, GOOD, HEADING, NEUTRAL, operator_action, paragraphs, remarked, restart};
 use crate::core::words::count;
 use crate::core::{Phase, Time, span};
 use crate::view::{Incident, Incidents};
@@ -38,7 +38,7 @@ fn incident(incident: &Incident, clock: Clock) -> String {
         (record.started_at, [plain("first miss"), Cell::default()]),
         (record.confirmed_at, [plain("confirmed"), plain(format!("{}{quote}", record.phrase()))]),
     ];
-    steps.extend(incident.deeds.iter().map(|it| (it.at, deed(it))));
+    steps.extend(incident.actions.iter().map(|it| (it.at, operator_action(it))));
     steps.extend(incident.restarts.iter().map(|it| (it.started_at, restart(it))));
     steps.sort_by_key(|(at, _)| *at);
 

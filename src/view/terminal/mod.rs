@@ -108,8 +108,8 @@ fn probes<'a>(probes: impl Iterator<Item = &'a ProbeRecord>, clock: Clock) -> St
     )
 }
 
-fn deed(deed: &OperatorAction) -> [Cell; 2] {
-    [plain(format!("by {}", deed.by)), plain(&deed.what)]
+fn operator_action(action: &OperatorAction) -> [Cell; 2] {
+    [plain(format!("by {}", action.by)), plain(&action.what)]
 }
 
 /// What was done and what came of it, then why.

@@ -19,7 +19,7 @@ pub struct Store {
     pub restarts: BTreeMap<RestartId, RestartRecord>,
     pub starts: Vec<Start>,
     pub blind: Vec<Blind>,
-    pub deeds: Vec<OperatorAction>,
+    pub actions: Vec<OperatorAction>,
     pub samples: usize,
     /// What was posted as `after_restart`.
     pub said: Vec<Mention>,
@@ -46,7 +46,7 @@ impl Store {
             Record::Sample(_) => self.samples += 1,
             Record::Start(it) => self.starts.push(it),
             Record::Blind(it) => self.blind.push(it),
-            Record::OperatorAction(it) => self.deeds.push(it),
+            Record::OperatorAction(it) => self.actions.push(it),
             Record::Renamed(renames) => {
                 self.probes.values_mut().for_each(|it| it.bot = renames.bot(&it.bot));
                 self.incidents.values_mut().for_each(|it| it.bot = renames.bot(&it.bot));
@@ -99,7 +99,7 @@ impl World {
                         Event::Inspected { service, inspection: world.inspect(index) }
                     })
                 }
-                Action::Restart(record) => self.run_restarter(&record),
+                Action::Restart(record) => self.run_restart(&record),
                 Action::Alert(alert) => self.alerts.push(Alert { at: self.now, ..alert }),
                 Action::Reply { request, reply } => {
                     assert!(
@@ -122,7 +122,7 @@ impl World {
         .id
     }
 
-    fn run_restarter(&mut self, record: &RestartRecord) {
+    fn run_restart(&mut self, record: &RestartRecord) {
         let (restart, index) = (record.id, self.unit_of(record.bots[0].as_str()));
         let unit = &self.units[index];
         let (takes, result) = if self.store.full {

@@ -151,7 +151,7 @@ impl World {
         let policy = self.bot_settings(|bot| bot.name == record.bots[0]).1.policy.clone();
         let index = self.unit_of(record.bots[0].as_str());
         let unit = &mut self.units[index];
-        // A restarter without a supervisor tells only when it was called, not when the start came.
+        // A command or a webhook tells only when it was called, not when the start came.
         let uptime = self.now.since(unit.started_at) + unit.stop_takes;
         let old = policy.max_uptime.is_some_and(|limit| uptime >= limit);
         let big = policy.max_memory.is_some_and(|limit| (unit.memory)(uptime) > limit);

@@ -61,7 +61,7 @@ pub struct World {
     agenda: BTreeMap<(Time, u64), Happening>,
     entries: u64,
     seed: u64,
-    story: VecDeque<(Time, String)>,
+    log: VecDeque<(Time, String)>,
     truth: invariants::Truth,
 }
 
@@ -114,7 +114,7 @@ impl World {
             agenda: BTreeMap::new(),
             entries: 0,
             seed,
-            story: VecDeque::new(),
+            log: VecDeque::new(),
             truth: invariants::Truth::default(),
         }
     }
@@ -304,10 +304,10 @@ impl World {
 
     /// Adds a line to the timeline that a failure prints.
     pub fn note(&mut self, line: impl Into<String>) {
-        if self.story.len() == 70 {
-            self.story.pop_front();
+        if self.log.len() == 70 {
+            self.log.pop_front();
         }
-        self.story.push_back((self.now, line.into()));
+        self.log.push_back((self.now, line.into()));
     }
 
     fn note_action(&mut self, action: &Action) {
@@ -339,7 +339,7 @@ impl Drop for World {
     fn drop(&mut self) {
         if std::thread::panicking() {
             eprintln!("seed {}; the last that happened:", self.seed);
-            for (at, line) in &self.story {
+            for (at, line) in &self.log {
                 eprintln!("  {} {line}", at.utc().format("%a %H:%M:%S"));
             }
         }

@@ -9,7 +9,7 @@ async fn anyone_may_read_but_not_act_by_command_or_by_button() {
     let rig = rig();
     let ceo = rig.add_bot("ceo", PATIENT);
     let _daemon = rig.open(&["ceo"]).await;
-    let (guest, other) = (rig.sandbox.add_person("guest"), rig.sandbox.add_bot("ops"));
+    let (guest, other) = (rig.discord.add_person("guest"), rig.discord.add_bot("ops"));
     let card = rig.strike(&ceo).await;
 
     for command in ["status", "history", "incidents", "why"] {
@@ -37,10 +37,10 @@ async fn anyone_may_read_but_not_act_by_command_or_by_button() {
 async fn operators_by_name_or_role_and_managers_may_act_and_are_recorded() {
     let rig = rig();
     let _ceo = rig.add_bot("ceo", CALM);
-    let people = ["ana", "ben", "cy", "di"].map(|name| (name, rig.sandbox.add_person(name)));
+    let people = ["ana", "ben", "cy", "di"].map(|name| (name, rig.discord.add_person(name)));
     let roles = [0, permission::MANAGE_SERVER, permission::ADMINISTRATOR]
-        .map(|permissions| rig.sandbox.add_role("staff", permissions));
-    people[1..].iter().zip(roles).for_each(|((_, id), role)| rig.sandbox.give_role(*id, role));
+        .map(|permissions| rig.discord.add_role("staff", permissions));
+    people[1..].iter().zip(roles).for_each(|((_, id), role)| rig.discord.give_role(*id, role));
     rig.configure(&format!("discord.operators = [{}, {}]", people[0].1, roles[0]));
     let _daemon = rig.open(&["ceo"]).await;
     for (name, id) in people {
@@ -57,16 +57,16 @@ async fn nothing_is_done_for_another_server_and_nothing_twice_for_a_repeated_eve
     let _ceo = rig.add_bot("ceo", CALM);
     let _daemon = rig.open(&["ceo"]).await;
     for guild in [Some(GuildId(7)), None] {
-        let pause = rig.sandbox.slash(rig.sandbox.owner, "canary pause", json!({"all": true}));
+        let pause = rig.discord.slash(rig.discord.owner, "canary pause", json!({"all": true}));
         pause.in_guild(guild).send();
     }
-    rig.sandbox.spoil_events(EventFault::Repeat, |event, _| event == "INTERACTION_CREATE");
+    rig.discord.spoil_events(EventFault::Repeat, |event, _| event == "INTERACTION_CREATE");
     let paused = rig.ask("pause", json!({"bot": "ceo"})).await;
     assert!(paused.content.contains("Paused ceo"));
-    rig.sandbox.mend();
+    rig.discord.mend();
     rig.ask("resume", json!({})).await;
 
     let store = botcanary::store::Reader::open(&rig.path("state")).unwrap();
     let ever = Default::default()..botcanary::clock::wall() + botcanary::core::HOUR;
-    assert_eq!(store.deeds(None, &ever).unwrap().len(), 2);
+    assert_eq!(store.operator_actions(None, &ever).unwrap().len(), 2);
 }

@@ -27,9 +27,9 @@ async fn probes_that_change_nothing_cost_no_edit() {
     let ceo = rig.add_bot("ceo", "every = '200ms'\ntimeout = '1m'\nslow = '50s'");
     let _daemon = rig.open(&["ceo"]).await;
     let board = rig.posted("1 of 1 bot fine").await;
-    let probes = || rig.sandbox.pings(rig.sandbox.probes, ceo.id).len();
+    let probes = || rig.discord.pings(rig.discord.probes, ceo.id).len();
     let enough = probes() + 12;
-    rig.sandbox.wait_until("a dozen more probes", |_| probes() >= enough).await;
+    rig.discord.wait_until("a dozen more probes", |_| probes() >= enough).await;
     assert_eq!(rig.posted("1 of 1 bot fine").await.edits, board.edits);
 }
 
@@ -38,16 +38,16 @@ async fn a_board_that_is_deleted_or_too_old_to_edit_is_replaced_with_or_without_
     let rig = rig();
     let _ceo = rig.add_bot("ceo", CALM);
     let _daemon = rig.open(&["ceo"]).await;
-    rig.sandbox.delete(&rig.posted("1 of 1 bot fine").await).unwrap();
+    rig.discord.delete(&rig.posted("1 of 1 bot fine").await).unwrap();
     rig.ask("pause", json!({"bot": "ceo"})).await;
     let pinned = |_: &_| rig.all_posted("· paused").into_iter().find(|board| board.pinned);
-    let second = rig.sandbox.wait_for("a second board", pinned).await;
+    let second = rig.discord.wait_for("a second board", pinned).await;
 
     rig.age_messages_at_once();
-    rig.sandbox.overwrite(rig.sandbox.alerts, rig.sandbox.canary.0, 0, permission::PIN);
+    rig.discord.overwrite(rig.discord.alerts, rig.discord.canary.0, 0, permission::PIN);
     rig.ask("resume", json!({})).await;
     assert_ne!(rig.posted("1 of 1 bot fine").await.id, second.id);
-    rig.sandbox.wait_until("the old one to go", |_| rig.all_posted("Updated <t:").len() == 1).await;
+    rig.discord.wait_until("the old one to go", |_| rig.all_posted("Updated <t:").len() == 1).await;
 }
 
 #[tokio::test]
@@ -57,7 +57,7 @@ async fn a_board_in_a_thread_that_discord_has_archived_is_replaced() {
     let _daemon = rig.open(&["ceo"]).await;
     let first = rig.posted("1 of 1 bot fine").await;
     let archived = HttpFault::Refuse(Refusal::new(400, 50_083, "Thread is archived"));
-    rig.sandbox.fail("PATCH /channels/*/messages/*", archived, 1);
+    rig.discord.fail("PATCH /channels/*/messages/*", archived, 1);
     rig.ask("pause", json!({"bot": "ceo"})).await;
     assert_ne!(rig.posted("**ceo** · paused").await.id, first.id);
 }

@@ -14,21 +14,21 @@ async fn one_card_goes_from_confirmation_to_recovery_and_pings_nobody() {
     let card = rig.strike(&ceo).await;
     assert_eq!(card.buttons(), ["Restart now", "Wait 1h", "Why?"]);
     let mention =
-        rig.sandbox.say(rig.sandbox.owner, rig.sandbox.general, &format!("<@{}> hi", ceo.id));
-    let link = format!("/{}/{})", rig.sandbox.general, mention.unwrap().id);
+        rig.discord.say(rig.discord.owner, rig.discord.general, &format!("<@{}> hi", ceo.id));
+    let link = format!("/{}/{})", rig.discord.general, mention.unwrap().id);
     assert_eq!(rig.posted(&link).await.id, card.id);
 
-    let reply = rig.click(rig.sandbox.owner, &card, "Restart now").await;
+    let reply = rig.click(rig.discord.owner, &card, "Restart now").await;
     assert!(reply.text().contains("ceo was restarted, and answers"), "{}", reply.text());
     let back = rig.posted("ceo is back").await;
     assert_eq!((back.id, back.buttons()), (card.id, vec!["History"]));
     assert!(back.text().contains("1 mention missed"), "{}", back.text());
-    assert_eq!(rig.click(rig.sandbox.owner, &back, "History").await.attachments.len(), 1);
+    assert_eq!(rig.click(rig.discord.owner, &back, "History").await.attachments.len(), 1);
     assert!(rig.all_posted("").iter().all(|message| message.pinged.is_empty()));
 
     // A phone may still show the card as it was.
     for button in ["Restart now", "Wait 1h"] {
-        assert!(rig.click(rig.sandbox.owner, &card, button).await.content.contains("out of date"));
+        assert!(rig.click(rig.discord.owner, &card, button).await.content.contains("out of date"));
     }
     assert!(ceo.restarts() == 1 && rig.status("ceo")["paused_until"].is_null());
 }
@@ -43,11 +43,11 @@ async fn a_card_and_its_buttons_survive_a_crash() {
 
     let _daemon = rig.open(&[]).await;
     let asked = botcanary::clock::wall();
-    assert!(rig.click(rig.sandbox.owner, &card, "Wait 1h").await.content.contains("Paused ceo"));
+    assert!(rig.click(rig.discord.owner, &card, "Wait 1h").await.content.contains("Paused ceo"));
     let until: Time = serde_json::from_value(rig.status("ceo")["paused_until"].clone()).unwrap();
     assert!((HOUR..HOUR + 5 * MINUTE).contains(&until.since(asked)));
 
-    rig.click(rig.sandbox.owner, &rig.posted("is paused by").await, "Resume").await;
+    rig.click(rig.discord.owner, &rig.posted("is paused by").await, "Resume").await;
     assert!(rig.status("ceo")["paused_until"].is_null());
     ceo.set(Behaviour::Healthy);
     assert_eq!(rig.posted("ceo is back").await.id, card.id);
@@ -59,7 +59,7 @@ async fn a_card_that_is_deleted_or_too_old_to_edit_is_posted_anew() {
     let rig = rig();
     let [ceo, ops] = ["ceo", "ops"].map(|name| rig.add_bot(name, PATIENT));
     let _daemon = rig.open(&["ceo", "ops"]).await;
-    rig.sandbox.delete(&rig.strike(&ceo).await).unwrap();
+    rig.discord.delete(&rig.strike(&ceo).await).unwrap();
     ceo.set(Behaviour::Healthy);
     rig.posted("ceo is back").await;
 
@@ -67,7 +67,7 @@ async fn a_card_that_is_deleted_or_too_old_to_edit_is_posted_anew() {
     rig.age_messages_at_once();
     ops.set(Behaviour::Healthy);
     assert_ne!(rig.posted("ops is back").await.id, old.id);
-    rig.sandbox.wait_until("the old card to go", |_| rig.all_posted(CARD).len() == 2).await;
+    rig.discord.wait_until("the old card to go", |_| rig.all_posted(CARD).len() == 2).await;
 }
 
 #[tokio::test]
@@ -77,8 +77,8 @@ async fn a_card_whose_post_got_no_response_is_not_doubled() {
     let _daemon = rig.open(&["ceo"]).await;
     let card = rig.strike(&ceo).await;
     rig.ask("pause", json!({"bot": "ceo"})).await;
-    rig.sandbox.fail("POST /channels/*/messages", HttpFault::ResponseLost, 4);
-    rig.sandbox.delete(&card).unwrap();
+    rig.discord.fail("POST /channels/*/messages", HttpFault::ResponseLost, 4);
+    rig.discord.delete(&card).unwrap();
     rig.run(&["restart", "ceo"]);
     rig.run(&["resume"]);
     rig.posted("ceo is back").await;
@@ -96,9 +96,9 @@ async fn a_fleet_that_fails_together_shares_a_card() {
     bots.iter().for_each(|bot| _ = bot.set(Behaviour::Silent));
     let shared = rig.posted("7 more bots failing").await;
     assert_eq!(rig.all_posted(CARD).len(), 5);
-    assert!(rig.click(rig.sandbox.owner, &shared, "All bots").await.text().contains("Page 1 of 2"));
-    let incidents = rig.click(rig.sandbox.owner, &shared, "Incidents").await;
-    assert!(rig.click(rig.sandbox.owner, &incidents, "Next").await.text().contains("page 2 of 3"));
+    assert!(rig.click(rig.discord.owner, &shared, "All bots").await.text().contains("Page 1 of 2"));
+    let incidents = rig.click(rig.discord.owner, &shared, "Incidents").await;
+    assert!(rig.click(rig.discord.owner, &incidents, "Next").await.text().contains("page 2 of 3"));
 
     bots.iter().for_each(|bot| _ = bot.set(Behaviour::Healthy));
     assert_eq!(rig.posted("7 more incidents ended").await.id, shared.id);
@@ -109,7 +109,7 @@ async fn a_recycle_that_works_makes_no_noise() {
     let rig = rig();
     let ceo = rig.add_bot("ceo", "timeout = '3s'\nrestart = { max_uptime = '2s', grace = '1m' }");
     let mut daemon = rig.open(&["ceo"]).await;
-    rig.sandbox.wait_until("a recycle", |_| ceo.restarts() >= 1).await;
+    rig.discord.wait_until("a recycle", |_| ceo.restarts() >= 1).await;
     let verified = |probe: &Value| probe["purpose"] == "verify" && probe["outcome"] == "answered";
     rig.wait_for_listed(&["history", "ceo"], "its verification", verified);
     daemon.stop();

@@ -11,14 +11,14 @@ async fn every_command_is_registered_and_bots_are_autocompleted() {
     let rig = rig();
     let _bots = ["ceo", "docs", "ops"].map(|name| rig.add_bot(name, CALM));
     let _daemon = rig.open(&["ceo", "docs", "ops"]).await;
-    let registered = rig.sandbox.commands();
+    let registered = rig.discord.commands();
     let names =
         registered[0]["options"].as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap());
     assert_eq!(
         names.collect::<Vec<_>>().join(" "),
         "status history incidents why probe restart pause resume schedule add remove"
     );
-    let typing = rig.sandbox.autocomplete(rig.sandbox.owner, "canary why", "bot", "O").send();
+    let typing = rig.discord.autocomplete(rig.discord.owner, "canary why", "bot", "O").send();
     assert_eq!(typing.choices().await, ["ops", "ceo", "docs"]);
 }
 
@@ -29,10 +29,10 @@ async fn status_turns_its_pages_in_place() {
     let _daemon = rig.open(&[]).await;
     rig.posted("10 of 10 bots fine").await;
     let first = rig.ask("status", json!({})).await;
-    let second = rig.click(rig.sandbox.owner, &first, "Next").await;
+    let second = rig.click(rig.discord.owner, &first, "Next").await;
     assert_eq!(second.id, first.id);
     assert!(second.text().contains("bot19") && !first.text().contains("bot19"));
-    assert_eq!(rig.click(rig.sandbox.owner, &second, "Back").await.buttons(), ["Next"]);
+    assert_eq!(rig.click(rig.discord.owner, &second, "Back").await.buttons(), ["Next"]);
     assert!(rig.ask("status", json!({"bot": "BOT12"})).await.text().contains("bot12 · healthy"));
 }
 
@@ -43,12 +43,12 @@ async fn history_has_the_figures_links_and_a_chart_for_each_range() {
     let _daemon = rig.open(&["ceo"]).await;
     let day = rig.ask("history", json!({"bot": "ceo"})).await;
     assert_snapshot!(reading(&day));
-    let probe = &rig.sandbox.messages(rig.sandbox.probes)[0];
+    let probe = &rig.discord.messages(rig.discord.probes)[0];
     assert!(
-        day.text().contains(&format!("/{}/{}/{})", rig.sandbox.guild, probe.channel, probe.id))
+        day.text().contains(&format!("/{}/{}/{})", rig.discord.guild, probe.channel, probe.id))
     );
 
-    let quarter = rig.click(rig.sandbox.owner, &day, "90d").await;
+    let quarter = rig.click(rig.discord.owner, &day, "90d").await;
     assert!(quarter.text().contains("the last 90d"));
     let ([day], [quarter]) = (&day.attachments[..], &quarter.attachments[..]) else {
         panic!("each has one chart");
@@ -65,7 +65,7 @@ async fn probe_tells_what_came_of_it_and_quotes_a_bot_harmlessly() {
 
     rig.amend("probes/ceo.toml", "timeout = '2s'\nslow = '1s'");
     rig.run(&["reload"]).success();
-    ceo.set(Behaviour::Says(format!("``` @everyone <@{}> Missing API key", rig.sandbox.owner)));
+    ceo.set(Behaviour::Says(format!("``` @everyone <@{}> Missing API key", rig.discord.owner)));
     assert_snapshot!(reading(&rig.ask("probe", json!({"bot": "ceo"})).await));
 }
 
@@ -85,16 +85,16 @@ async fn restart_waits_for_an_answer_and_incidents_names_who_asked() {
     rig.wait_for_incident("ceo", "rescued");
     let listed = rig.ask("incidents", json!({"bot": "ceo"})).await.text();
     assert!(listed.contains("restart: helped"), "{listed}");
-    assert!(listed.contains(&format!("({})", rig.sandbox.owner)), "{listed}");
+    assert!(listed.contains(&format!("({})", rig.discord.owner)), "{listed}");
 }
 
 #[tokio::test]
-async fn commands_are_acknowledged_while_a_restarter_hangs_and_the_store_is_locked() {
+async fn commands_are_acknowledged_while_a_restart_hangs_and_the_store_is_locked() {
     let rig = rig();
     let _ceo = rig.add_bot("ceo", &format!("{CALM}\nrestart.timeout = '1h'"));
     let _daemon = rig.open(&["ceo"]).await;
-    rig.sandbox.fail("POST /hooks/restart/ceo", HttpFault::Hang, 1);
-    let owner = rig.sandbox.owner;
+    rig.discord.fail("POST /hooks/restart/ceo", HttpFault::Hang, 1);
+    let owner = rig.discord.owner;
     rig.send(owner, "restart", json!({"bot": "ceo"})).reply_with("Restarting **ceo**").await;
 
     let store = rusqlite::Connection::open(botcanary::store::path(&rig.path("state"))).unwrap();
@@ -109,9 +109,9 @@ async fn a_result_that_outlasts_its_reply_goes_to_the_channel() {
     let rig = rig();
     let _ceo = rig.add_bot("ceo", CALM);
     let _daemon = rig.open(&["ceo"]).await;
-    rig.sandbox.set_limits(Limits { token_life: Duration::ZERO, ..LIMITS });
-    rig.sandbox.fail("POST /hooks/restart/ceo", HttpFault::Refuse(Refusal::new(403, 0, "no")), 1);
-    rig.send(rig.sandbox.owner, "restart", json!({"bot": "ceo"}));
+    rig.discord.set_limits(Limits { token_life: Duration::ZERO, ..LIMITS });
+    rig.discord.fail("POST /hooks/restart/ceo", HttpFault::Refuse(Refusal::new(403, 0, "no")), 1);
+    rig.send(rig.discord.owner, "restart", json!({"bot": "ceo"}));
     let result = rig.posted("who ran `/canary restart`").await;
     assert!(result.text().contains("ceo could not be restarted") && result.pinged.is_empty());
 }
@@ -122,7 +122,7 @@ async fn a_command_that_a_stop_cuts_short_says_so() {
     let ceo = rig.add_bot("ceo", CALM);
     let mut daemon = rig.open(&["ceo"]).await;
     ceo.set(Behaviour::Deaf);
-    let probe = rig.send(rig.sandbox.owner, "probe", json!({"bot": "ceo"}));
+    let probe = rig.send(rig.discord.owner, "probe", json!({"bot": "ceo"}));
     probe.reply_with("Probing **ceo**").await;
     daemon.stop();
     assert!(rig.outcome(&probe).await.text().contains("stop"));
@@ -198,17 +198,17 @@ async fn add_tells_whether_the_bot_can_hear_us_and_remove_undoes_it() {
     let rig = rig();
     rig.configure("defaults = { every = '1h', timeout = '3s' }");
     let _daemon = rig.open(&[]).await;
-    let (willing, stock) = (rig.sandbox.add_bot("Ops Agent #2"), rig.sandbox.add_bot("claw"));
+    let (willing, stock) = (rig.discord.add_bot("Ops Agent #2"), rig.discord.add_bot("claw"));
     stock.set(Behaviour::IgnoresBots);
 
     let heard = rig.ask("add", json!({"bot": willing.id})).await;
     assert_snapshot!(reading(&heard));
     assert_eq!(rig.status("ops-agent-2")["origin"], "added");
 
-    let channel = rig.sandbox.general;
+    let channel = rig.discord.general;
     let options = json!({"bot": stock.id, "name": "qa", "preset": "openclaw", "channel": channel});
     let unheard = rig.ask("add", options).await.text();
-    let admits = format!(r#""{channel}": {{"users": ["{}"]"#, rig.sandbox.canary);
+    let admits = format!(r#""{channel}": {{"users": ["{}"]"#, rig.discord.canary);
     assert!(unheard.contains("does not seem to hear") && unheard.contains(&admits), "{unheard}");
     assert!(rig.ask("restart", json!({"bot": "qa"})).await.text().contains("has no `[restart]`"));
 
@@ -222,7 +222,7 @@ async fn overrides_that_the_files_have_set_aside_can_still_be_undone() {
     rig.add_bot("ceo", CALM);
     rig.configure("defaults = { every = '1h', timeout = '1m' }");
     let _daemon = rig.open(&["ceo"]).await;
-    let ops = rig.sandbox.add_bot("ops");
+    let ops = rig.discord.add_bot("ops");
     rig.ask("add", json!({"bot": ops.id})).await;
     rig.ask("schedule", json!({"bot": "ceo", "every": "2h"})).await;
 
@@ -242,7 +242,7 @@ async fn bad_values_get_a_private_reply_and_change_nothing() {
     let rig = rig();
     let ceo = rig.add_bot("ceo", CALM);
     let _daemon = rig.open(&["ceo"]).await;
-    let (other, person) = (rig.sandbox.add_bot("ops").id, rig.sandbox.add_person("*ana*"));
+    let (other, person) = (rig.discord.add_bot("ops").id, rig.discord.add_person("*ana*"));
     let before = rig.list(&["status"]);
     let mut replies = Vec::new();
     for (command, options) in [
@@ -267,7 +267,7 @@ async fn bad_values_get_a_private_reply_and_change_nothing() {
         ("schedule", json!({"bot": "ceo", "every": "5m", "reset": true})),
         ("schedule", json!({"bot": "ceo", "reset": true})),
         ("add", json!({"bot": person})),
-        ("add", json!({"bot": rig.sandbox.canary})),
+        ("add", json!({"bot": rig.discord.canary})),
         ("add", json!({"bot": ceo.id})),
         ("add", json!({"bot": other, "name": "CEO"})),
         ("add", json!({"bot": other, "name": "../up"})),

@@ -24,7 +24,7 @@ const PATIENT: &str = "restart.patience = '1h'\nrestart.grace = '1m'";
 
 fn rig() -> Rig {
     let rig = Rig::new();
-    rig.sandbox.set_limits(LIMITS);
+    rig.discord.set_limits(LIMITS);
     rig
 }
 
@@ -32,41 +32,41 @@ impl Rig {
     /// Starts the daemon, and waits for its command and for the first answer of each of `bots`.
     async fn open(&self, bots: &[&str]) -> Process {
         let daemon = self.start();
-        self.sandbox.wait_until("/canary", |sandbox| !sandbox.commands().is_empty()).await;
+        self.discord.wait_until("/canary", |discord| !discord.commands().is_empty()).await;
         bots.iter().for_each(|bot| drop(self.wait_for_outcome(bot, "answered")));
         daemon
     }
 
     fn send(&self, person: UserId, command: &str, options: Value) -> Interaction {
-        self.sandbox.slash(person, &format!("canary {command}"), options).send()
+        self.discord.slash(person, &format!("canary {command}"), options).send()
     }
 
     /// The last word on a command of the owner's.
     async fn ask(&self, command: &str, options: Value) -> Message {
-        self.outcome(&self.send(self.sandbox.owner, command, options)).await
+        self.outcome(&self.send(self.discord.owner, command, options)).await
     }
 
     /// The last word on a button.
     async fn click(&self, person: UserId, message: &Message, label: &str) -> Message {
         assert!(message.buttons().contains(&label), "no {label} on\n{}", reading(message));
-        self.outcome(&self.sandbox.press(person, message, label).send()).await
+        self.outcome(&self.discord.press(person, message, label).send()).await
     }
 
     async fn outcome(&self, interaction: &Interaction) -> Message {
         interaction.reply().await;
         let last = |_: &_| interaction.original().filter(|reply| !reply.content.starts_with('⏳'));
-        let reply = self.sandbox.wait_for("the outcome of a command", last).await;
+        let reply = self.discord.wait_for("the outcome of a command", last).await;
         assert!(reply.is_ephemeral() && reply.pinged.is_empty(), "{reply:?}");
         reply
     }
 
     /// Waits for a message in the alerts channel.
     async fn posted(&self, fragment: &str) -> Message {
-        self.sandbox.wait_for_message(self.sandbox.alerts, fragment).await
+        self.discord.wait_for_message(self.discord.alerts, fragment).await
     }
 
     fn all_posted(&self, fragment: &str) -> Vec<Message> {
-        let mut messages = self.sandbox.messages(self.sandbox.alerts);
+        let mut messages = self.discord.messages(self.discord.alerts);
         messages.retain(|message| message.text().contains(fragment));
         messages
     }
@@ -81,11 +81,11 @@ impl Rig {
     /// Waits for a new message that pings somebody.
     async fn paged(&self) -> Message {
         let page = |_: &_| self.all_posted("").into_iter().find(|one| !one.pinged.is_empty());
-        self.sandbox.wait_for("a page", page).await
+        self.discord.wait_for("a page", page).await
     }
 
     fn age_messages_at_once(&self) {
-        self.sandbox.set_limits(Limits { old_after: Duration::ZERO, edits_when_old: 0, ..LIMITS });
+        self.discord.set_limits(Limits { old_after: Duration::ZERO, edits_when_old: 0, ..LIMITS });
     }
 }
 
@@ -96,7 +96,7 @@ fn reading(message: &Message) -> String {
         (r"<t:\d+:(\w)>", "<time:$1>"),
         (r"\d{17,}", "ID"),
         (r"\b[\d.]+ (ms|s)\b", "MOMENTS"),
-        (r"127\.0\.0\.1:\d+", "SANDBOX"),
+        (r"127\.0\.0\.1:\d+", "FAKE"),
     ];
     let text = format!("{}\n{buttons}", message.text());
     varying.iter().fold(text.trim_end().to_owned(), |text, (pattern, name)| {

@@ -4,54 +4,54 @@ use serde_json::{Value, json};
 
 use super::{Socket, UNPRIVILEGED, WITH_CONTENT, call, get, post};
 
-fn chat(sandbox: &FakeDiscord, text: &str) {
-    sandbox.say(sandbox.owner, sandbox.general, text).unwrap();
+fn chat(discord: &FakeDiscord, text: &str) {
+    discord.say(discord.owner, discord.general, text).unwrap();
 }
 
 #[tokio::test]
 async fn without_the_intent_content_is_empty_unless_it_mentions_us() {
-    let sandbox = FakeDiscord::start().unwrap();
-    let (mut socket, _) = Socket::ready(&sandbox, UNPRIVILEGED).await;
-    let mention = format!("<@{}> hello", sandbox.canary);
-    chat(&sandbox, "private");
-    chat(&sandbox, &mention);
+    let discord = FakeDiscord::start().unwrap();
+    let (mut socket, _) = Socket::ready(&discord, UNPRIVILEGED).await;
+    let mention = format!("<@{}> hello", discord.canary);
+    chat(&discord, "private");
+    chat(&discord, &mention);
     assert_eq!(socket.event("MESSAGE_CREATE").await["content"], "");
     assert_eq!(socket.event("MESSAGE_CREATE").await["content"], mention);
 }
 
 #[tokio::test]
 async fn an_event_needs_its_intent() {
-    let sandbox = FakeDiscord::start().unwrap();
-    let (mut socket, _) = Socket::ready(&sandbox, WITH_CONTENT & !(1 << 11)).await;
-    sandbox.start_typing(sandbox.owner, sandbox.general).unwrap();
-    chat(&sandbox, "typed");
+    let discord = FakeDiscord::start().unwrap();
+    let (mut socket, _) = Socket::ready(&discord, WITH_CONTENT & !(1 << 11)).await;
+    discord.start_typing(discord.owner, discord.general).unwrap();
+    chat(&discord, "typed");
     assert_eq!(socket.event("MESSAGE_CREATE").await["content"], "typed");
 }
 
 #[tokio::test]
 async fn an_intent_that_is_off_closes_with_4014_and_a_bad_token_with_4004() {
-    let sandbox = FakeDiscord::start().unwrap();
-    assert_eq!(get(&sandbox, "/applications/@me").await["flags"], 1 << 19);
-    sandbox.allow_message_content(sandbox.canary, false);
-    assert_eq!(get(&sandbox, "/applications/@me").await["flags"], 0);
-    assert_eq!(Socket::identify(&sandbox, WITH_CONTENT).await.next().await["closed"], 4014);
-    sandbox.revoke_token(sandbox.canary);
-    assert_eq!(Socket::identify(&sandbox, UNPRIVILEGED).await.next().await["closed"], 4004);
+    let discord = FakeDiscord::start().unwrap();
+    assert_eq!(get(&discord, "/applications/@me").await["flags"], 1 << 19);
+    discord.allow_message_content(discord.canary, false);
+    assert_eq!(get(&discord, "/applications/@me").await["flags"], 0);
+    assert_eq!(Socket::identify(&discord, WITH_CONTENT).await.next().await["closed"], 4014);
+    discord.revoke_token(discord.canary);
+    assert_eq!(Socket::identify(&discord, UNPRIVILEGED).await.next().await["closed"], 4004);
 }
 
 #[tokio::test]
 async fn identifying_too_soon_is_refused_and_too_often_resets_the_token() {
-    let sandbox = FakeDiscord::start().unwrap();
-    sandbox.set_limits(Limits {
+    let discord = FakeDiscord::start().unwrap();
+    discord.set_limits(Limits {
         identifies: 2,
         identify_gap: botcanary::core::HOUR,
         ..Limits::DISCORD
     });
-    Socket::ready(&sandbox, WITH_CONTENT).await;
-    assert_eq!(get(&sandbox, "/gateway/bot").await["session_start_limit"]["remaining"], 1);
-    assert_eq!(Socket::identify(&sandbox, WITH_CONTENT).await.next().await["op"], 9);
-    assert_eq!(Socket::identify(&sandbox, WITH_CONTENT).await.next().await["closed"], 4004);
-    assert_eq!(call(&sandbox, "GET /users/@me", Value::Null).await.0, 401);
+    Socket::ready(&discord, WITH_CONTENT).await;
+    assert_eq!(get(&discord, "/gateway/bot").await["session_start_limit"]["remaining"], 1);
+    assert_eq!(Socket::identify(&discord, WITH_CONTENT).await.next().await["op"], 9);
+    assert_eq!(Socket::identify(&discord, WITH_CONTENT).await.next().await["closed"], 4004);
+    assert_eq!(call(&discord, "GET /users/@me", Value::Null).await.0, 401);
 }
 
 #[tokio::test]
@@ -62,55 +62,55 @@ async fn a_resume_replays_what_was_missed_however_the_socket_ended() {
         (Disconnect::Cut, json!({"closed": 1006})),
         (Disconnect::Reconnect, json!({"t": null, "s": null, "op": 7, "d": null})),
     ] {
-        let sandbox = FakeDiscord::start().unwrap();
-        let (mut socket, ready) = Socket::ready(&sandbox, WITH_CONTENT).await;
-        sandbox.disconnect(sandbox.canary, how);
-        chat(&sandbox, "missed");
+        let discord = FakeDiscord::start().unwrap();
+        let (mut socket, ready) = Socket::ready(&discord, WITH_CONTENT).await;
+        discord.disconnect(discord.canary, how);
+        chat(&discord, "missed");
         assert_eq!(socket.next().await, seen);
 
-        let mut socket = Socket::resume(&sandbox, &ready, 2).await;
+        let mut socket = Socket::resume(&discord, &ready, 2).await;
         assert_eq!(socket.event("MESSAGE_CREATE").await["content"], "missed");
         socket.event("RESUMED").await;
-        assert_eq!(sandbox.knocks().last().unwrap().1, Knock::Resume { at_resume_url: true });
+        assert_eq!(discord.knocks().last().unwrap().1, Knock::Resume { at_resume_url: true });
     }
 }
 
 #[tokio::test]
 async fn an_outage_loses_the_session_and_a_new_one_replays_nothing() {
-    let sandbox = FakeDiscord::start().unwrap();
-    let (mut socket, ready) = Socket::ready(&sandbox, WITH_CONTENT).await;
-    sandbox.begin_outage();
-    chat(&sandbox, "missed");
+    let discord = FakeDiscord::start().unwrap();
+    let (mut socket, ready) = Socket::ready(&discord, WITH_CONTENT).await;
+    discord.begin_outage();
+    chat(&discord, "missed");
     assert_eq!(socket.next().await["closed"], 1006);
-    assert_eq!(call(&sandbox, "GET /users/@me", Value::Null).await, (503, Value::Null));
+    assert_eq!(call(&discord, "GET /users/@me", Value::Null).await, (503, Value::Null));
 
-    sandbox.mend();
-    assert_eq!(Socket::resume(&sandbox, &ready, 2).await.next().await["op"], 9);
-    let (mut socket, _) = Socket::ready(&sandbox, WITH_CONTENT).await;
-    chat(&sandbox, "new");
+    discord.mend();
+    assert_eq!(Socket::resume(&discord, &ready, 2).await.next().await["op"], 9);
+    let (mut socket, _) = Socket::ready(&discord, WITH_CONTENT).await;
+    chat(&discord, "new");
     assert_eq!(socket.event("MESSAGE_CREATE").await["content"], "new");
 }
 
 #[tokio::test]
 async fn when_ready_never_comes_heartbeats_are_still_acknowledged() {
-    let sandbox = FakeDiscord::start().unwrap();
-    sandbox.set_handshake(Handshake::NoReady);
-    let mut socket = Socket::identify(&sandbox, WITH_CONTENT).await;
+    let discord = FakeDiscord::start().unwrap();
+    discord.set_handshake(Handshake::NoReady);
+    let mut socket = Socket::identify(&discord, WITH_CONTENT).await;
     socket.send(1, Value::Null).await;
     assert_eq!(socket.next().await["op"], 11);
 }
 
 #[tokio::test]
 async fn events_can_be_lost_repeated_and_reordered() {
-    let sandbox = FakeDiscord::start().unwrap();
-    let (mut socket, _) = Socket::ready(&sandbox, WITH_CONTENT).await;
+    let discord = FakeDiscord::start().unwrap();
+    let (mut socket, _) = Socket::ready(&discord, WITH_CONTENT).await;
     for (fault, text) in
         [(EventFault::Lose, "a"), (EventFault::Repeat, "b"), (EventFault::Reorder, "c")]
     {
-        sandbox.spoil_events(fault, move |_, data| data["content"] == text);
-        chat(&sandbox, text);
+        discord.spoil_events(fault, move |_, data| data["content"] == text);
+        chat(&discord, text);
     }
-    chat(&sandbox, "d");
+    chat(&discord, "d");
     for text in ["b", "b", "d", "c"] {
         assert_eq!(socket.event("MESSAGE_CREATE").await["content"], text);
     }
@@ -118,29 +118,29 @@ async fn events_can_be_lost_repeated_and_reordered() {
 
 #[tokio::test]
 async fn a_channel_that_we_may_not_view_is_hidden_and_silent() {
-    let sandbox = FakeDiscord::start().unwrap();
-    let (mut socket, _) = Socket::ready(&sandbox, WITH_CONTENT).await;
-    sandbox.overwrite(sandbox.general, sandbox.everyone().0, 0, VIEW);
-    chat(&sandbox, "unseen");
-    post(&sandbox, json!({"content": "seen", "nonce": "n1"})).await;
+    let discord = FakeDiscord::start().unwrap();
+    let (mut socket, _) = Socket::ready(&discord, WITH_CONTENT).await;
+    discord.overwrite(discord.general, discord.everyone().0, 0, VIEW);
+    chat(&discord, "unseen");
+    post(&discord, json!({"content": "seen", "nonce": "n1"})).await;
 
     assert_eq!(socket.event("CHANNEL_UPDATE").await["name"], "___hidden___");
     assert_eq!(socket.event("MESSAGE_CREATE").await["nonce"], "n1");
-    let listed = get(&sandbox, &format!("/guilds/{}/channels", sandbox.guild)).await;
+    let listed = get(&discord, &format!("/guilds/{}/channels", discord.guild)).await;
     let names: Vec<_> = listed.as_array().unwrap().iter().map(|one| &one["name"]).collect();
     assert_eq!(names, ["probes", "alerts"]);
 }
 
 #[tokio::test]
 async fn a_bot_that_is_invited_later_sees_the_server_arrive() {
-    let sandbox = FakeDiscord::start().unwrap();
-    sandbox.leave(sandbox.canary);
-    let mut socket = Socket::identify(&sandbox, WITH_CONTENT).await;
+    let discord = FakeDiscord::start().unwrap();
+    discord.leave(discord.canary);
+    let mut socket = Socket::identify(&discord, WITH_CONTENT).await;
     assert_eq!(socket.event("READY").await["guilds"], json!([]));
-    assert_eq!(get(&sandbox, "/users/@me/guilds").await, json!([]));
+    assert_eq!(get(&discord, "/users/@me/guilds").await, json!([]));
 
-    sandbox.join(sandbox.canary, VIEW);
+    discord.join(discord.canary, VIEW);
     let guild = socket.event("GUILD_CREATE").await;
-    assert_eq!(guild["roles"][1]["tags"]["bot_id"], json!(sandbox.canary));
-    assert_eq!(get(&sandbox, "/users/@me/guilds").await[0]["id"], guild["id"]);
+    assert_eq!(guild["roles"][1]["tags"]["bot_id"], json!(discord.canary));
+    assert_eq!(get(&discord, "/users/@me/guilds").await[0]["id"], guild["id"]);
 }

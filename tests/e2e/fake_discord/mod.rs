@@ -1,5 +1,5 @@
-//! The sandbox keeps Discord's rules. The other tests are worth no more than that, so these use
-//! bare clients, and none of our own link.
+//! The fake Discord keeps Discord's rules. The other tests are worth no more than that, so these
+//! use bare clients, and none of our own link.
 
 mod bots;
 mod gateway;
@@ -19,62 +19,62 @@ const UNPRIVILEGED: u64 = 1 | 1 << 9 | 1 << 10 | 1 << 11;
 const WITH_CONTENT: u64 = UNPRIVILEGED | 1 << 15;
 
 /// A request as the canary, for a line such as `GET /users/@me`.
-pub fn request(sandbox: &FakeDiscord, line: &str) -> RequestBuilder {
+pub fn request(discord: &FakeDiscord, line: &str) -> RequestBuilder {
     let (method, path) = line.split_once(' ').unwrap();
-    let url = format!("{}{path}", sandbox.api_url()).parse().unwrap();
+    let url = format!("{}{path}", discord.api_url()).parse().unwrap();
     let request = botcanary::http::client(&url).unwrap().request(method.parse().unwrap(), url);
-    request.header("authorization", format!("Bot {}", sandbox.token())).timeout(PATIENCE)
+    request.header("authorization", format!("Bot {}", discord.token())).timeout(PATIENCE)
 }
 
 /// Sends a request, with `body` unless that is null, and returns the status and the JSON.
-pub async fn call(sandbox: &FakeDiscord, line: &str, body: Value) -> (u16, Value) {
-    let request = request(sandbox, line);
+pub async fn call(discord: &FakeDiscord, line: &str, body: Value) -> (u16, Value) {
+    let request = request(discord, line);
     let request = if body.is_null() { request } else { request.json(&body) };
     let response = request.send().await.unwrap();
     (response.status().as_u16(), response.json().await.unwrap_or_default())
 }
 
-async fn get(sandbox: &FakeDiscord, path: &str) -> Value {
-    call(sandbox, &format!("GET {path}"), Value::Null).await.1
+async fn get(discord: &FakeDiscord, path: &str) -> Value {
+    call(discord, &format!("GET {path}"), Value::Null).await.1
 }
 
 /// Posts in the probe channel, and returns the message or the error.
-async fn post(sandbox: &FakeDiscord, body: Value) -> Value {
-    call(sandbox, &format!("POST /channels/{}/messages", sandbox.probes), body).await.1
+async fn post(discord: &FakeDiscord, body: Value) -> Value {
+    call(discord, &format!("POST /channels/{}/messages", discord.probes), body).await.1
 }
 
 struct Socket(WebSocketStream<TcpStream>);
 
 impl Socket {
-    async fn open(sandbox: &FakeDiscord, url: &str) -> Self {
-        let stream = TcpStream::connect(sandbox.address).await.unwrap();
+    async fn open(discord: &FakeDiscord, url: &str) -> Self {
+        let stream = TcpStream::connect(discord.address).await.unwrap();
         Self(tokio_tungstenite::client_async(url, stream).await.unwrap().0)
     }
 
     /// Connects, waits for HELLO, and sends the canary's token with `data`.
-    async fn greet(sandbox: &FakeDiscord, url: &str, op: u8, mut data: Value) -> Self {
-        let mut socket = Self::open(sandbox, url).await;
+    async fn greet(discord: &FakeDiscord, url: &str, op: u8, mut data: Value) -> Self {
+        let mut socket = Self::open(discord, url).await;
         assert_eq!(socket.next().await["op"], 10);
-        data["token"] = json!(sandbox.token());
+        data["token"] = json!(discord.token());
         socket.send(op, data).await;
         socket
     }
 
-    async fn identify(sandbox: &FakeDiscord, intents: u64) -> Self {
-        Self::greet(sandbox, &sandbox.gateway_url(), 2, json!({"intents": intents})).await
+    async fn identify(discord: &FakeDiscord, intents: u64) -> Self {
+        Self::greet(discord, &discord.gateway_url(), 2, json!({"intents": intents})).await
     }
 
     /// A session that is past READY and GUILD_CREATE, and its READY.
-    async fn ready(sandbox: &FakeDiscord, intents: u64) -> (Self, Value) {
-        let mut socket = Self::identify(sandbox, intents).await;
+    async fn ready(discord: &FakeDiscord, intents: u64) -> (Self, Value) {
+        let mut socket = Self::identify(discord, intents).await;
         let ready = socket.event("READY").await;
         socket.event("GUILD_CREATE").await;
         (socket, ready)
     }
 
-    async fn resume(sandbox: &FakeDiscord, ready: &Value, seq: u64) -> Self {
+    async fn resume(discord: &FakeDiscord, ready: &Value, seq: u64) -> Self {
         let url = ready["resume_gateway_url"].as_str().unwrap();
-        Self::greet(sandbox, url, 6, json!({"session_id": ready["session_id"], "seq": seq})).await
+        Self::greet(discord, url, 6, json!({"session_id": ready["session_id"], "seq": seq})).await
     }
 
     async fn send(&mut self, op: u8, data: Value) {

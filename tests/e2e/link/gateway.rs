@@ -15,13 +15,13 @@ const SHORT: Duration = Duration::from_secs(1);
 pub(super) struct Link(Receiver<Incoming>);
 
 impl Link {
-    fn open(sandbox: &FakeDiscord, rest: &Rest, ready_timeout: Duration) -> Self {
-        Self(listen(rest.clone(), sandbox.guild, ready_timeout))
+    fn open(discord: &FakeDiscord, rest: &Rest, ready_timeout: Duration) -> Self {
+        Self(listen(rest.clone(), discord.guild, ready_timeout))
     }
 
-    pub async fn ready(sandbox: &FakeDiscord, rest: &Rest, ready_timeout: Duration) -> Self {
-        let mut link = Self::open(sandbox, rest, ready_timeout);
-        link.until(LinkEvent::Ready { canary: sandbox.canary }).await;
+    pub async fn ready(discord: &FakeDiscord, rest: &Rest, ready_timeout: Duration) -> Self {
+        let mut link = Self::open(discord, rest, ready_timeout);
+        link.until(LinkEvent::Ready { canary: discord.canary }).await;
         link
     }
 
@@ -70,10 +70,10 @@ impl Link {
     }
 
     /// Waits for a session, new or resumed, and sees that it carries messages.
-    async fn recovers(&mut self, sandbox: &FakeDiscord) {
+    async fn recovers(&mut self, discord: &FakeDiscord) {
         loop {
             while let LinkEvent::Lost { .. } = self.news().await {}
-            let said = sandbox.say(sandbox.owner, sandbox.general, "back").unwrap();
+            let said = discord.say(discord.owner, discord.general, "back").unwrap();
             let heard = self.event(|it| match it {
                 Event::Message(message) => (message.id == said.id).then_some(true),
                 Event::Link(_) => Some(false),
@@ -86,12 +86,12 @@ impl Link {
     }
 }
 
-fn knocks(sandbox: &FakeDiscord, is_wanted: impl Fn(Knock) -> bool) -> usize {
-    sandbox.knocks().into_iter().filter(|(_, knock)| is_wanted(*knock)).count()
+fn knocks(discord: &FakeDiscord, is_wanted: impl Fn(Knock) -> bool) -> usize {
+    discord.knocks().into_iter().filter(|(_, knock)| is_wanted(*knock)).count()
 }
 
-fn identifies(sandbox: &FakeDiscord) -> usize {
-    knocks(sandbox, |knock| matches!(knock, Knock::Identify { .. }))
+fn identifies(discord: &FakeDiscord) -> usize {
+    knocks(discord, |knock| matches!(knock, Knock::Identify { .. }))
 }
 
 #[tokio::test]
@@ -103,135 +103,135 @@ async fn after_a_close_the_session_is_resumed_and_nothing_is_missed() {
         (Disconnect::Reconnect, "Discord asked us to reconnect"),
     ];
     for (how, reason) in closes {
-        let (sandbox, rest) = connect();
-        let mut link = Link::ready(&sandbox, &rest, HOUR).await;
-        sandbox.disconnect(sandbox.canary, how);
-        sandbox.say(sandbox.owner, sandbox.general, "meanwhile").unwrap();
+        let (discord, rest) = connect();
+        let mut link = Link::ready(&discord, &rest, HOUR).await;
+        discord.disconnect(discord.canary, how);
+        discord.say(discord.owner, discord.general, "meanwhile").unwrap();
 
         assert_eq!(link.news().await, LinkEvent::Lost { reason: reason.into() });
         assert_eq!(link.message().await.text, "meanwhile");
         assert_eq!(link.news().await, LinkEvent::Resumed);
-        assert_eq!(knocks(&sandbox, |knock| knock == Knock::Resume { at_resume_url: true }), 1);
-        assert_eq!(identifies(&sandbox), 1);
+        assert_eq!(knocks(&discord, |knock| knock == Knock::Resume { at_resume_url: true }), 1);
+        assert_eq!(identifies(&discord), 1);
     }
 }
 
 #[tokio::test]
 async fn a_520_from_the_api_or_the_gateway_is_tried_again() {
-    let (sandbox, rest) = connect();
-    sandbox.fail("GET /gateway/bot", HttpFault::Html(520), 3);
-    sandbox.fail("GET /gateway/socket", HttpFault::Html(520), 1);
-    let mut link = Link::open(&sandbox, &rest, HOUR);
+    let (discord, rest) = connect();
+    discord.fail("GET /gateway/bot", HttpFault::Html(520), 3);
+    discord.fail("GET /gateway/socket", HttpFault::Html(520), 1);
+    let mut link = Link::open(&discord, &rest, HOUR);
     link.until_lost("Discord answered HTTP 520").await;
     link.until_lost("cannot open the gateway: it answered HTTP 520").await;
-    link.recovers(&sandbox).await;
+    link.recovers(&discord).await;
 }
 
 #[tokio::test]
 async fn after_three_refused_resumes_a_new_session_starts() {
-    let (sandbox, rest) = connect();
-    let mut link = Link::ready(&sandbox, &rest, SHORT * 2).await;
-    sandbox.set_handshake(Handshake::RefuseResumes(Disconnect::Close(4000)));
-    sandbox.disconnect(sandbox.canary, Disconnect::Cut);
-    link.until(LinkEvent::Ready { canary: sandbox.canary }).await;
-    assert!((1..=3).contains(&knocks(&sandbox, |knock| matches!(knock, Knock::Resume { .. }))));
+    let (discord, rest) = connect();
+    let mut link = Link::ready(&discord, &rest, SHORT * 2).await;
+    discord.set_handshake(Handshake::RefuseResumes(Disconnect::Close(4000)));
+    discord.disconnect(discord.canary, Disconnect::Cut);
+    link.until(LinkEvent::Ready { canary: discord.canary }).await;
+    assert!((1..=3).contains(&knocks(&discord, |knock| matches!(knock, Knock::Resume { .. }))));
 }
 
 #[tokio::test]
 async fn an_invalid_session_is_replaced_no_sooner_than_discord_allows() {
-    let (sandbox, rest) = connect();
+    let (discord, rest) = connect();
     let began = std::time::Instant::now();
-    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
-    sandbox.disconnect(sandbox.canary, Disconnect::InvalidSession);
-    link.recovers(&sandbox).await;
-    assert_eq!(knocks(&sandbox, |knock| matches!(knock, Knock::Resume { .. })), 0);
+    let mut link = Link::ready(&discord, &rest, HOUR).await;
+    discord.disconnect(discord.canary, Disconnect::InvalidSession);
+    link.recovers(&discord).await;
+    assert_eq!(knocks(&discord, |knock| matches!(knock, Knock::Resume { .. })), 0);
     assert!(began.elapsed() >= Duration::from_secs(5));
 }
 
 #[tokio::test]
 async fn a_session_that_a_close_code_calls_dead_is_not_resumed() {
     let sessions = [4003, 4007, 4009].map(async |code| {
-        let (sandbox, rest) = connect();
-        let mut link = Link::ready(&sandbox, &rest, HOUR).await;
-        sandbox.disconnect(sandbox.canary, Disconnect::Close(code));
-        link.recovers(&sandbox).await;
-        assert_eq!(knocks(&sandbox, |knock| matches!(knock, Knock::Resume { .. })), 0, "{code}");
+        let (discord, rest) = connect();
+        let mut link = Link::ready(&discord, &rest, HOUR).await;
+        discord.disconnect(discord.canary, Disconnect::Close(code));
+        link.recovers(&discord).await;
+        assert_eq!(knocks(&discord, |knock| matches!(knock, Knock::Resume { .. })), 0, "{code}");
     });
     futures_util::future::join_all(sessions).await;
 }
 
 #[tokio::test]
 async fn a_request_to_reconnect_is_obeyed_even_in_place_of_hello() {
-    let (sandbox, rest) = connect();
-    sandbox.set_handshake(Handshake::TurnAway(Disconnect::Reconnect));
-    let mut link = Link::open(&sandbox, &rest, HOUR);
+    let (discord, rest) = connect();
+    discord.set_handshake(Handshake::TurnAway(Disconnect::Reconnect));
+    let mut link = Link::open(&discord, &rest, HOUR);
     let reason = "Discord asked us to reconnect".into();
     assert_eq!(link.news().await, LinkEvent::Lost { reason });
-    sandbox.mend();
-    link.recovers(&sandbox).await;
+    discord.mend();
+    link.recovers(&discord).await;
 }
 
 #[tokio::test]
 async fn a_thread_on_an_old_mention_does_not_mention_the_bot_again() {
-    let (sandbox, rest) = connect();
-    let (bot, person) = (sandbox.add_account("ceo"), sandbox.owner);
-    let old = sandbox.say(person, sandbox.general, &format!("<@{bot}> hello")).unwrap();
-    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
-    sandbox.start_thread(person, &old).unwrap();
-    sandbox.say(person, sandbox.general, "afterwards").unwrap();
+    let (discord, rest) = connect();
+    let (bot, person) = (discord.add_account("ceo"), discord.owner);
+    let old = discord.say(person, discord.general, &format!("<@{bot}> hello")).unwrap();
+    let mut link = Link::ready(&discord, &rest, HOUR).await;
+    discord.start_thread(person, &old).unwrap();
+    discord.say(person, discord.general, "afterwards").unwrap();
     assert_eq!(link.message().await.text, "afterwards");
 }
 
 #[tokio::test]
 async fn a_hello_or_a_ready_that_never_comes_is_not_waited_for_for_ever() {
     for (handshake, event) in [(Handshake::NoHello, "HELLO"), (Handshake::NoReady, "READY")] {
-        let (sandbox, rest) = connect();
-        sandbox.set_handshake(handshake);
-        let mut link = Link::open(&sandbox, &rest, SHORT);
+        let (discord, rest) = connect();
+        discord.set_handshake(handshake);
+        let mut link = Link::open(&discord, &rest, SHORT);
         link.until_lost(&format!("the gateway sent no {event} in 1 s")).await;
-        sandbox.mend();
-        link.recovers(&sandbox).await;
+        discord.mend();
+        link.recovers(&discord).await;
     }
 }
 
 #[tokio::test]
 async fn a_late_ready_is_taken_since_its_login_is_spent() {
-    let (sandbox, rest) = connect();
-    sandbox.set_handshake(Handshake::SlowReady(SHORT * 2));
-    let mut link = Link::open(&sandbox, &rest, SHORT);
+    let (discord, rest) = connect();
+    discord.set_handshake(Handshake::SlowReady(SHORT * 2));
+    let mut link = Link::open(&discord, &rest, SHORT);
     link.until_lost("the gateway sent no READY in 1 s").await;
-    assert_eq!(link.news().await, LinkEvent::Ready { canary: sandbox.canary });
-    assert_eq!(identifies(&sandbox), 1);
+    assert_eq!(link.news().await, LinkEvent::Ready { canary: discord.canary });
+    assert_eq!(identifies(&discord), 1);
 }
 
 #[tokio::test]
 async fn a_resumed_that_never_comes_is_not_waited_for_for_ever() {
-    let (sandbox, rest) = connect();
-    let mut link = Link::ready(&sandbox, &rest, SHORT).await;
-    sandbox.set_handshake(Handshake::NoReady);
-    sandbox.disconnect(sandbox.canary, Disconnect::Cut);
+    let (discord, rest) = connect();
+    let mut link = Link::ready(&discord, &rest, SHORT).await;
+    discord.set_handshake(Handshake::NoReady);
+    discord.disconnect(discord.canary, Disconnect::Cut);
     link.until_lost("the gateway sent no RESUMED").await;
-    sandbox.mend();
-    link.recovers(&sandbox).await;
+    discord.mend();
+    link.recovers(&discord).await;
 }
 
 #[tokio::test]
 async fn a_half_open_socket_is_found_by_its_missing_heartbeat_acks() {
-    let (sandbox, rest) = connect();
-    sandbox.set_limits(Limits { heartbeat: SHORT, ..Limits::REHEARSAL });
-    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
-    sandbox.disconnect(sandbox.canary, Disconnect::HalfOpen);
+    let (discord, rest) = connect();
+    discord.set_limits(Limits { heartbeat: SHORT, ..Limits::REHEARSAL });
+    let mut link = Link::ready(&discord, &rest, HOUR).await;
+    discord.disconnect(discord.canary, Disconnect::HalfOpen);
     link.until_lost("stopped answering heartbeats").await;
     link.until(LinkEvent::Resumed).await;
 }
 
 #[tokio::test]
 async fn a_huge_frame_ends_the_connection_and_not_the_link() {
-    let (sandbox, rest) = connect();
-    let mut link = Link::ready(&sandbox, &rest, SHORT * 2).await;
-    sandbox.inject_event("HUGE", &json!("x".repeat(8 << 20)));
+    let (discord, rest) = connect();
+    let mut link = Link::ready(&discord, &rest, SHORT * 2).await;
+    discord.inject_event("HUGE", &json!("x".repeat(8 << 20)));
     link.until_lost("a frame is larger than 8M").await;
-    link.recovers(&sandbox).await;
+    link.recovers(&discord).await;
 }
 
 #[tokio::test]
@@ -245,24 +245,24 @@ async fn a_fatal_close_ends_the_link_with_the_cure() {
         (4014, "switch on Message Content Intent"),
     ];
     for (code, cure) in cures {
-        let (sandbox, rest) = connect();
-        sandbox.set_handshake(Handshake::RefuseAll(Disconnect::Close(code)));
-        let mut link = Link::open(&sandbox, &rest, HOUR);
+        let (discord, rest) = connect();
+        discord.set_handshake(Handshake::RefuseAll(Disconnect::Close(code)));
+        let mut link = Link::open(&discord, &rest, HOUR);
         assert!(link.fatal().await.to_string().contains(cure), "close {code}");
         assert!(link.0.recv().await.is_none());
-        assert_eq!(identifies(&sandbox), 1);
+        assert_eq!(identifies(&discord), 1);
     }
 }
 
 #[tokio::test]
 async fn a_canary_that_keeps_being_restarted_stops_logging_in_before_the_token_is_reset() {
-    let (sandbox, rest) = connect();
-    sandbox.set_limits(Limits { identifies: 10, ..Limits::REHEARSAL });
+    let (discord, rest) = connect();
+    discord.set_limits(Limits { identifies: 10, ..Limits::REHEARSAL });
     for _ in 0..5 {
-        Link::ready(&sandbox, &rest, HOUR).await;
+        Link::ready(&discord, &rest, HOUR).await;
     }
-    Link::open(&sandbox, &rest, HOUR).until_lost("only 5 of the day's 10 logins are left").await;
-    assert_eq!(identifies(&sandbox), 5);
+    Link::open(&discord, &rest, HOUR).until_lost("only 5 of the day's 10 logins are left").await;
+    assert_eq!(identifies(&discord), 5);
 }
 
 #[tokio::test]
@@ -275,36 +275,36 @@ async fn a_panic_in_the_connection_is_a_lost_link_like_any_other() {
     }
     let bug = tracing_subscriber::registry().with(PanicsAtAnUnreadableEvent);
     let _planted = tracing::subscriber::set_default(bug);
-    let (sandbox, rest) = connect();
-    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
-    sandbox.inject_event("MESSAGE_CREATE", &json!([]));
+    let (discord, rest) = connect();
+    let mut link = Link::ready(&discord, &rest, HOUR).await;
+    discord.inject_event("MESSAGE_CREATE", &json!([]));
     link.until_lost("a bug in botcanary").await;
-    link.recovers(&sandbox).await;
+    link.recovers(&discord).await;
 }
 
 #[tokio::test]
 async fn a_reader_that_stalls_is_told_that_it_missed_events() {
-    let (sandbox, rest) = connect();
-    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
+    let (discord, rest) = connect();
+    let mut link = Link::ready(&discord, &rest, HOUR).await;
     for _ in 0..=link.0.max_capacity() {
-        sandbox.start_typing(sandbox.owner, sandbox.general).unwrap();
+        discord.start_typing(discord.owner, discord.general).unwrap();
     }
-    sandbox.wait_until("a full queue", |_| link.0.capacity() == 0).await;
+    discord.wait_until("a full queue", |_| link.0.capacity() == 0).await;
     // On one thread, timers fire in order: this one after the link's own second of patience.
     tokio::time::sleep(SHORT * 3).await;
     assert_eq!(link.news().await, LinkEvent::Overflow);
-    sandbox.say(sandbox.owner, sandbox.general, "afterwards").unwrap();
+    discord.say(discord.owner, discord.general, "afterwards").unwrap();
     assert_eq!(link.message().await.text, "afterwards");
 }
 
 #[tokio::test]
 async fn every_shape_of_answer_is_heard_and_a_thread_notice_is_not() {
-    let (sandbox, rest) = connect();
-    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
-    let bot = sandbox.add_bot("ceo");
+    let (discord, rest) = connect();
+    let mut link = Link::ready(&discord, &rest, HOUR).await;
+    let bot = discord.add_bot("ceo");
     for shape in Shape::ALL {
         bot.set_shape(shape);
-        let probe = mention(&sandbox, bot.id);
+        let probe = mention(&discord, bot.id);
         let id = rest.mention(&probe).await.unwrap();
         let echo = link.message().await;
         assert_eq!((echo.id, echo.nonce, echo.mentions), (id, Some(probe.nonce), vec![bot.id]));
@@ -319,7 +319,7 @@ async fn every_shape_of_answer_is_heard_and_a_thread_notice_is_not() {
         assert_eq!((answer.author, answer.automated), (bot.id, true));
         assert_eq!(
             answer.parent,
-            matches!(shape, Shape::Thread | Shape::OwnThread).then_some(sandbox.probes)
+            matches!(shape, Shape::Thread | Shape::OwnThread).then_some(discord.probes)
         );
         assert_eq!(answer.edited.is_some(), shape == Shape::Edits);
     }
@@ -327,17 +327,17 @@ async fn every_shape_of_answer_is_heard_and_a_thread_notice_is_not() {
 
 #[tokio::test]
 async fn typing_and_reactions_are_receipts_and_a_managed_role_stands_for_its_bot() {
-    let (sandbox, rest) = connect();
-    let early = sandbox.add_account("early");
-    let mut link = Link::ready(&sandbox, &rest, HOUR).await;
-    let (late, channel) = (sandbox.add_account("late"), sandbox.general);
-    let [one, other] = [early, late].map(|bot| sandbox.managed_role(bot).unwrap());
-    let asked = sandbox.say(sandbox.owner, channel, &format!("<@&{one}> <@&{other}>")).unwrap();
+    let (discord, rest) = connect();
+    let early = discord.add_account("early");
+    let mut link = Link::ready(&discord, &rest, HOUR).await;
+    let (late, channel) = (discord.add_account("late"), discord.general);
+    let [one, other] = [early, late].map(|bot| discord.managed_role(bot).unwrap());
+    let asked = discord.say(discord.owner, channel, &format!("<@&{one}> <@&{other}>")).unwrap();
     let heard = link.message().await;
     assert_eq!((heard.mentions, heard.automated), (vec![early, late], false));
 
-    sandbox.start_typing(late, channel).unwrap();
-    sandbox.react(late, &asked, "👀").unwrap();
+    discord.start_typing(late, channel).unwrap();
+    discord.react(late, &asked, "👀").unwrap();
     for message in [None, Some(asked.id)] {
         let receipt = link.event(|it| if let Event::Receipt(it) = it { Some(it) } else { None });
         assert_eq!(receipt.await, Receipt { user: late, channel, message });

@@ -1,4 +1,4 @@
-//! The Discord link by itself, against the sandbox and its faults.
+//! The Discord link by itself, against the fake Discord and its faults.
 
 mod audit;
 mod gateway;
@@ -9,12 +9,12 @@ use botcanary::discord::Rest;
 use fake_discord::FakeDiscord;
 
 fn connect() -> (FakeDiscord, Rest) {
-    let sandbox = FakeDiscord::start().unwrap();
-    let rest = Rest::new(&sandbox.api_url().parse().unwrap(), &sandbox.token().into()).unwrap();
-    (sandbox, rest)
+    let discord = FakeDiscord::start().unwrap();
+    let rest = Rest::new(&discord.api_url().parse().unwrap(), &discord.token().into()).unwrap();
+    (discord, rest)
 }
 
-fn mention(sandbox: &FakeDiscord, bot: UserId) -> Mention {
+fn mention(discord: &FakeDiscord, bot: UserId) -> Mention {
     let (text, nonce) = (format!("<@{bot}> K7Q-4XD"), fastrand::u64(..).to_string());
-    Mention { name: "bot".into(), bot, channel: sandbox.probes, text, nonce }
+    Mention { name: "bot".into(), bot, channel: discord.probes, text, nonce }
 }

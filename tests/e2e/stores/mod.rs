@@ -24,7 +24,7 @@ fn fleet() -> (Rig, [Bot; 3]) {
     let rig = Rig::new();
     let policy = "restart = { command = ['true'], budget = 1, grace = '500ms', backoff = '100ms' }";
     let bots = [("ceo", policy), ("ops", ""), ("dev", "")].map(|(name, toml)| {
-        let bot = rig.sandbox.add_bot(name);
+        let bot = rig.discord.add_bot(name);
         rig.watch(name, bot.id, toml);
         bot
     });
@@ -32,7 +32,7 @@ fn fleet() -> (Rig, [Bot; 3]) {
 }
 
 fn ids(rig: &Rig, [ceo, ops, dev]: &[Bot; 3]) -> Vec<u64> {
-    let it = &rig.sandbox;
+    let it = &rig.discord;
     vec![it.guild.0, it.owner.0, it.probes.0, it.alerts.0, ceo.id.0, ops.id.0, dev.id.0]
 }
 
@@ -42,19 +42,19 @@ async fn write_the_store_of_this_version() {
     let file = |ending| source(&format!("tests/e2e/stores/{}.{ending}", env!("CARGO_PKG_VERSION")));
     assert!(!file("db").exists(), "this version has its store");
     let (rig, bots) = fleet();
-    let sandbox = &rig.sandbox;
+    let discord = &rig.discord;
     let mut daemon = rig.start();
     bots.iter().for_each(|bot| drop(rig.wait_for_outcome(&bot.name, "answered")));
-    sandbox.wait_until("/canary", |sandbox| !sandbox.commands().is_empty()).await;
-    let board = sandbox.wait_for_message(sandbox.alerts, "Updated <t:").await;
+    discord.wait_until("/canary", |discord| !discord.commands().is_empty()).await;
+    let board = discord.wait_for_message(discord.alerts, "Updated <t:").await;
 
     rig.run(&["pause", "ops", "--for", "30d"]).success();
-    sandbox.slash(sandbox.owner, "canary schedule", json!({"bot": "dev", "every": "15m"})).send();
+    discord.slash(discord.owner, "canary schedule", json!({"bot": "dev", "every": "15m"})).send();
     wait_until("the override", || rig.status("dev")["schedule"] == "every 15 min");
     bots[0].set(Behaviour::Deaf);
-    let card = sandbox.wait_for_message(sandbox.alerts, "ceo is stuck").await;
-    let posts = format!("POST /channels/{}/messages", sandbox.alerts);
-    sandbox.fail(&posts, HttpFault::Html(503), usize::MAX);
+    let card = discord.wait_for_message(discord.alerts, "ceo is stuck").await;
+    let posts = format!("POST /channels/{}/messages", discord.alerts);
+    discord.fail(&posts, HttpFault::Html(503), usize::MAX);
     rig.wait_for_listed(&["incidents"], "the budget", |one| one["guard"] == "budget");
     let paused_until = rig.status("ops")["paused_until"].clone();
     daemon.stop().success();
@@ -103,7 +103,7 @@ fn the_first_format_knows_a_bot_and_a_service_that_were_renamed_along_with_the_u
 
 fn carries_on_from(old_store: &[u8], facts: &str) {
     let (rig, bots) = fleet();
-    let (sandbox, ceo) = (&rig.sandbox, &bots[0]);
+    let (discord, ceo) = (&rig.discord, &bots[0]);
     let transplant = Transplant::new(facts, ids(&rig, &bots));
     transplant.store(&rig.write("state/botcanary.db", old_store));
     let then: Value = serde_json::from_str(&transplant.text(facts)).unwrap();
@@ -129,7 +129,7 @@ fn carries_on_from(old_store: &[u8], facts: &str) {
 
     for message in then["messages"].as_array().unwrap() {
         let (edits, id) = ("PATCH /channels/*/messages/*", message.as_str().unwrap());
-        let is_edited = || sandbox.requests(edits).iter().any(|edit| edit.path.ends_with(id));
+        let is_edited = || discord.requests(edits).iter().any(|edit| edit.path.ends_with(id));
         wait_until("an edit of the old board and card", is_edited);
     }
     assert!(!daemon.log().contains("afresh"));

@@ -1,4 +1,4 @@
-//! Moves a copy of an old store to this hour and to this sandbox, so that its pause has not run
+//! Moves a copy of an old store to this hour and to this Discord, so that its pause has not run
 //! out and its channels exist. It goes by the values alone, and changes nothing of the format.
 
 use std::collections::BTreeMap;

@@ -120,7 +120,7 @@ async fn a_report_is_capped_and_dated_and_a_fifo_is_no_report() {
 }
 
 #[tokio::test]
-async fn a_rehearsal_runs_nothing_and_finds_a_program_that_is_missing_or_not_executable() {
+async fn a_check_runs_nothing_and_finds_a_program_that_is_missing_or_not_executable() {
     let folder = tempdir().unwrap();
     let findings = supervisors().check(&shell(folder.path(), ": > ran")).await;
     assert!(matches!(findings[..], [Finding::Fine(_)]) && !folder.path().join("ran").exists());

@@ -1,4 +1,4 @@
-//! The restarters that need no supervisor, against real processes and sockets.
+//! Commands and webhooks, against real processes and sockets.
 
 mod command;
 mod unit;

@@ -18,7 +18,7 @@ fn fleet(restarts: &[&str]) -> Rig {
 }
 
 #[test]
-fn the_sandbox_opens_only_as_far_as_the_restarters_need() {
+fn the_sandbox_opens_only_as_far_as_the_supervisors_need() {
     let has =
         |restart, line| fleet(&[restart]).run(&["unit"]).success().lines().any(|it| it == line);
     let (local, remote) = ("systemd = 'ceo'", "systemd = 'ceo'\nhost = 'box2'\nfresh = ['true']");
@@ -75,7 +75,7 @@ fn an_install_can_be_repeated_holds_no_token_and_replaces_nobodys_file() {
     rig.run(&install).success();
     let path = rig.path("image/etc/systemd/system/botcanary.service");
     let unit = fs::read_to_string(&path).unwrap();
-    assert!(unit.contains("LoadCredential=discord-token:") && !unit.contains(&rig.sandbox.token()));
+    assert!(unit.contains("LoadCredential=discord-token:") && !unit.contains(&rig.discord.token()));
 
     fs::write(&path, "mine").unwrap();
     assert_eq!(rig.run(&install).code, Some(1));

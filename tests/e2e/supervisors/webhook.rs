@@ -20,11 +20,11 @@ async fn call(webhook: Webhook) -> RestartResult {
 
 /// The one request that a webhook makes, once `adjust` has had its way with it.
 async fn request(adjust: impl FnOnce(&mut Webhook)) -> Request {
-    let sandbox = FakeDiscord::start().unwrap();
-    let mut webhook = webhook(sandbox.hook_url("ceo"));
+    let discord = FakeDiscord::start().unwrap();
+    let mut webhook = webhook(discord.hook_url("ceo"));
     adjust(&mut webhook);
     assert_eq!(call(webhook).await, Done);
-    let [request] = sandbox.hook_calls("ceo").try_into().unwrap();
+    let [request] = discord.hook_calls("ceo").try_into().unwrap();
     request
 }
 
@@ -82,41 +82,41 @@ async fn what_may_have_arrived_is_uncertain_and_is_never_sent_again() {
         (HttpFault::Html(504), true),
         (HttpFault::Html(500), false),
     ] {
-        let sandbox = FakeDiscord::start().unwrap();
-        sandbox.fail("POST /hooks/hunter2", fault, 1);
-        let result = call(webhook(sandbox.hook_url("hunter2"))).await;
+        let discord = FakeDiscord::start().unwrap();
+        discord.fail("POST /hooks/hunter2", fault, 1);
+        let result = call(webhook(discord.hook_url("hunter2"))).await;
         let (Uncertain(why) | Failed(why)) = &result else { panic!("{result:?}") };
         assert_eq!(matches!(result, Uncertain(_)), may_have_arrived, "{why}");
         assert!(!why.contains("hunter2") && !why.contains("127.0.0.1"), "{why}");
-        assert_eq!(sandbox.hook_calls("hunter2").len(), 1);
+        assert_eq!(discord.hook_calls("hunter2").len(), 1);
     }
 }
 
 #[tokio::test]
 async fn a_receiver_that_hangs_is_uncertain_and_an_endless_body_is_not_read() {
-    let sandbox = FakeDiscord::start().unwrap();
-    sandbox.fail("POST /hooks/hang", HttpFault::Hang, 1);
-    let hanging = hasty(spec(How::Webhook(webhook(sandbox.hook_url("hang")))));
+    let discord = FakeDiscord::start().unwrap();
+    discord.fail("POST /hooks/hang", HttpFault::Hang, 1);
+    let hanging = hasty(spec(How::Webhook(webhook(discord.hook_url("hang")))));
     assert!(matches!(restart(&hanging).await, Uncertain(_)));
-    sandbox.fail("POST /hooks/endless", HttpFault::Endless, 1);
-    assert_eq!(call(webhook(sandbox.hook_url("endless"))).await, Done);
+    discord.fail("POST /hooks/endless", HttpFault::Endless, 1);
+    assert_eq!(call(webhook(discord.hook_url("endless"))).await, Done);
 }
 
 #[tokio::test]
 async fn a_redirect_is_not_followed() {
-    let sandbox = FakeDiscord::start().unwrap();
+    let discord = FakeDiscord::start().unwrap();
     let (redirect, listener) = (
-        Redirect::temporary(&sandbox.hook_url("ceo")),
+        Redirect::temporary(&discord.hook_url("ceo")),
         TcpListener::bind("127.0.0.1:0").await.unwrap(),
     );
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, Router::new().fallback(async || redirect)).into_future());
     assert!(matches!(call(webhook(url)).await, Failed(why) if why.contains("use the final URL")));
-    assert_eq!(sandbox.hook_calls("ceo").len(), 0);
+    assert_eq!(discord.hook_calls("ceo").len(), 0);
 }
 
 #[tokio::test]
-async fn a_receiver_that_is_down_fails_and_a_rehearsal_finds_that_without_a_request() {
+async fn a_receiver_that_is_down_fails_and_a_check_finds_that_without_a_request() {
     let not_listening = TcpSocket::new_v4().unwrap();
     not_listening.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let down = webhook(format!("http://{}/hunter2", not_listening.local_addr().unwrap()));
@@ -126,8 +126,8 @@ async fn a_receiver_that_is_down_fails_and_a_rehearsal_finds_that_without_a_requ
         [Finding::Fault { .. }]
     ));
 
-    let sandbox = FakeDiscord::start().unwrap();
-    let up = spec(How::Webhook(webhook(sandbox.hook_url("ceo"))));
+    let discord = FakeDiscord::start().unwrap();
+    let up = spec(How::Webhook(webhook(discord.hook_url("ceo"))));
     assert!(matches!(supervisors().check(&up).await[..], [Finding::Fine(_)]));
-    assert_eq!(sandbox.hook_calls("ceo").len(), 0);
+    assert_eq!(discord.hook_calls("ceo").len(), 0);
 }

@@ -44,7 +44,7 @@ impl Agent {
         let rig = Rig::new();
         // A starting agent takes all the processor that it can get.
         rig.configure("discord.ready_timeout = '30s'");
-        let id = rig.sandbox.add_account(preset);
+        let id = rig.discord.add_account(preset);
         let flag = rig.path(RESTART_FLAG);
         let probe_file = format!(
             r#"preset = "{preset}"
@@ -61,7 +61,7 @@ impl Agent {
 
     /// The code block in `language` of the recipe that users are shown.
     pub fn recipe(&self, language: &str) -> String {
-        let FakeDiscord { guild, probes: channel, canary, owner, .. } = self.rig.sandbox;
+        let FakeDiscord { guild, probes: channel, canary, owner, .. } = self.rig.discord;
         let text = recipe(self.preset, &RecipeIds { guild, channel, canary, bot: self.id, owner });
         let (_, rest) = text.split_once(&format!("```{language}\n")).expect("no such block");
         rest.split_once("```").unwrap().0.to_owned()
@@ -75,11 +75,11 @@ impl Agent {
             until("the agent to stop", || !old.is_running() || asked.elapsed() > STOP_TIMEOUT);
         }
         self.model.set(Mood::Healthy);
-        let sessions = self.rig.sandbox.identifies(self.id);
+        let sessions = self.rig.discord.identifies(self.id);
         self.process = Some(Process::spawn(&mut (self.command)(self)));
         until("the agent to log in", || {
             assert!(self.process.as_mut().unwrap().is_running(), "the agent has ended");
-            self.rig.sandbox.identifies(self.id) > sessions
+            self.rig.discord.identifies(self.id) > sessions
         });
     }
 
@@ -95,12 +95,12 @@ impl Agent {
     }
 
     pub fn answers_its_owner(&self) {
-        let Rig { sandbox, .. } = &self.rig;
-        let channel = sandbox.general;
-        let asked = sandbox.say(sandbox.owner, channel, &format!("<@{}> Hi", self.id)).unwrap();
+        let Rig { discord, .. } = &self.rig;
+        let channel = discord.general;
+        let asked = discord.say(discord.owner, channel, &format!("<@{}> Hi", self.id)).unwrap();
         until("the agent to answer its owner", || {
             let mut all =
-                [channel, asked.id.thread()].into_iter().flat_map(|c| sandbox.messages(c));
+                [channel, asked.id.thread()].into_iter().flat_map(|c| discord.messages(c));
             all.any(|one| one.id > asked.id && one.text().contains("Hello."))
         });
     }
@@ -174,7 +174,7 @@ impl Agent {
 impl Drop for Agent {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            for message in self.rig.sandbox.messages(self.rig.sandbox.probes) {
+            for message in self.rig.discord.messages(self.rig.discord.probes) {
                 eprintln!(
                     "{} {}: {}",
                     message.id.created().millis(),

@@ -2,7 +2,7 @@
 const { Client, Events, GatewayIntentBits } = require("discord.js");
 
 const { API_URL, BOT_TOKEN, CANARY, PROBES } = process.env;
-if (!API_URL) throw new Error("API_URL must name the sandbox");
+if (!API_URL) throw new Error("API_URL must name the fake Discord");
 
 const client = new Client({
   intents: [GatewayIntentBits.Guilds, GatewayIntentBits.GuildMessages],

@@ -1,4 +1,4 @@
-"""Runs Hermes's gateway against the sandbox: launch.py API_URL GATEWAY_URL."""
+"""Runs Hermes's gateway against the fake Discord: launch.py API_URL GATEWAY_URL."""
 
 import sys
 

@@ -29,7 +29,7 @@ fn the_shipped_manifests_restart_the_named_workloads_and_no_other() {
 
     rig.configure("defaults.restart = { timeout = '2m', grace = '15s' }");
     let watch = |workload: &str| {
-        let bot = rig.sandbox.add_bot(workload.split_once('/').unwrap().1);
+        let bot = rig.discord.add_bot(workload.split_once('/').unwrap().1);
         rig.watch(
             &bot.name,
             bot.id,
@@ -138,7 +138,7 @@ fn wait_until_the_supervisor_guard_holds(rig: &Rig, bot: &Bot) {
 
 fn wait_for_page(rig: &Rig, words: &str) {
     wait_until(&format!("a page that says {words:?}"), || {
-        let pages = rig.sandbox.pings(rig.sandbox.alerts, rig.sandbox.owner);
+        let pages = rig.discord.pings(rig.discord.alerts, rig.discord.owner);
         pages.iter().any(|page| page.text().contains(words))
     });
 }

@@ -66,14 +66,14 @@ pub fn wait_for_text(fragment: &str, mut read: impl FnMut() -> String) -> String
 #[track_caller]
 pub fn wait_for_alert(rig: &Rig, fragment: &str) -> String {
     wait_for_text(fragment, || {
-        rig.sandbox.messages(rig.sandbox.alerts).iter().map(|alert| alert.text() + "\n").collect()
+        rig.discord.messages(rig.discord.alerts).iter().map(|alert| alert.text() + "\n").collect()
     })
 }
 
 /// Waits until the canary has had an answer from `bot`: by then it has sent a further probe.
 #[track_caller]
 pub fn wait_until_proven(rig: &Rig, bot: &Bot) {
-    let probes = || rig.sandbox.pings(rig.sandbox.probes, bot.id).len();
+    let probes = || rig.discord.pings(rig.discord.probes, bot.id).len();
     let before = probes();
     eventually("two probes", || (probes() >= before + 2).then_some(()).ok_or_else(String::new));
 }
@@ -92,10 +92,10 @@ impl BotUnit {
             None => ("system", "systemctl".to_owned()),
         };
         sh("true");
-        let port = url::Url::parse(&rig.sandbox.api_url()).unwrap().port().unwrap();
+        let port = url::Url::parse(&rig.discord.api_url()).unwrap().port().unwrap();
         let text = format!("[Service]\nExecStart=/usr/local/bin/bot {port} {name}\n{lines}\n");
         fs::write(format!("/etc/systemd/{scope}/{name}.service"), text).unwrap();
-        let unit = Self { bot: rig.sandbox.add_bot(name), systemctl };
+        let unit = Self { bot: rig.discord.add_bot(name), systemctl };
         unit.systemctl("start");
         unit.wait_for_starts(1);
         unit
@@ -143,7 +143,7 @@ impl BotUnit {
     }
 }
 
-/// The systemd restarter by itself, for what the daemon does not show.
+/// The systemd supervisor by itself, for what the daemon does not show.
 pub struct Edge {
     pub runtime: Runtime,
     pub supervisors: Supervisors,

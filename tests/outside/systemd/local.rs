@@ -103,7 +103,7 @@ fn a_crash_is_told_from_a_stop_and_a_restart_waits_for_its_job_and_spares_a_stop
     let first = edge.wait_for_state(&spec, ProcessState::Running);
     assert_eq!(first.run, slow.show("InvocationID"));
     assert!(matches!(edge.check(&spec)[..], [Finding::Fine(_)]));
-    assert_eq!(first.run, slow.show("InvocationID"), "a rehearsal restarts nothing");
+    assert_eq!(first.run, slow.show("InvocationID"), "a check restarts nothing");
 
     sh("touch /run/slow.gate");
     std::thread::scope(|scope| {

@@ -13,7 +13,7 @@ use crate::support::Rig;
 
 /// Copies the rig's files to where a person would keep them, and runs `botcanary ARGS` on them.
 fn deploy(rig: &Rig, args: &str) -> String {
-    let (files, token) = (rig.path(""), rig.sandbox.token());
+    let (files, token) = (rig.path(""), rig.discord.token());
     sh(&format!(
         "mkdir -p /etc/botcanary; cd {files:?}; cp -r config/* probes /etc/botcanary; cd /
          DISCORD_TOKEN={token} botcanary {args}"
@@ -29,7 +29,7 @@ fn the_installed_unit_has_its_own_user_and_the_least_rights_and_is_itself_restar
     let other = BotUnit::start(&rig, "other", None, "");
     dev.watch(&rig, "report_file = '/run/dev.report'");
     deploy(&rig, "check");
-    let (proxy, token) = ("socks5h://me:hu$h%21@127.0.0.1:1", rig.sandbox.token());
+    let (proxy, token) = ("socks5h://me:hu$h%21@127.0.0.1:1", rig.discord.token());
     sh(&format!("cd /; DISCORD_TOKEN={token} ALL_PROXY='{proxy}' botcanary unit --install"));
 
     let show = |property: &str| sh(&format!("systemctl show --value -p {property} botcanary"));
@@ -107,7 +107,7 @@ fn a_zombie_in_a_user_unit_is_restarted_and_verified_by_a_canary_in_another() {
     pet.watch(&rig, "user = true");
     let (files, alice) = (rig.path(""), as_user("alice"));
     let run = |args: &str| {
-        sh(&format!("cd {files:?}; {alice} DISCORD_TOKEN={} botcanary {args}", rig.sandbox.token()))
+        sh(&format!("cd {files:?}; {alice} DISCORD_TOKEN={} botcanary {args}", rig.discord.token()))
     };
     sh(&format!("chown -R alice: {files:?}"));
     run("unit --user --install");
@@ -138,7 +138,7 @@ fn doctor_audits_a_unit_changes_nothing_and_is_content_once_its_drop_in_is_paste
 
     let folder = "/etc/systemd/system/claw.service.d";
     sh(&format!("mkdir {folder}; echo '{drop_in}' >{folder}/ours.conf; systemctl daemon-reload"));
-    let (files, token) = (rig.path(""), rig.sandbox.token());
+    let (files, token) = (rig.path(""), rig.discord.token());
     sh(&format!("chown -R alice: {files:?}"));
     let doctor = try_sh(&format!(
         "cd {files:?}; {} DISCORD_TOKEN={token} botcanary doctor",

@@ -17,20 +17,20 @@ static MENTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("<@([!&]?)([0-9]+)>").expect("a valid pattern"));
 
 #[derive(Clone, Default)]
-pub struct Draft {
+pub struct Payload {
     pub body: Value,
     /// Uploads, by file name.
     pub files: Vec<(String, Bytes)>,
 }
 
-impl From<Value> for Draft {
+impl From<Value> for Payload {
     fn from(body: Value) -> Self {
         Self { body, files: Vec::new() }
     }
 }
 
-impl Draft {
-    /// Writes the draft over `message`. What it does not name stays as it was.
+impl Payload {
+    /// Writes the payload over `message`. What it does not name stays as it was.
     pub fn apply(
         self,
         message: &mut Message,

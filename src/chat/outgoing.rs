@@ -40,7 +40,7 @@ pub struct Audience {
 /// All its text is markdown: what comes from outside goes through [`super::text`] first.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
-pub struct Draft {
+pub struct Outgoing {
     content: String,
     tone: Tone,
     title: String,
@@ -53,7 +53,7 @@ pub struct Draft {
     pings: Option<Audience>,
 }
 
-impl Draft {
+impl Outgoing {
     /// Plain content, without an embed.
     pub fn say(content: impl Into<String>) -> Self {
         Self { content: content.into(), ..Self::default() }

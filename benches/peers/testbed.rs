@@ -6,23 +6,23 @@ use fake_discord::{Behaviour, Bot, Limits};
 
 use crate::support::{Process, Rig};
 
-pub struct Fleet {
+pub struct Testbed {
     pub rig: Rig,
     bots: Vec<Bot>,
 }
 
-impl Fleet {
+impl Testbed {
     /// Discord's limits and the product's defaults, not a rehearsal's, with `toml` laid over them.
     pub fn new(bots: usize, channels: usize, toml: &str) -> Self {
         let rig = Rig::new();
-        let sandbox = &rig.sandbox;
-        sandbox.set_limits(Limits::DISCORD);
-        let (probes, alerts, api_url) = (sandbox.probes, sandbox.alerts, sandbox.api_url());
-        let discord = format!("channel = {probes}\nalerts = {alerts}\napi_url = {api_url:?}");
-        rig.write("config/botcanary.toml", format!("state = '../state'\n[discord]\n{discord}"));
+        let discord = &rig.discord;
+        discord.set_limits(Limits::DISCORD);
+        let (probes, alerts, api_url) = (discord.probes, discord.alerts, discord.api_url());
+        let keys = format!("channel = {probes}\nalerts = {alerts}\napi_url = {api_url:?}");
+        rig.write("config/botcanary.toml", format!("state = '../state'\n[discord]\n{keys}"));
         rig.configure(toml);
         let channels: Vec<_> =
-            (0..channels).map(|number| sandbox.add_channel(&format!("probes{number}"))).collect();
+            (0..channels).map(|number| discord.add_channel(&format!("probes{number}"))).collect();
         let bots = (0..bots).zip(channels.iter().cycle()).map(|(number, channel)| {
             rig.add_bot(&format!("bot{number}"), &format!("channel = {channel}"))
         });
@@ -38,9 +38,9 @@ impl Fleet {
         }
     }
 
-    /// How many responses of the sandbox have had this status.
+    /// How many responses of the fake Discord have had this status.
     pub fn responses(&self, status: u16) -> u64 {
-        self.rig.sandbox.statuses().get(&status).copied().unwrap_or_default()
+        self.rig.discord.statuses().get(&status).copied().unwrap_or_default()
     }
 
     /// Stops the daemon, and gives each bot's stored probes, oldest first.
