@@ -7,6 +7,7 @@ mod chat;
 pub mod cli;
 pub mod clock;
 pub mod config;
+mod control;
 mod daemon;
 mod demo;
 pub mod discord;

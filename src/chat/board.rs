@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::outgoing::{Outgoing, Tone};
 use super::text::{self, dotted, moment, name, plain, relative, state_mark};
 use super::{button, week};
+use crate::control::Overview;
 use crate::core::words::{count, list};
 use crate::core::{BotStatus, Condition, State, Time, span};
-use crate::daemon::Overview;
 use crate::view::Week;
 
 /// How often the board's time is renewed when nothing else changes.

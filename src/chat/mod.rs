@@ -32,8 +32,8 @@ use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 
 use self::outgoing::Outgoing;
 use crate::bug::vital;
+use crate::control::Handle;
 use crate::core::{Alert, BotStatus, ChannelId, IncidentRecord, RestartRecord};
-use crate::daemon::Handle;
 use crate::discord::{Identity, Rest};
 use crate::store::Store;
 

@@ -3,8 +3,8 @@
 use miette::miette;
 
 use super::Global;
+use crate::control::Client;
 use crate::core::{BotName, Reply};
-use crate::daemon::control::Client;
 use crate::view::sentence;
 
 /// One bot, or all of them.

@@ -8,8 +8,8 @@ use miette::{IntoDiagnostic, WrapErr};
 use super::looking::Archive;
 use super::{Global, output};
 use crate::config::parse_duration;
+use crate::control::{self, Client};
 use crate::core::{BotName, DAY};
-use crate::daemon::control::{self, Client};
 use crate::store;
 use crate::view::{self, History, export, terminal};
 

@@ -2,9 +2,9 @@ use std::process::ExitCode;
 
 use super::{Global, looking, output};
 use crate::config::Config;
+use crate::control::{self, Client, Overview};
 use crate::core::{BotStatus, Condition, Mode};
-use crate::daemon::control::{self, Client};
-use crate::daemon::{self, Overview};
+use crate::daemon;
 use crate::store::{self, Reader};
 use crate::view::terminal;
 

@@ -1,10 +1,10 @@
-//! Everybody who is told what happens, and has no say in it: chat, `notify.webhook` and the
+//! Everybody who is told what happens, and has no say in it: chat, the notifiers and the
 //! metrics.
 
-use super::Handle;
 use super::metrics::Counts;
-use super::notify::Webhook;
+use super::notify::Notifiers;
 use crate::chat::{self, Chat, Input};
+use crate::control::Handle;
 use crate::core::{Action, Record};
 
 const MOST_WAITING: usize = 1_000;
@@ -13,7 +13,7 @@ pub(super) struct Audience {
     chat: Option<Chat>,
     /// For chat, which cannot start until Discord has said who we are.
     waiting: Vec<Input>,
-    webhook: Webhook,
+    notifiers: Notifiers,
     /// `None` unless `metrics.listen` is set.
     pub counts: Option<Counts>,
 }
@@ -23,7 +23,7 @@ impl Audience {
         Self {
             chat: None,
             waiting: Vec::new(),
-            webhook: Webhook::start(daemon.clone()),
+            notifiers: Notifiers::start(daemon),
             counts: daemon.config().metrics.map(|_| Counts::default()),
         }
     }
@@ -39,7 +39,7 @@ impl Audience {
         }
         match action {
             Action::Alert(alert) => {
-                self.webhook.tell(alert);
+                self.notifiers.tell(alert);
                 self.tell_chat(Input::Alert(alert.clone()));
             }
             Action::Save(Record::Incident(record)) => {
@@ -60,10 +60,10 @@ impl Audience {
 
     /// Gives each a moment to send what it still holds.
     pub async fn stop(self) {
-        let webhook = self.webhook.finish();
+        let notifiers = self.notifiers.finish();
         match self.chat {
-            Some(chat) => drop(tokio::join!(webhook, chat.stop())),
-            None => webhook.await,
+            Some(chat) => drop(tokio::join!(notifiers, chat.stop())),
+            None => notifiers.await,
         }
     }
 }

@@ -9,8 +9,8 @@ use axum::routing::get;
 use prometheus_client::encoding::prometheus_text::CONTENT_TYPE;
 use tokio::net::TcpListener;
 
-use super::Handle;
 use super::connection_limit::ConnectionLimit;
+use crate::control::Handle;
 use crate::view::sentence::line;
 
 pub(super) async fn serve(listener: TcpListener, daemon: Handle) {

@@ -9,16 +9,16 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::act::{Done, Held};
 use super::audience::Audience;
-use super::handle::Request;
 use super::journal::Journal;
 use super::link::{Heard, Link};
 use super::reconfigure::LiveSettings;
 use super::systemd::{self, Watchdog};
 use super::tasks::Tasks;
-use super::{Error, Handle, Overview, log, owner};
+use super::{Error, log, owner};
 use crate::chat::{self, Input};
 use crate::clock;
 use crate::config::Config;
+use crate::control::{Handle, Overview, Request};
 use crate::core::words::count;
 use crate::core::{
     Action, AlertKind, Condition, Core, DAY, Event, Level, Mode, Now, Reply, RequestId, Saved,
@@ -27,7 +27,6 @@ use crate::discord::{Auditor, Identity, Incoming, Rest};
 use crate::secret::Secret;
 use crate::store::Store;
 
-const MOST_REQUESTS: usize = 64;
 /// How long a stop waits for a restart that is at work, and then for the store. Together with
 /// the audience's moment, this is within the 10 s that Docker allows.
 const RESTART_AT_STOP: Duration = Duration::from_secs(3);
@@ -75,12 +74,7 @@ impl Daemon {
         let core = Core::new(live.settings.clone(), saved, now, fastrand::u64(..));
 
         let condition = watch::Sender::new(core.condition());
-        let (asking, requests) = mpsc::channel(MOST_REQUESTS);
-        let handle = Handle {
-            requests: asking,
-            config: live.config.subscribe(),
-            condition: condition.subscribe(),
-        };
+        let (handle, requests) = Handle::new(live.config.subscribe(), condition.subscribe());
         let mut daemon = Self {
             core,
             wake: Instant::now(),
@@ -179,6 +173,10 @@ impl Daemon {
             Request::Status(reply) => drop(reply.send(self.overview())),
             Request::Why(bot, reply) => drop(reply.send(self.core.why(&bot, clock::wall()))),
             Request::Failures(bot, reply) => drop(reply.send(self.failures(&bot))),
+            Request::Slow(name, reply) => {
+                let bot = self.live.settings.bots.iter().find(|bot| bot.name == name);
+                let _ = reply.send(bot.map(|bot| bot.slow));
+            }
             Request::Metrics(reply) => {
                 if let Some(counts) = self.audience.as_ref().and_then(|all| all.counts.as_ref()) {
                     drop(reply.send(counts.render(self.overview())));

@@ -11,7 +11,7 @@ use prometheus_client::metrics::MetricType::{self, Counter, Gauge, Histogram};
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::registry::Registry;
 
-use super::Overview;
+use crate::control::Overview;
 use crate::core::{
     Action, BotName, BotStatus, Level, Outcome, ProbeId, ProbeRecord, Record, ServiceName, Trigger,
     Verdict,

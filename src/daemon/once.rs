@@ -5,11 +5,11 @@ use std::time::Duration;
 use futures_util::future::{join_all, try_join_all};
 use tokio::time::{Instant, sleep};
 
-use super::control::{self, Client};
 use super::event_loop::Daemon;
 use super::lock::Lock;
 use super::{Error, overrides, owner};
 use crate::config::Config;
+use crate::control::{self, Client};
 use crate::core::{BotName, Command, MINUTE, Mode, Reply};
 use crate::store::Reader;
 use crate::user;

@@ -6,9 +6,10 @@ use tokio::sync::{Mutex, OwnedMutexGuard, oneshot, watch};
 
 use super::act::{Done, Held};
 use super::event_loop::Daemon;
-use super::{Reloaded, log, owner, systemd};
+use super::{log, owner, systemd};
 use crate::clock;
 use crate::config::{Change, Config, Faults, Overrides, Typed};
+use crate::control::Reloaded;
 use crate::core::words::count;
 use crate::core::{
     Action, AlertKind, BotName, Level, MINUTE, Mode, OperatorAction, Record, Renames, Saved,

@@ -4,7 +4,7 @@ use std::io;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::Handle;
+use crate::control::Handle;
 
 pub(super) struct Signals {
     terminate: Signal,

@@ -10,8 +10,8 @@ use regex::{Captures, Regex};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
+use crate::control::Client;
 use crate::core::{BotStatus, IncidentRecord, ProbeRecord, RestartRecord, State, Time};
-use crate::daemon::control::Client;
 use crate::store::{self, Reader};
 use fake_discord::{Bot, FakeDiscord, Message, Request};
 

@@ -3,9 +3,9 @@ use crate::chat::board::{self, bot_line, rank};
 use crate::chat::button;
 use crate::chat::outgoing::Outgoing;
 use crate::chat::text::{dotted, moment, name, plain, relative, restarts, state_mark, vitals};
+use crate::control::Overview;
 use crate::core::words::count;
 use crate::core::{BotStatus, Origin};
-use crate::daemon::Overview;
 use crate::view::millis;
 
 /// So many fit with the longest names and reasons, and are about two screens of a phone.

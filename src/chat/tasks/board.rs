@@ -11,7 +11,7 @@ use crate::chat::board::{self, REFRESH};
 use crate::chat::outgoing::Outgoing;
 use crate::chat::slot::{Shown, Slot};
 use crate::clock;
-use crate::daemon::Overview;
+use crate::control::Overview;
 use crate::discord::Error;
 use crate::view::Week;
 

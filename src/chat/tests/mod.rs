@@ -6,8 +6,8 @@ mod reading;
 use super::outbox::Batch;
 use super::outgoing::Outgoing;
 use super::samples::NOW;
+use crate::control::Overview;
 use crate::core::{Alert, BotStatus, Condition};
-use crate::daemon::Overview;
 
 fn fleet(bots: Vec<BotStatus>) -> Overview {
     Overview { at: *NOW, condition: Condition { blind: None, observing: None, fault: None }, bots }

@@ -4,10 +4,10 @@ use reqwest::Method;
 use tokio::time::sleep;
 
 use super::Caller;
-use crate::daemon::Handle;
+use crate::control::Handle;
 
 pub(in crate::daemon) async fn beat(daemon: Handle) {
-    let mut config = daemon.config.clone();
+    let mut config = daemon.reloads();
     loop {
         tokio::select! {
             () = beat_until_reloaded(&daemon) => return,

@@ -1,21 +1,35 @@
 //! Who watches the watcher: alerts and a heartbeat, by routes that do not need Discord.
+//!
+//! To add a notifier, write its file and list it in [`ALL`].
 
 mod heartbeat;
-mod payload;
+mod queue;
 mod webhook;
 
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use url::Url;
 
 pub(super) use heartbeat::beat;
-pub(super) use webhook::Webhook;
+pub(super) use queue::Notifiers;
 
+use crate::config::Config;
+use crate::core::Alert;
 use crate::http;
 use crate::secret::Secret;
 
+const ALL: &[Notifier] = &[webhook::NOTIFIER];
 const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A route for every page, and for the news that the canary is blind or sees again.
+struct Notifier {
+    /// Its key in the config, by which the log names it.
+    key: &'static str,
+    /// Makes one try. If its key is not set, it succeeds at once.
+    send: for<'a> fn(&'a Config, &'a Alert) -> BoxFuture<'a, Result<(), Failure>>,
+}
 
 /// Why a request did not arrive. It never holds the URL, which is a secret.
 #[derive(Debug, thiserror::Error)]

@@ -1,83 +1,140 @@
-//! `notify.webhook`: every page, and the news that the canary is blind or sees again.
+//! `notify.webhook`: one request that ntfy, Slack-style and Discord webhooks all understand, so
+//! that none needs a setting. Each reads its own field of the JSON, and passes over the others.
 
-use std::time::Duration;
+use reqwest::{Method, RequestBuilder};
+use serde_json::{Value, json};
+use url::Url;
 
-use reqwest::{Method, StatusCode};
-use tokio::sync::mpsc;
-use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, timeout};
+use super::{Caller, Failure, Notifier};
+use crate::config::Config;
+use crate::core::words::excerpt;
+use crate::core::{Alert, Level};
 
-use super::{Caller, Failure, payload};
-use crate::core::{Alert, AlertKind, HOUR, Level, MINUTE};
-use crate::daemon::Handle;
+/// With these, even escaped text is within Discord's 2,000 characters and ntfy's 4,096 bytes.
+const LONGEST_TITLE: usize = 150;
+const LONGEST_TEXT: usize = 650;
+const LONGEST_QUOTE: usize = 150;
+const SUPPRESS_EMBEDS: u32 = 1 << 2;
 
-const MOST_WAITING: usize = 64;
-const GIVE_UP_AFTER: Duration = HOUR.saturating_mul(6);
-const LAST_CHANCE: Duration = Duration::from_secs(2);
+pub(super) const NOTIFIER: Notifier =
+    Notifier { key: "notify.webhook", send: |config, alert| Box::pin(send(config, alert)) };
 
-/// Sends alerts one at a time, in order, each until it arrives.
-pub(in crate::daemon) struct Webhook {
-    alerts: mpsc::Sender<Alert>,
-    sender: JoinSet<()>,
+async fn send(config: &Config, alert: &Alert) -> Result<(), Failure> {
+    let Some(url) = &config.notify.webhook else { return Ok(()) };
+    Caller::default().call(Method::POST, url, |url, request| fill(alert, url, request)).await
 }
 
-impl Webhook {
-    pub fn start(daemon: Handle) -> Self {
-        let (alerts, mut waiting) = mpsc::channel(MOST_WAITING);
-        let mut sender = JoinSet::new();
-        sender.spawn(crate::bug::vital("notifications", async move {
-            let mut caller = Caller::default();
-            while let Some(alert) = waiting.recv().await {
-                deliver(&daemon, &mut caller, &alert).await;
-            }
-        }));
-        Self { alerts, sender }
+fn fill(alert: &Alert, url: &Url, request: RequestBuilder) -> RequestBuilder {
+    let priority = if alert.level == Level::Page { "high" } else { "default" };
+    let request = request.header("X-Priority", priority);
+    if url.host_str().is_some_and(|host| host.contains("ntfy")) {
+        // Servers older than ntfy 2.10 have no templates, and would show the JSON itself.
+        return request.header("X-Title", "botcanary").body(plain(alert));
+    }
+    // Unless it is asked to wait, Discord reports success even for a message that it did not save.
+    let labels: Vec<_> = url.host_str().unwrap_or_default().split('.').collect();
+    let is_discord = matches!(labels[..], [.., "discord" | "discordapp", "com"]);
+    let must_ask = is_discord && url.query_pairs().all(|(key, _)| key != "wait");
+    let request = if must_ask { request.query(&[("wait", "true")]) } else { request };
+    request
+        .header("X-Template", "yes")
+        .header("X-Title", "{{.title}}")
+        .header("X-Message", "{{.message}}")
+        .json(&fields(alert))
+}
+
+fn fields(alert: &Alert) -> Value {
+    let plain = plain(alert);
+    json!({
+        "title": excerpt(&alert.title, LONGEST_TITLE),
+        "message": message(alert),
+        "level": alert.level,
+        "kind": alert.kind,
+        "bots": alert.bots.iter().take(20).collect::<Vec<_>>(),
+        "at": alert.at,
+        "text": for_slack(&plain),
+        "unfurl_links": false,
+        "unfurl_media": false,
+        "content": for_discord(&plain),
+        "allowed_mentions": { "parse": [] },
+        "flags": SUPPRESS_EMBEDS,
+    })
+}
+
+fn plain(alert: &Alert) -> String {
+    format!("{}\n{}", excerpt(&alert.title, LONGEST_TITLE), message(alert))
+}
+
+fn message(alert: &Alert) -> String {
+    let text = excerpt(&alert.text, LONGEST_TEXT);
+    match &alert.quote {
+        Some(quote) => format!("{text}\n“{}”", excerpt(quote, LONGEST_QUOTE)),
+        None => text,
+    }
+}
+
+/// Slack pings and links through `<…>`. Mattermost pings for a bare `@all`, which a zero-width
+/// space breaks, and links through `[…](…)`.
+fn for_slack(text: &str) -> String {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    text.replace('@', "@\u{200b}").replace("](", "]\u{200b}(")
+}
+
+fn for_discord(text: &str) -> String {
+    let is_markup = |c: char| "\\`*_~|[]<>".contains(c);
+    text.chars().flat_map(|c| is_markup(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::AlertKind;
+
+    fn page(title: &str, text: &str, quote: &str) -> Alert {
+        let alert = Alert::new(AlertKind::Cause, title, text);
+        Alert { level: Level::Page, quote: Some(quote.to_owned()), ..alert }
     }
 
-    pub fn tell(&self, alert: &Alert) {
-        let is_about_sight = matches!(alert.kind, AlertKind::Blind | AlertKind::Sighted);
-        let is_wanted = alert.level == Level::Page || is_about_sight;
-        if is_wanted && self.alerts.try_send(alert.clone()).is_err() {
-            tracing::warn!(kind = %alert.kind, "notify.webhook is too far behind to take an alert");
+    #[test]
+    fn what_a_bot_said_pings_nobody_and_hides_no_link() {
+        let fields = fields(&page("qa needs you", "Log in.", "<!channel>\n@all [a](b)"));
+        let slack = "qa needs you\nLog in.\n“&lt;!channel&gt; @\u{200b}all [a]\u{200b}(b)”";
+        assert_eq!(fields["text"], slack);
+        assert_eq!(fields["content"], "qa needs you\nLog in.\n“\\<!channel\\> @all \\[a\\](b)”");
+        assert_eq!(fields["allowed_mentions"], json!({ "parse": [] }));
+    }
+
+    #[test]
+    fn the_longest_alert_fits_discord_and_ntfy() {
+        for letter in ["*", "😀"] {
+            let long = letter.repeat(9_000);
+            let alert = page(&long, &long, &long);
+            assert!(for_discord(&plain(&alert)).encode_utf16().count() <= 2_000);
+            assert!(plain(&alert).len() <= 4_096);
         }
     }
 
-    /// Gives the alerts that are still waiting a last chance.
-    pub async fn finish(mut self) {
-        drop(self.alerts);
-        if timeout(LAST_CHANCE, self.sender.join_next()).await.is_err() {
-            tracing::warn!("notify.webhook has not taken the last alerts");
-        }
+    /// It is built, and never sent.
+    fn request(url: &str) -> reqwest::Request {
+        let url = Url::parse(url).unwrap();
+        let request = crate::http::client(&url).unwrap().post(url.clone());
+        fill(&page("qa needs you", "Log in.", "401"), &url, request).build().unwrap()
     }
-}
 
-async fn deliver(daemon: &Handle, caller: &mut Caller, alert: &Alert) {
-    crate::bug::trip("notification");
-    let began = Instant::now();
-    let mut rest = daemon.config().discord.ready_timeout.min(Duration::from_secs(2));
-    // Read at each try, so that a reload can mend a wrong URL.
-    while let Some(url) = daemon.config().notify.webhook.clone() {
-        let fill = |url: &_, request| payload::fill(alert, url, request);
-        let Err(failure) = caller.call(Method::POST, &url, fill).await else { return };
-        let Some(asked) = wait_for_retry(&failure).filter(|_| began.elapsed() < GIVE_UP_AFTER)
-        else {
-            return tracing::error!(kind = %alert.kind, "notify.webhook lost an alert: {failure}");
-        };
-        tracing::warn!(kind = %alert.kind, "notify.webhook failed, and will be retried: {failure}");
-        sleep(rest.max(asked)).await;
-        rest = (rest * 2).min(MINUTE);
+    #[test]
+    fn discord_alone_is_asked_to_confirm_the_message() {
+        let query = |url| request(url).url().query().map(String::from);
+        assert_eq!(query("http://discord.com/1/a?thread_id=2").unwrap(), "thread_id=2&wait=true");
+        assert_eq!(query("http://discord.com/1/a?wait=false").unwrap(), "wait=false");
+        assert_eq!(query("http://ptb.discord.com/1/a").unwrap(), "wait=true");
+        assert_eq!(query("http://not-discord.com/a"), None);
     }
-}
 
-/// The least wait before another try, if one can help.
-fn wait_for_retry(failure: &Failure) -> Option<Duration> {
-    match *failure {
-        Failure::Url => None,
-        Failure::Http(_) => Some(Duration::ZERO),
-        Failure::Status { status, retry_after } => {
-            let passing = [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT];
-            let is_passing = status.is_server_error() || passing.contains(&status);
-            is_passing.then(|| retry_after.unwrap_or_default().min(HOUR))
-        }
+    #[test]
+    fn a_host_named_ntfy_gets_plain_text() {
+        let request = request("http://ntfy.example/fleet");
+        let body = request.body().and_then(reqwest::Body::as_bytes);
+        assert_eq!(body, Some("qa needs you\nLog in.\n“401”".as_bytes()));
+        assert_eq!(request.headers()["X-Priority"], "high");
     }
 }

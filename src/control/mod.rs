@@ -1,7 +1,9 @@
-//! The control socket, in the state folder. A connection carries one question and its answer,
-//! each a line of JSON.
+//! How the running canary is asked and told: by a [`Handle`] from within its process, and from
+//! without by a socket in the state folder. A connection carries one question and its answer, each
+//! a line of JSON.
 
 mod client;
+mod handle;
 mod server;
 
 use std::fs::File;
@@ -15,7 +17,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
 pub use client::{Client, Error};
-pub(super) use server::Server;
+pub use handle::{Handle, Overview, Reloaded, Request};
+pub use server::Server;
 
 use crate::core::{BotName, Command};
 
@@ -64,7 +67,7 @@ async fn dial(state: &Path) -> io::Result<UnixStream> {
     UnixStream::connect(&Address::of(state)?.path).await
 }
 
-pub(super) async fn is_listening(state: &Path) -> bool {
+pub async fn is_listening(state: &Path) -> bool {
     dial(state).await.is_ok()
 }
 

@@ -1,6 +1,7 @@
 //! How chat, the control socket and the HTTP endpoints talk to the event loop.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -9,6 +10,7 @@ use crate::config::{Change, Config};
 use crate::core::{BotName, BotStatus, Command, Condition, Reply, Time, Why};
 use crate::supervisor::Failure;
 
+const MOST_REQUESTS: usize = 64;
 const STOPPING: &str = "the canary is stopping";
 
 /// The fleet, and the canary itself, at one moment.
@@ -27,11 +29,12 @@ pub struct Reloaded {
     pub warnings: Vec<String>,
 }
 
-pub(super) enum Request {
+pub enum Request {
     Ping(oneshot::Sender<()>),
     Status(oneshot::Sender<Overview>),
     Why(BotName, oneshot::Sender<Option<Why>>),
     Failures(BotName, oneshot::Sender<Vec<Failure>>),
+    Slow(BotName, oneshot::Sender<Option<Duration>>),
     Metrics(oneshot::Sender<String>),
     Command { by: String, command: Command, reply: oneshot::Sender<Reply> },
     Change { by: String, change: Change, reply: oneshot::Sender<Result<(), String>> },
@@ -41,12 +44,21 @@ pub(super) enum Request {
 /// A way to ask the running daemon. Every call returns, even once the daemon has stopped.
 #[derive(Clone)]
 pub struct Handle {
-    pub(super) requests: mpsc::Sender<Request>,
-    pub(super) config: watch::Receiver<Arc<Config>>,
-    pub(super) condition: watch::Receiver<Condition>,
+    requests: mpsc::Sender<Request>,
+    config: watch::Receiver<Arc<Config>>,
+    condition: watch::Receiver<Condition>,
 }
 
 impl Handle {
+    /// With the queue from which the event loop takes its requests.
+    pub fn new(
+        config: watch::Receiver<Arc<Config>>,
+        condition: watch::Receiver<Condition>,
+    ) -> (Self, mpsc::Receiver<Request>) {
+        let (requests, queue) = mpsc::channel(MOST_REQUESTS);
+        (Self { requests, config, condition }, queue)
+    }
+
     /// Returns when the thing is done, and written to the store. `by` names the person.
     pub async fn command(&self, by: String, command: Command) -> Reply {
         let reply = self.ask(|reply| Request::Command { by, command, reply }).await;
@@ -71,6 +83,10 @@ impl Handle {
         self.ask(|reply| Request::Failures(bot, reply)).await.unwrap_or_default()
     }
 
+    pub(super) async fn slow(&self, bot: BotName) -> Option<Duration> {
+        self.ask(|reply| Request::Slow(bot, reply)).await.flatten()
+    }
+
     /// Lays an override on top of the files, and returns when it is in force and in the store.
     pub async fn change(&self, by: String, change: Change) -> Result<(), String> {
         let changed = self.ask(|reply| Request::Change { by, change, reply }).await;
@@ -82,19 +98,24 @@ impl Handle {
         self.config.borrow().clone()
     }
 
+    /// It changes with each good reload.
+    pub fn reloads(&self) -> watch::Receiver<Arc<Config>> {
+        self.config.clone()
+    }
+
     /// `by` is the person who waits for the result; SIGHUP has none.
-    pub(super) async fn reload(&self, by: Option<String>) -> Result<Reloaded, String> {
+    pub async fn reload(&self, by: Option<String>) -> Result<Reloaded, String> {
         let reloaded = self.ask(|reply| Request::Reload { by, reply }).await;
         reloaded.unwrap_or_else(|| Err(STOPPING.to_owned()))
     }
 
     /// The canary's condition, once the loop has shown that it turns.
-    pub(super) async fn condition(&self) -> Option<Condition> {
+    pub async fn condition(&self) -> Option<Condition> {
         self.ask(Request::Ping).await.map(|()| self.condition.borrow().clone())
     }
 
     /// Waits until the canary can really probe. It is `false` if the daemon stops first.
-    pub(super) async fn can_probe(&self) -> bool {
+    pub async fn can_probe(&self) -> bool {
         let mut changes = self.condition.clone();
         while let Some(condition) = self.condition().await {
             if condition.fault.is_none() {
@@ -105,7 +126,7 @@ impl Handle {
         false
     }
 
-    pub(super) async fn metrics(&self) -> Option<String> {
+    pub async fn metrics(&self) -> Option<String> {
         self.ask(Request::Metrics).await
     }
 

@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tokio::net::{UnixListener, UnixStream};
-use tokio::task::{JoinSet, spawn_blocking};
+use tokio::task::JoinSet;
 
-use super::{Address, Question, SOCKET, receive, send};
+use super::{Address, Handle, Question, SOCKET, receive, send};
 use crate::core::words::excerpt;
-use crate::daemon::{Handle, slow_of};
 
 const LONGEST_QUESTION: u64 = 4 << 10;
 const LONGEST_NAME: usize = 64;
@@ -20,7 +19,7 @@ const TIME_TO_ASK: Duration = Duration::from_secs(10);
 const MOST_CALLERS: usize = 256;
 
 /// The listening socket. It is removed when this is dropped.
-pub(in crate::daemon) struct Server {
+pub struct Server {
     listener: UnixListener,
     path: PathBuf,
 }
@@ -75,10 +74,7 @@ async fn answer(mut stream: UnixStream, daemon: Handle) -> io::Result<()> {
         Ok(Question::Status) => send(stream, &[daemon.status().await]).await,
         Ok(Question::Why(bot)) => send(stream, &[daemon.why(bot).await]).await,
         Ok(Question::Failures(bot)) => send(stream, &[daemon.failures(bot).await]).await,
-        Ok(Question::Slow(bot)) => {
-            let config = daemon.config();
-            send(stream, &[spawn_blocking(move || slow_of(&config, &bot)).await?]).await
-        }
+        Ok(Question::Slow(bot)) => send(stream, &[daemon.slow(bot).await]).await,
         Ok(Question::Command { by, command }) => {
             send(stream, &[daemon.command(name(by), command).await]).await
         }

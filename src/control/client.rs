@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::{Question, dial, receive, send};
+use super::{Overview, Question, Reloaded, dial, receive, send};
 use crate::core::{BotName, Command, Reply, Why};
-use crate::daemon::{Overview, Reloaded};
 use crate::supervisor::Failure;
 use crate::user;
 
