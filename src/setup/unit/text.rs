@@ -73,10 +73,6 @@ ExecStart={binary} run --config {config}
 ExecReload={binary} reload --config {config}
 Restart=always
 RestartSec=10s
-# A fault that ends every start may page each time, so the wait grows, until a restart by hand.
-# Before version 254, systemd warns of these two keys and ignores them.
-RestartSteps=4
-RestartMaxDelaySec=3min
 WatchdogSec=30s
 # A core dump would hold the token.
 LimitCORE=0

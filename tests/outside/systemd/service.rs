@@ -39,8 +39,7 @@ fn the_installed_unit_has_its_own_user_and_the_least_rights_and_is_itself_restar
     assert_eq!(sh(&format!("stat -c %U /proc/{}", show("MainPID"))), "botcanary");
     assert_eq!(sh("stat -c '%U %a' /etc/botcanary/discord-token"), "root 600");
     let remarks = sh("systemd-analyze verify /etc/systemd/system/botcanary.service 2>&1");
-    let is_too_new = |line: &str| line.contains("RestartSteps") || line.contains("RestartMaxDelay");
-    assert!(remarks.lines().all(is_too_new), "{remarks}");
+    assert_eq!(remarks, "");
     // It fails above an exposure of 2.0, on a scale that ends at 10.
     sh("systemd-analyze security --threshold=20 botcanary");
     wait_until_proven(&rig, &dev.bot);
