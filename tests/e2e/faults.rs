@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use botcanary::store;
+use botcanary::{clock, store};
 use fake_discord::{Behaviour, Bot, Disconnect, HttpFault, Limits};
 use rustix::process::{Pid, Resource, Rlimit};
 
@@ -108,7 +108,9 @@ fn a_probe_that_the_canary_slept_through_is_void() {
 
     daemon.wait_for_log("posted probe=2");
     daemon.signal(Signal::STOP);
-    std::thread::sleep(Duration::from_secs(5));
+    // The probe has 3 s at most to run, and a timer that is late by half of that is forgiven.
+    let unforgivable = clock::wall() + Duration::from_millis(3_000 + 1_500 + 100);
+    wait_until("the probe's deadline to be long past", || clock::wall() > unforgivable);
     daemon.signal(Signal::CONT);
 
     wait_until("the next probe", || rig.outcomes("ceo").len() >= 3);

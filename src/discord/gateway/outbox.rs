@@ -41,6 +41,9 @@ impl Outbox {
     pub async fn offer(&mut self, incoming: Incoming) {
         if !self.is_overflowing {
             self.is_overflowing = self.sender.send_timeout(incoming, PATIENCE).await.is_err();
+            if self.is_overflowing {
+                tracing::debug!("dropping events until the event loop reads again");
+            }
         }
     }
 

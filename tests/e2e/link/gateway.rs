@@ -1,9 +1,11 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use botcanary::core::{Event, HOUR, LinkEvent, Message, Receipt};
 use botcanary::discord::{Fatal, Incoming, Rest, listen};
 use fake_discord::{Disconnect, FakeDiscord, Handshake, HttpFault, Knock, Limits, PATIENCE, Shape};
 use serde_json::{Value, json};
+use tokio::sync::Notify;
 use tokio::sync::mpsc::Receiver;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
@@ -284,14 +286,23 @@ async fn a_panic_in_the_connection_is_a_lost_link_like_any_other() {
 
 #[tokio::test]
 async fn a_reader_that_stalls_is_told_that_it_missed_events() {
+    struct NotesDropping(Arc<Notify>);
+    impl<S: tracing::Subscriber> Layer<S> for NotesDropping {
+        fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
+            if event.metadata().target().ends_with("gateway::outbox") {
+                self.0.notify_one();
+            }
+        }
+    }
+    let dropping = Arc::new(Notify::new());
+    let log = tracing_subscriber::registry().with(NotesDropping(Arc::clone(&dropping)));
+    let _log = tracing::subscriber::set_default(log);
     let (discord, rest) = connect();
     let mut link = Link::ready(&discord, &rest, HOUR).await;
     for _ in 0..=link.0.max_capacity() {
         discord.start_typing(discord.owner, discord.general).unwrap();
     }
-    discord.wait_until("a full queue", |_| link.0.capacity() == 0).await;
-    // On one thread, timers fire in order: this one after the link's own second of patience.
-    tokio::time::sleep(SHORT * 3).await;
+    tokio::time::timeout(PATIENCE, dropping.notified()).await.expect("no event was dropped");
     assert_eq!(link.news().await, LinkEvent::Overflow);
     discord.say(discord.owner, discord.general, "afterwards").unwrap();
     assert_eq!(link.message().await.text, "afterwards");
