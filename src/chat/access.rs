@@ -4,6 +4,7 @@ use super::interaction::Person;
 use super::outgoing::Audience;
 use crate::core::{RoleId, UserId};
 use crate::discord::Identity;
+use crate::discord::permissions::Permissions;
 
 /// So many mentions still leave room for a page's own line.
 const MOST_PINGED: usize = 50;
@@ -14,8 +15,7 @@ pub fn may_act(person: &Person, operators: &[u64], server: &Identity) -> bool {
     // @everyone has the server's id, and Discord leaves it out of a member's roles.
     let mut ids = person.roles.iter().map(|role| role.0).chain([id.0, server.guild.0]);
     id == server.owner
-        || person.permissions.manage_guild()
-        || person.permissions.administrator()
+        || person.permissions.intersects(Permissions::MANAGE_GUILD | Permissions::ADMINISTRATOR)
         || ids.any(|id| operators.contains(&id))
 }
 
@@ -45,8 +45,6 @@ pub fn audience(
 
 #[cfg(test)]
 mod tests {
-    use serenity::model::Permissions;
-
     use super::super::interaction::Account;
     use super::super::samples::SERVER;
     use super::*;
@@ -63,7 +61,7 @@ mod tests {
         assert!(may(50, 60, Permissions::ADMINISTRATOR, &[]));
         assert!(may(SERVER.owner.0, 60, none, &[70]));
         assert!(may(50, 60, none, &[SERVER.guild.0]));
-        assert!(!may(50, 60, Permissions::MANAGE_MESSAGES | Permissions::MANAGE_ROLES, &[70]));
+        assert!(!may(50, 60, !(Permissions::MANAGE_GUILD | Permissions::ADMINISTRATOR), &[70]));
         assert!(!may(50, 60, none, &[]));
     }
 

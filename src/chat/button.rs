@@ -4,8 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use serenity::builder::CreateButton;
-use serenity::model::application::ButtonStyle;
+use serde::Serialize;
 use url::form_urlencoded;
 
 use super::outgoing::fingerprint;
@@ -17,13 +16,32 @@ pub const KEY: &str = "key";
 pub const DURING: &str = "during";
 pub const UNPROVEN: &str = "unproven";
 
+/// Discord's numbers for the kind of component, and for its styles.
+const BUTTON: u8 = 2;
+const GREY: u8 = 2;
+const RED: u8 = 4;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Button {
+    #[serde(rename = "type")]
+    kind: u8,
+    style: u8,
+    label: String,
+    custom_id: String,
+}
+
 pub fn key(bot: &BotName) -> String {
     fingerprint(bot.as_str())
 }
 
-pub fn new(label: &str, command: &str, options: &[(&str, &str)]) -> CreateButton {
+pub fn new(label: &str, command: &str, options: &[(&str, &str)]) -> Button {
     let options = form_urlencoded::Serializer::new(String::new()).extend_pairs(options).finish();
-    CreateButton::new(format!("{command}?{options}")).label(label).style(ButtonStyle::Secondary)
+    Button {
+        style: GREY,
+        label: label.to_owned(),
+        custom_id: format!("{command}?{options}"),
+        kind: BUTTON,
+    }
 }
 
 /// The command and the options in a button's id.
@@ -32,44 +50,44 @@ pub fn read(id: &str) -> (String, BTreeMap<String, String>) {
     (command.to_owned(), form_urlencoded::parse(options.as_bytes()).into_owned().collect())
 }
 
-pub fn restart_now(bot: &BotName, incident: IncidentId) -> CreateButton {
+pub fn restart_now(bot: &BotName, incident: IncidentId) -> Button {
     restart("Restart now", bot, &incident.to_string())
 }
 
-pub fn restart_once(bot: &BotName) -> CreateButton {
+pub fn restart_once(bot: &BotName) -> Button {
     restart("Restart once", bot, UNPROVEN)
 }
 
-fn restart(label: &str, bot: &BotName, during: &str) -> CreateButton {
-    new(label, "restart", &[(KEY, &key(bot)), (DURING, during)]).style(ButtonStyle::Danger)
+fn restart(label: &str, bot: &BotName, during: &str) -> Button {
+    Button { style: RED, ..new(label, "restart", &[(KEY, &key(bot)), (DURING, during)]) }
 }
 
-pub fn wait(bot: &BotName, incident: IncidentId) -> CreateButton {
+pub fn wait(bot: &BotName, incident: IncidentId) -> Button {
     new("Wait 1h", "pause", &[(KEY, &key(bot)), ("for", "1h"), (DURING, &incident.to_string())])
 }
 
-pub fn resume(bot: &BotName) -> CreateButton {
+pub fn resume(bot: &BotName) -> Button {
     new("Resume", "resume", &[(KEY, &key(bot))])
 }
 
-pub fn why(bot: &BotName) -> CreateButton {
+pub fn why(bot: &BotName) -> Button {
     new("Why?", "why", &[(KEY, &key(bot))])
 }
 
-pub fn history(bot: &BotName) -> CreateButton {
+pub fn history(bot: &BotName) -> Button {
     new("History", "history", &[(KEY, &key(bot))])
 }
 
-pub fn all_bots() -> CreateButton {
+pub fn all_bots() -> Button {
     new("All bots", "status", &[])
 }
 
-pub fn incidents() -> CreateButton {
+pub fn incidents() -> Button {
     new("Incidents", "incidents", &[])
 }
 
 /// Back and Next, where there is such a page. Pages count from 1.
-pub fn turns(command: &str, bot: Option<&BotName>, page: usize, more: bool) -> Vec<CreateButton> {
+pub fn turns(command: &str, bot: Option<&BotName>, page: usize, more: bool) -> Vec<Button> {
     let key = bot.map(key);
     let to = |label, page: usize| {
         let page = page.to_string();

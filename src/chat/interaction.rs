@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
-use serenity::model::Permissions;
 
 use super::button;
 use super::outgoing::PRIVATE;
 use crate::core::words::excerpt;
 use crate::core::{GuildId, RoleId, UserId};
+use crate::discord::permissions::Permissions;
 
 /// The name of our one slash command.
 pub const COMMAND: &str = "canary";
@@ -76,8 +76,6 @@ impl Interaction {
             Kind::Button | Kind::PrivateButton => button::read(data["custom_id"].as_str()?),
         };
         let member = &raw["member"];
-        // Discord may go past 64 bits. Those that we need are below.
-        let permissions = scalar(&member["permissions"]).and_then(|bits| bits.parse::<u128>().ok());
         let users = data["resolved"]["users"].as_object().into_iter().flatten();
         Some(Self {
             id: scalar(&raw["id"])?.parse().ok()?,
@@ -87,7 +85,9 @@ impl Interaction {
             person: Person {
                 account: account(&member["user"]).or_else(|| account(&raw["user"]))?,
                 roles: Vec::deserialize(&member["roles"]).unwrap_or_default(),
-                permissions: Permissions::from_bits_truncate(permissions.unwrap_or(0) as u64),
+                permissions: Permissions::parse(
+                    &scalar(&member["permissions"]).unwrap_or_default(),
+                ),
             },
             command,
             options,
@@ -144,7 +144,7 @@ mod tests {
         });
         let read = Interaction::read(&raw).unwrap();
         assert_eq!((read.command.as_str(), read.option("for")), ("pause", Some("1h")));
-        assert!(read.is_on("all") && read.person.permissions.manage_guild());
+        assert!(read.is_on("all") && read.person.permissions == Permissions::MANAGE_GUILD);
         assert_eq!(read.person.signature(), "somebody (9)");
     }
 
@@ -153,7 +153,7 @@ mod tests {
         let member =
             json!({ "user": { "id": "9" }, "permissions": (1_u128 << 70 | 32).to_string() });
         let raw = json!({ "type": 2, "id": 7, "token": "t", "member": member });
-        assert!(Interaction::read(&raw).unwrap().person.permissions.manage_guild());
+        assert_eq!(Interaction::read(&raw).unwrap().person.permissions, Permissions::MANAGE_GUILD);
     }
 
     #[test]

@@ -1,9 +1,9 @@
 //! A message before it is sent, and the one place that turns it into Discord's JSON.
 
 use serde_json::{Value, json};
-use serenity::builder::{CreateActionRow, CreateButton, CreateEmbed, CreateEmbedFooter};
 use sha2::{Digest, Sha256};
 
+use super::button::Button;
 use super::text;
 use crate::core::{RoleId, UserId};
 use crate::encode::hex;
@@ -12,6 +12,7 @@ use crate::encode::hex;
 pub const BODY: usize = 4_096;
 pub const CHART_FILE: &str = "history.png";
 pub const PRIVATE: u64 = 1 << 6;
+const ROW: u8 = 1;
 const SILENT: u64 = 1 << 12;
 const WITHHELD: &str = "-# Not quoted here, where bots read. See `/canary why`.";
 
@@ -48,7 +49,7 @@ pub struct Outgoing {
     /// The part of the body that a bot or a program said.
     quote: Option<String>,
     footer: String,
-    buttons: Vec<CreateButton>,
+    buttons: Vec<Button>,
     chart: Option<Vec<u8>>,
     pings: Option<Audience>,
 }
@@ -128,7 +129,7 @@ impl Outgoing {
         Self { footer: footer.into(), ..self }
     }
 
-    pub fn buttons(mut self, buttons: impl IntoIterator<Item = CreateButton>) -> Self {
+    pub fn buttons(mut self, buttons: impl IntoIterator<Item = Button>) -> Self {
         self.buttons.extend(buttons);
         self
     }
@@ -157,7 +158,7 @@ impl Outgoing {
     pub fn json(&self) -> Value {
         let Audience { users, roles } = self.pings.clone().unwrap_or_default();
         let row =
-            (!self.buttons.is_empty()).then(|| CreateActionRow::Buttons(self.buttons.clone()));
+            (!self.buttons.is_empty()).then(|| json!({ "type": ROW, "components": self.buttons }));
         json!({
             "content": self.content,
             "embeds": self.built_embed().as_slice(),
@@ -177,22 +178,22 @@ impl Outgoing {
         body
     }
 
-    fn built_embed(&self) -> Option<CreateEmbed> {
+    fn built_embed(&self) -> Option<Value> {
         if self.title.is_empty() && self.body.is_empty() {
             return None;
         }
-        let mut embed = CreateEmbed::new().colour(self.tone as u32);
+        let mut embed = json!({ "color": self.tone as u32 });
         if !self.title.is_empty() {
-            embed = embed.title(&self.title);
+            embed["title"] = json!(self.title);
         }
         if !self.body.is_empty() {
-            embed = embed.description(self.body.trim_start());
+            embed["description"] = json!(self.body.trim_start());
         }
         if !self.footer.is_empty() {
-            embed = embed.footer(CreateEmbedFooter::new(&self.footer));
+            embed["footer"] = json!({ "text": self.footer });
         }
         if self.chart.is_some() {
-            embed = embed.attachment(CHART_FILE);
+            embed["image"] = json!({ "url": format!("attachment://{CHART_FILE}") });
         }
         Some(embed)
     }

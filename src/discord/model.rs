@@ -5,8 +5,8 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use serenity::model::Permissions;
 
+use super::permissions::Permissions;
 use crate::core::{ChannelId, GuildId, RoleId, Time, UserId};
 
 /// Reads a field that may be null or of an unforeseen shape as its default.
@@ -17,11 +17,8 @@ pub(super) fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
     Ok(serde_json::from_str(raw.get()).unwrap_or_default())
 }
 
-/// serenity's own reading drops the bits that it does not know, and Pin Messages is one of them.
 fn bits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Permissions, D::Error> {
-    let digits = <&RawValue>::deserialize(deserializer)?.get().trim_matches('"');
-    // Discord may go past 64 bits. Those that we need are below.
-    Ok(Permissions::from_bits_retain(digits.parse::<u128>().unwrap_or(0) as u64))
+    Ok(Permissions::parse(<&RawValue>::deserialize(deserializer)?.get().trim_matches('"')))
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -1,10 +1,34 @@
 //! Who may do what in a channel, worked out as Discord documents it.
 
-pub(crate) use serenity::model::Permissions;
-
 use super::model::{Channel, Guild, Member, Role};
 use crate::core::words::list;
 use crate::core::{Time, UserId};
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(crate) struct Permissions: u64 {
+        const ADMINISTRATOR = 1 << 3;
+        const MANAGE_GUILD = 1 << 5;
+        const VIEW_CHANNEL = 1 << 10;
+        const SEND_MESSAGES = 1 << 11;
+        const EMBED_LINKS = 1 << 14;
+        const ATTACH_FILES = 1 << 15;
+        const READ_MESSAGE_HISTORY = 1 << 16;
+        const MENTION_EVERYONE = 1 << 17;
+        const CONNECT = 1 << 20;
+        const MANAGE_THREADS = 1 << 34;
+        const CREATE_PUBLIC_THREADS = 1 << 35;
+        const SEND_MESSAGES_IN_THREADS = 1 << 38;
+        const PIN_MESSAGES = 1 << 51;
+    }
+}
+
+impl Permissions {
+    /// Discord may go past 64 bits. Those that we need are below.
+    pub(crate) fn parse(digits: &str) -> Self {
+        Self::from_bits_truncate(digits.parse::<u128>().unwrap_or(0) as u64)
+    }
+}
 
 /// What a bot needs to hear a probe and answer it.
 pub(crate) const TO_ANSWER: Permissions =
@@ -14,8 +38,7 @@ pub(crate) const TO_PROBE: Permissions = TO_ANSWER.union(Permissions::READ_MESSA
 /// What the canary needs where it posts the board, cards and charts.
 pub(crate) const TO_ALERT: Permissions =
     TO_PROBE.union(Permissions::EMBED_LINKS).union(Permissions::ATTACH_FILES);
-/// Pin Messages, which serenity has no name for.
-pub(crate) const TO_PIN: Permissions = Permissions::from_bits_retain(1 << 51);
+pub(crate) const TO_PIN: Permissions = Permissions::PIN_MESSAGES;
 
 /// `usual`, and what `channel` asks for on top: a voice channel's chat takes Connect.
 pub(crate) fn needed(usual: Permissions, channel: &Channel) -> Permissions {
@@ -36,7 +59,7 @@ pub(crate) fn granted(
     let roles = guild.roles.iter().filter(|role| is_everyone(role.id.0) || is_held(role.id.0));
     let mut granted = roles.fold(Permissions::empty(), |all, role| all | role.permissions);
     if guild.owner_id == Some(user) || granted.contains(Permissions::ADMINISTRATOR) {
-        return Permissions::from_bits_retain(u64::MAX);
+        return Permissions::all();
     }
     let layers: [&dyn Fn(u64) -> bool; 3] = [&is_everyone, &is_held, &|id| id == user.0];
     for applies in layers {
@@ -134,7 +157,7 @@ mod tests {
     }
 
     #[test]
-    fn bits_that_are_newer_than_our_libraries_are_kept_or_do_no_harm() {
+    fn bits_past_64_do_no_harm() {
         let bits = 1_u128 << 70 | 1 << 51 | u128::from(VIEW);
         let role: Role = read(json!({"id": 2, "permissions": bits.to_string()}));
         assert_eq!(role.permissions, TO_PIN | Permissions::VIEW_CHANNEL);

@@ -1,8 +1,8 @@
-use serenity::builder::CreateCommandOption;
-use serenity::model::application::CommandOptionType;
-use serenity::model::channel::ChannelType;
+use serde_json::{Value, json};
 
-use super::{Access, Answer, Call, Refusal, Subcommand, probe, status, text_option};
+use super::{
+    Access, Answer, Call, Kind, Parameter, Refusal, Subcommand, probe, status, text_option,
+};
 use crate::chat::alert;
 use crate::chat::interaction::Account;
 use crate::chat::text::{name, plain};
@@ -18,15 +18,17 @@ pub const COMMAND: Subcommand = Subcommand {
     run: |call| Box::pin(run(call)),
 };
 
-fn options() -> Vec<CreateCommandOption> {
-    let preset = CreateCommandOption::new(CommandOptionType::String, "preset", "Its framework");
-    let presets = Preset::all().iter().map(|preset| preset.name);
+const TEXT_CHANNEL: u8 = 0;
+
+fn options() -> Vec<Parameter> {
+    let presets = Preset::all().iter().map(|it| json!({ "name": it.name, "value": it.name }));
     vec![
-        CreateCommandOption::new(CommandOptionType::User, "bot", "The bot to watch").required(true),
+        Parameter::new(Kind::User, "bot", "The bot to watch").required(),
         text_option("name", "What to call it; its own name unless you say"),
-        presets.fold(preset, |option, name| option.add_string_choice(name, name)),
-        CreateCommandOption::new(CommandOptionType::Channel, "channel", "Where to probe it")
-            .channel_types(vec![ChannelType::Text]),
+        Parameter::new(Kind::Text, "preset", "Its framework")
+            .with("choices", Value::from_iter(presets)),
+        Parameter::new(Kind::Channel, "channel", "Where to probe it")
+            .with("channel_types", [TEXT_CHANNEL]),
     ]
 }
 

@@ -24,7 +24,7 @@ pub const COMMAND: Subcommand = Subcommand {
     access: Access::Anyone,
     options: || {
         vec![
-            bot_option("Which bot").required(true),
+            bot_option("Which bot").required(),
             text_option("range", "From 1h to 90d; 24h unless you say"),
         ]
     },

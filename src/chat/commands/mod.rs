@@ -4,6 +4,7 @@ mod add;
 mod call;
 mod history;
 pub mod incidents;
+mod option;
 mod pause;
 mod probe;
 mod remove;
@@ -15,10 +16,9 @@ pub mod why;
 
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
-use serenity::builder::{CreateCommand, CreateCommandOption};
-use serenity::model::application::CommandOptionType;
 
 pub use self::call::{Call, Refusal};
+use self::option::{Kind, Parameter, bot_option, page_option, switch_option, text_option};
 use super::board::rank;
 use super::interaction::COMMAND;
 use super::outgoing::Outgoing;
@@ -45,7 +45,7 @@ pub struct Subcommand {
     pub name: &'static str,
     about: &'static str,
     pub access: Access,
-    options: fn() -> Vec<CreateCommandOption>,
+    options: fn() -> Vec<Parameter>,
     /// Which bots autocomplete offers.
     offers: fn(&BotStatus) -> bool,
     /// Runs once the interaction is acknowledged, and may take as long as it needs.
@@ -66,14 +66,13 @@ pub fn find(name: &str) -> Option<&'static Subcommand> {
 }
 
 /// It has no default permissions, which would hide the subcommands that only read as well.
-pub fn definition() -> CreateCommand {
+pub fn definition() -> Value {
     let subcommands = ALL.iter().map(|command| {
-        CreateCommandOption::new(CommandOptionType::SubCommand, command.name, command.about)
-            .set_sub_options((command.options)())
+        let options = json!((command.options)());
+        Parameter::new(Kind::Subcommand, command.name, command.about).with("options", options)
     });
-    CreateCommand::new(COMMAND)
-        .description("Watch over your bots")
-        .set_options(subcommands.collect())
+    let options = Vec::from_iter(subcommands);
+    json!({ "name": COMMAND, "description": "Watch over your bots", "options": options })
 }
 
 /// The bots whose names hold what was `typed`: first those that start with it, and the worst first.
@@ -84,20 +83,4 @@ pub fn choices(command: &Subcommand, mut bots: Vec<BotStatus>, typed: &str) -> V
     bots.sort_by_cached_key(|bot| (place(bot) != Some(0), rank(bot.state)));
     // The label is the bare name too: Discord sends it as the value when a command is edited.
     bots.iter().take(CHOICES).map(|bot| json!({ "name": bot.name, "value": bot.name })).collect()
-}
-
-fn text_option(name: &str, about: &str) -> CreateCommandOption {
-    CreateCommandOption::new(CommandOptionType::String, name, about).max_length(200)
-}
-
-fn switch_option(name: &str, about: &str) -> CreateCommandOption {
-    CreateCommandOption::new(CommandOptionType::Boolean, name, about)
-}
-
-fn bot_option(about: &str) -> CreateCommandOption {
-    text_option("bot", about).set_autocomplete(true)
-}
-
-fn page_option() -> CreateCommandOption {
-    CreateCommandOption::new(CommandOptionType::Integer, "page", "Which page").min_int_value(1)
 }

@@ -9,7 +9,7 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "probe",
     about: "Probe a bot now",
     access: Access::Operators,
-    options: || vec![bot_option("Which bot").required(true)],
+    options: || vec![bot_option("Which bot").required()],
     offers: |_| true,
     run: |call| Box::pin(run(call)),
 };

@@ -8,7 +8,7 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "remove",
     about: "Stop watching a bot that was added in chat",
     access: Access::Operators,
-    options: || vec![bot_option("Which bot").required(true)],
+    options: || vec![bot_option("Which bot").required()],
     offers: |bot| bot.origin == Origin::Added,
     run: |call| Box::pin(run(call)),
 };

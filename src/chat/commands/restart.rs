@@ -11,7 +11,7 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "restart",
     about: "Restart a bot now, whatever the guards say, and wait for its answer",
     access: Access::Operators,
-    options: || vec![bot_option("Which bot").required(true)],
+    options: || vec![bot_option("Which bot").required()],
     offers: |bot| bot.service.is_some(),
     run: |call| Box::pin(run(call)),
 };

@@ -15,7 +15,7 @@ pub const COMMAND: Subcommand = Subcommand {
     access: Access::Operators,
     options: || {
         vec![
-            bot_option("Which bot").required(true),
+            bot_option("Which bot").required(),
             text_option("every", "The gap between probes, such as 30m"),
             text_option("cron", "Or a crontab line, such as */15 8-20 * * MON-FRI"),
             switch_option("reset", "Or go back to the schedule in its file"),

@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use serenity::model::gateway::GatewayIntents;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::frame::{Frame, Session, greeting, op};
@@ -14,11 +13,8 @@ use crate::bug;
 use crate::core::{LinkEvent, span};
 use crate::discord::Fatal;
 
-const INTENTS: GatewayIntents = GatewayIntents::GUILDS
-    .union(GatewayIntents::GUILD_MESSAGES)
-    .union(GatewayIntents::GUILD_MESSAGE_REACTIONS)
-    .union(GatewayIntents::GUILD_MESSAGE_TYPING)
-    .union(GatewayIntents::MESSAGE_CONTENT);
+/// Guilds; their messages, reactions and typing; and the content of messages.
+const INTENTS: u64 = 1 | 1 << 9 | 1 << 10 | 1 << 11 | 1 << 15;
 /// How many more times `ready_timeout` a late READY is waited for. Its login is spent either way,
 /// and a Discord that is slow for everyone would be as slow for the next.
 const OVERTIME: u32 = 3;
@@ -101,7 +97,7 @@ impl Gateway {
         }
         let name = env!("CARGO_PKG_NAME");
         let properties = json!({"os": std::env::consts::OS, "browser": name, "device": name});
-        let identify = json!({"token": token, "intents": INTENTS.bits(), "properties": properties});
+        let identify = json!({"token": token, "intents": INTENTS, "properties": properties});
         self.pace.identified(Instant::now());
         self.send(socket, op::IDENTIFY, identify).await?;
         Ok("READY")

@@ -7,8 +7,8 @@ use std::time::{Duration, UNIX_EPOCH};
 use futures_util::StreamExt;
 use tokio::task::AbortHandle;
 use zbus::{Connection, MessageStream, OwnedObjectPath, OwnedVariant, Variant, fdo};
-use zbus_systemd::systemd1::ManagerProxy;
 
+use super::manager::ManagerProxy;
 use super::properties::{NAMES, Properties};
 use super::{Error, Mode};
 use crate::core::words::excerpt;

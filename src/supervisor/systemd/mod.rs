@@ -3,6 +3,7 @@
 mod audit;
 mod bus;
 mod likely;
+mod manager;
 mod properties;
 pub(super) mod ssh;
 
