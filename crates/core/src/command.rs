@@ -3,8 +3,6 @@
 use std::time::Duration;
 
 use super::bot::{Bot, Scope};
-use super::context::Context;
-use super::service::Service;
 use super::{
     BotName, Command, Control, Core, DAY, GuardName, OperatorAction, Phase, Purpose, Record, Reply,
     RequestId, Trigger, Verdict, span,
@@ -73,7 +71,7 @@ impl Core {
             service.end_restart(Verdict::Unverified, Some(detail), &mut self.cx);
             service.restart(index, Trigger::Person, format!("{by} asked for it."), &mut self.cx);
         }
-        service.memory.restart.iter_mut().for_each(|restart| restart.requests.push(request));
+        service.memory.restart.iter_mut().for_each(|restart| restart.join(request));
         Ok(())
     }
 
@@ -95,15 +93,15 @@ impl Core {
             bot.begin_pause(scope(name), by, now, until);
             true
         })?;
-        let longer = self.change_bots(name, |bot| bot.is_paused_beyond(until))?;
+        let longer = self.change_bots(name, |bot| bot.memory.pauses.end_of_all() > Some(until))?;
         self.cx.reply(request, Reply::Paused { bots, until, longer });
         Ok(())
     }
 
     fn resume(&mut self, request: RequestId, name: Option<&BotName>) -> Result<(), String> {
         let now = self.cx.now;
-        let mut bots = self.change_bots(name, |bot| bot.end_pause(scope(name), now))?;
-        let standing = self.change_bots(name, |bot| bot.is_paused_beyond(now))?;
+        let mut bots = self.change_bots(name, |bot| bot.memory.pauses.end(scope(name), now))?;
+        let standing = self.change_bots(name, |bot| bot.memory.pauses.end_of_all() > Some(now))?;
         bots.retain(|bot| !standing.contains(bot));
         // A pause holds the whole service, so its other bots may have been waiting too.
         for service in self
@@ -148,16 +146,6 @@ impl Core {
             named.filter_map(|bot| change(bot).then(|| bot.name().clone())).collect();
         changed.sort_unstable();
         Ok(changed)
-    }
-}
-
-impl Service {
-    /// Tells the people who wait for the verdict on a restart that they will get none.
-    pub(crate) fn refuse_requests(&mut self, reason: &str, cx: &mut Context) {
-        for request in self.memory.restart.iter_mut().flat_map(|restart| restart.requests.drain(..))
-        {
-            cx.reply(request, Reply::Refused(reason.to_owned()));
-        }
     }
 }
 

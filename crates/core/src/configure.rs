@@ -1,15 +1,16 @@
-//! Fits the fleet to its settings, at the start and at each reload.
+//! Fits the fleet to its settings, at the start and at each reload, whatever they rename.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::bot::{self, Bot, BotMemory};
+use super::identity::ROLL;
 use super::memory::Kept;
 use super::pages::Trouble;
 use super::plan::stagger;
 use super::route::Routes;
 use super::service::{self, Service};
-use super::{BotName, BotSettings, Core, Purpose, ServiceName, Settings, Verdict};
+use super::{BotName, BotSettings, Core, Purpose, Record, Renames, ServiceName, Settings, Verdict};
 
 impl Core {
     pub(crate) fn adopt(&mut self, settings: &Settings) {
@@ -54,7 +55,7 @@ impl Core {
         if self.cx.draws_conclusions() {
             self.forget_strangers();
         }
-        if self.cx.user.is_some() {
+        if self.cx.link.user().is_some() {
             self.begin();
         }
     }
@@ -136,7 +137,7 @@ impl Core {
             memory.change(|| key).into_iter().for_each(|record| self.cx.save(record));
         }
 
-        let (fleet, has_twin) = (&self.fleet, self.cx.twin.is_some());
+        let (fleet, has_twin) = (&self.fleet, self.cx.link.has_twin());
         let store_fails = self.cx.store_fault.is_some();
         let has_bot = |name: &BotName| fleet.bots().any(|(_, bot)| bot.name() == name);
         self.cx.pages.retain(|trouble| match trouble {
@@ -151,5 +152,42 @@ impl Core {
             Trouble::Store => store_fails,
             Trouble::Twin => has_twin,
         });
+    }
+
+    /// What [`Core::configure`] would rename.
+    pub fn renames(&self, settings: &Settings) -> Renames {
+        self.roll.renames(settings)
+    }
+
+    /// Gives each bot and service the name that it has in `settings`.
+    fn follow_names(&mut self, settings: &Settings) -> Renames {
+        let renames = self.renames(settings);
+        self.roll.update(&renames, settings);
+        if let Some(record) = self.roll.change(|| ROLL.to_owned()) {
+            self.cx.save(record);
+        }
+        if !renames.is_empty() {
+            self.cx.save(Record::Renamed(renames.clone()));
+            self.move_memory(&renames);
+            self.fleet.services.iter_mut().for_each(|service| service.rename(&renames));
+            self.cx.pages.rename(&renames);
+        }
+        renames
+    }
+
+    /// Empties the old keys, and moves what is dormant. The rest saves itself under its new key.
+    fn move_memory(&mut self, renames: &Renames) {
+        let bots = renames.bots.iter().map(|(old, new)| [old, new].map(bot::memory_key));
+        let services =
+            renames.services.iter().map(|(old, new)| [old, new].map(service::memory_key));
+        let mut moved = Vec::new();
+        for [old, new] in bots.chain(services) {
+            moved.extend(self.dormant.remove(&old).map(|value| (new, value)));
+            self.cx.save(Record::Memory { key: old, value: "{}".to_owned() });
+        }
+        for (key, value) in moved {
+            self.dormant.insert(key.clone(), value.clone());
+            self.cx.save(Record::Memory { key, value });
+        }
     }
 }

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use chrono_tz::Tz;
 
-use super::link::{Loss, Twin, nonce_tag};
+use super::link::{Link, nonce_tag};
 use super::memory::Kept;
 use super::pages::{Page, Pages, Trouble};
 use super::{
     Action, Alert, IncidentId, Mode, ProbeId, Record, Reply, RequestId, RestartId, RestartRecord,
-    Saved, ServiceName, Settings, Time, UserId,
+    Saved, ServiceName, Settings, Time,
 };
 
 /// The key under which the store keeps [`Pages`].
@@ -21,10 +21,7 @@ pub(crate) struct Context {
     pub mode: Mode,
     pub ready_timeout: Duration,
     pub timezone: Tz,
-    /// Our own account, from the first session on.
-    pub user: Option<UserId>,
-    pub loss: Option<Loss>,
-    pub twin: Option<Twin>,
+    pub link: Link,
     /// Why the latest write to the store failed, until one works.
     pub store_fault: Option<String>,
     pub rng: fastrand::Rng,
@@ -57,15 +54,12 @@ pub(crate) enum News {
 impl Context {
     pub fn new(settings: &Settings, saved: &mut Saved, now: Time, seed: u64) -> Self {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let reason = "the canary has just started".to_owned();
         Self {
             now,
             mode: settings.mode,
             ready_timeout: settings.ready_timeout,
             timezone: settings.timezone,
-            user: None,
-            loss: Some(Loss { since: now, reason, announced: false }),
-            twin: None,
+            link: Link::new(saved, now),
             store_fault: None,
             tag: nonce_tag(settings.mode == Mode::Watch, &mut rng),
             rng,
@@ -96,7 +90,7 @@ impl Context {
     /// Why nothing is to be restarted automatically, if that is so.
     pub fn observing(&self) -> Option<&'static str> {
         match self.mode {
-            Mode::Watch if self.twin.is_some() => Some("another canary uses the same token"),
+            Mode::Watch if self.link.has_twin() => Some("another canary uses the same token"),
             Mode::Watch => None,
             Mode::Observe => Some("the canary runs with --observe"),
             Mode::OnRequest => Some("the canary only sends the probes that it is asked for"),

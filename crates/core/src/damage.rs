@@ -1,21 +1,21 @@
 //! Stored memory that does not parse. It is kept aside, as much as can be is recovered, and people
 //! are told once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::bot::{self, BotMemory};
-use super::context::PAGES;
+use super::context::{Context, PAGES};
 use super::fleet::{HOLD, Hold};
 use super::identity::{ROLL, Roll};
 use super::memory::UNWATCHED;
 use super::pages::Pages;
 use super::service::{self, ServiceMemory};
 use super::words::list;
-use super::{Alert, AlertKind, Core, Level, Record, Saved, Time};
+use super::{Alert, AlertKind, Level, Record, Saved, Time};
 
 /// The damaged keys that nobody has been told of: a lone `probe` cannot page.
 const UNTOLD: &str = "damaged";
@@ -66,7 +66,7 @@ impl Saved {
             let now = restart.bots.iter().filter_map(|bot| roll.service_of(bot));
             now.chain([&restart.service]).any(|name| service::memory_key(name) == key)
         });
-        memory.recount(restarts);
+        memory.budget.recount(restarts);
         self.mend(key, &memory);
     }
 
@@ -80,21 +80,19 @@ impl Saved {
     }
 }
 
-impl Core {
-    pub(crate) fn tell_of_damage(&mut self) {
-        let untold = self.dormant.remove(UNTOLD).unwrap_or_default();
-        let keys: Vec<String> = serde_json::from_str(&untold).unwrap_or_default();
-        if keys.is_empty() || !self.cx.draws_conclusions() {
-            return;
-        }
-        let text = format!(
-            "It is {}. What could be read is in use, and restarts were counted anew from the \
+pub(crate) fn tell_of_damage(memory: &mut BTreeMap<String, String>, cx: &mut Context) {
+    let untold = memory.remove(UNTOLD).unwrap_or_default();
+    let keys: Vec<String> = serde_json::from_str(&untold).unwrap_or_default();
+    if keys.is_empty() || !cx.draws_conclusions() {
+        return;
+    }
+    let text = format!(
+        "It is {}. What could be read is in use, and restarts were counted anew from the \
              history, but a pause or a change from chat may be lost: check `botcanary status`. The \
              damaged text is kept in the store's table `memory`, under `{UNTOLD}/`.",
-            list(&keys, 8)
-        );
-        let alert = Alert::new(AlertKind::Store, "Part of the canary's memory is damaged", text);
-        self.cx.alert(Alert { level: Level::Page, ..alert });
-        self.cx.save(Record::Memory { key: UNTOLD.to_owned(), value: "[]".to_owned() });
-    }
+        list(&keys, 8)
+    );
+    let alert = Alert::new(AlertKind::Store, "Part of the canary's memory is damaged", text);
+    cx.alert(Alert { level: Level::Page, ..alert });
+    cx.save(Record::Memory { key: UNTOLD.to_owned(), value: "[]".to_owned() });
 }

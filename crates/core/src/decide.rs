@@ -1,43 +1,9 @@
 //! Turns the guards' answers into a restart, a wait or a page.
 
-use super::bot::Bot;
 use super::guard::{Case, Objection};
 use super::pages::Trouble;
-use super::words::count;
-use super::{Activity, Cause, Core, ErrorClass, GuardName, Time, Trigger};
-
-impl Bot {
-    /// The case against it, as a sentence.
-    pub(crate) fn evidence(&self) -> String {
-        let noun = if self.settings.passive { "mention" } else { "probe" };
-        let cause = self.incident().map(|incident| format!(": {}", incident.record.phrase()));
-        let is_stale = self.incident().is_some_and(|it| it.record.cause == Cause::Quota)
-            && self.memory.quota.due().is_some();
-        let stale = if is_stale { ", though that should be over by now" } else { "" };
-        format!(
-            "{} missed {} in a row{}{stale}.",
-            self.name(),
-            count(self.run.length as usize, noun),
-            cause.unwrap_or_default()
-        )
-    }
-
-    /// Leaves the next word to a miss that ends at `deadline` or later.
-    pub(crate) fn await_new_miss(&mut self, deadline: Time) {
-        self.ask_at = None;
-        self.plan.add_ending_at(&self.settings, deadline);
-    }
-
-    /// Sees to it that the guards are asked again at `deadline`, on a new miss. A passive bot can be
-    /// given no probe, so for it the old misses must do.
-    pub(crate) fn await_deadline(&mut self, deadline: Time) {
-        if !self.settings.passive {
-            self.plan.add_ending_at(&self.settings, deadline);
-        } else if self.is_confirmed() {
-            self.ask_at = Some(deadline);
-        }
-    }
-}
+use super::service::Hindrances;
+use super::{Activity, Core, ErrorClass, GuardName, Time, Trigger};
 
 impl Core {
     pub(crate) fn case(&self, service: usize, bot: usize, now: Time) -> Case<'_> {
@@ -50,7 +16,7 @@ impl Core {
         for index in 0..self.fleet.services[at].bots.len() {
             let (service, cx) = (&mut self.fleet.services[at], &mut self.cx);
             let Some(due) = service.bots[index].ask_at else { continue };
-            if cx.loss.is_none() && cx.reached(due) && service.inspected_since(due, cx) {
+            if cx.link.loss().is_none() && cx.reached(due) && service.inspected_since(due, cx) {
                 let report = service.supervision.report.clone();
                 let written = service.supervision.report_written;
                 let bot = &mut service.touch().bots[index];
@@ -174,7 +140,7 @@ impl Core {
     pub(crate) fn recycle(&mut self, at: usize) {
         use GuardName::{Backoff, Busy, Observe, Paused, Supervisor};
         let now = self.cx.now;
-        let Some((trigger, worn)) = self.fleet.services[at].recycle_is_due(&mut self.cx) else {
+        let Some(worn) = self.fleet.services[at].recycle_is_due(&mut self.cx) else {
             return;
         };
         let objection = |heeds: &[GuardName]| {
@@ -182,50 +148,21 @@ impl Core {
                 (0..self.fleet.services[at].bots.len()).map(|bot| self.case(at, bot, now));
             cases.find_map(|case| case.objection(|guard| heeds.contains(&guard)))
         };
-        let (forbidden, busy) =
-            (objection(&[Paused, Supervisor, Backoff, Observe]), objection(&[Busy]));
+        let mut forbidden = objection(&[Paused, Supervisor, Backoff, Observe]);
+        let busy = objection(&[Busy]).map(|(_, objection)| objection);
         let turn = self.fleet.turn(&self.fleet.services[at], now);
-        let must_queue = turn.is_some() || self.is_recycling();
-
+        let queue = (turn.is_some() || self.fleet.is_recycling()).then(|| {
+            Objection::new("It is waiting its turn: services are recycled one by one.", turn)
+        });
         let service = self.fleet.services[at].touch();
-        if let Some((guard, objection)) = forbidden {
-            if let Some(mut page) = objection.page.filter(|_| guard == Observe) {
-                // Under its own topic, so that it covers no page about a zombie.
-                page.topic += " recycle";
-                self.cx.page(Trouble::Recycle(service.name().clone()), *page);
-            }
-            service.recycling.seeking_since = None;
-            return service.put_off_recycle(objection.reason, objection.until, now);
+        if let Some((Observe, objection)) = &mut forbidden
+            && let Some(mut page) = objection.page.take()
+        {
+            // Under its own topic, so that it covers no page about a zombie.
+            page.topic += " recycle";
+            self.cx.page(Trouble::Recycle(service.name().clone()), *page);
         }
-        let deadline =
-            *service.recycling.seeking_since.get_or_insert(now) + service.policy().max_busy;
-        let work = busy.map(|(_, it)| (it.reason, it.until)).or_else(|| service.unrest(now));
-        if let Some((reason, until)) = work.filter(|_| now < deadline) {
-            return service.put_off_recycle(
-                reason,
-                Some(until.map_or(deadline, |it| it.min(deadline))),
-                now,
-            );
-        }
-        if must_queue {
-            let reason = "It is waiting its turn: services are recycled one by one.";
-            return service.put_off_recycle(reason.to_owned(), turn, now);
-        }
-        let moment = if now >= deadline {
-            "It has found no idle moment within max_busy."
-        } else if service.proved_idle(now) {
-            "It is idle."
-        } else {
-            return service.ask_whether_idle(now);
-        };
-        let first = service.bots.iter().position(Bot::is_proven).unwrap_or_default();
-        service.restart(first, trigger, format!("{worn} {moment}"), &mut self.cx);
-    }
-
-    /// Whether another recycle is under way. If a start is broken, it then takes down one service.
-    fn is_recycling(&self) -> bool {
-        let mut restarts =
-            self.fleet.services.iter().filter_map(|service| service.memory.restart.as_ref());
-        restarts.any(|restart| restart.record.trigger.is_recycle())
+        let forbidden = forbidden.map(|(_, objection)| objection);
+        service.recycle(worn, Hindrances { forbidden, busy, queue }, &mut self.cx);
     }
 }

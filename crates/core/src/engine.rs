@@ -1,17 +1,21 @@
 //! The core's one entrance: it hands each event to whom it concerns, then does what has come due.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use super::clock::{Clock, Jump};
 use super::context::{Context, News, PAGES};
+use super::damage::tell_of_damage;
 use super::fleet::{Fleet, HOLD};
 use super::identity::{ROLL, Roll};
-use super::link::Jump;
-use super::memory::{Kept, UNWATCHED};
+use super::link::{Link, record_blindness};
+use super::memory::Kept;
 use super::pages::Trouble;
 use super::probe::{Probe, Stage};
 use super::route::Routes;
 use super::{
-    Action, Alert, AlertKind, Event, MessageId, Now, ProbeId, Saved, Settings, Time, UserId,
+    Action, Alert, AlertKind, Event, LinkEvent, MessageId, Now, ProbeId, Reply, Saved, Settings,
+    Time, UserId,
 };
 
 /// The judgement of one canary.
@@ -26,31 +30,23 @@ pub struct Core {
     pub(crate) routes: Routes,
     /// What is remembered of bots and services that the present settings do not name.
     pub(crate) dormant: BTreeMap<String, String>,
-    /// Since when the canary had not been running, until its first session begins.
-    pub(crate) away_since: Option<Time>,
-    /// The start of the present blind stretch, for the next process to record if this one cannot.
-    unwatched: Kept<Option<Time>>,
     pub(crate) roll: Kept<Roll>,
-    pub(crate) last: Now,
-    pub(crate) deadline: Option<Time>,
+    clock: Clock,
 }
 
 impl Core {
     pub fn new(settings: Settings, mut saved: Saved, now: Now, seed: u64) -> Self {
         saved.salvage_all();
         let mut core = Self {
-            away_since: saved.unwatched_since(),
-            unwatched: Kept::claim(&mut saved.memory, UNWATCHED),
             roll: Kept::claim(&mut saved.memory, ROLL),
             cx: Context::new(&settings, &mut saved, now.wall, seed),
             fleet: Fleet { hold: Kept::claim(&mut saved.memory, HOLD), ..Fleet::default() },
             routes: Routes::default(),
             dormant: saved.memory,
-            last: now,
-            deadline: Some(now.wall),
+            clock: Clock::new(now),
         };
         saved.mended.into_iter().for_each(|record| core.cx.save(record));
-        core.tell_of_damage();
+        tell_of_damage(&mut core.dormant, &mut core.cx);
         core.adopt(&settings);
         // Nothing can have happened in the future, so the clock was set back while we were away.
         if let Some(written) = saved.last_written.filter(|written| *written > now.wall) {
@@ -61,7 +57,7 @@ impl Core {
 
     /// When the core next wants [`Event::Tick`].
     pub fn deadline(&self) -> Option<Time> {
-        self.deadline
+        self.clock.deadline()
     }
 
     pub fn handle(&mut self, event: Event, now: Now) -> Vec<Action> {
@@ -70,8 +66,8 @@ impl Core {
         match event {
             Event::Tick => {}
             Event::Link(event) => self.link_changed(event),
-            Event::Message(message) => self.route_message(&message),
-            Event::Receipt(receipt) => self.route_receipt(&receipt),
+            Event::Message(message) => self.routes.message(&message, fleet, cx),
+            Event::Receipt(receipt) => self.routes.receipt(&receipt, fleet, cx),
             Event::Posted { probe, bot, result } => self.posted(probe, bot, result),
             Event::Audited { probe, bot, result } => {
                 if let Some(bot) = self.routes.waiting(fleet, bot, |open| open.id == probe) {
@@ -85,8 +81,8 @@ impl Core {
             }
             Event::Restarted { restart, result } => {
                 let running = fleet.services.iter_mut().find(|service| {
-                    service.is_restarting()
-                        && service.memory.restart.as_ref().is_some_and(|it| it.record.id == restart)
+                    let running = service.memory.restart.as_ref().filter(|it| it.is_running());
+                    running.is_some_and(|it| it.record().id == restart)
                 });
                 if let Some(service) = running {
                     service.touch().restarted(result, cx);
@@ -108,8 +104,9 @@ impl Core {
     /// The last actions of a canary that is stopping: records and replies, nothing more.
     pub fn stop(&mut self, now: Now) -> Vec<Action> {
         self.wake_up(now);
+        let refusal = Reply::Refused("the canary stopped before it knew".to_owned());
         for service in &mut self.fleet.services {
-            service.refuse_requests("the canary stopped before it knew", &mut self.cx);
+            service.memory.restart.iter_mut().for_each(|it| it.reply(&refusal, &mut self.cx));
             for bot in &mut service.bots {
                 bot.close(Some("the canary stopped while it waited".to_owned()), &mut self.cx);
             }
@@ -118,8 +115,50 @@ impl Core {
         // The time of this write tells the next process since when nobody was watching.
         self.cx.pages.save_again();
         self.save_shared();
-        self.deadline = None;
+        self.clock.set_deadline(None);
         std::mem::take(&mut self.cx.actions)
+    }
+
+    /// Sets the time, and drops the evidence that a lapse of attention has spoilt.
+    fn wake_up(&mut self, now: Now) {
+        let lapse = self.clock.read(now);
+        let jump = lapse.as_ref().and_then(|lapse| lapse.jump);
+        // A step back within the clocks' noise must not undo what was already due.
+        self.cx.now = if jump.is_some() { now.wall } else { now.wall.max(self.cx.now) };
+        jump.into_iter().for_each(|jump| self.shift(jump));
+        if let Some(lapse) = lapse.filter(|_| jump.is_some() || self.cx.link.user().is_some()) {
+            self.fleet.interrupt(lapse.gap, &lapse.reason, &mut self.cx);
+            record_blindness(lapse.from, &lapse.reason, &mut self.cx);
+        }
+    }
+
+    fn shift(&mut self, jump: Jump) {
+        self.cx.link.shift(jump, self.cx.now);
+        self.cx.pages.shift(jump);
+        self.fleet.shift(jump, self.cx.now);
+    }
+
+    fn link_changed(&mut self, event: LinkEvent) {
+        let (fleet, cx) = (&mut self.fleet, &mut self.cx);
+        match event {
+            LinkEvent::Lost { reason } => cx.link.lose(reason, cx.now),
+            LinkEvent::Overflow => {
+                fleet.interrupt(Duration::MAX, "the canary fell behind, and dropped events", cx);
+            }
+            LinkEvent::Ready { canary } if cx.link.begin_session(canary, cx.now) => {
+                Link::regain(cx);
+                self.begin();
+                self.fleet.bots().for_each(|(_, bot)| bot.page_if_stranded(&mut self.cx));
+            }
+            LinkEvent::Ready { .. } | LinkEvent::Resumed => {
+                if let Some((length, reason)) = Link::regain(cx) {
+                    // Only a session that is resumed makes up for what it missed.
+                    let gap = if event == LinkEvent::Resumed { length } else { Duration::MAX };
+                    fleet.interrupt(gap, &reason, cx);
+                }
+            }
+        }
+        self.fleet.services.iter_mut().for_each(|service| _ = service.touch());
     }
 
     fn posted(&mut self, id: ProbeId, bot: UserId, result: Result<MessageId, String>) {
@@ -175,10 +214,10 @@ impl Core {
             from = at;
         }
         self.cx.alarm = None;
-        self.watch_link();
+        Link::watch(&mut self.cx);
         self.save_shared();
         let wakes = self.fleet.services.iter().filter_map(|service| service.wake);
-        self.deadline = wakes.chain(self.cx.alarm).min();
+        self.clock.set_deadline(wakes.chain(self.cx.alarm).min());
         std::mem::take(&mut self.cx.actions)
     }
 
@@ -210,11 +249,9 @@ impl Core {
     }
 
     fn save_shared(&mut self) {
-        if self.cx.draws_conclusions() || self.away_since.is_some() {
-            *self.unwatched = self.away_since.or(self.cx.loss.as_ref().map(|loss| loss.since));
-        }
+        let is_watching = self.cx.draws_conclusions();
         let changes = [
-            self.unwatched.change(|| UNWATCHED.to_owned()),
+            self.cx.link.change(is_watching),
             self.cx.pages.change(|| PAGES.to_owned()),
             self.fleet.hold.change(|| HOLD.to_owned()),
         ];

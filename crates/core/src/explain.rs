@@ -3,30 +3,27 @@
 use super::bot::Bot;
 use super::guard::{Answer, Case};
 use super::words::count;
-use super::{BotName, Core, DAY, GuardAnswer, Time, Why, span};
+use super::{DAY, GuardAnswer, Time, Why, span};
 
-impl Core {
-    pub fn why(&self, name: &BotName, now: Time) -> Option<Why> {
-        let case = self.cases(now).find(|case| case.bot.name() == name)?;
-        let guards = case.answers(|_| true).map(|(guard, answer)| match answer {
+impl Case<'_> {
+    pub(crate) fn why(&self) -> Why {
+        let guards = self.answers(|_| true).map(|(guard, answer)| match answer {
             Answer::Clear(reason) => GuardAnswer { guard, objects: false, reason, until: None },
             Answer::Objects(it) => {
                 GuardAnswer { guard, objects: true, reason: it.reason, until: it.until }
             }
         });
-        let (next, next_at) = case.next();
-        Some(Why {
-            status: case.status(),
-            probes: case.bot.past.iter().map(|past| past.record.clone()).collect(),
-            facts: case.facts(),
+        let (next, next_at) = self.next();
+        Why {
+            status: self.status(),
+            probes: self.bot.past.iter().map(|past| past.record.clone()).collect(),
+            facts: self.facts(),
             guards: guards.collect(),
             next,
             next_at,
-        })
+        }
     }
-}
 
-impl Case<'_> {
     fn facts(&self) -> Vec<String> {
         let (bot, service, now) = (self.bot, self.service, self.now);
         let ago = |time: Time| span(now.since(time));
@@ -36,7 +33,7 @@ impl Case<'_> {
         let report =
             service.supervision.report.as_ref().map(|report| format!("Its report says: {report}"));
         let recycle = service.worn(now).map(|(_, worn)| {
-            let waits = service.recycling.waits_for.as_deref().unwrap_or_default();
+            let waits = service.recycling.waits_for().unwrap_or_default();
             format!("{worn} It is recycled at its next idle moment. {waits}").trim_end().to_owned()
         });
         let facts = [
@@ -57,12 +54,12 @@ impl Case<'_> {
         let (bot, service) = (self.bot, self.service);
         let probe_at = self.next_probe().map(|(at, _)| at);
         let held = bot.incident().map(|it| &it.record).filter(|_| bot.is_confirmed());
-        if self.cx.loss.is_some() {
+        if self.cx.link.loss().is_some() {
             let text = "Nothing is judged until the canary has Discord back. Then it is probed.";
             return (text.to_owned(), None);
         }
         if let Some(restart) = &service.memory.restart {
-            let end = restart.returned_at.map(|at| at + service.policy().grace);
+            let end = restart.grace_ends(service.policy().grace);
             return ("It is probed until it answers, or its grace ends.".to_owned(), end);
         }
         if let Some((guard, until)) = held.and_then(|it| Some((it.guard?, it.until))) {
@@ -92,6 +89,6 @@ impl Case<'_> {
 }
 
 fn outlook(bot: &Bot) -> String {
-    let left = bot.settings.failures.saturating_sub(bot.run.length).max(1);
+    let left = bot.settings.failures.saturating_sub(bot.run.length()).max(1);
     format!("After {} in a row from now, the guards are asked.", count(left as usize, "miss"))
 }

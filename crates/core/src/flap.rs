@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::clock::Jump;
 use super::incident::Incident;
-use super::link::Jump;
 use super::pages::{Page, WAITING};
 use super::{Alert, AlertKind, BotName, HOUR, IncidentId, Time, span};
 

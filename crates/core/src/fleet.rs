@@ -6,14 +6,16 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::bot::Bot;
+use super::clock::Jump;
 use super::context::Context;
 use super::memory::Kept;
 use super::pages::Trouble;
+use super::plan::stagger;
 use super::service::Service;
 use super::words::{count, list};
 use super::{
-    Alert, AlertKind, BotName, GuardName, HOUR, Outcome, Phase, ProcessState, Purpose,
-    RestartRecord, ServiceName, Time, Trigger, Verdict, span,
+    Alert, AlertKind, BotName, GuardName, HOUR, Phase, Purpose, RestartRecord, ServiceName, Time,
+    Trigger, Verdict, span,
 };
 
 /// A failure is fleet-wide when this many services fail, and they are this share of those probed.
@@ -65,25 +67,6 @@ impl fmt::Display for Census {
     }
 }
 
-impl Service {
-    /// Its bots whose fate says something of the fleet's.
-    fn jurors(&self, now: Time) -> impl Iterator<Item = &Bot> {
-        let stopped = matches!(
-            self.supervision.state(),
-            Some(ProcessState::Stopped | ProcessState::Misconfigured)
-        );
-        let counts =
-            move |bot: &&Bot| bot.is_proven() && bot.is_on_duty(now) && bot.pause(now).is_none();
-        self.bots.iter().filter(move |_| !stopped).filter(counts)
-    }
-}
-
-impl Bot {
-    fn was_judged_since(&self, time: Time) -> bool {
-        self.past.iter().any(|past| past.ended_at >= time && past.record.outcome != Outcome::Void)
-    }
-}
-
 impl Fleet {
     pub fn bots(&self) -> impl Iterator<Item = (&Service, &Bot)> {
         self.services.iter().flat_map(|service| service.bots.iter().map(move |bot| (service, bot)))
@@ -106,7 +89,7 @@ impl Fleet {
         let mut unheard = Vec::new();
         for service in &self.services {
             let failing = service.jurors(now).any(|bot| bot.failing_since().is_some());
-            let probed = service.jurors(now).any(|bot| bot.was_judged_since(since));
+            let probed = service.jurors(now).any(|bot| bot.past.was_judged_since(since));
             census.probed += usize::from(probed);
             census.failing += usize::from(probed && failing);
             let due = service.jurors(now).filter(|_| !failing).find_map(|bot| {
@@ -168,13 +151,7 @@ impl Fleet {
     }
 
     pub fn trial(&self) -> Option<&Service> {
-        self.services.iter().find(|service| {
-            service
-                .memory
-                .restart
-                .as_ref()
-                .is_some_and(|restart| restart.record.trigger == Trigger::Trial)
-        })
+        self.services.iter().find(|service| service.trigger() == Some(Trigger::Trial))
     }
 
     fn failing_bots(&self, now: Time) -> Vec<&BotName> {
@@ -301,14 +278,46 @@ impl Fleet {
         cx.pages.settle(&Trouble::Fleet);
     }
 
+    /// Whether a recycle is under way. They go one by one, so a broken start takes down one service.
+    pub fn is_recycling(&self) -> bool {
+        self.services.iter().any(|service| service.trigger().is_some_and(Trigger::is_recycle))
+    }
+
     /// When `service` may expect its turn, if the last automatic restart is too recent for one now.
     pub fn turn(&self, service: &Service, now: Time) -> Option<Time> {
-        let last = self.services.iter().filter_map(|service| service.memory.budget.last).max()?;
+        let last = self.services.iter().filter_map(|service| service.memory.budget.last()).max()?;
         let since = service.queued_since.unwrap_or(now);
         let ahead = self.services.iter().filter(|it| {
             it.name() != service.name() && it.queued_since.is_some_and(|at| at <= since)
         });
         let places = u32::try_from(ahead.count() + 1).unwrap_or(u32::MAX);
         (now < last + self.spacing).then(|| last + self.spacing.saturating_mul(places))
+    }
+
+    /// Drops the evidence against each bot for which `gap` is more than a blink.
+    pub fn interrupt(&mut self, gap: Duration, reason: &str, cx: &mut Context) {
+        let now = cx.now;
+        let affected =
+            self.bots().map(|(_, bot)| &*bot.settings).filter(|bot| gap > bot.tolerance());
+        let mut delays = stagger(&affected.collect::<Vec<_>>()).into_iter();
+        for service in &mut self.services {
+            let mut interrupted = false;
+            for bot in service.bots.iter_mut().filter(|bot| gap > bot.settings.tolerance()) {
+                // The bots may have been cut off too, and need a moment to come back.
+                let at = now + bot.settings.retry + delays.next().unwrap_or_default();
+                bot.page_if_stranded(cx);
+                bot.interrupt(reason, cx.draws_conclusions().then_some(at));
+                interrupted = true;
+            }
+            if interrupted {
+                service.touch().queued_since = None;
+                service.memory.restart.iter_mut().for_each(|restart| restart.look_again(now));
+            }
+        }
+    }
+
+    pub fn shift(&mut self, jump: Jump, now: Time) {
+        jump.carry(self.hold.iter_mut().map(|hold| &mut hold.until));
+        self.services.iter_mut().for_each(|service| service.touch().shift(jump, now));
     }
 }

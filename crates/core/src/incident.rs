@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::clock::Jump;
 use super::context::{Context, News};
-use super::link::Jump;
 use super::pages::Trouble;
 use super::shape::Shape;
 use super::{BotSettings, Cause, GuardName, IncidentRecord, MessageRef, Phase, Record, Time};

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::link::Jump;
-use super::{Alert, AlertKind, BotName, IncidentId, Level, Renames, ServiceName, Time};
+use super::clock::Jump;
+use super::{
+    Alert, AlertKind, BotName, BotSettings, IncidentId, Level, Renames, ServiceName, Time,
+};
 
 /// An older page covers no newcomer: a bot that has been broken for a week must not hide the next.
 const SHARED_FOR: Duration = Duration::from_hours(6);
@@ -30,6 +32,22 @@ pub(crate) enum Trouble {
     Fleet,
     Store,
     Twin,
+}
+
+impl Trouble {
+    fn renamed(mut self, renames: &Renames) -> Self {
+        match &mut self {
+            Self::Voids(name) | Self::Chatter(name) | Self::Behind(name) => {
+                *name = renames.bot(name)
+            }
+            Self::Restarts(name)
+            | Self::Recycle(name)
+            | Self::CrashLoop(name)
+            | Self::OutOfReach(name) => *name = renames.service(name),
+            Self::Incident(_) | Self::Fleet | Self::Store | Self::Twin => {}
+        }
+        self
+    }
 }
 
 /// A page that may or may not need sending.
@@ -64,6 +82,11 @@ impl Alert {
     pub(crate) fn about<'a>(mut self, bots: impl IntoIterator<Item = &'a BotName>) -> Self {
         self.bots = bots.into_iter().cloned().collect();
         self
+    }
+
+    /// About `bot`, with a link to its probe channel.
+    pub(crate) fn at_home_of(self, bot: &BotSettings) -> Self {
+        Self { channel: Some(bot.channel), ..self.about([&bot.name]) }
     }
 
     pub(crate) fn quoting(mut self, quote: Option<&str>) -> Self {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::link::Jump;
+use super::clock::Jump;
 use super::{BotSettings, DAY, Purpose, Schedule, ServiceSettings, Time};
 
 /// Real output stands in for at most this many scheduled probes in a row.

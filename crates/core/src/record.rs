@@ -223,6 +223,12 @@ worded! {
     }
 }
 
+impl Verdict {
+    pub(crate) fn is_bad(self) -> bool {
+        matches!(self, Self::Failed | Self::DidNotHelp)
+    }
+}
+
 /// A reading from a service's supervisor.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sample {

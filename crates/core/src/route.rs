@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::bot::Bot;
+use super::context::Context;
 use super::fleet::Fleet;
-use super::link::{Twin, armed_tag};
+use super::link::armed_tag;
 use super::pages::Trouble;
 use super::plan::MOST_SKIPPED;
 use super::probe::Probe;
-use super::{Alert, AlertKind, ChannelId, Core, Message, MessageId, Receipt, UserId};
+use super::{Alert, AlertKind, ChannelId, Message, MessageId, Receipt, UserId};
 
 /// A service's place in the fleet, and a bot's in the service.
 type Place = (usize, usize);
@@ -66,65 +67,58 @@ impl Routes {
             channel.last.replace((message.id, message.automated.then_some(message.author)));
         before.and_then(|(_, bot)| bot).is_some_and(|bot| bot != message.author)
     }
-}
 
-impl Core {
-    pub(crate) fn route_message(&mut self, message: &Message) {
-        if Some(message.author) == self.cx.user {
-            return self.heard_ourselves(message);
+    pub fn message(&mut self, message: &Message, fleet: &mut Fleet, cx: &mut Context) {
+        if Some(message.author) == cx.link.user() {
+            return self.heard_ourselves(message, fleet, cx);
         }
-        let after_a_bot = self.routes.follows_a_bot(message);
-        for (at, index) in self.routes.places(message.author) {
+        let after_a_bot = self.follows_a_bot(message);
+        for (at, index) in self.places(message.author) {
             // Its answers to the probes of another channel are no real output.
-            let elsewhere = self.routes.places(message.author).any(|(other, other_index)| {
+            let elsewhere = self.places(message.author).any(|(other, other_index)| {
                 (other, other_index) != (at, index)
-                    && self.fleet.services[other].bots[other_index].is_in_probe_channel(message)
+                    && fleet.services[other].bots[other_index].is_in_probe_channel(message)
             });
             if !elsewhere {
-                self.fleet.services[at].touch().bots[index].wrote(
-                    message,
-                    after_a_bot,
-                    &mut self.cx,
-                );
+                fleet.services[at].touch().bots[index].wrote(message, after_a_bot, cx);
             }
         }
         let mentioned = message.mentions.iter().filter(|user| **user != message.author);
-        for (at, index) in mentioned.flat_map(|user| self.routes.places(*user)) {
-            let service = self.fleet.services[at].touch();
+        for (at, index) in mentioned.flat_map(|user| self.places(*user)) {
+            let service = fleet.services[at].touch();
             let in_grace = service.memory.restart.is_some();
-            service.bots[index].mentioned(message, in_grace, &mut self.cx);
+            service.bots[index].mentioned(message, in_grace, cx);
         }
     }
 
-    pub(crate) fn route_receipt(&mut self, receipt: &Receipt) {
-        for (at, index) in self.routes.places(receipt.user) {
-            if let Some(probe) = &mut self.fleet.services[at].bots[index].open {
-                probe.note(receipt, self.cx.now);
+    pub fn receipt(&self, receipt: &Receipt, fleet: &mut Fleet, cx: &Context) {
+        for (at, index) in self.places(receipt.user) {
+            if let Some(probe) = &mut fleet.services[at].bots[index].open {
+                probe.note(receipt, cx.now);
             }
         }
     }
 
     /// A message from our own account: the echo of a probe, or a probe that we did not send.
-    fn heard_ourselves(&mut self, message: &Message) {
+    fn heard_ourselves(&self, message: &Message, fleet: &mut Fleet, cx: &mut Context) {
         if message.edited.is_some() {
             return;
         }
-        if let Some(tag) =
-            message.nonce.as_deref().and_then(armed_tag).filter(|tag| *tag != self.cx.tag)
+        if let Some(tag) = message.nonce.as_deref().and_then(armed_tag).filter(|tag| *tag != cx.tag)
         {
-            return self.heard_rival(tag, message);
+            return self.heard_rival(tag, message, fleet, cx);
         }
-        let ours = message.nonce.as_deref().and_then(|nonce| nonce.strip_prefix(&self.cx.tag));
+        let ours = message.nonce.as_deref().and_then(|nonce| nonce.strip_prefix(&cx.tag));
         let serial = ours.and_then(|rest| rest.strip_prefix('-')?.parse::<u64>().ok());
-        let Some(channel) = self.routes.channels.get(&message.channel) else { return };
+        let Some(channel) = self.channels.get(&message.channel) else { return };
         for &(at, index) in &channel.bots {
-            let service = &mut self.fleet.services[at];
+            let service = &mut fleet.services[at];
             let Some(probe) = &mut service.bots[index].open else { continue };
             // The echo may outrun the response to the post, or be all that we get of it.
             if serial == Some(probe.id.0) {
-                probe.mark_posted(message.id, self.cx.now);
+                probe.mark_posted(message.id, cx.now);
                 probe.echo(message.id);
-                service.touch().bots[index].close_if_answered(&mut self.cx);
+                service.touch().bots[index].close_if_answered(cx);
             } else if serial.is_none() {
                 probe.echo(message.id);
             }
@@ -132,9 +126,9 @@ impl Core {
     }
 
     /// One stray probe may be the last of our own previous process. Two for one bot are a twin's.
-    fn heard_rival(&mut self, tag: &str, message: &Message) {
-        for (at, index) in message.mentions.iter().flat_map(|user| self.routes.places(*user)) {
-            let bot = &mut self.fleet.services[at].bots[index];
+    fn heard_rival(&self, tag: &str, message: &Message, fleet: &mut Fleet, cx: &mut Context) {
+        for (at, index) in message.mentions.iter().flat_map(|user| self.places(*user)) {
+            let bot = &mut fleet.services[at].bots[index];
             let earlier = bot.rival_probe.replace((tag.into(), message.id));
             if earlier.is_none_or(|(earlier, id)| *earlier != *tag || id == message.id) {
                 continue;
@@ -142,15 +136,14 @@ impl Core {
             let settings = &bot.settings;
             let longest_gap = settings.schedule.gap().saturating_mul(MOST_SKIPPED + 1);
             let quiet = longest_gap.saturating_add(settings.timeout).saturating_add(settings.retry);
-            let quiet = self.cx.twin.as_ref().map_or(quiet, |twin| twin.quiet.min(quiet));
-            self.cx.twin = Some(Twin { last_seen: self.cx.now, quiet });
+            cx.link.hear_twin(quiet, cx.now);
 
             let text = "Probes that this canary did not send keep coming from its account. Two \
                         canaries would double every restart, so this one only observes until they \
                         stop. Stop one of the two, or give each a bot account of its own.";
             let mut alert = Alert::new(AlertKind::Twin, "Another canary uses the same token", text);
             alert.channel = Some(message.channel);
-            self.cx.page(Trouble::Twin, alert.page(""));
+            cx.page(Trouble::Twin, alert.page(""));
         }
     }
 }

@@ -4,8 +4,8 @@ use super::guard::Case;
 use super::service::Service;
 use super::words::count;
 use super::{
-    BotSettings, BotStatus, Condition, Control, Core, DAY, GuardName, Outcome, ProcessState,
-    Purpose, State, Time, Verdict, millis, span,
+    BotName, BotSettings, BotStatus, Condition, Control, Core, DAY, GuardName, Outcome,
+    ProcessState, Purpose, State, Time, Why, millis, span,
 };
 
 impl BotStatus {
@@ -49,37 +49,39 @@ impl Core {
         all
     }
 
+    pub fn why(&self, name: &BotName, now: Time) -> Option<Why> {
+        self.cases(now).find(|case| case.bot.name() == name).map(|case| case.why())
+    }
+
     pub fn condition(&self) -> Condition {
         let cx = &self.cx;
         let store =
             cx.store_fault.as_ref().map(|fault| format!("the store cannot be written: {fault}"));
-        let lost = cx.loss.as_ref().map(|loss| format!("no link to Discord: {}", loss.reason));
+        let lost = cx.link.loss().map(|loss| format!("no link to Discord: {}", loss.reason));
         let mut probed =
             self.fleet.bots().filter_map(|(_, bot)| Some((bot, &bot.last()?.record))).peekable();
         let all_void = probed.peek().is_some() && probed.all(|(bot, _)| bot.is_out_of_sight());
         Condition {
-            blind: cx.loss.as_ref().map(|loss| (loss.since, loss.reason.clone())),
+            blind: cx.link.loss().map(|loss| (loss.since, loss.reason.clone())),
             observing: cx.observing().map(str::to_owned).or(store.clone()),
             fault: lost.or(store).or(all_void.then(|| "every bot's probes are void".to_owned())),
         }
     }
 
-    pub(crate) fn cases(&self, now: Time) -> impl Iterator<Item = Case<'_>> {
+    fn cases(&self, now: Time) -> impl Iterator<Item = Case<'_>> {
         let (fleet, cx) = (&self.fleet, &self.cx);
         fleet.bots().map(move |(service, bot)| Case { now, bot, service, fleet, cx })
     }
 }
 
-impl Service {
-    fn is_down(&self) -> Option<&'static str> {
-        match self.supervision.state()? {
-            ProcessState::Running | ProcessState::Changing => None,
-            ProcessState::Stopped => Some("its service is stopped"),
-            ProcessState::Crashed => Some("its service has ended by itself"),
-            ProcessState::Misconfigured => Some("its service refuses to run: see its config"),
-            ProcessState::StartLimit => Some("its service hit its start limit"),
-            ProcessState::CrashLoop => Some("its service is in a crash loop"),
-        }
+fn is_down(service: &Service) -> Option<&'static str> {
+    match service.supervision.state()? {
+        ProcessState::Running | ProcessState::Changing => None,
+        ProcessState::Stopped => Some("its service is stopped"),
+        ProcessState::Crashed => Some("its service has ended by itself"),
+        ProcessState::Misconfigured => Some("its service refuses to run: see its config"),
+        ProcessState::StartLimit => Some("its service hit its start limit"),
+        ProcessState::CrashLoop => Some("its service is in a crash loop"),
     }
 }
 
@@ -89,7 +91,7 @@ impl Case<'_> {
         let (state, reason) = self.state();
         let incident = bot.incident().map(|incident| &incident.record);
         let number = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
-        let started = service.memory.starts.latest.filter(|_| service.is_down().is_none());
+        let started = service.memory.starts.latest().filter(|_| is_down(service).is_none());
         let failed = service.memory.budget.failed_today(now);
         BotStatus {
             state,
@@ -98,7 +100,7 @@ impl Case<'_> {
             last_outcome: bot.last().map(|last| last.record.outcome),
             latency_ms: bot.answer.map(|answer| millis(answer.latency)),
             next_probe_at: self.next_probe().map(|(at, _)| at),
-            misses: bot.run.length,
+            misses: bot.run.length(),
             paused_until: bot.pause(now).map(|(until, _)| until),
             incident: incident.map(|incident| incident.id),
             guard: incident.and_then(|incident| incident.guard),
@@ -122,7 +124,7 @@ impl Case<'_> {
         if let Some(reason) = self.cannot_tell(starting.is_some()) {
             return (State::Unknown, reason);
         }
-        if let Some(reason) = service.is_down() {
+        if let Some(reason) = is_down(service) {
             return (State::Down, reason.to_owned());
         }
         if let Some(reason) = starting {
@@ -159,8 +161,8 @@ impl Case<'_> {
     /// Why the canary has nothing to say, whatever it has seen before.
     fn cannot_tell(&self, starting: bool) -> Option<String> {
         let (bot, cx) = (self.bot, self.cx);
-        let cut = cx.loss.as_ref().filter(|loss| {
-            cx.user.is_none() || self.now.since(loss.since) > bot.settings.tolerance()
+        let cut = cx.link.loss().filter(|loss| {
+            cx.link.user().is_none() || self.now.since(loss.since) > bot.settings.tolerance()
         });
         if let Some(loss) = cut {
             return Some(format!("no link to Discord: {}", loss.reason));
@@ -177,10 +179,8 @@ impl Case<'_> {
         let (bot, service) = (self.bot, self.service);
         let answered = bot.current_answer().is_some();
         match &service.memory.restart {
-            Some(restart) if restart.record.result == Verdict::Running => {
-                Some("being restarted".to_owned())
-            }
-            Some(restart) if restart.cut_short && !answered => {
+            Some(restart) if restart.is_running() => Some("being restarted".to_owned()),
+            Some(restart) if restart.is_cut_short() && !answered => {
                 Some("its restart was cut short; waiting for an answer".to_owned())
             }
             Some(_) if !answered => Some("restarted; waiting for an answer".to_owned()),
@@ -188,7 +188,7 @@ impl Case<'_> {
                 Some("its supervisor is starting or stopping it".to_owned())
             }
             _ => {
-                let age = self.now.since(service.memory.starts.latest?);
+                let age = self.now.since(service.memory.starts.latest()?);
                 (age < service.policy().grace && !answered)
                     .then(|| format!("started {} ago", span(age)))
             }
@@ -209,9 +209,9 @@ impl Case<'_> {
                 format!("answered in {}; slow is {}", span(answer.latency), span(settings.slow)),
             ),
             (Some(answer), _) => (State::Healthy, format!("answered in {}", span(answer.latency))),
-            (None, Some(phrase)) if bot.run.length > 0 => (
+            (None, Some(phrase)) if !bot.run.is_empty() => (
                 State::Suspect,
-                format!("{phrase} (miss {} of {})", bot.run.length, settings.failures),
+                format!("{phrase} (miss {} of {})", bot.run.length(), settings.failures),
             ),
             (None, _) if settings.passive => {
                 (State::Unknown, "waiting for somebody to mention it".to_owned())

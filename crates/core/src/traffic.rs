@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use super::link::Jump;
+use super::clock::Jump;
 use super::shape::Shape;
 use super::{ChannelId, Message, MessageId, MessageRef, Time, UserId};
 

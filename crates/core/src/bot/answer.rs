@@ -1,10 +1,12 @@
-//! Holds what a bot writes against its open probe and its earlier ones.
+//! Holds what a bot writes against its open probe, its earlier ones, and its earlier replies.
 
-use super::{Bot, Past};
+use super::Bot;
+use super::history::Past;
 use crate::challenge::Words;
 use crate::context::Context;
-use crate::probe::quote;
-use crate::{ErrorClass, Message, MessageRef, Outcome, ProbeRecord, Record, millis, wording};
+use crate::probe::{Probe, quote};
+use crate::shape::Shape;
+use crate::{ErrorClass, Message, MessageRef, Outcome, ProbeId, ProbeRecord, wording};
 
 impl Bot {
     /// Returns whether `message` answers any probe.
@@ -50,10 +52,13 @@ impl Bot {
             Words::Error(class) => Some(class),
             Words::Notice => None,
             Words::Speech if self.settings.takes_any_reply() => {
-                return self.note_usual(&message.text);
+                // Its first stands as usual, whatever it says: many such bots answer a mention
+                // with "Error: unknown command".
+                self.memory.usual = Some(Shape::of(&message.text));
+                None
             }
             // Nearly all speech is a right answer, and need not be read.
-            Words::Speech if self.run.length == 0 || self.settings.passive => None,
+            Words::Speech if self.run.is_empty() || self.settings.passive => None,
             Words::Speech => wording::obstacle(&message.text),
         };
         if class == Some(ErrorClass::Quota) {
@@ -67,8 +72,9 @@ impl Bot {
 
     /// Whether `message` is the right answer to a probe that missed, or the last piece of it.
     fn is_answered(&self, past: &Past, message: &Message) -> bool {
-        let open_to_answer = past.record.outcome.is_miss() && !past.outdated;
-        let Some(posted) = past.record.posted.filter(|_| open_to_answer) else { return false };
+        let Some(posted) = past.record.posted.filter(|_| past.is_open_to_answer()) else {
+            return false;
+        };
         let is_whole = past.code.is_none_or(|code| code.is_in(&message.text))
             && self.settings.accepts(past.code, &[&message.text]);
         let pieces = || self.said.pieces(message.channel, posted.message, message.id);
@@ -89,7 +95,7 @@ impl Bot {
                 self.answered_late(index, message, cx);
                 return true;
             }
-            Words::Speech if past.record.outcome.is_miss() && !past.outdated => {
+            Words::Speech if past.is_open_to_answer() => {
                 self.late_obstacle(&message.text, past.record.id)
             }
             Words::Error(class) => Some(class),
@@ -101,20 +107,14 @@ impl Bot {
 
     /// Replaces the miss at `index`.
     fn answered_late(&mut self, index: usize, message: &Message, cx: &mut Context) {
-        let past = &mut self.past[index];
-        let Some(posted) = past.record.posted else { return };
-        let latency = message.written().since(posted.message.created());
-        let record = &mut past.record;
-        record.outcome =
-            if latency <= self.settings.timeout { Outcome::Answered } else { Outcome::Late };
-        (record.class, record.detail, record.latency_ms) = (None, None, Some(millis(latency)));
-        cx.save(Record::Probe(record.clone()));
-        let record = ProbeRecord { sent_at: past.sent_at, ..record.clone() };
+        let Some(record) = self.past.answered_late(index, &self.settings, message, cx) else {
+            return;
+        };
         // A backlog may be answered in any order, and the newest answer says how the bot is.
         if self.answer.is_none_or(|answer| !answer.current || answer.sent_at <= record.sent_at) {
             // After a long task, late answers are no sign of lag.
-            if self.run.length == 1 {
-                self.answered_after_timeout(cx);
+            if self.run.length() == 1 {
+                self.lag.answered_late(&self.settings, self.open.is_some(), cx);
             }
             self.answered(&record, cx);
         }
@@ -128,20 +128,82 @@ impl Bot {
         message: &Message,
         cx: &mut Context,
     ) {
-        let past = &mut self.past[index];
-        let unexplained =
-            past.record.class.is_none_or(|old| old == ErrorClass::Other && class != old);
-        if past.outdated || !past.record.outcome.is_miss() || !unexplained {
-            return;
-        }
-        let record = &mut past.record;
-        (record.outcome, record.class) = (Outcome::Error, Some(class));
-        record.detail = quote(&self.settings, &message.text);
-        cx.save(Record::Probe(record.clone()));
+        let detail = quote(&self.settings, &message.text);
+        let Some(record) = self.past.explain(index, class, detail, cx) else { return };
         if self.run.explain(|miss| miss.probe == record.id, class.into())
             && let Some(incident) = &mut self.memory.incident
         {
             incident.explain(class.into(), record.detail.as_deref());
+        }
+    }
+
+    /// What `message` amounts to, in the light of what this bot has said before.
+    pub(super) fn read(&self, message: &Message) -> Words {
+        let (words, text) = (self.settings.read(&message.text), &message.text);
+        let class = match words {
+            Words::Notice => None,
+            _ if self.settings.passive => {
+                words.error(text).filter(|_| self.traffic.repeats(Shape::of(text)))
+            }
+            Words::Error(class) => Some(class),
+            Words::Speech if self.settings.takes_any_reply() && self.is_proven() => {
+                let is_new = self.memory.usual.is_some_and(|usual| usual != Shape::of(text));
+                is_new.then(|| wording::error(text)).flatten()
+            }
+            Words::Speech => None,
+        };
+        class.map_or(if words == Words::Notice { words } else { Words::Speech }, Words::Error)
+    }
+
+    /// Notes what the bot said to a probe that it missed, and corrects `record` if all of that has
+    /// come before. Returns the reply's shape.
+    pub(super) fn recognise(
+        &mut self,
+        probe: &Probe,
+        record: &mut ProbeRecord,
+        cx: &mut Context,
+    ) -> Option<Shape> {
+        let said = || probe.responses().filter(|heard| heard.words != Words::Notice);
+        if self.settings.passive {
+            return said().last().map(|heard| Shape::of(&heard.text));
+        }
+        // No template holds a part of the probe, so a model that garbles the code is still a model.
+        let is_free = said().any(|heard| self.settings.is_drawn_on(probe.code, &heard.text));
+        if is_free || !matches!(record.outcome, Outcome::Wrong | Outcome::Error) {
+            return None;
+        }
+        let shapes: Vec<_> = said().map(|heard| Shape::of(&heard.text)).collect();
+        let canned = shapes.iter().all(|shape| self.memory.replies.came_before(*shape, probe.id));
+        shapes.iter().for_each(|shape| self.remember(*shape, probe.id));
+        if canned && record.outcome == Outcome::Wrong {
+            record.class = said().find_map(|heard| wording::obstacle(&heard.text));
+            record.outcome = if record.class.is_some() { Outcome::Error } else { Outcome::Silent };
+            // The first reply of a shape could not be known as canned. Now it can.
+            let is_alike = |shape: Option<Shape>| shape.is_some_and(|it| shapes.contains(&it));
+            self.past.correct(is_alike, record, cx);
+            if let Some(cause) = record.cause() {
+                self.run.explain(|miss| !miss.cause.is_error() && is_alike(miss.shape), cause);
+            }
+        }
+        shapes.last().copied()
+    }
+
+    /// Speech that comes after its probe was judged names an obstacle only once it has come twice.
+    fn late_obstacle(&mut self, text: &str, probe: ProbeId) -> Option<ErrorClass> {
+        let (class, shape) = (wording::obstacle(text)?, Shape::of(text));
+        self.remember(shape, probe);
+        self.memory.replies.came_before(shape, probe).then_some(class)
+    }
+
+    /// What it says in place of an answer is no work when it says that to people, either.
+    fn remember(&mut self, shape: Shape, probe: ProbeId) {
+        self.memory.replies.add(shape, probe);
+        self.disown(shape);
+    }
+
+    pub(super) fn disown(&mut self, shape: Shape) {
+        if self.traffic.disown(shape) {
+            self.incident_mut().into_iter().for_each(|incident| incident.served = None);
         }
     }
 }

@@ -2,20 +2,15 @@
 
 use std::time::Duration;
 
-use super::{Bot, Miss, Past, RESTARTED, RightAnswer};
+use super::{Bot, Miss, RESTARTED, RightAnswer};
 use crate::context::{Context, News};
 use crate::incident::Incident;
-use crate::pages::Trouble;
 use crate::probe::Probe;
 use crate::words::count;
 use crate::{
     Alert, AlertKind, Cause, DAY, Level, Message, Outcome, ProbeRecord, Purpose, Record, Reply,
     Time, span,
 };
-
-/// A bot is unreliable when this many of its last [`RECENT`] probes missed.
-const UNRELIABLE: usize = 3;
-const RECENT: usize = 10;
 
 impl Bot {
     /// Closes the open probe if its right answer has come.
@@ -38,7 +33,7 @@ impl Bot {
 
         let void = if let Some(doubt) = &probe.doubt {
             Some(doubt.clone())
-        } else if let Some(loss) = &cx.loss {
+        } else if let Some(loss) = cx.link.loss() {
             Some(format!("the canary had lost Discord: {}", loss.reason))
         } else if let Err(reason) = &history {
             Some(reason.clone())
@@ -60,13 +55,18 @@ impl Bot {
         let Some(record) = self.close(void, cx) else { return };
         match record.cause() {
             None if record.outcome.is_answer() => {
-                self.answered_in_time(cx);
+                self.lag.answered_in_time(&self.settings, cx);
                 self.answered(&record, cx);
             }
             _ if !cx.draws_conclusions() => {}
             // Starts that come often enough to hide anything page as a crash loop.
             None if record.detail.as_deref() == Some(RESTARTED) => {}
-            None => self.voided(&record, cx),
+            None => {
+                let wait = self.voids.add(&self.settings, &record, cx);
+                if let Some(wait) = wait.filter(|_| !self.is_confirmed()) {
+                    self.plan.add(cx.now + wait, Purpose::Retry);
+                }
+            }
             Some(cause) => self.missed(&record, cause, cx),
         }
     }
@@ -88,19 +88,7 @@ impl Bot {
         for request in self.requests.drain(..) {
             cx.reply(request, Reply::Probed(Box::new(record.clone())));
         }
-        if self.past.len() == RECENT {
-            self.past.pop_front();
-        }
-        self.past.reserve_exact(1);
-        self.past.push_back(Past {
-            record: record.clone(),
-            code: probe.code,
-            shape,
-            sent_at: record.sent_at,
-            ended_at: cx.now,
-            outdated: false,
-            excused: true,
-        });
+        self.past.add(record.clone(), probe.code, shape, cx.now);
         self.doubt_answer();
         Some(record)
     }
@@ -116,7 +104,7 @@ impl Bot {
             return;
         }
         self.plan.extra.take_if(|(_, purpose)| !matches!(purpose, Purpose::Manual | Purpose::Idle));
-        self.forget_voids(cx);
+        self.voids.forget(&self.settings, cx);
         // The first answer after a start includes the start, and a late one includes a task.
         if record.outcome == Outcome::Answered && record.purpose != Purpose::Verify {
             self.trend.add(latency);
@@ -127,7 +115,12 @@ impl Bot {
             self.memory.flap.recovered(&incident, cx.now);
             incident.answered(cx);
         }
-        self.warn_if_unreliable(cx);
+        if self.memory.called_unreliable.is_none_or(|at| cx.now.since(at) >= DAY)
+            && let Some(alert) = self.past.unreliability(&self.settings)
+        {
+            cx.alert(alert);
+            self.memory.called_unreliable = Some(cx.now);
+        }
         self.warn_if_wedged(record.sent_at, cx);
     }
 
@@ -140,15 +133,17 @@ impl Bot {
         if let Some(until) = self.rests_until(cx.now) {
             return self.rest(until);
         }
-        let is_first = self.run.length == 0;
-        if self.settings.passive {
-            self.take_back_answer(cx);
+        let is_first = self.run.is_empty();
+        if self.settings.passive
+            && let Some(miss) = self.past.take_back_answer(cx)
+        {
+            self.run.add(miss, self.settings.failures, cx.now);
         }
         let shape = self.last().and_then(|past| past.shape);
         let miss = Miss { probe: record.id, sent_at: record.sent_at, cause, shape };
         self.run.add(miss, self.settings.failures, cx.now);
-        let since = self.run.since.unwrap_or(miss.sent_at);
-        if is_first && self.lags() && !self.is_confirmed() {
+        let since = self.run.since().unwrap_or(miss.sent_at);
+        if is_first && self.lag.explains_a_miss() && !self.is_confirmed() {
             return;
         }
 
@@ -159,13 +154,13 @@ impl Bot {
             if is_first && self.is_proven() {
                 cx.news.push(News::Suspect { service: self.settings.service.clone(), since });
             }
-            self.past.back_mut().into_iter().for_each(|past| past.excused = false);
+            self.past.set_excused(record.id, false);
             if self.is_confirmed() {
                 self.open_incident(since, cause, cx);
             }
         }
         if self.is_confirmed() {
-            self.forget_voids(cx);
+            self.voids.forget(&self.settings, cx);
             self.ask_at = Some(cx.now);
         } else {
             self.plan.add(cx.now + self.settings.retry, Purpose::Retry);
@@ -174,9 +169,9 @@ impl Bot {
 
     fn open_incident(&mut self, since: Time, cause: Cause, cx: &mut Context) {
         let mut incident = Incident::open(&self.settings, since, cause, cx);
-        for miss in &self.run.latest {
-            let mut past = self.past.iter_mut().find(|past| past.record.id == miss.probe);
-            past.iter_mut().for_each(|past| past.excused = true);
+        for miss in self.run.latest() {
+            self.past.set_excused(miss.probe, true);
+            let past = self.past.iter().find(|past| past.record.id == miss.probe);
             incident.missed(miss.sent_at, miss.cause);
             incident.explain(miss.cause, past.and_then(|past| past.record.detail.as_deref()));
         }
@@ -199,60 +194,6 @@ impl Bot {
         for place in missed.map(|mention| mention.place).collect::<Vec<_>>() {
             incident.link(place);
         }
-    }
-
-    /// Nobody says when the cause of a void has ended, so it is tried again soon, then less often.
-    /// Misses between the voids do not reset the count: they confirm nothing while voids and cuts
-    /// keep breaking their run.
-    fn voided(&mut self, record: &ProbeRecord, cx: &mut Context) {
-        if self.voids == 0 {
-            self.first_void = record.sent_at;
-        }
-        self.voids = self.voids.saturating_add(1);
-        let (bot, gap) = (&self.settings, self.settings.schedule.gap());
-        let doublings = self.voids.saturating_sub(bot.failures);
-        let wait = bot.retry.saturating_mul(2_u32.saturating_pow(doublings));
-        if wait < gap && !bot.passive && !self.is_confirmed() {
-            self.plan.add(cx.now + wait, Purpose::Retry);
-        }
-        if self.is_out_of_sight() && (bot.passive || cx.now.since(self.first_void) >= gap) {
-            let reason = record.detail.as_deref().unwrap_or_default();
-            let text = format!(
-                "{} could not be judged, so nothing is restarted until this is mended. \
-                 The last time, {reason}.",
-                count(self.voids as usize, "probe"),
-            );
-            let title = format!("The canary cannot tell how {} is", self.name());
-            let mut alert = Alert::new(AlertKind::Voids, title, text).about([self.name()]);
-            alert.channel = Some(self.settings.channel);
-            cx.page(Trouble::Voids(self.name().clone()), alert.page(reason));
-        }
-    }
-
-    fn forget_voids(&mut self, cx: &mut Context) {
-        self.voids = 0;
-        cx.pages.settle(&Trouble::Voids(self.name().clone()));
-    }
-
-    fn warn_if_unreliable(&mut self, cx: &mut Context) {
-        let misses =
-            || self.past.iter().filter(|past| !past.excused && past.record.outcome.is_miss());
-        let told = self.memory.called_unreliable.is_some_and(|at| cx.now.since(at) < DAY);
-        if misses().count() < UNRELIABLE || told {
-            return;
-        }
-        let text = format!(
-            "It missed {} of its last {}, but never {} in a row, so it is not restarted. \
-             Its log may say why it drops messages.",
-            misses().count(),
-            count(self.past.len(), "probe"),
-            self.settings.failures,
-        );
-        let title = format!("{} is unreliable", self.name());
-        let mut alert = Alert::new(AlertKind::Unreliable, title, text).about([self.name()]);
-        alert.links = misses().filter_map(|past| past.record.posted).collect();
-        cx.alert(alert);
-        self.memory.called_unreliable = Some(cx.now);
     }
 
     /// `passed`: when the latest probe was sent, which the bot answered.

@@ -1,9 +1,10 @@
-//! When what was seen of a bot stops being evidence: after a cut, a sleep or a new start.
+//! When what was seen of a bot stops being evidence: after a cut, a sleep, a new start or a pause.
 
-use super::{Bot, RESTARTED, Run};
+use super::lag::Lag;
+use super::{Bot, RESTARTED, Run, Scope};
 use crate::context::Context;
 use crate::pages::Trouble;
-use crate::{Alert, AlertKind, Phase, Purpose, Time};
+use crate::{Alert, AlertKind, GuardName, Phase, Purpose, Time};
 
 impl Bot {
     /// If the open probe misses, it is void for this reason.
@@ -84,10 +85,40 @@ impl Bot {
         if self.open.as_ref().is_some_and(|probe| probe.sent_at < at) {
             self.doubt_probe(RESTARTED);
         }
-        self.past.iter_mut().for_each(|past| past.outdated |= past.sent_at <= at);
+        self.past.outdate(at);
         self.forget_misses();
         self.traffic.excuse();
-        self.overtaken = 0;
+        self.lag = Lag::default();
         self.trend.begin_run();
+    }
+
+    /// Until when it is left alone. In an incident probes go on, to see it recover.
+    pub fn rests_until(&self, now: Time) -> Option<Time> {
+        self.pause(now).filter(|_| self.incident().is_none()).map(|(until, _)| until)
+    }
+
+    /// Forgets what was seen before a pause, and looks again when it ends.
+    pub fn rest(&mut self, until: Time) {
+        self.forget_misses();
+        self.doubt_answer();
+        self.plan.extra = Some((until, Purpose::Recheck));
+    }
+
+    pub fn begin_pause(&mut self, scope: Scope, by: &str, now: Time, until: Time) {
+        self.memory.pauses.begin(scope, by, now, until);
+        let until = self.memory.pauses.end_of_all().unwrap_or(until);
+        self.plan
+            .extra
+            .take_if(|(_, purpose)| matches!(purpose, Purpose::Deadline | Purpose::Recheck));
+        let reason = format!("{} is paused by {by}.", self.name());
+        match &mut self.memory.incident {
+            Some(incident) if matches!(incident.record.phase, Phase::Held | Phase::Watching) => {
+                incident.hold(GuardName::Paused, reason, Some(until));
+                self.await_new_miss(until);
+            }
+            None if self.requests.is_empty() => self.rest(until),
+            // A restart that is under way, or a probe that a person waits for, runs to its end.
+            Some(_) | None => {}
+        }
     }
 }

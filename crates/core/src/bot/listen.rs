@@ -3,18 +3,13 @@
 use super::Bot;
 use crate::challenge::Words;
 use crate::context::Context;
-use crate::pages::Trouble;
 use crate::probe::Probe;
 use crate::shape::Shape;
 use crate::traffic::{Output, Waiting};
-use crate::{Alert, AlertKind, ChannelId, Message, MessageRef, Purpose, Time};
+use crate::{ChannelId, Message, MessageRef, Purpose, Time};
 
 /// The most people, counted once for each channel, whom a bot is remembered to have answered.
 const MOST_FAMILIAR: usize = 64;
-/// This many messages in answer to other bots, beyond what probes explain, are a loop.
-const LOOP: u32 = 10;
-/// How many such messages one probe explains.
-const PER_PROBE: u32 = 2;
 
 impl Bot {
     /// Whether `message` is in the probe channel or one of its threads. A passive bot has none.
@@ -43,7 +38,7 @@ impl Bot {
         }
         let words = self.read(message);
         if !self.weigh(message, words, cx) && after_a_bot && words == Words::Speech {
-            self.chattered(cx);
+            self.chatter.add(&self.settings, cx);
         }
     }
 
@@ -56,7 +51,7 @@ impl Bot {
         let is_repeated = is_error && self.traffic.repeats(shape);
         let judged = self.settings.passive && self.weigh(message, self.read(message), cx);
 
-        let is_canned = self.memory.replies.shapes().any(|known| known == shape);
+        let is_canned = self.memory.replies.has(shape);
         let mention = if is_repeated {
             self.disown(shape);
             given_to
@@ -75,7 +70,7 @@ impl Bot {
             self.open_passive(mention.place, mention.at, cx);
             self.weigh(message, self.read(message), cx);
         }
-        if is_error && self.is_proven() && self.run.length == 0 && self.open.is_none() {
+        if is_error && self.is_proven() && self.run.is_empty() && self.open.is_none() {
             self.plan.add_sparingly(&self.settings, cx.now, Purpose::Symptom);
         }
     }
@@ -142,29 +137,9 @@ impl Bot {
         let probed = self.answer.map(|answer| answer.sent_at);
         let alive = self.traffic.last_output.max(probed) > Some(mention.at);
         let in_doubt = !alive || self.traffic.wedge(self.settings.failures).is_some();
-        if in_doubt && self.is_proven() && self.run.length == 0 {
+        if in_doubt && self.is_proven() && self.run.is_empty() {
             self.plan.add_sparingly(&self.settings, cx.now, Purpose::Mention);
         }
         true
-    }
-
-    fn chattered(&mut self, cx: &mut Context) {
-        self.chatter = (self.chatter + 1).min(2 * LOOP);
-        if self.chatter >= LOOP {
-            let text = "It keeps answering another bot in its probe channel, and each message \
-                        costs a model turn. Give each bot a probe channel of its own, or let it \
-                        hear no bot but the canary. Nothing is restarted.";
-            let title = format!("{} is in a loop with another bot", self.name());
-            let mut alert = Alert::new(AlertKind::Chatter, title, text).about([self.name()]);
-            alert.channel = Some(self.settings.channel);
-            cx.page(Trouble::Chatter(self.name().clone()), alert.page(self.settings.channel));
-        }
-    }
-
-    pub(super) fn forgive_chatter(&mut self, cx: &mut Context) {
-        self.chatter = self.chatter.saturating_sub(PER_PROBE);
-        if self.chatter == 0 {
-            cx.pages.settle(&Trouble::Chatter(self.name().clone()));
-        }
     }
 }

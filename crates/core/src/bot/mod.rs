@@ -1,31 +1,38 @@
 //! One watched bot: its open probe, its run of misses, and its incident.
 
 mod answer;
-mod canned;
+mod chatter;
 mod conclude;
+mod history;
 mod invalidate;
 mod lag;
 mod listen;
 mod pause;
 mod quota;
+mod replies;
 mod run;
+mod voids;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use self::canned::Replies;
-use self::pause::Pause;
+use self::chatter::Chatter;
+use self::history::{History, Past};
+use self::lag::Lag;
+use self::pause::Pauses;
 pub(super) use self::pause::Scope;
 use self::quota::Quota;
+use self::replies::Replies;
 pub(super) use self::run::{Miss, Run};
+use self::voids::Voids;
 use super::challenge::Code;
+use super::clock::Jump;
 use super::context::Context;
 use super::flap::Flap;
 use super::incident::Incident;
-use super::link::Jump;
 use super::memory::Kept;
 use super::plan::Plan;
 use super::probe::{Probe, Stage};
@@ -33,8 +40,9 @@ use super::shape::Shape;
 use super::traffic::Traffic;
 use super::transcript::Transcript;
 use super::trend::LatencyTrend;
+use super::words::count;
 use super::{
-    Action, BotName, BotSettings, ChannelId, Mention, MessageId, ProbeRecord, Purpose, Record,
+    Action, BotName, BotSettings, Cause, ChannelId, Mention, MessageId, Purpose, Record, Renames,
     Reply, RequestId, Schedule, Time, UserId,
 };
 
@@ -47,15 +55,13 @@ pub(super) struct Bot {
     pub memory: Kept<BotMemory>,
     pub plan: Plan,
     pub open: Option<Box<Probe>>,
-    /// The latest probes, oldest first.
-    pub past: VecDeque<Past>,
+    pub past: History,
     pub run: Run,
     /// Whether the run that was stored has been taken up, or found too old.
     resumed: bool,
     /// What it has written in its probe channel since its last answer.
     said: Transcript,
-    /// Late answers in a row that came only once the next probe was out.
-    overtaken: u32,
+    lag: Lag,
     pub answer: Option<RightAnswer>,
     /// When the guards are to be asked, because a miss has just confirmed the failure.
     pub ask_at: Option<Time>,
@@ -63,11 +69,8 @@ pub(super) struct Bot {
     pub trend: LatencyTrend,
     /// People who wait for the next outcome.
     pub requests: Vec<RequestId>,
-    /// Voids since the last answer or confirmation.
-    voids: u32,
-    first_void: Time,
-    /// Messages that it wrote after another bot's in its probe channel, less what probes explain.
-    chatter: u32,
+    voids: Voids,
+    chatter: Chatter,
     /// Another canary's latest probe of this bot: the sender's tag, and the message.
     pub rival_probe: Option<(Box<str>, MessageId)>,
 }
@@ -77,9 +80,8 @@ pub(super) struct Bot {
 pub(super) struct BotMemory {
     /// The account that has answered, and where. Another account or channel starts unproven.
     pub proven: Option<(UserId, ChannelId)>,
-    /// Its latest pause by name, and the latest pause of all. Either may have ended.
-    pause: Option<Pause>,
-    pause_of_all: Option<Pause>,
+    #[serde(flatten)]
+    pub pauses: Pauses,
     pub incident: Option<Box<Incident>>,
     /// The people whom it has answered, and where, oldest first.
     familiar: Vec<(ChannelId, UserId)>,
@@ -90,21 +92,6 @@ pub(super) struct BotMemory {
     usual: Option<Shape>,
     pub quota: Quota,
     pub flap: Flap,
-}
-
-#[derive(Debug)]
-pub(super) struct Past {
-    pub record: ProbeRecord,
-    code: Option<Code>,
-    /// Of what the bot said, if that could be canned.
-    shape: Option<Shape>,
-    /// These two move with a jump of the clock. The record keeps what the clock said.
-    pub sent_at: Time,
-    pub ended_at: Time,
-    /// The service has started anew since, so an answer would come from another process.
-    outdated: bool,
-    /// A miss that is no sign of unreliability: it belongs to an incident, a grace or a pause.
-    excused: bool,
 }
 
 /// The latest right answer.
@@ -128,19 +115,18 @@ impl Bot {
             settings,
             plan: Plan::default(),
             open: None,
-            past: VecDeque::new(),
+            past: History::default(),
             run: Run::default(),
             resumed: false,
             said: Transcript::default(),
-            overtaken: 0,
+            lag: Lag::default(),
             answer: None,
             ask_at: None,
             traffic: Traffic::default(),
             trend: LatencyTrend::default(),
             requests: Vec::new(),
-            voids: 0,
-            first_void: Time::default(),
-            chatter: 0,
+            voids: Voids::default(),
+            chatter: Chatter::default(),
             rival_probe: None,
         }
     }
@@ -161,18 +147,39 @@ impl Bot {
         self.memory.proven == Some((self.settings.user, self.settings.channel))
     }
 
+    /// Whether a probe can show how its service is.
+    pub fn can_vouch(&self) -> bool {
+        self.is_proven() && !self.settings.passive
+    }
+
+    /// If it is paused at `time`: until when, and why.
+    pub fn pause(&self, time: Time) -> Option<(Time, String)> {
+        self.memory.pauses.at(&self.settings, time)
+    }
+
+    pub fn is_really_out_of_quota(&self) -> bool {
+        let cause = self.last().and_then(|past| past.record.cause());
+        self.memory.quota.is_really_out() && cause == Some(Cause::Quota)
+    }
+
+    /// Whether its last reply is a canned one that it also gave before the canary restarted it.
+    pub fn repeats_after_restart(&self) -> bool {
+        let canned = self.incident().zip(self.past.canned());
+        canned.is_some_and(|(incident, shape)| incident.restarted_for.contains(&shape))
+    }
+
     /// Whether its last `failures` probes were all void.
     pub fn is_out_of_sight(&self) -> bool {
-        self.voids >= self.settings.failures
+        self.voids.hide(&self.settings)
     }
 
     pub fn is_confirmed(&self) -> bool {
-        self.run.length >= self.settings.failures
+        self.run.length() >= self.settings.failures
     }
 
     /// When the first miss of its present trouble was sent.
     pub fn failing_since(&self) -> Option<Time> {
-        self.incident().map(Incident::began).or(self.run.since)
+        self.incident().map(Incident::began).or(self.run.since())
     }
 
     /// The latest right answer, if it still shows the bot to be well.
@@ -181,7 +188,7 @@ impl Bot {
     }
 
     pub fn last(&self) -> Option<&Past> {
-        self.past.back()
+        self.past.last()
     }
 
     /// Whether its owner wants probes at this hour.
@@ -189,6 +196,84 @@ impl Bot {
         let schedule = &self.settings.schedule;
         matches!(schedule, Schedule::Every(_))
             || self.plan.scheduled.is_some_and(|next| next.since(now) <= schedule.gap())
+    }
+
+    /// The case against it, as a sentence.
+    pub fn evidence(&self) -> String {
+        let noun = if self.settings.passive { "mention" } else { "probe" };
+        let cause = self.incident().map(|incident| format!(": {}", incident.record.phrase()));
+        let is_stale = self.incident().is_some_and(|it| it.record.cause == Cause::Quota)
+            && self.memory.quota.due().is_some();
+        let stale = if is_stale { ", though that should be over by now" } else { "" };
+        format!(
+            "{} missed {} in a row{}{stale}.",
+            self.name(),
+            count(self.run.length() as usize, noun),
+            cause.unwrap_or_default()
+        )
+    }
+
+    /// Leaves the next word to a miss that ends at `deadline` or later.
+    pub fn await_new_miss(&mut self, deadline: Time) {
+        self.ask_at = None;
+        self.plan.add_ending_at(&self.settings, deadline);
+    }
+
+    /// Sees to it that the guards are asked again at `deadline`, on a new miss. A passive bot can be
+    /// given no probe, so for it the old misses must do.
+    pub fn await_deadline(&mut self, deadline: Time) {
+        if !self.settings.passive {
+            self.plan.add_ending_at(&self.settings, deadline);
+        } else if self.is_confirmed() {
+            self.ask_at = Some(deadline);
+        }
+    }
+
+    /// A bot that ran out of quota at `since` answers again. Returns whether that is news to this one.
+    pub fn sibling_served(&mut self, since: Time, now: Time) -> bool {
+        let BotMemory { incident: Some(incident), quota, .. } = &mut *self.memory else {
+            return false;
+        };
+        let is_news = quota.sibling_served(&self.settings, incident, since, now);
+        if is_news {
+            self.await_deadline(now);
+        }
+        is_news
+    }
+
+    /// Takes up the run of misses that the canary's last process left.
+    pub fn resume_run(&mut self, first_probe: Time, cx: &Context) {
+        if !std::mem::replace(&mut self.resumed, true)
+            && let Some(run) = std::mem::take(&mut self.memory.run).resumed(&self.settings, cx)
+        {
+            self.run = run;
+            self.plan.add(first_probe, Purpose::Retry);
+        }
+    }
+
+    /// Real output since its last turn spares it a scheduled probe, if all was well before.
+    pub fn stand_in(&self, now: Time) -> Option<Time> {
+        let spared = self.plan.may_skip(&self.settings, now) && self.current_answer().is_some();
+        self.traffic.last_calm.filter(|output| spared && *output > self.plan.last_turn)
+    }
+
+    /// A scheduled probe is recorded as void, so that history shows the gap. A person's waits a
+    /// while first. The others wait for the link.
+    pub fn probe_while_blind(&mut self, due: Time, purpose: Purpose, cx: &mut Context) -> bool {
+        let Some(loss) = cx.link.loss() else { return false };
+        let give_up_at = match purpose {
+            Purpose::Manual => due + cx.ready_timeout,
+            Purpose::Scheduled if cx.link.user().is_some() => {
+                loss.since + self.settings.tolerance()
+            }
+            _ => return false,
+        };
+        let reason = format!("not sent, as the canary was without Discord: {}", loss.reason);
+        let give_up = cx.reached(give_up_at);
+        if give_up {
+            self.withhold(purpose, reason, cx);
+        }
+        give_up
     }
 
     pub fn send(&mut self, purpose: Purpose, cx: &mut Context) {
@@ -204,7 +289,7 @@ impl Bot {
         };
         cx.act(Action::Post { probe: id, mention });
         self.open = Some(Box::new(probe));
-        self.forgive_chatter(cx);
+        self.chatter.probed(&self.settings, cx);
     }
 
     /// At `timeout`, asks for the channel's history. Returns whether it did.
@@ -212,7 +297,7 @@ impl Bot {
         let Some(probe) = &mut self.open else { return false };
         let Stage::Waiting { message, since } = probe.stage else { return false };
         // A resume may be under way, and would leave the probe as good as any.
-        let resumed_by = cx.loss.as_ref().map(|loss| loss.since + self.settings.tolerance());
+        let resumed_by = cx.link.loss().map(|loss| loss.since + self.settings.tolerance());
         let due = cx.reached((since + self.settings.timeout).max(resumed_by.unwrap_or_default()));
         if due {
             probe.stage = Stage::Auditing { message, since };
@@ -226,6 +311,16 @@ impl Bot {
         for request in self.requests.drain(..) {
             cx.reply(request, Reply::Refused(reason.to_owned()));
         }
+    }
+
+    pub fn rename(&mut self, renames: &Renames) {
+        let (name, service) = (renames.bot(self.name()), renames.service(&self.settings.service));
+        if name != *self.name() {
+            self.past.rename(&name);
+            self.memory.save_again();
+        }
+        let settings = Arc::make_mut(&mut self.settings);
+        (settings.name, settings.service) = (name, service);
     }
 
     pub fn save(&mut self, cx: &mut Context) {
@@ -245,16 +340,16 @@ impl Bot {
 
     pub fn shift(&mut self, jump: Jump, now: Time) {
         let memory = &mut *self.memory;
-        memory.shift_pauses(jump);
+        memory.pauses.shift(jump);
         jump.carry(&mut memory.called_unreliable);
         memory.incident.iter_mut().for_each(|incident| incident.shift(jump));
         memory.run.shift(jump);
         memory.quota.shift(jump);
         memory.flap.shift(jump);
         self.run.shift(jump);
-        jump.carry([&mut self.first_void]);
+        self.voids.shift(jump);
         jump.carry(self.answer.iter_mut().flat_map(|answer| [&mut answer.sent_at, &mut answer.at]));
-        jump.carry(self.past.iter_mut().flat_map(|past| [&mut past.sent_at, &mut past.ended_at]));
+        self.past.shift(jump);
         if let Some(probe) = &mut self.open {
             jump.carry([&mut probe.sent_at]);
             if let Stage::Waiting { since, .. } = &mut probe.stage {

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Bot;
+use crate::clock::Jump;
 use crate::context::Context;
-use crate::link::Jump;
+use crate::incident::Incident;
 use crate::reset_time::reset_time;
 use crate::shape::Shape;
-use crate::{Cause, GuardName, Time};
+use crate::{BotSettings, Cause, GuardName, Time};
 
 const MOST_TEXTS: usize = 4;
 
@@ -47,32 +47,31 @@ impl Quota {
         self.outlasted_restart |= self.due().is_some_and(|due| due <= now);
     }
 
-    pub fn shift(&mut self, jump: Jump) {
-        jump.carry(self.named.iter_mut().chain(&mut self.sibling_served));
-    }
-}
-
-impl Bot {
-    pub fn is_really_out_of_quota(&self) -> bool {
-        let cause = self.last().and_then(|past| past.record.cause());
-        self.memory.quota.outlasted_restart && cause == Some(Cause::Quota)
+    pub fn is_really_out(&self) -> bool {
+        self.outlasted_restart
     }
 
-    /// A bot that ran out of quota at `since` answers again. If this one ran out at about that time,
-    /// they most likely share it. Returns whether that is news.
-    pub fn sibling_served(&mut self, since: Time, now: Time) -> bool {
-        let near = self.settings.schedule.gap().saturating_add(self.settings.timeout);
-        let shares = self.incident().is_some_and(|incident| {
-            let apart = incident.began().since(since).max(since.since(incident.began()));
-            incident.record.cause == Cause::Quota
-                && incident.is_held_by(GuardName::Cause)
-                && apart <= near.saturating_mul(2)
-        });
-        let is_news = shares && self.memory.quota.sibling_served.is_none();
+    /// A bot that ran out of quota at `since` answers again. If `incident` began at about that
+    /// time, they most likely share it. Returns whether that is news.
+    pub fn sibling_served(
+        &mut self,
+        bot: &BotSettings,
+        incident: &Incident,
+        since: Time,
+        now: Time,
+    ) -> bool {
+        let near = bot.schedule.gap().saturating_add(bot.timeout).saturating_mul(2);
+        let is_news = incident.record.cause == Cause::Quota
+            && incident.is_held_by(GuardName::Cause)
+            && Jump::from_to(since, incident.began()).size() <= near
+            && self.sibling_served.is_none();
         if is_news {
-            self.memory.quota.sibling_served = Some(now);
-            self.await_deadline(now);
+            self.sibling_served = Some(now);
         }
         is_news
+    }
+
+    pub fn shift(&mut self, jump: Jump) {
+        jump.carry(self.named.iter_mut().chain(&mut self.sibling_served));
     }
 }

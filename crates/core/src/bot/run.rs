@@ -2,22 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Bot;
+use crate::clock::Jump;
 use crate::context::Context;
-use crate::link::Jump;
 use crate::shape::Shape;
-use crate::{Cause, ProbeId, Purpose, Time};
+use crate::{BotSettings, Cause, ProbeId, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Run {
-    pub length: u32,
+    length: u32,
     /// When the first was sent.
-    pub since: Option<Time>,
+    since: Option<Time>,
     /// The last `failures` of them.
-    pub latest: Vec<Miss>,
+    latest: Vec<Miss>,
     /// How many of them were speech that has not come again.
-    pub wrong: u32,
+    wrong: u32,
     /// When the last was judged.
     ended_at: Time,
 }
@@ -39,6 +38,35 @@ impl Miss {
 }
 
 impl Run {
+    pub fn length(&self) -> u32 {
+        self.length
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    pub fn since(&self) -> Option<Time> {
+        self.since
+    }
+
+    pub fn latest(&self) -> &[Miss] {
+        &self.latest
+    }
+
+    pub fn wrong(&self) -> u32 {
+        self.wrong
+    }
+
+    /// What counts of a run that the canary's last process left: nothing if confirming it anew
+    /// would have been as quick, and never so much that no more miss is needed.
+    pub fn resumed(mut self, bot: &BotSettings, cx: &Context) -> Option<Self> {
+        let fresh_for = bot.timeout.saturating_mul(bot.failures).saturating_add(bot.retry);
+        self.length = self.length.min(bot.failures.saturating_sub(1));
+        self.keep_latest(self.length);
+        (self.length > 0 && cx.now <= self.ended_at + fresh_for + cx.ready_timeout).then_some(self)
+    }
+
     pub fn add(&mut self, miss: Miss, failures: u32, now: Time) {
         self.latest.push(miss);
         self.keep_latest(failures);
@@ -66,24 +94,6 @@ impl Run {
         if self.length > 0 {
             jump.carry(self.latest.iter_mut().map(|miss| &mut miss.sent_at));
             jump.carry(self.since.iter_mut().chain([&mut self.ended_at]));
-        }
-    }
-}
-
-impl Bot {
-    /// Takes up the run that the canary's last process left, unless confirming it anew would have
-    /// been as quick. One more miss is always needed.
-    pub fn resume_run(&mut self, first_probe: Time, cx: &Context) {
-        if std::mem::replace(&mut self.resumed, true) {
-            return;
-        }
-        let (bot, mut run) = (&self.settings, std::mem::take(&mut self.memory.run));
-        let fresh_for = bot.timeout.saturating_mul(bot.failures).saturating_add(bot.retry);
-        run.length = run.length.min(bot.failures.saturating_sub(1));
-        run.keep_latest(run.length);
-        if run.length > 0 && cx.now <= run.ended_at + fresh_for + cx.ready_timeout {
-            self.run = run;
-            self.plan.add(first_probe, Purpose::Retry);
         }
     }
 }

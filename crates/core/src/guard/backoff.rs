@@ -4,11 +4,11 @@ use super::{Answer, Case};
 use crate::span;
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
-    let spent = &case.service.memory.budget;
-    let Some(last) = spent.last else {
+    let budget = &case.service.memory.budget;
+    let Some(last) = budget.last() else {
         return Answer::clear("The canary has not had to restart it.");
     };
-    let (ago, backoff) = (span(case.now.since(last)), spent.backoff(case.service.policy()));
+    let (ago, backoff) = (span(case.now.since(last)), budget.backoff(case.service.policy()));
     if case.now < last + backoff {
         let reason =
             format!("A restart was tried {ago} ago, and the next waits {}.", span(backoff));

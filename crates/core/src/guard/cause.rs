@@ -31,7 +31,7 @@ fn obstacle(bot: &Bot, service: &Service, now: Time) -> Option<Obstacle> {
     let on = &service.policy().on;
     let is_stale = quota_lapses(bot, service).is_some_and(|at| at <= now);
     let is_asked_for = |miss: &&Miss| miss.is_canned() && on.contains(&Cause::Wrong);
-    let missed = bot.run.latest.iter().rev().filter(|miss| !is_asked_for(miss));
+    let missed = bot.run.latest().iter().rev().filter(|miss| !is_asked_for(miss));
     let causes = reported.into_iter().chain(missed.map(|miss| miss.cause));
     let protects = |cause: &Cause| !(on.contains(cause) || is_stale && *cause == Cause::Quota);
     let cause = causes.filter(protects).min_by_key(|cause| *cause == Cause::Wrong)?;
@@ -56,7 +56,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
             Answer::clear(format!("Nothing was seen but what a restart can mend: {causes}."))
         };
     };
-    if found == Obstacle::Cause(Cause::Wrong) && bot.run.wrong < FREE_SPEECH {
+    if found == Obstacle::Cause(Cause::Wrong) && bot.run.wrong() < FREE_SPEECH {
         let reason = "It spoke, but not the answer. The next probe shows whether that was canned.";
         return Answer::wait(reason, Some(now + bot.settings.retry + bot.settings.timeout));
     }

@@ -9,7 +9,7 @@ use crate::service::Service;
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (fleet, now) = (case.fleet, case.now);
     if let Some(waived_at) = case.service.memory.waived_at {
-        return match case.bot.run.latest.last() {
+        return match case.bot.run.latest().last() {
             Some(miss) if miss.sent_at < waived_at => Answer::wait(WAIVED, Some(now)),
             _ => Answer::clear("A trial restart helped another service with the same trouble."),
         };
@@ -18,7 +18,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     if !census.is_widespread() {
         return match census
             .witnesses_due
-            .filter(|_| case.bot.run.length <= case.bot.settings.failures)
+            .filter(|_| case.bot.run.length() <= case.bot.settings.failures)
         {
             Some(due) => {
                 Answer::wait("Other services are being probed, to see if they fail too.", Some(due))
@@ -66,7 +66,7 @@ impl<'a> Case<'a> {
                 bot.is_confirmed() && bot.last().is_some_and(|last| last.record.outcome.is_miss())
             })
             .collect();
-        confirmed.sort_by_key(|(service, _)| service.memory.budget.last);
+        confirmed.sort_by_key(|(service, _)| service.memory.budget.last());
         confirmed.into_iter().find(|&(service, bot)| {
             Case { service, bot, ..*self }.objection(|guard| guard != GuardName::Fleet).is_none()
         })

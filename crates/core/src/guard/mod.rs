@@ -1,7 +1,7 @@
 //! The named reasons not to restart now.
 //!
 //! A guard is a function of the [`Case`], and changes nothing. To add one, write its file and give
-//! it its place in [`GuardName`]; the compiler then asks for its arm in `ask`. No guard may hide an
+//! it a row in the table below. No guard may hide an
 //! outage: an objection has a deadline, or a page, or a reason that ends by itself.
 
 mod backoff;
@@ -23,38 +23,33 @@ use super::pages::Page;
 use super::service::Service;
 use super::words::worded;
 
-worded! {
-    /// The guards, in the order in which they are asked. The first that objects is the reason that
-    /// people see.
-    GuardName {
-        Paused = "paused",
-        Unproven = "unproven",
-        Cause = "cause",
-        Supervisor = "supervisor",
-        Busy = "busy",
-        Patience = "patience",
-        Fleet = "fleet",
-        Backoff = "backoff",
-        Budget = "budget",
-        Observe = "observe",
-    }
+macro_rules! guards {
+    ($($name:ident = $word:literal => $ask:path,)*) => {
+        worded! {
+            /// The guards, in the order in which they are asked. The first that objects is the
+            /// reason that people see.
+            GuardName { $($name = $word,)* }
+        }
+
+        impl GuardName {
+            fn ask(self, case: &Case<'_>) -> Answer {
+                match self { $(Self::$name => $ask(case),)* }
+            }
+        }
+    };
 }
 
-impl GuardName {
-    fn ask(self, case: &Case<'_>) -> Answer {
-        match self {
-            Self::Paused => paused::ask(case),
-            Self::Unproven => unproven::ask(case),
-            Self::Cause => cause::ask(case),
-            Self::Supervisor => supervisor::ask(case),
-            Self::Busy => busy::ask(case),
-            Self::Patience => patience::ask(case),
-            Self::Fleet => fleet::ask(case),
-            Self::Backoff => backoff::ask(case),
-            Self::Budget => budget::ask(case),
-            Self::Observe => observe::ask(case),
-        }
-    }
+guards! {
+    Paused = "paused" => paused::ask,
+    Unproven = "unproven" => unproven::ask,
+    Cause = "cause" => cause::ask,
+    Supervisor = "supervisor" => supervisor::ask,
+    Busy = "busy" => busy::ask,
+    Patience = "patience" => patience::ask,
+    Fleet = "fleet" => fleet::ask,
+    Backoff = "backoff" => backoff::ask,
+    Budget = "budget" => budget::ask,
+    Observe = "observe" => observe::ask,
 }
 
 /// The question: may `service` be restarted now, for the sake of `bot`?
@@ -80,13 +75,19 @@ pub(super) struct Objection {
     pub page: Option<Box<Page>>,
 }
 
+impl Objection {
+    pub fn new(reason: impl Into<String>, until: Option<Time>) -> Self {
+        Self { reason: reason.into(), until, page: None }
+    }
+}
+
 impl Answer {
     fn clear(reason: impl Into<String>) -> Self {
         Self::Clear(reason.into())
     }
 
     fn wait(reason: impl Into<String>, until: Option<Time>) -> Self {
-        Self::Objects(Objection { reason: reason.into(), until, page: None })
+        Self::Objects(Objection::new(reason, until))
     }
 
     fn page(reason: impl Into<String>, until: Option<Time>, page: Page) -> Self {

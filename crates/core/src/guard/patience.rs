@@ -5,13 +5,13 @@ use crate::{Cause, span};
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (bot, patience) = (case.bot, case.service.policy().patience);
-    let silent = bot.run.latest.iter().any(|miss| miss.cause == Cause::Silent);
+    let silent = bot.run.latest().iter().any(|miss| miss.cause == Cause::Silent);
     if !silent && !bot.incident().is_some_and(|incident| incident.looks_busy) {
         return Answer::clear(
             "No miss looks like a long task, which would show typing or a reaction.",
         );
     }
-    let is_canned = bot.run.latest.last().is_some_and(|miss| miss.is_canned());
+    let is_canned = bot.run.latest().last().is_some_and(|miss| miss.is_canned());
     if is_canned && case.service.policy().on.contains(&Cause::Wrong) {
         return Answer::clear("It gives a wrong reply, and restart.on asks for a restart then.");
     }
@@ -25,7 +25,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     let lapsed =
         case.service.supervision.lapsed.filter(|at| answered_at.is_some_and(|it| it < *at));
     let since =
-        lapsed.or(bot.incident().and_then(|incident| incident.mute_since)).or(bot.run.since);
+        lapsed.or(bot.incident().and_then(|incident| incident.mute_since)).or(bot.run.since());
     match since.map(|since| since + patience).filter(|until| case.now < *until) {
         Some(until) => {
             let reason =

@@ -31,7 +31,9 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         return misconfigured(case, process.last_exit.as_deref().unwrap_or("a status"));
     }
     // The loop has pages of its own, which do not end with this incident.
-    if let Some(until) = service.crash_loop_holds(now) {
+    if let Some(until) =
+        service.memory.starts.crash_loop_holds(supervision.state(), policy.grace, now)
+    {
         return Answer::wait("It is in a crash loop, which one more start would not end.", until);
     }
     if supervision.state() == Some(ProcessState::Changing) {
@@ -47,7 +49,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         let text = "The canary does not cut in on its supervisor. Look at what holds it up.";
         return Answer::page(reason, None, page(title, text));
     }
-    match service.memory.starts.latest {
+    match service.memory.starts.latest() {
         Some(start) if now < start + policy.grace => {
             let reason = format!(
                 "It was started {} ago, and has {} to come up.",

@@ -20,14 +20,12 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         }
         Some(cause) => format!("It does hear the canary ({}).", cause.phrase()),
     };
-    let probes = count(bot.run.length as usize, "probe");
+    let probes = count(bot.run.length() as usize, "probe");
     let text =
         format!("It missed {probes}. {guess} It is not restarted until it has answered once.");
-    let mut alert =
-        Alert::new(AlertKind::Unproven, format!("{} has never answered", bot.name()), text)
-            .about([bot.name()])
-            .quoting(seen.and_then(|incident| incident.quote.as_deref()));
-    alert.channel = Some(bot.settings.channel);
+    let alert = Alert::new(AlertKind::Unproven, format!("{} has never answered", bot.name()), text)
+        .at_home_of(&bot.settings)
+        .quoting(seen.and_then(|incident| incident.quote.as_deref()));
     let reason = "It has never answered in this channel, so it may just be ignoring bots.";
     Answer::page(reason, None, alert.page(bot.name()))
 }

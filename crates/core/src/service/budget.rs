@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::link::Jump;
-use crate::{DAY, Policy, Time, Trigger};
+use crate::clock::Jump;
+use crate::{DAY, Policy, RestartRecord, Time, Trigger, Verdict};
 
 const LONGEST_BACKOFF: Duration = Duration::from_hours(6);
 
@@ -18,7 +18,7 @@ pub(crate) struct Budget {
     /// Those of them at which the restarter failed. They count too, or it would be tried for ever.
     failed: Vec<Time>,
     /// The latest, recycles included.
-    pub last: Option<Time>,
+    last: Option<Time>,
     /// How many there were since its health last lasted.
     streak: u32,
     fresh: Fresh,
@@ -35,6 +35,10 @@ enum Fresh {
 }
 
 impl Budget {
+    pub fn last(&self) -> Option<Time> {
+        self.last
+    }
+
     /// The restarts of the last 24 hours, oldest first.
     pub fn today(&self, now: Time) -> &[Time] {
         let first = self.restarts.iter().position(|at| now.since(*at) < DAY);
@@ -70,6 +74,19 @@ impl Budget {
     pub(super) fn fail(&mut self) {
         self.failed.retain(|at| self.restarts.contains(at));
         self.failed.extend(self.restarts.last());
+    }
+
+    /// Works it out from `restarts`, oldest first, if it was lost.
+    pub fn recount<'a>(&mut self, restarts: impl Iterator<Item = &'a RestartRecord>) {
+        if *self != Self::default() {
+            return;
+        }
+        for restart in restarts {
+            self.add(restart.trigger, restart.started_at);
+            if restart.trigger.is_failure() && restart.result == Verdict::Failed {
+                self.fail();
+            }
+        }
     }
 
     pub fn is_fresh_due(&self) -> bool {

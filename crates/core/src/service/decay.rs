@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Service;
+use super::gap;
+use super::supervision::Supervision;
+use crate::bot::Bot;
 use crate::context::Context;
-use crate::{Alert, AlertKind, span};
+use crate::{Alert, AlertKind, Policy, ServiceSettings, span};
 
 /// Memory grows while a process warms up, so it is judged after this many gaps of the schedule.
 const WARM_UP: u32 = 8;
@@ -16,10 +18,9 @@ pub(super) struct Warned {
     of_memory: bool,
 }
 
-impl Service {
-    pub(super) fn warn_of_slowing(&mut self, cx: &mut Context) {
-        let just_answered =
-            self.bots.iter().filter(|bot| bot.answer.is_some_and(|it| it.at == cx.now));
+impl Warned {
+    pub(super) fn warn_of_slowing(&mut self, policy: &Policy, bots: &[Bot], cx: &mut Context) {
+        let just_answered = bots.iter().filter(|bot| bot.answer.is_some_and(|it| it.at == cx.now));
         let mut climbs =
             just_answered.filter_map(|bot| Some((bot, bot.trend.climb(bot.settings.slow)?)));
         let Some((bot, (first, last))) = climbs.next() else { return };
@@ -29,23 +30,27 @@ impl Service {
             span(last),
             span(bot.settings.timeout),
         );
-        self.warn_of_trend(format!("{} keeps getting slower", bot.name()), text, cx);
+        self.warn_of_trend(format!("{} keeps getting slower", bot.name()), text, policy, bots, cx);
     }
 
-    pub(super) fn warn_of_memory(&mut self, cx: &mut Context) {
-        let Some(memory) = self.supervision.memory() else { return };
-        let policy = &self.settings.policy;
+    pub(super) fn warn_of_memory(
+        &mut self,
+        settings: &ServiceSettings,
+        bots: &[Bot],
+        supervision: &Supervision,
+        cx: &mut Context,
+    ) {
+        let Some(memory) = supervision.memory() else { return };
+        let (name, policy) = (&settings.name, &settings.policy);
         if let Some(limit) = policy.warn_memory.filter(|limit| memory > *limit)
-            && !std::mem::replace(&mut self.memory.warned.of_memory, true)
+            && !std::mem::replace(&mut self.of_memory, true)
         {
-            let text = format!("That is past its warn_memory of {limit}. {}", self.outlook());
-            let alert =
-                Alert::new(AlertKind::Memory, format!("{} uses {memory}", self.name()), text);
-            cx.alert(alert.about(self.bot_names()));
+            let text = format!("That is past its warn_memory of {limit}. {}", outlook(policy));
+            let alert = Alert::new(AlertKind::Memory, format!("{name} uses {memory}"), text);
+            cx.alert(alert.about(bots.iter().map(Bot::name)));
         }
 
-        let Some(climb) = self.supervision.memory_trend.climb(self.gap().saturating_mul(WARM_UP))
-        else {
+        let Some(climb) = supervision.memory_trend.climb(gap(bots).saturating_mul(WARM_UP)) else {
             return;
         };
         let (from, over, rate) = (climb.from, span(climb.over), climb.per_hour());
@@ -59,27 +64,33 @@ impl Service {
             text +=
                 &format!(" At that rate it reaches its {key} of {limit} in about {}.", span(left));
         }
-        self.warn_of_trend(format!("The memory of {} keeps climbing", self.name()), text, cx);
+        self.warn_of_trend(format!("The memory of {name} keeps climbing"), text, policy, bots, cx);
     }
 
-    fn warn_of_trend(&mut self, title: String, text: String, cx: &mut Context) {
-        if !std::mem::replace(&mut self.memory.warned.of_trend, true) {
-            let alert = Alert::new(AlertKind::Trend, title, format!("{text} {}", self.outlook()));
-            cx.alert(alert.about(self.bot_names()));
+    fn warn_of_trend(
+        &mut self,
+        title: String,
+        text: String,
+        policy: &Policy,
+        bots: &[Bot],
+        cx: &mut Context,
+    ) {
+        if !std::mem::replace(&mut self.of_trend, true) {
+            let alert = Alert::new(AlertKind::Trend, title, format!("{text} {}", outlook(policy)));
+            cx.alert(alert.about(bots.iter().map(Bot::name)));
         }
     }
+}
 
-    fn outlook(&self) -> String {
-        let policy = self.policy();
-        let limits = [
-            policy.max_uptime.map(|it| format!("{} of uptime", span(it))),
-            policy.max_memory.map(|it| it.to_string()),
-        ];
-        match limits.into_iter().flatten().collect::<Vec<_>>().join(" or ") {
-            limits if limits.is_empty() => {
-                "Set max_uptime or max_memory to have it recycled while it is idle.".to_owned()
-            }
-            limits => format!("Past {limits} it is recycled, once it is idle."),
+fn outlook(policy: &Policy) -> String {
+    let limits = [
+        policy.max_uptime.map(|it| format!("{} of uptime", span(it))),
+        policy.max_memory.map(|it| it.to_string()),
+    ];
+    match limits.into_iter().flatten().collect::<Vec<_>>().join(" or ") {
+        limits if limits.is_empty() => {
+            "Set max_uptime or max_memory to have it recycled while it is idle.".to_owned()
         }
+        limits => format!("Past {limits} it is recycled, once it is idle."),
     }
 }

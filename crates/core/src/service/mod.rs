@@ -1,16 +1,14 @@
 //! What a restart restarts, with the bots that live in it.
 
 mod budget;
-mod crash_loop;
 mod decay;
 mod probing;
-mod records;
 mod recycle;
-mod relapse;
+mod rescues;
 mod restart;
+mod restarting;
 mod starts;
 mod supervision;
-mod verdict;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,19 +17,20 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use self::budget::Budget;
+pub(super) use self::recycle::Hindrances;
 use self::recycle::Recycling;
-use self::relapse::Rescues;
+use self::rescues::Rescues;
 use self::restart::Restart;
-use self::starts::Starts;
+use self::starts::{NewRun, Starts};
 use self::supervision::Supervision;
 use super::bot::Bot;
+use super::clock::Jump;
 use super::context::Context;
-use super::link::Jump;
 use super::memory::Kept;
 use super::pages::Trouble;
 use super::{
-    BotName, Control, HOUR, Policy, RestartRecord, ServiceName, ServiceSettings, Time, Trigger,
-    Verdict,
+    BotName, Control, HOUR, Policy, Process, ProcessState, Purpose, Record, Renames, RestartRecord,
+    ServiceName, ServiceSettings, Start, Time, Trigger,
 };
 
 /// Each event reads every service's `wake`. The large parts are boxed to keep those close together.
@@ -69,6 +68,11 @@ pub(super) struct ServiceMemory {
 
 pub(super) fn memory_key(name: &ServiceName) -> String {
     format!("service/{name}")
+}
+
+/// The shortest gap in the schedules: the pace at which the owner wants their service watched.
+fn gap(bots: &[Bot]) -> Duration {
+    bots.iter().map(|bot| bot.settings.schedule.gap()).min().unwrap_or(HOUR)
 }
 
 impl Service {
@@ -119,10 +123,12 @@ impl Service {
 
     /// Whether its restarter is at work.
     pub fn is_restarting(&self) -> bool {
-        self.memory
-            .restart
-            .as_ref()
-            .is_some_and(|restart| restart.record.result == Verdict::Running)
+        self.memory.restart.as_ref().is_some_and(|restart| restart.is_running())
+    }
+
+    /// Of the restart that is running, or being verified.
+    pub fn trigger(&self) -> Option<Trigger> {
+        self.memory.restart.as_ref().map(|restart| restart.record().trigger)
     }
 
     /// Forgets what belonged to the run that ended at `at`.
@@ -135,9 +141,47 @@ impl Service {
         self.bots.iter_mut().for_each(|bot| bot.start_anew(at));
     }
 
-    /// The shortest gap in its bots' schedules: the pace at which its owner wants it watched.
+    /// Brings the starts up to date with `process`, and returns whether a new run has begun.
+    fn follow_starts(&mut self, process: &Process, watched: bool, cx: &mut Context) -> bool {
+        let Some(run) = self.memory.starts.follow(process, watched, cx.now) else { return false };
+        let NewRun::Other { at, number, previous_run_ms } = run else {
+            if let Some(restart) = &mut self.memory.restart {
+                restart.took_place(&mut self.bots, self.settings.policy.grace, cx);
+            }
+            return true;
+        };
+        let ended = self.supervision.process().filter(|it| it.state != ProcessState::Running);
+        let previous_exit = process.last_exit.clone().or_else(|| ended?.last_exit.clone());
+        let start = Start { service: self.name().clone(), at, previous_run_ms, previous_exit };
+        cx.save(Record::Start(start.clone()));
+        if !self.is_paused(at) {
+            self.memory.starts.add_others(start, number, cx.now);
+        }
+        self.begin_run(at);
+        for bot in self.bots.iter_mut().filter(|bot| bot.current_answer().is_none()) {
+            let recheck = cx.now.max(at + bot.settings.retry);
+            bot.plan.add_sparingly(&bot.settings, recheck, Purpose::Recheck);
+        }
+        true
+    }
+
+    fn page_if_crash_looping(&mut self, cx: &mut Context) {
+        let process = self.supervision.process();
+        self.memory.starts.page_if_crash_looping(&self.settings, &self.bots, process, cx);
+    }
+
+    fn warn_of_memory(&mut self, cx: &mut Context) {
+        self.memory.warned.warn_of_memory(&self.settings, &self.bots, &self.supervision, cx);
+    }
+
     fn gap(&self) -> Duration {
-        self.bots.iter().map(|bot| bot.settings.schedule.gap()).min().unwrap_or(HOUR)
+        gap(&self.bots)
+    }
+
+    /// How long its bots must go on answering for a restart to have lasted: an hour, or less for a
+    /// service that is both probed and restarted at a quicker pace.
+    fn lasting(&self) -> Duration {
+        self.gap().saturating_mul(2).max(self.policy().backoff.saturating_mul(6)).min(HOUR)
     }
 
     /// Whether any of its bots is paused at `time`. A restart would disturb them all.
@@ -147,17 +191,24 @@ impl Service {
 
     /// Does all that is due.
     pub fn advance(&mut self, cx: &mut Context) {
-        self.note_verifications();
+        self.memory.restart.iter_mut().for_each(|restart| restart.note_answers(&self.bots));
         for index in 0..self.bots.len() {
             while self.advance_bot(index, cx) {}
         }
-        if cx.draws_conclusions() {
-            self.judge_restart(cx);
-            self.note_health(cx);
-            self.page_if_relapsing(cx);
-            self.warn_of_slowing(cx);
-            self.inspect_if_due(cx);
+        if !cx.draws_conclusions() {
+            return;
         }
+        let (restart, grace) = (self.memory.restart.as_ref(), self.policy().grace);
+        if let Some((verdict, detail)) = restart.and_then(|it| it.verdict(&self.bots, grace, cx)) {
+            self.judge_restart(verdict, detail, cx);
+        }
+        self.note_health(cx);
+        if let Some(incident) = self.memory.rescues.relapse(&self.bots) {
+            let (label, lasting) = (self.label(), self.lasting());
+            cx.alert(self.memory.rescues.page(&label, incident, lasting).about(self.bot_names()));
+        }
+        self.memory.warned.warn_of_slowing(&self.settings.policy, &self.bots, cx);
+        self.inspect_if_due(cx);
     }
 
     /// While its report says `working`: when that stops being an excuse.
@@ -175,7 +226,7 @@ impl Service {
         }
         let answers = proven().filter_map(Bot::current_answer);
         let Some(answered_at) = answers.map(|answer| answer.at).max() else { return };
-        if proven().any(|bot| bot.run.length > 0) {
+        if proven().any(|bot| !bot.run.is_empty()) {
             return;
         }
         cx.pages.settle(&Trouble::Restarts(self.name().clone()));
@@ -192,7 +243,39 @@ impl Service {
         let has_lasted = answered_at.since(since) >= lasting;
         memory.budget.recovered(has_lasted);
         memory.rescues.recovered(has_lasted);
-        self.see_whether_it_lasts(since, cx.now);
+        // On a sparse schedule, a bot that was well for a day looks like one that hung at once. One
+        // probe tells them apart, before anybody is woken.
+        if memory.rescues.are_untold() && self.gap() > lasting && since + lasting > cx.now {
+            let probed = self.bots.iter_mut().find(|bot| bot.can_vouch());
+            probed.into_iter().for_each(|bot| bot.plan.add(since + lasting, Purpose::Recheck));
+        }
+    }
+
+    /// Its bots whose fate says something of the fleet's.
+    pub fn jurors(&self, now: Time) -> impl Iterator<Item = &Bot> {
+        let stopped = matches!(
+            self.supervision.state(),
+            Some(ProcessState::Stopped | ProcessState::Misconfigured)
+        );
+        let counts =
+            move |bot: &&Bot| bot.is_proven() && bot.is_on_duty(now) && bot.pause(now).is_none();
+        self.bots.iter().filter(move |_| !stopped).filter(counts)
+    }
+
+    pub fn rename_records(&mut self, renames: &Renames) {
+        self.memory.restart.iter_mut().for_each(|restart| restart.rename(renames));
+        self.memory.unverified.iter_mut().for_each(|record| renames.restart(record));
+    }
+
+    pub fn rename(&mut self, renames: &Renames) {
+        self.rename_records(renames);
+        if let Some(name) = renames.services.get(self.name()) {
+            Arc::make_mut(&mut self.settings).name = name.clone();
+            // It is asked by another way now, and no answer to the old name will reach it.
+            *self.supervision = Supervision::default();
+            self.memory.save_again();
+        }
+        self.bots.iter_mut().for_each(|bot| bot.rename(renames));
     }
 
     pub fn save(&mut self, cx: &mut Context) {

@@ -1,7 +1,6 @@
 //! Whether a probe that is due goes out. A restart, a pause, work or a lost link may hold it back.
 
 use super::Service;
-use crate::bot::Bot;
 use crate::context::Context;
 use crate::{Purpose, Time};
 
@@ -19,11 +18,10 @@ impl Service {
         if is_restarting || bot.ask_at.is_some() && bot.requests.is_empty() {
             return false;
         }
-        if self.awaits_verdict(index) {
+        let (restart, grace) = (self.memory.restart.as_ref(), self.settings.policy.grace);
+        if restart.is_some_and(|restart| !restart.plan_probe(bot, grace, cx.now)) {
             return false;
         }
-        self.plan_verification(index, cx);
-        let bot = &mut self.bots[index];
         match bot.plan.next(&bot.settings) {
             Some((at, purpose)) if cx.reached(at) => self.probe(index, at, purpose, cx),
             _ => false,
@@ -32,7 +30,7 @@ impl Service {
 
     /// A probe is due: sends it, or finds a reason not to.
     fn probe(&mut self, index: usize, due: Time, purpose: Purpose, cx: &mut Context) -> bool {
-        if cx.loss.is_some() {
+        if cx.link.loss().is_some() {
             return self.bots[index].probe_while_blind(due, purpose, cx);
         }
         let now = cx.now;
@@ -69,30 +67,5 @@ impl Service {
             bot.plan.extra = None;
         }
         true
-    }
-}
-
-impl Bot {
-    /// Real output since its last turn spares it a scheduled probe, if all was well before.
-    fn stand_in(&self, now: Time) -> Option<Time> {
-        let spared = self.plan.may_skip(&self.settings, now) && self.current_answer().is_some();
-        self.traffic.last_calm.filter(|output| spared && *output > self.plan.last_turn)
-    }
-
-    /// A scheduled probe is recorded as void, so that history shows the gap. A person's waits a
-    /// while first. The others wait for the link.
-    fn probe_while_blind(&mut self, due: Time, purpose: Purpose, cx: &mut Context) -> bool {
-        let Some(loss) = &cx.loss else { return false };
-        let give_up_at = match purpose {
-            Purpose::Manual => due + cx.ready_timeout,
-            Purpose::Scheduled if cx.user.is_some() => loss.since + self.settings.tolerance(),
-            _ => return false,
-        };
-        let reason = format!("not sent, as the canary was without Discord: {}", loss.reason);
-        let give_up = cx.reached(give_up_at);
-        if give_up {
-            self.withhold(purpose, reason, cx);
-        }
-        give_up
     }
 }

@@ -1,31 +1,31 @@
-//! One restart: the order, and the probes of its grace.
+//! One restart: the probes of its grace, and the verdict on it.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Service;
 use super::budget::Budget;
-use crate::bot::{Bot, RESTARTED};
+use crate::bot::Bot;
+use crate::clock::Jump;
 use crate::context::Context;
-use crate::link::Jump;
+use crate::words::list;
 use crate::{
-    Action, BotName, Phase, Purpose, Record, RequestId, RestartRecord, RestartResult, Time,
-    Trigger, Verdict,
+    BotName, Phase, Purpose, Record, Renames, Reply, RequestId, RestartRecord, Time, Trigger,
+    Verdict, span,
 };
 
 const CUT_SHORT: &str = "the canary stopped while the restarter ran";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Restart {
-    pub record: RestartRecord,
+    record: RestartRecord,
     /// When the restarter returned, and grace began.
-    pub returned_at: Option<Time>,
+    returned_at: Option<Time>,
     /// The bots that have yet to answer.
-    pub awaited: Vec<BotName>,
+    awaited: Vec<BotName>,
     /// The canary stopped while the restarter ran, and no supervisor has shown a new run since.
     #[serde(default)]
-    pub cut_short: bool,
+    cut_short: bool,
     /// When the canary last came back from a cut, a sleep or its own restart.
     #[serde(skip)]
     seen_from: Time,
@@ -33,10 +33,54 @@ pub(crate) struct Restart {
     #[serde(skip)]
     before: Option<Budget>,
     #[serde(skip)]
-    pub requests: Vec<RequestId>,
+    requests: Vec<RequestId>,
 }
 
 impl Restart {
+    /// It is judged by the answers of the proven bots, and of the one that a person asked it for.
+    /// Nobody may mention a passive one in time, so those decide only if there are no others.
+    pub(super) fn new(record: RestartRecord, bots: &[Bot], before: Budget) -> Self {
+        let asked_for = record.bots.first().filter(|_| record.trigger == Trigger::Person);
+        let bots = || bots.iter().filter(|bot| bot.is_proven() || Some(bot.name()) == asked_for);
+        let all_passive = bots().all(|bot| bot.settings.passive);
+        let deciding = bots().filter(|bot| all_passive || !bot.settings.passive);
+        Self {
+            awaited: deciding.map(|bot| bot.name().clone()).collect(),
+            returned_at: None,
+            cut_short: false,
+            seen_from: record.started_at,
+            before: Some(before),
+            requests: Vec::new(),
+            record,
+        }
+    }
+
+    pub fn record(&self) -> &RestartRecord {
+        &self.record
+    }
+
+    /// Whether the restarter is at work.
+    pub fn is_running(&self) -> bool {
+        self.record.result == Verdict::Running
+    }
+
+    pub fn is_cut_short(&self) -> bool {
+        self.cut_short
+    }
+
+    pub fn grace_ends(&self, grace: Duration) -> Option<Time> {
+        self.returned_at.map(|at| at + grace)
+    }
+
+    /// A person waits for the verdict.
+    pub fn join(&mut self, request: RequestId) {
+        self.requests.push(request);
+    }
+
+    pub fn reply(&mut self, reply: &Reply, cx: &mut Context) {
+        self.requests.drain(..).for_each(|request| cx.reply(request, reply.clone()));
+    }
+
     /// Puts `news` in front of what the record says so far.
     pub(super) fn note(&mut self, news: String) {
         self.record.detail = Some(match self.record.detail.take() {
@@ -45,165 +89,41 @@ impl Restart {
         });
     }
 
-    /// Whether `bot` has had the probe whose miss shows that the restart did not help: one sent
-    /// after all of its grace, with the canary watching.
-    pub(super) fn has_had_its_chance(&self, bot: &Bot, grace: Duration) -> bool {
-        let from = self.returned_at.map(|at| self.seen_from.max(at + grace));
-        bot.last().zip(from).is_some_and(|(last, from)| last.sent_at >= from)
+    pub(super) fn fresh_failed(&mut self, why: &str) {
+        self.record.fresh = false;
+        self.note(format!("`fresh` failed, and is tried again next time: {why}"));
     }
 
-    /// The canary could not see for a while, so a miss from before is no verdict.
-    pub fn look_again(&mut self, now: Time) {
-        self.seen_from = now;
+    /// It never happened, so it gives back what it took of `budget`.
+    pub(super) fn refund(&mut self, budget: &mut Budget) {
+        self.before.take().into_iter().for_each(|before| *budget = before);
     }
 
-    pub(super) fn shift(&mut self, jump: Jump) {
-        jump.carry(self.returned_at.iter_mut().chain([&mut self.seen_from]));
-    }
-}
-
-impl Service {
-    /// Orders a restart for the sake of the bot at `index`.
-    pub fn restart(&mut self, index: usize, trigger: Trigger, reason: String, cx: &mut Context) {
-        let (id, now) = (cx.last_restart.advance(), cx.now);
-        let before = self.memory.budget.clone();
-        let fresh = self.settings.fresh && self.memory.budget.take_fresh();
-        self.memory.budget.add(trigger, now);
-        self.memory.rescues.under_way = trigger.is_failure();
-
-        let mut bots: Vec<_> = self.bot_names().cloned().collect();
-        bots[..=index].rotate_right(1);
-        let mut incidents = Vec::new();
-        for bot in &mut self.bots {
-            bot.close(Some(RESTARTED.to_owned()), cx);
-            bot.forget_misses();
-            if let Some(incident) = bot.incident_mut() {
-                incident.enter(Phase::Restarting, &reason, None);
-                incident.record.restarts.push(id);
-                incidents.push(incident.record.id);
-            }
-        }
-        let record = RestartRecord {
-            id,
-            service: self.name().clone(),
-            bots,
-            incidents,
-            started_at: now,
-            trigger,
-            reason,
-            fresh,
-            result: Verdict::Running,
-            detail: None,
-            ended_at: None,
-        };
-        cx.save(Record::Restart(record.clone()));
-        cx.act(Action::Restart(record.clone()));
-        self.queued_since = None;
-        self.memory.starts.expected = true;
-        self.memory.restart = Some(Box::new(Restart {
-            record,
-            returned_at: None,
-            awaited: self.verifiers(index, trigger),
-            cut_short: false,
-            seen_from: now,
-            before: Some(before),
-            requests: Vec::new(),
-        }));
-    }
-
-    /// The bots whose answers show that a restart helped. Nobody may mention a passive one in time,
-    /// so those decide only if there are no others.
-    fn verifiers(&self, index: usize, trigger: Trigger) -> Vec<BotName> {
-        let asked_for = |at: usize| at == index && trigger == Trigger::Person;
-        let bots =
-            || self.bots.iter().enumerate().filter(|(at, bot)| bot.is_proven() || asked_for(*at));
-        let all_passive = bots().all(|(_, bot)| bot.settings.passive);
-        let deciding = bots().filter(|(_, bot)| all_passive || !bot.settings.passive);
-        deciding.map(|(_, bot)| bot.name().clone()).collect()
-    }
-
-    /// The restarter has returned.
-    pub fn restarted(&mut self, result: RestartResult, cx: &mut Context) {
-        let Some(restart) = &mut self.memory.restart else { return };
-        match result {
-            RestartResult::Done => self.begin_grace(cx),
-            RestartResult::Uncertain(detail) => {
-                restart.note(detail);
-                self.begin_grace(cx);
-            }
-            RestartResult::Failed(detail) => self.fail_restart(detail, cx),
-            RestartResult::WithoutFresh { why, restart: result } => {
-                restart.record.fresh = false;
-                restart.note(format!("`fresh` failed, and is tried again next time: {why}"));
-                self.memory.budget.return_fresh();
-                self.restarted(*result, cx);
-            }
-            RestartResult::Unrecorded(detail) => {
-                if let Some(before) = restart.before.take() {
-                    self.memory.budget = before;
-                }
-                let detail =
-                    format!("not attempted, because it could not be recorded first: {detail}");
-                self.end_restart(Verdict::Failed, Some(detail), cx);
-            }
-        }
-    }
-
-    pub(super) fn fail_restart(&mut self, detail: String, cx: &mut Context) {
-        if self.memory.restart.as_ref().is_some_and(|it| it.record.trigger.is_failure()) {
-            self.memory.budget.fail();
-        }
-        self.end_restart(Verdict::Failed, Some(detail), cx);
-    }
-
-    /// The canary has started, and finds a restart that its last process did not see to the end.
-    /// One that was cut short gets its grace, since it may have happened, but no credit yet.
-    pub fn resume_restart(&mut self, cx: &mut Context) {
-        let memory = &mut **self.memory;
-        let Some(restart) = &mut memory.restart else { return };
-        restart.look_again(cx.now);
-        if restart.record.result == Verdict::Running {
-            if restart.record.fresh {
-                memory.budget.return_fresh();
-            }
-            restart.cut_short = true;
-            restart.note(format!("{CUT_SHORT}, so it may not have finished"));
-            self.begin_grace(cx);
-        }
+    pub(super) fn cut_short(&mut self) {
+        self.cut_short = true;
+        self.note(format!("{CUT_SHORT}, so it may not have finished"));
     }
 
     /// The supervisor shows the start that we were waiting for.
-    pub(super) fn restart_took_place(&mut self, cx: &mut Context) {
-        let grace = self.policy().grace;
-        let Some(restart) = self.memory.restart.as_mut().filter(|it| it.cut_short) else { return };
-        restart.cut_short = false;
-        restart.record.detail = Some(format!("{CUT_SHORT}, but the service did start anew"));
-        cx.save(Record::Restart(restart.record.clone()));
-        let grace_ends = restart.returned_at.unwrap_or(cx.now) + grace;
-        for incident in self.bots.iter_mut().filter_map(Bot::incident_mut) {
-            incident.restarted(grace_ends);
+    pub(super) fn took_place(&mut self, bots: &mut [Bot], grace: Duration, cx: &mut Context) {
+        if std::mem::take(&mut self.cut_short) {
+            self.record.detail = Some(format!("{CUT_SHORT}, but the service did start anew"));
+            cx.save(Record::Restart(self.record.clone()));
+            for incident in bots.iter_mut().filter_map(Bot::incident_mut) {
+                incident.restarted(self.returned_at.unwrap_or(cx.now) + grace);
+            }
         }
     }
 
-    fn begin_grace(&mut self, cx: &mut Context) {
-        let (now, grace) = (cx.now, self.policy().grace);
-        let memory = &mut **self.memory;
-        let Some(restart) = &mut memory.restart else { return };
-        (restart.record.result, restart.returned_at) = (Verdict::Verifying, Some(now));
-        restart.look_again(now);
-        cx.save(Record::Restart(restart.record.clone()));
-        let cut_short = restart.cut_short;
-        if !cut_short {
-            // The record keeps what the clock said, which may have been set back since.
-            memory.starts.restarted(restart.record.started_at.min(now));
-        }
-        memory.waived_at = None;
-        self.supervision.forget();
-        self.begin_run(now);
-        for bot in &mut self.bots {
+    pub(super) fn begin_grace(&mut self, bots: &mut [Bot], grace: Duration, cx: &mut Context) {
+        let now = cx.now;
+        (self.record.result, self.returned_at) = (Verdict::Verifying, Some(now));
+        self.look_again(now);
+        cx.save(Record::Restart(self.record.clone()));
+        for bot in bots {
             bot.plan.extra.take_if(|(_, purpose)| *purpose != Purpose::Manual);
             match bot.incident_mut() {
-                Some(incident) if cut_short => {
+                Some(incident) if self.cut_short => {
                     let text = "Its restart was cut short, and may not have happened.";
                     incident.enter(Phase::Watching, text, Some(now + grace));
                 }
@@ -212,44 +132,113 @@ impl Service {
         }
     }
 
+    /// The canary could not see for a while, so a miss from before is no verdict.
+    pub fn look_again(&mut self, now: Time) {
+        self.seen_from = now;
+    }
+
     /// Strikes off the bots that have answered a probe sent since the restart, however late.
-    pub(super) fn note_verifications(&mut self) {
-        let Some(restart) = &mut self.memory.restart else { return };
-        let Some(returned_at) = restart.returned_at else { return };
-        for bot in &self.bots {
+    pub(super) fn note_answers(&mut self, bots: &[Bot]) {
+        let Some(returned_at) = self.returned_at else { return };
+        for bot in bots {
             if bot.current_answer().is_some_and(|answer| answer.sent_at >= returned_at) {
-                restart.awaited.retain(|name| name != bot.name());
+                self.awaited.retain(|name| name != bot.name());
             }
         }
     }
 
-    /// Whether the bot at `index` has had its chance, so that one more probe would only put off
-    /// the verdict.
-    pub(super) fn awaits_verdict(&self, index: usize) -> bool {
-        let bot = &self.bots[index];
-        self.memory.restart.as_ref().is_some_and(|restart| {
-            bot.requests.is_empty()
-                && restart.awaited.contains(bot.name())
-                && restart.has_had_its_chance(bot, self.policy().grace)
-        })
+    /// Whether `bot` has had the probe whose miss shows that the restart did not help: one sent
+    /// after all of its grace, with the canary watching.
+    fn has_had_its_chance(&self, bot: &Bot, grace: Duration) -> bool {
+        let from = self.grace_ends(grace).map(|at| self.seen_from.max(at));
+        bot.last().zip(from).is_some_and(|(last, from)| last.sent_at >= from)
     }
 
-    /// In grace, keeps a probe planned for the bot at `index` until it answers.
-    pub(super) fn plan_verification(&mut self, index: usize, cx: &Context) {
-        let (bot, grace) = (&mut self.bots[index], self.settings.policy.grace);
-        let Some(restart) = &self.memory.restart else { return };
-        let Some(returned_at) = restart.returned_at else { return };
-        let is_done =
-            !restart.awaited.contains(bot.name()) || restart.has_had_its_chance(bot, grace);
-        if is_done || !bot.requests.is_empty() {
-            return;
+    /// Keeps a probe planned for `bot` until it answers. Returns whether it may be probed: once it
+    /// has had its chance, one more would only put off the verdict.
+    pub(super) fn plan_probe(&self, bot: &mut Bot, grace: Duration, now: Time) -> bool {
+        let is_awaited = bot.requests.is_empty() && self.awaited.contains(bot.name());
+        let Some(returned_at) = self.returned_at.filter(|_| is_awaited) else { return true };
+        if self.has_had_its_chance(bot, grace) {
+            return false;
         }
         let at = match bot.last().filter(|past| past.sent_at >= returned_at) {
-            _ if !bot.plan.can_afford(&bot.settings, cx.now) => returned_at + grace,
+            _ if !bot.plan.can_afford(&bot.settings, now) => returned_at + grace,
             Some(past) => past.ended_at + bot.settings.retry,
             // A mention sent before the bot is back online is lost, and costs a whole `timeout`.
             None => returned_at + bot.settings.retry.min(grace / 2),
         };
         bot.plan.extra = Some((at.min(returned_at + grace), Purpose::Verify));
+        true
+    }
+
+    /// The verdict, once all have answered, or grace has ended and their last probes with it.
+    pub(super) fn verdict(
+        &self,
+        bots: &[Bot],
+        grace: Duration,
+        cx: &mut Context,
+    ) -> Option<(Verdict, Option<String>)> {
+        let returned_at = self.returned_at?;
+        if self.awaited.is_empty() {
+            return Some((
+                if self.cut_short { Verdict::Unverified } else { Verdict::Helped },
+                None,
+            ));
+        }
+        let awaited = || bots.iter().filter(|bot| self.awaited.contains(bot.name()));
+        let pending = |bot: &Bot| {
+            bot.open.is_some() || !bot.settings.passive && !self.has_had_its_chance(bot, grace)
+        };
+        if !cx.reached(returned_at + grace) || awaited().any(pending) {
+            return None;
+        }
+        let missed = |bot: &&Bot| {
+            bot.last().is_some_and(|it| it.sent_at >= returned_at && it.record.outcome.is_miss())
+        };
+        let names = list(awaited().filter(missed).map(Bot::name), 5);
+        if names.is_empty() {
+            let detail = "no probe after it could be judged";
+            return Some((Verdict::Unverified, Some(detail.to_owned())));
+        }
+        let verdict = if self.cut_short { Verdict::Failed } else { Verdict::DidNotHelp };
+        Some((verdict, Some(format!("{names} did not answer within {}", span(grace)))))
+    }
+
+    /// Records the verdict, and leaves each bot that has not answered to its next miss.
+    pub(super) fn end(
+        mut self,
+        verdict: Verdict,
+        bots: &mut [Bot],
+        cx: &mut Context,
+    ) -> RestartRecord {
+        (self.record.result, self.record.ended_at) = (verdict, Some(cx.now));
+        for bot in bots {
+            bot.plan.extra.take_if(|(_, purpose)| *purpose == Purpose::Verify);
+            if self.awaited.contains(bot.name()) || bot.incident().is_some() {
+                bot.plan.add(cx.now + bot.settings.retry, Purpose::Retry);
+            }
+            if let Some(incident) = bot.incident_mut() {
+                let text = match verdict {
+                    Verdict::Failed => "The restart failed.",
+                    Verdict::DidNotHelp => "The restart did not help.",
+                    _ => "It has not answered since the restart.",
+                };
+                incident.enter(Phase::Watching, text, None);
+                incident.just_restarted &= !verdict.is_bad();
+            }
+        }
+        cx.save(Record::Restart(self.record.clone()));
+        self.reply(&Reply::Restarted(Box::new(self.record.clone())), cx);
+        self.record
+    }
+
+    pub(super) fn rename(&mut self, renames: &Renames) {
+        renames.restart(&mut self.record);
+        self.awaited.iter_mut().for_each(|bot| *bot = renames.bot(bot));
+    }
+
+    pub(super) fn shift(&mut self, jump: Jump) {
+        jump.carry(self.returned_at.iter_mut().chain([&mut self.seen_from]));
     }
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::Service;
+use crate::clock::Jump;
 use crate::context::Context;
-use crate::link::Jump;
 use crate::pages::{Page, Trouble};
 use crate::trend::MemoryTrend;
 use crate::{
@@ -181,7 +181,7 @@ impl Service {
             _ => (None, None),
         };
         if lapsed.is_some() && self.supervision.is_working() {
-            for bot in self.bots.iter_mut().filter(|bot| bot.run.length == 0) {
+            for bot in self.bots.iter_mut().filter(|bot| bot.run.is_empty()) {
                 bot.plan.add_sparingly(&bot.settings, now, Purpose::Recheck);
             }
         }
@@ -194,7 +194,7 @@ impl Service {
         let went_down = !matches!(new_state, None | Some(Running | Changing));
         let may_be_freed = report_changed || new_state == Some(Running);
         for bot in &mut self.bots {
-            if went_down && bot.run.length == 0 || may_be_freed && bot.is_confirmed() {
+            if went_down && bot.run.is_empty() || may_be_freed && bot.is_confirmed() {
                 bot.plan.add_sparingly(&bot.settings, now, Purpose::Recheck);
             }
         }

@@ -1,79 +1,130 @@
-//! Whether a restart helped, and who is told.
+//! Sees a restart through: the order, what it costs, and who is told of the verdict.
 
 use super::Service;
 use super::restart::Restart;
-use crate::bot::Bot;
+use crate::bot::{Bot, RESTARTED};
 use crate::challenge::addressed;
 use crate::context::{Context, News};
 use crate::pages::Trouble;
-use crate::words::list;
 use crate::{
-    Action, Alert, AlertKind, Cause, IncidentId, Mention, Phase, ProcessState, Purpose, Record,
-    Reply, RestartRecord, Trigger, Verdict, span,
+    Action, Alert, AlertKind, Cause, IncidentId, Mention, Phase, ProcessState, Record,
+    RestartRecord, RestartResult, Trigger, Verdict, span,
 };
 
 impl Service {
-    /// Gives the verdict once all have answered, or grace has ended and their last probes with it.
-    pub(super) fn judge_restart(&mut self, cx: &mut Context) {
-        let Some(restart) = self.memory.restart.as_deref() else { return };
-        let Some(returned_at) = restart.returned_at else { return };
-        let awaited = || self.bots.iter().filter(|bot| restart.awaited.contains(bot.name()));
-        if restart.awaited.is_empty() {
-            let verdict = if restart.cut_short { Verdict::Unverified } else { Verdict::Helped };
-            return self.end_restart(verdict, None, cx);
-        }
-        let grace = self.policy().grace;
-        let pending = |bot: &Bot| {
-            bot.open.is_some() || !bot.settings.passive && !restart.has_had_its_chance(bot, grace)
-        };
-        if !cx.reached(returned_at + grace) || awaited().any(pending) {
-            return;
-        }
-        let missed = |bot: &&Bot| {
-            bot.last()
-                .is_some_and(|last| last.sent_at >= returned_at && last.record.outcome.is_miss())
-        };
-        let (verdict, detail) = match list(awaited().filter(missed).map(Bot::name), 5) {
-            none if none.is_empty() => {
-                (Verdict::Unverified, "no probe after it could be judged".to_owned())
+    /// Orders a restart for the sake of the bot at `index`.
+    pub fn restart(&mut self, index: usize, trigger: Trigger, reason: String, cx: &mut Context) {
+        let (id, now) = (cx.last_restart.advance(), cx.now);
+        let before = self.memory.budget.clone();
+        let fresh = self.settings.fresh && self.memory.budget.take_fresh();
+        self.memory.budget.add(trigger, now);
+        self.memory.rescues.set_under_way(trigger.is_failure());
+
+        let mut bots: Vec<_> = self.bot_names().cloned().collect();
+        bots[..=index].rotate_right(1);
+        let mut incidents = Vec::new();
+        for bot in &mut self.bots {
+            bot.close(Some(RESTARTED.to_owned()), cx);
+            bot.forget_misses();
+            if let Some(incident) = bot.incident_mut() {
+                incident.enter(Phase::Restarting, &reason, None);
+                incident.record.restarts.push(id);
+                incidents.push(incident.record.id);
             }
-            names => {
-                (Verdict::DidNotHelp, format!("{names} did not answer within {}", span(grace)))
-            }
-        };
-        if verdict == Verdict::DidNotHelp && restart.cut_short {
-            return self.fail_restart(detail, cx);
         }
-        self.end_restart(verdict, Some(detail), cx);
+        let record = RestartRecord {
+            id,
+            service: self.name().clone(),
+            bots,
+            incidents,
+            started_at: now,
+            trigger,
+            reason,
+            fresh,
+            result: Verdict::Running,
+            detail: None,
+            ended_at: None,
+        };
+        cx.save(Record::Restart(record.clone()));
+        cx.act(Action::Restart(record.clone()));
+        self.queued_since = None;
+        self.memory.starts.expect_ours(true);
+        self.memory.restart = Some(Box::new(Restart::new(record, &self.bots, before)));
+    }
+
+    /// The restarter has returned.
+    pub fn restarted(&mut self, result: RestartResult, cx: &mut Context) {
+        let memory = &mut **self.memory;
+        let Some(restart) = &mut memory.restart else { return };
+        match result {
+            RestartResult::Done => self.begin_grace(cx),
+            RestartResult::Uncertain(detail) => {
+                restart.note(detail);
+                self.begin_grace(cx);
+            }
+            RestartResult::Failed(detail) => self.judge_restart(Verdict::Failed, Some(detail), cx),
+            RestartResult::WithoutFresh { why, restart: result } => {
+                restart.fresh_failed(&why);
+                memory.budget.return_fresh();
+                self.restarted(*result, cx);
+            }
+            RestartResult::Unrecorded(detail) => {
+                restart.refund(&mut memory.budget);
+                let detail =
+                    format!("not attempted, because it could not be recorded first: {detail}");
+                self.end_restart(Verdict::Failed, Some(detail), cx);
+            }
+        }
+    }
+
+    /// The canary has started, and finds a restart that its last process did not see to the end.
+    /// One that was cut short gets its grace, since it may have happened, but no credit yet.
+    pub fn resume_restart(&mut self, cx: &mut Context) {
+        let memory = &mut **self.memory;
+        let Some(restart) = &mut memory.restart else { return };
+        restart.look_again(cx.now);
+        if restart.is_running() {
+            if restart.record().fresh {
+                memory.budget.return_fresh();
+            }
+            restart.cut_short();
+            self.begin_grace(cx);
+        }
+    }
+
+    fn begin_grace(&mut self, cx: &mut Context) {
+        let memory = &mut **self.memory;
+        let Some(restart) = &mut memory.restart else { return };
+        restart.begin_grace(&mut self.bots, self.settings.policy.grace, cx);
+        if !restart.is_cut_short() {
+            // The record keeps what the clock said, which may have been set back since.
+            memory.starts.restarted(restart.record().started_at.min(cx.now));
+        }
+        memory.waived_at = None;
+        self.supervision.forget();
+        self.begin_run(cx.now);
+    }
+
+    /// Ends a restart that was tried. One that failed counts too, or it would be tried for ever.
+    pub(super) fn judge_restart(
+        &mut self,
+        verdict: Verdict,
+        detail: Option<String>,
+        cx: &mut Context,
+    ) {
+        if verdict == Verdict::Failed && self.trigger().is_some_and(Trigger::is_failure) {
+            self.memory.budget.fail();
+        }
+        self.end_restart(verdict, detail, cx);
     }
 
     pub fn end_restart(&mut self, verdict: Verdict, detail: Option<String>, cx: &mut Context) {
         let Some(mut restart) = self.memory.restart.take() else { return };
         detail.into_iter().for_each(|detail| restart.note(detail));
-        let Restart { mut record, awaited, requests, cut_short, .. } = *restart;
-        (record.result, record.ended_at) = (verdict, Some(cx.now));
-        self.memory.starts.expected = false;
-        self.memory.rescues.under_way &= !matches!(verdict, Verdict::Failed | Verdict::DidNotHelp);
-        if verdict == Verdict::DidNotHelp {
-            self.memory.budget.did_not_help();
-        }
-        for bot in &mut self.bots {
-            bot.plan.extra.take_if(|(_, purpose)| *purpose == Purpose::Verify);
-            if awaited.contains(bot.name()) || bot.incident().is_some() {
-                bot.plan.add(cx.now + bot.settings.retry, Purpose::Retry);
-            }
-            if let Some(incident) = bot.incident_mut() {
-                let text = match verdict {
-                    Verdict::Failed => "The restart failed.",
-                    Verdict::DidNotHelp => "The restart did not help.",
-                    _ => "It has not answered since the restart.",
-                };
-                incident.enter(Phase::Watching, text, None);
-                incident.just_restarted &=
-                    !matches!(verdict, Verdict::Failed | Verdict::DidNotHelp);
-            }
-        }
-        cx.save(Record::Restart(record.clone()));
+        let cut_short = restart.is_cut_short();
+        let record = restart.end(verdict, &mut self.bots, cx);
+        self.memory.starts.expect_ours(false);
+        self.learn_from(verdict);
         match (verdict, record.trigger) {
             (Verdict::Helped, _) => self.say_after_restart(&record, cx),
             // The person has the verdict, and the fleet has one page for all its trials.
@@ -85,11 +136,17 @@ impl Service {
         }
         let in_doubt =
             verdict == Verdict::Unverified && record.trigger != Trigger::Person && !cut_short;
-        self.memory.unverified = in_doubt.then(|| Box::new(record.clone()));
-        for request in requests {
-            cx.reply(request, Reply::Restarted(Box::new(record.clone())));
-        }
+        self.memory.unverified = in_doubt.then(|| Box::new(record));
         self.touch();
+    }
+
+    fn learn_from(&mut self, verdict: Verdict) {
+        if verdict.is_bad() {
+            self.memory.rescues.set_under_way(false);
+        }
+        if verdict == Verdict::DidNotHelp {
+            self.memory.budget.did_not_help();
+        }
     }
 
     /// The same failure has been confirmed again, so a restart that nobody could verify at the time
@@ -102,8 +159,7 @@ impl Service {
         };
         record.result = Verdict::DidNotHelp;
         record.detail = Some("it went on missing afterwards".to_owned());
-        self.memory.budget.did_not_help();
-        self.memory.rescues.under_way = false;
+        self.learn_from(record.result);
         self.page_verdict(&record, cx);
         cx.save(Record::Restart(*record));
     }
