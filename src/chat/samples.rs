@@ -47,6 +47,8 @@ pub fn incident(id: u64, bot: &str) -> IncidentRecord {
         until: Some(*NOW + 13 * MINUTE),
         restarts: Vec::new(),
         missed_mentions: Vec::new(),
+        cures: Vec::new(),
+        post_mortem: None,
     }
 }
 

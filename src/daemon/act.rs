@@ -50,7 +50,7 @@ impl Daemon {
                         Done::Event(Event::Posted { probe, bot, result: result.flatten() })
                     });
                 }
-                Action::Say(mention) => {
+                Action::Say { mention, .. } => {
                     self.tasks.spawn(DISCORD_DEADLINE, post(self.rest.clone(), mention), |said| {
                         Done::Said(said.flatten().map(drop))
                     });
@@ -68,7 +68,7 @@ impl Daemon {
                     held.push(Held::Restart(restart));
                 }
                 Action::Save(record) => records.push(record),
-                Action::Alert(_) => {}
+                Action::Alert(_) | Action::Cure(_) | Action::Judged { .. } => {}
                 Action::Reply { request, reply } => {
                     held.extend(
                         self.askers.remove(&request).map(|asker| Held::Reply(asker, reply)),

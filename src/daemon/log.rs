@@ -33,9 +33,16 @@ pub(super) fn event(event: &Event) {
 pub(super) fn action(action: &Action) {
     match action {
         Action::Post { probe, mention } => info!(bot = %mention.name, %probe, "probing"),
-        Action::Say(mention) => info!(bot = %mention.name, "sending after_restart"),
+        Action::Say { mention, .. } => info!(bot = %mention.name, "sending after_restart"),
         Action::Audit { probe, .. } => debug!(%probe, "no answer seen: reading the history"),
         Action::Inspect { service, .. } => debug!(%service, "inspecting"),
+        Action::Cure(order) => {
+            warn!(bot = %order.name, cure = %order.cure, "trying {}", order.cure.phrase());
+        }
+        Action::Judged { bot, cure } => {
+            let detail = cure.detail.as_deref().map(line);
+            info!(%bot, cure = %cure.cure, result = %cure.result, detail, "{}", cure.sentence());
+        }
         Action::Save(saved) => record(saved),
         Action::Alert(raised) => alert(raised),
         Action::Restart(_) | Action::Reply { .. } => {}

@@ -55,6 +55,8 @@ pub fn incident(id: u64, started_at: Time, ended_at: Option<Time>) -> IncidentRe
         until: None,
         restarts: vec![RestartId(id)],
         missed_mentions: Vec::new(),
+        cures: Vec::new(),
+        post_mortem: None,
     }
 }
 

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::words::worded;
 use super::{
-    BotName, ChannelId, IncidentId, MessageId, MessageRef, ProbeId, ProbeRecord, Record, RequestId,
-    RestartRecord, ServiceName, Time, UserId,
+    BotName, ChannelId, CureOrder, CureRecord, IncidentId, MessageId, MessageRef, ProbeId,
+    ProbeRecord, Record, RequestId, RestartRecord, ServiceName, Time, UserId,
 };
 
 /// Each action that has a result must get exactly one, within a deadline: a failure is a result too.
@@ -16,8 +16,11 @@ pub enum Action {
         probe: ProbeId,
         mention: Mention,
     },
-    /// Post `after_restart`. It has no result.
-    Say(Mention),
+    /// Post `after_restart`, with links to `missed` in place of `{missed}`. It has no result.
+    Say {
+        mention: Mention,
+        missed: Vec<MessageRef>,
+    },
     /// Check a miss over REST, and send [`Event::Audited`](super::Event::Audited): an error if `bot`
     /// may not see or write in the channel, else `message` itself and what came after it, in the
     /// channel and in its thread.
@@ -36,6 +39,14 @@ pub enum Action {
     /// Once all that was saved in this step is safely on disk, run `fresh` if the record says so,
     /// then the restarter, and send [`Event::Restarted`](super::Event::Restarted).
     Restart(RestartRecord),
+    /// Once all that was saved in this step is safely on disk, carry it out, and send
+    /// [`Event::Cured`](super::Event::Cured).
+    Cure(CureOrder),
+    /// A cure has its verdict, which is to be logged and counted. It comes once for each.
+    Judged {
+        bot: BotName,
+        cure: CureRecord,
+    },
     /// Write this to the store. The records of one step are written together or not at all.
     Save(Record),
     Alert(Alert),
@@ -123,6 +134,12 @@ worded! {
         /// A trouble that was paged for keeps coming and going.
         Flapping = "flapping",
         Wedged = "wedged",
+        /// The conversation in `channel` is beyond the smaller cures. Show a button for a new one.
+        Conversation = "conversation",
+        /// A cure was tried in a work channel, where there is no incident to show it.
+        Cure = "cure",
+        /// A bot needs the same cure again and again.
+        Recurring = "recurring",
         Chatter = "chatter",
         Memory = "memory",
         Trend = "trend",
@@ -138,6 +155,7 @@ worded! {
 pub enum Reply {
     Probed(Box<ProbeRecord>),
     Restarted(Box<RestartRecord>),
+    Cured(Box<CureRecord>),
     Paused {
         bots: Vec<BotName>,
         until: Time,

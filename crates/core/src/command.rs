@@ -22,6 +22,10 @@ impl Core {
                 "asked for a restart".to_owned(),
                 self.restart(request, by, &bot),
             ),
+            Command::NewConversation { bot, .. } => {
+                let refusal = format!("The canary knows no way to give {bot} a new conversation.");
+                (Some(bot), "asked for a new conversation".to_owned(), Err(refusal))
+            }
             Command::Pause { bot, length } => {
                 let result = self.pause(request, by, bot.as_ref(), length);
                 (bot, format!("paused for {}", span(length)), result)

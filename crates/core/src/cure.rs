@@ -1,7 +1,9 @@
 //! The cures that are smaller than a restart.
 
+use serde::{Deserialize, Serialize};
+
 use crate::words::worded;
-use crate::{BotName, ChannelId, ServiceName, UserId};
+use crate::{BotName, ChannelId, ServiceName, Time, UserId, Verdict};
 
 worded! {
     Cure {
@@ -21,6 +23,20 @@ worded! {
     }
 }
 
+impl Cure {
+    /// What is done, to be the subject of a sentence.
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::First => "the command `first`",
+            Self::Reconnect => "reconnecting its account",
+            Self::Abort => "aborting the hung turn",
+            Self::Compact => "compacting the conversation",
+            Self::NewConversation => "a new conversation",
+            Self::Drain => "the gateway's draining restart",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct CureOrder {
     pub cure: Cure,
@@ -29,4 +45,44 @@ pub struct CureOrder {
     pub bot: UserId,
     /// The conversation: the probe channel's, or a work channel's.
     pub channel: ChannelId,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum CureResult {
+    Done,
+    /// It may have happened: it timed out, or its reply was lost.
+    Uncertain(String),
+    Failed(String),
+    /// It was not attempted, because it could not be written to the store first.
+    Unrecorded(String),
+}
+
+/// One try of a cure, for one bot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CureRecord {
+    pub cure: Cure,
+    pub channel: ChannelId,
+    pub started_at: Time,
+    /// Why, as a plain sentence. It names the person, if one asked.
+    pub reason: String,
+    pub result: Verdict,
+    /// What the program said when it failed, or why nobody can tell whether it helped.
+    pub detail: Option<String>,
+    pub ended_at: Option<Time>,
+}
+
+impl CureRecord {
+    /// `Reconnecting its account did not help.`
+    pub fn sentence(&self) -> String {
+        let (first, rest) = self.cure.phrase().split_at(1);
+        let outcome = match self.result {
+            Verdict::Running => "is under way",
+            Verdict::Verifying => "was tried, and may yet help",
+            Verdict::Helped => "helped",
+            Verdict::DidNotHelp => "did not help",
+            Verdict::Failed => "failed",
+            Verdict::Unverified => "could not be verified",
+        };
+        format!("{}{rest} {outcome}.", first.to_uppercase())
+    }
 }

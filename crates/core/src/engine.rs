@@ -88,6 +88,7 @@ impl Core {
                     service.touch().restarted(result, cx);
                 }
             }
+            Event::Cured { .. } => {}
             Event::Stored(result) => self.stored(result),
             Event::Command { request, by, command } => self.obey(request, &by, command),
         }

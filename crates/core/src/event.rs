@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BotName, Bytes, ChannelId, Inside, MessageId, ProbeId, RequestId, RestartId, ServiceName, Time,
-    UserId,
+    BotName, Bytes, ChannelId, CureOrder, CureResult, Inside, MessageId, ProbeId, RequestId,
+    RestartId, ServiceName, Time, UserId,
 };
 
 #[derive(Clone, Debug)]
@@ -38,6 +38,11 @@ pub enum Event {
     Restarted {
         restart: RestartId,
         result: RestartResult,
+    },
+    /// The result of [`Action::Cure`](super::Action::Cure).
+    Cured {
+        order: CureOrder,
+        result: CureResult,
     },
     /// A write to the store failed, or worked again after a failure.
     Stored(Result<(), String>),
@@ -180,6 +185,12 @@ pub enum Command {
     /// Replied to when it is known whether the restart helped.
     Restart {
         bot: BotName,
+    },
+    /// Discards the bot's conversation in `channel`, or in its probe channel. Replied to when the
+    /// cure has its verdict.
+    NewConversation {
+        bot: BotName,
+        channel: Option<ChannelId>,
     },
     /// Without a bot, all of them.
     Pause {

@@ -54,6 +54,8 @@ impl Incident {
             until: None,
             restarts: Vec::new(),
             missed_mentions: Vec::new(),
+            cures: Vec::new(),
+            post_mortem: None,
         };
         Self {
             record,

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::words::worded;
 use super::{
-    BotName, Bytes, Cause, ErrorClass, GuardName, IncidentId, MessageRef, Outcome, ProbeId,
-    Renames, RestartId, ServiceName, Time,
+    BotName, Bytes, Cause, CureRecord, ErrorClass, GuardName, IncidentId, MessageRef, Outcome,
+    PostMortem, ProbeId, Renames, RestartId, ServiceName, Time,
 };
 
 /// A probe, an incident or a restart replaces the earlier record with its id.
@@ -135,6 +135,11 @@ pub struct IncidentRecord {
     pub restarts: Vec<RestartId>,
     /// People's mentions that got no answer.
     pub missed_mentions: Vec<MessageRef>,
+    /// The smaller cures that were tried, oldest first.
+    #[serde(default)]
+    pub cures: Vec<CureRecord>,
+    #[serde(default)]
+    pub post_mortem: Option<PostMortem>,
 }
 
 impl IncidentRecord {
@@ -150,12 +155,16 @@ worded! {
         Watching = "watching",
         /// A guard objects to a restart.
         Held = "held",
+        /// A cure that is smaller than a restart is under way, or waits for an answer.
+        Curing = "curing",
         Restarting = "restarting",
         /// Restarted, and waiting for an answer.
         Verifying = "verifying",
         /// Ended: it answered after a restart of ours.
         Rescued = "rescued",
-        /// Ended: it answered without one.
+        /// Ended: it answered after a smaller cure.
+        Cured = "cured",
+        /// Ended: it answered without either.
         Recovered = "recovered",
         /// Ended: the bot is no longer watched.
         Dropped = "dropped",
@@ -207,7 +216,7 @@ impl Trigger {
 }
 
 worded! {
-    /// What came of a restart.
+    /// What came of a restart, or of a smaller cure.
     Verdict {
         /// The restarter has not returned.
         Running = "running",

@@ -19,7 +19,7 @@ pub fn incidents(page: &Incidents, clock: Clock) -> String {
 fn incident(incident: &Incident, clock: Clock) -> String {
     let record = &incident.record;
     let (style, ending) = match record.phase {
-        Phase::Rescued | Phase::Recovered => (GOOD, record.phase.word()),
+        Phase::Rescued | Phase::Cured | Phase::Recovered => (GOOD, record.phase.word()),
         Phase::Dropped => (NEUTRAL, record.phase.word()),
         _ => (BAD, "open"),
     };

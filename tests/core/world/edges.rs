@@ -81,7 +81,8 @@ impl World {
                         result,
                     });
                 }
-                Action::Say(mention) => {
+                Action::Cure(_) | Action::Judged { .. } => {}
+                Action::Say { mention, .. } => {
                     self.mention(&mention);
                     self.store.said.push(mention);
                 }

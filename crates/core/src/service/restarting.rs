@@ -227,7 +227,8 @@ impl Service {
                 (bot.name().clone(), bot.settings.user, bot.settings.channel);
             let nonce = cx.nonce(format_args!("r{}.{index}", record.id));
             let text = addressed(text, bot);
-            cx.act(Action::Say(Mention { name, bot, channel, text, nonce }));
+            let mention = Mention { name, bot, channel, text, nonce };
+            cx.act(Action::Say { mention, missed: Vec::new() });
         }
     }
 }
