@@ -12,6 +12,7 @@ mod daemon;
 mod demo;
 pub mod discord;
 mod encode;
+mod evidence;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 pub mod http;

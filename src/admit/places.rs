@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use miette::{Result, WrapErr, bail};
 use serde_json::Value;
 
-use super::{files, json};
+use super::{files, json, report};
 
 const PLUGIN: &str = "discord@claude-plugins-official";
 const CACHE: &str = "plugins/cache/claude-plugins-official/discord";
@@ -67,7 +67,7 @@ impl Agent {
     }
 
     pub(super) fn default_report_file(&self) -> PathBuf {
-        self.folder.join("botcanary.report")
+        self.folder.join(report::DEFAULT_NAME)
     }
 }
 

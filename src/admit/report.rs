@@ -5,21 +5,26 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::files;
 use crate::core::ErrorClass;
+use crate::evidence::claude::words::{error_class, is_talk, name};
+use crate::evidence::claude::{shared, transcript};
 use crate::replace;
 
 /// The events that `admit` installs the hook for.
-pub(super) const EVENTS: [&str; 9] = [
+pub(super) const EVENTS: [&str; 11] = [
     "SessionStart",
+    "UserPromptSubmit",
     "PreToolUse",
     "PermissionRequest",
     "PostToolBatch",
     "PreCompact",
+    "PostCompact",
     "Notification",
     "Stop",
     "StopFailure",
@@ -30,18 +35,27 @@ pub(super) const EVENTS: [&str; 9] = [
 /// this report has to lapse by itself. Claude Code gives up on one request after 10 minutes.
 const LEASE: &str = "ttl=15m";
 
+/// The report's name in the config folder, unless it is given a place.
+pub(super) const DEFAULT_NAME: &str = "botcanary.report";
+
+/// Ends a `waiting` that is not the main conversation's, before the start of the subagent's id.
+const IN_SUBAGENT: &str = " in subagent ";
+
 /// An event holds whole tool results, which are skipped and not kept.
 const LARGEST_EVENT: u64 = 64 << 20;
 
-/// The few fields that we read. Prompts, tool input and tool results are not among them.
+/// The few fields that we read. Prompts, commands and tool results are not among them.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Event {
     hook_event_name: String,
     /// Set inside a subagent.
     agent_id: Option<String>,
+    transcript_path: Option<PathBuf>,
     source: Option<String>,
+    trigger: Option<String>,
     tool_name: Option<String>,
+    tool_input: Option<Box<RawValue>>,
     tool_calls: Option<Vec<Call>>,
     notification_type: Option<String>,
     background_tasks: Option<Vec<Task>>,
@@ -61,41 +75,68 @@ struct Task {
 }
 
 /// Reads one event, without waiting for the end of `input`, and brings the report up to date.
-pub(crate) fn record(input: impl Read, path: &Path) -> io::Result<()> {
+/// Where nobody has chosen its place, the agent whose pid is `agent` shares a copy too.
+pub(crate) fn record(input: impl Read, path: &Path, agent: Option<u32>) -> io::Result<()> {
     let input = BufReader::new(input.take(LARGEST_EVENT));
     let event = Event::deserialize(&mut serde_json::Deserializer::from_reader(input))
         // The parser's own message may quote its input.
         .map_err(|_| io::Error::other("standard input holds no event of Claude Code's"))?;
+    let agent = agent.filter(|_| path.ends_with(DEFAULT_NAME));
+    agent.map_or(Ok(()), |pid| share(&event, pid)).and(write(&event, path))
+}
 
+fn write(event: &Event, path: &Path) -> io::Result<()> {
     let path = files::resolve(path);
     if path.exists() && !path.is_file() {
         return Err(io::Error::other("it is not an ordinary file"));
     }
     let mut current = String::new();
     let _ = File::open(&path).and_then(|file| file.take(256).read_to_string(&mut current));
-    match next(&event, current.split_whitespace().next().unwrap_or_default()) {
-        // Hooks run side by side, and the canary reads it as another user.
-        Some(line) => replace::file(&path, &(line + "\n"), 0o644),
-        None => Ok(()),
-    }
+    update(event, &path, &current)
 }
 
-/// The report after `event`, or `None` if the one whose first word is `current` still holds.
-fn next(event: &Event, current: &str) -> Option<String> {
+/// Other users may write beside the copy, so no link is followed.
+fn share(event: &Event, pid: u32) -> io::Result<()> {
+    let Some(path) = shared::path(pid) else { return Ok(()) };
+    if event.hook_event_name == "SessionStart" {
+        shared::sweep();
+    }
+    update(event, &path, &shared::read(pid).map(|report| report.text).unwrap_or_default())
+}
+
+fn update(event: &Event, path: &Path, current: &str) -> io::Result<()> {
+    // Hooks run side by side, and the canary reads it as another user.
+    next(event, current.trim()).map_or(Ok(()), |line| replace::file(path, &(line + "\n"), 0o644))
+}
+
+/// The report after `event`, or `None` if the line `report` still holds.
+fn next(event: &Event, report: &str) -> Option<String> {
     let tool = event.tool_name.as_deref().unwrap_or_default();
+    let current = report.split_whitespace().next().unwrap_or_default();
     let in_turn = matches!(current, "working" | "waiting");
+    let subagent = event.agent_id.as_deref().map(|id| format!("{:.8}", name(id)));
+    let asker = subagent.as_ref().map(|id| format!("{IN_SUBAGENT}{id}")).unwrap_or_default();
+    let waiter = report.split_once(IN_SUBAGENT).map(|(_, id)| id);
+    let another_waits = current == "waiting" && waiter != subagent.as_deref();
     let line = match event.hook_event_name.as_str() {
         // Compaction starts a session in the middle of a turn.
         "SessionStart" if event.source.as_deref() == Some("compact") => return None,
         "SessionStart" => "idle".into(),
+        // Esc and a refused permission fire no event. The next prompt is the first chance to tell.
+        "UserPromptSubmit" if in_turn && waiter.is_none() && was_interrupted(event) => {
+            "idle".into()
+        }
+        "PreToolUse" | "PostToolBatch" | "PreCompact" | "PostCompact" if another_waits => {
+            return None;
+        }
         "PreToolUse" if matches!(tool, "AskUserQuestion" | "ExitPlanMode") => {
             "waiting for an answer in its terminal".into()
         }
         // The model has just spoken, so an earlier error is over.
         "PreToolUse" if is_talk(tool) && !in_turn => "idle".into(),
         "PreToolUse" if is_talk(tool) => return None,
-        "PreToolUse" => format!("working in {}", name(tool)),
-        "PermissionRequest" => format!("waiting for permission to use {}", name(tool)),
+        "PreToolUse" => format!("working ttl={}m in {}", minutes_for(event), name(tool)),
+        "PermissionRequest" => format!("waiting for permission to use {}{asker}", name(tool)),
         "PostToolBatch" => {
             let mut tools = event.tool_calls.iter().flatten().flat_map(|call| &call.tool_name);
             if current != "working" && tools.all(|tool| is_talk(tool)) {
@@ -105,6 +146,8 @@ fn next(event: &Event, current: &str) -> Option<String> {
             }
         }
         "PreCompact" => format!("working {LEASE} compacting"),
+        // One that a person asks for is no turn, and ends with no `Stop`.
+        "PostCompact" if event.trigger.as_deref() == Some("manual") => "idle".into(),
         "Notification" => match event.notification_type.as_deref()? {
             // A parallel tool call may have written over the request.
             "permission_prompt" if current != "waiting" => "waiting for permission".into(),
@@ -112,14 +155,19 @@ fn next(event: &Event, current: &str) -> Option<String> {
                 "waiting for an answer in its terminal".into()
             }
             "elicitation_response" => format!("working {LEASE} thinking"),
-            // A turn that a person interrupts, as by refusing a permission, ends with no `Stop`.
-            "idle_prompt" if current == "waiting" => "idle".into(),
+            "idle_prompt" if current == "waiting" || in_turn && was_interrupted(event) => {
+                "idle".into()
+            }
             _ => return None,
         },
         "Stop" => {
-            let mut kinds = event.background_tasks.iter().flatten().flat_map(|task| &task.r#type);
-            // Not a shell or a monitor, which may well run for ever.
-            if kinds.any(|kind| matches!(kind.as_str(), "subagent" | "workflow")) {
+            let kinds = event.background_tasks.iter().flatten().flat_map(|task| &task.r#type);
+            let runs = |wanted: &[&str]| kinds.clone().any(|kind| wanted.contains(&kind.as_str()));
+            if another_waits && runs(&["subagent", "workflow"]) {
+                return None;
+            }
+            // Not a monitor, which only listens.
+            if runs(&["subagent", "workflow", "shell"]) {
                 format!("working {LEASE} in the background")
             } else {
                 "idle".into()
@@ -133,11 +181,23 @@ fn next(event: &Event, current: &str) -> Option<String> {
     Some(line)
 }
 
-/// Whether answering a probe may take this tool: one of the plugin's, or the one that loads them.
-fn is_talk(tool: &str) -> bool {
-    let mut parts = tool.split("__");
-    let server = parts.next().filter(|kind| *kind == "mcp").and(parts.next());
-    tool == "ToolSearch" || server.is_some_and(|server| server.ends_with("discord"))
+/// How long a tool's call is taken for work, since Esc ends it with no event. A command is moved to
+/// the background at its timeout, which is 10 minutes at most unless that limit was raised.
+fn minutes_for(event: &Event) -> u32 {
+    #[derive(Deserialize)]
+    struct Input {
+        timeout: u32,
+    }
+    if event.tool_name.as_deref() != Some("Bash") {
+        return 60;
+    }
+    let input = event.tool_input.as_ref().and_then(|it| serde_json::from_str(it.get()).ok());
+    input.map_or(0, |Input { timeout }| timeout / 60_000).max(10) + 5
+}
+
+fn was_interrupted(event: &Event) -> bool {
+    let ending = event.transcript_path.as_ref().and_then(|path| transcript::read(path, None).ok());
+    ending.is_some_and(|ending| ending.was_interrupted)
 }
 
 /// An error's class and type. Of its text, which might quote a prompt, only the reset time is kept.
@@ -145,13 +205,7 @@ fn failure(event: &Event) -> String {
     let error = event.error.as_deref().unwrap_or_default();
     let text = event.last_assistant_message.as_deref().unwrap_or_default();
     let details = event.error_details.as_ref().map(ToString::to_string).unwrap_or_default();
-    let too_long = |text: &str| text.to_lowercase().contains("prompt is too long");
-    let class = match error {
-        "rate_limit" | "billing_error" => ErrorClass::Quota,
-        "authentication_failed" | "oauth_org_not_allowed" => ErrorClass::Auth,
-        _ if too_long(text) || too_long(&details) => ErrorClass::Context,
-        _ => ErrorClass::Other,
-    };
+    let class = error_class(error, &format!("{text} {details}"));
     match text.split_once("resets ").filter(|_| class == ErrorClass::Quota) {
         Some((_, rest)) => {
             let in_a_time = |c: &char| c.is_ascii_alphanumeric() || " :,/_()+-".contains(*c);
@@ -160,13 +214,6 @@ fn failure(event: &Event) -> String {
         }
         None => format!("{class} {}", name(error)),
     }
-}
-
-/// The name of a tool or an error, as one short word.
-fn name(name: &str) -> String {
-    let in_a_name = |c: &char| c.is_ascii_alphanumeric() || "_-".contains(*c);
-    let word: String = name.chars().take_while(in_a_name).take(64).collect();
-    if word.is_empty() { "unknown".into() } else { word }
 }
 
 #[cfg(test)]

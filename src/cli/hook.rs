@@ -27,9 +27,10 @@ impl Args {
         let Framework::ClaudeCode = self.framework;
         let own = std::env::var_os("BOTCANARY_REPORT_FILE").filter(|path| !path.is_empty());
         let path = own.map_or(self.report_file, PathBuf::from);
+        let agent = std::env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse().ok());
         let shown = path.display().to_string();
 
-        let work = tokio::task::spawn_blocking(move || report::record(io::stdin(), &path));
+        let work = tokio::task::spawn_blocking(move || report::record(io::stdin(), &path, agent));
         let written = match tokio::time::timeout(PATIENCE, work).await {
             Ok(ended) => ended.unwrap_or_else(|panic| Err(panic.into())),
             Err(late) => Err(late.into()),

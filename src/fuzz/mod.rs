@@ -123,7 +123,7 @@ fn hook(input: &[u8]) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("report");
     for event in input.split(|byte| *byte == b'\t') {
-        let _ = admit::report::record(event, &path);
+        let _ = admit::report::record(event, &path, None);
         if let Ok(written) = std::fs::read_to_string(&path) {
             assert_inert(written.strip_suffix('\n').unwrap());
             assert!(written.len() < 128 && Report::parse(&written).is_some(), "{written}");

@@ -59,6 +59,7 @@ pub use outcome::*;
 pub use post_mortem::PostMortem;
 pub use record::*;
 pub use report::{Activity, Report};
+pub use reset_time::reset_time;
 pub use schedule::*;
 pub use settings::*;
 pub use status::*;

@@ -52,7 +52,7 @@ static FORMS: LazyLock<Option<Forms>> = LazyLock::new(|| {
 });
 
 /// The time that `text`, written at `said`, names. A clock time without a zone is taken as `zone`'s.
-pub(crate) fn reset_time(text: &str, said: Time, zone: Tz) -> Option<Time> {
+pub fn reset_time(text: &str, said: Time, zone: Tz) -> Option<Time> {
     let forms = FORMS.as_ref()?;
     let named = forms.zone.find_iter(text).find_map(|name| name.as_str().parse().ok());
     let (zone, lower) = (named.unwrap_or(zone), text.to_lowercase());

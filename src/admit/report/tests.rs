@@ -18,10 +18,10 @@ fn check(story: &[(Value, &str)]) {
             EVENTS.contains(&event["hook_event_name"].as_str().unwrap()),
             "not hooked: {event}"
         );
-        record(event.to_string().as_bytes(), &path).unwrap();
+        record(event.to_string().as_bytes(), &path, None).unwrap();
         assert_eq!(fs::read_to_string(&path).unwrap(), format!("{expected}\n"), "after {event}");
         let read = Report::parse(expected).expect("the core cannot read it");
-        assert_eq!(read.ttl.is_some(), expected.contains("15m"), "{expected}");
+        assert_eq!(read.ttl.is_some(), expected.starts_with("working"), "{expected}");
     }
 }
 
@@ -56,9 +56,9 @@ fn fails(error: &str, text: &str) -> Value {
 
 #[test]
 fn a_probes_turn_is_never_work_wherever_it_hangs() {
-    assert!(!EVENTS.contains(&"UserPromptSubmit"));
     check(&[
         (event("SessionStart", json!({"source": "startup"})), "idle"),
+        (event("UserPromptSubmit", json!({"prompt": "private"})), "idle"),
         (calls("ToolSearch"), "idle"),
         (finishes("ToolSearch"), "idle"),
         (calls(REPLY), "idle"),
@@ -70,20 +70,76 @@ fn a_probes_turn_is_never_work_wherever_it_hangs() {
 #[test]
 fn a_task_is_work_and_its_report_lapses_whenever_only_the_model_is_running() {
     check(&[
-        (calls("Bash"), "working in Bash"),
+        (calls("Bash"), "working ttl=15m in Bash"),
         (finishes("Bash"), "working ttl=15m thinking"),
         (calls(REPLY), "working ttl=15m thinking"),
         (finishes(REPLY), "working ttl=15m thinking"),
         (event("PreCompact", json!({"trigger": "auto"})), "working ttl=15m compacting"),
         (event("SessionStart", json!({"source": "compact"})), "working ttl=15m compacting"),
+        (event("PostCompact", json!({"trigger": "auto"})), "working ttl=15m compacting"),
         (stops(), "idle"),
+        (event("PreCompact", json!({"trigger": "manual"})), "working ttl=15m compacting"),
+        (event("PostCompact", json!({"trigger": "manual"})), "idle"),
+        (
+            event("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"timeout": 3_600_000}})),
+            "working ttl=65m in Bash",
+        ),
     ]);
 }
 
 #[test]
-fn a_subagent_in_the_background_is_work_but_a_server_left_running_is_not() {
+fn a_subagent_or_a_command_in_the_background_is_work_but_a_monitor_is_not() {
     let leaves = |kind| event("Stop", json!({"background_tasks": [{"type": kind}]}));
-    check(&[(leaves("subagent"), "working ttl=15m in the background"), (leaves("shell"), "idle")]);
+    let working = "working ttl=15m in the background";
+    check(&[
+        (leaves("subagent"), working),
+        (leaves("monitor"), "idle"),
+        (leaves("shell"), working),
+    ]);
+}
+
+#[test]
+fn only_the_one_who_waits_ends_the_wait() {
+    let by = |id: &str, mut event: Value| {
+        event["agent_id"] = id.into();
+        event
+    };
+    let (main, first) = (
+        "waiting for permission to use Write",
+        "waiting for permission to use Edit in subagent a1",
+    );
+    check(&[
+        (asks_for("Write"), main),
+        (by("a1", calls("Bash")), main),
+        (by("a1", finishes("Bash")), main),
+        (finishes("Write"), "working ttl=15m thinking"),
+        (by("a1", asks_for("Edit")), first),
+        (by("a2", calls("Bash")), first),
+        (finishes(REPLY), first),
+        (event("Stop", json!({"background_tasks": [{"type": "subagent"}]})), first),
+        (by("a1", finishes("Edit")), "working ttl=15m thinking"),
+    ]);
+}
+
+#[test]
+fn the_next_prompt_ends_what_a_person_cut_short_and_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let prompt_after = |text: &str| {
+        let path = folder.path().join(text.len().to_string());
+        let record = json!({"type": "user", "message": {"content": [{"text": text}]}});
+        fs::write(&path, record.to_string()).unwrap();
+        event("UserPromptSubmit", json!({"transcript_path": path}))
+    };
+    let (queued, after_esc) =
+        (prompt_after("private"), prompt_after("[Request interrupted by user for tool use]"));
+    check(&[
+        (calls("Bash"), "working ttl=15m in Bash"),
+        (queued.clone(), "working ttl=15m in Bash"),
+        (after_esc.clone(), "idle"),
+        (asks_for("Bash"), "waiting for permission to use Bash"),
+        (queued, "waiting for permission to use Bash"),
+        (after_esc, "idle"),
+    ]);
 }
 
 #[test]
@@ -108,7 +164,7 @@ fn waiting_ends_however_the_prompt_does() {
 fn a_parallel_tool_call_does_not_hide_a_permission_prompt() {
     check(&[
         (asks_for("Bash"), "waiting for permission to use Bash"),
-        (calls("Read"), "working in Read"),
+        (calls("Read"), "working ttl=60m in Read"),
         (notifies("permission_prompt"), "waiting for permission"),
     ]);
 }
@@ -121,6 +177,8 @@ fn an_error_gets_its_class_and_stays_until_the_model_speaks() {
     check(&[
         (fails("billing_error", "private"), "quota billing_error"),
         (fails("authentication_failed", "private"), "auth authentication_failed"),
+        (fails("account_on_hold", "private"), "auth account_on_hold"),
+        (fails("unknown", "400 You have reached your specified API usage limits"), "quota unknown"),
         (fails("invalid_request", "Prompt is too long"), "context invalid_request"),
         (fails("invalid_request", "private resets private"), "other invalid_request"),
         (fails("rate_limit", "Limit hit · resets 3pm (Europe/Paris) · private"), quota),
@@ -151,6 +209,6 @@ proptest! {
             ..Event::default()
         };
         let line = next(&event, "working").unwrap_or_default();
-        prop_assert!(line.len() < 100 && line.chars().all(|c| c == ' ' || c.is_ascii_graphic()));
+        prop_assert!(line.len() < 120 && line.chars().all(|c| c == ' ' || c.is_ascii_graphic()));
     }
 }

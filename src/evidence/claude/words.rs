@@ -1,0 +1,46 @@
+//! What Claude Code's words mean, in its records and in its hooks' events alike.
+
+use crate::core::ErrorClass;
+
+/// Whether answering a probe may take this tool: one of the plugin's, or the one that loads them.
+pub(crate) fn is_talk(tool: &str) -> bool {
+    let mut parts = tool.split("__");
+    let server = parts.next().filter(|kind| *kind == "mcp").and(parts.next());
+    tool == "ToolSearch" || server.is_some_and(|server| server.ends_with("discord"))
+}
+
+/// The name of a tool or an error, as one short word.
+pub(crate) fn name(name: &str) -> String {
+    let in_a_name = |c: &char| c.is_ascii_alphanumeric() || "_-".contains(*c);
+    let word: String = name.chars().take_while(in_a_name).take(64).collect();
+    if word.is_empty() { "unknown".into() } else { word }
+}
+
+/// Of a failed turn, from its `error` and all that it says beside that.
+pub(crate) fn error_class(error: &str, text: &str) -> ErrorClass {
+    let text = format!("{error} {text}").to_lowercase().replace('_', " ");
+    match error {
+        "rate_limit" | "billing_error" => ErrorClass::Quota,
+        "authentication_failed"
+        | "oauth_org_not_allowed"
+        | "cloud_credential_error"
+        | "account_on_hold"
+        | "verification_required" => ErrorClass::Auth,
+        _ if text.contains("prompt is too long") || text.contains("prompt too long") => {
+            ErrorClass::Context
+        }
+        // A spending cap comes as a bad request.
+        _ if text.contains("usage limit") => ErrorClass::Quota,
+        _ => ErrorClass::Other,
+    }
+}
+
+/// How many tokens a model takes. No record says, so this follows what Claude Code tells its hooks.
+pub(super) fn window(model: &str, tokens: u64) -> u64 {
+    const SMALL: u64 = 200_000;
+    // A date, as in `claude-opus-4-20250514`, is no part of the version.
+    let mut numbers = model.split(['-', '@']).filter_map(|part| part.parse::<u8>().ok());
+    let version = numbers.next().map(|major| (major, numbers.next().unwrap_or(0)));
+    let is_small = model.contains("claude") && version.is_some_and(|version| version <= (4, 6));
+    if is_small && !model.ends_with("[1m]") && tokens <= SMALL { SMALL } else { 1_000_000 }
+}

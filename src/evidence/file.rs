@@ -1,0 +1,64 @@
+//! Reads files that an agent writes, so nothing about them is trusted.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use rustix::fs::{Mode, OFlags};
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+
+use super::source::Late;
+
+const READ_LIMIT: Duration = Duration::from_secs(10);
+
+/// A read on a dead network mount cannot be cancelled, so the threads that it may cost are few.
+static READERS: Semaphore = Semaphore::const_new(8);
+
+/// Runs `work` off the event loop. All else in this file blocks, and belongs inside it.
+pub(super) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Late> {
+    let read = async {
+        let turn = READERS.acquire().await.ok()?;
+        let task = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work()
+        });
+        task.await.ok()
+    };
+    tokio::time::timeout(READ_LIMIT, read).await.ok().flatten().ok_or(Late)
+}
+
+/// Opens only a regular file.
+pub(super) fn open(path: &Path) -> io::Result<File> {
+    let irregular = || io::Error::other("it is not a regular file");
+    // Merely to open a device may have an effect.
+    if !path.metadata()?.is_file() {
+        return Err(irregular());
+    }
+    // It may have been swapped since. Without NONBLOCK, opening a FIFO waits for a writer.
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    if file.metadata()?.is_file() { Ok(file) } else { Err(irregular()) }
+}
+
+/// Its first `most` bytes, and the time since it was written.
+pub(super) fn head(path: &Path, most: u64) -> io::Result<(Vec<u8>, Duration)> {
+    let file = open(path)?;
+    let mut bytes = Vec::new();
+    (&file).take(most).read_to_end(&mut bytes)?;
+    Ok((bytes, age(file.metadata()?.modified()?)))
+}
+
+/// As [`head`]. What is longer, or does not fit `T`, is `InvalidData`, with no word of it quoted.
+pub(super) fn json<T: DeserializeOwned>(path: &Path, most: u64) -> io::Result<(T, Duration)> {
+    let (bytes, age) = head(path, most)?;
+    Ok((serde_json::from_slice(&bytes).map_err(|_| ErrorKind::InvalidData)?, age))
+}
+
+/// Zero for a time that is still to come.
+pub(super) fn age(time: SystemTime) -> Duration {
+    time.elapsed().unwrap_or_default()
+}

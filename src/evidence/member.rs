@@ -1,0 +1,76 @@
+//! One of a service's processes.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+use crate::core::Life;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Member {
+    pub pid: u32,
+    pub parent: Option<u32>,
+    pub session: Option<u32>,
+    /// Of its program. Linux keeps 15 bytes of it.
+    pub name: String,
+    pub life: Life,
+    pub age: Duration,
+    /// On Linux, its start in clock ticks since the boot, by which programs tell a reused pid.
+    pub start_ticks: Option<u64>,
+    /// Resident, in bytes.
+    pub memory: u64,
+}
+
+/// What a process was started with. It holds secrets, so it cannot be printed.
+pub(super) struct Surroundings {
+    pub user: Option<u32>,
+    pub folder: Option<PathBuf>,
+    variables: HashMap<String, String>,
+}
+
+impl Member {
+    /// Blocks. Only the process's own user and root may read them.
+    pub(super) fn surroundings(&self) -> io::Result<Surroundings> {
+        let (pid, always) = (Pid::from_u32(self.pid), UpdateKind::Always);
+        let kind = ProcessRefreshKind::nothing().without_tasks();
+        let kind = kind.with_environ(always).with_cwd(always).with_user(always);
+        let mut system = System::new().map_err(io::Error::other)?;
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, kind);
+        let process = system.process(pid).ok_or(ErrorKind::NotFound)?;
+        if process.environ().is_empty() && process.cwd().is_none() {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
+        let pair = |entry: &OsString| {
+            let (name, value) = entry.to_str()?.split_once('=')?;
+            Some((name.to_owned(), value.to_owned()))
+        };
+        Ok(Surroundings {
+            user: process.user_id().map(|user| **user),
+            folder: process.cwd().map(Into::into),
+            variables: process.environ().iter().filter_map(pair).collect(),
+        })
+    }
+}
+
+impl Surroundings {
+    /// `None` if it is not set, or empty.
+    pub(super) fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// The variable as a path, which starts in the process's folder if it is relative.
+    pub(super) fn path(&self, name: &str) -> Option<PathBuf> {
+        let path = self.folder.clone().unwrap_or_default().join(self.variable(name)?);
+        path.is_absolute().then_some(path)
+    }
+
+    /// `HOME`, which a system unit without `User=` does not get, or else its user's.
+    pub(super) fn home(&self) -> Option<PathBuf> {
+        let is_ours = self.user == Some(rustix::process::getuid().as_raw());
+        self.path("HOME").or_else(|| std::env::home_dir().filter(|_| is_ours))
+    }
+}

@@ -1,0 +1,122 @@
+//! What a reader of one program's records is given, and what it gives back.
+
+use std::any::Any;
+use std::fmt::Display;
+use std::io::{self, ErrorKind};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use futures_util::future::BoxFuture;
+
+use super::member::Member;
+use crate::core::{ChannelId, Cure, CureOrder, Records, UserId};
+
+/// Reads what one program records of itself, and carries out the cures that it offers. It is asked
+/// only about a service that has live processes on this machine. The caller keeps the deadlines.
+pub(super) trait Source: Sync {
+    fn preset(&self) -> &'static str;
+
+    /// The program, as people call it.
+    fn name(&self) -> &'static str;
+
+    /// For a preset that names no program. It is asked at each look, so it reads nothing.
+    fn recognises(&self, process: &Member) -> bool;
+
+    fn read<'a>(&'a self, look: &'a Look) -> BoxFuture<'a, Result<Reading, Blind>>;
+
+    fn cures(&self) -> &'static [Cure] {
+        &[]
+    }
+
+    /// The error is shown and stored, so it quotes nothing that the program said.
+    fn cure<'a>(
+        &'a self,
+        _look: &'a Look,
+        order: &'a CureOrder,
+    ) -> BoxFuture<'a, Result<(), String>> {
+        Box::pin(async move { Err(format!("{} offers no {}", self.name(), order.cure.word())) })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Look {
+    /// The main process, then the other live ones, oldest first.
+    pub processes: Vec<Member>,
+    pub bots: Vec<Bot>,
+    /// Whether a decision waits for it, so that it may be costly.
+    pub thorough: bool,
+    pub notes: Notes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bot {
+    pub user: UserId,
+    /// Where it is probed.
+    pub channel: ChannelId,
+}
+
+/// One value that a source keeps from look to look, for as long as the main process lives.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Notes(Arc<Mutex<Option<Box<dyn Any + Send>>>>);
+
+impl Notes {
+    pub(super) fn get<T: Any + Clone>(&self) -> Option<T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).as_ref()?.downcast_ref().cloned()
+    }
+
+    pub(super) fn put<T: Any + Send>(&self, value: T) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(value));
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Reading {
+    pub records: Records,
+    /// The agent's own process, which need not be the main one.
+    pub agent: Option<u32>,
+    /// The processes that are known not to belong to a task.
+    pub helpers: Vec<u32>,
+    /// What would let it see more than it did.
+    pub short_of: Option<Blind>,
+}
+
+/// Why something cannot be seen, for `doctor`. It quotes nothing that the program wrote.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Blind {
+    /// A clause, such as "its heartbeat is stale".
+    pub why: String,
+    /// A sentence with the one step that would mend it. `None` for the usual one: a `report_file`.
+    pub step: Option<String>,
+    /// Whether the canary's user lacks the right.
+    pub is_denied: bool,
+}
+
+impl Blind {
+    pub(super) fn new(why: impl Into<String>) -> Self {
+        Self { why: why.into(), step: None, is_denied: false }
+    }
+
+    pub(super) fn step(self, step: impl Into<String>) -> Self {
+        Self { step: Some(step.into()), ..self }
+    }
+
+    /// `what` is a noun, such as "its status file".
+    pub(super) fn unreadable(what: impl Display, error: &io::Error) -> Self {
+        let why = match error.kind() {
+            ErrorKind::NotFound => format!("{what} is missing"),
+            ErrorKind::PermissionDenied => format!("the canary's user may not read {what}"),
+            ErrorKind::InvalidData => format!("{what} is in an unknown format"),
+            _ => format!("{what} cannot be read: {error}"),
+        };
+        Self { is_denied: error.kind() == ErrorKind::PermissionDenied, ..Self::new(why) }
+    }
+}
+
+impl From<Late> for Blind {
+    fn from(_: Late) -> Self {
+        Self::new("reading its files takes too long")
+    }
+}
+
+/// A read that had not ended in time.
+#[derive(Debug)]
+pub(super) struct Late;
