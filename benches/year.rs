@@ -1,6 +1,7 @@
 //! One year of a 12-bot fleet under each policy, with the real core in virtual time.
 //!
-//! `cargo bench --bench year` plays the stated assumptions, and `-- --vary` each variation too.
+//! `cargo bench --bench year` plays the stated assumptions, `-- --vary` each variation too, and
+//! `-- "with age"` those whose title holds those words.
 //! Every policy meets the same faults at the same times. `docs/benchmarks.md` has the figures.
 
 #[allow(dead_code, unused_imports, reason = "the stories use parts that the benchmark does not")]
@@ -11,7 +12,8 @@ use std::time::{Duration, Instant};
 
 use botcanary::core::{Bytes, span};
 use world::{
-    CANARY, Condition, GENERAL, OWNER, PROBES, Task, World, exponential, log_normal, time,
+    CANARY, Condition, GENERAL, OWNER, PROBES, Shows, Sight, Task, World, exponential, log_normal,
+    time,
 };
 
 const BOTS: usize = 12;
@@ -35,8 +37,11 @@ struct Assumptions {
     outages: u32,
     /// Whether each run also turns zombie with age, around 22 hours, as its memory climbs.
     ages: bool,
-    /// Whether `working` carries a `ttl`, as `botcanary hook` writes it while the model thinks.
-    report_lapses: bool,
+    /// Out of 100 tasks, how many run a child process, and how many show nothing at all.
+    with_child: u32,
+    unseen: u32,
+    /// The share of looks that an agent's records give no answer to.
+    looks_fail: f64,
 }
 
 const STATED: Assumptions = Assumptions {
@@ -49,7 +54,9 @@ const STATED: Assumptions = Assumptions {
     tasks_are_asked_for: false,
     outages: 1,
     ages: false,
-    report_lapses: true,
+    with_child: 50,
+    unseen: 5,
+    looks_fail: 0.025,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,14 +64,17 @@ enum Policy {
     Nothing,
     Timer,
     PlainProber,
-    /// With these keys added to `[restart]`.
-    Canary(&'static str),
+    /// With this much to see, and these keys added to `[restart]`.
+    Canary(Sight, &'static str),
 }
 
 const TIMER: (&str, Policy) = ("`RuntimeMaxSec=6h`", Policy::Timer);
-const CANARY_ALONE: (&str, Policy) = ("botcanary", Policy::Canary(""));
+const DEFAULT: (&str, Policy) = ("botcanary", Policy::Canary(Sight::Records, ""));
+const PROCESSES: (&str, Policy) =
+    ("botcanary, processes only", Policy::Canary(Sight::Processes, ""));
+const OPAQUE: (&str, Policy) = ("botcanary, nothing readable", Policy::Canary(Sight::Nothing, ""));
 const WITH_REPORT: (&str, Policy) =
-    ("botcanary, `report_file`", Policy::Canary("report_file = '/run/NAME'"));
+    ("botcanary, `report_file` only", Policy::Canary(Sight::Nothing, "report_file = '/run/NAME'"));
 
 /// Lets `happening` strike at random, once in `mean`, with dice that no policy can disturb.
 fn at_random(
@@ -122,6 +132,14 @@ fn script_bot(world: &mut World, dice: &mut fastrand::Rng, bot: usize, assumed: 
         let (length, blocks, posts) =
             (log_normal(dice, assumed.task_median, 1.2), dice.bool(), dice.bool());
         let posts_progress = if assumed.blocking_is_quiet { !blocks } else { posts };
+        if !world.agents[bot].is_working() {
+            // The last digits of its length are as good as a throw, and leave the dice as they are.
+            world.agents[bot].inner.shows = match length.subsec_micros() % 100 {
+                throw if throw < assumed.with_child => Shows::Child,
+                throw if throw < assumed.with_child + assumed.unseen => Shows::Nothing,
+                _ => Shows::Steps,
+            };
+        }
         world.start_task(bot, Task { length, blocks, posts_progress });
         if assumed.tasks_are_asked_for {
             mention(world);
@@ -188,14 +206,19 @@ struct Figures {
 
 fn play(policy: Policy, assumed: Assumptions, seed: u64) -> Figures {
     let started = Instant::now();
-    let keys = if let Policy::Canary(keys) = policy { keys } else { "" };
+    let (sight, keys) = match policy {
+        Policy::Canary(sight, keys) => (sight, keys),
+        _ => (Sight::Nothing, ""),
+    };
     let files: Vec<_> = (0..BOTS)
         .map(|n| (format!("bot{n:02}"), format!("[restart]\nsystemd = 'NAME'\n{keys}")))
         .collect();
     let mut world = World::new(world::settings("", &files), seed);
     let dice = &mut fastrand::Rng::with_seed(seed);
     let outage = |dice: &mut fastrand::Rng| log_normal(dice, time("40m"), 0.5);
-    world.units.iter_mut().for_each(|unit| unit.report_lapses = assumed.report_lapses);
+    for unit in &mut world.units {
+        (unit.sight, unit.looks_fail, unit.report_lapses) = (sight, assumed.looks_fail, true);
+    }
     (0..BOTS).for_each(|bot| script_bot(&mut world, dice, bot, assumed));
     for provider in 0..2 {
         at_random(&mut world, dice, YEAR / (18 * assumed.outages), move |world, dice| {
@@ -215,7 +238,7 @@ fn play(policy: Policy, assumed: Assumptions, seed: u64) -> Figures {
             world.repeat(|| time("6h"), move |world| world.restart_unit(unit, false))
         }),
         Policy::PlainProber => (0..BOTS).for_each(|bot| plain_probe(&mut world, bot, 0)),
-        Policy::Canary(_) => world.start_canary(),
+        Policy::Canary(..) => world.start_canary(),
     }
     let mut curable_minutes = 0;
     for _ in 0..YEAR.as_secs() / 60 {
@@ -268,47 +291,34 @@ fn compare(title: &str, assumed: Assumptions, policies: &[(&str, Policy)], seed:
 }
 
 fn main() {
-    let has = |flag: &str| std::env::args().any(|argument| argument == flag);
     let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().expect("SEED is a number"));
-    let all = [
-        ("nothing", Policy::Nothing),
-        TIMER,
-        ("plain prober", Policy::PlainProber),
-        CANARY_ALONE,
-        WITH_REPORT,
-    ];
-    compare("As stated", STATED, &all, seed);
-    if !has("--vary") {
-        return;
-    }
-    compare(
-        "People mention each bot 10 times a day",
-        Assumptions { mentions_a_day: 10, ..STATED },
-        &all,
-        seed,
-    );
-    let recycling = [
-        TIMER,
-        CANARY_ALONE,
-        ("botcanary, `max_uptime = 6h`", Policy::Canary("max_uptime = '6h'")),
-        ("botcanary, `max_memory = 3G`", Policy::Canary("max_memory = '3G'")),
+    let others = [("nothing", Policy::Nothing), TIMER, ("plain prober", Policy::PlainProber)];
+    let all = [&others[..], &[DEFAULT, PROCESSES, WITH_REPORT, OPAQUE]].concat();
+    let unlearned = ("botcanary, `learn = false`", Policy::Canary(Sight::Records, "learn = false"));
+    let ageing = [TIMER, DEFAULT, OPAQUE, unlearned];
+    let some = [DEFAULT, OPAQUE];
+    let tables: [(&str, Assumptions, &[_]); 11] = [
+        ("As stated", STATED, &all),
+        ("Zombies also come with age", Assumptions { ages: true, ..STATED }, &ageing),
+        ("Tasks take 10 minutes", Assumptions { task_median: time("10m"), ..STATED }, &some),
+        ("No blocking task posts", Assumptions { blocking_is_quiet: true, ..STATED }, &some),
+        ("A mention starts each task", Assumptions { tasks_are_asked_for: true, ..STATED }, &some),
+        ("One task in four shows nothing", Assumptions { unseen: 25, ..STATED }, &[DEFAULT]),
         (
-            "botcanary, `max_memory = 3G`, `report_file`",
-            Policy::Canary("max_memory = '3G'\nreport_file = '/run/NAME'"),
+            "People mention each bot 10 times a day",
+            Assumptions { mentions_a_day: 10, ..STATED },
+            &some,
         ),
+        ("Every zombie types", Assumptions { silent: 1.0, ..STATED }, &some),
+        ("A zombie a day", Assumptions { zombie_every: time("1d"), ..STATED }, &some),
+        ("24 tasks a day", Assumptions { tasks_a_day: 24, ..STATED }, &some),
+        ("Five times the outages", Assumptions { outages: 5, ..STATED }, &some),
     ];
-    compare("Zombies also come with age", Assumptions { ages: true, ..STATED }, &recycling, seed);
-    let variations = [
-        ("The report has no ttl", Assumptions { report_lapses: false, ..STATED }),
-        ("Every zombie types", Assumptions { silent: 1.0, ..STATED }),
-        ("A zombie a day", Assumptions { zombie_every: time("1d"), ..STATED }),
-        ("24 tasks a day", Assumptions { tasks_a_day: 24, ..STATED }),
-        ("Tasks take 10 minutes", Assumptions { task_median: time("10m"), ..STATED }),
-        ("No blocking task posts progress", Assumptions { blocking_is_quiet: true, ..STATED }),
-        ("Each task starts with a mention", Assumptions { tasks_are_asked_for: true, ..STATED }),
-        ("Five times the outages", Assumptions { outages: 5, ..STATED }),
-    ];
-    for (title, assumed) in variations {
-        compare(title, assumed, &[CANARY_ALONE, WITH_REPORT], seed);
+    let words: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    for (index, (title, assumed, policies)) in tables.into_iter().enumerate() {
+        let is_named = words.iter().any(|word| word == "--vary" || title.contains(word.as_str()));
+        if is_named || words.is_empty() && index == 0 {
+            compare(title, assumed, policies, seed);
+        }
     }
 }

@@ -233,6 +233,7 @@ fn why_gives_the_evidence_each_guard_and_what_comes_next() {
         until,
     };
     let why = Why {
+        inside: Vec::new(),
         status: zombie(),
         probes: vec![answer(1, minute(20), 63_000), probe(2, minute(52), Outcome::Silent)],
         facts: vec!["Its last real output was 3h ago.".to_owned()],

@@ -74,6 +74,10 @@ fn bots_fail(world: &mut World) {
     });
     now_and_then(world, "15m", "4m", |world, bot, length| {
         let task = Task { length, blocks: world.rng.bool(), posts_progress: world.rng.bool() };
+        if !world.agents[bot].is_working() {
+            world.agents[bot].inner.shows =
+                [Shows::Steps, Shows::Child, Shows::Nothing][world.rng.usize(..3)];
+        }
         world.start_task(bot, task);
     });
     now_and_then(world, "20h", "45m", |world, _, length| {
@@ -115,6 +119,23 @@ fn services_fail(world: &mut World) {
         world.after(length, move |world| {
             (world.units[unit].unreachable, world.units[unit].refuses_restarts) = (false, false)
         });
+    });
+}
+
+/// What can be read comes and goes, and some of it lies.
+fn evidence_fails(world: &mut World) {
+    now_and_then(world, "1h", "0s", |world, bot, _| {
+        let unit = &mut world.units[world.agents[bot].unit];
+        unit.sight = [Sight::Nothing, Sight::Processes, Sight::Records][world.rng.usize(..3)];
+        unit.looks_fail = [0.0, 0.5][world.rng.usize(..2)];
+    });
+    now_and_then(world, "12h", "0s", |world, bot, _| {
+        let (unit, now) = (&mut world.units[world.agents[bot].unit], world.now);
+        match world.rng.u8(..3) {
+            0 => unit.life = Life::Gone,
+            1 => unit.helpers.push(now),
+            _ => world.agents[bot].inner.fault = Some((FaultKind::Offline, now)),
+        }
     });
 }
 
@@ -234,7 +255,7 @@ fn play(settings: &Settings, seed: u64) {
     }
     world.agents.iter_mut().for_each(|agent| agent.noise = 1.0);
     world.start_canary();
-    [bots_fail, services_fail, the_canary_fails, people_meddle]
+    [bots_fail, services_fail, evidence_fails, the_canary_fails, people_meddle]
         .into_iter()
         .for_each(|add| add(&mut world));
 

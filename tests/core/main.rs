@@ -1,5 +1,6 @@
 //! The real core in virtual time: stories, and one simulation of everything failing at once.
 
+mod ageing;
 mod chaos;
 mod decay;
 mod evidence;
@@ -7,6 +8,7 @@ mod fleet;
 mod guards;
 mod identity;
 mod incidents;
+mod inside;
 mod judge;
 mod lasting;
 mod outage;

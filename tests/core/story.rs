@@ -5,7 +5,9 @@ pub use std::time::Duration;
 pub use botcanary::core::*;
 
 pub use crate::world::Condition::{self, *};
-pub use crate::world::{CANARY, Cure, GENERAL, OWNER, PROBES, Task, World, settings, time};
+pub use crate::world::{
+    CANARY, Cure, GENERAL, OWNER, PROBES, Shows, Sight, Task, World, settings, time,
+};
 
 /// A bot with the default timings, in a unit of its own.
 pub const UNIT: &str = "[restart]\nsystemd = 'NAME'\n";

@@ -143,6 +143,8 @@ worded! {
         Chatter = "chatter",
         Memory = "memory",
         Trend = "trend",
+        /// It turns zombie at a like point, and is recycled before that from now on.
+        Learned = "learned",
         /// A reload was refused. The daemon raises this one.
         Reload = "reload",
         /// A panic. The daemon raises this one too.

@@ -3,7 +3,7 @@
 use super::guard::{Case, Objection};
 use super::pages::Trouble;
 use super::service::Hindrances;
-use super::{Activity, Core, ErrorClass, GuardName, Time, Trigger};
+use super::{Core, GuardName, Time, Trigger};
 
 impl Core {
     pub(crate) fn case(&self, service: usize, bot: usize, now: Time) -> Case<'_> {
@@ -17,18 +17,9 @@ impl Core {
             let (service, cx) = (&mut self.fleet.services[at], &mut self.cx);
             let Some(due) = service.bots[index].ask_at else { continue };
             if cx.link.loss().is_none() && cx.reached(due) && service.inspected_since(due, cx) {
-                let report = service.supervision.report.clone();
-                let written = service.supervision.report_written;
-                let bot = &mut service.touch().bots[index];
+                service.touch().explain_from_inside(index, cx);
+                let bot = &mut service.bots[index];
                 bot.ask_at = None;
-                if let (Some(incident), Some(report)) = (bot.incident_mut(), report)
-                    && let Activity::Failing(class) = report.activity
-                {
-                    incident.explain(class.into(), report.detail.as_deref());
-                    if let (ErrorClass::Quota, Some(detail)) = (class, &report.detail) {
-                        bot.memory.quota.note(detail, written, cx);
-                    }
-                }
                 if let Some(incident) = bot.incident().map(|incident| incident.record.id) {
                     service.settle_doubt(incident, cx);
                 }
@@ -54,10 +45,13 @@ impl Core {
                 if census.is_widespread() && case.service.memory.waived_at.is_none() {
                     (
                         Trigger::Trial,
-                        format!("{} {census}, and this restart is the trial.", case.bot.evidence()),
+                        format!(
+                            "{} {census}, and this restart is the trial.",
+                            case.service.case_against(case.bot)
+                        ),
                     )
                 } else {
-                    (Trigger::Failure, case.bot.evidence())
+                    (Trigger::Failure, case.service.case_against(case.bot))
                 };
             self.fleet.services[at].restart(index, trigger, reason, &mut self.cx);
         }

@@ -2,6 +2,7 @@
 
 use super::bot::Bot;
 use super::guard::{Answer, Case};
+use super::insight::Insight;
 use super::words::count;
 use super::{DAY, GuardAnswer, Time, Why, span};
 
@@ -18,6 +19,7 @@ impl Case<'_> {
             status: self.status(),
             probes: self.bot.past.iter().map(|past| past.record.clone()).collect(),
             facts: self.facts(),
+            inside: self.inside(),
             guards: guards.collect(),
             next,
             next_at,
@@ -30,8 +32,6 @@ impl Case<'_> {
         let waiting =
             bot.traffic.unanswered().filter(|mention| now.since(mention.at) < DAY).count();
         let starts = service.memory.starts.others_within(DAY, now).len();
-        let report =
-            service.supervision.report.as_ref().map(|report| format!("Its report says: {report}"));
         let recycle = service.worn(now).map(|(_, worn)| {
             let waits = service.recycling.waits_for().unwrap_or_default();
             format!("{worn} It is recycled at its next idle moment. {waits}").trim_end().to_owned()
@@ -40,11 +40,34 @@ impl Case<'_> {
             bot.answer.map(|answer| format!("Its last right answer came {} ago.", ago(answer.at))),
             bot.traffic.last_output.map(|at| format!("Its last real output was {} ago.", ago(at))),
             (waiting > 0).then(|| format!("It has left {} unanswered.", count(waiting, "mention"))),
-            report.or(service.settings.reports.then(|| "It has no valid report.".to_owned())),
-            service.supervision.memory().map(|memory| format!("{} uses {memory}.", service.name())),
             (starts > 0)
                 .then(|| format!("Others started it {} in the last day.", count(starts, "time"))),
+            service.memory.ageing.describe(service.policy()),
             recycle,
+        ];
+        facts.into_iter().flatten().collect()
+    }
+
+    fn inside(&self) -> Vec<String> {
+        let (service, evidence) = (self.service, &self.service.supervision.evidence);
+        let source = evidence.records().map(|records| records.source);
+        let doing = match service.insight(self.bot) {
+            Insight::Unknown if source.is_none() && evidence.life.is_some() => {
+                Some("Its process runs. That alone does not show whether it is idle.".to_owned())
+            }
+            Insight::Unknown => None,
+            insight => Some(format!("It is {insight}.")),
+        };
+        let report = evidence.report.as_ref().map(|(it, _)| format!("Its report says: {it}"));
+        let facts = [
+            doing,
+            source.map(|source| format!("The canary reads the records of {source}.")),
+            report.or(service.settings.reports.then(|| "It has no valid report.".to_owned())),
+            evidence.context().map(|context| format!("Its context is {context}.")),
+            service
+                .supervision
+                .memory()
+                .map(|memory| format!("{} uses {memory}.", service.label())),
         ];
         facts.into_iter().flatten().collect()
     }

@@ -120,7 +120,9 @@ impl Fleet {
                 .any(|bot| bot.answer.is_some_and(|answer| answer.sent_at >= since))
             {
                 testified += 1;
-            } else if service.memory.restart.is_none() && !service.supervision.is_working() {
+            } else if service.memory.restart.is_none()
+                && !service.work().is_some_and(|(_, work)| work.takes_it_all)
+            {
                 let busy = service.bots.iter().any(|bot| {
                     bot.open.is_some() || bot.plan.extra.is_some_and(|(at, _)| at <= now)
                 });

@@ -197,10 +197,12 @@ worded! {
         Failure = "failure",
         /// The same, as the one trial while much of the fleet is failing.
         Trial = "trial",
-        /// Recycled for `max_uptime`.
+        /// Recycled for `max_uptime`, or an age that was learned.
         Uptime = "uptime",
-        /// Recycled for `max_memory`.
+        /// Recycled for `max_memory`, or a size that was learned.
         Memory = "memory",
+        /// Recycled for a context that is about to fill, or of a size that was learned.
+        Context = "context",
         Person = "person",
     }
 }
@@ -211,7 +213,7 @@ impl Trigger {
     }
 
     pub fn is_recycle(self) -> bool {
-        matches!(self, Self::Uptime | Self::Memory)
+        matches!(self, Self::Uptime | Self::Memory | Self::Context)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Each bot's state, with its reason, and the canary's own condition.
 
 use super::guard::Case;
+use super::insight::Insight;
 use super::service::Service;
 use super::words::count;
 use super::{
@@ -107,6 +108,7 @@ impl Case<'_> {
             held_until: incident.and_then(|incident| incident.guard.and(incident.until)),
             uptime_ms: started.map(|start| millis(now.since(start))),
             memory_bytes: service.supervision.memory(),
+            agent: service.agent_status(bot),
             restarts_24h: number(service.memory.budget.today(now).len().saturating_sub(failed)),
             failed_restarts_24h: number(failed),
             other_starts_24h: number(service.memory.starts.others_within(DAY, now).len()),
@@ -126,6 +128,11 @@ impl Case<'_> {
         }
         if let Some(reason) = is_down(service) {
             return (State::Down, reason.to_owned());
+        }
+        if let insight @ Insight::Dead(_) = service.insight(bot)
+            && starting.is_none()
+        {
+            return (State::Down, format!("its process is {insight}"));
         }
         if let Some(reason) = starting {
             return (State::Starting, reason);
@@ -150,10 +157,10 @@ impl Case<'_> {
             let misses = count(record.misses as usize, "miss");
             return (state, format!("{} ({misses}). {}", record.phrase(), record.reason));
         }
-        if service.working_until(now).is_some() {
+        if service.spared_until(bot, now).is_some() {
             let since =
                 service.memory.busy_since.map(|since| format!(" for {}", span(now.since(since))));
-            return (State::Busy, format!("working{}, says its report", since.unwrap_or_default()));
+            return (State::Busy, format!("working{}", since.unwrap_or_default()));
         }
         self.health()
     }

@@ -14,7 +14,7 @@ worded! {
         Paused = "paused",
         /// The canary cannot tell, or is not running.
         Unknown = "unknown",
-        /// Its supervisor says that it is not running.
+        /// Its supervisor, or its process, shows that it is not running.
         Down = "down",
         Starting = "starting",
         /// It has never answered.
@@ -121,6 +121,9 @@ pub struct Why {
     pub probes: Vec<ProbeRecord>,
     /// Other evidence, a sentence each.
     pub facts: Vec<String>,
+    /// The same, from inside the agent. They may name its tools, so they are not for everyone.
+    #[serde(default)]
+    pub inside: Vec<String>,
     /// What each guard would say if it were asked now.
     pub guards: Vec<GuardAnswer>,
     /// What will happen next, and when.

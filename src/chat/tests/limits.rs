@@ -157,7 +157,7 @@ proptest! {
 
         let answer = |&guard| GuardAnswer { guard, objects: true, reason: words.clone(), until: Some(*NOW) };
         let (guards, facts) = (GuardName::ALL.iter().map(answer).collect(), vec![words.clone(); 30]);
-        let case = Why { status: bot, probes: Vec::new(), facts, guards, next: words.clone(), next_at: None };
+        let case = Why { status: bot, probes: Vec::new(), inside: facts.clone(), facts, guards, next: words.clone(), next_at: None };
         prop_assert!(fits(&why::case(&case, &SERVER)).contains("**paused**"));
     }
 

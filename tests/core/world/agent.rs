@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use botcanary::core::{BotName, BotSettings, ChannelId, Message, MessageId, Time, UserId};
 
+use super::inside::Inner;
 use super::{CANARY, GENERAL, World, time};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,6 +60,7 @@ pub struct Agent {
     pub last_right_answer: Option<Time>,
     pub last_reply: Option<Time>,
     pub tally: Tally,
+    pub inner: Inner,
     /// The task under way, by its number.
     task: Option<(u32, Task)>,
     queued: Vec<Message>,
@@ -94,6 +96,7 @@ impl Agent {
             last_right_answer: None,
             last_reply: None,
             tally: Tally::default(),
+            inner: Inner::default(),
             task: None,
             queued: Vec::new(),
             replies: 0,
@@ -112,15 +115,20 @@ impl Agent {
         self.task.is_some()
     }
 
+    pub(super) fn task_length(&self) -> Option<Duration> {
+        self.task.map(|(_, task)| task.length)
+    }
+
     /// Its process ends.
     pub(super) fn stop(&mut self) {
         let killed = self.task.take().is_some() && self.condition == Condition::Healthy;
         self.tally.tasks_killed += u32::from(killed);
         self.queued.clear();
+        (self.inner.fault, self.inner.stuck_since) = (None, None);
     }
 
     pub fn recover(&mut self, now: Time) {
-        self.condition = Condition::Healthy;
+        (self.condition, self.inner.stuck_since) = (Condition::Healthy, None);
         self.tally.zombie_time +=
             self.zombie_since.take().map_or(Duration::ZERO, |since| now.since(since));
         self.tally.waits.extend(self.waiting.drain(..).map(|since| now.since(since)));
@@ -172,7 +180,7 @@ impl World {
         }
         agent.tally.tasks += 1;
         let number = agent.tally.tasks;
-        agent.task = Some((number, task));
+        (agent.task, agent.inner.task_began) = (Some((number, task)), self.now);
         let is_on = move |agent: &Agent| {
             agent.task.is_some_and(|(current, _)| current == number)
                 && agent.condition == Condition::Healthy
@@ -215,6 +223,7 @@ impl World {
         if !is_probe && agent.zombie_since.is_some() {
             agent.waiting.push(self.now);
         }
+        agent.record_mention(self.now);
         let reply = match agent.behaviour() {
             _ if !self.units[agent.unit].is_up() || agent.wedged_in == Some(mention.channel) => {
                 return;

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use botcanary::core::{
-    Action, BotName, BotSettings, DAY, Outcome, ProbeId, ProbeRecord, Purpose, Record,
-    RestartRecord, ServiceName, ServiceSettings, State, Time, Trigger, UserId,
+    Action, BotName, BotSettings, DAY, Life, Outcome, ProbeId, ProbeRecord, ProcessState, Purpose,
+    Record, RestartRecord, ServiceName, ServiceSettings, State, Time, Trigger, UserId,
 };
 
-use super::{World, time};
+use super::{Sight, World, time};
 
 #[derive(Default)]
 pub(super) struct Truth {
@@ -106,7 +106,9 @@ impl World {
                 self.restarts_are_recorded_first_and_one_at_a_time(record);
                 match record.trigger {
                     Trigger::Person => {}
-                    Trigger::Uptime | Trigger::Memory => self.a_recycle_is_past_its_limit(record),
+                    Trigger::Uptime | Trigger::Memory | Trigger::Context => {
+                        self.a_recycle_is_past_its_limit(record)
+                    }
                     Trigger::Failure | Trigger::Trial => {
                         self.a_restart_rests_on_fresh_misses_seen_in_full(record);
                         self.the_budget_holds(record);
@@ -155,7 +157,27 @@ impl World {
         let uptime = self.now.since(unit.started_at) + unit.stop_takes;
         let old = policy.max_uptime.is_some_and(|limit| uptime >= limit);
         let big = policy.max_memory.is_some_and(|limit| (unit.memory)(uptime) > limit);
-        assert!(old || big, "{} is recycled within its limits", record.service);
+        let full = (unit.context)(uptime).and_then(|it| it.percent()) >= Some(90);
+        let earlier = self.truth.restarts.get(&record.service).into_iter().flatten();
+        let deaths = earlier.filter(|(_, trigger)| *trigger == Trigger::Failure).count();
+        let has_limit = policy.max_uptime.is_some() || policy.max_memory.is_some();
+        let learned = policy.learn && (full || deaths >= 3 && !has_limit);
+        assert!(old || big || learned, "{} is recycled within its limits", record.service);
+    }
+
+    /// Fewer than `failures` will do only where the canary could see that it was not at work.
+    fn misses_needed(&self, bot: &BotSettings) -> u32 {
+        let agent = &self.agents[self.index(bot.name.as_str())];
+        let (unit, service) =
+            (&self.units[agent.unit], self.bot_settings(|it| it.name == bot.name).1);
+        let is_dead = unit.state != ProcessState::Running || unit.life != Life::Running;
+        let is_read = unit.sight == Sight::Records;
+        bot.failures.min(match (is_dead, agent.zombie_since.is_some()) {
+            (true, _) => 1,
+            (_, true) if is_read => 1,
+            _ if is_read || service.reports => 2,
+            _ => bot.failures,
+        })
     }
 
     fn a_restart_rests_on_fresh_misses_seen_in_full(&self, record: &RestartRecord) {
@@ -164,13 +186,11 @@ impl World {
             .iter()
             .rev()
             .filter(|(it, ..)| it.outcome != Outcome::Void);
-        let run: Vec<_> = judged.take(bot.failures as usize).collect();
+        let needed = self.misses_needed(bot) as usize;
+        let run: Vec<_> = judged.take(needed).collect();
         let counts =
             |probe: &ProbeRecord| probe.outcome.is_miss() && probe.purpose != Purpose::Verify;
-        assert!(
-            run.len() == bot.failures as usize && run.iter().all(|(it, ..)| counts(it)),
-            "not confirmed"
-        );
+        assert!(run.len() == needed && run.iter().all(|(it, ..)| counts(it)), "not confirmed");
 
         let (first_sent, last_judged) = (run[run.len() - 1].1, run[0].2);
         assert!(

@@ -6,6 +6,7 @@
 mod agent;
 mod discord;
 mod edges;
+mod inside;
 mod invariants;
 mod unit;
 
@@ -21,6 +22,7 @@ use botcanary::core::{
 pub use self::agent::{Agent, Condition, Cure, Task, exponential, log_normal};
 pub use self::discord::Discord;
 pub use self::edges::Store;
+pub use self::inside::{Shows, Sight};
 pub use self::unit::Unit;
 
 pub const CANARY: UserId = UserId(100_000_000_000_000_001);

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use botcanary::core::{
-    Bytes, Control, Inspection, Process, ProcessState, ReportFile, ServiceName, ServiceSettings,
-    Time, Unreachable,
+    Bytes, ContextUse, Control, Inspection, Life, Process, ProcessState, ReportFile, ServiceName,
+    ServiceSettings, Time, Unreachable,
 };
 
-use super::{Cure, World, time};
+use super::{Cure, Sight, World, time};
 
 pub struct Unit {
     pub name: ServiceName,
@@ -24,6 +24,14 @@ pub struct Unit {
     pub report: Option<(&'static str, Time)>,
     /// Whether its `working` lapses 15 minutes after its agent hangs, as our hook's does.
     pub report_lapses: bool,
+    pub sight: Sight,
+    /// The share of looks that its agent's records give no answer to.
+    pub looks_fail: f64,
+    /// What its pid leads to. A start mends that.
+    pub life: Life,
+    /// When it started helpers, beside the one that it starts with.
+    pub helpers: Vec<Time>,
+    pub context: Box<dyn FnMut(Duration) -> Option<ContextUse>>,
     pub unreachable: bool,
     pub refuses_restarts: bool,
     pub fresh_fails: bool,
@@ -47,6 +55,11 @@ impl Unit {
             memory: Box::new(|_| Bytes(270 << 20)),
             report: None,
             report_lapses: false,
+            sight: Sight::Nothing,
+            looks_fail: 0.0,
+            life: Life::Running,
+            helpers: Vec::new(),
+            context: Box::new(|_| None),
             unreachable: false,
             refuses_restarts: false,
             fresh_fails: false,
@@ -72,6 +85,7 @@ impl World {
     pub fn start_unit(&mut self, index: usize, fresh: bool) {
         let unit = &mut self.units[index];
         (unit.state, unit.started_at, unit.listening) = (ProcessState::Running, self.now, false);
+        (unit.life, unit.helpers) = (Life::Running, Vec::new());
         unit.run += 1;
         let (run, start_takes) = (unit.run, unit.start_takes);
         self.after(start_takes, move |world| {
@@ -130,6 +144,6 @@ impl World {
             let (text, written) = unit.report.unwrap_or(by_itself);
             ReportFile { text: text.to_owned(), age: self.now.since(written) }
         });
-        Inspection { process, report, ..Inspection::default() }
+        Inspection { process, report, inside: self.look_inside(index) }
     }
 }

@@ -155,16 +155,37 @@ impl Bot {
                 cx.news.push(News::Suspect { service: self.settings.service.clone(), since });
             }
             self.past.set_excused(record.id, false);
-            if self.is_confirmed() {
-                self.open_incident(since, cause, cx);
-            }
         }
         if self.is_confirmed() {
-            self.voids.forget(&self.settings, cx);
-            self.ask_at = Some(cx.now);
+            self.confirm(cx);
         } else {
             self.plan.add(cx.now + self.settings.retry, Purpose::Retry);
         }
+    }
+
+    /// When its last miss was judged, if a look inside could yet confirm the failure.
+    pub fn fresh_mute_miss(&self, now: Time) -> Option<Time> {
+        let is_open = !self.is_confirmed() && self.open.is_none() && !self.lag.explains_a_miss();
+        let is_last = self.last().is_some_and(|last| last.record.outcome.is_miss());
+        let missed_at = self.run.mute_at().filter(|_| is_open && is_last && self.is_proven())?;
+        (now <= missed_at + self.settings.timeout).then_some(missed_at)
+    }
+
+    /// A look inside has made up for the misses that are lacking.
+    pub fn corroborate(&mut self, cx: &mut Context) {
+        self.run.corroborate();
+        self.plan.extra.take_if(|(_, purpose)| *purpose == Purpose::Retry);
+        self.confirm(cx);
+    }
+
+    fn confirm(&mut self, cx: &mut Context) {
+        if let (None, Some(since), Some(last)) =
+            (self.incident(), self.run.since(), self.run.latest().last())
+        {
+            self.open_incident(since, last.cause, cx);
+        }
+        self.voids.forget(&self.settings, cx);
+        self.ask_at = Some(cx.now);
     }
 
     fn open_incident(&mut self, since: Time, cause: Cause, cx: &mut Context) {

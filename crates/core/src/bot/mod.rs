@@ -174,7 +174,7 @@ impl Bot {
     }
 
     pub fn is_confirmed(&self) -> bool {
-        self.run.length() >= self.settings.failures
+        self.run.confirms(self.settings.failures)
     }
 
     /// When the first miss of its present trouble was sent.

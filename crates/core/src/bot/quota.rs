@@ -42,6 +42,11 @@ impl Quota {
         }
     }
 
+    /// Its records name the time.
+    pub fn resets_at(&mut self, time: Time) {
+        self.named = Some(time);
+    }
+
     /// What was due before a restart has now been tried.
     pub fn restarted(&mut self, now: Time) {
         self.outlasted_restart |= self.due().is_some_and(|due| due <= now);

@@ -19,6 +19,9 @@ pub(crate) struct Run {
     wrong: u32,
     /// When the last was judged.
     ended_at: Time,
+    /// Whether a look inside, after the last, has made up for the misses that are lacking.
+    #[serde(skip)]
+    is_corroborated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +61,20 @@ impl Run {
         self.wrong
     }
 
+    pub fn confirms(&self, failures: u32) -> bool {
+        self.length >= failures || self.is_corroborated
+    }
+
+    /// When the last was judged, if it was without a word or canned, as were those before it.
+    pub fn mute_at(&self) -> Option<Time> {
+        let is_mute = self.latest.iter().all(|miss| !miss.cause.is_spoken());
+        (is_mute && !self.is_empty()).then_some(self.ended_at)
+    }
+
+    pub fn corroborate(&mut self) {
+        self.is_corroborated = true;
+    }
+
     /// What counts of a run that the canary's last process left: nothing if confirming it anew
     /// would have been as quick, and never so much that no more miss is needed.
     pub fn resumed(mut self, bot: &BotSettings, cx: &Context) -> Option<Self> {
@@ -73,7 +90,7 @@ impl Run {
         self.length = self.length.saturating_add(1);
         self.wrong = self.wrong.saturating_add(u32::from(miss.cause == Cause::Wrong));
         self.since.get_or_insert(miss.sent_at);
-        self.ended_at = now;
+        (self.ended_at, self.is_corroborated) = (now, false);
     }
 
     fn keep_latest(&mut self, most: u32) {

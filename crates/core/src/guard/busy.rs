@@ -2,11 +2,15 @@
 
 use super::{Answer, Case};
 use crate::bot::Bot;
+use crate::insight::{Insight, Sign};
 use crate::{Alert, AlertKind, span};
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (bot, service, now) = (case.bot, case.service, case.now);
-    let policy = service.policy();
+    let (policy, insight) = (service.policy(), service.insight(bot));
+    if matches!(insight, Insight::Dead(_)) {
+        return Answer::clear(format!("It is {insight}, so it does no work."));
+    }
     if bot.incident().is_some_and(|incident| incident.served.is_some()) {
         let hint =
             bot.settings.deaf_hint.as_deref().unwrap_or("Check that it still hears the canary.");
@@ -20,8 +24,15 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
 
     let since = service.memory.busy_since.unwrap_or(now);
     let limit = since + policy.max_busy;
-    if let Some(until) = service.working_until(now) {
-        return Answer::wait("Its report says that it is working.", Some(until));
+    let work = insight.work().map(|work| (bot, work.clone())).or_else(|| service.work());
+    if let Some(((worker, work), until)) = work.zip(service.busy_until(now)) {
+        let reason = match work.sign {
+            _ if worker.name() != bot.name() => sibling_works(worker),
+            Sign::Records => "Its own records show that it is working.".to_owned(),
+            Sign::Report => "Its report says that it is working.".to_owned(),
+            Sign::Children => "It has started a process for the task in hand.".to_owned(),
+        };
+        return Answer::wait(reason, Some(until));
     }
     let recent_output = |bot: &Bot| bot.traffic.last_output.filter(|at| now < *at + policy.quiet);
     if let Some(output) = recent_output(bot).filter(|_| now < limit) {
@@ -31,10 +42,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     // A sibling that never falls silent must not keep a zombie waiting for hours.
     let until = limit.min(since + policy.quiet);
     match service.bots.iter().find(|sibling| now < until && recent_output(sibling).is_some()) {
-        Some(sibling) => {
-            let reason = format!("{}, which shares its service, is at work.", sibling.name());
-            Answer::wait(reason, Some(until))
-        }
+        Some(sibling) => Answer::wait(sibling_works(sibling), Some(until)),
         None if service.memory.busy_since.is_some() && now >= limit => Answer::clear(format!(
             "Work has held it for all of max_busy, {}.",
             span(policy.max_busy)
@@ -43,4 +51,8 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
             Answer::clear(format!("It shows no sign of work in the last {}.", span(policy.quiet)))
         }
     }
+}
+
+fn sibling_works(sibling: &Bot) -> String {
+    format!("{}, which shares its service, is at work.", sibling.name())
 }

@@ -2,10 +2,11 @@
 
 use super::{Answer, Case};
 use crate::bot::{Bot, Miss};
+use crate::insight::Insight;
 use crate::pages::WAITING;
 use crate::service::Service;
 use crate::words::list;
-use crate::{Activity, Alert, AlertKind, Cause, Time};
+use crate::{Alert, AlertKind, Cause, Time};
 
 /// It takes this many replies, each unlike the others, to show that a model writes them.
 const FREE_SPEECH: u32 = 3;
@@ -23,10 +24,9 @@ fn quota_lapses(bot: &Bot, service: &Service) -> Option<Time> {
 }
 
 fn obstacle(bot: &Bot, service: &Service, now: Time) -> Option<Obstacle> {
-    let reported = match service.supervision.activity() {
-        Some(Activity::Waiting) => return Some(Obstacle::Waiting),
-        Some(Activity::Failing(class)) => Some(Cause::from(class)),
-        Some(Activity::Working | Activity::Idle) | None => None,
+    let reported = match service.insight(bot) {
+        Insight::Waiting => return Some(Obstacle::Waiting),
+        insight => insight.class().map(Cause::from),
     };
     let on = &service.policy().on;
     let is_stale = quota_lapses(bot, service).is_some_and(|at| at <= now);
@@ -75,11 +75,11 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     let needs = if bots.len() == 1 { "needs" } else { "need" };
     let title = format!("{} {needs} you: {problem}", list(&bots, 5));
     let reported =
-        case.service.supervision.report.as_ref().and_then(|report| report.detail.as_deref());
+        service.supervision.evidence.report.as_ref().and_then(|(it, _)| it.detail.as_deref());
     let said = case.bot.incident().and_then(|incident| incident.record.quote.as_deref());
     let alert = Alert::new(AlertKind::Cause, title, advice).about(bots).quoting(said.or(reported));
     let reason = match found {
-        Obstacle::Waiting => "Its report says that it waits for a person.".to_owned(),
+        Obstacle::Waiting => "It says that it waits for a person.".to_owned(),
         Obstacle::Cause(cause) => {
             format!("The cause is `{cause}` ({problem}), which is not in restart.on.")
         }

@@ -4,10 +4,14 @@ use super::{Answer, Case};
 use crate::GuardName;
 use crate::bot::Bot;
 use crate::fleet::{Census, WAIVED};
+use crate::insight::Insight;
 use crate::service::Service;
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (fleet, now) = (case.fleet, case.now);
+    if matches!(case.service.insight(case.bot), Insight::Dead(_)) {
+        return Answer::clear("Its own process is down, whatever ails the others.");
+    }
     if let Some(waived_at) = case.service.memory.waived_at {
         return match case.bot.run.latest().last() {
             Some(miss) if miss.sent_at < waived_at => Answer::wait(WAIVED, Some(now)),

@@ -12,7 +12,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     };
     let evidence = match service.worn(case.now).filter(|_| !bot.is_confirmed()) {
         Some((_, worn)) => worn,
-        None => bot.evidence(),
+        None => service.case_against(bot),
     };
     let text = format!("{evidence} No other guard objects, but {why}.");
     let alert = Alert::new(

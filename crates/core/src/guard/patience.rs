@@ -1,12 +1,20 @@
-//! From Discord, an agent in a long tool call looks just like a zombie. Only its report can tell.
+//! From Discord, an agent in a long tool call looks just like a zombie. Only a look inside can tell.
 
 use super::{Answer, Case};
+use crate::insight::Insight;
 use crate::{Cause, span};
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (bot, patience) = (case.bot, case.service.policy().patience);
+    let insight = case.service.insight(bot);
+    if insight.doing().is_some() {
+        return Answer::clear(
+            "A look inside tells whether it works, so there is no need to guess.",
+        );
+    }
     let silent = bot.run.latest().iter().any(|miss| miss.cause == Cause::Silent);
-    if !silent && !bot.incident().is_some_and(|incident| incident.looks_busy) {
+    let in_a_turn = matches!(insight, Insight::Stalled { .. });
+    if !silent && !in_a_turn && !bot.incident().is_some_and(|incident| incident.looks_busy) {
         return Answer::clear(
             "No miss looks like a long task, which would show typing or a reaction.",
         );
@@ -15,15 +23,12 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     if is_canned && case.service.policy().on.contains(&Cause::Wrong) {
         return Answer::clear("It gives a wrong reply, and restart.on asks for a restart then.");
     }
-    if case.service.supervision.report.is_some() {
-        return Answer::clear(
-            "Its report tells whether it is working, so there is no need to guess.",
-        );
-    }
     // A lapsed report tells when the silence began, unless the bot has answered since.
     let answered_at = bot.answer.map(|answer| answer.at);
-    let lapsed =
-        case.service.supervision.lapsed.filter(|at| answered_at.is_some_and(|it| it < *at));
+    let lapsed = match insight {
+        Insight::Lapsed(at) if answered_at.is_some_and(|it| it < at) => Some(at),
+        _ => None,
+    };
     let since =
         lapsed.or(bot.incident().and_then(|incident| incident.mute_since)).or(bot.run.since());
     match since.map(|since| since + patience).filter(|until| case.now < *until) {

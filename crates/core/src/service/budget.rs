@@ -61,7 +61,7 @@ impl Budget {
         match trigger {
             Trigger::Person => return,
             // Age comes again as surely as before, so it is no reason to wait longer each time.
-            Trigger::Uptime => self.streak = self.streak.max(1),
+            Trigger::Uptime | Trigger::Context => self.streak = self.streak.max(1),
             Trigger::Memory | Trigger::Failure | Trigger::Trial => self.streak += 1,
         }
         self.last = Some(now);

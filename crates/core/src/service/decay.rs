@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::gap;
-use super::supervision::Supervision;
 use crate::bot::Bot;
 use crate::context::Context;
-use crate::{Alert, AlertKind, Policy, ServiceSettings, span};
+use crate::trend::MemoryTrend;
+use crate::{Alert, AlertKind, Bytes, Policy, ServiceSettings, span};
 
 /// Memory grows while a process warms up, so it is judged after this many gaps of the schedule.
 const WARM_UP: u32 = 8;
@@ -35,13 +35,13 @@ impl Warned {
 
     pub(super) fn warn_of_memory(
         &mut self,
+        name: &str,
         settings: &ServiceSettings,
         bots: &[Bot],
-        supervision: &Supervision,
+        (memory, trend): (Bytes, &MemoryTrend),
         cx: &mut Context,
     ) {
-        let Some(memory) = supervision.memory() else { return };
-        let (name, policy) = (&settings.name, &settings.policy);
+        let policy = &settings.policy;
         if let Some(limit) = policy.warn_memory.filter(|limit| memory > *limit)
             && !std::mem::replace(&mut self.of_memory, true)
         {
@@ -50,7 +50,7 @@ impl Warned {
             cx.alert(alert.about(bots.iter().map(Bot::name)));
         }
 
-        let Some(climb) = supervision.memory_trend.climb(gap(bots).saturating_mul(WARM_UP)) else {
+        let Some(climb) = trend.climb(gap(bots).saturating_mul(WARM_UP)) else {
             return;
         };
         let (from, over, rate) = (climb.from, span(climb.over), climb.per_hour());
@@ -88,6 +88,11 @@ fn outlook(policy: &Policy) -> String {
         policy.max_memory.map(|it| it.to_string()),
     ];
     match limits.into_iter().flatten().collect::<Vec<_>>().join(" or ") {
+        limits if limits.is_empty() && policy.learn => {
+            "If it turns zombie at a like point three times, it is recycled before that from then \
+             on. Set max_uptime or max_memory to have that now."
+                .to_owned()
+        }
         limits if limits.is_empty() => {
             "Set max_uptime or max_memory to have it recycled while it is idle.".to_owned()
         }

@@ -1,5 +1,6 @@
 //! What a restart restarts, with the bots that live in it.
 
+mod ageing;
 mod budget;
 mod decay;
 mod probing;
@@ -7,8 +8,10 @@ mod recycle;
 mod rescues;
 mod restart;
 mod restarting;
+mod seeing;
 mod starts;
 mod supervision;
+mod wear;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,6 +19,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use self::ageing::Ageing;
 use self::budget::Budget;
 pub(super) use self::recycle::Hindrances;
 use self::recycle::Recycling;
@@ -58,6 +62,7 @@ pub(super) struct ServiceMemory {
     /// The last restart, if nobody could tell whether it helped.
     unverified: Option<Box<RestartRecord>>,
     pub starts: Starts,
+    pub ageing: Ageing,
     /// When work first put off a probe or a restart. `max_busy` runs from it.
     pub busy_since: Option<Time>,
     /// When a trial restart showed that restarts mend what the fleet has.
@@ -135,7 +140,9 @@ impl Service {
     fn begin_run(&mut self, at: Time) {
         let memory = &mut **self.memory;
         (memory.busy_since, memory.warned) = (None, Default::default());
-        self.supervision.memory_trend = Default::default();
+        memory.ageing.begin_run();
+        (self.supervision.memory_trend, self.supervision.evidence) = Default::default();
+        self.supervision.first_answer = None;
         *self.recycling = Recycling::default();
         self.queued_since = None;
         self.bots.iter_mut().for_each(|bot| bot.start_anew(at));
@@ -171,7 +178,9 @@ impl Service {
     }
 
     fn warn_of_memory(&mut self, cx: &mut Context) {
-        self.memory.warned.warn_of_memory(&self.settings, &self.bots, &self.supervision, cx);
+        let Some(memory) = self.supervision.memory() else { return };
+        let (label, trend) = (self.label(), &self.supervision.memory_trend);
+        self.memory.warned.warn_of_memory(&label, &self.settings, &self.bots, (memory, trend), cx);
     }
 
     fn gap(&self) -> Duration {
@@ -198,6 +207,10 @@ impl Service {
         if !cx.draws_conclusions() {
             return;
         }
+        self.memory.starts.watch(cx.now);
+        let answers = self.bots.iter().filter_map(Bot::current_answer).map(|answer| answer.at);
+        self.supervision.first_answer = self.supervision.first_answer.or(answers.min());
+        self.confirm_by_looking(cx);
         let (restart, grace) = (self.memory.restart.as_ref(), self.policy().grace);
         if let Some((verdict, detail)) = restart.and_then(|it| it.verdict(&self.bots, grace, cx)) {
             self.judge_restart(verdict, detail, cx);
@@ -209,12 +222,6 @@ impl Service {
         }
         self.memory.warned.warn_of_slowing(&self.settings.policy, &self.bots, cx);
         self.inspect_if_due(cx);
-    }
-
-    /// While its report says `working`: when that stops being an excuse.
-    pub fn working_until(&self, now: Time) -> Option<Time> {
-        let until = self.memory.busy_since.unwrap_or(now) + self.policy().max_busy;
-        (self.supervision.is_working() && now < until).then_some(until)
     }
 
     /// Once all its bots are well, the trouble is over, and once that has lasted so is the backoff.
@@ -231,8 +238,9 @@ impl Service {
         }
         cx.pages.settle(&Trouble::Restarts(self.name().clone()));
         self.queued_since = None;
-        let working = self.supervision.is_working();
-        let bloated = matches!(self.worn(cx.now), Some((Trigger::Memory, _)));
+        self.note_life(answered_at, cx.now);
+        let working = self.work().is_some();
+        let bloated = matches!(self.past_its_limit(cx.now), Some((Trigger::Memory, _)));
         let lasting = self.lasting();
         let memory = &mut **self.memory;
         (memory.waived_at, memory.unverified) = (None, None);

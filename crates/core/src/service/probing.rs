@@ -46,14 +46,16 @@ impl Service {
         if routine && self.settings.reports && !self.inspected_since(due, cx) {
             return false;
         }
-        let working_until = self.working_until(now).filter(|_| routine);
+        let working_until = self.spared_until(&self.bots[index], now).filter(|_| routine);
+        let next_look = now + self.inspect_every();
         let in_grace = self.memory.restart.is_some();
 
         let bot = &mut self.bots[index];
         if let Some(until) = working_until {
             self.memory.busy_since.get_or_insert(now);
             bot.plan.pass(&bot.settings, purpose, now);
-            bot.plan.scheduled = bot.plan.scheduled.map(|next| next.min(until));
+            // It is put off, not skipped: work that keeps time with the schedule would hide it all.
+            bot.plan.scheduled = bot.plan.scheduled.map(|next| next.min(until).min(next_look));
         } else if let Some(output) = bot.stand_in(now).filter(|_| purpose == Purpose::Scheduled) {
             bot.plan.stand_in(&bot.settings, output, now);
         } else if purpose == Purpose::Scheduled

@@ -6,7 +6,7 @@ use super::Service;
 use crate::bot::Bot;
 use crate::context::Context;
 use crate::guard::Objection;
-use crate::{Control, Policy, Purpose, Time, Trigger, span};
+use crate::{Control, Policy, Purpose, Time, Trigger};
 
 /// How soon a service that has proved idle is looked at again, while something else holds it.
 const GLANCE: Duration = Duration::from_secs(5);
@@ -24,37 +24,13 @@ pub(crate) struct Recycling {
 }
 
 impl Service {
-    /// If it is past a limit: which, and the sentence that says so.
-    pub fn worn(&self, now: Time) -> Option<(Trigger, String)> {
-        let policy = self.policy();
-        let memory = self.supervision.memory().zip(policy.max_memory);
-        if let Some((memory, limit)) = memory.filter(|(memory, limit)| memory > limit) {
-            return Some((
-                Trigger::Memory,
-                format!("It uses {memory}, past its max_memory of {limit}."),
-            ));
-        }
-        let (start, limit) = (self.up_since()?, policy.max_uptime?);
-        let text = || {
-            format!(
-                "It has run for {}, past its max_uptime of {}.",
-                span(now.since(start)),
-                span(limit)
-            )
-        };
-        (now >= start + limit).then(|| (Trigger::Uptime, text()))
-    }
-
-    fn up_since(&self) -> Option<Time> {
-        self.memory.starts.up_since()
-    }
-
     /// Whether a recycle is to be considered in this step, with all that it needs freshly known.
     pub fn recycle_is_due(&mut self, cx: &mut Context) -> Option<(Trigger, String)> {
         let now = cx.now;
-        if let Some(limit) = self.policy().max_uptime {
-            self.memory.starts.watch(now);
-            cx.reached(self.up_since()? + limit);
+        if let Some(limit) =
+            self.policy().max_uptime.or(self.memory.ageing.max_uptime(self.policy()))
+        {
+            cx.reached(self.memory.starts.up_since()? + limit);
         }
         let proven = || self.bots.iter().filter(|bot| bot.is_proven());
         // Nothing could verify the restart of a service that has never answered.
@@ -63,10 +39,12 @@ impl Service {
         if self.memory.restart.is_some() || !verifiable || !possible {
             return None;
         }
-        // A confirmed failure is for the guards to judge. Only a leak cannot wait for it to end.
+        // A confirmed failure is for the guards to judge. Only `max_memory` cannot wait for its end.
         let in_incident = proven().any(|bot| bot.incident().is_some());
-        let Some(worn) = self.worn(now).filter(|(it, _)| *it == Trigger::Memory || !in_incident)
-        else {
+        let Some(worn) = (match in_incident {
+            true => self.past_its_limit(now).filter(|(trigger, _)| *trigger == Trigger::Memory),
+            false => self.worn(now),
+        }) else {
             *self.recycling = Recycling::default();
             return None;
         };
@@ -82,7 +60,11 @@ impl Service {
         cx: &mut Context,
     ) {
         let (policy, pace) = (&self.settings.policy, self.inspect_every());
-        match self.recycling.idle_moment(hindrances, &mut self.bots, policy, cx.now) {
+        let urge = Urge {
+            is_set: self.past_its_limit(cx.now).is_some(),
+            doubt: self.may_be_at_work(cx.now),
+        };
+        match self.recycling.idle_moment(hindrances, urge, &mut self.bots, policy, cx.now) {
             Ok(Some(moment)) => {
                 let first = self.bots.iter().position(Bot::is_proven).unwrap_or_default();
                 self.restart(first, trigger, format!("{worn} {moment}"), cx);
@@ -98,6 +80,14 @@ pub(crate) struct Hindrances {
     pub forbidden: Option<Objection>,
     pub busy: Option<Objection>,
     pub queue: Option<Objection>,
+}
+
+/// How hard a recycle may press.
+struct Urge {
+    /// Whether a person has set the limit. One that the canary chose is no reason to kill work.
+    is_set: bool,
+    /// A weak sign of work, which holds any recycle for `max_busy`.
+    doubt: Option<&'static str>,
 }
 
 impl Recycling {
@@ -125,6 +115,7 @@ impl Recycling {
     fn idle_moment(
         &mut self,
         hindrances: Hindrances,
+        urge: Urge,
         bots: &mut [Bot],
         policy: &Policy,
         now: Time,
@@ -134,14 +125,16 @@ impl Recycling {
             return Err(objection);
         }
         let deadline = *self.seeking_since.get_or_insert(now) + policy.max_busy;
-        let work = hindrances.busy.or_else(|| unrest(bots, policy, now));
-        if let Some(work) = work.filter(|_| now < deadline) {
-            let until = work.until.map_or(deadline, |until| until.min(deadline));
-            return Err(Objection { until: Some(until), ..work });
+        let is_forced = urge.is_set && now >= deadline;
+        let doubt = urge.doubt.filter(|_| now < deadline).map(|it| Objection::new(it, None));
+        let work = hindrances.busy.or_else(|| unrest(bots, policy, now)).or(doubt);
+        if let Some(work) = work.filter(|_| !is_forced) {
+            let until = work.until.into_iter().chain([deadline]).filter(|at| *at > now).min();
+            return Err(Objection { until, ..work });
         }
         match hindrances.queue {
             Some(objection) => Err(objection),
-            None if now >= deadline => Ok(Some("It has found no idle moment within max_busy.")),
+            None if is_forced => Ok(Some("It has found no idle moment within max_busy.")),
             None if self.proved_idle(bots, now) => Ok(Some("It is idle.")),
             None => self.ask_whether_idle(bots, policy, now).map(|()| None),
         }

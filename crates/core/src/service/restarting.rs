@@ -15,6 +15,7 @@ impl Service {
     /// Orders a restart for the sake of the bot at `index`.
     pub fn restart(&mut self, index: usize, trigger: Trigger, reason: String, cx: &mut Context) {
         let (id, now) = (cx.last_restart.advance(), cx.now);
+        self.note_ending(index, trigger, now);
         let before = self.memory.budget.clone();
         let fresh = self.settings.fresh && self.memory.budget.take_fresh();
         self.memory.budget.add(trigger, now);
@@ -125,6 +126,9 @@ impl Service {
         let record = restart.end(verdict, &mut self.bots, cx);
         self.memory.starts.expect_ours(false);
         self.learn_from(verdict);
+        if verdict == Verdict::Helped {
+            self.note_rescue(cx);
+        }
         match (verdict, record.trigger) {
             (Verdict::Helped, _) => self.say_after_restart(&record, cx),
             // The person has the verdict, and the fleet has one page for all its trials.

@@ -1,0 +1,138 @@
+//! What follows from a look inside: a probe at once, a failure confirmed sooner, or a hold.
+
+use std::mem::discriminant;
+
+use super::Service;
+use crate::bot::Bot;
+use crate::context::Context;
+use crate::insight::{Insight, View, Work};
+use crate::{AgentStatus, ErrorClass, Life, ProcessState, Purpose, Time};
+
+impl Service {
+    pub fn view<'a>(&'a self, bot: &'a Bot) -> View<'a> {
+        let (evidence, policy) = (&self.supervision.evidence, self.policy());
+        let grace_ends = self.memory.starts.latest().map(|start| start + policy.grace);
+        let settled_at = grace_ends.into_iter().chain(self.supervision.first_answer).min();
+        View { evidence, bot, quiet: policy.quiet, settled_at }
+    }
+
+    /// What the agent behind `bot` is doing. A service that is meant to be down has no insides.
+    pub fn insight(&self, bot: &Bot) -> Insight {
+        match self.supervision.state() {
+            None | Some(ProcessState::Running) => self.view(bot).insight(),
+            Some(ProcessState::Crashed) if bot.current_answer().is_none() => {
+                Insight::Dead(Life::Gone)
+            }
+            Some(_) => Insight::Unknown,
+        }
+    }
+
+    pub fn agent_status(&self, bot: &Bot) -> Option<AgentStatus> {
+        let (insight, context) = (self.insight(bot), self.supervision.evidence.context());
+        let summary = (insight != Insight::Unknown).then(|| insight.to_string());
+        (summary.is_some() || context.is_some()).then(|| AgentStatus {
+            doing: insight.doing(),
+            summary,
+            class: insight.class(),
+            tool: insight.tool().map(str::to_owned),
+            context,
+        })
+    }
+
+    /// A bot that is at work, and the work.
+    pub fn work(&self) -> Option<(&Bot, Work)> {
+        self.bots.iter().find_map(|bot| Some((bot, self.insight(bot).work()?.clone())))
+    }
+
+    /// When work stops being an excuse, unless it has.
+    pub fn busy_until(&self, now: Time) -> Option<Time> {
+        Some(self.memory.busy_since.unwrap_or(now) + self.policy().max_busy).filter(|it| now < *it)
+    }
+
+    /// While a probe would land in the middle of the work of `bot`: when it goes out all the same.
+    pub fn spared_until(&self, bot: &Bot, now: Time) -> Option<Time> {
+        self.busy_until(now).filter(|_| self.insight(bot).work().is_some_and(|it| it.takes_it_all))
+    }
+
+    /// Work that explains no miss, but that a recycle can wait for.
+    pub(super) fn may_be_at_work(&self, now: Time) -> Option<&'static str> {
+        let views = || self.bots.iter().map(|bot| self.view(bot));
+        let is_young = |start: Time| now.since(start) < self.policy().max_busy;
+        if views().any(|view| view.tasks().next().is_some()) {
+            Some("It is in the middle of a turn.")
+        } else if self.supervision.evidence.records().is_some_and(|it| it.has_background_work) {
+            Some("It has work running in the background.")
+        } else {
+            let has_children = views().any(|view| view.late_children().any(is_young));
+            has_children.then_some("A process that it has started is still running.")
+        }
+    }
+
+    pub(super) fn insights(&self) -> Vec<Insight> {
+        self.bots.iter().map(|bot| self.insight(bot)).collect()
+    }
+
+    /// Looking costs no model turn, so a change for the worse is worth a probe. So is the end of
+    /// what held a restart back, since decisions need a new miss.
+    pub(super) fn probe_after_change(&mut self, before: &[Insight], now: Time) {
+        let after = self.insights();
+        let holds = |it: &Insight| {
+            matches!(it, Insight::Working(_) | Insight::Waiting | Insight::Failing(_))
+        };
+        let is_freed = before.iter().any(holds) && !after.iter().any(holds);
+        for ((bot, before), after) in self.bots.iter_mut().zip(before).zip(&after) {
+            let has_changed = discriminant(before) != discriminant(after);
+            let is_worse = has_changed && after.bodes_ill() && bot.run.is_empty();
+            if is_worse && matches!(after, Insight::Dead(_)) && bot.is_proven() {
+                bot.plan.add(now, Purpose::Recheck);
+            } else if is_worse && bot.is_proven()
+                || bot.is_confirmed() && (is_freed || has_changed && holds(before))
+            {
+                bot.plan.add_sparingly(&bot.settings, now, Purpose::Recheck);
+            }
+        }
+        // Time spent waiting for a person or a quota is not work, and uses up none of `max_busy`.
+        let works = after.iter().any(|it| it.work().is_some());
+        if !works && (after.iter().any(holds) || !self.is_failing()) {
+            self.memory.busy_since = None;
+        }
+    }
+
+    /// Looks inside after each miss without a word, in case that confirms the failure.
+    pub(super) fn confirm_by_looking(&mut self, cx: &mut Context) {
+        for index in 0..self.bots.len() {
+            let Some(missed_at) = self.bots[index].fresh_mute_miss(cx.now) else { continue };
+            if !self.inspected_since(missed_at, cx) {
+                continue;
+            }
+            let (bot, insight) = (&self.bots[index], self.insight(&self.bots[index]));
+            // An agent may well leave a person's mention unanswered, and be idle after it.
+            let counts = !bot.settings.passive || matches!(insight, Insight::Dead(_));
+            if counts && bot.run.length() >= insight.misses_needed(bot.settings.failures) {
+                self.bots[index].corroborate(cx);
+            }
+        }
+    }
+
+    /// Puts the incident of the bot at `index` down to the error that its agent has recorded.
+    pub fn explain_from_inside(&mut self, index: usize, cx: &Context) {
+        let Insight::Failing(failure) = self.insight(&self.bots[index]) else { return };
+        let bot = &mut self.bots[index];
+        let Some(incident) = bot.incident_mut() else { return };
+        incident.explain(failure.class.into(), failure.detail.as_deref());
+        if failure.class == ErrorClass::Quota {
+            failure.until.into_iter().for_each(|until| bot.memory.quota.resets_at(until));
+            failure.detail.iter().for_each(|text| bot.memory.quota.note(text, failure.at, cx));
+        }
+    }
+
+    /// The case against `bot`, in sentences.
+    pub fn case_against(&self, bot: &Bot) -> String {
+        match self.insight(bot) {
+            it @ (Insight::Dead(_) | Insight::Hung { .. } | Insight::Idle | Insight::Offline) => {
+                format!("{} A look inside shows that it is {it}.", bot.evidence())
+            }
+            _ => bot.evidence(),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! How worn a service is, against the limits in its file and the one that it has taught.
+
+use super::Service;
+use super::ageing::Wear;
+use crate::context::Context;
+use crate::{Alert, AlertKind, Cause, Time, Trigger, span};
+
+impl Service {
+    /// Its age at `time`, and its memory and context as last seen.
+    pub fn wear(&self, time: Time) -> Wear {
+        Wear {
+            age: time.since(self.memory.starts.up_since().unwrap_or(time)),
+            memory: self.supervision.memory(),
+            context: self.supervision.evidence.context(),
+        }
+    }
+
+    /// If it is due for a recycle: for what, and the sentence that says so.
+    pub fn worn(&self, now: Time) -> Option<(Trigger, String)> {
+        let (ageing, policy, wear) = (&self.memory.ageing, self.policy(), self.wear(now));
+        // `fresh`, or an `on` without `context`, tells that a restart reloads the conversation.
+        let empties = policy.learn && policy.on.contains(&Cause::Context) && !self.settings.fresh;
+        let learned =
+            || ageing.worn(&wear, policy).or_else(|| ageing.full(&wear).filter(|_| empties));
+        self.past_its_limit(now).or_else(learned)
+    }
+
+    /// The same, by the limits in its file alone.
+    pub(super) fn past_its_limit(&self, now: Time) -> Option<(Trigger, String)> {
+        let (policy, Wear { age, memory, .. }) = (self.policy(), self.wear(now));
+        if let Some((memory, limit)) = memory.zip(policy.max_memory).filter(|(it, max)| it > max) {
+            let text = format!("It uses {memory}, past its max_memory of {limit}.");
+            return Some((Trigger::Memory, text));
+        }
+        let limit = policy.max_uptime.filter(|limit| age >= *limit)?;
+        let text = format!("It has run for {}, past its max_uptime of {}.", span(age), span(limit));
+        Some((Trigger::Uptime, text))
+    }
+
+    /// All its bots are well, and the last answered at `at`. Only that shows it to have lived so far.
+    pub(super) fn note_life(&mut self, at: Time, now: Time) {
+        if now.since(at) <= self.inspect_every() * 2 {
+            let wear = self.wear(at);
+            self.memory.ageing.lives(wear);
+        }
+    }
+
+    /// It is about to be restarted, for the bot at `index`. A zombie's life ended at its first miss.
+    pub(super) fn note_ending(&mut self, index: usize, trigger: Trigger, now: Time) {
+        let end = self.bots[index].failing_since().filter(|_| trigger.is_failure());
+        let (wear, gap) = (self.wear(end.unwrap_or(now)), self.gap());
+        self.memory.ageing.ends(trigger, wear, gap);
+    }
+
+    /// A restart has helped.
+    pub(super) fn note_rescue(&mut self, cx: &mut Context) {
+        let gap = self.gap();
+        if self.memory.ageing.rescued(gap)
+            && let Some(lesson) = self.memory.ageing.describe(self.policy())
+        {
+            let title = format!("{} turns zombie as it ages", self.label());
+            let text = format!(
+                "{lesson} Set max_uptime or max_memory to choose the limit yourself, or \
+                 learn = false to have none."
+            );
+            cx.alert(Alert::new(AlertKind::Learned, title, text).about(self.bot_names()));
+        }
+    }
+}

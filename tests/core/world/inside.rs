@@ -1,0 +1,112 @@
+//! What the canary finds when it looks inside a service, with the faults of the real programs.
+
+use std::time::Duration;
+
+use botcanary::core::{
+    ErrorClass, Fault, FaultKind, Inside, Life, ProcessState, Processes, Records, Time, Turn,
+};
+
+use super::{Agent, Condition, World, time};
+
+/// How much of a service the canary may read.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Sight {
+    Nothing,
+    Processes,
+    Records,
+}
+
+/// What a task shows of itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Shows {
+    /// The model and its tools take turns, in the agent's own process.
+    #[default]
+    Steps,
+    /// One tool call, which runs a child process.
+    Child,
+    /// One call with no child and no step: a remote tool, or a stream that cannot be seen.
+    Nothing,
+}
+
+/// An agent's own records.
+#[derive(Default)]
+pub struct Inner {
+    /// For its present task, and those after it.
+    pub shows: Shows,
+    /// It stays after its cause has ended, until the next turn.
+    pub fault: Option<(FaultKind, Time)>,
+    /// When the turn began that it hangs in, apart from any task.
+    pub(super) stuck_since: Option<Time>,
+    pub(super) task_began: Time,
+}
+
+impl Agent {
+    /// A mention has reached it. A deaf agent records nothing of that, so it reads as idle.
+    pub(super) fn record_mention(&mut self, now: Time) {
+        let class = self.outside.last().and_then(|(_, report)| ErrorClass::from_word(report));
+        match self.condition {
+            _ if matches!(self.inner.fault, Some((FaultKind::Waiting, _))) => {}
+            Condition::Healthy => self.inner.fault = class.map(|it| (FaultKind::Error(it), now)),
+            Condition::Silent if !self.is_working() => {
+                self.inner.stuck_since.get_or_insert(now);
+                self.inner.fault = None;
+            }
+            _ => {}
+        }
+    }
+
+    fn turn(&self, now: Time) -> Option<Turn> {
+        let turn = |began: Time, progress, tool: Option<&str>| Turn {
+            bot: Some(self.user),
+            channel: None,
+            age: now.since(began),
+            progress,
+            tool: tool.map(str::to_owned),
+            is_in_full_view: tool.is_none(),
+        };
+        if !self.is_working() {
+            return self.inner.stuck_since.map(|since| turn(since, None, None));
+        }
+        let began = self.inner.task_began;
+        let last_step = self.zombie_since.unwrap_or(now - time("20s")).max(began);
+        Some(match self.inner.shows {
+            Shows::Steps => turn(began, Some(now.since(last_step)), None),
+            Shows::Child => turn(began, Some(now.since(began)), Some("Bash")),
+            Shows::Nothing => turn(began, Some(now.since(began)), Some("mcp")),
+        })
+    }
+
+    /// A child runs to its end, even if its agent has hung meanwhile.
+    fn child(&self, now: Time) -> Option<Duration> {
+        let (age, length) = (now.since(self.inner.task_began), self.task_length()?);
+        (self.inner.shows == Shows::Child && age < length).then_some(age)
+    }
+}
+
+impl World {
+    pub(super) fn look_inside(&mut self, index: usize) -> Inside {
+        let (unit, now) = (&mut self.units[index], self.now);
+        if unit.sight == Sight::Nothing || unit.unreachable {
+            return Inside::default();
+        }
+        let (uptime, agents) = (now.since(unit.started_at), &self.agents);
+        let agents = || agents.iter().filter(|agent| agent.unit == index);
+        let life = if unit.state == ProcessState::Running { unit.life } else { Life::Gone };
+        let helpers = unit.helpers.iter().map(|start| now.since(*start)).chain([uptime]);
+        let children = agents().filter_map(|agent| agent.child(now)).chain(helpers).collect();
+
+        let faults = agents().filter_map(|agent| {
+            let (kind, at) = agent.inner.fault?;
+            Some(Fault { bot: Some(agent.user), kind, age: now.since(at), lasts: None })
+        });
+        let is_read = unit.sight == Sight::Records && self.rng.f64() >= unit.looks_fail;
+        let records = (is_read && unit.is_up()).then(|| Records {
+            source: "the agent",
+            turns: Some(agents().filter_map(|agent| agent.turn(now)).collect()),
+            has_background_work: false,
+            faults: faults.collect(),
+            context: (unit.context)(uptime),
+        });
+        Inside { processes: Some(Processes { life, children }), records }
+    }
+}
