@@ -45,7 +45,7 @@ async fn a_board_that_is_deleted_or_too_old_to_edit_is_replaced_with_or_without_
 
     rig.age_messages_at_once();
     rig.discord.overwrite(rig.discord.alerts, rig.discord.canary.0, 0, permission::PIN);
-    rig.ask("resume", json!({})).await;
+    rig.ask("resume", json!({"bot": "ceo"})).await;
     assert_ne!(rig.posted("1 of 1 bot fine").await.id, second.id);
     rig.discord.wait_until("the old one to go", |_| rig.all_posted("Updated <t:").len() == 1).await;
 }

@@ -80,7 +80,7 @@ async fn a_card_whose_post_got_no_response_is_not_doubled() {
     rig.discord.fail("POST /channels/*/messages", HttpFault::ResponseLost, 4);
     rig.discord.delete(&card).unwrap();
     rig.run(&["restart", "ceo"]);
-    rig.run(&["resume"]);
+    rig.run(&["resume", "ceo"]).success();
     rig.posted("ceo is back").await;
     assert_eq!(rig.all_posted(CARD).len(), 1);
 }
