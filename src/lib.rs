@@ -12,9 +12,11 @@ mod daemon;
 mod demo;
 pub mod discord;
 mod encode;
-mod evidence;
+pub mod evidence;
+pub mod finding;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+pub mod host;
 pub mod http;
 mod replace;
 mod secret;

@@ -37,6 +37,7 @@ impl Defaults {
             own(table, "bot");
             if let Some(restart) = table.table("restart", &keys::RESTART) {
                 TARGETS.iter().for_each(|target| own(&restart, target.key));
+                own(&restart, "pid_file");
             }
         }
         let drafts = Preset::all().iter().map(|preset| {

@@ -34,7 +34,7 @@ pub(super) const RESTART: Keys = Keys {
     home: "under [restart]",
     targets: TARGETS,
     names: "on timeout grace backoff budget quiet max_busy patience report_file fresh \
-            after_restart max_uptime warn_memory max_memory",
+            after_restart max_uptime warn_memory max_memory first learn",
 };
 pub(super) const ERRORS: Keys = Keys::new("inside `errors`", "context stuck quota auth other");
 pub(super) const WINDOW: Keys = Keys::new("inside `maintenance`", "cron for");
@@ -53,7 +53,7 @@ const ALL: [&Keys; 9] =
     [&PROBE, &RESTART, &MAIN, &DISCORD, &FLEET, &NOTIFY, &METRICS, &ERRORS, &WINDOW];
 
 /// Keys whose values, or whose tables' values, may be or hold a secret.
-const SECRET: &str = "webhook heartbeat headers body secret command fresh api_url token_file \
+const SECRET: &str = "webhook heartbeat headers body secret command fresh first api_url token_file \
                       restart discord defaults notify";
 
 /// Words that other tools use for one of our keys.

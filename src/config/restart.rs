@@ -14,7 +14,9 @@ use super::table::Table;
 use super::target::{Options, program};
 use super::value::{self, or_off, text};
 use super::{draft, limits};
-use crate::core::{BotName, Cause, Control, HOUR, MINUTE, Policy, ServiceName, ServiceSettings};
+use crate::core::{
+    BotName, Cause, Control, Cure, HOUR, MINUTE, Policy, ServiceName, ServiceSettings,
+};
 use crate::supervisor::{Program, Spec};
 
 /// The keys of `[restart]` that `[defaults.restart]` may set too.
@@ -22,6 +24,7 @@ use crate::supervisor::{Program, Spec};
 pub(super) struct RestartDraft {
     policy: Policy,
     fresh: Option<Program>,
+    first: Option<Program>,
     /// As written, and the folder of the file that names it.
     report_file: Option<(PathBuf, PathBuf)>,
     options: Options,
@@ -49,6 +52,7 @@ impl Default for RestartDraft {
         Self {
             policy,
             fresh: None,
+            first: None,
             report_file: None,
             options: Options::default(),
             places: BTreeMap::new(),
@@ -73,10 +77,12 @@ impl RestartDraft {
         table.set(&mut policy.max_uptime, "max_uptime", |value| or_off(value, duration));
         table.set(&mut policy.warn_memory, "warn_memory", |value| or_off(value, size));
         table.set(&mut policy.max_memory, "max_memory", |value| or_off(value, size));
+        table.set(&mut policy.learn, "learn", value::flag);
 
         let path = |value: &DeValue| Ok((value::path(value)?, table.folder().to_owned()));
         table.set(&mut self.report_file, "report_file", |value| or_off(value, path));
         table.set(&mut self.fresh, "fresh", |value| or_off(value, |words| program(words, table)));
+        table.set(&mut self.first, "first", |value| or_off(value, |words| program(words, table)));
         self.options.read(table, reading);
     }
 
@@ -89,20 +95,24 @@ impl RestartDraft {
         reading: &Reading,
     ) -> Option<(ServiceSettings, Spec)> {
         let (name, how) = self.options.target(table, bot, reading)?;
-        let mut spec = Spec {
-            how,
-            timeout: self.policy.timeout,
-            fresh: self.fresh.clone(),
-            report_file: None,
-        };
-        spec.report_file = self.report_file.as_ref().map(|(path, folder)| match spec.host() {
+        let mut spec = Spec::new(how, self.policy.timeout);
+        spec.host = spec.host.or(self.options.own_host(table));
+        let resolve = |path: &PathBuf, folder: &std::path::Path| match spec.host {
             Some(_) => path.strip_prefix("~").unwrap_or(path).to_owned(),
             None => reading.environment.resolve(path, folder),
-        });
+        };
+        let spec = Spec {
+            report_file: self.report_file.as_ref().map(|(path, folder)| resolve(path, folder)),
+            pid_file: table.get("pid_file", value::path).map(|it| resolve(&it, table.folder())),
+            fresh: self.fresh.clone(),
+            first: self.first.clone(),
+            ..spec
+        };
 
         let memory =
             [("warn_memory", self.policy.warn_memory), ("max_memory", self.policy.max_memory)];
-        for (key, _) in memory.iter().filter(|(_, limit)| limit.is_some() && !spec.reads_memory()) {
+        for (key, _) in memory.iter().filter(|(_, limit)| limit.is_some() && !spec.has_processes())
+        {
             let cure = if table.has(key) {
                 "Remove it".to_owned()
             } else {
@@ -111,7 +121,7 @@ impl RestartDraft {
             table.fault(
                 key,
                 format!(
-                    "`{key}` needs `systemd`, since nothing else tells a service's memory. \
+                    "`{key}` needs `systemd` or `pid_file`, since nothing else tells a service's memory. \
                      {cure}, and use `max_uptime` to recycle this one"
                 ),
             );
@@ -120,8 +130,8 @@ impl RestartDraft {
             name,
             control: spec.how.control(),
             reports: spec.report_file.is_some(),
-            has_processes: spec.reads_memory(),
-            cures: Vec::new(),
+            has_processes: spec.has_processes(),
+            cures: spec.first.iter().map(|_| Cure::First).collect(),
             fresh: spec.fresh.is_some(),
             policy: self.policy(preset),
         };

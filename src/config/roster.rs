@@ -107,7 +107,7 @@ fn differences(here: &Service, there: &Service) -> Vec<Difference> {
     macro_rules! compare {
         ($($field:ident: $show:expr,)*) => {
             // Naming every field here makes a new one a compile error, not a silent disagreement.
-            let Policy { $($field,)* after_restart: _, learn: _ } = ours;
+            let Policy { $($field,)* after_restart: _ } = ours;
             $(if *$field != theirs.$field {
                 let values = ($show($field.clone()), $show(theirs.$field.clone()));
                 found.push((stringify!($field), Some(values).filter(|(a, b)| a != b)));
@@ -130,10 +130,14 @@ fn differences(here: &Service, there: &Service) -> Vec<Difference> {
         max_uptime: |limit: Option<_>| or_off(limit.map(span)),
         warn_memory: size,
         max_memory: size,
+        learn: |learn: bool| learn.to_string(),
     }
     let mut unshown = vec![("after_restart", ours.after_restart == theirs.after_restart)];
     if let (Some(ours), Some(theirs)) = (&here.spec, &there.spec) {
         unshown.push(("fresh", ours.fresh == theirs.fresh));
+        unshown.push(("first", ours.first == theirs.first));
+        unshown.push(("host", ours.host == theirs.host));
+        unshown.push(("pid_file", ours.pid_file == theirs.pid_file));
         unshown.push(("report_file", ours.report_file == theirs.report_file));
         if let (How::Webhook(ours), How::Webhook(theirs)) = (&ours.how, &theirs.how) {
             unshown.push(("method", ours.method == theirs.method));

@@ -12,13 +12,17 @@ use crate::core::words::list;
 use crate::core::{BotName, ServiceName};
 use crate::encode::url_segment;
 use crate::secret::Secret;
-use crate::supervisor::{Host, How, Program, Scope, Unit, UnitName, Webhook, Workload};
+use crate::supervisor::{Command, Host, How, Program, Scope, Unit, UnitName, Webhook, Workload};
 
 /// One for each restarter.
 pub(super) const TARGETS: &[Target] = &[
     Target { key: "systemd", options: &["user", "host"], read: unit },
-    Target { key: "webhook", options: &["method", "headers", "body", "secret"], read: webhook },
-    Target { key: "command", options: &[], read: |it, at| named(program(it, at.table)?) },
+    Target {
+        key: "webhook",
+        options: &["method", "headers", "body", "secret", "pid_file"],
+        read: webhook,
+    },
+    Target { key: "command", options: &["pid_file"], read: command },
     Target { key: "kubernetes", options: &[], read: |it, _| named(Workload::parse(&text(it)?)?) },
 ];
 
@@ -77,6 +81,10 @@ impl Options {
         });
     }
 
+    pub(super) fn own_host(&self, table: &Table) -> Option<Host> {
+        self.host.clone().filter(|_| table.has("host") && table.has("pid_file"))
+    }
+
     /// What a bot's own `[restart]` names. `None` comes with a fault.
     pub(super) fn target(&self, table: &Table, bot: &BotName, reading: &Reading) -> Option<Named> {
         check_exactly_one(table);
@@ -102,7 +110,12 @@ fn check_exactly_one(table: &Table) {
         }
         [only] => {
             for Target { key: other, options, .. } in TARGETS.iter().filter(|it| it.key != only) {
-                for key in options.iter().filter(|key| table.has(key)) {
+                let own = TARGETS.iter().filter(|it| it.key == only).flat_map(|it| it.options);
+                let fits = |key: &str| {
+                    own.clone()
+                        .any(|it| *it == key || *it == "pid_file" && key == "host" && table.has(it))
+                };
+                for key in options.iter().filter(|key| table.has(key) && !fits(key)) {
                     table.fault(key, format!("`{key}` works only with `{other}`: remove it"));
                 }
             }
@@ -122,6 +135,10 @@ fn named(how: impl Into<How>) -> Result<Named, String> {
 fn unit(name: &DeValue, Context { options, .. }: &Context) -> Result<Named, String> {
     let scope = if options.user { Scope::User } else { Scope::System };
     named(Unit { name: UnitName::parse(&text(name)?)?, scope, host: options.host.clone() })
+}
+
+fn command(words: &DeValue, Context { options, table, .. }: &Context) -> Result<Named, String> {
+    named(Command { program: program(words, table)?, host: options.own_host(table) })
 }
 
 fn webhook(url: &DeValue, context: &Context) -> Result<Named, String> {

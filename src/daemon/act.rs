@@ -14,7 +14,8 @@ use crate::core::{
     RestartRecord, RestartResult, ServiceName, Unreachable,
 };
 use crate::discord::Rest;
-use crate::supervisor::{Failure, Supervisors};
+use crate::evidence::report;
+use crate::supervisor::{Failure, Status, Supervisors};
 use crate::view::sentence;
 
 /// Each edge has deadlines of its own, with better words. These only catch a fault in those.
@@ -136,7 +137,15 @@ impl Daemon {
         let supervisors = self.live.supervisors.clone();
         let inspect = async move {
             match spec {
-                Some(spec) => supervisors.inspect(&spec).await,
+                Some(spec) => {
+                    let Status { process, .. } = supervisors.inspect(&spec).await;
+                    let is_cut_off = spec.host().is_some() && matches!(process, Some(Err(_)));
+                    let report = match spec.report_file.as_deref().filter(|_| !is_cut_off) {
+                        Some(path) => report::read(supervisors.hosts(), spec.host(), path).await,
+                        None => None,
+                    };
+                    Inspection { process, report, ..Inspection::default() }
+                }
                 None => Inspection::default(),
             }
         };

@@ -5,12 +5,13 @@
 #![allow(dead_code)]
 
 pub(crate) mod claude;
-mod file;
 mod member;
+pub mod report;
 mod source;
 pub(crate) mod stream;
 
 use self::source::Source;
+use crate::host::file;
 
 const SOURCES: &[&dyn Source] = &[
     &claude::ClaudeCode, //

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use futures_util::future::BoxFuture;
 
+pub(super) use super::file::Late;
 use super::member::Member;
 use crate::core::{ChannelId, Cure, CureOrder, Records, UserId};
 
@@ -116,7 +117,3 @@ impl From<Late> for Blind {
         Self::new("reading its files takes too long")
     }
 }
-
-/// A read that had not ended in time.
-#[derive(Debug)]
-pub(super) struct Late;

@@ -3,19 +3,14 @@
 //! A new one is a file that implements [`Supervisor`], a line in `restarters!`, and a line in
 //! `TARGETS` of `config/target.rs`, which reads its key.
 
-mod child;
 mod command;
-mod failure;
-mod finding;
 mod kubernetes;
-mod lanes;
+mod pid_file;
 mod placeholders;
-mod report;
 mod spec;
 mod systemd;
 mod webhook;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,10 +19,13 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
 use crate::core::{
-    Control, Inspection, Policy, RestartRecord, RestartResult, ServiceName, Unreachable, span,
+    BotName, Control, CureOrder, CureResult, Policy, Process, RestartRecord, RestartResult,
+    ServiceName, Time, Unreachable, span,
 };
-pub use failure::Failure;
-pub use finding::Finding;
+pub use crate::finding::Finding;
+use crate::host::{self, Hosts, Pids};
+pub use crate::host::{Failure, Host, Program};
+pub use command::Command;
 pub use spec::*;
 
 /// One way to restart a service. The caller keeps the deadlines: it drops a future that is late.
@@ -54,18 +52,8 @@ trait Supervisor: Sync {
         None
     }
 
-    fn inspect<'a>(
-        &'a self,
-        _tools: &'a Tools,
-        report_file: Option<&'a Path>,
-    ) -> BoxFuture<'a, Inspection> {
-        Box::pin(async move {
-            Inspection {
-                process: None,
-                report: report::read(report_file).await,
-                ..Inspection::default()
-            }
-        })
+    fn inspect<'a>(&'a self, _tools: &'a Tools) -> BoxFuture<'a, Status> {
+        Box::pin(async { Status::default() })
     }
 }
 
@@ -96,7 +84,7 @@ macro_rules! supervisors {
 supervisors! {
     Systemd(Unit),
     Webhook(Webhook),
-    Command(Program),
+    Command(Command),
     Kubernetes(Workload),
 }
 
@@ -114,13 +102,19 @@ impl How {
     }
 }
 
+/// What is known of a service from outside it.
+#[derive(Debug, Default)]
+pub struct Status {
+    /// `None` if it has no supervisor that tells.
+    pub process: Option<Result<Process, Unreachable>>,
+    pub pids: Option<Pids>,
+}
+
 /// What the restarters share.
 #[derive(Default)]
 struct Tools {
-    children: child::Children,
-    failures: failure::Failures,
+    hosts: Hosts,
     buses: systemd::Buses,
-    lanes: lanes::Lanes,
 }
 
 #[derive(Clone)]
@@ -128,7 +122,7 @@ pub struct Supervisors(Arc<Tools>);
 
 impl Supervisors {
     /// The longest that [`Self::inspect`] takes, its wait for a turn included.
-    pub const INSPECT_LIMIT: Duration = lanes::WAIT_LIMIT.saturating_add(Self::LOOK_LIMIT);
+    pub const INSPECT_LIMIT: Duration = host::WAIT_LIMIT.saturating_add(Self::LOOK_LIMIT);
     const LOOK_LIMIT: Duration = Duration::from_secs(20);
 
     /// `secret_variables` names the environment variables that no child process may inherit.
@@ -140,7 +134,11 @@ impl Supervisors {
 
     /// Adds to the secret variables. One that a reload no longer names stays secret.
     pub fn withhold(&self, secret_variables: impl IntoIterator<Item = impl Into<String>>) {
-        self.0.children.withhold(secret_variables.into_iter().map(Into::into));
+        self.0.hosts.withhold(secret_variables);
+    }
+
+    pub fn hosts(&self) -> &Hosts {
+        &self.0.hosts
     }
 
     /// Runs `fresh` if the record says so, then the restarter, within `spec.timeout`.
@@ -148,12 +146,9 @@ impl Supervisors {
     pub async fn restart(&self, spec: &Spec, record: &RestartRecord) -> RestartResult {
         crate::bug::trip("restarter");
         let (began, began_at) = (Instant::now(), crate::clock::wall());
-        let with_pointer = |why: String| {
-            let wrote = |failure: &Failure| failure.at >= began_at && !failure.output.is_empty();
-            match record.bots.first().filter(|_| self.failures(spec).iter().any(wrote)) {
-                Some(bot) => format!("{why}: see `botcanary why {bot} --output`"),
-                None => why,
-            }
+        let with_pointer = |why| match record.bots.first() {
+            Some(bot) => self.with_pointer(why, spec, bot, began_at),
+            None => why,
         };
         // A service with its old conversation is better than none, so the restart goes ahead
         // whatever becomes of `fresh`.
@@ -179,56 +174,83 @@ impl Supervisors {
 
     /// What the service's programs wrote when each last failed, newest last. It may hold secrets.
     pub fn failures(&self, spec: &Spec) -> Vec<Failure> {
-        let fresh = spec.fresh.as_ref().map(Supervisor::service_name);
-        let own = Some(spec.how.supervisor().service_name());
-        let keys = [own, fresh, spec.host().map(ToString::to_string)];
-        self.0.failures.of(&keys.into_iter().flatten().collect::<Vec<_>>())
+        let programs = spec.fresh.iter().chain(&spec.first).map(Program::key);
+        let own = [spec.how.supervisor().service_name()];
+        let keys = programs.chain(own).chain(spec.host().map(Host::to_string));
+        self.hosts().failures.of(&keys.collect::<Vec<_>>())
     }
 
     async fn fresh(&self, spec: &Spec, record: &RestartRecord) -> Result<(), String> {
         let Some(program) = &spec.fresh else { return Ok(()) };
-        let run = async {
-            match spec.host() {
-                Some(host) => systemd::ssh::run_program(&self.0, host, program, record).await,
-                None => command::run(&self.0, program, record).await,
-            }
-        };
+        let variables = placeholders::variables(record);
         let limit = spec.timeout / 2;
-        timeout(limit, run)
+        timeout(limit, self.hosts().run(spec.host(), program, variables, program.key()))
             .await
             .unwrap_or_else(|_| Err(format!("it had not finished after {}", span(limit))))
     }
 
-    /// Asks the supervisor, and reads `report_file`.
-    pub async fn inspect(&self, spec: &Spec) -> Inspection {
-        let supervisor = spec.how.supervisor();
-        let look = supervisor.inspect(&self.0, spec.report_file.as_deref());
-        let Some(place) = supervisor.place() else { return look.await };
-        let limit = spec.timeout.clamp(Duration::from_secs(2), Self::LOOK_LIMIT);
-        match self.0.lanes.pass(&place, limit, look).await {
-            Ok(inspection) => inspection,
-            Err(reason) => Inspection {
-                process: Some(Err(Unreachable { what: place, reason })),
-                report: report::read(spec.local_report_file()).await,
-                ..Inspection::default()
-            },
+    /// Runs `first` for one bot, within `spec.timeout`. Dropping the future kills it.
+    pub async fn first(&self, spec: &Spec, order: &CureOrder) -> CureResult {
+        let Some(template) = &spec.first else {
+            return CureResult::Failed("a reload has removed `first`".to_owned());
+        };
+        let program = template.filled("{bot}", order.name.as_str());
+        let variables = [("BOT", order.name.as_str()), ("SERVICE", order.service.as_str())]
+            .map(|(name, value)| (format!("BOTCANARY_{name}"), value.to_owned()));
+        let began_at = crate::clock::wall();
+        let run = self.hosts().run(spec.host(), &program, variables.into(), template.key());
+        match timeout(spec.timeout, run).await {
+            Ok(Ok(())) => CureResult::Done,
+            Ok(Err(why)) => CureResult::Failed(self.with_pointer(why, spec, &order.name, began_at)),
+            Err(_) => {
+                CureResult::Uncertain(format!("it had not finished after {}", span(spec.timeout)))
+            }
         }
     }
 
-    /// Whether the restarter, `fresh` and `report_file` would work. Nothing is restarted.
+    /// Adds where to find what a program wrote, if one has failed with output `since`.
+    fn with_pointer(&self, why: String, spec: &Spec, bot: &BotName, since: Time) -> String {
+        if self.failures(spec).iter().any(|it| it.at >= since && !it.output.is_empty()) {
+            format!("{why}: see `botcanary why {bot} --output`")
+        } else {
+            why
+        }
+    }
+
+    /// Asks the supervisor, or reads `pid_file`.
+    pub async fn inspect(&self, spec: &Spec) -> Status {
+        if let Some(path) = &spec.pid_file {
+            let pids = pid_file::read(self.hosts(), spec.host(), path).await.ok();
+            return Status { process: None, pids };
+        }
+        let supervisor = spec.how.supervisor();
+        let Some(place) = supervisor.place() else { return Status::default() };
+        let limit = spec.timeout.clamp(Duration::from_secs(2), Self::LOOK_LIMIT);
+        let status = self.hosts().pass(&place, limit, supervisor.inspect(&self.0)).await;
+        status.unwrap_or_else(|reason| Status {
+            process: Some(Err(Unreachable { what: place, reason })),
+            pids: None,
+        })
+    }
+
+    /// Whether the supervisor, `fresh`, `first` and `pid_file` would work. Nothing is restarted.
     pub async fn check(&self, spec: &Spec) -> Vec<Finding> {
         let all = async {
             let mut findings = vec![spec.how.supervisor().check(&self.0).await];
-            if let Some(host) = spec.host() {
-                findings.extend(systemd::ssh::check_files(&self.0, host, spec).await);
-            } else {
-                findings.extend(spec.fresh.as_ref().map(command::check));
-                findings.extend(spec.report_file.as_deref().map(report::check));
+            // Which program `{bot}` names is not known here.
+            let programs = spec.fresh.iter().chain(&spec.first);
+            for program in programs.filter(|it| !it.words()[0].contains("{bot}")) {
+                // Of a host that cannot be reached, another finding tells.
+                findings.extend(self.hosts().check(spec.host(), program).await);
+            }
+            if let Some(path) = &spec.pid_file {
+                findings.push(pid_file::check(self.hosts(), spec.host(), path).await);
             }
             findings
         };
         timeout(Self::INSPECT_LIMIT, all).await.unwrap_or_else(|_| {
-            let place = spec.how.supervisor().place().unwrap_or_default();
+            let place = spec.how.supervisor().place().or(spec.host().map(Host::to_string));
+            let place = place.unwrap_or_default();
             vec![Finding::fault(
                 format!("{place} gave no answer in {}", span(Self::INSPECT_LIMIT)),
                 "See that it is up, and that this machine can reach it.",
@@ -240,8 +262,8 @@ impl Supervisors {
     /// A unit that cannot be read gives nothing: [`Self::check`] says why.
     pub async fn audit(&self, spec: &Spec, policy: &Policy, presets: &[&str]) -> Vec<Finding> {
         let Some(unit) = spec.unit() else { return Vec::new() };
-        match timeout(Self::LOOK_LIMIT, unit.look(&self.0, None)).await {
-            Ok((Ok(properties), _)) => systemd::audit(unit, &properties, policy, presets),
+        match timeout(Self::LOOK_LIMIT, unit.look(&self.0)).await {
+            Ok(Ok(properties)) => systemd::audit(unit, &properties, policy, presets),
             _ => Vec::new(),
         }
     }

@@ -21,8 +21,10 @@ pub(super) fn values(record: &RestartRecord) -> impl Iterator<Item = (&'static s
 }
 
 /// The same as environment variables, such as `BOTCANARY_BOT`.
-pub(super) fn variables(record: &RestartRecord) -> impl Iterator<Item = (String, String)> {
-    values(record).map(|(name, value)| (format!("BOTCANARY_{}", name.to_uppercase()), value))
+pub(super) fn variables(record: &RestartRecord) -> Vec<(String, String)> {
+    values(record)
+        .map(|(name, value)| (format!("BOTCANARY_{}", name.to_uppercase()), value))
+        .collect()
 }
 
 /// Fills `template` in one pass, so that a value is never read as a placeholder.

@@ -10,10 +10,9 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 use url::Url;
 
-use super::spec::digest;
 use super::{Finding, Supervisor, Tools, Webhook, placeholders};
 use crate::core::{RestartRecord, RestartResult};
-use crate::encode::hex;
+use crate::encode::{digest, hex};
 use crate::http;
 use crate::secret::Secret;
 

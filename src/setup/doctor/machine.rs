@@ -10,6 +10,7 @@ use crate::config::{Config, Overrides};
 use crate::core::words::{count, list};
 use crate::core::{Control, ServiceSettings, Settings};
 use crate::daemon;
+use crate::evidence::report;
 use crate::store::{self, Reader};
 use crate::supervisor::{Finding, Supervisors};
 
@@ -78,6 +79,9 @@ pub(super) async fn supervisors(config: &Config, settings: &Settings) -> Vec<Fin
         let Some(spec) = config.services.get(&service.name) else { return Vec::new() };
         let presets: Vec<_> = bots_of(service).map(|bot| &*bot.preset).collect();
         let mut findings = supervisors.check(spec).await;
+        if let Some(path) = &spec.report_file {
+            findings.extend(report::check(supervisors.hosts(), spec.host(), path).await);
+        }
         findings.extend(supervisors.audit(spec, &service.policy, &presets).await);
         findings
     };

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{MARK, system_units};
 use crate::config::Config;
-use crate::supervisor::{Host, How, UnitName};
+use crate::supervisor::{Command, Host, How, UnitName};
 
 pub(super) const RULE_FILE: &str = "/etc/polkit-1/rules.d/50-botcanary.rules";
 
@@ -38,7 +38,7 @@ pub(crate) fn sudoers(config: &Config, user: &str) -> String {
         .services
         .values()
         .filter_map(|spec| match &spec.how {
-            How::Command(program) => program.words().split_last(),
+            How::Command(Command { program, host: None }) => program.words().split_last(),
             _ => None,
         })
         .filter(|(_, start)| *start == COMMAND)

@@ -118,7 +118,8 @@ WantedBy={target}.target"
     fn runs(&self) -> Runs {
         let specs = || self.config.services.values();
         let is_local = |spec: &Spec| {
-            matches!(spec.how, How::Command(_)) || spec.fresh.is_some() && spec.host().is_none()
+            let has_program = spec.fresh.is_some() || spec.first.is_some();
+            (matches!(spec.how, How::Command(_)) || has_program) && spec.host().is_none()
         };
         if specs().any(is_local) {
             Runs::Anything

@@ -6,7 +6,6 @@
 
 mod status;
 
-use std::path::Path;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -14,9 +13,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use self::status::{Object, Pods, Rollout};
-use super::{Finding, Supervisor, Tools, Workload, report};
+use super::{Finding, Status, Supervisor, Tools, Workload};
 use crate::clock;
-use crate::core::{Inspection, RestartRecord, RestartResult, Unreachable};
+use crate::core::{RestartRecord, RestartResult, Unreachable};
 
 const PLACE: &str = "Kubernetes";
 const DRY_RUN: &str = "--dry-run=server";
@@ -105,11 +104,7 @@ impl Supervisor for Workload {
         Some(PLACE.to_owned())
     }
 
-    fn inspect<'a>(
-        &'a self,
-        tools: &'a Tools,
-        report_file: Option<&'a Path>,
-    ) -> BoxFuture<'a, Inspection> {
+    fn inspect<'a>(&'a self, tools: &'a Tools) -> BoxFuture<'a, Status> {
         Box::pin(async move {
             let process = async {
                 let object = self.get(tools).await?;
@@ -123,11 +118,7 @@ impl Supervisor for Workload {
                 Error::Refused(reason) => Unreachable { what: self.to_string(), reason },
                 error => Unreachable { what: PLACE.to_owned(), reason: error.to_string() },
             });
-            Inspection {
-                process: Some(process),
-                report: report::read(report_file).await,
-                ..Inspection::default()
-            }
+            Status { process: Some(process), pids: None }
         })
     }
 }
@@ -221,9 +212,9 @@ impl Workload {
 
     /// It passes no `--request-timeout`, which stops `kubectl` from using a pod's own account.
     async fn kubectl(&self, tools: &Tools, arguments: &[&str]) -> Result<String, Error> {
-        let mut command = tools.children.command("kubectl");
+        let mut command = tools.hosts.command("kubectl");
         command.args(arguments).arg(format!("--namespace={}", self.namespace));
-        let output = tools.children.run(&mut command, "").await.map_err(|error| {
+        let output = tools.hosts.output(&mut command, "").await.map_err(|error| {
             Error::Unsent(format!(
                 "`kubectl` cannot be run: {error}. Install it on the canary's PATH"
             ))
@@ -231,7 +222,7 @@ impl Workload {
         if output.status.success() {
             return Ok(output.stdout);
         }
-        let why = tools.failures.note(self.service_name(), "kubectl", &output);
+        let why = tools.hosts.failures.note(self.service_name(), "kubectl", &output);
         let says = |words: &[&str]| words.iter().any(|word| output.stderr.contains(word));
         Err(if says(&["(Forbidden)", "is forbidden", "(NotFound)", "denied the request"]) {
             Error::Refused(why)

@@ -3,7 +3,6 @@
 //! The `parse` functions take a value as a person wrote it. Their errors say what is wrong and how
 //! to mend it, and leave the place to the caller.
 
-mod program;
 mod unit;
 mod webhook;
 mod workload;
@@ -11,31 +10,38 @@ mod workload;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
-
-pub use self::program::Program;
-pub use self::unit::{Host, Scope, Unit, UnitName};
+pub use self::unit::{Scope, Unit, UnitName};
 pub use self::webhook::Webhook;
 pub use self::workload::{Workload, WorkloadKind};
 use super::How;
 use crate::core::ServiceName;
-use crate::encode::hex;
+use crate::encode::DIGEST_BYTES;
+use crate::host::{Host, Program};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spec {
     pub how: How,
+    /// Where the service runs, and with it all the programs and files below.
+    pub host: Option<Host>,
     /// For `fresh` and the restart together.
     pub timeout: Duration,
-    /// Runs where the service does: on its host, if it has one.
     pub fresh: Option<Program>,
-    /// On the service's host, if it has one. There, a relative path starts in the user's home.
+    pub first: Option<Program>,
+    /// On another host, a relative path starts in the user's home.
+    pub pid_file: Option<PathBuf>,
     pub report_file: Option<PathBuf>,
 }
 
 impl Spec {
-    /// Whether `warn_memory` and `max_memory` have a figure to go by.
-    pub fn reads_memory(&self) -> bool {
-        self.unit().is_some()
+    pub fn new(how: impl Into<How>, timeout: Duration) -> Self {
+        let (fresh, first, pid_file, report_file) = Default::default();
+        let spec =
+            Self { how: how.into(), host: None, timeout, fresh, first, pid_file, report_file };
+        Self { host: spec.unit().and_then(|unit| unit.host.clone()), ..spec }
+    }
+
+    pub fn has_processes(&self) -> bool {
+        self.unit().is_some() || self.pid_file.is_some()
     }
 
     pub fn unit(&self) -> Option<&Unit> {
@@ -46,20 +52,13 @@ impl Spec {
     }
 
     pub fn host(&self) -> Option<&Host> {
-        self.unit()?.host.as_ref()
+        self.host.as_ref()
     }
 
     /// `report_file`, unless it is on another machine.
     pub fn local_report_file(&self) -> Option<&Path> {
         self.report_file.as_deref().filter(|_| self.host().is_none())
     }
-}
-
-const DIGEST_BYTES: usize = 5;
-
-/// Stands in a service's name for a URL or for arguments, which may hold secrets.
-pub(super) fn digest(text: &str) -> String {
-    hex(&Sha256::digest(text)[..DIGEST_BYTES])
 }
 
 /// Ends "a restart …" for people, to whom a digest says nothing: `of ceo.service`, `via docker`.

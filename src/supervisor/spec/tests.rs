@@ -11,16 +11,6 @@ fn a_unit_may_leave_out_its_suffix_and_can_never_be_a_pattern_or_an_option() {
 }
 
 #[test]
-fn a_host_can_never_be_an_option() {
-    for bad in ["", "-oProxyCommand=x", "-v", "ops@-v", "ssh://-v", "box2 -p 22", "$(x)", "ops@"] {
-        assert!(Host::parse(bad).is_err(), "{bad}");
-    }
-    let host = Host::parse("ops@box2:2222").unwrap();
-    assert_eq!((host.as_str(), host.user()), ("ssh://ops@box2:2222", Some("ops")));
-    assert_eq!(Host::parse("ssh://box2"), Host::parse("box2"));
-}
-
-#[test]
 fn a_workload_takes_kubectls_spellings() {
     let name = |text| Workload::parse(text).map(|workload| workload.to_string()).ok();
     assert_eq!(name("bots/Deployment.apps/ceo").unwrap(), "bots/deployment/ceo");
@@ -37,9 +27,8 @@ fn a_misspelt_placeholder_is_refused_and_json_is_not() {
 #[test]
 fn a_commands_arguments_tell_services_apart_and_are_never_shown() {
     let command = |argument: &str| {
-        How::from(
-            Program::parse(vec!["/bin/curl".into(), argument.into()], Path::new("/")).unwrap(),
-        )
+        let program = Program::parse(vec!["/bin/curl".into(), argument.into()], Path::new("/"));
+        How::from(crate::supervisor::Command { program: program.unwrap(), host: None })
     };
     // The name keys the budget in the store, so it must never change.
     assert_eq!(command("hunter2").service_name().as_str(), "curl-806017086a");

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::core::words::{excerpt, worded};
+use crate::host::Host;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unit {
@@ -63,45 +64,6 @@ impl UnitName {
 }
 
 impl fmt::Display for UnitName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-/// A destination for `ssh`, which cannot be taken for one of its options.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Host(String);
-
-impl Host {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim();
-        let destination = text.strip_prefix("ssh://").unwrap_or(text);
-        let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.:[]%".contains(c);
-        let plain =
-            |part: &str| !part.is_empty() && !part.starts_with('-') && part.chars().all(allowed);
-        if text.len() > 300 || !destination.split('@').all(plain) {
-            return Err(format!(
-                "`{}` is not a host: write `box2`, `ops@box2` or `ssh://ops@box2:2222`, and put \
-                 ssh's options in its own config",
-                excerpt(text, 80)
-            ));
-        }
-        // ssh would look for a machine called `box2:2222`.
-        let scheme = if destination.matches(':').count() == 1 { "ssh://" } else { "" };
-        let keeps_scheme = destination.contains('[');
-        Ok(Self(if keeps_scheme { text.to_owned() } else { format!("{scheme}{destination}") }))
-    }
-
-    pub fn user(&self) -> Option<&str> {
-        Some(self.0.trim_start_matches("ssh://").rsplit_once('@')?.0)
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }

@@ -13,7 +13,8 @@ use super::properties::{NAMES, Properties};
 use super::{Error, Mode};
 use crate::core::words::excerpt;
 use crate::encode::hex;
-use crate::supervisor::child::signal_name;
+use crate::host::file;
+use crate::host::local::signal_name;
 use crate::supervisor::{Scope, Unit};
 
 const SERVICE_CHANGES: &str = "type='signal',sender='org.freedesktop.systemd1',\
@@ -56,21 +57,15 @@ impl Buses {
         let path = bus.manager.load_unit(unit.name.to_string()).await?;
         let mut properties = read(bus.all_properties(&path).await?);
         properties.now = UNIX_EPOCH.elapsed().unwrap_or(Duration::ZERO);
-        let files = match (properties.text("ControlGroup"), properties.number("MemoryCurrent")) {
-            ("", _) => Vec::new(),
-            (group, Some(_)) => vec![format!("/sys/fs/cgroup{group}/memory.stat")],
-            (_, None) => {
-                let processes = bus.manager.get_unit_processes(unit.name.to_string()).await;
-                processes
-                    .iter()
-                    .flatten()
-                    .map(|(_, pid, _)| format!("/proc/{pid}/status"))
-                    .collect()
-            }
-        };
-        for file in files {
-            // A process may have ended meanwhile.
-            properties.memory_lines += &tokio::fs::read_to_string(file).await.unwrap_or_default();
+        let group = properties.text("ControlGroup").to_owned();
+        if !group.is_empty() {
+            let processes = bus.manager.get_unit_processes(unit.name.to_string()).await;
+            let pids = processes.into_iter().flatten().map(|(_, pid, _)| pid).collect();
+            let is_accounted = properties.number("MemoryCurrent").is_some();
+            (properties.group, properties.memory_lines) =
+                file::blocking(move || read_group(&group, pids, is_accounted))
+                    .await
+                    .unwrap_or_default();
         }
         let mut exits = bus.exits.lock().unwrap_or_else(PoisonError::into_inner);
         properties.earlier_exit = exits.entry(path.to_string()).or_default().clone();
@@ -102,6 +97,21 @@ impl Buses {
         }
         Err(Error::Lost("the bus closed before the restart had finished".to_owned()))
     }
+}
+
+/// Those of `pids` that we can see, and the lines that tell their memory.
+fn read_group(group: &str, mut pids: Vec<u32>, is_accounted: bool) -> (Vec<u32>, String) {
+    // A process may have ended meanwhile.
+    let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
+    // With hidepid it would look as if it were gone, and from a container like another.
+    let name = group.rsplit('/').next().unwrap_or(group);
+    pids.retain(|pid| read(format!("/proc/{pid}/cgroup")).contains(name));
+    let memory = if is_accounted {
+        read(format!("/sys/fs/cgroup{group}/memory.stat"))
+    } else {
+        pids.iter().map(|pid| read(format!("/proc/{pid}/status"))).collect()
+    };
+    (pids, memory)
 }
 
 fn job_result(unit: &Unit, result: &str) -> Result<(), Error> {

@@ -5,9 +5,7 @@ mod bus;
 mod likely;
 mod manager;
 mod properties;
-pub(super) mod ssh;
-
-use std::path::Path;
+mod ssh;
 
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
@@ -16,10 +14,8 @@ pub(super) use self::audit::audit;
 pub(super) use self::bus::Buses;
 pub(super) use self::likely::likely_units;
 use self::properties::Properties;
-use super::{Finding, Scope, Supervisor, Tools, Unit, report};
-use crate::core::{
-    Inspection, ProcessState, ReportFile, RestartRecord, RestartResult, Trigger, Unreachable,
-};
+use super::{Finding, Scope, Status, Supervisor, Tools, Unit};
+use crate::core::{ProcessState, RestartRecord, RestartResult, Trigger, Unreachable};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(super) enum Error {
@@ -76,7 +72,7 @@ impl Supervisor for Unit {
         Box::pin(async move {
             let failed =
                 |why: &dyn std::fmt::Display| RestartResult::Failed(format!("{self}: {why}"));
-            let properties = match self.look(tools, None).await.0 {
+            let properties = match self.look(tools).await {
                 Ok(properties) => properties,
                 Err(error) => return failed(&error),
             };
@@ -99,7 +95,7 @@ impl Supervisor for Unit {
 
     fn check<'a>(&'a self, tools: &'a Tools) -> BoxFuture<'a, Finding> {
         Box::pin(async move {
-            let allowed = match self.look(tools, None).await.0 {
+            let allowed = match self.look(tools).await {
                 Ok(_) => self.queue(tools, Mode::Isolate, false).await,
                 Err(error) => Err(error),
             };
@@ -128,46 +124,37 @@ impl Supervisor for Unit {
         })
     }
 
-    fn inspect<'a>(
-        &'a self,
-        tools: &'a Tools,
-        report_file: Option<&'a Path>,
-    ) -> BoxFuture<'a, Inspection> {
+    fn inspect<'a>(&'a self, tools: &'a Tools) -> BoxFuture<'a, Status> {
         Box::pin(async move {
-            let (properties, report) = self.look(tools, report_file).await;
+            let properties = self.look(tools).await;
+            let pids = properties.as_ref().ok().and_then(|it| it.pids(self.host.as_ref()));
             let process = properties.map(|properties| properties.process()).map_err(|error| {
                 let shared = matches!(error, Error::Unreachable(_) | Error::Lost(_));
                 let what = self.place().filter(|_| shared).unwrap_or_else(|| self.to_string());
                 Unreachable { what, reason: error.to_string() }
             });
-            Inspection { process: Some(process), report, ..Inspection::default() }
+            Status { process: Some(process), pids }
         })
     }
 }
 
 impl Unit {
-    pub(super) async fn look(
-        &self,
-        tools: &Tools,
-        report_file: Option<&Path>,
-    ) -> (Result<Properties, Error>, Option<ReportFile>) {
-        let (properties, report) = match &self.host {
-            Some(host) => ssh::look(tools, host, self, report_file).await,
-            None => (tools.buses.look(self).await, report::read(report_file).await),
+    pub(super) async fn look(&self, tools: &Tools) -> Result<Properties, Error> {
+        let properties = match &self.host {
+            Some(host) => ssh::look(&tools.hosts, host, self).await?,
+            None => tools.buses.look(self).await?,
         };
-        let known = properties.and_then(|properties| match properties.text("LoadState") {
-            "not-found" if properties.text("ActiveState") != "active" => {
-                Err(Error::Refused("systemd knows no unit of that name".to_owned()))
-            }
-            _ => Ok(properties),
-        });
-        (known, report)
+        if properties.text("LoadState") == "not-found" && properties.text("ActiveState") != "active"
+        {
+            return Err(Error::Refused("systemd knows no unit of that name".to_owned()));
+        }
+        Ok(properties)
     }
 
     /// Queues a restart job, and waits for its end.
     async fn queue(&self, tools: &Tools, mode: Mode, reset_first: bool) -> Result<(), Error> {
         match &self.host {
-            Some(host) => ssh::queue(tools, host, self, mode, reset_first).await,
+            Some(host) => ssh::queue(&tools.hosts, host, self, mode, reset_first).await,
             None => tools.buses.queue(self, mode, reset_first).await,
         }
     }

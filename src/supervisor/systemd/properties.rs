@@ -7,14 +7,15 @@ use chrono::NaiveDateTime;
 
 use crate::config::parse_duration;
 use crate::core::{Bytes, Process, ProcessState};
-use crate::supervisor::child::{killed_by, signal_name};
+use crate::host::local::{killed_by, signal_name};
+use crate::host::{Host, Pids};
 
 /// The properties that are read, separated by commas.
 pub(super) const NAMES: &str = "Id,LoadState,ActiveState,Job,Result,InvocationID,NRestarts,Restart,\
     StartLimitBurst,InactiveExitTimestamp,ActiveExitTimestampMonotonic,ExecMainStartTimestamp,\
     ExecMainStartTimestampMonotonic,ExecMainExitTimestampMonotonic,ExecMainCode,ExecMainStatus,\
     ControlGroup,MemoryCurrent,MemoryHigh,MemoryMax,RuntimeMaxUSec,TimeoutStopUSec,RemainAfterExit,\
-    SuccessExitStatus,RestartPreventExitStatus";
+    SuccessExitStatus,RestartPreventExitStatus,MainPID";
 
 /// The ways to end that systemd calls clean in any unit.
 const CLEAN: &str = "0 HUP INT TERM PIPE";
@@ -27,6 +28,8 @@ pub(in crate::supervisor) struct Properties {
     pub now: Duration,
     /// Lines of the control group's `memory.stat`, or else of its processes' `status` files.
     pub memory_lines: String,
+    /// Those of its processes that we can see.
+    pub group: Vec<u32>,
     /// How an earlier run ended. systemd forgets that as soon as the next one starts.
     pub earlier_exit: Option<String>,
 }
@@ -69,6 +72,11 @@ impl Properties {
             restarts: self.number("NRestarts").and_then(|count| count.try_into().ok()).unwrap_or(0),
             last_exit: self.exit().or_else(|| self.earlier_exit.clone()),
         }
+    }
+
+    pub(super) fn pids(&self, host: Option<&Host>) -> Option<Pids> {
+        let main = self.text("MainPID").parse().ok().filter(|main| self.group.contains(main))?;
+        Some(Pids { host: host.cloned(), main, group: self.group.clone(), written: None })
     }
 
     pub(super) fn state(&self) -> ProcessState {

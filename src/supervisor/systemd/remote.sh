@@ -1,10 +1,9 @@
 #!/bin/sh
-# What botcanary runs on another host. A call of one function, with its arguments quoted, follows.
+# What botcanary asks of another host's systemd.
 
-export LC_ALL=C TZ=UTC SYSTEMD_COLORS=0
-export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-/run/user/$(id -u)}"
+export SYSTEMD_COLORS=0
 
-# look SCOPE UNIT PROPERTIES REPORT_FILE MOST_BYTES: prints sections, each under a line `## name`.
+# look SCOPE UNIT PROPERTIES: prints sections, each under a line `## name`.
 look() {
     # Before version 247, times come in whole seconds only.
     shown=$(systemctl "--$1" show --timestamp=us+utc "--property=$3" -- "$2" 2>/dev/null) ||
@@ -23,19 +22,19 @@ look() {
 
     echo '## memory'
     group=$(printf '%s\n' "$shown" | sed -n 's/^ControlGroup=//p')
-    if [ -n "$group" ]; then
-        grep -s 'active_file ' "/sys/fs/cgroup$group/memory.stat"
-        find "/sys/fs/cgroup$group" "/sys/fs/cgroup/systemd$group" -name cgroup.procs \
-            -exec cat {} + 2>/dev/null | while read -r pid; do
-            grep -s '^VmRSS:' "/proc/$pid/status"
-        done
-    fi
+    [ -n "$group" ] || return 0
+    grep -s 'active_file ' "/sys/fs/cgroup$group/memory.stat"
+    pids=$(find "/sys/fs/cgroup$group" "/sys/fs/cgroup/systemd$group" -name cgroup.procs \
+        -exec cat {} + 2>/dev/null)
+    for pid in $pids; do
+        grep -s '^VmRSS:' "/proc/$pid/status"
+    done
 
-    # Opening a FIFO would wait for a writer.
-    if [ -f "$4" ] && [ -r "$4" ]; then
-        printf '## report\n%s\n' "$(date -r "$4" +%s.%N)"
-        head -c "$5" -- "$4"
-    fi
+    echo '## pids'
+    for pid in $pids; do
+        # With hidepid, another user's process would look as if it were gone.
+        [ -r "/proc/$pid/stat" ] && echo "$pid"
+    done
     return 0
 }
 
@@ -43,23 +42,4 @@ look() {
 queue() {
     [ "$4" = true ] && systemctl "--$1" --no-ask-password reset-failed -- "$2" 2>/dev/null
     systemctl "--$1" --no-ask-password "--job-mode=$3" restart -- "$2"
-}
-
-# run VARIABLE=VALUE... PROGRAM ARGUMENT...
-run() {
-    (unset LC_ALL TZ && exec env "$@")
-}
-
-has_program() {
-    command -v -- "$1" >/dev/null && echo yes || echo no
-}
-
-has_report() {
-    if [ -f "$1" ] && [ -r "$1" ]; then
-        echo yes
-    elif [ -e "$1" ] || { [ -d "${1%/*}" ] && [ ! -x "${1%/*}" ]; }; then
-        echo unreadable
-    else
-        echo no
-    fi
 }

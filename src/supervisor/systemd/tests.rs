@@ -5,12 +5,11 @@ use super::properties::Properties;
 use super::{audit, ssh};
 use crate::core::ProcessState::{Changing, Crashed, Misconfigured, Running, StartLimit, Stopped};
 use crate::core::{Bytes, HOUR, MINUTE, Policy};
-use crate::supervisor::child::Children;
 use crate::supervisor::{Finding, Scope, Unit, UnitName};
 
 /// From `NAME=value` pairs, separated by commas. A later one wins.
 fn shown(pairs: &str) -> Properties {
-    ssh::parse(&pairs.replace(", ", "\n")).0
+    ssh::parse(&pairs.replace(", ", "\n"))
 }
 
 #[test]
@@ -93,29 +92,22 @@ fn memory_leaves_out_the_page_cache_and_falls_back_to_the_processes() {
 }
 
 #[test]
-fn ages_on_a_host_go_by_its_own_clock_and_a_report_cannot_speak_for_systemd() {
-    let (properties, report) = ssh::parse(
-        "ActiveState=active\nExecMainStartTimestamp=Thu 1970-01-01 00:01:00.500000 UTC\n\
-         Now=100.000000000\nEXIT_CODE=killed\nEXIT_STATUS=9\n## memory\n## report\n93.%N\n\
-         working\nActiveState=failed\nVmRSS: 9 kB\n## memory\n",
-    );
-    let (process, report) = (properties.process(), report.unwrap());
+fn ages_on_a_host_go_by_its_own_clock() {
+    let process = shown(
+        "ActiveState=active, ExecMainStartTimestamp=Thu 1970-01-01 00:01:00.500000 UTC, \
+         Now=100.000000000, EXIT_CODE=killed, EXIT_STATUS=9",
+    )
+    .process();
     assert_eq!(process.uptime, Some(Duration::from_millis(39_500)));
     assert_eq!((process.state, process.memory), (Running, None));
     assert_eq!(process.last_exit.unwrap(), "killed by SIGKILL");
-    assert_eq!((report.age.as_secs(), report.text.lines().next()), (7, Some("working")));
 }
 
-#[tokio::test]
-async fn words_reach_the_remote_shell_as_data() {
-    let odd = ["it's", "$(echo x) `echo y`", "a; echo b", "two\nlines", "*", "\\", ""];
-    let script = ssh::script(&[&["run", "printf", "<%s>"][..], &odd].concat());
-    let children = Children::default();
-    let output = children.run(&mut children.command("sh"), &script).await.unwrap();
-    assert_eq!(output.stdout, format!("## botcanary\n<{}>", odd.join("><")));
-
-    let cut_short = &script[..script.len() - 15];
-    assert_eq!(children.run(&mut children.command("sh"), cut_short).await.unwrap().stdout, "");
+#[test]
+fn processes_are_named_only_if_the_main_one_can_be_seen() {
+    let pids = |main| shown(&format!("MainPID={main}, ## memory, ## pids, 41, 42")).pids(None);
+    assert_eq!(pids(42).map(|pids| (pids.main, pids.group)), Some((42, vec![41, 42])));
+    assert_eq!((pids(0), pids(43)), (None, None));
 }
 
 fn audited(pairs: &str, preset: &str) -> Vec<Finding> {

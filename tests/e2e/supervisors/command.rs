@@ -3,8 +3,12 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use botcanary::core::{RestartRecord, RestartResult};
-use botcanary::supervisor::{Finding, How, Program, Spec};
+use botcanary::core::{
+    ChannelId, Cure, CureOrder, CureResult, RestartRecord, RestartResult, UserId,
+};
+use botcanary::evidence::report;
+use botcanary::host::Hosts;
+use botcanary::supervisor::{self, Finding, How, Program, Spec};
 use fake_discord::PATIENCE;
 use tempfile::tempdir;
 use tokio::io::AsyncReadExt;
@@ -17,8 +21,12 @@ fn program(folder: &Path, words: &[&str]) -> Program {
     Program::parse(words.iter().map(|&word| word.into()).collect(), folder).unwrap()
 }
 
+fn command(program: Program) -> Spec {
+    spec(How::Command(supervisor::Command { program, host: None }))
+}
+
 fn shell(folder: &Path, script: &str) -> Spec {
-    spec(How::Command(program(folder, &["sh", "-c", script])))
+    command(program(folder, &["sh", "-c", script]))
 }
 
 fn make_fifo(path: &Path) {
@@ -29,9 +37,9 @@ fn make_fifo(path: &Path) {
 async fn a_command_runs_in_its_folder_without_a_shell_and_without_our_secrets() {
     let folder = tempdir().unwrap();
     let script = r#"echo "$0|$BOTCANARY_BOTS|$CARGO_PKG_NAME|${PATH:+path}" > told"#;
-    let command = program(folder.path(), &["sh", "-c", script, "$HOME; *"]);
+    let program = program(folder.path(), &["sh", "-c", script, "$HOME; *"]);
     assert!(std::env::var("CARGO_PKG_NAME").is_ok(), "this variable plays the secret");
-    assert_eq!(restart(&spec(How::Command(command))).await, RestartResult::Done);
+    assert_eq!(restart(&command(program)).await, RestartResult::Done);
     assert_eq!(fs::read_to_string(folder.path().join("told")).unwrap(), "$HOME; *|ceo,ops||path\n");
 }
 
@@ -102,20 +110,20 @@ async fn fresh_runs_first_only_when_asked_and_its_failure_does_not_cancel_the_re
 async fn a_report_is_capped_and_dated_and_a_fifo_is_no_report() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("report");
-    let spec = Spec { report_file: Some(path.clone()), ..shell(folder.path(), "true") };
+    let hosts = Hosts::default();
     fs::write(&path, "working ".repeat(100_000)).unwrap();
     let hour = Duration::from_hours(1);
     fs::File::open(&path).unwrap().set_modified(std::time::SystemTime::now() - hour).unwrap();
-    let report = supervisors().inspect(&spec).await.report.unwrap();
+    let report = report::read(&hosts, None, &path).await.unwrap();
     assert_eq!(report.text, "working ".repeat(512));
     assert!((hour..2 * hour).contains(&report.age));
 
     fs::remove_file(&path).unwrap();
     make_fifo(&path);
-    assert_eq!(supervisors().inspect(&spec).await.report, None);
-    let findings = supervisors().check(&spec).await;
+    assert_eq!(report::read(&hosts, None, &path).await, None);
+    let finding = report::check(&hosts, None, &path).await;
     assert!(
-        matches!(&findings[1], Finding::Fault { what, .. } if what.contains("not a regular file"))
+        matches!(&finding.unwrap(), Finding::Fault { what, .. } if what.contains("not a regular file"))
     );
 }
 
@@ -127,11 +135,49 @@ async fn a_check_runs_nothing_and_finds_a_program_that_is_missing_or_not_executa
 
     fs::write(folder.path().join("plain"), "").unwrap();
     for (name, hint) in [("no-such-program", "Install it"), ("./plain", "chmod +x")] {
-        let findings =
-            supervisors().check(&spec(How::Command(program(folder.path(), &[name])))).await;
+        let findings = supervisors().check(&command(program(folder.path(), &[name]))).await;
         assert!(
             matches!(&findings[..], [Finding::Fault { cure, .. }] if cure.contains(hint)),
             "{findings:?}"
         );
     }
+}
+
+#[tokio::test]
+async fn first_is_told_its_bot_and_is_uncertain_at_the_timeout() {
+    let folder = tempdir().unwrap();
+    let order = CureOrder {
+        cure: Cure::First,
+        service: "gateway".into(),
+        name: "ceo; x".into(),
+        bot: UserId(1),
+        channel: ChannelId(2),
+    };
+    let with = |script| Spec {
+        first: Some(program(folder.path(), &["sh", "-c", script, "--bot={bot}"])),
+        ..shell(folder.path(), ": > restarted")
+    };
+    let tells = with(r#"echo "$0|$BOTCANARY_SERVICE|$CARGO_PKG_NAME" > told"#);
+    assert_eq!(supervisors().first(&tells, &order).await, CureResult::Done);
+    assert_eq!(fs::read_to_string(folder.path().join("told")).unwrap(), "--bot=ceo; x|gateway|\n");
+    let told = "`sh` failed (exit 4): see `botcanary why ceo; x --output`";
+    let failed = supervisors().first(&with("echo sk-hush; exit 4"), &order).await;
+    assert_eq!(failed, CureResult::Failed(told.into()));
+    let late = supervisors().first(&hasty(with("sleep 300")), &order).await;
+    assert!(matches!(late, CureResult::Uncertain(_)) && !folder.path().join("restarted").exists());
+}
+
+#[tokio::test]
+async fn a_pid_file_names_the_main_process_and_a_check_tells_why_it_does_not() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("pid");
+    let spec = Spec { pid_file: Some(path.clone()), ..shell(folder.path(), "true") };
+    let main = async || supervisors().inspect(&spec).await.pids.map(|pids| pids.main);
+    assert_eq!(main().await, None);
+    assert!(matches!(supervisors().check(&spec).await[1], Finding::Advice { .. }));
+    fs::write(&path, "soon").unwrap();
+    assert_eq!(main().await, None);
+    assert!(matches!(supervisors().check(&spec).await[1], Finding::Fault { .. }));
+    fs::write(&path, "4242\n").unwrap();
+    assert_eq!(main().await, Some(4242));
 }

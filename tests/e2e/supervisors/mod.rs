@@ -13,7 +13,7 @@ use fake_discord::PATIENCE;
 use crate::support::restart_record;
 
 fn spec(how: How) -> Spec {
-    Spec { how, timeout: PATIENCE, fresh: None, report_file: None }
+    Spec::new(how, PATIENCE)
 }
 
 fn hasty(spec: Spec) -> Spec {

@@ -4,8 +4,8 @@ use std::fs;
 use std::process::Command;
 use std::time::Duration;
 
-use botcanary::core::{Inspection, Process as Supervised, ProcessState, RestartResult};
-use botcanary::supervisor::{Finding, Host, How, Scope, Spec, Supervisors, Unit, UnitName};
+use botcanary::core::{Process as Supervised, ProcessState, RestartResult};
+use botcanary::supervisor::{Finding, Host, How, Scope, Spec, Status, Supervisors, Unit, UnitName};
 use fake_discord::Bot;
 use tokio::runtime::Runtime;
 
@@ -152,7 +152,7 @@ pub struct Edge {
 pub fn spec(name: &str, scope: Scope, host: Option<&str>) -> Spec {
     let host = host.map(|host| Host::parse(host).unwrap());
     let how = How::Systemd(Unit { name: UnitName::parse(name).unwrap(), scope, host });
-    Spec { how, timeout: PATIENCE, fresh: None, report_file: None }
+    Spec::new(how, PATIENCE)
 }
 
 impl Edge {
@@ -162,7 +162,7 @@ impl Edge {
         Self { runtime, supervisors: Supervisors::new(["SECRET"]) }
     }
 
-    pub fn inspect(&self, spec: &Spec) -> Inspection {
+    pub fn inspect(&self, spec: &Spec) -> Status {
         self.runtime.block_on(self.supervisors.inspect(spec))
     }
 

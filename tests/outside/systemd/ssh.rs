@@ -7,6 +7,7 @@ use std::sync::Once;
 use std::time::Duration;
 
 use botcanary::core::{Bytes, ProcessState, RestartRecord, RestartResult};
+use botcanary::evidence::report;
 use botcanary::supervisor::{Finding, Program, Scope, Spec};
 use fake_discord::Behaviour;
 
@@ -77,18 +78,14 @@ fn state_memory_the_report_and_fresh_work_for_a_user_unit_on_another_host() {
     unit.bloat();
     let process = edge.wait_for(&away, |process| process.memory > Some(Bytes(100 << 20)));
     assert_eq!((process.state, process.run), (ProcessState::Running, unit.show("InvocationID")));
-    let inspection = eventually("a look with the report", || match edge.inspect(&away) {
-        inspection if inspection.report.is_some() => Ok(inspection),
-        other => Err(format!("{other:?}")),
+    let report = eventually("the report", || {
+        let read = report::read(edge.supervisors.hosts(), away.host(), Path::new(odd));
+        edge.runtime.block_on(read).ok_or_else(String::new)
     });
-    let (report, uptime) =
-        (inspection.report.unwrap(), inspection.process.unwrap().unwrap().uptime);
+    let uptime = edge.wait_for_state(&away, ProcessState::Running).uptime;
     assert_eq!(report.text, "quota resets 15:00\n");
     assert!(Some(report.age) < uptime && uptime < Some(Duration::from_mins(20)), "{uptime:?}");
-    assert!(matches!(
-        edge.check(&away)[..],
-        [Finding::Fine(_), Finding::Fine(_), Finding::Fine(_)]
-    ));
+    assert!(matches!(edge.check(&away)[..], [Finding::Fine(_), Finding::Fine(_)]));
 
     let record = RestartRecord { fresh: true, ..restart_record() };
     assert_eq!(

@@ -1,17 +1,19 @@
-//! Runs other programs: without our secrets, with a cap on their output, and never past our wait.
+//! Runs programs on this machine: without our secrets, with a cap on their output, and never
+//! past our wait.
 
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
+
+use super::Hosts;
 
 /// The token, and what systemd gave to us alone.
 const ALWAYS_WITHHELD: [&str; 5] =
@@ -21,26 +23,17 @@ const MOST_STDOUT: usize = 4 << 20;
 const MOST_STDERR: usize = 8 << 10;
 const CHUNK: usize = 64 << 10;
 
-#[derive(Default)]
-pub(super) struct Children {
-    withheld: Mutex<BTreeSet<String>>,
-}
-
 /// What it wrote may hold its own secrets: only `failure` turns that into words for people.
-pub(super) struct Output {
+pub(crate) struct Output {
     pub status: ExitStatus,
     /// The end of what it wrote.
     pub stdout: String,
     pub stderr: String,
 }
 
-impl Children {
-    pub(super) fn withhold(&self, names: impl Iterator<Item = String>) {
-        self.withheld.lock().unwrap_or_else(PoisonError::into_inner).extend(names);
-    }
-
+impl Hosts {
     /// A command in a process group of its own, without the secret variables.
-    pub(super) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         let withheld = self.withheld.lock().unwrap_or_else(PoisonError::into_inner);
         for name in withheld.iter().map(String::as_str).chain(ALWAYS_WITHHELD) {
@@ -52,7 +45,7 @@ impl Children {
 
     /// Feeds it `input`, and waits for it to exit, though not for what it leaves running.
     /// Dropping the future kills its process group.
-    pub(super) async fn run(&self, command: &mut Command, input: &str) -> io::Result<Output> {
+    pub(crate) async fn output(&self, command: &mut Command, input: &str) -> io::Result<Output> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn()?;
         let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
@@ -115,7 +108,7 @@ impl<P: AsyncRead + AsFd + TryInto<Stdio> + Unpin> Tail<P> {
     }
 
     /// Takes what the pipe holds by now, without waiting for more.
-    fn finish(mut self, children: &Children) -> String {
+    fn finish(mut self, hosts: &Hosts) -> String {
         let mut chunk = vec![0; CHUNK];
         let mut ended = false;
         // A pipe holds 1 MiB at most.
@@ -130,7 +123,7 @@ impl<P: AsyncRead + AsFd + TryInto<Stdio> + Unpin> Tail<P> {
         if !ended && let Ok(pipe) = self.pipe.try_into() {
             // The program left a daemon behind, which would die of SIGPIPE at its next log line if
             // nobody read this. `cat` reads for as long as the daemon lives, even when we are gone.
-            let mut cat = children.command("cat");
+            let mut cat = hosts.command("cat");
             if let Err(error) = cat.stdin(pipe).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
             {
                 tracing::warn!(
@@ -144,7 +137,7 @@ impl<P: AsyncRead + AsFd + TryInto<Stdio> + Unpin> Tail<P> {
 }
 
 impl Output {
-    pub(super) fn ending(&self) -> String {
+    pub(crate) fn ending(&self) -> String {
         match self.status.signal() {
             Some(signal) => killed_by(signal),
             None => format!("exit {}", self.status.code().unwrap_or_default()),
@@ -152,7 +145,7 @@ impl Output {
     }
 }
 
-pub(super) fn killed_by(signal: i32) -> String {
+pub(crate) fn killed_by(signal: i32) -> String {
     match signal_name(signal) {
         Some(name) => format!("killed by SIG{name}"),
         None => format!("killed by signal {signal}"),
@@ -160,7 +153,7 @@ pub(super) fn killed_by(signal: i32) -> String {
 }
 
 /// Names the signals that have the same number on every Unix.
-pub(super) fn signal_name(signal: i32) -> Option<&'static str> {
+pub(crate) fn signal_name(signal: i32) -> Option<&'static str> {
     Some(match signal {
         1 => "HUP",
         2 => "INT",

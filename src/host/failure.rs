@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::child::Output;
+use super::local::Output;
 use crate::clock;
 use crate::core::Time;
 
@@ -73,11 +73,11 @@ pub struct Failure {
 
 /// The latest failure of each program, for each service, `fresh` and host.
 #[derive(Default)]
-pub(super) struct Failures(Mutex<BTreeMap<(String, String), Failure>>);
+pub(crate) struct Failures(Mutex<BTreeMap<(String, String), Failure>>);
 
 impl Failures {
     /// Keeps the output under `key`, and returns a sentence that is safe to show and to store.
-    pub(super) fn note(&self, key: String, program: &str, output: &Output) -> String {
+    pub(crate) fn note(&self, key: String, program: &str, output: &Output) -> String {
         let failure = Failure {
             at: clock::wall(),
             program: program.to_owned(),
@@ -90,7 +90,7 @@ impl Failures {
         sentence
     }
 
-    pub(super) fn of(&self, keys: &[String]) -> Vec<Failure> {
+    pub(crate) fn of(&self, keys: &[String]) -> Vec<Failure> {
         let all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let own = all.iter().filter(|((key, _), _)| keys.contains(key));
         let mut failures: Vec<_> = own.map(|(_, failure)| failure.clone()).collect();

@@ -1,5 +1,5 @@
-//! Bounds how many questions a supervisor is asked at once. Each place has a lane of its own, so
-//! one that hangs holds up no other.
+//! Bounds how many questions a supervisor or a host is asked at once. Each place has a lane of its own,
+//! so one that hangs holds up no other.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,7 +12,7 @@ use crate::core::span;
 
 /// sshd starts to refuse connections when ten are logging in.
 const WIDTH: usize = 4;
-pub(super) const WAIT_LIMIT: Duration = Duration::from_secs(60);
+pub(crate) const WAIT_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct Lanes(Mutex<HashMap<String, Arc<Lane>>>);

@@ -9,15 +9,13 @@ use rustix::fs::{Mode, OFlags};
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
-use super::source::Late;
-
 const READ_LIMIT: Duration = Duration::from_secs(10);
 
 /// A read on a dead network mount cannot be cancelled, so the threads that it may cost are few.
 static READERS: Semaphore = Semaphore::const_new(8);
 
 /// Runs `work` off the event loop. All else in this file blocks, and belongs inside it.
-pub(super) async fn blocking<T: Send + 'static>(
+pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, Late> {
     let read = async {
@@ -32,7 +30,7 @@ pub(super) async fn blocking<T: Send + 'static>(
 }
 
 /// Opens only a regular file.
-pub(super) fn open(path: &Path) -> io::Result<File> {
+pub(crate) fn open(path: &Path) -> io::Result<File> {
     let irregular = || io::Error::other("it is not a regular file");
     // Merely to open a device may have an effect.
     if !path.metadata()?.is_file() {
@@ -45,7 +43,7 @@ pub(super) fn open(path: &Path) -> io::Result<File> {
 }
 
 /// Its first `most` bytes, and the time since it was written.
-pub(super) fn head(path: &Path, most: u64) -> io::Result<(Vec<u8>, Duration)> {
+pub(crate) fn head(path: &Path, most: u64) -> io::Result<(Vec<u8>, Duration)> {
     let file = open(path)?;
     let mut bytes = Vec::new();
     (&file).take(most).read_to_end(&mut bytes)?;
@@ -53,12 +51,16 @@ pub(super) fn head(path: &Path, most: u64) -> io::Result<(Vec<u8>, Duration)> {
 }
 
 /// As [`head`]. What is longer, or does not fit `T`, is `InvalidData`, with no word of it quoted.
-pub(super) fn json<T: DeserializeOwned>(path: &Path, most: u64) -> io::Result<(T, Duration)> {
+pub(crate) fn json<T: DeserializeOwned>(path: &Path, most: u64) -> io::Result<(T, Duration)> {
     let (bytes, age) = head(path, most)?;
     Ok((serde_json::from_slice(&bytes).map_err(|_| ErrorKind::InvalidData)?, age))
 }
 
 /// Zero for a time that is still to come.
-pub(super) fn age(time: SystemTime) -> Duration {
+pub(crate) fn age(time: SystemTime) -> Duration {
     time.elapsed().unwrap_or_default()
 }
+
+/// A read that had not ended in time.
+#[derive(Debug)]
+pub(crate) struct Late;
