@@ -69,6 +69,7 @@ fn bots_fail(world: &mut World) {
         let symptom = symptom(world);
         world.agents[bot].cure =
             [Cure::Restart, Cure::Restart, Cure::Fresh, Cure::Nothing][world.rng.usize(..4)];
+        world.agents[bot].mended_by = Rung::ALL.get(world.rng.usize(..8)).copied();
         world.afflict(bot, symptom);
         world.after(length, move |world| world.afflict(bot, Healthy));
     });
@@ -139,6 +140,24 @@ fn evidence_fails(world: &mut World) {
     });
 }
 
+/// Single conversations get stuck, and the cures themselves fail and hang.
+fn cures_fail(world: &mut World) {
+    now_and_then(world, "3h", "0s", |world, bot, _| {
+        let obeys = [Obeys::Yes, Obeys::Yes, Obeys::Refuses, Obeys::Hangs][world.rng.usize(..4)];
+        world.units[world.agents[bot].unit].obeys = obeys;
+    });
+    now_and_then(world, "2h", "2h", |world, bot, length| {
+        let (channel, is_seen) = (ChannelId(GENERAL.0 + 1), world.rng.bool());
+        if world.rng.bool() {
+            world.hang_in(bot, channel, is_seen);
+        } else {
+            world.agents[bot].overflows_in = Some(channel);
+            world.post(OWNER, channel, "a question", Some(world.agents[bot].user), None);
+            world.after(length, move |world| world.agents[bot].overflows_in = None);
+        }
+    });
+}
+
 fn the_canary_fails(world: &mut World) {
     now_and_then(world, "20h", "45m", |world, _, length| world.discord_outage(length));
     now_and_then(world, "6h", "20s", |world, _, length| world.cut(length));
@@ -178,6 +197,7 @@ fn people_meddle(world: &mut World) {
         let commands = [
             Command::Probe { bot: bot.clone() },
             Command::Restart { bot: bot.clone() },
+            Command::NewConversation { bot: bot.clone(), channel: None },
             Command::Pause { bot: Some(bot), length },
             Command::Resume { bot: None },
         ];
@@ -245,17 +265,18 @@ impl Vigil {
 }
 
 fn play(settings: &Settings, seed: u64) {
-    let mut world = World::new(settings.clone(), seed);
+    let cures = [&[][..], &[Rung::First], &GATEWAY, Rung::ALL][(seed % 4) as usize];
+    let mut world = World::new(offering(settings.clone(), cures), seed);
     [world.discord.lost, world.discord.repeated, world.discord.delayed] =
         [0.03, 0.1, 0.1].map(|share| if world.rng.bool() { share } else { 0.0 });
     for unit in &mut world.units {
-        unit.memory = Box::new(leak);
+        (unit.memory, unit.is_gateway) = (Box::new(leak), cures.contains(&Rung::Abort));
         unit.stop_takes = Duration::from_secs(world.rng.u64(1..330));
         unit.start_takes = Duration::from_secs(world.rng.u64(1..200));
     }
     world.agents.iter_mut().for_each(|agent| agent.noise = 1.0);
     world.start_canary();
-    [bots_fail, services_fail, evidence_fails, the_canary_fails, people_meddle]
+    [bots_fail, cures_fail, services_fail, evidence_fails, the_canary_fails, people_meddle]
         .into_iter()
         .for_each(|add| add(&mut world));
 

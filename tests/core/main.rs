@@ -2,6 +2,7 @@
 
 mod ageing;
 mod chaos;
+mod conversations;
 mod decay;
 mod evidence;
 mod fleet;
@@ -10,10 +11,12 @@ mod identity;
 mod incidents;
 mod inside;
 mod judge;
+mod ladder;
 mod lasting;
 mod outage;
 mod pages;
 mod people;
+mod post_mortem;
 mod relapse;
 mod restarts;
 mod story;

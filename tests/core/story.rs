@@ -2,11 +2,12 @@
 
 pub use std::time::Duration;
 
-pub use botcanary::core::*;
+pub use botcanary::core::{Cure as Rung, *};
 
 pub use crate::world::Condition::{self, *};
 pub use crate::world::{
-    CANARY, Cure, GENERAL, OWNER, PROBES, Shows, Sight, Task, World, settings, time,
+    CANARY, Cure, GENERAL, OWNER, Obeys, PROBES, Shows, Sight, Task, World, offering, settings,
+    time,
 };
 
 /// A bot with the default timings, in a unit of its own.
@@ -93,6 +94,24 @@ impl World {
         self.restarts().iter().map(|restart| restart.result).collect()
     }
 
+    /// The cures that have been judged.
+    pub fn cures(&self) -> Vec<(Rung, Verdict)> {
+        self.store.cures.iter().map(|it| (it.cure, it.result)).collect()
+    }
+
+    /// Makes it fail in a way that `cure` mends.
+    pub fn needs(&mut self, name: &str, condition: Condition, cure: impl Into<Option<Rung>>) {
+        self.agent(name).mended_by = cure.into();
+        self.turns(name, condition);
+    }
+
+    /// Runs until one more cure is ordered.
+    #[track_caller]
+    pub fn until_cure(&mut self, limit: &str) -> Duration {
+        let before = self.store.orders.len();
+        self.within(limit, |world| world.store.orders.len() > before)
+    }
+
     pub fn page_kinds(&self) -> Vec<AlertKind> {
         self.pages().iter().map(|alert| alert.kind).collect()
     }
@@ -139,6 +158,20 @@ impl World {
 pub fn zombie(file: impl AsRef<str>, condition: Condition) -> World {
     let mut world = World::proven(&[("ceo", file)]);
     world.turns("ceo", condition);
+    world
+}
+
+/// The cures of an OpenClaw gateway.
+pub const GATEWAY: [Rung; 5] =
+    [Rung::Reconnect, Rung::Abort, Rung::Compact, Rung::NewConversation, Rung::Drain];
+
+/// Two proven bots, ceo and ops, in one gateway that offers `cures`, with `keys` in its [restart].
+pub fn gateway(cures: &[Rung], keys: &str) -> World {
+    let file = format!("preset = 'openclaw'\n[restart]\nsystemd = 'gateway'\n{keys}");
+    let mut world = World::new(offering(settings("", &[("ceo", &file), ("ops", &file)]), cures), 1);
+    (world.units[0].sight, world.units[0].is_gateway) = (Sight::Records, true);
+    world.start_canary();
+    world.pass("1m");
     world
 }
 

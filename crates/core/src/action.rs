@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::words::worded;
 use super::{
-    BotName, ChannelId, CureOrder, CureRecord, IncidentId, MessageId, MessageRef, ProbeId,
+    BotName, ChannelId, CureOrder, CureRecord, GuildId, IncidentId, MessageId, MessageRef, ProbeId,
     ProbeRecord, Record, RequestId, RestartRecord, ServiceName, Time, UserId,
 };
 
@@ -66,6 +66,25 @@ pub struct Mention {
     pub text: String,
     /// Makes a retry safe, and tells our messages from those of another canary with our token.
     pub nonce: String,
+}
+
+/// What stands for the links to missed mentions, in `after_restart`.
+pub const MISSED: &str = "{missed}";
+
+impl Mention {
+    /// The most characters in a message.
+    const LONGEST: usize = 2_000;
+
+    /// Puts as many links in the place of [`MISSED`] as fit, the newest by preference.
+    pub fn link(&mut self, missed: &[MessageRef], guild: GuildId) {
+        let url = |it: &MessageRef| {
+            format!("https://discord.com/channels/{guild}/{}/{}", it.channel, it.message)
+        };
+        let links = |from: usize| missed[from..].iter().map(url).collect::<Vec<_>>().join(" ");
+        let mut texts = (0..missed.len()).map(|from| self.text.replace(MISSED, &links(from)));
+        let fitting = texts.find(|text| text.chars().count() <= Self::LONGEST);
+        self.text = fitting.unwrap_or_else(|| self.text.replace(MISSED, "none"));
+    }
 }
 
 /// Something to tell people, beyond what an incident's card shows.

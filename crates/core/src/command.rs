@@ -1,4 +1,4 @@
-//! What people ask for: a probe, a restart, a pause.
+//! What people ask for: a probe, a restart, a new conversation, a pause.
 
 use std::time::Duration;
 
@@ -22,9 +22,12 @@ impl Core {
                 "asked for a restart".to_owned(),
                 self.restart(request, by, &bot),
             ),
-            Command::NewConversation { bot, .. } => {
-                let refusal = format!("The canary knows no way to give {bot} a new conversation.");
-                (Some(bot), "asked for a new conversation".to_owned(), Err(refusal))
+            Command::NewConversation { bot, channel } => {
+                let found = self.fleet.find(|it| *it.name() == bot).ok_or_else(|| unknown(&bot));
+                let result = found.and_then(|(service, index)| {
+                    service.new_conversation(index, channel, (request, by), &mut self.cx)
+                });
+                (Some(bot), "asked for a new conversation".to_owned(), result)
             }
             Command::Pause { bot, length } => {
                 let result = self.pause(request, by, bot.as_ref(), length);

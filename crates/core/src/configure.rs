@@ -106,6 +106,7 @@ impl Core {
 
     fn retire_bot(&mut self, mut bot: Bot) {
         bot.refuse_requests("the bot is no longer watched", &mut self.cx);
+        bot.end_cure(Verdict::Unverified, Some("it is no longer watched".to_owned()), &mut self.cx);
         bot.close(Some("its settings changed while it waited".to_owned()), &mut self.cx);
         if let Some(mut incident) = bot.memory.incident.take() {
             incident.record.bot = bot.name().clone();
@@ -148,6 +149,7 @@ impl Core {
             | Trouble::OutOfReach(name) => {
                 fleet.services.iter().any(|service| service.name() == name)
             }
+            Trouble::Conversation(user, _) => fleet.bots().any(|(_, it)| it.settings.user == *user),
             Trouble::Incident(_) | Trouble::Fleet => true,
             Trouble::Store => store_fails,
             Trouble::Twin => has_twin,

@@ -1,4 +1,4 @@
-//! Turns the guards' answers into a restart, a wait or a page.
+//! Turns the guards' answers into a cure, a restart, a wait or a page.
 
 use super::guard::{Case, Objection};
 use super::pages::Trouble;
@@ -8,7 +8,7 @@ use super::{Core, GuardName, Time, Trigger};
 impl Core {
     pub(crate) fn case(&self, service: usize, bot: usize, now: Time) -> Case<'_> {
         let service = &self.fleet.services[service];
-        Case { now, bot: &service.bots[bot], service, fleet: &self.fleet, cx: &self.cx }
+        Case { now, bot: &service.bots[bot], service, fleet: &self.fleet, cx: &self.cx, cure: None }
     }
 
     /// Asks the guards for each of the service's bots that has just been confirmed.
@@ -23,7 +23,11 @@ impl Core {
                 if let Some(incident) = bot.incident().map(|incident| incident.record.id) {
                     service.settle_doubt(incident, cx);
                 }
-                self.ask_guards(at, index);
+                if !self.awaits_cure(at, index) {
+                    let is_widespread = self.case(at, index, self.cx.now).census().is_widespread();
+                    self.fleet.services[at].take_post_mortem(index, is_widespread, self.cx.now);
+                    self.ask_guards(at, index);
+                }
             }
         }
     }
@@ -31,30 +35,40 @@ impl Core {
     fn ask_guards(&mut self, at: usize, index: usize) {
         let now = self.cx.now;
         let case = self.case(at, index, now);
-        if let Some((guard, objection)) = case.objection(|_| true) {
+        let rung = case.rung();
+        let objection = Case { cure: rung.map(|rung| rung.cure), ..case }.objection(|_| true);
+        let turn = self.fleet.turn(case.service, now);
+        let rations = |guard: &GuardName| matches!(guard, GuardName::Backoff | GuardName::Budget);
+        if objection.as_ref().is_none_or(|(guard, _)| rations(guard)) {
+            self.page_if_recurring(at, index);
+        }
+        if let Some((guard, objection)) = objection {
             self.fleet.services[at].queued_since = None;
             self.hold(at, index, guard, objection);
             if guard == GuardName::Fleet {
                 self.see_to_trial(at, index);
             }
-        } else if let Some(turn) = self.fleet.turn(case.service, now) {
+        } else if let Some(rung) = rung {
+            self.try_rung(at, index, rung);
+        } else if let Some(turn) = turn {
             self.queue(at, index, turn);
         } else {
-            let census = case.census();
-            let (trigger, reason) =
-                if census.is_widespread() && case.service.memory.waived_at.is_none() {
-                    (
-                        Trigger::Trial,
-                        format!(
-                            "{} {census}, and this restart is the trial.",
-                            case.service.case_against(case.bot)
-                        ),
-                    )
-                } else {
-                    (Trigger::Failure, case.service.case_against(case.bot))
-                };
-            self.fleet.services[at].restart(index, trigger, reason, &mut self.cx);
+            self.rescue(at, index);
         }
+    }
+
+    fn rescue(&mut self, at: usize, index: usize) {
+        let case = self.case(at, index, self.cx.now);
+        let (census, mut reason) = (case.census(), case.service.case_against(case.bot));
+        for cure in case.bot.incident().into_iter().flat_map(|incident| &incident.record.cures) {
+            reason += &format!(" {}", cure.sentence());
+        }
+        let is_trial = census.is_widespread() && case.service.memory.waived_at.is_none();
+        let (trigger, reason) = match is_trial {
+            true => (Trigger::Trial, format!("{reason} {census}, and this restart is the trial.")),
+            false => (Trigger::Failure, reason),
+        };
+        self.fleet.services[at].restart(index, trigger, reason, &mut self.cx);
     }
 
     fn hold(&mut self, at: usize, index: usize, guard: GuardName, objection: Objection) {

@@ -88,7 +88,7 @@ impl Core {
                     service.touch().restarted(result, cx);
                 }
             }
-            Event::Cured { .. } => {}
+            Event::Cured { order, result } => self.cured(&order, result),
             Event::Stored(result) => self.stored(result),
             Event::Command { request, by, command } => self.obey(request, &by, command),
         }
@@ -109,6 +109,8 @@ impl Core {
         for service in &mut self.fleet.services {
             service.memory.restart.iter_mut().for_each(|it| it.reply(&refusal, &mut self.cx));
             for bot in &mut service.bots {
+                let request = bot.memory.ladder.attempt.as_mut().and_then(|it| it.request.take());
+                request.into_iter().for_each(|request| self.cx.reply(request, refusal.clone()));
                 bot.close(Some("the canary stopped while it waited".to_owned()), &mut self.cx);
             }
             service.save(&mut self.cx);
@@ -229,6 +231,7 @@ impl Core {
             // Witnesses are called before the guards are asked, so that the guards know of them.
             self.spread_news();
             self.decide(at);
+            self.free_conversations(at);
             self.recycle(at);
         }
         let service = &mut self.fleet.services[at];
@@ -240,7 +243,11 @@ impl Core {
         let (fleet, cx) = (&mut self.fleet, &mut self.cx);
         for news in std::mem::take(&mut cx.news) {
             match news {
-                News::Suspect { service, since } => fleet.call_witnesses(&service, since, cx.now),
+                News::Suspect { service, since } => {
+                    fleet.call_witnesses(&service, since, cx.now);
+                    let own = fleet.services.iter_mut().find(|it| *it.name() == service);
+                    own.into_iter().for_each(|own| own.ask_a_sibling(since, cx.now));
+                }
                 News::IncidentEnded if fleet.trial().is_none() => fleet.review_hold(cx),
                 News::IncidentEnded => {}
                 News::QuotaBack(since) => fleet.quota_is_back(since, cx.now),

@@ -45,7 +45,7 @@ impl Case<'_> {
             service.memory.ageing.describe(service.policy()),
             recycle,
         ];
-        facts.into_iter().flatten().collect()
+        facts.into_iter().flatten().chain(self.ladder_facts()).collect()
     }
 
     fn inside(&self) -> Vec<String> {
@@ -85,11 +85,16 @@ impl Case<'_> {
             let end = restart.grace_ends(service.policy().grace);
             return ("It is probed until it answers, or its grace ends.".to_owned(), end);
         }
+        if let Some(attempt) = bot.rescue_attempt() {
+            let text = format!("It is probed. If it still misses, {}.", self.next_step());
+            return (text, attempt.due.map(|due| due + bot.settings.timeout));
+        }
         if let Some((guard, until)) = held.and_then(|it| Some((it.guard?, it.until))) {
             let text = match until {
                 Some(_) => format!(
                     "The {guard} guard's wait ends. If it misses then, and no other guard \
-                     objects, it is restarted."
+                     objects, {}.",
+                    self.next_step()
                 ),
                 None => format!(
                     "It is probed on schedule, and not restarted while the {guard} guard objects."

@@ -6,7 +6,10 @@ use super::clock::Jump;
 use super::context::{Context, News};
 use super::pages::Trouble;
 use super::shape::Shape;
-use super::{BotSettings, Cause, GuardName, IncidentRecord, MessageRef, Phase, Record, Time};
+use super::{
+    BotSettings, Cause, Cure, CureRecord, GuardName, IncidentRecord, MessageRef, Phase, Record,
+    Time, Verdict,
+};
 
 /// The most missed mentions that an incident links to.
 const MOST_LINKS: usize = 25;
@@ -120,6 +123,21 @@ impl Incident {
         self.record.guard = Some(guard);
     }
 
+    /// Brings the record of the latest cure up to date.
+    pub fn update_cure(&mut self, cure: &CureRecord) {
+        self.record.cures.last_mut().into_iter().for_each(|last| last.clone_from(cure));
+    }
+
+    /// The cure that has brought the bot back.
+    fn cure(&self) -> Option<Cure> {
+        self.record.cures.last().filter(|it| it.result == Verdict::Helped).map(|it| it.cure)
+    }
+
+    /// Whether an answer now is our doing.
+    pub fn is_rescued(&self) -> bool {
+        self.just_restarted || self.cure().is_some()
+    }
+
     pub fn is_held_by(&self, guard: GuardName) -> bool {
         self.record.guard == Some(guard)
     }
@@ -128,7 +146,9 @@ impl Incident {
         if self.record.cause == Cause::Quota {
             cx.news.push(News::QuotaBack(self.began()));
         }
-        if self.just_restarted {
+        if let Some(cure) = self.cure() {
+            self.end(Phase::Cured, &format!("It answered after {}.", cure.phrase()), cx);
+        } else if self.just_restarted {
             self.end(Phase::Rescued, "It answered after its restart.", cx);
         } else {
             self.end(Phase::Recovered, "It answers again.", cx);
@@ -142,6 +162,9 @@ impl Incident {
     fn end(mut self, phase: Phase, reason: &str, cx: &mut Context) {
         self.enter(phase, reason, None);
         self.record.ended_at = Some(cx.now.max(self.record.confirmed_at));
+        for cure in self.record.cures.iter_mut().filter(|cure| cure.ended_at.is_none()) {
+            (cure.result, cure.ended_at) = (Verdict::Unverified, Some(cx.now));
+        }
         cx.pages.settle(&Trouble::Incident(self.record.id));
         cx.save(Record::Incident(self.record));
         cx.news.push(News::IncidentEnded);

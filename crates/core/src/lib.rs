@@ -25,6 +25,7 @@ mod ids;
 mod incident;
 mod inside;
 mod insight;
+mod ladder;
 mod link;
 mod memory;
 mod outcome;

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::clock::Jump;
 use super::{
-    Alert, AlertKind, BotName, BotSettings, IncidentId, Level, Renames, ServiceName, Time,
+    Alert, AlertKind, BotName, BotSettings, ChannelId, IncidentId, Level, Renames, ServiceName,
+    Time, UserId,
 };
 
 /// An older page covers no newcomer: a bot that has been broken for a week must not hide the next.
@@ -24,6 +25,7 @@ pub(crate) enum Trouble {
     Voids(BotName),
     Chatter(BotName),
     Behind(BotName),
+    Conversation(UserId, ChannelId),
     /// Restarts that fail, or do not help.
     Restarts(ServiceName),
     Recycle(ServiceName),
@@ -44,7 +46,8 @@ impl Trouble {
             | Self::Recycle(name)
             | Self::CrashLoop(name)
             | Self::OutOfReach(name) => *name = renames.service(name),
-            Self::Incident(_) | Self::Fleet | Self::Store | Self::Twin => {}
+            Self::Incident(_) | Self::Conversation(..) | Self::Fleet | Self::Store | Self::Twin => {
+            }
         }
         self
     }
@@ -124,6 +127,10 @@ impl Pages {
             (sent.at, sent.sent_for) = (now, Some(trouble));
         }
         news
+    }
+
+    pub fn covers(&self, trouble: &Trouble) -> bool {
+        self.0.values().any(|sent| sent.covers.contains(trouble))
     }
 
     /// The trouble is over, so the same again is news.

@@ -71,7 +71,7 @@ impl Core {
 
     fn cases(&self, now: Time) -> impl Iterator<Item = Case<'_>> {
         let (fleet, cx) = (&self.fleet, &self.cx);
-        fleet.bots().map(move |(service, bot)| Case { now, bot, service, fleet, cx })
+        fleet.bots().map(move |(service, bot)| Case { now, bot, service, fleet, cx, cure: None })
     }
 }
 

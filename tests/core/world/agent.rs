@@ -48,6 +48,8 @@ pub struct Agent {
     pub unit: usize,
     pub condition: Condition,
     pub cure: Cure,
+    /// The smaller cure that ends it too.
+    pub mended_by: Option<botcanary::core::Cure>,
     /// Trouble from outside, which no restart mends: a provider or a quota. With its report, if any.
     pub outside: Vec<(Condition, &'static str)>,
     pub latency: Duration,
@@ -55,6 +57,8 @@ pub struct Agent {
     pub noise: f64,
     /// A channel in which it never answers.
     pub wedged_in: Option<ChannelId>,
+    /// A channel whose conversation is too long for the model.
+    pub overflows_in: Option<ChannelId>,
     pub zombie_since: Option<Time>,
     /// When it last gave the canary a right answer, and last wrote anything in reply to it.
     pub last_right_answer: Option<Time>,
@@ -88,10 +92,12 @@ impl Agent {
             unit,
             condition: Condition::Healthy,
             cure: Cure::Restart,
+            mended_by: None,
             outside: Vec::new(),
             latency: time("5s"),
             noise: 0.0,
             wedged_in: None,
+            overflows_in: None,
             zombie_since: None,
             last_right_answer: None,
             last_reply: None,
@@ -125,6 +131,9 @@ impl Agent {
         self.tally.tasks_killed += u32::from(killed);
         self.queued.clear();
         (self.inner.fault, self.inner.stuck_since) = (None, None);
+        if self.inner.hung_in.take().is_some() {
+            self.wedged_in = None;
+        }
     }
 
     pub fn recover(&mut self, now: Time) {
@@ -167,6 +176,14 @@ impl World {
         }
         let line = format!("{} turns {condition:?}", agent.name);
         self.note(line);
+    }
+
+    /// The owner asks it something in `channel`, and that turn hangs.
+    pub fn hang_in(&mut self, index: usize, channel: ChannelId, is_in_full_view: bool) {
+        let agent = &mut self.agents[index];
+        (agent.wedged_in, agent.inner.hung_in) = (Some(channel), Some((self.now, is_in_full_view)));
+        let user = agent.user;
+        self.post(super::OWNER, channel, "a secret question", Some(user), None);
     }
 
     /// Starts a task, if the agent is able and free to.
@@ -245,6 +262,7 @@ impl World {
                 agent.queued.push(mention.clone());
                 None
             }
+            _ if agent.overflows_in == Some(mention.channel) => Some("Context overflow".to_owned()),
             _ if is_probe => Some(format!("Here you are: **{}**", solve(&mention.text))),
             _ => Some("Happy to help.".to_owned()),
         };

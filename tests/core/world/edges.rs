@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use botcanary::core::{
-    Action, Alert, Blind, Event, IncidentId, IncidentRecord, Mention, OperatorAction, ProbeId,
-    ProbeRecord, Record, RestartId, RestartRecord, RestartResult, Saved, Start, Time,
+    Action, Alert, Blind, CureOrder, CureRecord, Event, GuildId, IncidentId, IncidentRecord,
+    Mention, OperatorAction, ProbeId, ProbeRecord, Record, RestartId, RestartRecord, RestartResult,
+    Saved, Start, Time,
 };
 
 use super::{CANARY, World, time};
@@ -23,6 +24,9 @@ pub struct Store {
     pub samples: usize,
     /// What was posted as `after_restart`.
     pub said: Vec<Mention>,
+    /// The cures that were ordered, and those that have been judged.
+    pub orders: Vec<(Time, CureOrder)>,
+    pub cures: Vec<CureRecord>,
     last_write_failed: bool,
 }
 
@@ -81,8 +85,10 @@ impl World {
                         result,
                     });
                 }
-                Action::Cure(_) | Action::Judged { .. } => {}
-                Action::Say { mention, .. } => {
+                Action::Cure(order) => self.run_cure(order),
+                Action::Judged { cure, .. } => self.store.cures.push(cure),
+                Action::Say { mut mention, missed } => {
+                    mention.link(&missed, GuildId(1));
                     self.mention(&mention);
                     self.store.said.push(mention);
                 }
@@ -93,11 +99,11 @@ impl World {
                         result: world.audit(bot, channel, message),
                     })
                 }
-                Action::Inspect { service, .. } => {
-                    self.tell_later(Duration::from_millis(20), |world| {
+                Action::Inspect { service, thorough } => {
+                    self.tell_later(Duration::from_millis(20), move |world| {
                         let index =
                             world.units.iter().position(|unit| unit.name == service).unwrap();
-                        Event::Inspected { service, inspection: world.inspect(index) }
+                        Event::Inspected { service, inspection: world.inspect(index, thorough) }
                     })
                 }
                 Action::Restart(record) => self.run_restart(&record),

@@ -6,7 +6,7 @@ use botcanary::core::{
     ErrorClass, Fault, FaultKind, Inside, Life, ProcessState, Processes, Records, Time, Turn,
 };
 
-use super::{Agent, Condition, World, time};
+use super::{Agent, Condition, GENERAL, PROBES, World, time};
 
 /// How much of a service the canary may read.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -37,6 +37,8 @@ pub struct Inner {
     pub fault: Option<(FaultKind, Time)>,
     /// When the turn began that it hangs in, apart from any task.
     pub(super) stuck_since: Option<Time>,
+    /// Since when a turn hangs in the channel that it is wedged in, and whether that is in full view.
+    pub(super) hung_in: Option<(Time, bool)>,
     pub(super) task_began: Time,
 }
 
@@ -76,6 +78,20 @@ impl Agent {
         })
     }
 
+    /// As a gateway lists them.
+    fn turns_by_channel(&self, now: Time) -> impl Iterator<Item = Turn> {
+        let channel = Some(if self.is_working() { GENERAL } else { PROBES });
+        let hung = self.inner.hung_in.map(|(since, is_in_full_view)| Turn {
+            bot: Some(self.user),
+            channel: self.wedged_in,
+            age: now.since(since),
+            progress: None,
+            tool: None,
+            is_in_full_view,
+        });
+        self.turn(now).map(|turn| Turn { channel, ..turn }).into_iter().chain(hung)
+    }
+
     /// A child runs to its end, even if its agent has hung meanwhile.
     fn child(&self, now: Time) -> Option<Duration> {
         let (age, length) = (now.since(self.inner.task_began), self.task_length()?);
@@ -84,7 +100,7 @@ impl Agent {
 }
 
 impl World {
-    pub(super) fn look_inside(&mut self, index: usize) -> Inside {
+    pub(super) fn look_inside(&mut self, index: usize, thorough: bool) -> Inside {
         let (unit, now) = (&mut self.units[index], self.now);
         if unit.sight == Sight::Nothing || unit.unreachable {
             return Inside::default();
@@ -102,7 +118,12 @@ impl World {
         let is_read = unit.sight == Sight::Records && self.rng.f64() >= unit.looks_fail;
         let records = (is_read && unit.is_up()).then(|| Records {
             source: "the agent",
-            turns: Some(agents().filter_map(|agent| agent.turn(now)).collect()),
+            turns: match unit.is_gateway {
+                true => {
+                    thorough.then(|| agents().flat_map(|it| it.turns_by_channel(now)).collect())
+                }
+                false => Some(agents().filter_map(|agent| agent.turn(now)).collect()),
+            },
             has_background_work: false,
             faults: faults.collect(),
             context: (unit.context)(uptime),

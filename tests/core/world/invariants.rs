@@ -1,19 +1,22 @@
 //! What must hold in every story, checked against what really happened rather than what the core
 //! believes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use botcanary::core::{
-    Action, BotName, BotSettings, DAY, Life, Outcome, ProbeId, ProbeRecord, ProcessState, Purpose,
-    Record, RestartRecord, ServiceName, ServiceSettings, State, Time, Trigger, UserId,
+    Action, BotName, BotSettings, Cure, CureOrder, DAY, Life, Mode, Outcome, ProbeId, ProbeRecord,
+    ProcessState, Purpose, Record, RestartRecord, ServiceName, ServiceSettings, State, Time,
+    Trigger, UserId,
 };
 
-use super::{Sight, World, time};
+use super::{PROBES, Shows, Sight, World, time};
 
 #[derive(Default)]
 pub(super) struct Truth {
     pub skew_at_last_event: i64,
+    /// Whether the event in hand is a person's command.
+    pub is_obeying: bool,
     /// When the canary was cut off, asleep or dead. The last stretch may not have ended.
     blind: Vec<(Time, Option<Time>)>,
     /// The stretches that began with the canary's death, by their start.
@@ -120,7 +123,44 @@ impl World {
                     .or_default()
                     .push((self.now, record.trigger));
             }
+            Action::Cure(order) if !self.store.full => {
+                self.a_cure_is_recorded_guarded_and_rare(order)
+            }
+            Action::Save(Record::Incident(record)) => {
+                let automatic = record.cures.iter().filter(|it| it.cure != Cure::NewConversation);
+                let kinds: BTreeSet<_> = automatic.clone().map(|it| it.cure).collect();
+                assert_eq!(kinds.len(), automatic.count(), "a rung twice in one incident");
+            }
             _ => {}
+        }
+    }
+
+    fn a_cure_is_recorded_guarded_and_rare(&mut self, order: &CureOrder) {
+        let (key, word) = (format!("bot/{}", order.name), format!("\"cure\":\"{}\"", order.cure));
+        self.after(Duration::ZERO, move |world| {
+            assert!(world.store.saved.memory[&key].contains(&word), "a cure is not in the store");
+        });
+        if order.cure == Cure::NewConversation {
+            return assert!(self.truth.is_obeying, "a conversation is discarded unasked");
+        }
+        assert_eq!(self.settings.mode, Mode::Watch, "a cure under --observe");
+        let agent = &self.agents[self.index(order.name.as_str())];
+        let is_alike = |it: &CureOrder| (it.bot, it.cure) == (order.bot, order.cure);
+        let today = self
+            .store
+            .orders
+            .iter()
+            .filter(|(at, it)| is_alike(it) && self.now.since(*at) < DAY - time("1s"));
+        assert!(today.count() < 3, "{} loops on {}", order.name, order.cure);
+        if order.channel == PROBES {
+            let last =
+                self.truth.probes[&order.name].iter().rfind(|(it, ..)| it.outcome != Outcome::Void);
+            assert!(last.is_some_and(|(it, ..)| it.outcome.is_miss()), "a cure without a miss");
+        } else if order.cure == Cure::Abort && agent.inner.hung_in.is_none() {
+            let max_busy = self.bot_settings(|it| it.name == order.name).1.policy.max_busy;
+            let is_overdue = self.now.since(agent.inner.task_began) >= max_busy;
+            let works = agent.is_working() && agent.zombie_since.is_none();
+            assert!(!works || is_overdue && agent.inner.shows == Shows::Nothing, "work is aborted");
         }
     }
 

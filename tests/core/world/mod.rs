@@ -4,6 +4,7 @@
 //! every action of the core against the [`invariants`], whatever the test is about.
 
 mod agent;
+mod cures;
 mod discord;
 mod edges;
 mod inside;
@@ -20,6 +21,7 @@ use botcanary::core::{
 };
 
 pub use self::agent::{Agent, Condition, Cure, Task, exponential, log_normal};
+pub use self::cures::{Obeys, offering};
 pub use self::discord::Discord;
 pub use self::edges::Store;
 pub use self::inside::{Shows, Sight};
@@ -187,6 +189,7 @@ impl World {
         match (&mut self.frozen, &mut self.core) {
             (Some(waiting), _) => waiting.push(event),
             (None, Some(core)) => {
+                self.truth.is_obeying = matches!(event, Event::Command { .. });
                 let actions = core.handle(event, now);
                 assert!(core.deadline().is_none_or(|at| at > now.wall), "the core would spin");
                 self.truth.skew_at_last_event = self.skew;
@@ -330,6 +333,8 @@ impl World {
             Action::Save(Restart(it)) => {
                 format!("{}: restart {}. {}", it.service, it.result, it.reason)
             }
+            Action::Cure(it) => format!("{}: {} in {}", it.name, it.cure, it.channel),
+            Action::Judged { bot, cure } => format!("{bot}: {}", cure.sentence()),
             Action::Alert(it) => format!("{}: {}. {}", it.level, it.title, it.text),
             _ => return,
         };

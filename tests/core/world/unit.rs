@@ -7,7 +7,7 @@ use botcanary::core::{
     ServiceSettings, Time, Unreachable,
 };
 
-use super::{Cure, Sight, World, time};
+use super::{Cure, Obeys, Sight, World, time};
 
 pub struct Unit {
     pub name: ServiceName,
@@ -32,6 +32,11 @@ pub struct Unit {
     /// When it started helpers, beside the one that it starts with.
     pub helpers: Vec<Time>,
     pub context: Box<dyn FnMut(Duration) -> Option<ContextUse>>,
+    /// A gateway names the channel of each turn, but lists them only in a thorough look.
+    pub is_gateway: bool,
+    pub obeys: Obeys,
+    /// For how long its draining restart waits for work.
+    pub drain_waits: Duration,
     pub unreachable: bool,
     pub refuses_restarts: bool,
     pub fresh_fails: bool,
@@ -60,6 +65,9 @@ impl Unit {
             life: Life::Running,
             helpers: Vec::new(),
             context: Box::new(|_| None),
+            is_gateway: false,
+            obeys: Obeys::Yes,
+            drain_waits: time("5m"),
             unreachable: false,
             refuses_restarts: false,
             fresh_fails: false,
@@ -87,7 +95,17 @@ impl World {
         (unit.state, unit.started_at, unit.listening) = (ProcessState::Running, self.now, false);
         (unit.life, unit.helpers) = (Life::Running, Vec::new());
         unit.run += 1;
-        let (run, start_takes) = (unit.run, unit.start_takes);
+        self.come_up(index, fresh);
+    }
+
+    /// Its bots go down and come up again, and its supervisor sees nothing of that.
+    pub(super) fn restart_in_process(&mut self, index: usize) {
+        self.stop_unit(index, ProcessState::Running);
+        self.come_up(index, false);
+    }
+
+    fn come_up(&mut self, index: usize, fresh: bool) {
+        let (run, start_takes) = (self.units[index].run, self.units[index].start_takes);
         self.after(start_takes, move |world| {
             if world.units[index].run != run || world.units[index].state != ProcessState::Running {
                 return;
@@ -115,7 +133,7 @@ impl World {
         self.restart_unit(index, false);
     }
 
-    pub(super) fn inspect(&mut self, index: usize) -> Inspection {
+    pub(super) fn inspect(&mut self, index: usize, thorough: bool) -> Inspection {
         let unit = &mut self.units[index];
         let uptime = self.now.since(unit.started_at);
         let process = unit.supervised.then(|| match unit.unreachable {
@@ -144,6 +162,6 @@ impl World {
             let (text, written) = unit.report.unwrap_or(by_itself);
             ReportFile { text: text.to_owned(), age: self.now.since(written) }
         });
-        Inspection { process, report, inside: self.look_inside(index) }
+        Inspection { process, report, inside: self.look_inside(index, thorough) }
     }
 }

@@ -109,8 +109,12 @@ impl Bot {
         if record.outcome == Outcome::Answered && record.purpose != Purpose::Verify {
             self.trend.add(latency);
         }
+        self.answered_after_cure(cx);
         if let Some(mut incident) = self.memory.incident.take() {
             self.link_missed_mentions(&mut incident, cx.now);
+            if incident.is_rescued() {
+                self.memory.ladder.missed.clone_from(&incident.record.missed_mentions);
+            }
             self.traffic.excuse();
             self.memory.flap.recovered(&incident, cx.now);
             incident.answered(cx);
@@ -208,8 +212,8 @@ impl Bot {
             self.past.iter().rfind(|past| past.record.outcome.is_answer() && past.sent_at < began);
         let since =
             earlier.map_or(began, |past| past.sent_at).min(began - self.settings.timeout * 2);
-        // One that was written a moment ago may yet be answered, unless a restart lost it.
-        let lost = |at: Time| incident.just_restarted || now.since(at) >= self.settings.timeout;
+        // One that was written a moment ago may yet be answered, unless a rescue lost it.
+        let lost = |at: Time| incident.is_rescued() || now.since(at) >= self.settings.timeout;
         let missed =
             self.traffic.unanswered().filter(|mention| mention.at >= since && lost(mention.at));
         for place in missed.map(|mention| mention.place).collect::<Vec<_>>() {

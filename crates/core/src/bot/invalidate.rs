@@ -92,6 +92,14 @@ impl Bot {
         self.trend.begin_run();
     }
 
+    /// A cure is about to end its turns. Only a later probe can verify that, and what it says of
+    /// the earlier ones is our own doing.
+    pub fn cut_off_probes(&mut self, cx: &mut Context) {
+        self.close(Some("a cure was tried while it waited".to_owned()), cx);
+        self.past.outdate(cx.now);
+        self.ask_at = None;
+    }
+
     /// Until when it is left alone. In an incident probes go on, to see it recover.
     pub fn rests_until(&self, now: Time) -> Option<Time> {
         self.pause(now).filter(|_| self.incident().is_none()).map(|(until, _)| until)

@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::probe::Probe;
 use crate::shape::Shape;
 use crate::traffic::{Output, Waiting};
-use crate::{ChannelId, Message, MessageRef, Purpose, Time};
+use crate::{ChannelId, ErrorClass, Message, MessageRef, Purpose, Time};
 
 /// The most people, counted once for each channel, whom a bot is remembered to have answered.
 const MOST_FAMILIAR: usize = 64;
@@ -48,6 +48,15 @@ impl Bot {
         let (words, shape) = (self.settings.read(&message.text), Shape::of(&message.text));
         let is_error = self.watches(message) && words.error(&message.text).is_some();
         let given_to = is_error.then(|| self.traffic.erred(message, shape)).flatten();
+        match words {
+            Words::Error(ErrorClass::Context) if given_to.is_some() => {
+                self.overflowed_in(message.channel)
+            }
+            Words::Speech if !is_error && self.watches(message) => {
+                self.sound_in(message.channel, cx)
+            }
+            _ => {}
+        }
         let is_repeated = is_error && self.traffic.repeats(shape);
         let judged = self.settings.passive && self.weigh(message, self.read(message), cx);
 

@@ -33,6 +33,7 @@ use super::clock::Jump;
 use super::context::Context;
 use super::flap::Flap;
 use super::incident::Incident;
+use super::ladder::{Conversations, Ladder};
 use super::memory::Kept;
 use super::plan::Plan;
 use super::probe::{Probe, Stage};
@@ -66,6 +67,7 @@ pub(super) struct Bot {
     /// When the guards are to be asked, because a miss has just confirmed the failure.
     pub ask_at: Option<Time>,
     pub traffic: Traffic,
+    pub conversations: Conversations,
     pub trend: LatencyTrend,
     /// People who wait for the next outcome.
     pub requests: Vec<RequestId>,
@@ -92,6 +94,7 @@ pub(super) struct BotMemory {
     usual: Option<Shape>,
     pub quota: Quota,
     pub flap: Flap,
+    pub ladder: Ladder,
 }
 
 /// The latest right answer.
@@ -123,6 +126,7 @@ impl Bot {
             answer: None,
             ask_at: None,
             traffic: Traffic::default(),
+            conversations: Conversations::default(),
             trend: LatencyTrend::default(),
             requests: Vec::new(),
             voids: Voids::default(),
@@ -346,6 +350,8 @@ impl Bot {
         memory.run.shift(jump);
         memory.quota.shift(jump);
         memory.flap.shift(jump);
+        memory.ladder.shift(jump);
+        self.conversations.shift(jump);
         self.run.shift(jump);
         self.voids.shift(jump);
         jump.carry(self.answer.iter_mut().flat_map(|answer| [&mut answer.sent_at, &mut answer.at]));

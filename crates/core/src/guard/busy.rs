@@ -24,7 +24,10 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
 
     let since = service.memory.busy_since.unwrap_or(now);
     let limit = since + policy.max_busy;
-    let work = insight.work().map(|work| (bot, work.clone())).or_else(|| service.work());
+    let work = insight
+        .work()
+        .map(|work| (bot, work.clone()))
+        .or_else(|| service.work().filter(|_| case.cure.is_none()));
     if let Some(((worker, work), until)) = work.zip(service.busy_until(now)) {
         let reason = match work.sign {
             _ if worker.name() != bot.name() => sibling_works(worker),
@@ -41,7 +44,8 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     }
     // A sibling that never falls silent must not keep a zombie waiting for hours.
     let until = limit.min(since + policy.quiet);
-    match service.bots.iter().find(|sibling| now < until && recent_output(sibling).is_some()) {
+    let holds = |sibling: &&Bot| now < until && recent_output(sibling).is_some();
+    match service.bots.iter().find(holds).filter(|_| case.cure.is_none()) {
         Some(sibling) => Answer::wait(sibling_works(sibling), Some(until)),
         None if service.memory.busy_since.is_some() && now >= limit => Answer::clear(format!(
             "Work has held it for all of max_busy, {}.",

@@ -9,19 +9,20 @@ mod budget;
 mod busy;
 mod cause;
 mod fleet;
+mod ladder;
 mod observe;
 mod patience;
 mod paused;
 mod supervisor;
 mod unproven;
 
-use super::Time;
 use super::bot::Bot;
 use super::context::Context;
 use super::fleet::Fleet;
 use super::pages::Page;
 use super::service::Service;
 use super::words::worded;
+use super::{Cure, Time};
 
 macro_rules! guards {
     ($($name:ident = $word:literal => $ask:path,)*) => {
@@ -42,6 +43,7 @@ macro_rules! guards {
 guards! {
     Paused = "paused" => paused::ask,
     Unproven = "unproven" => unproven::ask,
+    Ladder = "ladder" => ladder::ask,
     Cause = "cause" => cause::ask,
     Supervisor = "supervisor" => supervisor::ask,
     Busy = "busy" => busy::ask,
@@ -60,6 +62,8 @@ pub(super) struct Case<'a> {
     pub service: &'a Service,
     pub fleet: &'a Fleet,
     pub cx: &'a Context,
+    /// Asks the same of a smaller cure, which spares the other bots.
+    pub cure: Option<Cure>,
 }
 
 pub(super) enum Answer {
@@ -101,7 +105,8 @@ impl Case<'_> {
         &self,
         heeds: impl Fn(GuardName) -> bool,
     ) -> impl Iterator<Item = (GuardName, Answer)> {
-        let guards = GuardName::ALL.iter().copied().filter(move |guard| heeds(*guard));
+        let has_a_say = move |guard| heeds(guard) && self.cure.is_none_or(|cure| cure.heeds(guard));
+        let guards = GuardName::ALL.iter().copied().filter(move |guard| has_a_say(*guard));
         guards.map(|guard| (guard, guard.ask(self)))
     }
 

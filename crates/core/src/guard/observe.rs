@@ -15,12 +15,12 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         None => service.case_against(bot),
     };
     let text = format!("{evidence} No other guard objects, but {why}.");
-    let alert = Alert::new(
-        AlertKind::WouldRestart,
-        format!("The canary would restart {}", bot.name()),
-        text,
-    );
+    let would = |whom: &str| match case.cure {
+        Some(cure) => format!("The canary would try {} for {whom}", cure.phrase()),
+        None => format!("The canary would restart {whom}"),
+    };
+    let alert = Alert::new(AlertKind::WouldRestart, would(bot.name().as_str()), text);
     let quote = bot.incident().and_then(|incident| incident.record.quote.as_deref());
     let page = alert.about([bot.name()]).quoting(quote).page(service.name());
-    Answer::page(format!("The canary would restart it, but {why}."), None, page)
+    Answer::page(format!("{}, but {why}.", would("it")), None, page)
 }

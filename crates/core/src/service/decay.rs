@@ -9,7 +9,7 @@ use crate::trend::MemoryTrend;
 use crate::{Alert, AlertKind, Bytes, Policy, ServiceSettings, span};
 
 /// Memory grows while a process warms up, so it is judged after this many gaps of the schedule.
-const WARM_UP: u32 = 8;
+pub(super) const WARM_UP: u32 = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

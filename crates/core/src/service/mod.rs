@@ -1,6 +1,8 @@
 //! What a restart restarts, with the bots that live in it.
 
+mod after_restart;
 mod ageing;
+mod autopsy;
 mod budget;
 mod decay;
 mod probing;
@@ -30,6 +32,7 @@ use self::supervision::Supervision;
 use super::bot::Bot;
 use super::clock::Jump;
 use super::context::Context;
+use super::ladder::TurnWatch;
 use super::memory::Kept;
 use super::pages::Trouble;
 use super::{
@@ -45,6 +48,7 @@ pub(super) struct Service {
     pub memory: Box<Kept<ServiceMemory>>,
     pub supervision: Box<Supervision>,
     pub recycling: Box<Recycling>,
+    pub turn_watch: TurnWatch,
     /// Since when it has been due for a restart, and waits only for `fleet.spacing`.
     pub queued_since: Option<Time>,
     /// When it next needs attention, if no event concerns it first.
@@ -88,6 +92,7 @@ impl Service {
             bots: Vec::new(),
             supervision: Box::default(),
             recycling: Box::default(),
+            turn_watch: TurnWatch::default(),
             queued_since: None,
             wake: None,
         }
@@ -183,7 +188,7 @@ impl Service {
         self.memory.warned.warn_of_memory(&label, &self.settings, &self.bots, (memory, trend), cx);
     }
 
-    fn gap(&self) -> Duration {
+    pub fn gap(&self) -> Duration {
         gap(&self.bots)
     }
 
@@ -211,6 +216,7 @@ impl Service {
         let answers = self.bots.iter().filter_map(Bot::current_answer).map(|answer| answer.at);
         self.supervision.first_answer = self.supervision.first_answer.or(answers.min());
         self.confirm_by_looking(cx);
+        self.tend_cures(cx);
         let (restart, grace) = (self.memory.restart.as_ref(), self.policy().grace);
         if let Some((verdict, detail)) = restart.and_then(|it| it.verdict(&self.bots, grace, cx)) {
             self.judge_restart(verdict, detail, cx);
@@ -301,6 +307,7 @@ impl Service {
         memory.starts.shift(jump);
         memory.restart.iter_mut().for_each(|restart| restart.shift(jump));
         self.supervision.shift(jump, now);
+        self.turn_watch = TurnWatch::default();
         *self.recycling = Recycling::default();
         self.bots.iter_mut().for_each(|bot| bot.shift(jump, now));
     }

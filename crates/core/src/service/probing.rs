@@ -15,7 +15,8 @@ impl Service {
         if bot.open.is_some() {
             return bot.audit_if_due(cx);
         }
-        if is_restarting || bot.ask_at.is_some() && bot.requests.is_empty() {
+        let is_being_cured = bot.rescue_attempt().is_some_and(|attempt| attempt.is_running());
+        if is_restarting || is_being_cured || bot.ask_at.is_some() && bot.requests.is_empty() {
             return false;
         }
         let (restart, grace) = (self.memory.restart.as_ref(), self.settings.policy.grace);

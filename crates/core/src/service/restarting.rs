@@ -3,12 +3,11 @@
 use super::Service;
 use super::restart::Restart;
 use crate::bot::{Bot, RESTARTED};
-use crate::challenge::addressed;
 use crate::context::{Context, News};
 use crate::pages::Trouble;
 use crate::{
-    Action, Alert, AlertKind, Cause, IncidentId, Mention, Phase, ProcessState, Record,
-    RestartRecord, RestartResult, Trigger, Verdict, span,
+    Action, Alert, AlertKind, Cause, IncidentId, Phase, ProcessState, Record, RestartRecord,
+    RestartResult, Trigger, Verdict, span,
 };
 
 impl Service {
@@ -24,7 +23,14 @@ impl Service {
         let mut bots: Vec<_> = self.bot_names().cloned().collect();
         bots[..=index].rotate_right(1);
         let mut incidents = Vec::new();
+        for index in 0..self.bots.len() {
+            if self.bots[index].incident().is_some_and(|it| it.record.post_mortem.is_none()) {
+                self.take_post_mortem(index, trigger == Trigger::Trial, now);
+            }
+        }
         for bot in &mut self.bots {
+            bot.end_cure(Verdict::Unverified, Some("a restart came first".to_owned()), cx);
+            bot.memory.ladder.missed = bot.left_hanging(&self.settings.policy, now);
             bot.close(Some(RESTARTED.to_owned()), cx);
             bot.forget_misses();
             if let Some(incident) = bot.incident_mut() {
@@ -220,19 +226,5 @@ impl Service {
             );
         }
         format!("{reason} The next restart comes {wait} after this one at the earliest. {hint}")
-    }
-
-    fn say_after_restart(&self, record: &RestartRecord, cx: &mut Context) {
-        let Some(text) = &self.policy().after_restart else { return };
-        let answered =
-            self.bots.iter().filter(|bot| !bot.settings.passive && bot.current_answer().is_some());
-        for (index, bot) in answered.enumerate() {
-            let (name, bot, channel) =
-                (bot.name().clone(), bot.settings.user, bot.settings.channel);
-            let nonce = cx.nonce(format_args!("r{}.{index}", record.id));
-            let text = addressed(text, bot);
-            let mention = Mention { name, bot, channel, text, nonce };
-            cx.act(Action::Say { mention, missed: Vec::new() });
-        }
     }
 }

@@ -29,6 +29,8 @@ pub(crate) struct Supervision {
     asking: Asking,
     /// When the latest inspection that has come back was asked for.
     known_at: Option<Time>,
+    /// When the latest was asked for that had to be thorough.
+    thorough_at: Option<Time>,
     sampled_at: Option<Time>,
 }
 
@@ -71,7 +73,7 @@ impl Supervision {
         }
         jump.carry(self.known_at.iter_mut().chain(&mut self.sampled_at));
         jump.carry(self.first_answer.iter_mut().chain([&mut self.state_since]));
-        self.memory_trend = MemoryTrend::default();
+        (self.memory_trend, self.thorough_at) = Default::default();
     }
 }
 
@@ -91,6 +93,18 @@ impl Service {
         known
     }
 
+    /// The same for a thorough look, which is otherwise taken only of a service that fails.
+    pub fn inspected_thoroughly_since(&mut self, time: Time, cx: &mut Context) -> bool {
+        let Supervision { thorough_at, known_at, asking, .. } = *self.supervision;
+        let known = thorough_at >= Some(time) && known_at >= thorough_at;
+        if !known && asking == Asking::No && !self.is_restarting() {
+            (self.supervision.asking, self.supervision.thorough_at) =
+                (Asking::Since(cx.now), Some(cx.now));
+            cx.act(Action::Inspect { service: self.name().clone(), thorough: true });
+        }
+        known
+    }
+
     pub(super) fn inspect_beside_probe(&mut self, cx: &mut Context) {
         if self.has_process() && cx.draws_conclusions() {
             self.supervision.sampled_at = None;
@@ -98,7 +112,7 @@ impl Service {
         }
     }
 
-    pub(super) fn inspect_every(&self) -> Duration {
+    pub fn inspect_every(&self) -> Duration {
         INSPECT_EVERY.min(self.gap())
     }
 
