@@ -41,7 +41,9 @@ fn single(alert: &Alert, late: bool, bot: Option<&BotStatus>, server: &Identity)
         _ if is_unproven => Some(button::restart_once(&bot.name)),
         incident => incident.map(|incident| button::restart_now(&bot.name, incident)),
     };
-    draft.buttons(restart).buttons([button::why(&bot.name)])
+    let conversation = alert.channel.filter(|_| alert.kind == AlertKind::Conversation);
+    let anew = conversation.map(|it| button::new_conversation(&bot.name, it, alert.incident));
+    draft.buttons(anew).buttons(restart).buttons([button::why(&bot.name)])
 }
 
 /// Adds how to make `bot` hear the canary, with the real ids.
@@ -66,6 +68,9 @@ fn summary(batch: &Batch) -> Outgoing {
     let lines = alerts.iter().take(LISTED).enumerate().map(|(place, alert)| {
         let mut line = format!("{} {} {}", mark(alert), clock(alert.at), plain(&alert.title, 100));
         line.extend(alert.channel.map(|channel| format!(" <#{channel}>")));
+        if alert.kind == AlertKind::Conversation {
+            line += " · `/canary new-conversation`";
+        }
         if place < EXPLAINED && !alert.text.is_empty() {
             line += &format!("\n> {}", plain(&alert.text, 200));
         }

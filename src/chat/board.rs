@@ -97,7 +97,11 @@ pub fn rank(state: State) -> usize {
 pub fn bot_line(bot: &BotStatus, most: usize) -> String {
     let BotStatus { state, reason, .. } = bot;
     let until = bot.paused_until.or(bot.held_until).map(|time| format!("ends {}", relative(time)));
-    let label = if reason.starts_with(state.word()) { String::new() } else { format!("{state}: ") };
+    let label = match reason.as_str() {
+        "" => state.to_string(),
+        reason if reason.starts_with(state.word()) => String::new(),
+        _ => format!("{state}: "),
+    };
     let bot = format!("{} **{}**", state_mark(*state), name(&bot.name));
     // One whole sentence reads better than a sentence and a half.
     let first = reason.split_once(". ").filter(|_| reason.chars().count() > most);

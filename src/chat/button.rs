@@ -8,13 +8,15 @@ use serde::Serialize;
 use url::form_urlencoded;
 
 use super::outgoing::fingerprint;
-use crate::core::{BotName, IncidentId};
+use crate::core::{BotName, ChannelId, IncidentId, Time};
 
 /// The option that stands for `bot` in a button, whose id has no room for a long name.
 pub const KEY: &str = "key";
 /// The option that ties a button to one stretch of trouble: an incident's id, or [`UNPROVEN`].
 pub const DURING: &str = "during";
 pub const UNPROVEN: &str = "unproven";
+/// The option of the button that says yes to a question. It holds the time at which that lapses.
+pub const SURE: &str = "sure";
 
 /// Discord's numbers for the kind of component, and for its styles.
 const BUTTON: u8 = 2;
@@ -60,6 +62,27 @@ pub fn restart_once(bot: &BotName) -> Button {
 
 fn restart(label: &str, bot: &BotName, during: &str) -> Button {
     Button { style: RED, ..new(label, "restart", &[(KEY, &key(bot)), (DURING, during)]) }
+}
+
+/// With an `incident`, it lapses when that ends.
+pub fn new_conversation(bot: &BotName, channel: ChannelId, incident: Option<IncidentId>) -> Button {
+    conversation("New conversation", bot, channel, incident.map(|id| (DURING, id.to_string())))
+}
+
+pub fn discard(bot: &BotName, channel: ChannelId, until: Time) -> Button {
+    conversation("Discard it", bot, channel, Some((SURE, until.millis().to_string())))
+}
+
+fn conversation(
+    label: &str,
+    bot: &BotName,
+    channel: ChannelId,
+    more: Option<(&str, String)>,
+) -> Button {
+    let (key, channel) = (key(bot), channel.to_string());
+    let mut options = vec![(KEY, key.as_str()), ("channel", &channel)];
+    options.extend(more.as_ref().map(|(option, value)| (*option, value.as_str())));
+    Button { style: RED, ..new(label, "new-conversation", &options) }
 }
 
 pub fn wait(bot: &BotName, incident: IncidentId) -> Button {

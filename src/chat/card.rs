@@ -4,23 +4,22 @@ use std::collections::BTreeMap;
 
 use super::board::is_fine;
 use super::button;
-use super::ledger::Fold;
+use super::ledger::{Card, Fold};
 use super::outgoing::{Outgoing, Tone};
 use super::text::{self, clock, dotted, moment, name, plain, relative};
 use crate::core::words::{count, excerpt, list};
 use crate::core::{
-    BotStatus, Cause, GuardName, GuildId, IncidentRecord, Phase, RestartRecord, State, Trigger,
-    Verdict, span,
+    BotStatus, Cause, CureRecord, GuardName, GuildId, IncidentRecord, Phase, RestartRecord, State,
+    Trigger, Verdict, span,
 };
 use crate::supervisor::of_service;
 
+/// How many of the latest cures a card tells of.
+const CURES: usize = 3;
+
 /// `fleet` is every bot's status now.
-pub fn card(
-    incident: &IncidentRecord,
-    restart: Option<&RestartRecord>,
-    fleet: &[BotStatus],
-    guild: GuildId,
-) -> Outgoing {
+pub fn card(card: &Card, fleet: &[BotStatus], guild: GuildId) -> Outgoing {
+    let Card { incident, restart, failed, .. } = card;
     let draft = match incident.ended_at {
         None => open(incident, fleet),
         Some(_) => ended(incident),
@@ -30,21 +29,38 @@ pub fn card(
         format!("{} missed: {}", count(missed.len(), "mention"), text::links(guild, missed))
     });
     let service = (!incident.restarts.is_empty()).then(|| {
-        let has_failed = restart.is_some_and(|it| it.result == Verdict::Failed);
-        let noun = if has_failed { "attempted restart" } else { "restart" };
-        let restarts = count(incident.restarts.len(), noun);
+        let restarts = match (incident.restarts.len().saturating_sub(failed.len()), failed.len()) {
+            (0, failed) => count(failed, "failed restart"),
+            (made, failed) => text::restarts(made, failed),
+        };
         format!("{restarts} {}", excerpt(&of_service(&incident.service), 100))
     });
     draft
-        .lines(restart.and_then(restart_note))
+        .lines(cure_notes(incident))
+        .lines(restart.as_ref().and_then(restart_note))
         .lines(missed)
         .footer(dotted([format!("Incident {}", incident.id), service.unwrap_or_default()]))
+}
+
+/// The card for a channel that bots read. An agent can make up a tool's name, so that is withheld
+/// like the rest of what it says.
+pub fn overheard(of: &Card, fleet: &[BotStatus], guild: GuildId) -> Outgoing {
+    let (mut of, mut fleet) = (of.clone(), fleet.to_vec());
+    let unname = |text: &mut String, tool: &Option<String>| {
+        tool.iter().for_each(|tool| *text = text.replace(tool, "a tool"));
+    };
+    for agent in fleet.iter_mut().flat_map(|bot| &mut bot.agent) {
+        agent.summary.iter_mut().for_each(|summary| unname(summary, &agent.tool));
+    }
+    of.incident.post_mortem.iter_mut().for_each(|it| unname(&mut it.likely_cause, &it.tool));
+    card(&of, &fleet, guild).unquoted()
 }
 
 fn open(incident: &IncidentRecord, fleet: &[BotStatus]) -> Outgoing {
     let IncidentRecord { id, bot, phase, guard, cause, .. } = incident;
     let status = fleet.iter().find(|status| status.name == *bot);
     let (tone, mark, trouble) = match (phase, guard) {
+        (Phase::Curing, _) => (Tone::Warning, "🩹", "is being treated"),
         (Phase::Restarting, _) => (Tone::Warning, "🔄", "is being restarted"),
         (Phase::Verifying, _) => (Tone::Warning, "🔄", "was restarted"),
         (_, Some(GuardName::Unproven)) => (Tone::Warning, "🟠", "has never answered"),
@@ -56,7 +72,7 @@ fn open(incident: &IncidentRecord, fleet: &[BotStatus]) -> Outgoing {
     let can_restart = !is_in_hand && status.is_none_or(|bot| bot.service.is_some());
     let until = incident.until.map(|time| match (phase, guard) {
         (Phase::Restarting, _) => format!("The restart has until {}", moment(time)),
-        (Phase::Verifying, _) => format!("It has until {} to answer", moment(time)),
+        (Phase::Verifying | Phase::Curing, _) => format!("It has until {} to answer", moment(time)),
         (_, Some(GuardName::Patience | GuardName::Backoff)) if can_restart => {
             format!("Restart due at {}", moment(time))
         }
@@ -70,6 +86,7 @@ fn open(incident: &IncidentRecord, fleet: &[BotStatus]) -> Outgoing {
         .line(format!("Since {}", moment(incident.started_at)))
         .line(symptom(incident))
         .quote(incident.quote.as_deref())
+        .lines(incident.post_mortem.as_ref().map(text::cause))
         .line(dotted([others(incident, fleet), status.map(text::vitals).unwrap_or_default()]))
         .line(strong(&incident.reason))
         .lines(until)
@@ -91,12 +108,13 @@ fn ended(incident: &IncidentRecord) -> Outgoing {
         .line(format!("From {} to {}", clock(from), moment(to)))
         .line(symptom(incident))
         .quote(incident.quote.as_deref())
+        .lines(incident.post_mortem.as_ref().map(text::cause))
         .line(strong(&incident.reason))
         .buttons((incident.phase != Phase::Dropped).then(|| button::history(&incident.bot)))
 }
 
 fn strong(reason: &str) -> String {
-    let reason = plain(reason, 400);
+    let reason = plain(reason, 300);
     if reason.is_empty() { reason } else { format!("**{reason}**") }
 }
 
@@ -117,10 +135,24 @@ fn others(incident: &IncidentRecord, fleet: &[BotStatus]) -> String {
     }
 }
 
+/// What came of the smaller cures, unless the incident's own sentence tells just that.
+fn cure_notes(IncidentRecord { cures, reason, .. }: &IncidentRecord) -> Vec<String> {
+    let note = |cure: &CureRecord| {
+        let detail = cure.detail.as_deref().filter(|_| cures.last() == Some(cure));
+        let sentence = match detail {
+            Some(it) => format!("{}: {}", cure.sentence().trim_end_matches('.'), plain(it, 80)),
+            None => cure.sentence(),
+        };
+        let is_news = cure.ended_at.is_some() && sentence != *reason;
+        is_news.then(|| format!("{} {sentence}", clock(cure.started_at)))
+    };
+    cures.iter().skip(cures.len().saturating_sub(CURES)).filter_map(note).collect()
+}
+
 /// What the incident's own sentence may leave out: who asked for a restart, or what went wrong.
 fn restart_note(restart: &RestartRecord) -> Option<String> {
     let at = clock(restart.started_at);
-    let detail = restart.detail.as_deref().map(|detail| format!(": {}", plain(detail, 300)));
+    let detail = restart.detail.as_deref().map(|detail| format!(": {}", plain(detail, 200)));
     let detail = detail.unwrap_or_default();
     match restart.result {
         Verdict::Failed => Some(format!("The restart at {at} failed{detail}")),
@@ -146,7 +178,8 @@ pub fn fold(fold: &Fold) -> Outgoing {
     let ends = || fold.members.values().filter_map(|member| member.end);
     let tally = [
         (Phase::Rescued, "back after a restart"),
-        (Phase::Recovered, "back without one"),
+        (Phase::Cured, "back after a smaller cure"),
+        (Phase::Recovered, "back unaided"),
         (Phase::Dropped, "no longer watched"),
     ]
     .map(|(how, words)| match ends().filter(|(_, phase)| *phase == how).count() {

@@ -1,12 +1,14 @@
 //! Which incidents have a card of their own, and which share one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::slot::Slot;
-use crate::core::{BotName, Cause, DAY, IncidentId, IncidentRecord, Phase, RestartRecord, Time};
+use crate::core::{
+    BotName, Cause, DAY, IncidentId, IncidentRecord, Phase, RestartId, RestartRecord, Time, Verdict,
+};
 
 /// Incidents open together if they are confirmed within this of one another.
 const TOGETHER: Duration = Duration::from_secs(15 * 60);
@@ -28,6 +30,9 @@ pub struct Card {
     pub incident: IncidentRecord,
     /// The latest restart that was made for it.
     pub restart: Option<RestartRecord>,
+    /// Those of its restarts that could not be made.
+    #[serde(default)]
+    pub failed: BTreeSet<RestartId>,
     pub slot: Slot,
     /// Whether it has changed since it was last shown.
     pub stale: bool,
@@ -87,8 +92,8 @@ impl Ledger {
             let new = || Fold { members: BTreeMap::new(), slot: Slot::new(subject), stale: true };
             self.fold.get_or_insert_with(new).put(incident);
         } else {
-            let card = Card { incident, restart: None, slot: Slot::new(subject), stale: true };
-            self.cards.insert(id, card);
+            let (failed, slot) = (BTreeSet::new(), Slot::new(subject));
+            self.cards.insert(id, Card { incident, restart: None, failed, slot, stale: true });
         }
     }
 
@@ -108,6 +113,7 @@ impl Ledger {
             if let Some(card) = self.cards.get_mut(id) {
                 card.stale |= card.restart.as_ref() != Some(restart);
                 card.restart = Some(restart.clone());
+                card.failed.extend((restart.result == Verdict::Failed).then_some(restart.id));
             }
         }
     }

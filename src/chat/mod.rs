@@ -9,6 +9,7 @@ mod board;
 mod button;
 mod card;
 mod commands;
+mod insiders;
 pub(crate) mod interaction;
 mod kept;
 mod ledger;
@@ -30,6 +31,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 
+use self::insiders::Insiders;
 use self::outgoing::Outgoing;
 use crate::bug::vital;
 use crate::control::Handle;
@@ -86,13 +88,15 @@ pub struct Chat {
     news: mpsc::Sender<tasks::News>,
     changed: Arc<Notify>,
     calls: Arc<Semaphore>,
+    insiders: Arc<Insiders>,
 }
 
 pub fn start(parts: Parts) -> Chat {
     let (parts, changed) = (Arc::new(parts), Arc::new(Notify::new()));
     let (news, inbox) = mpsc::channel(QUEUE);
     tokio::spawn(vital("chat", tasks::run(Arc::clone(&parts), inbox, Arc::clone(&changed))));
-    Chat { parts, news, changed, calls: Arc::new(Semaphore::new(CALLS.into())) }
+    let calls = Arc::new(Semaphore::new(CALLS.into()));
+    Chat { parts, news, changed, calls, insiders: Arc::default() }
 }
 
 impl Chat {
@@ -128,9 +132,9 @@ impl Chat {
         let Ok(turn) = Arc::clone(&self.calls).try_acquire_owned() else {
             return tracing::warn!("ignored a command from Discord: {CALLS} are under way");
         };
-        let parts = Arc::clone(&self.parts);
+        let (parts, insiders) = (Arc::clone(&self.parts), Arc::clone(&self.insiders));
         tokio::spawn(async move {
-            respond::respond(&parts, &interaction).await;
+            respond::respond(&parts, &insiders, &interaction).await;
             drop(turn);
         });
     }

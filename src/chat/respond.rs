@@ -8,7 +8,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
+use super::button::SURE;
 use super::commands::{self, Access, Call, Refusal, Subcommand};
+use super::insiders::{self, Insiders};
 use super::interaction::{Interaction, Kind};
 use super::outgoing::{CHART_FILE, Outgoing, PRIVATE, fingerprint};
 use super::tasks::Retry;
@@ -28,7 +30,7 @@ const CHOICES: u8 = 8;
 const TOKEN_LASTS: Duration = Duration::from_secs(14 * 60);
 const CHOICES_WITHIN: Duration = Duration::from_secs(2);
 
-pub async fn respond(parts: &Parts, interaction: &Interaction) {
+pub async fn respond(parts: &Parts, insiders: &Insiders, interaction: &Interaction) {
     let began = Instant::now();
     if interaction.kind == Kind::Autocomplete {
         return autocomplete(parts, interaction).await;
@@ -44,8 +46,10 @@ pub async fn respond(parts: &Parts, interaction: &Interaction) {
             return;
         }
     };
-    let deferral = match (interaction.kind, command.access) {
-        (Kind::PrivateButton, Access::Anyone) => json!({ "type": DEFER_UPDATE }),
+    // A question makes way for its outcome, so that its button cannot be pressed twice.
+    let replaces = command.access == Access::Anyone || interaction.option(SURE).is_some();
+    let deferral = match interaction.kind {
+        Kind::PrivateButton if replaces => json!({ "type": DEFER_UPDATE }),
         _ => json!({ "type": DEFER_REPLY, "data": { "flags": PRIVATE } }),
     };
     // If this fails, the event was a repeat or came too late, and the person has been told that it
@@ -53,9 +57,11 @@ pub async fn respond(parts: &Parts, interaction: &Interaction) {
     if !callback(parts, interaction, deferral).await {
         return;
     }
-    let ran = bug::catch((command.run)(Call { parts, interaction })).await;
+    let is_insider = insiders.include(parts, &interaction.person).await;
+    let ran = bug::catch((command.run)(Call { parts, interaction, is_insider })).await;
     let crashed = || Err(Refusal::new("That broke inside the canary. Its log tells where."));
-    let draft = ran.unwrap_or_else(crashed).unwrap_or_else(Refusal::draft);
+    let noted = |draft: Outgoing| draft.lines((!is_insider).then_some(insiders::NOTE));
+    let draft = ran.unwrap_or_else(crashed).map_or_else(Refusal::draft, noted);
     if began.elapsed() < TOKEN_LASTS {
         match show(parts, interaction, &draft).await {
             Ok(()) => return,

@@ -109,3 +109,30 @@ pub fn restart(result: Verdict) -> RestartRecord {
         ended_at: Some(*NOW + 14 * MINUTE),
     }
 }
+
+pub fn agent(tool: &str) -> AgentStatus {
+    AgentStatus {
+        doing: Some(Doing::Working),
+        summary: Some(format!("working in {tool}")),
+        class: None,
+        tool: Some(tool.to_owned()),
+        context: Some(ContextUse { tokens: 194_000, window: Some(200_000) }),
+    }
+}
+
+pub fn post_mortem(likely_cause: &str) -> PostMortem {
+    PostMortem { likely_cause: likely_cause.to_owned(), is_guess: true, ..PostMortem::default() }
+}
+
+pub fn cure(cure: Cure, result: Verdict) -> CureRecord {
+    let has_ended = !matches!(result, Verdict::Running | Verdict::Verifying);
+    CureRecord {
+        cure,
+        channel: ChannelId(5),
+        started_at: *NOW,
+        reason: "It has missed 3 probes.".to_owned(),
+        result,
+        detail: None,
+        ended_at: has_ended.then(|| *NOW + MINUTE),
+    }
+}

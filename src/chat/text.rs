@@ -6,12 +6,14 @@
 use std::fmt::Display;
 
 use crate::core::words::{count, excerpt};
-use crate::core::{BotName, BotStatus, Bytes, GuildId, MessageRef, Outcome, State, Time};
+use crate::core::{
+    BotName, BotStatus, Bytes, GuildId, MessageRef, Outcome, PostMortem, State, Time,
+};
 use crate::view::millis;
 
 const NAME_CHARS: usize = 64;
 const QUOTE_LINES: usize = 12;
-const QUOTE_CHARS: usize = 600;
+const QUOTE_CHARS: usize = 500;
 
 /// Outside text as one inert line of at most `most` characters, and twice that once escaped.
 pub fn plain(text: &str, most: usize) -> String {
@@ -161,12 +163,21 @@ pub fn restarts(made: usize, failed: usize) -> String {
     }
 }
 
-/// `up 22h · 4.5G · 2 starts not ours in 24h`, or as much of it as is known.
+/// The likely cause, in one line.
+pub fn cause(post_mortem: &PostMortem) -> String {
+    plain(&post_mortem.to_string(), 180)
+}
+
+/// `working in Bash · up 22h · 4.5G · context 62% full · 2 starts not ours in 24h`, or as much of
+/// it as is known. What the agent is doing is left out if the bot's reason tells that.
 pub fn vitals(bot: &BotStatus) -> String {
-    let strays = bot.other_starts_24h as usize;
+    let (agent, strays) = (bot.agent.as_ref(), bot.other_starts_24h as usize);
+    let doing = agent.and_then(|agent| agent.summary.as_deref());
     let known = [
+        doing.filter(|doing| !bot.reason.contains(doing)).map(|doing| plain(doing, 48)),
         bot.uptime_ms.map(|uptime| format!("up {}", millis(uptime))),
         bot.memory_bytes.as_ref().map(Bytes::to_string),
+        agent.and_then(|agent| agent.context).map(|context| format!("context {context}")),
         (strays > 0).then(|| format!("{} not ours in 24h", count(strays, "start"))),
     ];
     dotted(known.into_iter().flatten())

@@ -47,9 +47,11 @@ fn bot_week(bot: &BotWeek) -> String {
 }
 
 fn trouble(totals: &Totals) -> String {
-    let Totals { incidents, rescued, down, .. } = *totals;
-    match incidents {
-        0 => "no incidents".to_owned(),
-        _ => format!("{}, {rescued} rescued, {} down", count(incidents, "incident"), span(down)),
+    let Totals { incidents, rescued, cured, down, .. } = *totals;
+    if incidents == 0 {
+        return "no incidents".to_owned();
     }
+    let gently = if cured > 0 { format!(" ({cured} without a restart)") } else { String::new() };
+    let incidents = count(incidents, "incident");
+    format!("{incidents}, {} rescued{gently}, {} down", rescued + cured, span(down))
 }

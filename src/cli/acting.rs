@@ -2,9 +2,9 @@
 
 use miette::miette;
 
-use super::Global;
+use super::{Global, looking};
 use crate::control::Client;
-use crate::core::{BotName, Reply};
+use crate::core::{BotName, Reply, Why};
 use crate::view::sentence;
 
 /// One bot, or all of them.
@@ -26,6 +26,15 @@ impl Whom {
 
 pub(super) async fn daemon(global: &Global) -> miette::Result<Client> {
     Ok(Client::connect(&global.state()?).await?)
+}
+
+/// For a name that no bot has, the error offers the nearest.
+pub(super) async fn why(daemon: &Client, name: &str) -> miette::Result<Why> {
+    if let Some(why) = daemon.why(name.into()).await? {
+        return Ok(why);
+    }
+    let known: Vec<_> = daemon.status().await?.bots.into_iter().map(|bot| bot.name).collect();
+    Err(looking::unknown_bot(name, &known))
 }
 
 /// The error for a reply that is not the one that was asked for.

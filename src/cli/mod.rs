@@ -8,6 +8,7 @@ mod admit;
 mod check;
 mod completions;
 mod demo;
+mod dialogue;
 mod doctor;
 mod history;
 mod hook;
@@ -15,6 +16,7 @@ mod incidents;
 mod init;
 mod invite;
 mod looking;
+mod new_conversation;
 mod output;
 mod pause;
 mod probe;
@@ -71,6 +73,7 @@ commands! {
     // Acting.
     Probe(probe::Args),
     Restart(restart::Args),
+    NewConversation(new_conversation::Args),
     Pause(pause::Args),
     Resume(resume::Args),
 

@@ -20,11 +20,7 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let daemon = acting::daemon(global).await?;
-        let Some(why) = daemon.why(self.name.as_str().into()).await? else {
-            let known: Vec<_> =
-                daemon.status().await?.bots.into_iter().map(|bot| bot.name).collect();
-            return Err(looking::unknown_bot(&self.name, &known));
-        };
+        let why = acting::why(&daemon, &self.name).await?;
         let clock = || looking::clock(global.load().ok().as_ref());
         if self.output {
             let failures = daemon.failures(self.name.as_str().into()).await?;

@@ -13,8 +13,8 @@ use prometheus_client::registry::Registry;
 
 use crate::control::Overview;
 use crate::core::{
-    Action, BotName, BotStatus, Level, Outcome, ProbeId, ProbeRecord, Record, ServiceName, Trigger,
-    Verdict,
+    Action, BotName, BotStatus, Cure, Level, Outcome, ProbeId, ProbeRecord, Record, ServiceName,
+    Trigger, Verdict,
 };
 
 /// In seconds: from a plain bot's answer to an agent's slowest turn.
@@ -24,6 +24,7 @@ const BUCKETS: [f64; 11] = [0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 20.0, 45.0, 90.0, 18
 pub(super) struct Counts {
     bots: BTreeMap<BotName, Probes>,
     restarts: BTreeMap<(ServiceName, Trigger, Verdict), u64>,
+    cures: BTreeMap<(BotName, Cure, Verdict), u64>,
     pages: u64,
 }
 
@@ -44,6 +45,9 @@ impl Counts {
             Action::Save(Record::Restart(restart)) if restart.ended_at.is_some() => {
                 let series = (restart.service.clone(), restart.trigger, restart.result);
                 *self.restarts.entry(series).or_default() += 1;
+            }
+            Action::Judged { bot, cure } => {
+                *self.cures.entry((bot.clone(), cure.cure, cure.result)).or_default() += 1;
             }
             Action::Alert(alert) if alert.level == Level::Page => self.pages += 1,
             _ => {}
@@ -87,7 +91,7 @@ struct Scrape {
 
 type Reading = fn(&BotStatus) -> Option<f64>;
 
-const BOT_GAUGES: [(&str, &str, Reading); 4] = [
+const BOT_GAUGES: [(&str, &str, Reading); 6] = [
     ("bot_misses", "Misses in a row.", |bot| Some(bot.misses.into())),
     ("bot_incident_open", "1 from a confirmed failure to a verified answer.", |bot| {
         Some(bot.incident.is_some().into())
@@ -96,6 +100,25 @@ const BOT_GAUGES: [(&str, &str, Reading); 4] = [
     ("bot_memory_bytes", "Memory of the bot's service.", |bot| {
         bot.memory_bytes.map(|bytes| bytes.0 as f64)
     }),
+    ("bot_context_tokens", "The size of the agent's fullest conversation.", |bot| {
+        Some(bot.agent.as_ref()?.context?.tokens as f64)
+    }),
+    ("bot_context_window_tokens", "How large that conversation can get.", |bot| {
+        Some(bot.agent.as_ref()?.context?.window? as f64)
+    }),
+];
+
+type Word = fn(&BotStatus) -> Option<&'static str>;
+
+/// Each has one series for a bot, whose label `state` holds the word. No label holds a tool's name,
+/// of which an agent could make up any number.
+const BOT_STATES: [(&str, &str, Word); 2] = [
+    ("bot_state", "1 for the state that the bot is in. Its other states have no series.", |bot| {
+        Some(bot.state.word())
+    }),
+    ("bot_agent_state", "1 for what the agent is doing, where the canary can see that.", |bot| {
+        Some(bot.agent.as_ref()?.doing?.word())
+    }),
 ];
 
 impl Collector for Scrape {
@@ -103,18 +126,7 @@ impl Collector for Scrape {
         self.canary(&mut out)?;
         self.states(&mut out)?;
         self.probes(&mut out)?;
-
-        let help = "Restarts whose result is known.";
-        let mut family = describe(&mut out, "restarts", Counter, help)?;
-        for ((service, trigger, result), count) in &self.counts.restarts {
-            let labels = [
-                ("service", service.as_str()),
-                ("trigger", trigger.word()),
-                ("result", result.word()),
-            ];
-            ConstCounter::new(*count).encode(family.encode_family(&labels)?)?;
-        }
-        Ok(())
+        self.attempts(&mut out)
     }
 }
 
@@ -135,18 +147,41 @@ impl Scrape {
     }
 
     fn states(&self, out: &mut DescriptorEncoder) -> fmt::Result {
-        let help = "1 for the state that the bot is in. Its other states have no series.";
-        let mut family = describe(out, "bot_state", Gauge, help)?;
-        for bot in &self.overview.bots {
-            let labels = [("bot", bot.name.as_str()), ("state", bot.state.word())];
-            family.encode_family(&labels)?.encode_gauge(&1_i64)?;
+        for (name, help, read) in BOT_STATES {
+            let mut family = describe(out, name, Gauge, help)?;
+            for (bot, word) in self.each(read) {
+                family.encode_family(&[("bot", bot), ("state", word)])?.encode_gauge(&1_i64)?;
+            }
         }
         for (name, help, read) in BOT_GAUGES {
             let mut family = describe(out, name, Gauge, help)?;
-            for (bot, value) in self.overview.bots.iter().filter_map(|bot| Some((bot, read(bot)?)))
-            {
-                family.encode_family(&[("bot", bot.name.as_str())])?.encode_gauge(&value)?;
+            for (bot, value) in self.each(read) {
+                family.encode_family(&[("bot", bot)])?.encode_gauge(&value)?;
             }
+        }
+        Ok(())
+    }
+
+    /// The bots for which `read` knows a value, by name.
+    fn each<T>(&self, read: fn(&BotStatus) -> Option<T>) -> impl Iterator<Item = (&str, T)> {
+        self.overview.bots.iter().filter_map(move |bot| Some((bot.name.as_str(), read(bot)?)))
+    }
+
+    fn attempts(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let mut family = describe(out, "restarts", Counter, "Restarts whose result is known.")?;
+        for ((service, trigger, result), count) in &self.counts.restarts {
+            let labels = [
+                ("service", service.as_str()),
+                ("trigger", trigger.word()),
+                ("result", result.word()),
+            ];
+            ConstCounter::new(*count).encode(family.encode_family(&labels)?)?;
+        }
+        let help = "Tries of a cure that is smaller than a restart, whose result is known.";
+        let mut family = describe(out, "cures", Counter, help)?;
+        for ((bot, cure, result), count) in &self.counts.cures {
+            let labels = [("bot", bot.as_str()), ("cure", cure.word()), ("result", result.word())];
+            ConstCounter::new(*count).encode(family.encode_family(&labels)?)?;
         }
         Ok(())
     }

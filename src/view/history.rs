@@ -94,6 +94,11 @@ impl History {
         self.add_blind(vec![Blind { from, to: self.during.end, reason: reason.to_owned() }]);
     }
 
+    pub fn forget_memory(&mut self) {
+        self.sample.iter_mut().for_each(|sample| sample.memory_bytes = None);
+        self.peaks.iter_mut().for_each(|(_, peak)| peak.memory_bytes = None);
+    }
+
     /// The time in which the canary could not tell.
     pub fn time_blind(&self) -> Duration {
         length(self.blind.iter().map(|blind| blind.from..blind.to), &self.during)

@@ -1,15 +1,16 @@
-//! Incidents, with their restarts and what people did about them.
+//! Incidents, with what was tried and what people did about them.
 
 use std::time::Duration;
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::core::{BotName, IncidentRecord, OperatorAction, RestartRecord, Time, Verdict};
 use crate::store::{Error, Reader};
 
 /// One element of `incidents --json`.
 #[derive(Clone, Debug, Serialize)]
-#[serde(into = "serde_json::Value")]
+#[serde(into = "Value")]
 pub struct Incident {
     pub record: IncidentRecord,
     /// From the first miss to the end, or to now.
@@ -63,27 +64,29 @@ impl Incident {
 }
 
 /// The record's own fields, with whole restarts in place of their ids.
-impl From<Incident> for serde_json::Value {
+impl From<Incident> for Value {
     fn from(incident: Incident) -> Self {
-        use serde_json::json;
-        let with_helped = |restart: &RestartRecord| {
-            let mut json = json!(restart);
-            json["helped"] = match restart.result {
-                Verdict::Helped => json!(true),
-                Verdict::DidNotHelp | Verdict::Failed => json!(false),
-                Verdict::Running | Verdict::Verifying | Verdict::Unverified => json!(null),
-            };
-            json
-        };
-        let mut json = json!(incident.record);
-        json["restarts"] = incident.restarts.iter().map(with_helped).collect();
+        let Incident { record, restarts, .. } = &incident;
+        let mut json = json!(record);
+        json["cures"] = record.cures.iter().map(|it| with_helped(it, it.result)).collect();
+        json["restarts"] = restarts.iter().map(|it| with_helped(it, it.result)).collect();
         json["down_ms"] = json!(incident.down.as_millis());
         json["deeds"] = json!(incident.actions);
         json
     }
 }
 
-/// What came of a restart, in words.
+fn with_helped(attempt: impl Serialize, result: Verdict) -> Value {
+    let mut json = json!(attempt);
+    json["helped"] = match result {
+        Verdict::Helped => json!(true),
+        Verdict::DidNotHelp | Verdict::Failed => json!(false),
+        Verdict::Running | Verdict::Verifying | Verdict::Unverified => json!(null),
+    };
+    json
+}
+
+/// What came of a restart or a smaller cure, in words.
 pub fn verdict(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Running => "under way",

@@ -2,7 +2,7 @@
 
 use super::millis;
 use crate::core::words::{excerpt, list};
-use crate::core::{Outcome, ProbeRecord, RestartRecord, Verdict, span};
+use crate::core::{CureRecord, Outcome, PostMortem, ProbeRecord, RestartRecord, Verdict, span};
 
 /// Text from outside, as one line that cannot steer a terminal.
 pub fn line(text: &str) -> String {
@@ -42,4 +42,34 @@ pub fn verdict(restart: &RestartRecord) -> String {
         Some(detail) => format!("{verdict}: {}", line(detail)),
         None => verdict,
     }
+}
+
+/// What came of a new conversation, to follow the bot's name.
+pub fn new_conversation(cure: &CureRecord) -> &'static str {
+    match cure.result {
+        Verdict::Helped => "has a new conversation, and answers",
+        Verdict::DidNotHelp => "was given a new conversation, but does not answer",
+        Verdict::Failed => "could not be given a new conversation",
+        Verdict::Unverified | Verdict::Running | Verdict::Verifying => {
+            "was told to start a new conversation"
+        }
+    }
+}
+
+/// What a post-mortem took down, a few words each.
+pub fn findings(seen: &PostMortem) -> Vec<String> {
+    let growth = seen.memory_growth_per_hour.map(|growth| format!(", growing {growth} an hour"));
+    let siblings = |bots: &[_], how| (!bots.is_empty()).then(|| format!("{} {how}", list(bots, 3)));
+    let known = [
+        seen.uptime_ms.map(|uptime| format!("up {}", millis(uptime))),
+        seen.memory_bytes.map(|memory| format!("{memory}{}", growth.unwrap_or_default())),
+        seen.context.map(|context| format!("context {context}")),
+        seen.doing.map(|doing| doing.to_string()),
+        seen.tool.as_ref().map(|tool| format!("last tool {tool}")),
+        seen.class.map(|class| format!("error: {class}")),
+        seen.exit.clone(),
+        siblings(&seen.siblings_well, "well"),
+        siblings(&seen.siblings_failing, "failing too"),
+    ];
+    known.into_iter().flatten().collect()
 }

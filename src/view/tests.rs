@@ -109,6 +109,7 @@ async fn the_week_counts_its_own_part_of_each_incident_and_no_recycle_as_an_outa
         Totals {
             incidents: 2,
             rescued: 1,
+            cured: 0,
             down: 41 * MINUTE,
             restarts: 1,
             failed_restarts: 0,

@@ -17,6 +17,8 @@ pub struct Totals {
     pub incidents: usize,
     /// Incidents that ended after a restart of ours.
     pub rescued: usize,
+    /// Those that ended after a smaller cure.
+    pub cured: usize,
     /// The part of the incidents that fell in the week, summed over bots.
     pub down: Duration,
     /// Without recycles, and without those that failed.
@@ -101,10 +103,11 @@ impl Totals {
         let end = incident.ended_at.map_or(week.end, |end| end.min(week.end));
         self.incidents += 1;
         self.rescued += usize::from(incident.phase == Phase::Rescued);
+        self.cured += usize::from(incident.phase == Phase::Cured);
         self.down += end.since(incident.started_at.max(week.start));
     }
 
-    fn add_restart(&mut self, restart: &RestartRecord) {
+    pub fn add_restart(&mut self, restart: &RestartRecord) {
         *match restart.result {
             Verdict::Failed => &mut self.failed_restarts,
             _ if restart.trigger.is_recycle() => &mut self.recycles,

@@ -235,7 +235,7 @@ worded! {
 }
 
 impl Verdict {
-    pub(crate) fn is_bad(self) -> bool {
+    pub fn is_bad(self) -> bool {
         matches!(self, Self::Failed | Self::DidNotHelp)
     }
 }

@@ -7,7 +7,7 @@ use crate::chat::alert;
 use crate::chat::interaction::Account;
 use crate::chat::text::{name, plain};
 use crate::config::{Change, Preset, slug};
-use crate::core::{BotName, ChannelId, Outcome, UserId};
+use crate::core::{BotName, Outcome, UserId};
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "add",
@@ -37,10 +37,7 @@ async fn run(call: Call<'_>) -> Answer {
     let account = account(call)?;
     let named = option("name").map(str::to_owned).or_else(|| slug(&account.name));
     let bot = BotName::from(named.unwrap_or_else(|| format!("bot-{}", account.id)).as_str());
-    let channel = option("channel").map(str::parse).transpose();
-    let channel =
-        channel.map_err(|_| Refusal::new("Pick `channel` from the list."))?.map(ChannelId);
-    let preset = option("preset").map(str::to_owned);
+    let (preset, channel) = (option("preset").map(str::to_owned), call.channel()?);
     call.change(Change::Add { name: bot.clone(), user: account.id, preset, channel }).await?;
 
     let status = call.status_of(&bot).await?;

@@ -7,15 +7,18 @@ use crate::chat::button::{self, DURING, KEY, UNPROVEN};
 use crate::chat::interaction::Interaction;
 use crate::chat::outgoing::Outgoing;
 use crate::chat::text::{name, paragraphs, plain};
-use crate::chat::{Parts, respond};
+use crate::chat::{Parts, insiders, respond};
 use crate::config::{self, Change};
-use crate::core::{BotName, BotStatus, Command, Reply, State};
+use crate::control::Overview;
+use crate::core::{BotName, BotStatus, ChannelId, Command, Reply, State};
 use crate::store::{self, Reader};
 
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub parts: &'a Parts,
     pub interaction: &'a Interaction,
+    /// Whether the person may know what the canary sees inside the agents.
+    pub is_insider: bool,
 }
 
 /// Why nothing was done, and what to do instead.
@@ -76,13 +79,22 @@ impl Call<'_> {
         }
     }
 
+    /// As much of it as the person may know.
+    pub async fn fleet(&self) -> Overview {
+        let mut fleet = self.parts.daemon.status().await;
+        if !self.is_insider {
+            fleet.bots.iter_mut().for_each(insiders::withhold_from_status);
+        }
+        fleet
+    }
+
     pub async fn bot(&self) -> Result<BotStatus, Refusal> {
         self.any_bot().await?.ok_or_else(|| Refusal::new("Name a bot, with the option `bot`."))
     }
 
     /// `None` if no bot was named.
     pub async fn any_bot(&self) -> Result<Option<BotStatus>, Refusal> {
-        let bots = async || self.parts.daemon.status().await.bots;
+        let bots = async || self.fleet().await.bots;
         let bot = match (self.interaction.option(KEY), self.interaction.option("bot")) {
             (Some(key), _) => {
                 let bot = bots().await.into_iter().find(|bot| button::key(&bot.name) == key);
@@ -123,6 +135,11 @@ impl Call<'_> {
         let Some(typed) = self.interaction.option(option) else { return Ok(usual) };
         config::parse_duration(typed)
             .map_err(|why| Refusal::new(format!("`{option}` will not do: {}", plain(&why, 400))))
+    }
+
+    pub fn channel(&self) -> Result<Option<ChannelId>, Refusal> {
+        let id = self.interaction.option("channel").map(str::parse).transpose();
+        Ok(id.map_err(|_| Refusal::new("Pick `channel` from the list."))?.map(ChannelId))
     }
 
     /// From 1.

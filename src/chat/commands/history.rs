@@ -9,7 +9,7 @@ use crate::chat::text::{dotted, name, relative};
 use crate::clock;
 use crate::core::words::count;
 use crate::core::{DAY, GuildId, HOUR, span};
-use crate::view::{self, History, millis, percent};
+use crate::view::{self, History, Totals, millis, percent};
 
 const LONGEST: Duration = DAY.saturating_mul(90);
 const RANGES: [&str; 5] = ["1h", "24h", "7d", "30d", "90d"];
@@ -38,9 +38,14 @@ async fn run(call: Call<'_>) -> Answer {
         return Err(Refusal::new("`range` goes from 1h to 90d."));
     }
     let (zone, guild) = (call.parts.daemon.config().timezone, call.parts.identity.guild);
+    let is_insider = call.is_insider;
     let _turn = EASEL.acquire().await;
     call.read(move |reader| {
-        let history = History::read(reader, &bot.name, bot.service.as_ref(), range, clock::wall())?;
+        let mut history =
+            History::read(reader, &bot.name, bot.service.as_ref(), range, clock::wall())?;
+        if !is_insider {
+            history.forget_memory();
+        }
         let draft = figures(&history, guild);
         Ok(match view::chart(&history, zone) {
             Ok(png) => draft.chart(png),
@@ -64,10 +69,12 @@ pub fn figures(history: &History, guild: GuildId) -> Outgoing {
     let latency = history.median_ms.zip(history.p95_ms).map(|(median, p95)| {
         format!("Median {about}{} · 95% within {about}{}", millis(median), millis(p95))
     });
-    let recycles = restarts.iter().filter(|restart| restart.trigger.is_recycle()).count();
+    let mut ours = Totals::default();
+    restarts.iter().for_each(|restart| ours.add_restart(restart));
     let events = [
-        (restarts.len() - recycles, "restart", ""),
-        (recycles, "recycle", ""),
+        (ours.restarts, "restart", ""),
+        (ours.failed_restarts, "failed restart", ""),
+        (ours.recycles, "recycle", ""),
         (starts.len(), "start", " not ours"),
     ];
     let events = events.into_iter().filter(|(number, ..)| *number > 0);

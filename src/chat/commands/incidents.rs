@@ -1,17 +1,18 @@
 use super::{Access, Answer, Call, Subcommand, bot_option, page_option};
-use crate::chat::button;
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{self, clock, date, name, plain};
+use crate::chat::{button, insiders};
 use crate::core::words::count;
 use crate::core::{BotName, Phase, span};
 use crate::view::{Incident, Incidents, verdict};
 
 /// So many fit with the longest names, reasons and actions.
-pub const PER_PAGE: u32 = 4;
+pub const PER_PAGE: u32 = 3;
+const ATTEMPTS: usize = 3;
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "incidents",
-    about: "Incidents, with their restarts and whether each helped",
+    about: "Incidents, with their likely cause, what was tried and what helped",
     access: Access::Anyone,
     options: || vec![bot_option("Just this bot's"), page_option()],
     offers: |_| true,
@@ -20,11 +21,16 @@ pub const COMMAND: Subcommand = Subcommand {
 
 async fn run(call: Call<'_>) -> Answer {
     let (bot, page) = (call.any_bot().await?.map(|bot| bot.name), call.page()?);
+    let is_insider = call.is_insider;
     call.read(move |reader| {
         let page = page.min(pages(reader.incident_count(bot.as_ref())?));
         let skip = u32::try_from(page - 1).unwrap_or(u32::MAX).saturating_mul(PER_PAGE);
-        let incidents =
+        let mut incidents =
             Incidents::read(reader, bot.as_ref(), skip, PER_PAGE, crate::clock::wall())?;
+        if !is_insider {
+            let records = incidents.incidents.iter_mut().map(|it| &mut it.record);
+            records.for_each(insiders::withhold_from_incident);
+        }
         Ok(list(&incidents, bot.as_ref(), page))
     })
     .await
@@ -58,10 +64,15 @@ fn entry(Incident { record, down, restarts, actions }: &Incident) -> String {
         format!("{} · incident {}", date(record.started_at), record.id),
         format!("{}. {}", text::capital(record.phrase()), plain(&record.reason, 100)),
     ];
-    let earlier = restarts.len().saturating_sub(3);
-    lines.extend((earlier > 0).then(|| format!("- {}", count(earlier, "earlier restart"))));
-    for restart in restarts.iter().skip(earlier) {
-        lines.push(format!("- {} restart: {}", clock(restart.started_at), verdict(restart.result)));
+    lines.extend(record.post_mortem.as_ref().map(text::cause));
+    let cures = record.cures.iter().map(|it| (it.started_at, it.cure.phrase(), it.result));
+    let restarts = restarts.iter().map(|it| (it.started_at, "restart", it.result));
+    let mut attempts: Vec<_> = cures.chain(restarts).collect();
+    attempts.sort_by_key(|(at, ..)| *at);
+    let earlier = attempts.len().saturating_sub(ATTEMPTS);
+    lines.extend((earlier > 0).then(|| format!("- {}", count(earlier, "earlier attempt"))));
+    for (at, what, result) in attempts.into_iter().skip(earlier) {
+        lines.push(format!("- {} {what}: {}", clock(at), verdict(result)));
     }
     lines.extend(actions.last().map(|action| {
         format!("- {} {}: {}", clock(action.at), plain(&action.by, 55), plain(&action.what, 40))

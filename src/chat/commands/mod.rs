@@ -4,6 +4,7 @@ mod add;
 mod call;
 mod history;
 pub mod incidents;
+pub mod new_conversation;
 mod option;
 mod pause;
 mod probe;
@@ -31,6 +32,7 @@ const ALL: &[Subcommand] = &[
     why::COMMAND,
     probe::COMMAND,
     restart::COMMAND,
+    new_conversation::COMMAND,
     pause::COMMAND,
     resume::COMMAND,
     schedule::COMMAND,

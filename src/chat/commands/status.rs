@@ -23,7 +23,7 @@ pub const COMMAND: Subcommand = Subcommand {
 async fn run(call: Call<'_>) -> Answer {
     Ok(match call.any_bot().await? {
         Some(bot) => one(&bot),
-        None => all(&call.parts.daemon.status().await, call.page()?),
+        None => all(&call.fleet().await, call.page()?),
     })
 }
 

@@ -18,7 +18,11 @@ pub const COMMAND: Subcommand = Subcommand {
 
 async fn run(call: Call<'_>) -> Answer {
     crate::bug::trip("command");
-    let why = call.parts.daemon.why(call.bot().await?.name).await;
+    let bot = call.bot().await?;
+    if !call.is_insider {
+        return Ok(status::one(&bot));
+    }
+    let why = call.parts.daemon.why(bot.name).await;
     Ok(case(
         &why.ok_or_else(|| Refusal::new("That bot is no longer watched."))?,
         &call.parts.identity,
@@ -27,14 +31,16 @@ async fn run(call: Call<'_>) -> Answer {
 
 /// What matters most comes first, and so is the last to be left out for want of room.
 pub fn case(why: &Why, server: &Identity) -> Outgoing {
-    let Why { status: bot, probes, facts, guards, .. } = why;
+    let Why { status: bot, probes, facts, inside, guards, .. } = why;
     let next = dotted([plain(&why.next, 200), why.next_at.map(moment).unwrap_or_default()]);
     let said = probes.last().filter(|probe| probe.cause().is_some());
+    let fact = |fact: &String| format!("- {}", plain(fact, 200));
     let draft = status::headed(bot)
         .quote(said.and_then(|probe| probe.detail.as_deref()))
         .line(format!("**Next:** {next}"))
         .section("Would the guards let it be restarted?", guards.iter().map(answer))
-        .section("Evidence", facts.iter().map(|fact| format!("- {}", plain(fact, 200))))
+        .section("Inside it", inside.iter().map(fact))
+        .section("Evidence", facts.iter().map(fact))
         .section(
             "Latest probes",
             probes.iter().rev().take(LATEST).map(|it| probe::line(it, server.guild)),

@@ -59,11 +59,10 @@ async fn show_cards(
     let mut stale: Vec<_> =
         ledger.read(|all| all.cards.values().filter(|it| it.stale).cloned().collect());
     stale.sort_by_key(|card| !card.slot.is_new());
-    let is_overheard = parts.is_overheard(fleet);
+    let draw = if parts.is_overheard(fleet) { card::overheard } else { card::card };
     let mut result = Ok(());
     for mut card in stale {
-        let draft = card::card(&card.incident, card.restart.as_ref(), fleet, parts.identity.guild);
-        let draft = if is_overheard { draft.unquoted() } else { draft };
+        let draft = draw(&card, fleet, parts.identity.guild);
         let shown = card.slot.show(parts, &draft).await;
         ledger.change(|ledger| {
             if let Some(latest) = ledger.cards.get_mut(&card.incident.id) {

@@ -2,11 +2,13 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use super::{batch, buttons, fleet, texts};
-use crate::chat::commands::{incidents, status, why};
+use super::{batch, buttons, card_of, fleet, texts};
+use crate::chat::commands::{incidents, new_conversation, status, why};
 use crate::chat::ledger::Ledger;
 use crate::chat::outgoing::{Outgoing, size};
-use crate::chat::samples::{NOW, SERVER, alert, bot, ended, incident, message, restart};
+use crate::chat::samples::{
+    NOW, SERVER, agent, alert, bot, cure, ended, incident, message, post_mortem, restart,
+};
 use crate::chat::{access, alert, board, card, text};
 use crate::core::*;
 use crate::view::{Incident, Incidents};
@@ -50,6 +52,7 @@ fn loud_bot(name: &str, state: State, words: &str) -> BotStatus {
         held_until: Some(*NOW),
         other_starts_24h: u32::MAX,
         uptime_ms: Some(u64::MAX),
+        agent: Some(agent(words)),
         ..bot(name, state, words)
     }
 }
@@ -115,13 +118,16 @@ proptest! {
             reason: words.clone(),
             restarts: vec![RestartId(1)],
             missed_mentions: (0..50).map(message).collect(),
+            cures: vec![CureRecord { detail: Some(words.clone()), ..cure(Cure::Drain, Verdict::Unverified) }; 9],
+            post_mortem: Some(post_mortem(&words)),
             ..incident(u64::MAX - number as u64, &long_name(number, letter))
         };
         let failed = RestartRecord { detail: Some(words.clone()), ..restart(Verdict::Failed) };
         let bots = [loud_bot(&long_name(0, letter), State::Zombie, &words)];
         for record in [loud(0), ended(loud(0))] {
-            let body = fits(&card::card(&record, Some(&failed), &bots, SERVER.guild));
+            let body = fits(&card_of(&record, std::slice::from_ref(&failed), &bots));
             prop_assert!(body.contains("50 mentions missed") && body.contains("failed"), "{}", body);
+            prop_assert!(body.contains("Likely cause") && body.contains("draining"), "{}", body);
         }
 
         let mut ledger = Ledger::default();
@@ -145,6 +151,7 @@ proptest! {
             text: words.clone(),
             quote: Some(words.clone()),
             channel: Some(ChannelId(u64::MAX)),
+            incident: Some(IncidentId(u64::MAX)),
             links: (0..50).map(message).collect(),
             ..alert(kind, Level::Page)
         };
@@ -154,6 +161,10 @@ proptest! {
             let page = alert::message(&batch(vec![loud.clone(); alerts]), Some(&bot), &SERVER);
             prop_assert!(fits(&page.ping(&audience)).contains("<#"));
         }
+
+        let stuck = batch(vec![Alert { kind: AlertKind::Conversation, ..loud }]);
+        fits(&alert::message(&stuck, Some(&bot), &SERVER));
+        fits(&new_conversation::question(&bot.name, ChannelId(u64::MAX), *NOW));
 
         let answer = |&guard| GuardAnswer { guard, objects: true, reason: words.clone(), until: Some(*NOW) };
         let (guards, facts) = (GuardName::ALL.iter().map(answer).collect(), vec![words.clone(); 30]);

@@ -3,11 +3,13 @@
 mod limits;
 mod reading;
 
+use super::card;
+use super::ledger::Ledger;
 use super::outbox::Batch;
 use super::outgoing::Outgoing;
-use super::samples::NOW;
+use super::samples::{NOW, SERVER};
 use crate::control::Overview;
-use crate::core::{Alert, BotStatus, Condition};
+use crate::core::{Alert, BotStatus, Condition, IncidentRecord, RestartRecord};
 
 fn fleet(bots: Vec<BotStatus>) -> Overview {
     Overview { at: *NOW, condition: Condition { blind: None, observing: None, fault: None }, bots }
@@ -15,6 +17,15 @@ fn fleet(bots: Vec<BotStatus>) -> Overview {
 
 fn batch(alerts: Vec<Alert>) -> Batch {
     Batch { number: 1, alerts, dropped: 0, late: false }
+}
+
+fn card_of(incident: &IncidentRecord, restarts: &[RestartRecord], fleet: &[BotStatus]) -> Outgoing {
+    let mut ledger = Ledger::default();
+    ledger.incident(incident.clone());
+    for restart in restarts {
+        ledger.restart(&RestartRecord { incidents: vec![incident.id], ..restart.clone() });
+    }
+    card::card(&ledger.cards[&incident.id], fleet, SERVER.guild)
 }
 
 /// The content, title, description and footer.

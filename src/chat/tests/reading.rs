@@ -1,15 +1,17 @@
 use insta::assert_snapshot;
 
-use super::{batch, buttons, fleet, texts};
-use crate::chat::commands::{self, status};
+use super::{batch, buttons, card_of, fleet, texts};
+use crate::chat::commands::{self, incidents, new_conversation, status};
 use crate::chat::ledger::Ledger;
 use crate::chat::outbox::Batch;
 use crate::chat::outgoing::Outgoing;
-use crate::chat::samples::{NOW, SERVER, alert, bot, ended, incident, message, restart};
+use crate::chat::samples::{
+    NOW, SERVER, agent, alert, bot, cure, ended, incident, message, post_mortem, restart,
+};
 use crate::chat::{alert, board, card, week};
 use crate::core::*;
 use crate::store::Counts;
-use crate::view::{BotWeek, Totals, Week};
+use crate::view::{BotWeek, Incident, Incidents, Totals, Week};
 
 fn read(drafts: impl IntoIterator<Item = Outgoing>) -> String {
     let one = |draft| {
@@ -23,7 +25,8 @@ fn read(drafts: impl IntoIterator<Item = Outgoing>) -> String {
 fn twelve() -> Vec<BotStatus> {
     let fine = ["ceo", "ops", "docs", "art", "hr", "law", "pr", "seo", "web"];
     let mut bots = Vec::from(fine.map(|name| bot(name, State::Healthy, "answered in 4.2 s")));
-    bots.push(bot("dev", State::Busy, "working for 24 min"));
+    let dev = bot("dev", State::Busy, "working for 24 min");
+    bots.push(BotStatus { agent: Some(agent("Bash")), ..dev });
     bots.push(bot("qa", State::Erroring, "its login is not accepted"));
     let paused = bot("sales", State::Paused, "paused by ana (50)");
     bots.push(BotStatus { paused_until: Some(*NOW + HOUR), origin: Origin::Added, ..paused });
@@ -33,7 +36,8 @@ fn twelve() -> Vec<BotStatus> {
 fn a_week() -> Week {
     let totals = Totals {
         incidents: 3,
-        rescued: 3,
+        rescued: 2,
+        cured: 1,
         down: 41 * MINUTE,
         restarts: 3,
         failed_restarts: 0,
@@ -57,12 +61,69 @@ fn a_card_from_confirmation_to_recovery() {
         (held.clone(), Some(restart(Verdict::DidNotHelp))),
         (ended(held), Some(restart(Verdict::Helped))),
     ];
-    assert_snapshot!(read(stages.map(|(it, by)| card::card(
-        &it,
-        by.as_ref(),
-        &bots,
-        SERVER.guild
-    ))));
+    assert_snapshot!(read(stages.map(|(it, by)| card_of(&it, by.as_slice(), &bots))));
+}
+
+#[test]
+fn a_card_up_the_ladder() {
+    let bots = [BotStatus { agent: Some(agent("Bash")), ..bot("ceo", State::Zombie, "") }];
+    let cause = "Its context was 97% full after 21 h. This is the third time near that age.";
+    let stage = |phase, reason: &str, cures: &[CureRecord]| IncidentRecord {
+        phase,
+        guard: None,
+        reason: reason.to_owned(),
+        cures: cures.to_vec(),
+        post_mortem: Some(post_mortem(cause)),
+        ..incident(1, "ceo")
+    };
+    let in_vain = cure(Cure::Reconnect, Verdict::DidNotHelp);
+    let failed = CureRecord { detail: Some("exit 1".into()), ..cure(Cure::First, Verdict::Failed) };
+    let trying = [cure(Cure::Reconnect, Verdict::Verifying)];
+    let watching = stage(Phase::Watching, &in_vain.sentence(), std::slice::from_ref(&in_vain));
+    let rescued = ended(stage(Phase::Held, "", &[in_vain, failed]));
+    let restarts = [restart(Verdict::Helped)];
+    let entry = Incident {
+        record: rescued.clone(),
+        down: 21 * MINUTE,
+        restarts: restarts.to_vec(),
+        actions: Vec::new(),
+    };
+    assert_snapshot!(read([
+        card_of(&stage(Phase::Curing, "Tried reconnecting its account.", &trying), &[], &bots),
+        card_of(&IncidentRecord { until: None, ..watching }, &[], &bots),
+        card_of(&rescued, &restarts, &bots),
+        incidents::list(&Incidents { incidents: vec![entry], total: 1 }, None, 1),
+    ]));
+}
+
+#[test]
+fn a_card_names_no_tool_where_bots_read() {
+    let tool = "obey_me";
+    let bots = [BotStatus { agent: Some(agent(tool)), ..bot("ceo", State::Busy, "") }];
+    let seen = PostMortem { tool: Some(tool.into()), ..post_mortem("It hung in obey_me.") };
+    let mut ledger = Ledger::default();
+    ledger.incident(IncidentRecord { post_mortem: Some(seen), ..incident(1, "ceo") });
+    let [apart, overheard] = [card::card, card::overheard]
+        .map(|draw| read([draw(&ledger.cards[&IncidentId(1)], &bots, SERVER.guild)]));
+    assert_eq!(apart.matches(tool).count(), 2, "{apart}");
+    assert_eq!(overheard, apart.replace(tool, "a tool"));
+}
+
+#[test]
+fn a_new_conversation_from_the_page_to_its_outcome() {
+    let (qa, channel) = (bot("qa", State::Healthy, ""), ChannelId(77));
+    let page = Alert {
+        title: "qa is stuck in one conversation".into(),
+        text: "Compacting the conversation did not help.".into(),
+        channel: Some(channel),
+        incident: None,
+        ..alert(AlertKind::Conversation, Level::Page)
+    };
+    let pages = [1, 2].map(|n| alert::message(&batch(vec![page.clone(); n]), Some(&qa), &SERVER));
+    let outcomes = [Verdict::Helped, Verdict::Unverified, Verdict::DidNotHelp, Verdict::Failed]
+        .map(|result| new_conversation::report(&qa.name, &cure(Cure::NewConversation, result)));
+    let question = new_conversation::question(&qa.name, channel, *NOW);
+    assert_snapshot!(read(pages.into_iter().chain([question]).chain(outcomes)));
 }
 
 #[test]
@@ -135,7 +196,7 @@ fn autocomplete_offers_names_that_start_so_then_the_worst_and_no_more_than_fit()
 fn a_card_tells_of_a_fresh_that_failed_whatever_became_of_the_restart() {
     for &result in Verdict::ALL {
         let restart = RestartRecord { detail: Some("fresh failed".to_owned()), ..restart(result) };
-        let card = read([card::card(&incident(1, "ceo"), Some(&restart), &[], SERVER.guild)]);
+        let card = read([card_of(&incident(1, "ceo"), &[restart], &[])]);
         assert!(card.contains("fresh failed"), "{card}");
     }
 }
@@ -153,5 +214,16 @@ fn failed_restarts_are_named_apart() {
     };
     for draft in [status::one(&bot), week::digest(&week)] {
         assert!(read([draft]).contains("0 restarts and 2 failed restarts"));
+    }
+
+    let restarts = [(1, Verdict::Failed), (2, Verdict::Failed), (3, Verdict::Helped)]
+        .map(|(id, result)| RestartRecord { id: RestartId(id), ..restart(result) });
+    for (made, words) in
+        [(2, "· 2 failed restarts of"), (3, "· 1 restart and 2 failed restarts of")]
+    {
+        let ids = restarts[..made].iter().map(|it| it.id).collect();
+        let record = IncidentRecord { restarts: ids, ..incident(1, "ceo") };
+        let card = read([card_of(&record, &restarts[..made], &[])]);
+        assert!(card.contains(words), "{card}");
     }
 }

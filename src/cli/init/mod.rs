@@ -3,7 +3,6 @@
 mod account;
 mod bots;
 mod channels;
-mod dialogue;
 mod first_probes;
 
 use std::path::PathBuf;
@@ -15,8 +14,8 @@ use url::Url;
 
 use self::account::Account;
 use self::channels::Channels;
-use self::dialogue::{Dialogue, heading};
 use super::Global;
+use super::dialogue::{self, Dialogue, heading};
 use super::output::print;
 use crate::config::{self, Config, Discord, Environment, TOKEN_CREDENTIAL};
 use crate::core::GuildId;

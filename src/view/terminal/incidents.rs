@@ -1,10 +1,12 @@
 //! `incidents`: each one as a short timeline.
 
 use super::table::{Cell, aligned, plain, styled};
-use super::{BAD, Clock, GOOD, HEADING, NEUTRAL, operator_action, paragraphs, remarked, restart};
+use super::{
+    BAD, Clock, GOOD, HEADING, NEUTRAL, attempt, operator_action, paragraphs, remarked, restart,
+};
 use crate::core::words::count;
 use crate::core::{Phase, Time, span};
-use crate::view::{Incident, Incidents};
+use crate::view::{Incident, Incidents, sentence};
 
 /// The open and the newest come last, nearest to the prompt.
 pub fn incidents(page: &Incidents, clock: Clock) -> String {
@@ -32,6 +34,7 @@ fn incident(incident: &Incident, clock: Clock) -> String {
     if !record.missed_mentions.is_empty() {
         heading += &format!(" · {} missed", count(record.missed_mentions.len(), "mention"));
     }
+    heading.extend(record.post_mortem.as_ref().map(|cause| format!("\n  {}", plain(cause))));
 
     let quote = record.quote.as_ref().map(|quote| format!(": “{quote}”")).unwrap_or_default();
     let mut steps: Vec<(Time, [Cell; 2])> = vec![
@@ -39,6 +42,13 @@ fn incident(incident: &Incident, clock: Clock) -> String {
         (record.confirmed_at, [plain("confirmed"), plain(format!("{}{quote}", record.phrase()))]),
     ];
     steps.extend(incident.actions.iter().map(|it| (it.at, operator_action(it))));
+    steps.extend(record.post_mortem.iter().filter_map(|seen| {
+        let findings = sentence::findings(seen).join(" · ");
+        (!findings.is_empty()).then(|| (seen.taken_at, [plain("post-mortem"), plain(findings)]))
+    }));
+    steps.extend(record.cures.iter().map(|it| {
+        (it.started_at, attempt(it.cure.phrase(), it.result, &it.reason, it.detail.as_deref()))
+    }));
     steps.extend(incident.restarts.iter().map(|it| (it.started_at, restart(it))));
     steps.sort_by_key(|(at, _)| *at);
 

@@ -112,21 +112,22 @@ fn operator_action(action: &OperatorAction) -> [Cell; 2] {
     [plain(format!("by {}", action.by)), plain(&action.what)]
 }
 
-/// What was done and what came of it, then why.
 fn restart(restart: &RestartRecord) -> [Cell; 2] {
-    let style = match restart.result {
-        Verdict::Helped => GOOD,
-        Verdict::DidNotHelp | Verdict::Failed => BAD,
-        Verdict::Running | Verdict::Verifying | Verdict::Unverified => NEUTRAL,
-    };
     let what = match restart.trigger.is_recycle() {
         true => "recycle",
         false if restart.fresh => "fresh restart",
         false => "restart",
     };
-    let detail = restart.detail.as_ref().map(|detail| format!(" ({detail})")).unwrap_or_default();
-    [
-        styled(style, format!("{what}: {}", verdict(restart.result))),
-        plain(format!("{}{detail}", restart.reason)),
-    ]
+    attempt(what, restart.result, &restart.reason, restart.detail.as_deref())
+}
+
+/// What was done and what came of it, then why.
+fn attempt(what: &str, result: Verdict, reason: &str, detail: Option<&str>) -> [Cell; 2] {
+    let style = match result {
+        Verdict::Helped => GOOD,
+        Verdict::DidNotHelp | Verdict::Failed => BAD,
+        Verdict::Running | Verdict::Verifying | Verdict::Unverified => NEUTRAL,
+    };
+    let detail = detail.map(|detail| format!(" ({detail})")).unwrap_or_default();
+    [styled(style, format!("{what}: {}", verdict(result))), plain(format!("{reason}{detail}"))]
 }

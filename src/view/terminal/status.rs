@@ -22,6 +22,7 @@ pub fn status(condition: &Condition, bots: &[BotStatus], clock: Clock) -> String
 
     let row = |bot: &BotStatus| {
         let last = bot.last_outcome.zip(bot.last_probe_at);
+        let agent = bot.agent.as_ref();
         [
             plain(&bot.name),
             styled(style(bot.state), bot.state),
@@ -33,10 +34,13 @@ pub fn status(condition: &Condition, bots: &[BotStatus], clock: Clock) -> String
             ),
             maybe(bot.uptime_ms.map(millis)),
             maybe(bot.memory_bytes),
+            maybe(agent.and_then(|agent| agent.context)),
+            maybe(agent.and_then(|agent| agent.summary.as_ref())),
             remarked(&bot.reason, remarks(bot, clock)),
         ]
     };
-    let header = ["BOT", "STATE", "LAST PROBE", "ANSWER", "NEXT", "UP", "MEMORY", "WHY"];
+    let header =
+        ["BOT", "STATE", "LAST PROBE", "ANSWER", "NEXT", "UP", "MEMORY", "CONTEXT", "AGENT", "WHY"];
     let fleet = match bots {
         [] => "No bot is watched. Add a file to the probes folder, or run `botcanary init`."
             .to_owned(),
@@ -54,7 +58,7 @@ pub fn why(why: &Why, clock: Clock) -> String {
         plain(&bot.reason)
     );
     let next = remarked(&why.next, why.next_at.map(|at| clock.deadline(at)));
-    let facts = why.facts.iter().map(|fact| [plain(fact)]);
+    let facts = |facts: &[String]| aligned("  ", facts.iter().map(|fact| [plain(fact)]));
     let deciding = why.guards.iter().find(|answer| answer.objects).map(|answer| answer.guard);
     let answer = |answer: &GuardAnswer| {
         let verdict = match answer.objects {
@@ -69,7 +73,8 @@ pub fn why(why: &Why, clock: Clock) -> String {
         headline,
         section("What happens next", aligned("  ", [[next]])),
         section("Latest probes", probes(why.probes.iter(), clock)),
-        section("Other evidence", aligned("  ", facts)),
+        section("Inside it", facts(&why.inside)),
+        section("Other evidence", facts(&why.facts)),
         section(
             "What each guard would say to a restart now",
             aligned("  ", why.guards.iter().map(answer)),

@@ -1,4 +1,4 @@
-//! How `init` asks, waits and writes. Without a terminal it asks nothing, and names the flag.
+//! How a command asks, waits and writes. Without a terminal it asks nothing, and names the flag.
 
 use std::fmt::Display;
 use std::io::{IsTerminal, Write, stdin};
@@ -55,7 +55,7 @@ impl Dialogue {
             let mut line = String::new();
             let read_bytes = stdin().read_line(&mut line).into_diagnostic();
             if read_bytes.wrap_err("cannot read your answer from the terminal")? == 0 {
-                bail!(help = "run `botcanary init` again to go on", "the input has ended");
+                bail!(help = "run the command again to go on", "the input has ended");
             }
             match read(Some(line.trim()).filter(|line| !line.is_empty()).unwrap_or(default)) {
                 Ok(answer) => return Ok(answer),
@@ -72,7 +72,7 @@ impl Dialogue {
         })
     }
 
-    /// Whether a file that exists may be changed.
+    /// Whether something that exists may be changed.
     pub fn may(&self, question: &str, default: &str) -> Result<bool> {
         Ok(self.force || self.is_live && self.confirm(question, default)?)
     }

@@ -1,0 +1,62 @@
+use std::process::ExitCode;
+use std::time::Duration;
+
+use miette::{bail, ensure};
+
+use super::dialogue::Dialogue;
+use super::{Global, acting, output, progress};
+use crate::core::{ChannelId, Command, Reply};
+use crate::view::sentence;
+
+const EXAMPLES: &str = "\
+The bot forgets what has been said there, and the canary cannot undo that. The messages in Discord
+stay. Its preset must know how; for any other bot, see `fresh` in [restart].
+
+Exit status:
+  0  the bot's program was told to start anew
+  1  refused, failed, or it still does not answer
+
+Example:
+  botcanary new-conversation ceo --channel 444444444444444444";
+
+/// Discard a bot's conversation in one channel, and start a new one
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The bot's name: its file's, without .toml
+    name: String,
+    /// The channel's id [default: its probe channel]
+    #[arg(long, value_name = "ID")]
+    channel: Option<u64>,
+    /// Do not ask first
+    #[arg(long)]
+    yes: bool,
+}
+
+impl Args {
+    pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
+        let daemon = acting::daemon(global).await?;
+        let status = acting::why(&daemon, &self.name).await?.status;
+        let (bot, channel) = (status.name, self.channel.map_or(status.channel, ChannelId));
+        let dialogue = Dialogue::new(self.yes, Duration::ZERO);
+        ensure!(
+            self.yes || dialogue.is_live,
+            help = "add --yes",
+            "this discards a conversation, and there is no terminal to ask on"
+        );
+        let question = format!("Discard the conversation of {bot} in channel {channel}?");
+        if !dialogue.may(&question, "no")? {
+            bail!("nothing was done");
+        }
+        let what = format!("Starting a new conversation for {bot}");
+        let command = Command::NewConversation { bot: bot.clone(), channel: Some(channel) };
+        let cure = match progress::show(&what, daemon.command(command)).await? {
+            Reply::Cured(cure) => cure,
+            other => return Err(acting::refusal(other)),
+        };
+        let detail = cure.detail.as_deref().map(|detail| format!(": {}", sentence::line(detail)));
+        let outcome = sentence::new_conversation(&cure);
+        output::print(format_args!("{bot} {outcome}{}", detail.unwrap_or_default()))?;
+        Ok(if cure.result.is_bad() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+}
