@@ -10,8 +10,8 @@ use super::log;
 use super::reconfigure::Reread;
 use crate::clock;
 use crate::core::{
-    Action, Alert, AlertKind, BotName, Event, Inspection, Level, MINUTE, Mention, MessageId, Reply,
-    RestartRecord, RestartResult, ServiceName, Unreachable,
+    Action, Alert, AlertKind, BotName, CureOrder, CureResult, Event, Inspection, Level, MINUTE,
+    Mention, MessageId, Reply, RestartRecord, RestartResult, ServiceName, Unreachable,
 };
 use crate::discord::Rest;
 use crate::evidence::report;
@@ -32,6 +32,7 @@ pub(super) enum Done {
 /// What must not happen before its step is in the store.
 pub(super) enum Held {
     Restart(RestartRecord),
+    Cure(CureOrder),
     Reply(oneshot::Sender<Reply>, Reply),
     Change(oneshot::Sender<Result<(), String>>),
 }
@@ -51,7 +52,8 @@ impl Daemon {
                         Done::Event(Event::Posted { probe, bot, result: result.flatten() })
                     });
                 }
-                Action::Say { mention, .. } => {
+                Action::Say { mut mention, missed } => {
+                    self.auditor.iter().for_each(|auditor| mention.link(&missed, auditor.guild));
                     self.tasks.spawn(DISCORD_DEADLINE, post(self.rest.clone(), mention), |said| {
                         Done::Said(said.flatten().map(drop))
                     });
@@ -68,8 +70,9 @@ impl Daemon {
                     self.restarts_under_way += 1;
                     held.push(Held::Restart(restart));
                 }
+                Action::Cure(order) => held.push(Held::Cure(order)),
                 Action::Save(record) => records.push(record),
-                Action::Alert(_) | Action::Cure(_) | Action::Judged { .. } => {}
+                Action::Alert(_) | Action::Judged { .. } => {}
                 Action::Reply { request, reply } => {
                     held.extend(
                         self.askers.remove(&request).map(|asker| Held::Reply(asker, reply)),
@@ -108,6 +111,10 @@ impl Daemon {
                 (Held::Restart(record), Err(reason)) => {
                     let result = RestartResult::Unrecorded(reason);
                     self.done(Done::Event(Event::Restarted { restart: record.id, result }));
+                }
+                (Held::Cure(order), Ok(())) => self.cure(order),
+                (Held::Cure(order), Err(reason)) => {
+                    self.tell(Event::Cured { order, result: CureResult::Unrecorded(reason) });
                 }
                 (Held::Reply(asker, Reply::Paused { .. } | Reply::Resumed { .. }), Err(reason)) => {
                     drop(asker.send(Reply::Refused(unsaved(reason))));
@@ -156,6 +163,22 @@ impl Daemon {
                 ..Inspection::default()
             });
             Done::Event(Event::Inspected { service, inspection })
+        });
+    }
+
+    fn cure(&mut self, order: CureOrder) {
+        let Some(spec) = self.handle.config().services.get(&order.service).cloned() else {
+            let result = CureResult::Failed("a reload has removed its service".to_owned());
+            return self.tell(Event::Cured { order, result });
+        };
+        let deadline = spec.timeout.saturating_add(MARGIN);
+        let (supervisors, ordered) = (self.live.supervisors.clone(), order.clone());
+        let work = async move { supervisors.first(&spec, &ordered).await };
+        self.tasks.spawn(deadline, work, move |result| {
+            Done::Event(Event::Cured {
+                order,
+                result: result.unwrap_or_else(CureResult::Uncertain),
+            })
         });
     }
 

@@ -28,7 +28,7 @@ const MOST_ASKING: usize = 5;
 #[derive(Clone)]
 pub struct Auditor {
     rest: Rest,
-    guild: GuildId,
+    pub guild: GuildId,
     seen: Arc<Mutex<Option<Seen>>>,
     asking: Arc<Semaphore>,
 }

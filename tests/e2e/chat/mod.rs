@@ -5,6 +5,7 @@ mod alerts;
 mod board;
 mod cards;
 mod commands;
+mod inside;
 mod quotes;
 
 use std::time::Duration;
