@@ -17,6 +17,7 @@ use super::{draft, limits};
 use crate::core::{
     BotName, Cause, Control, Cure, HOUR, MINUTE, Policy, ServiceName, ServiceSettings,
 };
+use crate::evidence;
 use crate::supervisor::{Program, Spec};
 
 /// The keys of `[restart]` that `[defaults.restart]` may set too.
@@ -126,12 +127,14 @@ impl RestartDraft {
                 ),
             );
         }
+        let is_in_reach = spec.has_processes() && spec.host.is_none();
+        let own_cures = evidence::cures(preset.name).iter().copied().filter(|_| is_in_reach);
         let settings = ServiceSettings {
             name,
             control: spec.how.control(),
             reports: spec.report_file.is_some(),
             has_processes: spec.has_processes(),
-            cures: spec.first.iter().map(|_| Cure::First).collect(),
+            cures: spec.first.iter().map(|_| Cure::First).chain(own_cures).collect(),
             fresh: spec.fresh.is_some(),
             policy: self.policy(preset),
         };

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 use super::event_loop::Daemon;
+use super::inspect::Patient;
 use super::journal::Written;
 use super::log;
 use super::reconfigure::Reread;
@@ -14,8 +15,7 @@ use crate::core::{
     Mention, MessageId, Reply, RestartRecord, RestartResult, ServiceName, Unreachable,
 };
 use crate::discord::Rest;
-use crate::evidence::report;
-use crate::supervisor::{Failure, Status, Supervisors};
+use crate::supervisor::Failure;
 use crate::view::sentence;
 
 /// Each edge has deadlines of its own, with better words. These only catch a fault in those.
@@ -65,7 +65,7 @@ impl Daemon {
                         Done::Event(Event::Audited { probe, bot, result: result.flatten() })
                     });
                 }
-                Action::Inspect { service, .. } => self.inspect(service),
+                Action::Inspect { service, thorough } => self.inspect(service, thorough),
                 Action::Restart(restart) => {
                     self.restarts_under_way += 1;
                     held.push(Held::Restart(restart));
@@ -139,24 +139,15 @@ impl Daemon {
         spec.map(|spec| self.live.supervisors.failures(spec)).unwrap_or_default()
     }
 
-    fn inspect(&mut self, service: ServiceName) {
-        let spec = self.handle.config().services.get(&service).cloned();
-        let supervisors = self.live.supervisors.clone();
+    fn inspect(&mut self, service: ServiceName, thorough: bool) {
+        let patient = Patient::find(&self.live, &service);
         let inspect = async move {
-            match spec {
-                Some(spec) => {
-                    let Status { process, .. } = supervisors.inspect(&spec).await;
-                    let is_cut_off = spec.host().is_some() && matches!(process, Some(Err(_)));
-                    let report = match spec.report_file.as_deref().filter(|_| !is_cut_off) {
-                        Some(path) => report::read(supervisors.hosts(), spec.host(), path).await,
-                        None => None,
-                    };
-                    Inspection { process, report, ..Inspection::default() }
-                }
+            match patient {
+                Some(patient) => patient.inspect(thorough).await,
                 None => Inspection::default(),
             }
         };
-        self.tasks.spawn(Supervisors::INSPECT_LIMIT + MARGIN, inspect, |inspection| {
+        self.tasks.spawn(Patient::INSPECT_LIMIT + MARGIN, inspect, |inspection| {
             let inspection = inspection.unwrap_or_else(|reason| Inspection {
                 process: Some(Err(Unreachable { what: service.to_string(), reason })),
                 report: None,

@@ -10,6 +10,7 @@ mod connection_limit;
 mod endpoints;
 mod error;
 mod event_loop;
+mod inspect;
 mod journal;
 mod link;
 mod lock;

@@ -15,6 +15,7 @@ use crate::core::{
     Action, AlertKind, BotName, Level, MINUTE, Mode, OperatorAction, Record, Renames, Saved,
     Settings, UserId,
 };
+use crate::evidence::Inspector;
 use crate::secret::Secret;
 use crate::supervisor::Supervisors;
 use crate::view::sentence;
@@ -36,6 +37,7 @@ pub(super) struct LiveSettings {
     pub config: watch::Sender<Arc<Config>>,
     pub settings: Settings,
     pub supervisors: Supervisors,
+    pub inspector: Inspector,
     overrides: Overrides,
     token: Secret,
     /// Held from reading the files to using them, so that older files never replace newer ones.
@@ -61,9 +63,11 @@ impl LiveSettings {
     pub fn new(config: Config, token: Secret, saved: &mut Saved, mode: Mode) -> Self {
         saved.salvage::<Overrides>(OVERRIDES);
         let overrides = overrides(saved);
+        let supervisors = Supervisors::new(config.secret_variables());
         let mut live = Self {
             settings: config.settings(&overrides, mode),
-            supervisors: Supervisors::new(config.secret_variables()),
+            inspector: Inspector::new(supervisors.hosts().clone()),
+            supervisors,
             config: watch::Sender::new(Arc::new(config)),
             overrides,
             token,

@@ -11,7 +11,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use crate::core::Life;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Member {
+pub(crate) struct Member {
     pub pid: u32,
     pub parent: Option<u32>,
     pub session: Option<u32>,
@@ -19,8 +19,6 @@ pub(super) struct Member {
     pub name: String,
     pub life: Life,
     pub age: Duration,
-    /// On Linux, its start in clock ticks since the boot, by which programs tell a reused pid.
-    pub start_ticks: Option<u64>,
     /// Resident, in bytes.
     pub memory: u64,
 }
@@ -33,6 +31,12 @@ pub(super) struct Surroundings {
 }
 
 impl Member {
+    /// On Linux, its start in clock ticks since the boot, by which programs tell a reused pid. Blocks.
+    pub(super) fn start_ticks(&self) -> Option<u64> {
+        let stat = std::fs::read(format!("/proc/{}/stat", self.pid)).ok()?;
+        String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()
+    }
+
     /// Blocks. Only the process's own user and root may read them.
     pub(super) fn surroundings(&self) -> io::Result<Surroundings> {
         let (pid, always) = (Pid::from_u32(self.pid), UpdateKind::Always);

@@ -2,17 +2,40 @@
 //! nothing.
 //!
 //! The records of a new program are a file that implements [`Source`], and a line in [`SOURCES`].
-#![allow(dead_code)]
 
+mod check;
 pub(crate) mod claude;
+mod inspector;
+mod machines;
 mod member;
+mod processes;
 pub mod report;
+mod scans;
 mod source;
 pub(crate) mod stream;
+pub(crate) mod table;
 
+use std::time::Duration;
+
+pub use self::check::Naming;
+pub use self::inspector::{Inspector, Sight, Subject};
 use self::source::Source;
+use crate::core::Cure;
 use crate::host::file;
+
+/// How much older than a process a file that it has written may seem. Ages come in whole seconds,
+/// and some file systems' times in twos.
+const SLACK: Duration = Duration::from_secs(3);
 
 const SOURCES: &[&dyn Source] = &[
     &claude::ClaudeCode, //
 ];
+
+/// What the program that `preset` names offers, if it runs on this machine.
+pub(crate) fn cures(preset: &str) -> &'static [Cure] {
+    named_by(preset).map(Source::cures).unwrap_or_default()
+}
+
+fn named_by(preset: &str) -> Option<&'static dyn Source> {
+    SOURCES.iter().copied().find(|source| source.preset() == preset)
+}

@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 
 pub(super) use super::file::Late;
 use super::member::Member;
-use crate::core::{ChannelId, Cure, CureOrder, Records, UserId};
+use crate::core::{ChannelId, Cure, CureOrder, Records, ReportFile, UserId};
 
 /// Reads what one program records of itself, and carries out the cures that it offers. It is asked
 /// only about a service that has live processes on this machine. The caller keeps the deadlines.
@@ -72,6 +72,8 @@ impl Notes {
 #[derive(Debug, Default)]
 pub(super) struct Reading {
     pub records: Records,
+    /// What its hooks have left for us, where its records cannot be read.
+    pub report: Option<ReportFile>,
     /// The agent's own process, which need not be the main one.
     pub agent: Option<u32>,
     /// The processes that are known not to belong to a task.

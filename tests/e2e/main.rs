@@ -21,6 +21,7 @@ mod looking;
 mod openapi;
 #[cfg(debug_assertions)]
 mod panics;
+mod processes;
 mod rescue;
 mod secrets;
 mod stores;

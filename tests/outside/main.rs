@@ -5,6 +5,7 @@
 pub mod support;
 
 mod agent;
+mod claude;
 mod faults;
 mod hermes;
 mod kubernetes;

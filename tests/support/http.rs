@@ -1,9 +1,10 @@
-//! A plain GET, for what the programs under test serve on loopback.
+//! A plain GET, for what the programs under test serve on loopback, and a server for their mocks.
 
 use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 
 use fake_discord::PATIENCE;
+use tokio::sync::oneshot;
 
 use super::{Process, Rig};
 
@@ -16,6 +17,30 @@ pub fn get(address: &str, path: &str) -> Option<(u16, String)> {
     stream.read_to_string(&mut response).unwrap();
     let (head, body) = response.split_once("\r\n\r\n").unwrap();
     Some((head.split(' ').nth(1).unwrap().parse().unwrap(), body.to_owned()))
+}
+
+/// Serves on a thread of its own, until it is dropped.
+pub struct Server {
+    pub url: String,
+    _stop: oneshot::Sender<()>,
+}
+
+impl Server {
+    pub fn start(app: axum::Router) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let (_stop, stopped) = oneshot::channel();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        std::thread::spawn(move || {
+            runtime.block_on(async {
+                let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+                tokio::spawn(axum::serve(listener, app).into_future());
+                let _ = stopped.await;
+            });
+        });
+        Self { url, _stop }
+    }
 }
 
 impl Rig {

@@ -25,7 +25,7 @@ use std::time::{Duration, Instant};
 use fake_discord::PATIENCE;
 
 pub use crashes::survive_crashes;
-pub use http::get;
+pub use http::{Server, get};
 pub use process::{Output, Process};
 pub use rig::Rig;
 pub use rustix::process::Signal;

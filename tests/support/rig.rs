@@ -195,6 +195,14 @@ impl Rig {
         })
     }
 
+    /// The state folder's files, and all that was sent to Discord.
+    pub fn everything_kept(&self) -> String {
+        let files = self.path("state").read_dir().unwrap().flatten();
+        let files = files.map(|file| fs::read(file.path()).unwrap_or_default());
+        let stored: String = files.map(|it| String::from_utf8_lossy(&it).into_owned()).collect();
+        format!("{stored}{:?}", self.discord.requests("*"))
+    }
+
     /// One bot's element of `status --json`.
     #[track_caller]
     pub fn status(&self, bot: &str) -> Value {

@@ -23,6 +23,10 @@ use crate::core::{Fault, FaultKind, Records, Time, Turn};
 /// How many of a service's processes are asked whether they are the agent.
 const MOST_CANDIDATES: usize = 16;
 
+const HOOKS: &str = "As the agent's user, run `botcanary admit claude-code` and restart the agent. \
+    Its hooks then leave a report that the canary finds by itself.";
+const SAME_USER: &str = "To see its context and its hangs too, run the canary as the agent's user.";
+
 pub(super) struct ClaudeCode;
 
 /// What is kept from look to look.
@@ -81,13 +85,20 @@ impl Known {
                 Err(Blind::unreadable("its status file", &error)),
             ),
         };
-        let short_of = records.as_ref().err().cloned();
+        let mut candidates = processes.iter().take(MOST_CANDIDATES).filter(|_| records.is_err());
+        let report = candidates.find_map(|process| shared::read(process.pid).ok());
+        let short_of = records.as_ref().err().cloned().map(|blind| match &report {
+            Some(_) if blind.is_denied => blind.step(SAME_USER),
+            Some(_) => blind.step("The hooks' report stands in. A newer botcanary may read more."),
+            None if agent.is_some() || blind.is_denied => blind.step(HOOKS),
+            None => blind.step("See that Claude Code runs in this service, and in no container."),
+        });
         let records = records.unwrap_or_default();
         let Some(agent) = agent else {
             // What started it, such as tmux or a script, may outlive it.
             let is_gone = |old: &&Member| processes.iter().all(|process| process.name != old.name);
             let agent = self.agent.as_ref().filter(is_gone).map(|old| old.pid);
-            return Reading { agent, short_of, ..Reading::default() };
+            return Reading { report, agent, short_of, ..Reading::default() };
         };
         self.agent = Some(agent.clone());
 
@@ -98,7 +109,7 @@ impl Known {
             process.session == agent.session && call.is_none_or(|turn| process.age > turn.age)
         });
         let helpers = helpers.map(|process| process.pid).collect();
-        Reading { records, agent: Some(agent.pid), helpers, short_of }
+        Reading { records, report, agent: Some(agent.pid), helpers, short_of }
     }
 
     fn records(&mut self, agent: &Member, session: &Session) -> io::Result<Records> {

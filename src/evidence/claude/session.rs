@@ -11,15 +11,13 @@ use serde_json::Value;
 
 use crate::clock;
 use crate::core::Time;
-use crate::evidence::file;
 use crate::evidence::member::Member;
+use crate::evidence::{SLACK, file};
 
 const MOST_BYTES: u64 = 64 << 10;
 /// Of one folder's entries.
 const MOST_ENTRIES: usize = 4_096;
 const MOST_SUBAGENTS: usize = 8;
-/// Some systems give a process's start in whole seconds.
-const SLACK: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -65,7 +63,7 @@ impl Session {
         let start = time(file.started_at);
         let ticks =
             file.proc_start.and_then(|it| it.as_u64().or_else(|| it.as_str()?.parse().ok()));
-        let is_own = match ticks.zip(process.start_ticks) {
+        let is_own = match ticks.zip(process.start_ticks()) {
             Some((recorded, real)) => recorded == real,
             None => age(start) <= process.age.saturating_add(SLACK),
         };

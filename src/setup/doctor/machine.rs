@@ -14,7 +14,7 @@ use crate::evidence::report;
 use crate::store::{self, Reader};
 use crate::supervisor::{Finding, Supervisors};
 
-const SERVICES_AT_ONCE: usize = 8;
+pub(super) const SERVICES_AT_ONCE: usize = 8;
 
 pub(super) fn files(config: &Config) -> Vec<Finding> {
     let (path, bots) = (config.path.display(), count(config.bots.len(), "bot"));

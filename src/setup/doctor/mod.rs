@@ -1,11 +1,13 @@
 //! Checks the live set-up, and says how to mend each fault. It posts nothing and restarts nothing.
 
 mod account;
+mod inside;
 mod machine;
 mod server;
 
 use std::sync::Arc;
 
+pub(crate) use self::inside::examine_insides;
 pub(crate) use self::server::examine_server;
 use crate::config::Config;
 use crate::core::{BotSettings, Mode};
@@ -20,12 +22,16 @@ pub(crate) struct Section {
 pub(crate) async fn examine(config: &Config) -> Vec<Section> {
     let (store, overrides) = machine::store(config).await;
     let settings = config.settings(&overrides, Mode::Watch);
-    let (discord, supervisors) =
-        tokio::join!(discord(config, &settings.bots), machine::supervisors(config, &settings));
+    let (discord, supervisors, insides) = tokio::join!(
+        discord(config, &settings.bots),
+        machine::supervisors(config, &settings),
+        examine_insides(config, &settings)
+    );
     let mut sections = vec![Section { title: "Files", findings: machine::files(config) }];
     sections.extend(discord);
     sections.push(Section { title: "Store", findings: store });
     sections.push(Section { title: "Supervisors", findings: supervisors });
+    sections.push(Section { title: "Inside the bots", findings: insides });
     sections.retain(|section| !section.findings.is_empty());
     sections
 }

@@ -1,0 +1,113 @@
+//! Claude Code in a terminal, below a script that outlives it, as it would be in tmux.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::api::{self, GO_ON, STARTED};
+use crate::support::{Process, Rig, Server, installed, wait_within};
+
+/// Only a broken test reaches it.
+pub const LONG: Duration = Duration::from_secs(120);
+
+const SCRIPT: &str = r#"echo $$ > agent.pid
+script -qfc 'stty cols 120 rows 40; exec "$CLAUDE" $FLAGS' /dev/null < keys
+read -r _ < keys"#;
+const FLAGS: &str = "--model claude-sonnet-4-6 --permission-mode default --allowedTools Bash Agent";
+
+pub struct Terminal {
+    process: Process,
+    keys: File,
+    home: PathBuf,
+    prompts: usize,
+    _api: Server,
+}
+
+impl Terminal {
+    /// Starts it in the rig's folder, and names the script in `agent.pid` there.
+    pub fn start(rig: &Rig) -> Self {
+        let (api, home) = (api::start(), rig.path("keys").parent().unwrap().to_owned());
+        let trust = json!({"projects": {home.to_str().unwrap(): {"hasTrustDialogAccepted": true}}});
+        rig.write(".claude.json", trust.to_string());
+        Process::spawn(rig.program("mkfifo").arg("keys")).wait().success();
+        let keys = File::options().read(true).write(true).open(rig.path("keys")).unwrap();
+
+        let cpu = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+        let program = format!("claude/node_modules/@anthropic-ai/claude-code-linux-{cpu}/claude");
+        let mut command = rig.program("sh");
+        command.args(["-c", SCRIPT]).env("CLAUDE", installed(&program)).envs([
+            ("FLAGS", FLAGS),
+            ("TERM", "xterm"),
+            ("ANTHROPIC_BASE_URL", &api.url),
+            ("ANTHROPIC_AUTH_TOKEN", "hush-token"),
+            ("IS_DEMO", "1"),
+            ("DISABLE_AUTOUPDATER", "1"),
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+            ("CLAUDE_CODE_MAX_RETRIES", "0"),
+        ]);
+        let process = Process::spawn(&mut command);
+        let terminal = Self { process, keys, home, prompts: 0, _api: api };
+        terminal.wait_for_status("idle");
+        terminal
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.status()["pid"].as_u64().unwrap() as u32
+    }
+
+    /// Types a line, and sends it once it is on the screen: keys in one burst count as pasted.
+    pub fn enter(&mut self, line: &str) {
+        fs::write(self.home.join(GO_ON), "").unwrap();
+        let _ = fs::remove_file(self.home.join(STARTED));
+        self.prompts += 1;
+        let (mark, before) = (format!("hush{}", self.prompts), self.process.stdout().len());
+        self.press(&format!("\x1b[200~{line} {mark}\x1b[201~"));
+        self.wait("the line to show", || self.process.stdout()[before..].contains(&mark));
+        self.press("\r");
+    }
+
+    /// Esc, until it has an effect: a dialog ignores keys for a moment.
+    pub fn interrupt(&self) {
+        let mut pressed = None::<std::time::Instant>;
+        self.wait("Esc to end the turn", || {
+            let is_idle = self.status()["status"] == "idle";
+            // Two in quick succession would open the list of checkpoints.
+            if !is_idle && pressed.is_none_or(|at| at.elapsed() > Duration::from_secs(5)) {
+                self.press("\x1b");
+                pressed = Some(std::time::Instant::now());
+            }
+            is_idle
+        });
+    }
+
+    pub fn wait_for_command(&self) {
+        self.wait("the command to start", || fs::remove_file(self.home.join(STARTED)).is_ok());
+    }
+
+    pub fn end_command(&self) {
+        fs::remove_file(self.home.join(GO_ON)).unwrap();
+    }
+
+    #[track_caller]
+    pub fn wait_for_status(&self, status: &str) {
+        self.wait(&format!("the status {status}"), || self.status()["status"] == status);
+    }
+
+    fn press(&self, keys: &str) {
+        (&self.keys).write_all(keys.as_bytes()).unwrap();
+    }
+
+    fn status(&self) -> Value {
+        let files = self.home.join(".claude/sessions").read_dir().into_iter().flatten().flatten();
+        let path = files.map(|it| it.path()).find(|it| it.extension() == Some("json".as_ref()));
+        path.and_then(|it| serde_json::from_slice(&fs::read(it).ok()?).ok()).unwrap_or_default()
+    }
+
+    #[track_caller]
+    fn wait(&self, what: &str, mut holds: impl FnMut() -> bool) {
+        wait_within(LONG, what, || holds().then_some(()).ok_or_else(|| self.status().to_string()));
+    }
+}
