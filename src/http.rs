@@ -78,6 +78,15 @@ pub fn client(url: &Url) -> Result<Client, Error> {
     builder.build().map_err(|error| Error::Tls(root_cause(error)))
 }
 
+/// For a webhook's URL, which the error does not repeat.
+pub(crate) fn check_url(url: &str) -> Result<(), String> {
+    match Url::parse(url) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(()),
+        Ok(_) => Err("a webhook's URL must start with https:// or http://".to_owned()),
+        Err(error) => Err(format!("this is not a whole URL, as in https://host/path: {error}")),
+    }
+}
+
 pub(crate) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",

@@ -9,10 +9,9 @@ use super::reading::Reading;
 use super::remark::Place;
 use super::source::Source;
 use super::table::{Document, Table};
-use super::target::TARGETS;
 use super::{keys, value};
 use crate::core::{BotSettings, ChannelId, Origin, ServiceSettings, UserId};
-use crate::supervisor::Spec;
+use crate::supervisor::{KINDS, Spec};
 
 /// `[defaults]`, laid over each preset.
 #[derive(Clone, Debug)]
@@ -36,7 +35,7 @@ impl Defaults {
             };
             own(table, "bot");
             if let Some(restart) = table.table("restart", &keys::RESTART) {
-                TARGETS.iter().for_each(|target| own(&restart, target.key));
+                KINDS.iter().for_each(|(kind, _)| own(&restart, kind.key));
                 own(&restart, "pid_file");
             }
         }

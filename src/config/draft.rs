@@ -97,7 +97,7 @@ impl Draft {
         table.set(&mut self.slow, "slow", duration);
         table.set(&mut self.retry, "retry", wait);
         table.set(&mut self.failures, "failures", |value| value::count(value, limits::FAILURES));
-        table.set(&mut self.message, "message", message);
+        table.set(&mut self.message, "message", |text| message(text, &["code", "mention"]));
         table.set(&mut self.passive, "passive", value::flag);
         if let Some(expect) = table.get("expect", |value| reading.regex(value)) {
             self.expect = Some(expect).filter(|expect| !expect.as_str().is_empty());
@@ -151,7 +151,7 @@ pub(super) struct Who {
 }
 
 /// Text that we post to a bot.
-pub(super) fn message(value: &DeValue) -> Result<String, String> {
+pub(super) fn message(value: &DeValue, placeholders: &[&str]) -> Result<String, String> {
     let text = value::some_text(value)?.trim().to_owned();
     // Discord counts in UTF-16.
     let length = text
@@ -161,7 +161,7 @@ pub(super) fn message(value: &DeValue) -> Result<String, String> {
         .count();
     let misspelt =
         text.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)).find_map(|word| {
-            keys::nearest(word, ["code", "mention"].into_iter()).filter(|right| *right != word)
+            keys::nearest(word, placeholders.iter().copied()).filter(|right| *right != word)
         });
     if let Some(right) = misspelt {
         Err(format!("a placeholder is misspelt: did you mean {{{right}}}?"))

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::Config;
+use super::{Config, policy};
 use crate::core::{BotSettings, ErrorClass, Schedule, ServiceName, ServiceSettings};
 use crate::supervisor::Spec;
 
@@ -94,26 +94,16 @@ fn bot(bot: &BotSettings, service: &ServiceSettings, spec: Option<&Spec>) -> Val
 }
 
 fn restart(service: &ServiceSettings, spec: &Spec) -> Value {
-    let policy = &service.policy;
-    json!({
+    let mut fields = json!({
         "service": service.name,
         "how": spec.how.settings(),
-        "on": policy.on,
-        "timeout_ms": ms(policy.timeout),
-        "grace_ms": ms(policy.grace),
-        "backoff_ms": ms(policy.backoff),
-        "budget": policy.budget,
-        "quiet_ms": ms(policy.quiet),
-        "max_busy_ms": ms(policy.max_busy),
-        "patience_ms": ms(policy.patience),
         "report_file": service.reports,
         "fresh": service.fresh,
         "first": spec.first.is_some(),
         "pid_file": spec.pid_file.is_some(),
-        "learn": policy.learn,
-        "after_restart": policy.after_restart,
-        "max_uptime_ms": policy.max_uptime.map(ms),
-        "warn_memory_bytes": policy.warn_memory,
-        "max_memory_bytes": policy.max_memory,
-    })
+    });
+    for (name, value) in service.policy.clone().slots().map(policy::field) {
+        fields[name] = value;
+    }
+    fields
 }

@@ -1,14 +1,16 @@
 //! Every key that the files know, and what to say of one that they do not.
 
-use super::target::{TARGETS, Target};
+use crate::core::Policy;
 use crate::core::words::excerpt;
+use crate::supervisor::{KINDS, Kind};
 
 /// The keys of one kind of table.
 pub(super) struct Keys {
     /// Where such a key goes, to follow "it belongs".
     home: &'static str,
     /// Each brings its own key and those of its options.
-    targets: &'static [Target],
+    kinds: &'static [(Kind, &'static [&'static str])],
+    policy: &'static [&'static str],
     /// The other keys, with spaces between them.
     names: &'static str,
 }
@@ -32,9 +34,9 @@ pub(super) const PROBE: Keys = Keys::new(
 );
 pub(super) const RESTART: Keys = Keys {
     home: "under [restart]",
-    targets: TARGETS,
-    names: "on timeout grace backoff budget quiet max_busy patience report_file fresh \
-            after_restart max_uptime warn_memory max_memory first learn",
+    kinds: KINDS,
+    policy: Policy::KEYS,
+    names: "host pid_file report_file fresh first",
 };
 pub(super) const ERRORS: Keys = Keys::new("inside `errors`", "context stuck quota auth other");
 pub(super) const WINDOW: Keys = Keys::new("inside `maintenance`", "cron for");
@@ -52,9 +54,8 @@ pub(super) const FRAMEWORK: Keys = Keys::new(
 const ALL: [&Keys; 9] =
     [&PROBE, &RESTART, &MAIN, &DISCORD, &FLEET, &NOTIFY, &METRICS, &ERRORS, &WINDOW];
 
-/// Keys whose values, or whose tables' values, may be or hold a secret.
-const SECRET: &str = "webhook heartbeat headers body secret command fresh first api_url token_file \
-                      restart discord defaults notify";
+/// Keys whose values, or whose tables' values, may be or hold a secret. Supervisors name their own.
+const SECRET: &str = "webhook heartbeat fresh first api_url token_file restart discord defaults notify";
 
 /// Words that other tools use for one of our keys.
 const SYNONYMS: [(&str, &str); 7] = [
@@ -69,12 +70,12 @@ const SYNONYMS: [(&str, &str); 7] = [
 
 impl Keys {
     const fn new(home: &'static str, names: &'static str) -> Self {
-        Self { home, targets: &[], names }
+        Self { home, kinds: &[], policy: &[], names }
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
-        let targets = self.targets.iter().flat_map(|it| [&it.key].into_iter().chain(it.options));
-        targets.copied().chain(self.names.split(' '))
+        let kinds = self.kinds.iter().flat_map(|(it, options)| [&it.key].into_iter().chain(*options));
+        kinds.chain(self.policy).copied().chain(self.names.split(' '))
     }
 
     pub(super) fn has(&self, key: &str) -> bool {
@@ -108,7 +109,10 @@ pub(super) fn is_known(key: &str) -> bool {
 
 /// Whether a message may repeat this key's value.
 pub(super) fn is_public(key: &str) -> bool {
-    is_known(key) && !SECRET.split(' ').any(|secret| secret == key)
+    let hides = |(kind, options): &(Kind, &[&str])| {
+        (kind.key == key || options.contains(&key)) && !kind.public.contains(&key)
+    };
+    is_known(key) && !SECRET.split(' ').any(|secret| secret == key) && !KINDS.iter().any(hides)
 }
 
 /// The word that `typed` is most likely a slip for.

@@ -21,7 +21,8 @@ pub(super) const PATTERNS: usize = 5_000;
 /// What one list of patterns may compile to. A short pattern can be huge: `(\w{99}){99}`.
 pub(super) const COMPILED_BYTES: usize = 1 << 20;
 pub(super) const FAILURES: RangeInclusive<u32> = 1..=100;
-pub(super) const BUDGET: RangeInclusive<u32> = 0..=10_000;
+/// For a policy key, such as `budget`.
+pub(super) const COUNT: RangeInclusive<u32> = 0..=10_000;
 pub(super) const REQUESTS_PER_SECOND: RangeInclusive<u32> = 1..=10_000;
 pub(super) const SHORTEST: Duration = Duration::from_millis(100);
 pub(super) const LONGEST: Duration = DAY.saturating_mul(3_660);

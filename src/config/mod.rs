@@ -15,6 +15,7 @@ mod limits;
 mod load;
 mod overrides;
 mod patterns;
+mod policy;
 mod preset;
 mod quantity;
 mod reading;

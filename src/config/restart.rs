@@ -6,85 +6,38 @@ use std::path::PathBuf;
 
 use toml::de::DeValue;
 
+use super::policy;
 use super::preset::Preset;
-use super::quantity::{duration, size, wait};
 use super::reading::Reading;
 use super::remark::Place;
 use super::table::Table;
-use super::target::{Options, program};
-use super::value::{self, or_off, text};
-use super::{draft, limits};
-use crate::core::{
-    BotName, Cause, Control, Cure, HOUR, MINUTE, Policy, ServiceName, ServiceSettings,
-};
+use super::target::{Target, program, takers};
+use super::value::{self, or_off};
+use crate::core::{BotName, Cause, Control, Cure, Policy, ServiceName, ServiceSettings, Slot};
 use crate::evidence;
-use crate::supervisor::{Program, Spec};
+use crate::supervisor::{Program, Spec, Tells};
 
 /// The keys of `[restart]` that `[defaults.restart]` may set too.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct RestartDraft {
     policy: Policy,
     fresh: Option<Program>,
     first: Option<Program>,
     /// As written, and the folder of the file that names it.
     report_file: Option<(PathBuf, PathBuf)>,
-    options: Options,
+    pub(super) target: Target,
     /// Where the user last set each key.
     pub(super) places: BTreeMap<&'static str, Place>,
 }
 
-impl Default for RestartDraft {
-    fn default() -> Self {
-        let policy = Policy {
-            on: vec![Cause::Deaf, Cause::Silent, Cause::Context, Cause::Stuck],
-            timeout: 6 * MINUTE,
-            grace: 5 * MINUTE,
-            backoff: 10 * MINUTE,
-            budget: 10,
-            quiet: 5 * MINUTE,
-            max_busy: 2 * HOUR,
-            patience: 20 * MINUTE,
-            after_restart: None,
-            max_uptime: None,
-            warn_memory: None,
-            max_memory: None,
-            learn: true,
-        };
-        Self {
-            policy,
-            fresh: None,
-            first: None,
-            report_file: None,
-            options: Options::default(),
-            places: BTreeMap::new(),
-        }
-    }
-}
-
 impl RestartDraft {
     pub(super) fn read(&mut self, table: &Table, reading: &Reading) {
-        let policy = &mut self.policy;
-        let cause = |word: &DeValue| value::choose(&text(word)?, Cause::ALL, Cause::word);
-        table.set(&mut policy.on, "on", |words| value::set(words, cause));
-        table.set(&mut policy.timeout, "timeout", duration);
-        table.set(&mut policy.grace, "grace", wait);
-        table.set(&mut policy.backoff, "backoff", wait);
-        table.set(&mut policy.budget, "budget", |value| value::count(value, limits::BUDGET));
-        table.set(&mut policy.quiet, "quiet", wait);
-        table.set(&mut policy.max_busy, "max_busy", wait);
-        table.set(&mut policy.patience, "patience", wait);
-        table
-            .set(&mut policy.after_restart, "after_restart", |value| or_off(value, draft::message));
-        table.set(&mut policy.max_uptime, "max_uptime", |value| or_off(value, duration));
-        table.set(&mut policy.warn_memory, "warn_memory", |value| or_off(value, size));
-        table.set(&mut policy.max_memory, "max_memory", |value| or_off(value, size));
-        table.set(&mut policy.learn, "learn", value::flag);
-
+        policy::read(&mut self.policy, table);
         let path = |value: &DeValue| Ok((value::path(value)?, table.folder().to_owned()));
         table.set(&mut self.report_file, "report_file", |value| or_off(value, path));
         table.set(&mut self.fresh, "fresh", |value| or_off(value, |words| program(words, table)));
         table.set(&mut self.first, "first", |value| or_off(value, |words| program(words, table)));
-        self.options.read(table, reading);
+        self.target.read(table, reading);
     }
 
     /// The service that a bot's own `[restart]` names, once this draft has read that table.
@@ -95,10 +48,8 @@ impl RestartDraft {
         preset: &Preset,
         reading: &Reading,
     ) -> Option<(ServiceSettings, Spec)> {
-        let (name, how) = self.options.target(table, bot, reading)?;
-        let mut spec = Spec::new(how, self.policy.timeout);
-        spec.host = spec.host.or(self.options.own_host(table));
-        let resolve = |path: &PathBuf, folder: &std::path::Path| match spec.host {
+        let (how, host) = self.target.chosen(table, bot, reading)?;
+        let resolve = |path: &PathBuf, folder: &std::path::Path| match host {
             Some(_) => path.strip_prefix("~").unwrap_or(path).to_owned(),
             None => reading.environment.resolve(path, folder),
         };
@@ -107,13 +58,13 @@ impl RestartDraft {
             pid_file: table.get("pid_file", value::path).map(|it| resolve(&it, table.folder())),
             fresh: self.fresh.clone(),
             first: self.first.clone(),
-            ..spec
+            host,
+            ..Spec::new(how, self.policy.timeout)
         };
 
-        let memory =
-            [("warn_memory", self.policy.warn_memory), ("max_memory", self.policy.max_memory)];
-        for (key, _) in memory.iter().filter(|(_, limit)| limit.is_some() && !spec.has_processes())
-        {
+        let mut policy = self.policy(preset);
+        let lacks = |slot: &Slot| matches!(slot, Slot::MemoryOrOff(Some(_))) && !spec.has_processes();
+        for (key, _) in policy.slots().filter(|(_, slot)| lacks(slot)) {
             let cure = if table.has(key) {
                 "Remove it".to_owned()
             } else {
@@ -122,21 +73,24 @@ impl RestartDraft {
             table.fault(
                 key,
                 format!(
-                    "`{key}` needs `systemd` or `pid_file`, since nothing else tells a service's memory. \
-                     {cure}, and use `max_uptime` to recycle this one"
+                    "`{key}` needs {}, since nothing else tells a service's memory. {cure}, and use \
+                     `max_uptime` to recycle this one", takers("host")
                 ),
             );
         }
         let is_in_reach = spec.has_processes() && spec.host.is_none();
         let own_cures = evidence::cures(preset.name).iter().copied().filter(|_| is_in_reach);
         let settings = ServiceSettings {
-            name,
-            control: spec.how.control(),
+            name: spec.how.service_name(),
+            control: match spec.how.kind().tells {
+                Tells::Nothing => Control::Restart,
+                Tells::State | Tells::Processes => Control::Supervisor,
+            },
             reports: spec.report_file.is_some(),
             has_processes: spec.has_processes(),
             cures: spec.first.iter().map(|_| Cure::First).chain(own_cures).collect(),
             fresh: spec.fresh.is_some(),
-            policy: self.policy(preset),
+            policy,
         };
         Some((settings, spec))
     }

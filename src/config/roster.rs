@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::bot::BotFile;
+use super::policy::shown;
 use super::remark::{Place, Remarks};
 use crate::core::words::list;
 use crate::core::{
-    BotSettings, Bytes, Cause, ChannelId, Policy, ServiceName, ServiceSettings, UserId, span,
+    BotSettings, ChannelId, ServiceName, ServiceSettings, UserId
 };
-use crate::supervisor::{How, Spec};
+use crate::supervisor::{AllOptions, Spec};
 
 #[derive(Default)]
 pub(super) struct Roster {
@@ -25,6 +26,7 @@ pub(super) struct Roster {
 pub(super) struct Service {
     pub(super) settings: Arc<ServiceSettings>,
     pub(super) spec: Option<Spec>,
+    options: AllOptions,
     preset: &'static str,
     place: Place,
     /// The keys that the user set, rather than the preset.
@@ -58,6 +60,7 @@ impl Roster {
             set: file.draft.restart.places.keys().copied().collect(),
             settings: Arc::new(file.service),
             spec: file.spec,
+            options: file.draft.restart.target.options,
         };
         match self.services.entry(file.bot.service.clone()) {
             Entry::Vacant(entry) => drop(entry.insert(service)),
@@ -101,50 +104,22 @@ impl Service {
 type Difference = (&'static str, Option<(String, String)>);
 
 fn differences(here: &Service, there: &Service) -> Vec<Difference> {
-    let mut found = Vec::new();
-    let (ours, theirs) = (&here.settings.policy, &there.settings.policy);
-    let or_off = |value: Option<String>| value.unwrap_or_else(|| "off".to_owned());
-    macro_rules! compare {
-        ($($field:ident: $show:expr,)*) => {
-            // Naming every field here makes a new one a compile error, not a silent disagreement.
-            let Policy { $($field,)* after_restart: _ } = ours;
-            $(if *$field != theirs.$field {
-                let values = ($show($field.clone()), $show(theirs.$field.clone()));
-                found.push((stringify!($field), Some(values).filter(|(a, b)| a != b)));
-            })*
-        };
-    }
-    let causes = |on: Vec<_>| {
-        format!("[{}]", on.into_iter().map(Cause::word).collect::<Vec<_>>().join(", "))
-    };
-    let size = |limit: Option<Bytes>| or_off(limit.map(|bytes| bytes.to_string()));
-    compare! {
-        on: causes,
-        timeout: span,
-        grace: span,
-        backoff: span,
-        budget: |budget: u32| budget.to_string(),
-        quiet: span,
-        max_busy: span,
-        patience: span,
-        max_uptime: |limit: Option<_>| or_off(limit.map(span)),
-        warn_memory: size,
-        max_memory: size,
-        learn: |learn: bool| learn.to_string(),
-    }
-    let mut unshown = vec![("after_restart", ours.after_restart == theirs.after_restart)];
+    let (mut ours, mut theirs) = (here.settings.policy.clone(), there.settings.policy.clone());
+    let differing = ours.slots().zip(theirs.slots()).filter(|(ours, theirs)| ours != theirs);
+    let mut found: Vec<Difference> = differing
+        .map(|((key, ours), (_, theirs))| (key, shown(&ours).zip(shown(&theirs)).filter(|(a, b)| a != b)))
+        .collect();
     if let (Some(ours), Some(theirs)) = (&here.spec, &there.spec) {
-        unshown.push(("fresh", ours.fresh == theirs.fresh));
-        unshown.push(("first", ours.first == theirs.first));
-        unshown.push(("host", ours.host == theirs.host));
-        unshown.push(("pid_file", ours.pid_file == theirs.pid_file));
-        unshown.push(("report_file", ours.report_file == theirs.report_file));
-        if let (How::Webhook(ours), How::Webhook(theirs)) = (&ours.how, &theirs.how) {
-            unshown.push(("method", ours.method == theirs.method));
-            unshown.push(("headers", ours.headers == theirs.headers));
-            unshown.push(("secret", ours.secret == theirs.secret));
-        }
+        let unshown = [
+            ("fresh", ours.fresh == theirs.fresh),
+            ("first", ours.first == theirs.first),
+            ("host", ours.host == theirs.host),
+            ("pid_file", ours.pid_file == theirs.pid_file),
+            ("report_file", ours.report_file == theirs.report_file),
+        ];
+        let keys = unshown.into_iter().filter(|(_, same)| !same).map(|(key, _)| key);
+        let options = here.options.differences(&there.options, &ours.how);
+        found.extend(keys.chain(options).map(|key| (key, None)));
     }
-    found.extend(unshown.into_iter().filter(|(_, same)| !same).map(|(key, _)| (key, None)));
     found
 }

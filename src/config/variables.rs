@@ -7,7 +7,6 @@ use super::Environment;
 use super::remark::Fault;
 use super::table::Table;
 use crate::secret::Secret;
-use crate::supervisor::Webhook;
 
 /// The variables that the files name.
 #[derive(Default)]
@@ -67,7 +66,7 @@ impl Filler<'_> {
     }
 
     pub(super) fn url(&self, written: &str) -> Result<Secret, String> {
-        self.secret(written.trim(), Webhook::check_url)
+        self.secret(written.trim(), crate::http::check_url)
     }
 
     fn look_up(&self, name: &str) -> Option<&str> {

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Overview, Question, Reloaded, dial, receive, send};
 use crate::core::{BotName, Command, Reply, Why};
-use crate::supervisor::Failure;
+use crate::host::Failure;
 use crate::user;
 
 /// For questions that the daemon answers from memory.

@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::config::{Change, Config};
 use crate::core::{BotName, BotStatus, Command, Condition, Reply, Time, Why};
-use crate::supervisor::Failure;
+use crate::host::Failure;
 
 const MOST_REQUESTS: usize = 64;
 const STOPPING: &str = "the canary is stopping";

@@ -1,10 +1,9 @@
 //! Restarts by running a program, such as `docker restart ceo`.
 
-use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
-use super::{Finding, Supervisor, Tools, placeholders};
-use crate::core::{RestartRecord, RestartResult};
+use super::{Finding, Kind, Runs, Setting, Supervisor, Tells, Tools, placeholders};
+use crate::core::{BotName, RestartRecord, RestartResult};
 use crate::host::{Host, Program, on};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +13,19 @@ pub struct Command {
 }
 
 impl Supervisor for Command {
+    const KIND: Kind = Kind {
+        key: "command",
+        public: &[],
+        tells: Tells::Nothing,
+        runs: Runs::Anything,
+        docs: ["it exits", "nothing"],
+    };
+    type Options = ();
+
+    fn read(words: &dyn Setting, _: &(), host: Option<&Host>, _: &BotName) -> Result<Self, String> {
+        Ok(Self { program: words.program()?, host: host.cloned() })
+    }
+
     fn service_name(&self) -> String {
         on(self.program.key(), self.host.as_ref())
     }
@@ -22,22 +34,14 @@ impl Supervisor for Command {
         json!({ "kind": "command", "program": self.program.name() })
     }
 
-    fn restart<'a>(
-        &'a self,
-        tools: &'a Tools,
-        record: &'a RestartRecord,
-    ) -> BoxFuture<'a, RestartResult> {
-        Box::pin(async move {
+    async fn restart(&self, tools: &Tools, record: &RestartRecord) -> RestartResult {
             let (Self { program, host }, variables) = (self, placeholders::variables(record));
             let ran = tools.hosts.run(host.as_ref(), program, variables, program.key()).await;
             ran.map_or_else(RestartResult::Failed, |()| RestartResult::Done)
-        })
     }
 
-    fn check<'a>(&'a self, tools: &'a Tools) -> BoxFuture<'a, Finding> {
-        Box::pin(async move {
+    async fn check(&self, tools: &Tools) -> Finding {
             let found = tools.hosts.check(self.host.as_ref(), &self.program).await;
             found.unwrap_or_else(|error| Finding::fault(error.to_string(), crate::host::ssh::CURE))
-        })
     }
 }

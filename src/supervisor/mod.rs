@@ -1,104 +1,51 @@
-//! The restarters: they restart a service, and tell what its supervisor says. They decide nothing.
+//! The supervisors: they restart a service, and tell its state. They decide nothing.
 //!
-//! A new one is a file that implements [`Supervisor`], a line in `restarters!`, and a line in
-//! `TARGETS` of `config/target.rs`, which reads its key.
+//! A new kind is a file that implements [`Supervisor`], and a row in `supervisors!`.
 
 mod command;
+mod kind;
 mod kubernetes;
 mod pid_file;
 mod placeholders;
 mod spec;
 mod systemd;
+#[cfg(test)]
+mod tests;
 mod webhook;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
+pub use self::kind::Needs;
+use self::kind::Supervisor;
+pub(crate) use self::kind::{Check, Kind, Runs, Setting, Tells};
+pub use self::spec::Spec;
+pub(crate) use self::spec::of_service;
+pub use self::systemd::{Scope, UnitName};
 use crate::core::{
-    BotName, Control, CureOrder, CureResult, Policy, Process, RestartRecord, RestartResult,
-    ServiceName, Time, Unreachable, span,
+    BotName, CureOrder, CureResult, Process, RestartRecord, RestartResult, ServiceName, Time,
+    Unreachable, span,
 };
 pub use crate::finding::Finding;
 use crate::host::{self, Hosts, Pids};
 pub use crate::host::{Failure, Host, Program};
-pub use command::Command;
-pub use spec::*;
 
-/// One way to restart a service. The caller keeps the deadlines: it drops a future that is late.
-trait Supervisor: Sync {
-    /// It keys the budget in the store, so it must never change. People see it, so it holds no
-    /// secret.
-    fn service_name(&self) -> String;
-
-    /// For `check --json`: its `kind`, and those of its settings that are no secret and no path.
-    fn settings(&self) -> Value;
-
-    /// Returns when the service has been started again.
-    fn restart<'a>(
-        &'a self,
-        tools: &'a Tools,
-        record: &'a RestartRecord,
-    ) -> BoxFuture<'a, RestartResult>;
-
-    /// Finds out whether a restart would be allowed to work, and changes nothing.
-    fn check<'a>(&'a self, tools: &'a Tools) -> BoxFuture<'a, Finding>;
-
-    /// What its supervisor is reached through, if it has one.
-    fn place(&self) -> Option<String> {
-        None
-    }
-
-    fn inspect<'a>(&'a self, _tools: &'a Tools) -> BoxFuture<'a, Status> {
-        Box::pin(async { Status::default() })
-    }
-}
-
-macro_rules! supervisors {
-    ($($name:ident($supervisor:ty),)*) => {
-        /// How a service is restarted.
-        #[derive(Clone, Debug, PartialEq)]
-        pub enum How {
-            $($name($supervisor),)*
-        }
-
-        impl How {
-            fn supervisor(&self) -> &dyn Supervisor {
-                match self {
-                    $(Self::$name(supervisor) => supervisor,)*
-                }
-            }
-        }
-
-        $(impl From<$supervisor> for How {
-            fn from(supervisor: $supervisor) -> Self {
-                Self::$name(supervisor)
-            }
-        })*
-    };
-}
-
-supervisors! {
-    Systemd(Unit),
-    Webhook(Webhook),
-    Command(Command),
-    Kubernetes(Workload),
+kind::supervisors! {
+    systemd::Unit,
+    webhook::Webhook,
+    command::Command,
+    kubernetes::Workload,
 }
 
 impl How {
     pub(crate) fn service_name(&self) -> ServiceName {
-        self.supervisor().service_name().as_str().into()
+        each!(self, it => it.service_name()).as_str().into()
     }
 
-    pub(crate) fn settings(&self) -> Value {
-        self.supervisor().settings()
-    }
-
-    pub(crate) fn control(&self) -> Control {
-        self.supervisor().place().map_or(Control::Restart, |_| Control::Supervisor)
+    pub(crate) fn settings(&self) -> serde_json::Value {
+        each!(self, it => it.settings())
     }
 }
 
@@ -110,7 +57,7 @@ pub struct Status {
     pub pids: Option<Pids>,
 }
 
-/// What the restarters share.
+/// What the supervisors share.
 #[derive(Default)]
 struct Tools {
     hosts: Hosts,
@@ -141,7 +88,7 @@ impl Supervisors {
         &self.0.hosts
     }
 
-    /// Runs `fresh` if the record says so, then the restarter, within `spec.timeout`.
+    /// Runs `fresh` if the record says so, then the restart, within `spec.timeout`.
     /// Dropping the future kills any program that it is running.
     pub async fn restart(&self, spec: &Spec, record: &RestartRecord) -> RestartResult {
         crate::bug::trip("restarter");
@@ -154,7 +101,7 @@ impl Supervisors {
         // whatever becomes of `fresh`.
         let fresh = if record.fresh { self.fresh(spec, record).await } else { Ok(()) };
         let fresh = fresh.map_err(with_pointer);
-        let restart = spec.how.supervisor().restart(&self.0, record);
+        let restart = async { each!(&spec.how, it => it.restart(&self.0, record).await) };
         let left = spec.timeout.saturating_sub(began.elapsed());
         let result = timeout(left, restart).await.unwrap_or_else(|_| {
             RestartResult::Uncertain(format!(
@@ -175,7 +122,7 @@ impl Supervisors {
     /// What the service's programs wrote when each last failed, newest last. It may hold secrets.
     pub fn failures(&self, spec: &Spec) -> Vec<Failure> {
         let programs = spec.fresh.iter().chain(&spec.first).map(Program::key);
-        let own = [spec.how.supervisor().service_name()];
+        let own = [spec.how.service_name().to_string()];
         let keys = programs.chain(own).chain(spec.host().map(Host::to_string));
         self.hosts().failures.of(&keys.collect::<Vec<_>>())
     }
@@ -223,10 +170,12 @@ impl Supervisors {
             let pids = pid_file::read(self.hosts(), spec.host(), path).await.ok();
             return Status { process: None, pids };
         }
-        let supervisor = spec.how.supervisor();
-        let Some(place) = supervisor.place() else { return Status::default() };
+        if spec.how.kind().tells == Tells::Nothing {
+            return Status::default();
+        }
+        let (place, look) = (place(spec), async { each!(&spec.how, it => it.inspect(&self.0).await) });
         let limit = spec.timeout.clamp(Duration::from_secs(2), Self::LOOK_LIMIT);
-        let status = self.hosts().pass(&place, limit, supervisor.inspect(&self.0)).await;
+        let status = self.hosts().pass(&place, limit, look).await;
         status.unwrap_or_else(|reason| Status {
             process: Some(Err(Unreachable { what: place, reason })),
             pids: None,
@@ -236,7 +185,7 @@ impl Supervisors {
     /// Whether the supervisor, `fresh`, `first` and `pid_file` would work. Nothing is restarted.
     pub async fn check(&self, spec: &Spec) -> Vec<Finding> {
         let all = async {
-            let mut findings = vec![spec.how.supervisor().check(&self.0).await];
+            let mut findings = vec![each!(&spec.how, it => it.check(&self.0).await)];
             // Which program `{bot}` names is not known here.
             let programs = spec.fresh.iter().chain(&spec.first);
             for program in programs.filter(|it| !it.words()[0].contains("{bot}")) {
@@ -249,27 +198,27 @@ impl Supervisors {
             findings
         };
         timeout(Self::INSPECT_LIMIT, all).await.unwrap_or_else(|_| {
-            let place = spec.how.supervisor().place().or(spec.host().map(Host::to_string));
-            let place = place.unwrap_or_default();
             vec![Finding::fault(
-                format!("{place} gave no answer in {}", span(Self::INSPECT_LIMIT)),
+                format!("{} gave no answer in {}", place(spec), span(Self::INSPECT_LIMIT)),
                 "See that it is up, and that this machine can reach it.",
             )]
         })
     }
 
-    /// What in a systemd unit works against `policy`, or against the needs of its bots' presets.
-    /// A unit that cannot be read gives nothing: [`Self::check`] says why.
-    pub async fn audit(&self, spec: &Spec, policy: &Policy, presets: &[&str]) -> Vec<Finding> {
-        let Some(unit) = spec.unit() else { return Vec::new() };
-        match timeout(Self::LOOK_LIMIT, unit.look(&self.0)).await {
-            Ok(Ok(properties)) => systemd::audit(unit, &properties, policy, presets),
-            _ => Vec::new(),
-        }
+    /// What in the service's own settings works against the canary. If they cannot be read, it gives
+    /// nothing: [`Self::check`] says why.
+    pub async fn audit(&self, spec: &Spec, needs: Needs<'_>) -> Vec<Finding> {
+        let audit = async { each!(&spec.how, it => it.audit(&self.0, needs).await) };
+        timeout(Self::LOOK_LIMIT, audit).await.unwrap_or_default()
     }
 
     /// The services on this machine that may well be bots, the likeliest first.
     pub async fn likely_units(&self) -> Vec<Unit> {
         timeout(Self::LOOK_LIMIT, systemd::likely_units(&self.0.buses)).await.unwrap_or_default()
     }
+}
+
+/// What the service's supervisor is reached through.
+fn place(spec: &Spec) -> String {
+    spec.host().map_or_else(|| each!(&spec.how, it => it.place()).to_owned(), Host::to_string)
 }

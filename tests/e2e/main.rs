@@ -14,6 +14,7 @@ mod faults;
 mod identity;
 mod init;
 mod judging;
+mod layers;
 mod lifecycle;
 mod limits;
 mod link;

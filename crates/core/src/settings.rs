@@ -8,7 +8,7 @@ use regex::{Regex, RegexSet};
 
 use super::words::worded;
 use super::{
-    BotName, Bytes, Cause, ChannelId, Cure, ErrorClass, Schedule, ServiceName, UserId, Window,
+    BotName, ChannelId, Cure, ErrorClass, Policy, Schedule, ServiceName, UserId, Window,
 };
 
 #[derive(Clone, Debug)]
@@ -108,22 +108,4 @@ pub enum Control {
     Restart,
     /// systemd or Kubernetes restarts it, and tells its state.
     Supervisor,
-}
-
-/// The policy keys of `[restart]`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Policy {
-    pub on: Vec<Cause>,
-    pub timeout: Duration,
-    pub grace: Duration,
-    pub backoff: Duration,
-    pub budget: u32,
-    pub quiet: Duration,
-    pub max_busy: Duration,
-    pub patience: Duration,
-    pub after_restart: Option<String>,
-    pub max_uptime: Option<Duration>,
-    pub warn_memory: Option<Bytes>,
-    pub max_memory: Option<Bytes>,
-    pub learn: bool,
 }

@@ -97,7 +97,7 @@ fn the_state_folder_is_found_while_other_settings_are_broken() {
 
 #[test]
 fn the_reference_names_every_key() {
-    let page = include_str!("../../../docs/config.md");
+    let page = concat!(include_str!("../../../docs/config.md"), include_str!("../../../docs/supervisors.md"));
     let tables = [
         keys::MAIN,
         keys::DISCORD,

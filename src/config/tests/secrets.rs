@@ -26,7 +26,8 @@ fn with_variables(files: Files) -> Files {
 fn variables_are_filled_in_and_kept_from_children() {
     let files = with_variables(ceo(HOOK)).main("notify.heartbeat = '${BEAT}'");
     let config = files.variable("BEAT", "https://hc.example/hunter4").load();
-    let Webhook { url, headers, secret, .. } = webhook(&config);
+    let Webhook { url, options, .. } = webhook(&config);
+    let (headers, secret) = (&options.headers, &options.secret);
     assert_eq!(url.expose(), "https://deploy.example/hunter1");
     assert_eq!([headers[0].1.expose(), headers[1].1.expose()], ["Bearer hunter2", "${5}"]);
     assert_eq!(secret.as_ref().unwrap().expose(), "hunter3");

@@ -6,13 +6,13 @@ use futures_util::{StreamExt, stream};
 use rustix::fs::{Access, access};
 
 use super::fault;
-use crate::config::{Config, Overrides};
+use crate::config::{Config, Overrides, Preset};
 use crate::core::words::{count, list};
 use crate::core::{Control, ServiceSettings, Settings};
 use crate::daemon;
 use crate::evidence::report;
 use crate::store::{self, Reader};
-use crate::supervisor::{Finding, Supervisors};
+use crate::supervisor::{Finding, Needs, Supervisors};
 
 pub(super) const SERVICES_AT_ONCE: usize = 8;
 
@@ -77,12 +77,13 @@ pub(super) async fn supervisors(config: &Config, settings: &Settings) -> Vec<Fin
     };
     let examine = async |service: &ServiceSettings| {
         let Some(spec) = config.services.get(&service.name) else { return Vec::new() };
-        let presets: Vec<_> = bots_of(service).map(|bot| &*bot.preset).collect();
+        let presets = bots_of(service).filter_map(|bot| Preset::find(&bot.preset).ok());
+        let stop_time = presets.filter_map(|it| Some((it.stop_time?, it.name))).max();
         let mut findings = supervisors.check(spec).await;
         if let Some(path) = &spec.report_file {
             findings.extend(report::check(supervisors.hosts(), spec.host(), path).await);
         }
-        findings.extend(supervisors.audit(spec, &service.policy, &presets).await);
+        findings.extend(supervisors.audit(spec, Needs { policy: &service.policy, stop_time }).await);
         findings
     };
     let each = stream::iter(&settings.services).map(|service| examine(service));

@@ -14,7 +14,7 @@ pub(crate) use self::install::install;
 use self::network::Network;
 pub(crate) use self::rights::{polkit_rule, sudoers};
 use crate::config::{Config, TOKEN_CREDENTIAL};
-use crate::supervisor::{Host, How, Scope, Spec, UnitName};
+use crate::supervisor::{Host, Runs, Scope, Spec, UnitName};
 
 pub(crate) const OWN_USER: &str = "botcanary";
 /// The service's `StateDirectory`, which is also its own user's home.
@@ -166,7 +166,7 @@ fn network_file(config: &Config) -> PathBuf {
 }
 
 fn uses_client(spec: &Spec) -> bool {
-    spec.host().is_some() || matches!(spec.how, How::Kubernetes(_))
+    spec.host().is_some() || spec.how.kind().runs == Runs::Clients
 }
 
 /// The configured system units of one host, or of this machine.

@@ -3,19 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Account, MARK, OWN_FOLDER, Service, network_file, uses_client};
+use super::{Account, MARK, OWN_FOLDER, Service, network_file};
 use crate::config::TOKEN_CREDENTIAL;
-use crate::supervisor::{How, Scope, Spec};
-
-/// What the canary will run, from the least demanding to the most.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Runs {
-    Nothing,
-    /// `ssh` or `kubectl`, and their plug-ins.
-    Clients,
-    /// The user's `command` or `fresh`.
-    Anything,
-}
+use crate::supervisor::{Runs, Scope, Spec};
 
 /// These need no mount namespace, so they work in a user unit too.
 const FILTERS: &str = "\
@@ -116,18 +106,7 @@ WantedBy={target}.target"
     }
 
     fn runs(&self) -> Runs {
-        let specs = || self.config.services.values();
-        let is_local = |spec: &Spec| {
-            let has_program = spec.fresh.is_some() || spec.first.is_some();
-            (matches!(spec.how, How::Command(_)) || has_program) && spec.host().is_none()
-        };
-        if specs().any(is_local) {
-            Runs::Anything
-        } else if specs().any(uses_client) {
-            Runs::Clients
-        } else {
-            Runs::Nothing
-        }
+        self.config.services.values().map(Spec::runs).max().unwrap_or(Runs::Nothing)
     }
 
     fn hardening(&self) -> Vec<&'static str> {

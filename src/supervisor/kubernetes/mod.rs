@@ -5,17 +5,18 @@
 //! them too, it can restart a StatefulSet whose pod is not ready.
 
 mod status;
+mod workload;
 
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use self::status::{Object, Pods, Rollout};
-use super::{Finding, Status, Supervisor, Tools, Workload};
+pub use self::workload::Workload;
+use super::{Finding, Host, Kind, Runs, Setting, Status, Supervisor, Tells, Tools};
 use crate::clock;
-use crate::core::{RestartRecord, RestartResult, Unreachable};
+use crate::core::{BotName, RestartRecord, RestartResult, Unreachable};
 
 const PLACE: &str = "Kubernetes";
 const DRY_RUN: &str = "--dry-run=server";
@@ -35,6 +36,19 @@ enum Error {
 }
 
 impl Supervisor for Workload {
+    const KIND: Kind = Kind {
+        key: "kubernetes",
+        public: &["kubernetes"],
+        tells: Tells::State,
+        runs: Runs::Clients,
+        docs: ["the new pods are ready", "state, uptime, starts, last exit"],
+    };
+    type Options = ();
+
+    fn read(name: &dyn Setting, _: &(), _: Option<&Host>, _: &BotName) -> Result<Self, String> {
+        Self::parse(&name.text()?)
+    }
+
     fn service_name(&self) -> String {
         self.to_string()
     }
@@ -43,12 +57,7 @@ impl Supervisor for Workload {
         json!({ "kind": "kubernetes", "workload": self.to_string() })
     }
 
-    fn restart<'a>(
-        &'a self,
-        tools: &'a Tools,
-        _record: &'a RestartRecord,
-    ) -> BoxFuture<'a, RestartResult> {
-        Box::pin(async move {
+    async fn restart(&self, tools: &Tools, _record: &RestartRecord) -> RestartResult {
             let (before, unready) = match self.prepare(tools).await {
                 Ok(found) => found,
                 Err(why) => {
@@ -65,11 +74,9 @@ impl Supervisor for Workload {
                 Ok(()) => self.await_rollout(tools, &before).await,
                 Err(error) => RestartResult::Uncertain(error.to_string()),
             }
-        })
     }
 
-    fn check<'a>(&'a self, tools: &'a Tools) -> BoxFuture<'a, Finding> {
-        Box::pin(async move {
+    async fn check(&self, tools: &Tools) -> Finding {
             let role = format!(
                 "In the namespace {}, give the canary's Role `get` and `patch` on {}s, with {} \
                  among its resourceNames.",
@@ -97,15 +104,13 @@ impl Supervisor for Workload {
             } else {
                 self.rehearse_pods(tools, &object).await
             }
-        })
     }
 
-    fn place(&self) -> Option<String> {
-        Some(PLACE.to_owned())
+    fn place(&self) -> &'static str {
+        PLACE
     }
 
-    fn inspect<'a>(&'a self, tools: &'a Tools) -> BoxFuture<'a, Status> {
-        Box::pin(async move {
+    async fn inspect(&self, tools: &Tools) -> Status {
             let process = async {
                 let object = self.get(tools).await?;
                 let pods = match self.pods(tools, &object).await {
@@ -119,7 +124,6 @@ impl Supervisor for Workload {
                 error => Unreachable { what: PLACE.to_owned(), reason: error.to_string() },
             });
             Status { process: Some(process), pids: None }
-        })
     }
 }
 

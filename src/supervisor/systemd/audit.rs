@@ -1,24 +1,19 @@
 //! Finds what in a watched unit works against the canary, and writes the drop-in that mends it.
 
 use super::properties::Properties;
-use crate::config::Preset;
 use crate::core::{Bytes, Policy, span};
-use crate::supervisor::{Finding, Scope, Unit, UnitName};
+use crate::supervisor::{Finding, Needs, Scope, Unit, UnitName};
 
 /// What is wrong, and the line of a drop-in that mends it.
 type Flaw = (String, String);
 
-pub(in crate::supervisor) fn audit(
-    unit: &Unit,
-    properties: &Properties,
-    policy: &Policy,
-    presets: &[&str],
-) -> Vec<Finding> {
+pub(super) fn audit(unit: &Unit, properties: &Properties, needs: Needs<'_>) -> Vec<Finding> {
+    let policy = needs.policy;
     let flaws = [
         no_restart(properties),
         memory_cap(properties, policy),
         throttle(properties, policy),
-        short_stop(properties, presets),
+        short_stop(properties, needs),
         timer(properties, policy),
     ];
     let (flaws, lines): (Vec<_>, Vec<_>) = flaws.into_iter().flatten().unzip();
@@ -100,9 +95,8 @@ fn throttle(properties: &Properties, policy: &Policy) -> Option<Flaw> {
     })
 }
 
-fn short_stop(properties: &Properties, presets: &[&str]) -> Option<Flaw> {
-    let stop_time = |&name| Some((Preset::find(name).ok()?.stop_time?, name));
-    let (needs, preset) = presets.iter().filter_map(stop_time).max()?;
+fn short_stop(properties: &Properties, needs: Needs<'_>) -> Option<Flaw> {
+    let (needs, preset) = needs.stop_time?;
     let stop = properties.duration("TimeoutStopUSec").filter(|&stop| stop < needs)?;
     Some((
         format!("is killed {} into a stop, and {preset} may need {}", span(stop), span(needs)),

@@ -6,16 +6,17 @@ mod likely;
 mod manager;
 mod properties;
 mod ssh;
+mod unit;
 
-use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
-pub(super) use self::audit::audit;
 pub(super) use self::bus::Buses;
 pub(super) use self::likely::likely_units;
 use self::properties::Properties;
-use super::{Finding, Scope, Status, Supervisor, Tools, Unit};
-use crate::core::{ProcessState, RestartRecord, RestartResult, Trigger, Unreachable};
+pub use self::unit::{Scope, Unit, UnitName};
+use super::kind::options;
+use super::{Finding, Host, Kind, Needs, Runs, Setting, Status, Supervisor, Tells, Tools};
+use crate::core::{BotName, ProcessState, RestartRecord, RestartResult, Trigger, Unreachable};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(super) enum Error {
@@ -50,7 +51,27 @@ impl Mode {
     }
 }
 
+options! {
+    user: bool = false => |value| value.flag().map_err(|error| {
+        format!("{error}. For another user's unit, log in as that user with `host`")
+    });
+}
+
 impl Supervisor for Unit {
+    const KIND: Kind = Kind {
+        key: "systemd",
+        public: &["systemd", "user"],
+        tells: Tells::Processes,
+        runs: Runs::Nothing,
+        docs: ["the job ends", "state, uptime, memory, processes, starts, last exit"],
+    };
+    type Options = Options;
+
+    fn read(name: &dyn Setting, options: &Options, host: Option<&Host>, _: &BotName) -> Result<Self, String> {
+        let scope = if options.user { Scope::User } else { Scope::System };
+        Ok(Self { name: UnitName::parse(&name.text()?)?, scope, host: host.cloned() })
+    }
+
     fn service_name(&self) -> String {
         self.to_string()
     }
@@ -64,12 +85,7 @@ impl Supervisor for Unit {
         })
     }
 
-    fn restart<'a>(
-        &'a self,
-        tools: &'a Tools,
-        record: &'a RestartRecord,
-    ) -> BoxFuture<'a, RestartResult> {
-        Box::pin(async move {
+    async fn restart(&self, tools: &Tools, record: &RestartRecord) -> RestartResult {
             let failed =
                 |why: &dyn std::fmt::Display| RestartResult::Failed(format!("{self}: {why}"));
             let properties = match self.look(tools).await {
@@ -90,11 +106,9 @@ impl Supervisor for Unit {
                 Err(Error::Lost(why)) => RestartResult::Uncertain(format!("{self}: {why}")),
                 Err(error) => failed(&error),
             }
-        })
     }
 
-    fn check<'a>(&'a self, tools: &'a Tools) -> BoxFuture<'a, Finding> {
-        Box::pin(async move {
+    async fn check(&self, tools: &Tools) -> Finding {
             let allowed = match self.look(tools).await {
                 Ok(_) => self.queue(tools, Mode::Isolate, false).await,
                 Err(error) => Err(error),
@@ -113,33 +127,31 @@ impl Supervisor for Unit {
                 ),
                 Err(error) => Finding::fault(format!("{self}: {error}"), self.cure_silence()),
             }
-        })
     }
 
-    fn place(&self) -> Option<String> {
-        Some(match (&self.host, self.scope) {
-            (Some(host), _) => host.to_string(),
-            (None, Scope::System) => "systemd".to_owned(),
-            (None, Scope::User) => "the user's systemd".to_owned(),
-        })
+    async fn audit(&self, tools: &Tools, needs: Needs<'_>) -> Vec<Finding> {
+        self.look(tools).await.map(|it| audit::audit(self, &it, needs)).unwrap_or_default()
     }
 
-    fn inspect<'a>(&'a self, tools: &'a Tools) -> BoxFuture<'a, Status> {
-        Box::pin(async move {
+    fn place(&self) -> &'static str {
+        if self.scope == Scope::User { "the user's systemd" } else { "systemd" }
+    }
+
+    async fn inspect(&self, tools: &Tools) -> Status {
             let properties = self.look(tools).await;
             let pids = properties.as_ref().ok().and_then(|it| it.pids(self.host.as_ref()));
             let process = properties.map(|properties| properties.process()).map_err(|error| {
                 let shared = matches!(error, Error::Unreachable(_) | Error::Lost(_));
-                let what = self.place().filter(|_| shared).unwrap_or_else(|| self.to_string());
+                let place = self.host.as_ref().map_or(self.place(), Host::as_str);
+let what = if shared { place.to_owned() } else { self.to_string() };
                 Unreachable { what, reason: error.to_string() }
             });
             Status { process: Some(process), pids }
-        })
     }
 }
 
 impl Unit {
-    pub(super) async fn look(&self, tools: &Tools) -> Result<Properties, Error> {
+    async fn look(&self, tools: &Tools) -> Result<Properties, Error> {
         let properties = match &self.host {
             Some(host) => ssh::look(&tools.hosts, host, self).await?,
             None => tools.buses.look(self).await?,

@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use chrono::NaiveDateTime;
 
-use crate::config::parse_duration;
-use crate::core::{Bytes, Process, ProcessState};
+use crate::core::{Bytes, Process, ProcessState, parse_span};
 use crate::host::local::{killed_by, signal_name};
 use crate::host::{Host, Pids};
 
@@ -46,7 +45,7 @@ impl Properties {
 
     /// D-Bus gives microseconds, and `systemctl` words such as `1min 30s`.
     pub(super) fn duration(&self, name: &str) -> Option<Duration> {
-        let words = || parse_duration(self.text(name)).ok();
+        let words = || parse_span(self.text(name)).ok();
         self.number(name).map(Duration::from_micros).or_else(words)
     }
 

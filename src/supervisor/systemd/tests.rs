@@ -5,7 +5,7 @@ use super::properties::Properties;
 use super::{audit, ssh};
 use crate::core::ProcessState::{Changing, Crashed, Misconfigured, Running, StartLimit, Stopped};
 use crate::core::{Bytes, HOUR, MINUTE, Policy};
-use crate::supervisor::{Finding, Scope, Unit, UnitName};
+use crate::supervisor::{Finding, Needs, Scope, Unit, UnitName};
 
 /// From `NAME=value` pairs, separated by commas. A later one wins.
 fn shown(pairs: &str) -> Properties {
@@ -113,21 +113,12 @@ fn processes_are_named_only_if_the_main_one_can_be_seen() {
 fn audited(pairs: &str, preset: &str) -> Vec<Finding> {
     let unit = Unit { name: UnitName::parse("ceo").unwrap(), scope: Scope::System, host: None };
     let policy = Policy {
-        learn: true,
-        on: Vec::new(),
-        timeout: 6 * MINUTE,
-        grace: MINUTE,
-        backoff: MINUTE,
-        budget: 1,
-        quiet: MINUTE,
-        max_busy: 2 * HOUR,
-        patience: MINUTE,
-        after_restart: None,
         max_uptime: Some(6 * HOUR),
-        warn_memory: None,
         max_memory: Some(Bytes(2 << 30)),
+        ..Policy::default()
     };
-    audit(&unit, &shown(pairs), &policy, &[preset])
+    let stop_time = (preset == "openclaw").then_some((Duration::from_secs(330), preset));
+    audit::audit(&unit, &shown(pairs), Needs { policy: &policy, stop_time })
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::Clock;
 use crate::core::words::excerpt;
-use crate::supervisor::Failure;
+use crate::host::Failure;
 
 pub fn failures(failures: &[Failure], clock: Clock) -> String {
     if failures.is_empty() {

@@ -11,7 +11,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use super::{hasty, restart, spec, supervisors};
 
 fn webhook(url: String) -> Webhook {
-    Webhook { url: url.into(), method: Method::POST, headers: Vec::new(), body: None, secret: None }
+    Webhook { name: "hook".into(), url: url.into(), options: Default::default() }
 }
 
 async fn call(webhook: Webhook) -> RestartResult {
@@ -50,8 +50,8 @@ async fn placeholders_are_filled_once_and_escaped_for_the_type_of_the_body() {
         (Some("application/vnd.x+JSON"), r#""{reason}""#, r#""<\"a\"> & {bot}\\""#),
     ] {
         let request = request(|webhook| {
-            webhook.body = Some(body.into());
-            webhook.headers.extend(kind.map(|kind| (CONTENT_TYPE, kind.into())));
+            webhook.options.body = Some(body.into());
+            webhook.options.headers.extend(kind.map(|kind| (CONTENT_TYPE, kind.into())));
         });
         assert_eq!(request.await.text(), sent);
     }
@@ -61,10 +61,10 @@ async fn placeholders_are_filled_once_and_escaped_for_the_type_of_the_body() {
 async fn the_signature_is_the_hmac_of_the_body() {
     // The second test case of RFC 4231.
     let request = request(|webhook| {
-        webhook.method = Method::PUT;
-        webhook.headers.push((AUTHORIZATION, "Bearer abc".into()));
-        webhook.secret = Some("Jefe".into());
-        webhook.body = Some("what do ya want for nothing?".into());
+        webhook.options.method = Method::PUT;
+        webhook.options.headers.push((AUTHORIZATION, "Bearer abc".into()));
+        webhook.options.secret = Some("Jefe".into());
+        webhook.options.body = Some("what do ya want for nothing?".into());
     });
     let request = request.await;
     let signature = "sha256=5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843";

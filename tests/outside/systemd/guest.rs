@@ -151,8 +151,8 @@ pub struct Edge {
 
 pub fn spec(name: &str, scope: Scope, host: Option<&str>) -> Spec {
     let host = host.map(|host| Host::parse(host).unwrap());
-    let how = How::Systemd(Unit { name: UnitName::parse(name).unwrap(), scope, host });
-    Spec::new(how, PATIENCE)
+    let how = How::Unit(Unit { name: UnitName::parse(name).unwrap(), scope, host: host.clone() });
+    Spec { host, ..Spec::new(how, PATIENCE) }
 }
 
 impl Edge {

@@ -1,4 +1,25 @@
+use std::path::Path;
+
 use super::*;
+
+/// The table in `docs/supervisors.md` is written from the kinds.
+#[test]
+fn the_manual_has_each_kinds_row() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/supervisors.md");
+    let page = std::fs::read_to_string(path).unwrap();
+    let head = "| key | also takes | a restart is over when | the canary also learns |\n|---|---|---|---|\n";
+    let rows = KINDS.iter().map(|(Kind { key, tells, docs: [end, learns], .. }, options)| {
+        let takes = options.iter().chain(tells.key().as_ref()).map(|it| format!("`{it}`")).collect::<Vec<_>>();
+        format!("| `{key}` | {} | {end} | {learns} |\n", takes.join(", "))
+    });
+    let (before, rest) = page.split_once(head).unwrap();
+    let (_, after) = rest.split_once("\n\n").unwrap();
+    let wanted = format!("{before}{head}{}\n{after}", rows.collect::<String>());
+    if page != wanted {
+        std::fs::write(path, wanted).unwrap();
+        panic!("docs/supervisors.md was out of date, and is now mended: commit it");
+    }
+}
 
 #[test]
 fn a_unit_may_leave_out_its_suffix_and_can_never_be_a_pattern_or_an_option() {
@@ -20,15 +41,15 @@ fn a_workload_takes_kubectls_spellings() {
 
 #[test]
 fn a_misspelt_placeholder_is_refused_and_json_is_not() {
-    assert_eq!(Webhook::check_body(r#"{"a": {"b": "{bot}"}, "c": {}}"#), Ok(()));
-    assert!(Webhook::check_body("{bott}").unwrap_err().contains("`{bott}` is not a placeholder"));
+    assert!(webhook::body(r#"{"a": {"b": "{bot}"}, "c": {}}"#.into()).is_ok());
+    assert!(webhook::body("{bott}".into()).unwrap_err().contains("`{bott}` is not a placeholder"));
 }
 
 #[test]
 fn a_commands_arguments_tell_services_apart_and_are_never_shown() {
     let command = |argument: &str| {
         let program = Program::parse(vec!["/bin/curl".into(), argument.into()], Path::new("/"));
-        How::from(crate::supervisor::Command { program: program.unwrap(), host: None })
+        How::Command(Command { program: program.unwrap(), host: None })
     };
     // The name keys the budget in the store, so it must never change.
     assert_eq!(command("hunter2").service_name().as_str(), "curl-806017086a");

@@ -1,19 +1,9 @@
 //! What to restart, and how: plain data that the config fills in.
-//!
-//! The `parse` functions take a value as a person wrote it. Their errors say what is wrong and how
-//! to mend it, and leave the place to the caller.
-
-mod unit;
-mod webhook;
-mod workload;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use self::unit::{Scope, Unit, UnitName};
-pub use self::webhook::Webhook;
-pub use self::workload::{Workload, WorkloadKind};
-use super::How;
+use super::{How, Runs, Tells, Unit};
 use crate::core::ServiceName;
 use crate::encode::DIGEST_BYTES;
 use crate::host::{Host, Program};
@@ -33,20 +23,26 @@ pub struct Spec {
 }
 
 impl Spec {
-    pub fn new(how: impl Into<How>, timeout: Duration) -> Self {
-        let (fresh, first, pid_file, report_file) = Default::default();
-        let spec =
-            Self { how: how.into(), host: None, timeout, fresh, first, pid_file, report_file };
-        Self { host: spec.unit().and_then(|unit| unit.host.clone()), ..spec }
+    pub fn new(how: How, timeout: Duration) -> Self {
+        let (host, fresh, first, pid_file, report_file) = Default::default();
+        Self { how, host, timeout, fresh, first, pid_file, report_file }
     }
 
     pub fn has_processes(&self) -> bool {
-        self.unit().is_some() || self.pid_file.is_some()
+        self.how.kind().tells == Tells::Processes || self.pid_file.is_some()
+    }
+
+    pub(crate) fn runs(&self) -> Runs {
+        match self.host {
+            Some(_) => Runs::Clients,
+            None if self.fresh.is_some() || self.first.is_some() => Runs::Anything,
+            None => self.how.kind().runs,
+        }
     }
 
     pub fn unit(&self) -> Option<&Unit> {
         match &self.how {
-            How::Systemd(unit) => Some(unit),
+            How::Unit(unit) => Some(unit),
             _ => None,
         }
     }
@@ -73,6 +69,3 @@ pub(crate) fn of_service(name: &ServiceName) -> String {
         _ => format!("of {name}"),
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,0 +1,56 @@
+//! Imports point one way.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+
+use crate::support::source;
+
+/// The parts of `src`, from the top. Each imports only from the rows below its own.
+const LAYERS: [&str; 10] = [
+    "cli fuzz",
+    "setup demo",
+    "daemon",
+    "chat",
+    "control view admit",
+    "config",
+    "discord supervisor evidence store",
+    "host",
+    "bug clock encode finding http replace secret user",
+    "core",
+];
+
+fn layer(part: &str) -> usize {
+    let row = LAYERS.iter().position(|row| row.split(' ').any(|it| it == part));
+    row.unwrap_or_else(|| panic!("give `{part}` its place in LAYERS"))
+}
+
+fn rust_files(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| rust_files(&entry.unwrap().path())).collect(),
+        Err(_) => Vec::from_iter((path.extension() == Some("rs".as_ref())).then(|| path.into())),
+    }
+}
+
+#[test]
+fn each_part_imports_only_from_the_layers_below_it() {
+    let import = Regex::new(r"\bcrate::(\w+|\{[^}]*)").unwrap();
+    let (mut seen, mut upward) = (0, Vec::new());
+    for entry in fs::read_dir(source("src")).unwrap() {
+        let path = entry.unwrap().path();
+        let part = path.file_stem().unwrap().to_str().unwrap();
+        for file in rust_files(&path).into_iter().filter(|_| !["lib", "main"].contains(&part)) {
+            let text = fs::read_to_string(&file).unwrap();
+            let paths = import.captures_iter(&text).flat_map(|it| it.extract::<1>().1[0].split(','));
+            let others = paths.filter_map(|it| it.trim_matches(['{', ' ', '\n']).split("::").next());
+            for other in others.filter(|other| ![part, ""].contains(other)) {
+                seen += 1;
+                if layer(other) <= layer(part) {
+                    upward.push(format!("{} imports {other}", file.display()));
+                }
+            }
+        }
+    }
+    assert!(seen > 0 && upward.is_empty(), "{upward:#?}");
+}
