@@ -18,6 +18,7 @@ pub mod finding;
 pub mod fuzz;
 pub mod host;
 pub mod http;
+mod mask;
 mod replace;
 mod secret;
 mod setup;

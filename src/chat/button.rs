@@ -97,6 +97,10 @@ pub fn why(bot: &BotName) -> Button {
     new("Why?", "why", &[(KEY, &key(bot))])
 }
 
+pub fn logs(bot: &BotName, incident: IncidentId) -> Button {
+    new("Logs", "logs", &[(KEY, &key(bot)), ("incident", &incident.to_string())])
+}
+
 pub fn history(bot: &BotName) -> Button {
     new("History", "history", &[(KEY, &key(bot))])
 }

@@ -35,10 +35,12 @@ pub fn card(card: &Card, fleet: &[BotStatus], guild: GuildId) -> Outgoing {
         };
         format!("{restarts} {}", excerpt(&of_service(&incident.service), 100))
     });
+    let has_logs = fleet.iter().any(|bot| bot.name == incident.bot && bot.has_logs);
     draft
         .lines(cure_notes(incident))
         .lines(restart.as_ref().and_then(restart_note))
         .lines(missed)
+        .buttons(has_logs.then(|| button::logs(&incident.bot, incident.id)))
         .footer(dotted([format!("Incident {}", incident.id), service.unwrap_or_default()]))
 }
 
@@ -138,7 +140,10 @@ fn others(incident: &IncidentRecord, fleet: &[BotStatus]) -> String {
 /// What came of the smaller cures, unless the incident's own sentence tells just that.
 fn cure_notes(IncidentRecord { cures, reason, .. }: &IncidentRecord) -> Vec<String> {
     let note = |cure: &CureRecord| {
-        let detail = cure.detail.as_deref().filter(|_| cures.last() == Some(cure));
+        let detail = cure
+            .detail
+            .as_deref()
+            .filter(|_| cures.last().is_some_and(|it| std::ptr::eq(it, cure)));
         let sentence = match detail {
             Some(it) => format!("{}: {}", cure.sentence().trim_end_matches('.'), plain(it, 80)),
             None => cure.sentence(),

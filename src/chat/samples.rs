@@ -91,6 +91,7 @@ pub fn bot(name: &str, state: State, reason: &str) -> BotStatus {
         restarts_24h: 0,
         failed_restarts_24h: 0,
         other_starts_24h: 2,
+        has_logs: true,
     }
 }
 

@@ -62,8 +62,17 @@ pub fn paragraphs(text: &str, most: usize) -> String {
 
 /// What a bot or a program said, in a code block that it cannot close.
 pub fn quote(text: &str) -> String {
-    let inside = lines(text, QUOTE_CHARS).collect::<Vec<_>>().join("\n");
-    format!("```\n{}\n```", defuse(&inside).replace('`', "'"))
+    block(&lines(text, QUOTE_CHARS).collect::<Vec<_>>().join("\n"))
+}
+
+/// As [`quote`], of as many of the last `lines` as take less than `room`.
+pub fn last_lines(lines: &[String], room: usize) -> String {
+    let blocks = (0..=lines.len()).map(|skip| block(&lines[skip..].join("\n")));
+    blocks.into_iter().find(|block| super::outgoing::size(block) < room).unwrap_or_default()
+}
+
+fn block(inside: &str) -> String {
+    format!("```\n{}\n```", defuse(inside).replace('`', "'"))
 }
 
 /// The first lines that hold anything, with `most` characters among them.

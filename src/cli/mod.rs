@@ -15,6 +15,7 @@ mod hook;
 mod incidents;
 mod init;
 mod invite;
+mod logs;
 mod looking;
 mod new_conversation;
 mod output;
@@ -82,6 +83,7 @@ commands! {
     Why(why::Args),
     History(history::Args),
     Incidents(incidents::Args),
+    Logs(logs::Args),
 
     // The rest.
     Hook(hook::Args),

@@ -55,7 +55,8 @@ const ALL: [&Keys; 9] =
     [&PROBE, &RESTART, &MAIN, &DISCORD, &FLEET, &NOTIFY, &METRICS, &ERRORS, &WINDOW];
 
 /// Keys whose values, or whose tables' values, may be or hold a secret. Supervisors name their own.
-const SECRET: &str = "webhook heartbeat fresh first api_url token_file restart discord defaults notify";
+const SECRET: &str =
+    "webhook heartbeat fresh first api_url token_file restart discord defaults notify";
 
 /// Words that other tools use for one of our keys.
 const SYNONYMS: [(&str, &str); 7] = [
@@ -74,7 +75,8 @@ impl Keys {
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
-        let kinds = self.kinds.iter().flat_map(|(it, options)| [&it.key].into_iter().chain(*options));
+        let kinds =
+            self.kinds.iter().flat_map(|(it, options)| [&it.key].into_iter().chain(*options));
         kinds.chain(self.policy).copied().chain(self.names.split(' '))
     }
 

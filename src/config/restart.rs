@@ -63,7 +63,8 @@ impl RestartDraft {
         };
 
         let mut policy = self.policy(preset);
-        let lacks = |slot: &Slot| matches!(slot, Slot::MemoryOrOff(Some(_))) && !spec.has_processes();
+        let lacks =
+            |slot: &Slot| matches!(slot, Slot::MemoryOrOff(Some(_))) && !spec.has_processes();
         for (key, _) in policy.slots().filter(|(_, slot)| lacks(slot)) {
             let cure = if table.has(key) {
                 "Remove it".to_owned()

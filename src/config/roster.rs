@@ -8,9 +8,7 @@ use super::bot::BotFile;
 use super::policy::shown;
 use super::remark::{Place, Remarks};
 use crate::core::words::list;
-use crate::core::{
-    BotSettings, ChannelId, ServiceName, ServiceSettings, UserId
-};
+use crate::core::{BotSettings, ChannelId, ServiceName, ServiceSettings, UserId};
 use crate::supervisor::{AllOptions, Spec};
 
 #[derive(Default)]
@@ -107,7 +105,9 @@ fn differences(here: &Service, there: &Service) -> Vec<Difference> {
     let (mut ours, mut theirs) = (here.settings.policy.clone(), there.settings.policy.clone());
     let differing = ours.slots().zip(theirs.slots()).filter(|(ours, theirs)| ours != theirs);
     let mut found: Vec<Difference> = differing
-        .map(|((key, ours), (_, theirs))| (key, shown(&ours).zip(shown(&theirs)).filter(|(a, b)| a != b)))
+        .map(|((key, ours), (_, theirs))| {
+            (key, shown(&ours).zip(shown(&theirs)).filter(|(a, b)| a != b))
+        })
         .collect();
     if let (Some(ours), Some(theirs)) = (&here.spec, &there.spec) {
         let unshown = [

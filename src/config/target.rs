@@ -65,7 +65,8 @@ pub(super) fn takers(key: &str) -> String {
 
 /// Exactly one kind, and no key that belongs to another.
 fn check_exactly_one(table: &Table) {
-    let quoted = |kinds: &[&(Kind, _)]| list(kinds.iter().map(|it| format!("`{}`", it.0.key)), usize::MAX);
+    let quoted =
+        |kinds: &[&(Kind, _)]| list(kinds.iter().map(|it| format!("`{}`", it.0.key)), usize::MAX);
     let set: Vec<_> = KINDS.iter().filter(|(kind, _)| table.has(kind.key)).collect();
     match set[..] {
         [] => {
@@ -114,7 +115,11 @@ impl Setting for Written<'_, '_, '_> {
 
     fn pairs(&self) -> Option<Result<Vec<(String, String)>, String>> {
         let pairs = self.0.as_table()?.iter();
-        Some(pairs.map(|(name, it)| Ok((name.get_ref().to_string(), value::scalar(it.get_ref())?))).collect())
+        Some(
+            pairs
+                .map(|(name, it)| Ok((name.get_ref().to_string(), value::scalar(it.get_ref())?)))
+                .collect(),
+        )
     }
 
     fn is_off(&self) -> bool {

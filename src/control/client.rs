@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 use super::{Overview, Question, Reloaded, dial, receive, send};
-use crate::core::{BotName, Command, Reply, Why};
+use crate::core::{BotName, Command, Reply, Time, Why};
 use crate::host::Failure;
 use crate::user;
 
@@ -65,6 +65,15 @@ impl Client {
     /// What the programs of the bot's service wrote when they last failed.
     pub async fn failures(&self, bot: BotName) -> Result<Vec<Failure>, Error> {
         self.ask_briefly(Question::Failures(bot)).await
+    }
+
+    /// The inner error says why there are none.
+    pub async fn logs(
+        &self,
+        bot: BotName,
+        until: Time,
+    ) -> Result<Result<Vec<String>, String>, Error> {
+        self.ask(Question::Logs(bot, until)).await
     }
 
     /// The bot's `slow`, in the settings that are in force.

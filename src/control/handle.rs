@@ -34,6 +34,7 @@ pub enum Request {
     Status(oneshot::Sender<Overview>),
     Why(BotName, oneshot::Sender<Option<Why>>),
     Failures(BotName, oneshot::Sender<Vec<Failure>>),
+    Logs(BotName, Time, oneshot::Sender<Result<Vec<String>, String>>),
     Slow(BotName, oneshot::Sender<Option<Duration>>),
     Metrics(oneshot::Sender<String>),
     Command { by: String, command: Command, reply: oneshot::Sender<Reply> },
@@ -81,6 +82,12 @@ impl Handle {
     /// It may hold secrets, so it is for the control socket alone.
     pub(super) async fn failures(&self, bot: BotName) -> Vec<Failure> {
         self.ask(|reply| Request::Failures(bot, reply)).await.unwrap_or_default()
+    }
+
+    /// Its service's last lines up to `until`. They are masked, and still for operators alone.
+    pub async fn logs(&self, bot: BotName, until: Time) -> Result<Vec<String>, String> {
+        let lines = self.ask(|reply| Request::Logs(bot, until, reply)).await;
+        lines.unwrap_or_else(|| Err(STOPPING.to_owned()))
     }
 
     pub(super) async fn slow(&self, bot: BotName) -> Option<Duration> {

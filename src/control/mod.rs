@@ -20,7 +20,7 @@ pub use client::{Client, Error};
 pub use handle::{Handle, Overview, Reloaded, Request};
 pub use server::Server;
 
-use crate::core::{BotName, Command};
+use crate::core::{BotName, Command, Time};
 
 const SOCKET: &str = "control.sock";
 
@@ -31,6 +31,7 @@ enum Question {
     Status,
     Why(BotName),
     Failures(BotName),
+    Logs(BotName, Time),
     Slow(BotName),
     Command { by: String, command: Command },
     Reload { by: String },

@@ -74,6 +74,7 @@ async fn answer(mut stream: UnixStream, daemon: Handle) -> io::Result<()> {
         Ok(Question::Status) => send(stream, &[daemon.status().await]).await,
         Ok(Question::Why(bot)) => send(stream, &[daemon.why(bot).await]).await,
         Ok(Question::Failures(bot)) => send(stream, &[daemon.failures(bot).await]).await,
+        Ok(Question::Logs(bot, until)) => send(stream, &[daemon.logs(bot, until).await]).await,
         Ok(Question::Slow(bot)) => send(stream, &[daemon.slow(bot).await]).await,
         Ok(Question::Command { by, command }) => {
             send(stream, &[daemon.command(name(by), command).await]).await

@@ -12,10 +12,10 @@ use super::reconfigure::Reread;
 use crate::clock;
 use crate::core::{
     Action, Alert, AlertKind, BotName, CureOrder, CureResult, Event, Inspection, Level, MINUTE,
-    Mention, MessageId, Reply, RestartRecord, RestartResult, ServiceName, Unreachable,
+    Mention, MessageId, Reply, RestartRecord, RestartResult, ServiceName, Time, Unreachable,
 };
 use crate::discord::Rest;
-use crate::supervisor::Failure;
+use crate::supervisor::{Failure, Spec, Supervisors};
 use crate::view::sentence;
 
 /// Each edge has deadlines of its own, with better words. These only catch a fault in those.
@@ -27,6 +27,7 @@ pub(super) enum Done {
     Event(Event),
     Said(Result<(), String>),
     Reread(Box<Reread>),
+    Nothing,
 }
 
 /// What must not happen before its step is in the store.
@@ -93,7 +94,7 @@ impl Daemon {
                 }
                 self.tell(event);
             }
-            Done::Said(Ok(())) => {}
+            Done::Said(Ok(())) | Done::Nothing => {}
             Done::Said(Err(reason)) => {
                 tracing::warn!("after_restart could not be sent: {}", sentence::line(&reason));
             }
@@ -131,12 +132,29 @@ impl Daemon {
         self.act(vec![Action::Alert(alert)], None);
     }
 
+    fn spec_of(&self, bot: &BotName) -> Option<Spec> {
+        let bot = self.live.settings.bots.iter().find(|it| it.name == *bot)?;
+        self.handle.config().services.get(&bot.service).cloned()
+    }
+
     /// What the programs of the bot's service wrote when they last failed.
     pub fn failures(&self, bot: &BotName) -> Vec<Failure> {
-        let (config, bots) = (self.handle.config(), self.overview().bots);
-        let service = bots.into_iter().find(|it| it.name == *bot).and_then(|it| it.service);
-        let spec = service.and_then(|service| config.services.get(&service));
-        spec.map(|spec| self.live.supervisors.failures(spec)).unwrap_or_default()
+        self.spec_of(bot).map(|spec| self.live.supervisors.failures(&spec)).unwrap_or_default()
+    }
+
+    pub fn logs(
+        &mut self,
+        bot: &BotName,
+        until: Time,
+        reply: oneshot::Sender<Result<Vec<String>, String>>,
+    ) {
+        let spec = self.spec_of(bot).ok_or("its file has no [restart], so it has no supervisor");
+        let supervisors = self.live.supervisors.clone();
+        let fetch = async move { supervisors.logs(&spec?, until).await };
+        self.tasks.spawn(Supervisors::INSPECT_LIMIT + MARGIN, fetch, |lines| {
+            let _ = reply.send(lines.flatten());
+            Done::Nothing
+        });
     }
 
     fn inspect(&mut self, service: ServiceName, thorough: bool) {
@@ -158,13 +176,13 @@ impl Daemon {
     }
 
     fn cure(&mut self, order: CureOrder) {
-        let Some(spec) = self.handle.config().services.get(&order.service).cloned() else {
+        let Some(patient) = Patient::find(&self.live, &order.service) else {
             let result = CureResult::Failed("a reload has removed its service".to_owned());
             return self.tell(Event::Cured { order, result });
         };
-        let deadline = spec.timeout.saturating_add(MARGIN);
-        let (supervisors, ordered) = (self.live.supervisors.clone(), order.clone());
-        let work = async move { supervisors.first(&spec, &ordered).await };
+        let deadline = patient.spec.timeout.saturating_add(Patient::INSPECT_LIMIT + MARGIN);
+        let ordered = order.clone();
+        let work = async move { patient.cure(&ordered).await };
         self.tasks.spawn(deadline, work, move |result| {
             Done::Event(Event::Cured {
                 order,

@@ -173,6 +173,7 @@ impl Daemon {
             Request::Status(reply) => drop(reply.send(self.overview())),
             Request::Why(bot, reply) => drop(reply.send(self.core.why(&bot, clock::wall()))),
             Request::Failures(bot, reply) => drop(reply.send(self.failures(&bot))),
+            Request::Logs(bot, until, reply) => self.logs(&bot, until, reply),
             Request::Slow(name, reply) => {
                 let bot = self.live.settings.bots.iter().find(|bot| bot.name == name);
                 let _ = reply.send(bot.map(|bot| bot.slow));

@@ -53,7 +53,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_thousand_services_share_a_few_scans_and_none_gets_one_from_before_it_asked() {
         let scans = Scans::default();
-        let ask = async |number| {
+        let ask = async |number: u64| {
             sleep(Duration::from_millis(number * 3)).await;
             let asked = Instant::now();
             let scan = async {

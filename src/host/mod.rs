@@ -55,6 +55,25 @@ impl Hosts {
         self.lanes.pass(place, limit, question).await
     }
 
+    /// Runs a program, and gives what it printed. If it fails, its own words are kept under `key`.
+    pub(crate) async fn printed(
+        &self,
+        host: Option<&Host>,
+        words: &[&str],
+        key: String,
+    ) -> Result<String, String> {
+        let [program, arguments @ ..] = words else { return Ok(String::new()) };
+        if let Some(host) = host {
+            let words = [&["run"], words].concat();
+            return self.call(host, program, "", &words).await.map_err(|error| error.to_string());
+        }
+        match self.output(self.command(program).args(arguments), "").await {
+            Ok(output) if output.status.success() => Ok(output.stdout),
+            Ok(output) => Err(self.failures.note(key, program, &output)),
+            Err(error) => Err(format!("`{program}` cannot be run: {error}")),
+        }
+    }
+
     /// A regular file's first `most` bytes, and the time since it was written. A host that cannot
     /// be reached is `HostUnreachable`.
     pub(crate) async fn read(

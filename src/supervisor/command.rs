@@ -35,13 +35,13 @@ impl Supervisor for Command {
     }
 
     async fn restart(&self, tools: &Tools, record: &RestartRecord) -> RestartResult {
-            let (Self { program, host }, variables) = (self, placeholders::variables(record));
-            let ran = tools.hosts.run(host.as_ref(), program, variables, program.key()).await;
-            ran.map_or_else(RestartResult::Failed, |()| RestartResult::Done)
+        let (Self { program, host }, variables) = (self, placeholders::variables(record));
+        let ran = tools.hosts.run(host.as_ref(), program, variables, program.key()).await;
+        ran.map_or_else(RestartResult::Failed, |()| RestartResult::Done)
     }
 
     async fn check(&self, tools: &Tools) -> Finding {
-            let found = tools.hosts.check(self.host.as_ref(), &self.program).await;
-            found.unwrap_or_else(|error| Finding::fault(error.to_string(), crate::host::ssh::CURE))
+        let found = tools.hosts.check(self.host.as_ref(), &self.program).await;
+        found.unwrap_or_else(|error| Finding::fault(error.to_string(), crate::host::ssh::CURE))
     }
 }

@@ -6,10 +6,12 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Status, Tools};
-use crate::core::{BotName, Policy, RestartRecord, RestartResult};
+use crate::core::{BotName, Policy, RestartRecord, RestartResult, Time};
 use crate::finding::Finding;
 use crate::host::{Host, Program};
 use crate::secret::Secret;
+
+pub(super) const LOG_LINES: usize = 100;
 
 /// One way to restart a service. The caller keeps the deadlines: it drops a future that is late.
 pub(super) trait Supervisor: Sized {
@@ -48,6 +50,12 @@ pub(super) trait Supervisor: Sized {
     /// It is asked unless it [`Tells::Nothing`].
     async fn inspect(&self, _tools: &Tools) -> Status {
         Status::default()
+    }
+
+    /// The last [`LOG_LINES`] that the service wrote, oldest first, and up to `until` if it keeps
+    /// them so long. The caller masks them.
+    async fn logs(&self, _tools: &Tools, _until: Time) -> Result<Vec<String>, String> {
+        Err(format!("a `{}` tells the canary of no log", Self::KIND.key))
     }
 
     /// What it is reached through from this machine. Questions to one place share a lane.

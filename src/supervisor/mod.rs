@@ -19,11 +19,12 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout};
 
 pub use self::kind::Needs;
-use self::kind::Supervisor;
 pub(crate) use self::kind::{Check, Kind, Runs, Setting, Tells};
+use self::kind::{LOG_LINES, Supervisor};
 pub use self::spec::Spec;
 pub(crate) use self::spec::of_service;
 pub use self::systemd::{Scope, UnitName};
+use crate::core::words::excerpt;
 use crate::core::{
     BotName, CureOrder, CureResult, Process, RestartRecord, RestartResult, ServiceName, Time,
     Unreachable, span,
@@ -31,6 +32,10 @@ use crate::core::{
 pub use crate::finding::Finding;
 use crate::host::{self, Hosts, Pids};
 pub use crate::host::{Failure, Host, Program};
+use crate::mask::mask;
+
+/// In characters.
+const LOG_WIDTH: usize = 400;
 
 kind::supervisors! {
     systemd::Unit,
@@ -173,13 +178,24 @@ impl Supervisors {
         if spec.how.kind().tells == Tells::Nothing {
             return Status::default();
         }
-        let (place, look) = (place(spec), async { each!(&spec.how, it => it.inspect(&self.0).await) });
+        let (place, look) =
+            (place(spec), async { each!(&spec.how, it => it.inspect(&self.0).await) });
         let limit = spec.timeout.clamp(Duration::from_secs(2), Self::LOOK_LIMIT);
         let status = self.hosts().pass(&place, limit, look).await;
         status.unwrap_or_else(|reason| Status {
             process: Some(Err(Unreachable { what: place, reason })),
             pids: None,
         })
+    }
+
+    /// The service's own last lines up to `until`, masked, each short and fit for a terminal.
+    pub async fn logs(&self, spec: &Spec, until: Time) -> Result<Vec<String>, String> {
+        let fetch = async { each!(&spec.how, it => it.logs(&self.0, until).await) };
+        let lines = self.hosts().pass(&place(spec), Self::LOOK_LIMIT, fetch).await??;
+        let last = lines.iter().skip(lines.len().saturating_sub(LOG_LINES));
+        // A secret that the first cut splits lies beyond the second.
+        let cut = |line: &String| mask(&line[..line.floor_char_boundary(64 * LOG_WIDTH)]);
+        Ok(last.map(|line| excerpt(&cut(line), LOG_WIDTH)).collect())
     }
 
     /// Whether the supervisor, `fresh`, `first` and `pid_file` would work. Nothing is restarted.

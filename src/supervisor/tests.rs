@@ -9,7 +9,11 @@ fn the_manual_has_each_kinds_row() {
     let page = std::fs::read_to_string(path).unwrap();
     let head = "| key | also takes | a restart is over when | the canary also learns |\n|---|---|---|---|\n";
     let rows = KINDS.iter().map(|(Kind { key, tells, docs: [end, learns], .. }, options)| {
-        let takes = options.iter().chain(tells.key().as_ref()).map(|it| format!("`{it}`")).collect::<Vec<_>>();
+        let takes = options
+            .iter()
+            .chain(tells.key().as_ref())
+            .map(|it| format!("`{it}`"))
+            .collect::<Vec<_>>();
         format!("| `{key}` | {} | {end} | {learns} |\n", takes.join(", "))
     });
     let (before, rest) = page.split_once(head).unwrap();

@@ -47,7 +47,12 @@ impl Supervisor for Webhook {
     };
     type Options = Options;
 
-    fn read(url: &dyn Setting, options: &Options, _: Option<&Host>, bot: &BotName) -> Result<Self, String> {
+    fn read(
+        url: &dyn Setting,
+        options: &Options,
+        _: Option<&Host>,
+        bot: &BotName,
+    ) -> Result<Self, String> {
         let written = url.text()?.trim().replace("{bot}", &url_segment(bot.as_str()));
         let url = url.secret(&written, http::check_url)?;
         // The name comes from the URL as written, so that a service keeps it, and with it its
@@ -75,30 +80,29 @@ impl Supervisor for Webhook {
     }
 
     async fn restart(&self, _tools: &Tools, record: &RestartRecord) -> RestartResult {
-            match self.send(record).await {
-                // The body is left unread, since error pages often repeat the URL.
-                Ok(response) => judge(response.status()),
-                Err(error @ (http::Error::Tls(_) | http::Error::Connect(_))) => {
-                    RestartResult::Failed(format!("the webhook was not sent: {error}"))
-                }
-                Err(error) => {
-                    RestartResult::Uncertain(format!("the webhook may have arrived, but {error}"))
-                }
+        match self.send(record).await {
+            // The body is left unread, since error pages often repeat the URL.
+            Ok(response) => judge(response.status()),
+            Err(error @ (http::Error::Tls(_) | http::Error::Connect(_))) => {
+                RestartResult::Failed(format!("the webhook was not sent: {error}"))
             }
+            Err(error) => {
+                RestartResult::Uncertain(format!("the webhook may have arrived, but {error}"))
+            }
+        }
     }
 
     /// Any request might restart something, so this only opens a connection.
     async fn check(&self, _tools: &Tools) -> Finding {
-            match self.knock().await {
-                Ok(()) => Finding::Fine(
-                    "the webhook's server takes connections; only a restart shows if it works"
-                        .into(),
-                ),
-                Err(why) => Finding::fault(
-                    format!("the webhook's server cannot be reached: {why}"),
-                    "Check the URL's host and port, and that the receiver is running.",
-                ),
-            }
+        match self.knock().await {
+            Ok(()) => Finding::Fine(
+                "the webhook's server takes connections; only a restart shows if it works".into(),
+            ),
+            Err(why) => Finding::fault(
+                format!("the webhook's server cannot be reached: {why}"),
+                "Check the URL's host and port, and that the receiver is running.",
+            ),
+        }
     }
 }
 
@@ -123,7 +127,8 @@ impl Webhook {
             .await
             .map_err(|error| http::Error::Tls(error.to_string()))??;
         let mut request = client.request(self.options.method.clone(), url).headers(headers);
-        if let Some(signature) = self.options.secret.as_ref().and_then(|key| signature(key, &body)) {
+        if let Some(signature) = self.options.secret.as_ref().and_then(|key| signature(key, &body))
+        {
             request = request.header("X-Hub-Signature-256", signature);
         }
         Ok(request.body(body).send().await?)
@@ -175,7 +180,8 @@ fn method(value: &dyn Setting) -> Result<Method, String> {
 
 /// The error repeats no header's value.
 fn headers(value: &dyn Setting) -> Result<Vec<(HeaderName, Secret)>, String> {
-    let pairs = value.pairs().ok_or(r#"write a table, as in { Authorization = "Bearer ${TOKEN}" }"#)?;
+    let pairs =
+        value.pairs().ok_or(r#"write a table, as in { Authorization = "Bearer ${TOKEN}" }"#)?;
     let mut headers = Vec::new();
     for (name, written) in pairs? {
         if name.contains([':', '=']) {
@@ -196,7 +202,9 @@ fn headers(value: &dyn Setting) -> Result<Vec<(HeaderName, Secret)>, String> {
 /// Refuses what looks like a variable, or a misspelt placeholder.
 pub(super) fn body(body: String) -> Result<String, String> {
     if body.contains("${") {
-        return Err("variables are not filled in here: send a secret in `headers` or the URL".into());
+        return Err(
+            "variables are not filled in here: send a secret in `headers` or the URL".into()
+        );
     }
     let in_word = |c: char| c.is_ascii_lowercase() || c == '_';
     let unknown = body

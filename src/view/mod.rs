@@ -7,6 +7,7 @@ mod chart;
 pub mod export;
 mod history;
 mod incidents;
+mod logs;
 pub mod sentence;
 mod series;
 pub mod terminal;
@@ -19,6 +20,7 @@ use std::time::Duration;
 pub use self::chart::chart;
 pub use self::history::History;
 pub use self::incidents::{Incident, Incidents, verdict};
+pub use self::logs::LogsMoment;
 pub use self::week::{BotWeek, Totals, Week};
 use crate::core::span;
 

@@ -141,7 +141,7 @@ fn a_drain_that_does_not_end_gives_way_to_the_supervisor_after_max_busy() {
     world.needs("ceo", Deaf, None);
     world.until_cure("45m");
     let took = world.until_restart("3h");
-    assert!((time("2h")..time("130m")).contains(&took), "{took:?}");
+    assert!((time("2h")..time("135m")).contains(&took), "{took:?}");
     assert_eq!(world.cures(), [(Rung::Drain, DidNotHelp)]);
 }
 

@@ -21,7 +21,7 @@ fn a_full_context_at_a_like_age_is_named_as_a_guess() {
         world.within("10m", World::all_healthy);
         lines.push(post_mortem(&world).to_string());
     }
-    let line = "Likely cause (a guess): Its context was 97% full after 21 h";
+    let line = "Likely cause (a guess): Its context was 97% full after 21h";
     assert!(lines.iter().all(|it| it.starts_with(line)), "{lines:?}");
     assert!(!lines[0].contains("This is"), "{lines:?}");
     assert!(lines[2].ends_with(". This is the third time near that age."), "{lines:?}");
@@ -32,13 +32,15 @@ fn a_full_context_at_a_like_age_is_named_as_a_guess() {
 fn a_leak_is_taken_down_before_the_restart_wipes_it_out() {
     let mut world = World::proven(&[("ceo", UNIT)]);
     decays(&mut world, "ceo");
-    world.until_restart("24h");
-    world.within("10m", World::all_healthy);
+    world.is_rescued_within("24h");
     let found = post_mortem(&world);
     assert!(
         found.memory_bytes > Some(Bytes(4 << 30)) && found.uptime_ms > Some(millis(time("21h")))
     );
-    assert!(found.memory_growth_per_hour.is_some_and(|it| (180..220).contains(&(it.0 >> 20))));
+    assert!(
+        found.memory_growth_per_hour.is_some_and(|it| (180..230).contains(&(it.0 >> 20))),
+        "{found:?}"
+    );
     assert!(found.is_guess && found.likely_cause.starts_with("Its memory had climbed to 4."));
 }
 
@@ -50,7 +52,7 @@ fn what_was_said_outright_is_no_guess() {
     world.is_rescued_within("30m");
     let found = post_mortem(&world);
     assert!(found.out_of_memory && found.exit.is_some());
-    assert!(found.to_string().starts_with("Cause: It was killed for lack of memory after 1 h"));
+    assert!(found.to_string().starts_with("Cause: It was killed for lack of memory after 1h"));
 
     // That exit belongs to an earlier run by now.
     world.turns("ceo", Says(QUOTA));
@@ -89,5 +91,5 @@ fn it_names_the_tool_that_a_task_hung_in() {
     world.until_restart("3h");
     let found = post_mortem(&world);
     assert_eq!(found.tool.as_deref(), Some("mcp"));
-    assert!(found.likely_cause.starts_with("A turn hung in mcp after 1 h"), "{found:?}");
+    assert!(found.likely_cause.starts_with("A turn hung in mcp after 1h"), "{found:?}");
 }

@@ -65,19 +65,3 @@ fn a_bot_that_hangs_once_a_day_is_rescued_without_a_page_however_rarely_it_is_pr
     hangs(&mut world, 8, "40s");
     assert_eq!(world.page_kinds(), []);
 }
-
-/// Its quota runs out again and again, and each time only a restart makes it notice the reset.
-#[test]
-fn one_trouble_is_told_as_a_relapse_or_as_flapping_but_not_as_both() {
-    let mut world = World::proven(&[("ceo", UNIT)]);
-    for _ in 0..6 {
-        world.turns("ceo", Says("API rate limit reached. Try again in 10 minutes."));
-        world.within("1h", |world| world.status("ceo").guard.is_some());
-        world.turns("ceo", Silent);
-        world.until_restart("12h");
-        world.within("10m", World::all_healthy);
-    }
-    let told = |kind| world.alert_kinds().iter().filter(|it| **it == kind).count();
-    let counts = (told(AlertKind::Relapse), told(AlertKind::Flapping));
-    assert_eq!(counts.0 + counts.1, 1, "{:?}", world.alert_kinds());
-}

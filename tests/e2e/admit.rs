@@ -403,7 +403,7 @@ fn the_installed_hook_writes_a_report_that_the_canary_can_read_even_at_an_odd_pa
     let input = json!({"command": "private".repeat(100_000)});
     home.fire(&json!({"tool_input": input, "hook_event_name": "PreToolUse", "tool_name": "Bash"}))
         .leaves_the_agent_be();
-    assert_eq!(home.read(report), "working in Bash\n");
+    assert_eq!(home.read(report), "working ttl=15m in Bash\n");
     assert_eq!(mode(&home.path(report)), 0o644);
 
     home.fire(&json!({"hook_event_name": "Stop"})).leaves_the_agent_be();

@@ -17,7 +17,7 @@ const LAYERS: [&str; 10] = [
     "config",
     "discord supervisor evidence store",
     "host",
-    "bug clock encode finding http replace secret user",
+    "bug clock encode finding http mask replace secret user",
     "core",
 ];
 
@@ -42,8 +42,10 @@ fn each_part_imports_only_from_the_layers_below_it() {
         let part = path.file_stem().unwrap().to_str().unwrap();
         for file in rust_files(&path).into_iter().filter(|_| !["lib", "main"].contains(&part)) {
             let text = fs::read_to_string(&file).unwrap();
-            let paths = import.captures_iter(&text).flat_map(|it| it.extract::<1>().1[0].split(','));
-            let others = paths.filter_map(|it| it.trim_matches(['{', ' ', '\n']).split("::").next());
+            let paths =
+                import.captures_iter(&text).flat_map(|it| it.extract::<1>().1[0].split(','));
+            let others =
+                paths.filter_map(|it| it.trim_matches(['{', ' ', '\n']).split("::").next());
             for other in others.filter(|other| ![part, ""].contains(other)) {
                 seen += 1;
                 if layer(other) <= layer(part) {

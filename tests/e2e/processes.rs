@@ -8,12 +8,12 @@ use serde_json::Value;
 
 use crate::support::{Process, Rig, Signal, wait_until};
 
-/// It has a helper from the start, and a task's child for as long as the file `task` is there.
-const SCRIPT: &str = r#"mkfifo orders never
+/// It has a helper from the start, and a task's child from a line in `orders` until one in `done`.
+const SCRIPT: &str = r#"mkfifo orders done never
 exec 3<> orders
 sh -c 'read -r _ <> never' hush-helper &
 echo $$ > bot.pid
-while read -r _ <&3; do sh -c 'while [ -e task ]; do sleep 0.2; done' hush-task; done"#;
+while read -r _ <&3; do sh -c 'read -r _ <> done' hush-task; done"#;
 
 /// A restart that comes is due to the look inside: without it, this bot would have an hour.
 const PATIENT: &str = "restart = { pid_file = '../bot.pid', patience = '1h', grace = '3s' }";
@@ -66,14 +66,13 @@ fn a_tasks_child_holds_a_restart_and_a_helper_from_the_start_does_not() {
     // A child that it has answered beside explains no miss.
     ceo.set(Behaviour::Deaf);
     rig.wait_for_state("ceo", "suspect");
-    let task = rig.write("task", "");
     fs::write(rig.path("orders"), "go\n").unwrap();
     wait_for_agent(&rig, "working in a child process");
     rig.wait_for_listed(&["status"], "a hold", |it| it["guard"] == "busy");
     assert_eq!(ceo.restarts(), 0);
     let mut kept = rig.run(&["why", "ceo"]).stdout + &rig.run(&["doctor"]).stdout;
 
-    fs::remove_file(task).unwrap();
+    fs::write(rig.path("done"), "now\n").unwrap();
     rig.wait_for_incident("ceo", "rescued");
     kept += &daemon.stop().stderr;
     kept += &rig.everything_kept();
@@ -97,7 +96,7 @@ fn a_pid_that_has_been_given_to_another_process_is_gone() {
 fn max_memory_recycles_a_service_that_only_a_pid_file_names() {
     let rig = Rig::new();
     let ceo = rig.add_bot("ceo", PATIENT);
-    rig.amend("probes/ceo.toml", "restart = { max_memory = '64K', grace = '1s' }");
+    rig.amend("probes/ceo.toml", "restart = { max_memory = '1M', grace = '1s' }");
     let (_script, daemon) = (start_script(&rig), rig.start());
     wait_until("a recycle", || ceo.restarts() > 0);
     daemon.wait_for_log("max_memory");

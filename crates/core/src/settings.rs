@@ -7,9 +7,7 @@ use chrono_tz::Tz;
 use regex::{Regex, RegexSet};
 
 use super::words::worded;
-use super::{
-    BotName, ChannelId, Cure, ErrorClass, Policy, Schedule, ServiceName, UserId, Window,
-};
+use super::{BotName, ChannelId, Cure, ErrorClass, Policy, Schedule, ServiceName, UserId, Window};
 
 #[derive(Clone, Debug)]
 pub struct Settings {

@@ -83,6 +83,9 @@ pub struct BotStatus {
     pub channel: ChannelId,
     /// `None` if it cannot be restarted.
     pub service: Option<ServiceName>,
+    /// Whether its supervisor keeps a log.
+    #[serde(default)]
+    pub has_logs: bool,
     pub preset: String,
     pub schedule: String,
     pub origin: Origin,

@@ -4,6 +4,7 @@ mod add;
 mod call;
 mod history;
 pub mod incidents;
+pub mod logs;
 pub mod new_conversation;
 mod option;
 mod pause;
@@ -30,6 +31,7 @@ const ALL: &[Subcommand] = &[
     history::COMMAND,
     incidents::COMMAND,
     why::COMMAND,
+    logs::COMMAND,
     probe::COMMAND,
     restart::COMMAND,
     new_conversation::COMMAND,
@@ -59,6 +61,8 @@ pub enum Access {
     /// It only reads.
     Anyone,
     Operators,
+    /// Its reply never goes to the channel, even if it cannot be shown otherwise.
+    OperatorsInPrivate,
 }
 
 type Answer = Result<Outgoing, Refusal>;

@@ -9,7 +9,7 @@ use crate::core::{BotStatus, Origin};
 use crate::view::millis;
 
 /// So many fit with the longest names and reasons, and are about two screens of a phone.
-const PER_PAGE: usize = 8;
+const PER_PAGE: usize = 6;
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "status",

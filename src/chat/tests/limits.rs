@@ -162,6 +162,10 @@ proptest! {
             prop_assert!(fits(&page.ping(&audience)).contains("<#"));
         }
 
+        let at = crate::view::LogsMoment { until: *NOW, incident: None };
+        let lines = vec![words::excerpt(&words, 400); 100];
+        prop_assert!(fits(&crate::chat::commands::logs::shown(&bot.name, &at, &lines)).ends_with("```"));
+
         let stuck = batch(vec![Alert { kind: AlertKind::Conversation, ..loud }]);
         fits(&alert::message(&stuck, Some(&bot), &SERVER));
         fits(&new_conversation::question(&bot.name, ChannelId(u64::MAX), *NOW));

@@ -97,7 +97,10 @@ fn the_state_folder_is_found_while_other_settings_are_broken() {
 
 #[test]
 fn the_reference_names_every_key() {
-    let page = concat!(include_str!("../../../docs/config.md"), include_str!("../../../docs/supervisors.md"));
+    let page = concat!(
+        include_str!("../../../docs/config.md"),
+        include_str!("../../../docs/supervisors.md")
+    );
     let tables = [
         keys::MAIN,
         keys::DISCORD,

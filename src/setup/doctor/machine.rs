@@ -83,7 +83,8 @@ pub(super) async fn supervisors(config: &Config, settings: &Settings) -> Vec<Fin
         if let Some(path) = &spec.report_file {
             findings.extend(report::check(supervisors.hosts(), spec.host(), path).await);
         }
-        findings.extend(supervisors.audit(spec, Needs { policy: &service.policy, stop_time }).await);
+        findings
+            .extend(supervisors.audit(spec, Needs { policy: &service.policy, stop_time }).await);
         findings
     };
     let each = stream::iter(&settings.services).map(|service| examine(service));

@@ -92,6 +92,10 @@ WantedBy={target}.target"
         if !state.starts_with(OWN_FOLDER) {
             lines.push(format!("ReadWritePaths={}", word(state)));
         }
+        let mut units = self.config.services.values().filter_map(Spec::unit);
+        if units.any(|unit| unit.host.is_none() && unit.scope == Scope::System) {
+            lines.push("# For `logs`.\nSupplementaryGroups=systemd-journal".to_owned());
+        }
         lines.extend(self.hang_ups());
         lines
     }

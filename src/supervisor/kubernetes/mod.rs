@@ -14,9 +14,9 @@ use serde_json::{Value, json};
 
 use self::status::{Object, Pods, Rollout};
 pub use self::workload::Workload;
-use super::{Finding, Host, Kind, Runs, Setting, Status, Supervisor, Tells, Tools};
+use super::{Finding, Host, Kind, LOG_LINES, Runs, Setting, Status, Supervisor, Tells, Tools};
 use crate::clock;
-use crate::core::{BotName, RestartRecord, RestartResult, Unreachable};
+use crate::core::{BotName, RestartRecord, RestartResult, Time, Unreachable};
 
 const PLACE: &str = "Kubernetes";
 const DRY_RUN: &str = "--dry-run=server";
@@ -41,7 +41,7 @@ impl Supervisor for Workload {
         public: &["kubernetes"],
         tells: Tells::State,
         runs: Runs::Clients,
-        docs: ["the new pods are ready", "state, uptime, starts, last exit"],
+        docs: ["the new pods are ready", "state, uptime, starts, last exit, logs"],
     };
     type Options = ();
 
@@ -58,52 +58,57 @@ impl Supervisor for Workload {
     }
 
     async fn restart(&self, tools: &Tools, _record: &RestartRecord) -> RestartResult {
-            let (before, unready) = match self.prepare(tools).await {
-                Ok(found) => found,
-                Err(why) => {
-                    return RestartResult::Failed(format!("{self} was not restarted: {why}"));
-                }
-            };
-            match self.kubectl(tools, &["rollout", "restart", &self.resource()]).await {
-                Ok(_) => {}
-                Err(Error::Lost(why)) => return RestartResult::Uncertain(why),
-                Err(error) => return RestartResult::Failed(error.to_string()),
+        let (before, unready) = match self.prepare(tools).await {
+            Ok(found) => found,
+            Err(why) => {
+                return RestartResult::Failed(format!("{self} was not restarted: {why}"));
             }
-            // After the patch, so that the pods that replace them are not replaced in turn.
-            match self.delete(tools, &unready, FOR_REAL).await {
-                Ok(()) => self.await_rollout(tools, &before).await,
-                Err(error) => RestartResult::Uncertain(error.to_string()),
-            }
+        };
+        match self.kubectl(tools, &["rollout", "restart", &self.resource()]).await {
+            Ok(_) => {}
+            Err(Error::Lost(why)) => return RestartResult::Uncertain(why),
+            Err(error) => return RestartResult::Failed(error.to_string()),
+        }
+        // After the patch, so that the pods that replace them are not replaced in turn.
+        match self.delete(tools, &unready, FOR_REAL).await {
+            Ok(()) => self.await_rollout(tools, &before).await,
+            Err(error) => RestartResult::Uncertain(error.to_string()),
+        }
     }
 
     async fn check(&self, tools: &Tools) -> Finding {
-            let role = format!(
-                "In the namespace {}, give the canary's Role `get` and `patch` on {}s, with {} \
+        let role = format!(
+            "In the namespace {}, give the canary's Role `get` and `patch` on {}s, with {} \
                  among its resourceNames.",
-                self.namespace, self.kind, self.name
-            );
-            let object = match self.get(tools).await {
-                Ok(object) => object,
-                Err(Error::Refused(why)) => {
-                    return Finding::fault(why, format!("Check the workload's name. {role}"));
-                }
-                Err(error) => {
-                    let cure =
-                        "See that `kubectl get` works for the canary's user, without a prompt.";
-                    return Finding::fault(error.to_string(), cure);
-                }
-            };
-            let dry_run = ["patch", &self.resource(), DRY_RUN, "--patch={}"];
-            if let Err(error) = self.kubectl(tools, &dry_run).await {
-                Finding::fault(error.to_string(), role)
-            } else if let Some(why) = object.obstacle() {
-                Finding::fault(
-                    format!("{self} cannot be restarted now"),
-                    format!("Note that {why}."),
-                )
-            } else {
-                self.rehearse_pods(tools, &object).await
+            self.namespace, self.kind, self.name
+        );
+        let object = match self.get(tools).await {
+            Ok(object) => object,
+            Err(Error::Refused(why)) => {
+                return Finding::fault(why, format!("Check the workload's name. {role}"));
             }
+            Err(error) => {
+                let cure = "See that `kubectl get` works for the canary's user, without a prompt.";
+                return Finding::fault(error.to_string(), cure);
+            }
+        };
+        let dry_run = ["patch", &self.resource(), DRY_RUN, "--patch={}"];
+        if let Err(error) = self.kubectl(tools, &dry_run).await {
+            Finding::fault(error.to_string(), role)
+        } else if let Some(why) = object.obstacle() {
+            Finding::fault(format!("{self} cannot be restarted now"), format!("Note that {why}."))
+        } else {
+            self.rehearse_pods(tools, &object).await
+        }
+    }
+
+    /// A pod's lines go with it, so these are the present one's.
+    async fn logs(&self, tools: &Tools, _until: Time) -> Result<Vec<String>, String> {
+        let tail = format!("--tail={LOG_LINES}");
+        match self.kubectl(tools, &["logs", &self.resource(), "--timestamps", &tail]).await {
+            Ok(printed) => Ok(printed.lines().map(str::to_owned).collect()),
+            Err(why) => Err(format!("{why}. The Role needs `list` on pods, and `get` on pods/log")),
+        }
     }
 
     fn place(&self) -> &'static str {
@@ -111,19 +116,19 @@ impl Supervisor for Workload {
     }
 
     async fn inspect(&self, tools: &Tools) -> Status {
-            let process = async {
-                let object = self.get(tools).await?;
-                let pods = match self.pods(tools, &object).await {
-                    Err(Error::Refused(_)) => Pods::default(),
-                    pods => pods?,
-                };
-                Ok(object.process(&pods, clock::wall()))
+        let process = async {
+            let object = self.get(tools).await?;
+            let pods = match self.pods(tools, &object).await {
+                Err(Error::Refused(_)) => Pods::default(),
+                pods => pods?,
             };
-            let process = process.await.map_err(|error| match error {
-                Error::Refused(reason) => Unreachable { what: self.to_string(), reason },
-                error => Unreachable { what: PLACE.to_owned(), reason: error.to_string() },
-            });
-            Status { process: Some(process), pids: None }
+            Ok(object.process(&pods, clock::wall()))
+        };
+        let process = process.await.map_err(|error| match error {
+            Error::Refused(reason) => Unreachable { what: self.to_string(), reason },
+            error => Unreachable { what: PLACE.to_owned(), reason: error.to_string() },
+        });
+        Status { process: Some(process), pids: None }
     }
 }
 

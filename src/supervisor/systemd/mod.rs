@@ -2,6 +2,7 @@
 
 mod audit;
 mod bus;
+mod journal;
 mod likely;
 mod manager;
 mod properties;
@@ -16,7 +17,9 @@ use self::properties::Properties;
 pub use self::unit::{Scope, Unit, UnitName};
 use super::kind::options;
 use super::{Finding, Host, Kind, Needs, Runs, Setting, Status, Supervisor, Tells, Tools};
-use crate::core::{BotName, ProcessState, RestartRecord, RestartResult, Trigger, Unreachable};
+use crate::core::{
+    BotName, ProcessState, RestartRecord, RestartResult, Time, Trigger, Unreachable,
+};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(super) enum Error {
@@ -63,11 +66,16 @@ impl Supervisor for Unit {
         public: &["systemd", "user"],
         tells: Tells::Processes,
         runs: Runs::Nothing,
-        docs: ["the job ends", "state, uptime, memory, processes, starts, last exit"],
+        docs: ["the job ends", "state, uptime, memory, processes, starts, last exit, logs"],
     };
     type Options = Options;
 
-    fn read(name: &dyn Setting, options: &Options, host: Option<&Host>, _: &BotName) -> Result<Self, String> {
+    fn read(
+        name: &dyn Setting,
+        options: &Options,
+        host: Option<&Host>,
+        _: &BotName,
+    ) -> Result<Self, String> {
         let scope = if options.user { Scope::User } else { Scope::System };
         Ok(Self { name: UnitName::parse(&name.text()?)?, scope, host: host.cloned() })
     }
@@ -86,51 +94,54 @@ impl Supervisor for Unit {
     }
 
     async fn restart(&self, tools: &Tools, record: &RestartRecord) -> RestartResult {
-            let failed =
-                |why: &dyn std::fmt::Display| RestartResult::Failed(format!("{self}: {why}"));
-            let properties = match self.look(tools).await {
-                Ok(properties) => properties,
-                Err(error) => return failed(&error),
-            };
-            // A restart starts a stopped unit. Only a person may want that, or a `fresh` that has
-            // stopped the unit to do its work.
-            let may_start = record.trigger == Trigger::Person || record.fresh;
-            if properties.state() == ProcessState::Stopped && !may_start {
-                return failed(&"somebody has just stopped it, so it was left stopped");
-            }
-            // At its start limit, a unit takes no job until it is reset. If the reset is refused,
-            // the job may still work, and otherwise tells why not.
-            let reset_first = properties.text("ActiveState") == "failed";
-            match self.queue(tools, Mode::Fail, reset_first).await {
-                Ok(()) => RestartResult::Done,
-                Err(Error::Lost(why)) => RestartResult::Uncertain(format!("{self}: {why}")),
-                Err(error) => failed(&error),
-            }
+        let failed = |why: &dyn std::fmt::Display| RestartResult::Failed(format!("{self}: {why}"));
+        let properties = match self.look(tools).await {
+            Ok(properties) => properties,
+            Err(error) => return failed(&error),
+        };
+        // A restart starts a stopped unit. Only a person may want that, or a `fresh` that has
+        // stopped the unit to do its work.
+        let may_start = record.trigger == Trigger::Person || record.fresh;
+        if properties.state() == ProcessState::Stopped && !may_start {
+            return failed(&"somebody has just stopped it, so it was left stopped");
+        }
+        // At its start limit, a unit takes no job until it is reset. If the reset is refused,
+        // the job may still work, and otherwise tells why not.
+        let reset_first = properties.text("ActiveState") == "failed";
+        match self.queue(tools, Mode::Fail, reset_first).await {
+            Ok(()) => RestartResult::Done,
+            Err(Error::Lost(why)) => RestartResult::Uncertain(format!("{self}: {why}")),
+            Err(error) => failed(&error),
+        }
     }
 
     async fn check(&self, tools: &Tools) -> Finding {
-            let allowed = match self.look(tools).await {
-                Ok(_) => self.queue(tools, Mode::Isolate, false).await,
-                Err(error) => Err(error),
-            };
-            match allowed {
-                Err(Error::Refused(why)) if why.contains("only valid for start") => {
-                    Finding::Fine(format!("{self} may be restarted"))
-                }
-                Ok(()) => Finding::Fine(format!("{self} may be restarted")),
-                Err(Error::Denied) => {
-                    Finding::fault(format!("this user may not restart {self}"), self.cure_denial())
-                }
-                Err(Error::Refused(why)) => Finding::fault(
-                    format!("{self}: {why}"),
-                    "Find its name with `systemctl list-units`. A user unit needs `user = true`.",
-                ),
-                Err(error) => Finding::fault(format!("{self}: {error}"), self.cure_silence()),
+        let allowed = match self.look(tools).await {
+            Ok(_) => self.queue(tools, Mode::Isolate, false).await,
+            Err(error) => Err(error),
+        };
+        match allowed {
+            Err(Error::Refused(why)) if why.contains("only valid for start") => {
+                Finding::Fine(format!("{self} may be restarted"))
             }
+            Ok(()) => Finding::Fine(format!("{self} may be restarted")),
+            Err(Error::Denied) => {
+                Finding::fault(format!("this user may not restart {self}"), self.cure_denial())
+            }
+            Err(Error::Refused(why)) => Finding::fault(
+                format!("{self}: {why}"),
+                "Find its name with `systemctl list-units`. A user unit needs `user = true`.",
+            ),
+            Err(error) => Finding::fault(format!("{self}: {error}"), self.cure_silence()),
+        }
     }
 
     async fn audit(&self, tools: &Tools, needs: Needs<'_>) -> Vec<Finding> {
         self.look(tools).await.map(|it| audit::audit(self, &it, needs)).unwrap_or_default()
+    }
+
+    async fn logs(&self, tools: &Tools, until: Time) -> Result<Vec<String>, String> {
+        journal::lines(&tools.hosts, self, until).await
     }
 
     fn place(&self) -> &'static str {
@@ -138,15 +149,15 @@ impl Supervisor for Unit {
     }
 
     async fn inspect(&self, tools: &Tools) -> Status {
-            let properties = self.look(tools).await;
-            let pids = properties.as_ref().ok().and_then(|it| it.pids(self.host.as_ref()));
-            let process = properties.map(|properties| properties.process()).map_err(|error| {
-                let shared = matches!(error, Error::Unreachable(_) | Error::Lost(_));
-                let place = self.host.as_ref().map_or(self.place(), Host::as_str);
-let what = if shared { place.to_owned() } else { self.to_string() };
-                Unreachable { what, reason: error.to_string() }
-            });
-            Status { process: Some(process), pids }
+        let properties = self.look(tools).await;
+        let pids = properties.as_ref().ok().and_then(|it| it.pids(self.host.as_ref()));
+        let process = properties.map(|properties| properties.process()).map_err(|error| {
+            let shared = matches!(error, Error::Unreachable(_) | Error::Lost(_));
+            let place = self.host.as_ref().map_or(self.place(), Host::as_str);
+            let what = if shared { place.to_owned() } else { self.to_string() };
+            Unreachable { what, reason: error.to_string() }
+        });
+        Status { process: Some(process), pids }
     }
 }
 

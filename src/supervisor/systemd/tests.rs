@@ -4,7 +4,7 @@ use super::likely::rank;
 use super::properties::Properties;
 use super::{audit, ssh};
 use crate::core::ProcessState::{Changing, Crashed, Misconfigured, Running, StartLimit, Stopped};
-use crate::core::{Bytes, HOUR, MINUTE, Policy};
+use crate::core::{Bytes, HOUR, Policy};
 use crate::supervisor::{Finding, Needs, Scope, Unit, UnitName};
 
 /// From `NAME=value` pairs, separated by commas. A later one wins.

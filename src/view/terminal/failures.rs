@@ -1,8 +1,10 @@
 //! What programs wrote when they failed.
 
-use super::Clock;
+use super::{Clock, HEADING};
+use crate::core::BotName;
 use crate::core::words::excerpt;
 use crate::host::Failure;
+use crate::view::LogsMoment;
 
 pub fn failures(failures: &[Failure], clock: Clock) -> String {
     if failures.is_empty() {
@@ -14,4 +16,11 @@ pub fn failures(failures: &[Failure], clock: Clock) -> String {
         format!("`{program}` failed {ago} ({ending}){}", lines.collect::<String>())
     };
     failures.iter().map(one).collect::<Vec<_>>().join("\n\n")
+}
+
+/// `lines` are fit for a terminal already.
+pub fn logs(bot: &BotName, moment: &LogsMoment, lines: &[String], clock: Clock) -> String {
+    let incident = moment.incident.map(|id| format!(", incident {id}")).unwrap_or_default();
+    let until = clock.deadline(moment.until);
+    format!("{HEADING}{bot}{incident}: its log at {until}{HEADING:#}\n{}", lines.join("\n"))
 }

@@ -12,7 +12,7 @@ use chrono::Datelike;
 use chrono_tz::Tz;
 
 pub use self::check::check;
-pub use self::failures::failures;
+pub use self::failures::{failures, logs};
 pub use self::history::history;
 pub use self::incidents::incidents;
 pub use self::status::{status, why};

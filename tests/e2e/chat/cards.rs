@@ -98,7 +98,7 @@ async fn a_fleet_that_fails_together_shares_a_card() {
     assert_eq!(rig.all_posted(CARD).len(), 5);
     assert!(rig.click(rig.discord.owner, &shared, "All bots").await.text().contains("Page 1 of 2"));
     let incidents = rig.click(rig.discord.owner, &shared, "Incidents").await;
-    assert!(rig.click(rig.discord.owner, &incidents, "Next").await.text().contains("page 2 of 3"));
+    assert!(rig.click(rig.discord.owner, &incidents, "Next").await.text().contains("page 2 of 4"));
 
     bots.iter().for_each(|bot| _ = bot.set(Behaviour::Healthy));
     assert_eq!(rig.posted("7 more incidents ended").await.id, shared.id);

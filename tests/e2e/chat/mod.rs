@@ -6,6 +6,7 @@ mod board;
 mod cards;
 mod commands;
 mod inside;
+mod logs;
 mod quotes;
 
 use std::time::Duration;

@@ -1,21 +1,48 @@
-//! A mock of an OpenAI-style model, which solves probes or fails on demand.
+//! A mock of an OpenAI-style model, which solves probes, works on a task, or fails on demand.
 
+use std::convert::Infallible;
+use std::future::ready;
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
+use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, routing};
 use fake_discord::solve;
+use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
+
+/// A message that the model meets with a command, which runs until [`FINISH`] exists.
+pub const TASK: &str = "Do the long task";
+/// One that it hands to a subagent, as [`TASK`].
+pub const DELEGATE: &str = "Have it done";
+/// One that it meets with a command that needs a person's leave.
+pub const RISK: &str = "Clear the scratch folder";
+/// One whose answer streams for as long as the mood is [`Mood::Talkative`].
+pub const ESSAY: &str = "Write an essay";
+/// One that it never answers.
+pub const POISON: &str = "Think for ever";
+/// A file in the agent's home.
+pub const FINISH: &str = "finish";
+/// What the model says once a command or an essay has ended by itself.
+pub const FINISHED: &str = "The task is finished.";
+/// What it says that each request has cost.
+pub const TOKENS: u64 = 32_000;
+
+const EVENT_STREAM: [(&str, &str); 1] = [("content-type", "text/event-stream")];
 
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Mood {
     #[default]
     Healthy,
+    Talkative,
     Hung,
+    /// It hangs on the next probe, and is healthy for the rest.
+    HungOnce,
     RateLimited,
     Unauthorized,
     ContextFull,
@@ -25,6 +52,7 @@ pub enum Mood {
 struct Shared {
     mood: Mood,
     latest_request: Value,
+    hangs: usize,
 }
 
 pub struct Model {
@@ -58,6 +86,11 @@ impl Model {
         self.shared.lock().unwrap().mood = mood;
     }
 
+    /// How many requests it has left unanswered.
+    pub fn hangs(&self) -> usize {
+        self.shared.lock().unwrap().hangs
+    }
+
     /// The body of the latest request for a turn that held a probe.
     pub fn latest_request(&self) -> Value {
         self.shared.lock().unwrap().latest_request.clone()
@@ -68,19 +101,33 @@ async fn complete(
     State(shared): State<Arc<Mutex<Shared>>>,
     Json(request): Json<Value>,
 ) -> Response {
-    let code = newest_code(&request);
+    let prompt = newest_prompt(&request);
+    let code = solve(&prompt);
+    // Frameworks also ask for titles and summaries, which they do not stream.
     let streams = request["stream"] == true;
     let mood = {
         let mut shared = shared.lock().unwrap();
-        // Frameworks also ask for titles and summaries, which they do not stream.
-        if code.is_some() && streams {
-            shared.latest_request = request;
+        let is_probe = code.is_some() && streams;
+        if is_probe {
+            shared.latest_request = request.clone();
         }
-        shared.mood
+        let mood = match shared.mood {
+            Mood::HungOnce if is_probe => std::mem::take(&mut shared.mood),
+            _ if streams && prompt.contains(POISON) => Mood::Hung,
+            Mood::HungOnce => Mood::Healthy,
+            mood => mood,
+        };
+        shared.hangs += usize::from(matches!(mood, Mood::Hung | Mood::HungOnce));
+        mood
     };
     let (status, code, message) = match mood {
-        Mood::Healthy => return answer(code.as_deref().unwrap_or("Hello."), streams),
-        Mood::Hung => return std::future::pending().await,
+        Mood::Talkative if streams && prompt.contains(ESSAY) => return essay(shared),
+        Mood::Healthy | Mood::Talkative => {
+            let step = next_step(&request, &prompt).filter(|_| streams && code.is_none());
+            let text = code.as_deref().unwrap_or("Hello.");
+            return answer(step.unwrap_or_else(|| say(text)), streams);
+        }
+        Mood::Hung | Mood::HungOnce => return std::future::pending().await,
         Mood::RateLimited => (429, "rate_limit_exceeded", "Rate limit reached for requests"),
         Mood::Unauthorized => (401, "invalid_api_key", "Incorrect API key provided"),
         Mood::ContextFull => (
@@ -94,29 +141,93 @@ async fn complete(
     (StatusCode::from_u16(status).unwrap(), Json(body)).into_response()
 }
 
-/// OpenClaw ends each request with a message of its own, which quotes older probes.
-fn newest_code(request: &Value) -> Option<String> {
-    let messages = request["messages"].as_array()?.iter().rev();
-    let mut texts =
-        messages.filter(|one| one["role"] == "user").map(|one| one["content"].to_string());
-    solve(&texts.find(|text| !text.contains("OPENCLAW_INTERNAL_CONTEXT"))?)
+fn newest_prompt(request: &Value) -> String {
+    let newest = messages(request).rfind(|one| is_prompt(one));
+    newest.map(|one| one["content"].to_string()).unwrap_or_default()
 }
 
-fn answer(text: &str, streams: bool) -> Response {
-    let message = json!({"role": "assistant", "content": text});
-    let body = |object: &str, choice: Value| {
-        json!({"id": "1", "object": object, "created": 1, "model": "mock", "choices": [choice],
-               "usage": {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105}})
+/// OpenClaw ends each request with a message of its own, which quotes older probes.
+fn is_prompt(message: &Value) -> bool {
+    message["role"] == "user"
+        && !message["content"].to_string().contains("OPENCLAW_INTERNAL_CONTEXT")
+}
+
+fn messages(request: &Value) -> impl DoubleEndedIterator<Item = &Value> {
+    request["messages"].as_array().into_iter().flatten()
+}
+
+fn say(text: &str) -> Value {
+    json!({"role": "assistant", "content": text})
+}
+
+/// The call that `prompt` asks for, or the last word once that has ended.
+fn next_step(request: &Value, prompt: &str) -> Option<Value> {
+    let is_hermes = request["tools"].to_string().contains(r#""name":"terminal""#);
+    let step = messages(request).count();
+    let run = |command: &str| match is_hermes {
+        true => ("terminal", json!({"command": command})),
+        // OpenClaw puts a command in the background after two minutes at most.
+        false => ("exec", json!({"command": command, "yieldMs": 120_000})),
     };
-    if !streams {
-        let choice = json!({"index": 0, "message": message, "finish_reason": "stop"});
-        return Json(body("chat.completion", choice)).into_response();
+    let wait = format!(
+        "for i in $(seq 100); do [ -e ~/{FINISH} ] && echo ended=$((6*7)) && break; sleep 1; done; \
+         echo step {step}"
+    );
+    // A prompt may quote older messages before the new one.
+    let asked = [TASK, DELEGATE, RISK].into_iter().filter(|it| prompt.contains(it));
+    let asked = asked.max_by_key(|it| prompt.rfind(it))?;
+    let (name, arguments) = match (asked, is_hermes) {
+        (TASK, _) => run(&wait),
+        (DELEGATE, true) => ("delegate_task", json!({"goal": TASK})),
+        (DELEGATE, false) => ("sessions_spawn", json!({"task": TASK})),
+        (_, true) => run("rm -rf ./scratch"),
+        (_, false) => ("exec", json!({"command": "rm -rf ./scratch", "ask": "always"})),
+    };
+    let steps = messages(request).rev().take_while(|one| !is_prompt(one));
+    let mut results = steps.filter(|one| one["role"] == "tool");
+    if results.any(|one| asked != TASK || one["content"].to_string().contains("ended=42")) {
+        return Some(say(if asked == TASK { FINISHED } else { "It is seen to." }));
     }
-    let [first, last] = [
-        json!({"index": 0, "delta": message, "finish_reason": null}),
-        json!({"index": 0, "delta": {}, "finish_reason": "stop"}),
-    ]
-    .map(|choice| body("chat.completion.chunk", choice));
-    let events = format!("data: {first}\n\ndata: {last}\n\ndata: [DONE]\n\n");
-    ([("content-type", "text/event-stream")], events).into_response()
+    let function = json!({"name": name, "arguments": arguments.to_string()});
+    let call =
+        json!({"index": 0, "id": format!("call{step}"), "type": "function", "function": function});
+    Some(json!({"role": "assistant", "content": null, "tool_calls": [call]}))
+}
+
+fn essay(shared: Arc<Mutex<Shared>>) -> Response {
+    let words = stream::repeat(())
+        .take_while(move |()| ready(matches!(shared.lock().unwrap().mood, Mood::Talkative)))
+        .enumerate()
+        .then(|(count, ())| async move {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+            event(json!({"index": 0, "delta": say(&format!("{count} ")), "finish_reason": null}))
+        });
+    let events = words.chain(stream::iter([last_events(say(FINISHED))]));
+    (EVENT_STREAM, Body::from_stream(events.map(Ok::<_, Infallible>))).into_response()
+}
+
+fn answer(message: Value, streams: bool) -> Response {
+    if streams {
+        return (EVENT_STREAM, last_events(message)).into_response();
+    }
+    let choice = json!({"index": 0, "message": message, "finish_reason": "stop"});
+    Json(completion("chat.completion", choice)).into_response()
+}
+
+fn last_events(message: Value) -> String {
+    let reason = if message["tool_calls"].is_null() { "stop" } else { "tool_calls" };
+    event(json!({"index": 0, "delta": message, "finish_reason": null}))
+        + &event(json!({"index": 0, "delta": {}, "finish_reason": reason}))
+        + "data: [DONE]\n\n"
+}
+
+fn event(choice: Value) -> String {
+    format!("data: {}\n\n", completion("chat.completion.chunk", choice))
+}
+
+fn completion(object: &str, choice: Value) -> Value {
+    let usage =
+        json!({"prompt_tokens": TOKENS, "completion_tokens": 5, "total_tokens": TOKENS + 5});
+    json!({"id": "1", "object": object, "created": 1, "model": "mock", "choices": [choice],
+           "usage": usage})
 }

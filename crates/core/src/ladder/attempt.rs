@@ -28,6 +28,9 @@ pub(crate) struct Attempt {
     pub(super) began: Time,
     /// Once the order has returned: from when it should show.
     pub due: Option<Time>,
+    /// Whether work kept a drain waiting at the latest miss.
+    #[serde(default)]
+    pub(super) was_held: bool,
     /// Whether this process gave the order, and so will get its result.
     #[serde(skip)]
     pub(super) is_ours: bool,
@@ -79,8 +82,15 @@ impl Bot {
             incident.record.cures.push(record.clone());
             self.cut_off_probes(cx);
         }
-        let attempt =
-            Attempt { record, in_incident, began: now, due: None, is_ours: true, request };
+        let attempt = Attempt {
+            record,
+            in_incident,
+            began: now,
+            due: None,
+            was_held: false,
+            is_ours: true,
+            request,
+        };
         self.memory.ladder.attempt = Some(Box::new(attempt));
         let (name, service) = (self.name().clone(), self.settings.service.clone());
         cx.act(Action::Cure(CureOrder { cure, service, name, bot: self.settings.user, channel }));

@@ -132,7 +132,8 @@ impl Core {
         let drains = attempt.record.cure == Cure::Drain && case.is_held_by_work(None);
         let due = now.min(attempt.began + policy.max_busy) + policy.grace;
         let service = &mut self.fleet.services[at];
-        if drains {
+        let attempt = service.bots[index].memory.ladder.attempt.as_mut();
+        if attempt.is_some_and(|it| std::mem::replace(&mut it.was_held, drains)) || drains {
             service.bots[index].allow_until(due);
         }
         let has_time = service.bots[index].cure_has_time(now);

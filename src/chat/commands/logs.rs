@@ -1,0 +1,41 @@
+//! `/canary logs`, and the button Logs.
+
+use super::{Access, Answer, Call, Kind, Parameter, Refusal, Subcommand, bot_option};
+use crate::chat::outgoing::{Outgoing, Tone};
+use crate::chat::text::{dotted, last_lines, moment, name};
+use crate::clock;
+use crate::core::{BotName, IncidentId};
+use crate::view::LogsMoment;
+
+pub const COMMAND: Subcommand = Subcommand {
+    name: "logs",
+    about: "A service's own last lines from around a failure",
+    access: Access::OperatorsInPrivate,
+    options: || {
+        let incident =
+            Parameter::new(Kind::Integer, "incident", "Which; its latest unless you say");
+        vec![bot_option("Which bot").required(), incident.with("min_value", 1)]
+    },
+    offers: |bot| bot.has_logs,
+    run: |call| Box::pin(run(call)),
+};
+
+async fn run(call: Call<'_>) -> Answer {
+    let bot = call.bot().await?.name;
+    let unknown = || Refusal::new("It has no such incident. `/canary incidents` lists them.");
+    let incident = call.interaction.option("incident").map(str::parse).transpose();
+    let (asked, incident) = (bot.clone(), incident.map_err(|_| unknown())?.map(IncidentId));
+    let at = call.read(move |reader| LogsMoment::read(reader, &asked, incident, clock::wall()));
+    let at = at.await?.ok_or_else(unknown)?;
+    let lines = call.parts.daemon.logs(bot.clone(), at.until).await;
+    Ok(shown(&bot, &at, &lines.map_err(|why| Refusal::plain(&format!("No logs: {why}.")))?))
+}
+
+pub fn shown(bot: &BotName, at: &LogsMoment, lines: &[String]) -> Outgoing {
+    let incident = at.incident.map(|id| format!("Incident {id}")).unwrap_or_default();
+    let draft = Outgoing::embed(Tone::Neutral, format!("📜 The log of {}", name(bot)))
+        .line(format!("At {}", moment(at.until)))
+        .footer(dotted([&incident, "Secrets are masked by their look, so read before you share"]));
+    let block = last_lines(lines, draft.room());
+    draft.line(block)
+}

@@ -1,0 +1,43 @@
+use std::process::ExitCode;
+
+use miette::miette;
+
+use super::looking::Archive;
+use super::{Global, acting, output};
+use crate::core::IncidentId;
+use crate::view::{LogsMoment, sentence, terminal};
+
+const EXAMPLES: &str = "\
+They end just before the rescue of its latest incident, or now if it has had none for a day. What
+looks like a secret is masked, and nothing is stored.
+
+Examples:
+  botcanary logs ceo
+  botcanary logs ceo --incident 12";
+
+/// Fetch a service's own last lines from around a failure
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The bot's name: its file's, without .toml
+    name: String,
+    /// The incident's number [default: its latest]
+    #[arg(long, value_name = "NUMBER")]
+    incident: Option<u64>,
+}
+
+impl Args {
+    pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
+        let daemon = acting::daemon(global).await?;
+        let bot = acting::why(&daemon, &self.name).await?.status.name;
+        let Archive { reader, clock, .. } = Archive::open(global)?;
+        let moment = LogsMoment::read(&reader, &bot, self.incident.map(IncidentId), clock.now)?;
+        let moment = moment.ok_or_else(|| {
+            miette!(help = format!("see `botcanary incidents {bot}`"), "{bot} has no such incident")
+        })?;
+        let lines = daemon.logs(bot.clone(), moment.until).await?;
+        let lines = lines.map_err(|why| miette!("no logs of {bot}: {}", sentence::line(&why)))?;
+        output::print(terminal::logs(&bot, &moment, &lines, clock))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
