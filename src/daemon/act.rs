@@ -66,7 +66,7 @@ impl Daemon {
                         Done::Event(Event::Audited { probe, bot, result: result.flatten() })
                     });
                 }
-                Action::Inspect { service, thorough } => self.inspect(service, thorough),
+                Action::Inspect { service } => self.inspect(service),
                 Action::Restart(restart) => {
                     self.restarts_under_way += 1;
                     held.push(Held::Restart(restart));
@@ -157,11 +157,11 @@ impl Daemon {
         });
     }
 
-    fn inspect(&mut self, service: ServiceName, thorough: bool) {
+    fn inspect(&mut self, service: ServiceName) {
         let patient = Patient::find(&self.live, &service);
         let inspect = async move {
             match patient {
-                Some(patient) => patient.inspect(thorough).await,
+                Some(patient) => patient.inspect().await,
                 None => Inspection::default(),
             }
         };

@@ -34,14 +34,14 @@ impl Patient {
         Some(Self { spec, subject, supervisors, inspector })
     }
 
-    pub async fn inspect(self, thorough: bool) -> Inspection {
+    pub async fn inspect(self) -> Inspection {
         let Status { process, pids } = self.supervisors.inspect(&self.spec).await;
         if self.spec.host().is_some() && matches!(process, Some(Err(_))) {
             return Inspection { process, ..Inspection::default() };
         }
         let asked = Instant::now();
         // A fault in there is only a lack of evidence, which must hold up no restart.
-        let look = self.inspector.look(&self.subject, pids.as_ref(), thorough);
+        let look = self.inspector.look(&self.subject, pids.as_ref());
         let sight = contain(LOOK_LIMIT, look).await.unwrap_or_default();
         let process = match process {
             Some(Ok(told)) => Some(Ok(Process {

@@ -9,17 +9,16 @@ use tokio::time::{Instant, timeout};
 
 use super::machines::Machines;
 use super::member::Member;
-use super::source::{Blind, Bot, Look, Notes, Reading, Source};
+use super::source::{Blind, Look, Notes, Reading, Source};
 use super::{SOURCES, named_by, processes, report};
 use crate::core::{
-    Bytes, CureOrder, CureResult, HOUR, Inside, Process, ProcessState, Records, ReportFile,
+    BotSettings, Bytes, CureOrder, CureResult, HOUR, Inside, Process, ProcessState, Records, ReportFile,
     ServiceName, Settings, span,
 };
 use crate::host::{Host, Hosts, Pids};
 
 const LIST_LIMIT: Duration = Duration::from_secs(30);
-/// A thorough look may start a program of the agent's.
-const READ_LIMIT: Duration = Duration::from_secs(60);
+const READ_LIMIT: Duration = Duration::from_secs(30);
 
 /// A service, as far as a look inside it needs to know it.
 #[derive(Clone, Debug)]
@@ -27,7 +26,7 @@ pub struct Subject {
     service: ServiceName,
     /// That of the program which its bots' presets name.
     pub(super) preset: Option<&'static str>,
-    bots: Vec<Bot>,
+    bots: Vec<Arc<BotSettings>>,
     pub host: Option<Host>,
     pub report_file: Option<PathBuf>,
 }
@@ -38,7 +37,7 @@ impl Subject {
         Self {
             service: service.clone(),
             preset: bots().find_map(|bot| named_by(&bot.preset)).map(Source::preset),
-            bots: bots().map(|bot| Bot { user: bot.user, channel: bot.channel }).collect(),
+            bots: bots().cloned().collect(),
             host: None,
             report_file: None,
         }
@@ -76,9 +75,9 @@ impl Inspector {
         Self(Arc::new(Shared { hosts, machines, notes: Mutex::default() }))
     }
 
-    pub async fn look(&self, subject: &Subject, pids: Option<&Pids>, thorough: bool) -> Sight {
+    pub async fn look(&self, subject: &Subject, pids: Option<&Pids>) -> Sight {
         let mut sight = match pids {
-            Some(pids) => self.look_at(subject, pids, thorough).await,
+            Some(pids) => self.look_at(subject, pids).await,
             None => Ok(Sight::default()),
         }
         .unwrap_or_else(|blind| Sight { short_of: Some(blind), ..Sight::default() });
@@ -93,9 +92,8 @@ impl Inspector {
         &self,
         subject: &Subject,
         pids: &Pids,
-        thorough: bool,
     ) -> Result<Sight, Blind> {
-        let look = self.begin(subject, pids, thorough).await?;
+        let look = self.begin(subject, pids).await?;
         let listed = Instant::now();
         let reading = match source(subject, &look.processes).filter(|_| pids.host.is_none()) {
             Some(source) => {
@@ -141,7 +139,7 @@ impl Inspector {
         let Some(pids) = pids else {
             return CureResult::Failed("its processes cannot be found".into());
         };
-        let look = match self.begin(subject, pids, true).await {
+        let look = match self.begin(subject, pids).await {
             Ok(look) if look.processes.is_empty() => {
                 return CureResult::Failed("it is no longer running".into());
             }
@@ -155,7 +153,7 @@ impl Inspector {
         }
     }
 
-    async fn begin(&self, subject: &Subject, pids: &Pids, thorough: bool) -> Result<Look, Blind> {
+    async fn begin(&self, subject: &Subject, pids: &Pids) -> Result<Look, Blind> {
         let family = timeout(LIST_LIMIT, self.0.machines.family(pids)).await;
         let processes = family.map_err(|_| Blind::new("its processes take too long to list"))??;
         let mut all = self.0.notes.lock().unwrap_or_else(PoisonError::into_inner);
@@ -167,7 +165,7 @@ impl Inspector {
         if !processes.is_empty() {
             all.insert(key, (notes.clone(), Instant::now()));
         }
-        Ok(Look { processes, bots: subject.bots.clone(), thorough, notes })
+        Ok(Look { processes, bots: subject.bots.clone(), notes })
     }
 }
 

@@ -10,6 +10,9 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use crate::core::Life;
 
+/// How many of a service's processes are asked whether they are the agent.
+pub(super) const MOST_CANDIDATES: usize = 16;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Member {
     pub pid: u32,
@@ -37,6 +40,10 @@ impl Member {
         String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()
     }
 
+    pub(super) fn may_have_started_at(&self, ticks: Option<u64>) -> bool {
+        ticks.zip(self.start_ticks()).is_none_or(|(recorded, real)| recorded == real)
+    }
+
     /// Blocks. Only the process's own user and root may read them.
     pub(super) fn surroundings(&self) -> io::Result<Surroundings> {
         let (pid, always) = (Pid::from_u32(self.pid), UpdateKind::Always);
@@ -58,6 +65,23 @@ impl Member {
             variables: process.environ().iter().filter_map(pair).collect(),
         })
     }
+}
+
+/// The oldest process for which `records` finds some: a younger one is a command that the agent runs.
+/// The error is that of the oldest whose records are there, but unreadable.
+pub(super) fn first_that_keeps<T>(
+    processes: &[Member],
+    records: impl Fn(&Member) -> io::Result<T>,
+) -> io::Result<(&Member, T)> {
+    let mut error = io::Error::from(ErrorKind::NotFound);
+    for process in processes.iter().take(MOST_CANDIDATES) {
+        match records(process) {
+            Ok(found) => return Ok((process, found)),
+            Err(other) if error.kind() == ErrorKind::NotFound => error = other,
+            Err(_) => {}
+        }
+    }
+    Err(error)
 }
 
 impl Surroundings {

@@ -5,9 +5,11 @@
 
 mod check;
 pub(crate) mod claude;
+pub(crate) mod hermes;
 mod inspector;
 mod machines;
 mod member;
+pub(crate) mod openclaw;
 mod processes;
 pub mod report;
 mod scans;
@@ -20,6 +22,7 @@ use std::time::Duration;
 pub use self::check::Naming;
 pub use self::inspector::{Inspector, Sight, Subject};
 use self::source::Source;
+pub(crate) use self::source::tool_name;
 use crate::core::Cure;
 use crate::host::file;
 
@@ -27,9 +30,7 @@ use crate::host::file;
 /// and some file systems' times in twos.
 const SLACK: Duration = Duration::from_secs(3);
 
-const SOURCES: &[&dyn Source] = &[
-    &claude::ClaudeCode, //
-];
+const SOURCES: &[&dyn Source] = &[&claude::ClaudeCode, &openclaw::OpenClaw, &hermes::Hermes];
 
 /// What the program that `preset` names offers, if it runs on this machine.
 pub(crate) fn cures(preset: &str) -> &'static [Cure] {

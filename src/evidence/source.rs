@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 
 pub(super) use super::file::Late;
 use super::member::Member;
-use crate::core::{ChannelId, Cure, CureOrder, Records, ReportFile, UserId};
+use crate::core::{BotSettings, Cure, CureOrder, Records, ReportFile};
 
 /// Reads what one program records of itself, and carries out the cures that it offers. It is asked
 /// only about a service that has live processes on this machine. The caller keeps the deadlines.
@@ -42,17 +42,8 @@ pub(super) trait Source: Sync {
 pub(super) struct Look {
     /// The main process, then the other live ones, oldest first.
     pub processes: Vec<Member>,
-    pub bots: Vec<Bot>,
-    /// Whether a decision waits for it, so that it may be costly.
-    pub thorough: bool,
+    pub bots: Vec<Arc<BotSettings>>,
     pub notes: Notes,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Bot {
-    pub user: UserId,
-    /// Where it is probed.
-    pub channel: ChannelId,
 }
 
 /// One value that a source keeps from look to look, for as long as the main process lives.
@@ -118,4 +109,11 @@ impl From<Late> for Blind {
     fn from(_: Late) -> Self {
         Self::new("reading its files takes too long")
     }
+}
+
+/// The name of a tool or an error, as one short word. A model can make one up.
+pub(crate) fn tool_name(name: &str) -> String {
+    let in_a_name = |c: &char| c.is_ascii_alphanumeric() || "_-".contains(*c);
+    let word: String = name.chars().take_while(in_a_name).take(64).collect();
+    if word.is_empty() { "unknown".into() } else { word }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use rustix::fs::{Mode, OFlags};
@@ -10,6 +10,8 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
 const READ_LIMIT: Duration = Duration::from_secs(10);
+/// Of one folder.
+pub(crate) const MOST_ENTRIES: usize = 4_096;
 
 /// A read on a dead network mount cannot be cancelled, so the threads that it may cost are few.
 static READERS: Semaphore = Semaphore::const_new(8);
@@ -54,6 +56,11 @@ pub(crate) fn head(path: &Path, most: u64) -> io::Result<(Vec<u8>, Duration)> {
 pub(crate) fn json<T: DeserializeOwned>(path: &Path, most: u64) -> io::Result<(T, Duration)> {
     let (bytes, age) = head(path, most)?;
     Ok((serde_json::from_slice(&bytes).map_err(|_| ErrorKind::InvalidData)?, age))
+}
+
+/// None, if it cannot be listed.
+pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().take(MOST_ENTRIES).flatten().map(|entry| entry.path())
 }
 
 /// Zero for a time that is still to come.

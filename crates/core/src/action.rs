@@ -33,8 +33,6 @@ pub enum Action {
     /// Ask the supervisor, look inside the service, and send [`Event::Inspected`](super::Event::Inspected).
     Inspect {
         service: ServiceName,
-        /// A decision rests on it, so evidence that is costly to get is wanted too.
-        thorough: bool,
     },
     /// Once all that was saved in this step is safely on disk, run `fresh` if the record says so,
     /// then the restarter, and send [`Event::Restarted`](super::Event::Restarted).

@@ -96,6 +96,14 @@ impl BotSettings {
         classes.min_by_key(|class| *class == ErrorClass::Other).map_or(Words::Speech, Words::Error)
     }
 
+    /// The class of a text that is known to be an error's.
+    pub fn error_class(&self, text: &str) -> Option<ErrorClass> {
+        match self.read(text) {
+            Words::Error(class) if class != ErrorClass::Other => Some(class),
+            _ => crate::wording::obstacle(text),
+        }
+    }
+
     /// Whether any reply will do, as for a bot without a model.
     pub(crate) fn takes_any_reply(&self) -> bool {
         !self.passive && !self.asks_for_code() && self.expect.is_none()

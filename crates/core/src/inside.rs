@@ -36,6 +36,8 @@ pub struct Records {
     pub source: &'static str,
     /// All the turns under way, so none means idle. `None` if this look cannot tell.
     pub turns: Option<Vec<Turn>>,
+    /// Whether it answers in one conversation while it works in another.
+    pub is_concurrent: bool,
     /// Whether it has work running beside its turns. That explains no miss, but puts off a recycle.
     pub has_background_work: bool,
     pub faults: Vec<Fault>,

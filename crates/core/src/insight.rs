@@ -185,7 +185,8 @@ impl<'a> View<'a> {
             return Some(fault);
         }
         if let Some(SeenTurn { turn, .. }) = self.tasks().find(|it| self.gets_somewhere(it)) {
-            let (tool, takes_it_all) = (turn.tool.clone(), turn.channel.is_none());
+            let takes_it_all = self.evidence.records().is_none_or(|it| !it.is_concurrent);
+            let tool = turn.tool.clone();
             return Some(Insight::Working(Work { sign: Sign::Records, tool, takes_it_all }));
         }
         let is_hung = |it: &SeenTurn<'_>| {

@@ -14,14 +14,11 @@ use futures_util::future::BoxFuture;
 use self::session::{Session, Status};
 use self::transcript::Ending;
 use super::file;
-use super::member::Member;
+use super::member::{MOST_CANDIDATES, Member};
 use super::source::{Blind, Look, Reading, Source};
 use super::stream::{self, Stream};
 use crate::clock;
 use crate::core::{Fault, FaultKind, Records, Time, Turn};
-
-/// How many of a service's processes are asked whether they are the agent.
-const MOST_CANDIDATES: usize = 16;
 
 const HOOKS: &str = "As the agent's user, run `botcanary admit claude-code` and restart the agent. \
     Its hooks then leave a report that the canary finds by itself.";
@@ -136,6 +133,7 @@ impl Known {
         Ok(Records {
             source: ClaudeCode.name(),
             turns: Some(Vec::from_iter(turn)),
+            is_concurrent: false,
             has_background_work: session.status == Status::Shell,
             faults: Vec::from_iter(fault.map(|(kind, age, lasts)| Fault {
                 bot: None,

@@ -12,11 +12,10 @@ use serde_json::Value;
 use crate::clock;
 use crate::core::Time;
 use crate::evidence::member::Member;
-use crate::evidence::{SLACK, file};
+use crate::evidence::SLACK;
+use crate::host::file::{self, MOST_ENTRIES, entries};
 
 const MOST_BYTES: u64 = 64 << 10;
-/// Of one folder's entries.
-const MOST_ENTRIES: usize = 4_096;
 const MOST_SUBAGENTS: usize = 8;
 
 #[derive(Deserialize)]
@@ -102,8 +101,4 @@ pub(super) fn subagents(transcript: &Path) -> Vec<PathBuf> {
         .collect();
     dated.sort();
     dated.into_iter().take(MOST_SUBAGENTS).map(|(_, path)| path).collect()
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().take(MOST_ENTRIES).flatten().map(|entry| entry.path())
 }

@@ -141,7 +141,7 @@ impl Walk {
             self.talks |= is_talk;
             self.works |= !is_talk;
             if !is_talk && !self.results.contains(&call.id) {
-                self.ending.calls.push((words::name(&call.name), at));
+                self.ending.calls.push((crate::evidence::tool_name(&call.name), at));
             }
         }
         self.ending.progress.get_or_insert(at);

@@ -9,13 +9,6 @@ pub(crate) fn is_talk(tool: &str) -> bool {
     tool == "ToolSearch" || server.is_some_and(|server| server.ends_with("discord"))
 }
 
-/// The name of a tool or an error, as one short word.
-pub(crate) fn name(name: &str) -> String {
-    let in_a_name = |c: &char| c.is_ascii_alphanumeric() || "_-".contains(*c);
-    let word: String = name.chars().take_while(in_a_name).take(64).collect();
-    if word.is_empty() { "unknown".into() } else { word }
-}
-
 /// Of a failed turn, from its `error` and all that it says beside that.
 pub(crate) fn error_class(error: &str, text: &str) -> ErrorClass {
     let text = format!("{error} {text}").to_lowercase().replace('_', " ");

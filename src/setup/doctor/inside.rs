@@ -31,7 +31,7 @@ pub(crate) async fn examine_insides(config: &Config, settings: &Settings) -> Vec
         let pids = if service.has_processes { supervisors.inspect(spec).await.pids } else { None };
         let mut presets = bots_of(service).into_iter().flat_map(|bot| Preset::find(&bot.preset));
         let has_model = presets.any(|preset| preset.has_model);
-        inspector.look(&subject, pids.as_ref(), true).await.finding(&subject, naming, has_model)
+        inspector.look(&subject, pids.as_ref()).await.finding(&subject, naming, has_model)
     };
     let each = stream::iter(&settings.services).map(|service| examine(service));
     let findings: Vec<_> = each.buffered(SERVICES_AT_ONCE).collect().await;

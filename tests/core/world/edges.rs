@@ -99,11 +99,11 @@ impl World {
                         result: world.audit(bot, channel, message),
                     })
                 }
-                Action::Inspect { service, thorough } => {
+                Action::Inspect { service } => {
                     self.tell_later(Duration::from_millis(20), move |world| {
                         let index =
                             world.units.iter().position(|unit| unit.name == service).unwrap();
-                        Event::Inspected { service, inspection: world.inspect(index, thorough) }
+                        Event::Inspected { service, inspection: world.inspect(index) }
                     })
                 }
                 Action::Restart(record) => self.run_restart(&record),

@@ -100,7 +100,7 @@ impl Agent {
 }
 
 impl World {
-    pub(super) fn look_inside(&mut self, index: usize, thorough: bool) -> Inside {
+    pub(super) fn look_inside(&mut self, index: usize) -> Inside {
         let (unit, now) = (&mut self.units[index], self.now);
         if unit.sight == Sight::Nothing || unit.unreachable {
             return Inside::default();
@@ -119,11 +119,10 @@ impl World {
         let records = (is_read && unit.is_up()).then(|| Records {
             source: "the agent",
             turns: match unit.is_gateway {
-                true => {
-                    thorough.then(|| agents().flat_map(|it| it.turns_by_channel(now)).collect())
-                }
+                true => Some(agents().flat_map(|it| it.turns_by_channel(now)).collect()),
                 false => Some(agents().filter_map(|agent| agent.turn(now)).collect()),
             },
+            is_concurrent: unit.is_gateway,
             has_background_work: false,
             faults: faults.collect(),
             context: (unit.context)(uptime),

@@ -32,7 +32,7 @@ pub struct Unit {
     /// When it started helpers, beside the one that it starts with.
     pub helpers: Vec<Time>,
     pub context: Box<dyn FnMut(Duration) -> Option<ContextUse>>,
-    /// A gateway names the channel of each turn, but lists them only in a thorough look.
+    /// A gateway names the channel of each turn.
     pub is_gateway: bool,
     pub obeys: Obeys,
     /// For how long its draining restart waits for work.
@@ -133,7 +133,7 @@ impl World {
         self.restart_unit(index, false);
     }
 
-    pub(super) fn inspect(&mut self, index: usize, thorough: bool) -> Inspection {
+    pub(super) fn inspect(&mut self, index: usize) -> Inspection {
         let unit = &mut self.units[index];
         let uptime = self.now.since(unit.started_at);
         let process = unit.supervised.then(|| match unit.unreachable {
@@ -162,6 +162,6 @@ impl World {
             let (text, written) = unit.report.unwrap_or(by_itself);
             ReportFile { text: text.to_owned(), age: self.now.since(written) }
         });
-        Inspection { process, report, inside: self.look_inside(index, thorough) }
+        Inspection { process, report, inside: self.look_inside(index) }
     }
 }

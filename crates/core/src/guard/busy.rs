@@ -37,6 +37,9 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         };
         return Answer::wait(reason, Some(until));
     }
+    if case.cure.is_none() && now < limit && service.a_stranger_works() {
+        return Answer::wait("Another agent of its gateway is at work.", Some(limit));
+    }
     let recent_output = |bot: &Bot| bot.traffic.last_output.filter(|at| now < *at + policy.quiet);
     if let Some(output) = recent_output(bot).filter(|_| now < limit) {
         let reason = format!("It gave real output {} ago.", span(now.since(output)));

@@ -25,13 +25,6 @@ pub(crate) struct Conversations {
     heard: Vec<(ChannelId, Time)>,
 }
 
-/// When a service's turns are looked at, which may cost it a process each time.
-#[derive(Debug, Default)]
-pub(crate) struct TurnWatch {
-    looked_at: Time,
-    next: Time,
-}
-
 /// A conversation in need of a cure.
 struct Snag {
     cure: Cure,
@@ -119,8 +112,7 @@ impl Service {
         own.filter_map(|it| Some((it.turn.channel?, it)))
     }
 
-    /// Looks at the turns in each gap of the schedule, more often while there is one or a mention
-    /// waits, and to judge an abort.
+    /// Judges the cures that no probe can verify: an abort by a look at the turns.
     pub(super) fn watch_conversations(&mut self, cx: &mut Context) {
         for index in 0..self.bots.len() {
             let returned =
@@ -130,25 +122,11 @@ impl Service {
             }
         }
         let aborts = self.bots.iter().filter_map(Bot::attempt).filter(|it| !it.in_incident);
-        let verdict_due = aborts.filter_map(|it| it.due).min();
-        if !self.offers(Cure::Abort) && verdict_due.is_none() {
-            return;
+        let Some(due) = aborts.filter_map(|it| it.due).min() else { return };
+        if cx.reached(due) && self.inspected_since(due, cx) {
+            (0..self.bots.len()).for_each(|index| self.judge_abort(index, due, cx));
+            self.touch();
         }
-        let TurnWatch { looked_at, next } = self.turn_watch;
-        let soon = self.policy().quiet.min(self.gap()).max(self.inspect_every());
-        let overdue = self.bots.iter().flat_map(|bot| {
-            bot.traffic.unanswered().map(|mention| mention.at + bot.settings.timeout)
-        });
-        let for_mention = overdue.filter(|at| *at > looked_at).map(|at| at.max(looked_at + soon));
-        let due = for_mention.chain(verdict_due).fold(next, Time::min);
-        if !cx.reached(due) || !self.inspected_thoroughly_since(due, cx) {
-            return;
-        }
-        let has_turn = self.bots.iter().any(|bot| self.work_turns(bot).next().is_some());
-        let next = cx.now + if has_turn { soon } else { self.gap() };
-        self.turn_watch = TurnWatch { looked_at: cx.now, next };
-        (0..self.bots.len()).for_each(|index| self.judge_abort(index, due, cx));
-        self.touch();
     }
 
     fn judge_abort(&mut self, index: usize, looked_at: Time, cx: &mut Context) {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use self::attempt::Attempt;
-pub(crate) use self::conversation::{Conversations, TurnWatch};
+pub(crate) use self::conversation::Conversations;
 pub(crate) use self::rungs::Rung;
 use crate::clock::Jump;
 use crate::{ChannelId, Cure, DAY, MessageRef, Time, Verdict};

@@ -32,7 +32,6 @@ use self::supervision::Supervision;
 use super::bot::Bot;
 use super::clock::Jump;
 use super::context::Context;
-use super::ladder::TurnWatch;
 use super::memory::Kept;
 use super::pages::Trouble;
 use super::{
@@ -48,7 +47,6 @@ pub(super) struct Service {
     pub memory: Box<Kept<ServiceMemory>>,
     pub supervision: Box<Supervision>,
     pub recycling: Box<Recycling>,
-    pub turn_watch: TurnWatch,
     /// Since when it has been due for a restart, and waits only for `fleet.spacing`.
     pub queued_since: Option<Time>,
     /// When it next needs attention, if no event concerns it first.
@@ -92,7 +90,6 @@ impl Service {
             bots: Vec::new(),
             supervision: Box::default(),
             recycling: Box::default(),
-            turn_watch: TurnWatch::default(),
             queued_since: None,
             wake: None,
         }
@@ -307,7 +304,6 @@ impl Service {
         memory.starts.shift(jump);
         memory.restart.iter_mut().for_each(|restart| restart.shift(jump));
         self.supervision.shift(jump, now);
-        self.turn_watch = TurnWatch::default();
         *self.recycling = Recycling::default();
         self.bots.iter_mut().for_each(|bot| bot.shift(jump, now));
     }

@@ -5,6 +5,7 @@ use std::mem::discriminant;
 use super::Service;
 use crate::bot::Bot;
 use crate::context::Context;
+use crate::evidence::SeenTurn;
 use crate::insight::{Insight, View, Work};
 use crate::{AgentStatus, ErrorClass, Life, ProcessState, Purpose, Time};
 
@@ -44,6 +45,17 @@ impl Service {
         self.bots.iter().find_map(|bot| Some((bot, self.insight(bot).work()?.clone())))
     }
 
+    /// The turns of those agents of its gateway that the canary does not watch.
+    fn strangers_turns(&self) -> impl Iterator<Item = SeenTurn<'_>> {
+        let is_stranger = |user| self.bots.iter().all(|bot| bot.settings.user != user);
+        self.supervision.evidence.turns().filter(move |it| it.turn.bot.is_some_and(is_stranger))
+    }
+
+    pub fn a_stranger_works(&self) -> bool {
+        let view = self.bots.first().map(|bot| self.view(bot));
+        view.is_some_and(|view| self.strangers_turns().any(|it| view.gets_somewhere(&it)))
+    }
+
     /// When work stops being an excuse, unless it has.
     pub fn busy_until(&self, now: Time) -> Option<Time> {
         Some(self.memory.busy_since.unwrap_or(now) + self.policy().max_busy).filter(|it| now < *it)
@@ -58,7 +70,7 @@ impl Service {
     pub(super) fn may_be_at_work(&self, now: Time) -> Option<&'static str> {
         let views = || self.bots.iter().map(|bot| self.view(bot));
         let is_young = |start: Time| now.since(start) < self.policy().max_busy;
-        if views().any(|view| view.tasks().next().is_some()) {
+        if views().any(|view| view.tasks().chain(self.strangers_turns()).next().is_some()) {
             Some("It is in the middle of a turn.")
         } else if self.supervision.evidence.records().is_some_and(|it| it.has_background_work) {
             Some("It has work running in the background.")

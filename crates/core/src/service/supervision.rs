@@ -29,8 +29,6 @@ pub(crate) struct Supervision {
     asking: Asking,
     /// When the latest inspection that has come back was asked for.
     known_at: Option<Time>,
-    /// When the latest was asked for that had to be thorough.
-    thorough_at: Option<Time>,
     sampled_at: Option<Time>,
 }
 
@@ -73,7 +71,7 @@ impl Supervision {
         }
         jump.carry(self.known_at.iter_mut().chain(&mut self.sampled_at));
         jump.carry(self.first_answer.iter_mut().chain([&mut self.state_since]));
-        (self.memory_trend, self.thorough_at) = Default::default();
+        self.memory_trend = MemoryTrend::default();
     }
 }
 
@@ -88,19 +86,7 @@ impl Service {
         let known = !inspectable || self.supervision.known_at >= Some(time);
         if !known && self.supervision.asking == Asking::No && !self.is_restarting() {
             self.supervision.asking = Asking::Since(cx.now);
-            cx.act(Action::Inspect { service: self.name().clone(), thorough: self.is_failing() });
-        }
-        known
-    }
-
-    /// The same for a thorough look, which is otherwise taken only of a service that fails.
-    pub fn inspected_thoroughly_since(&mut self, time: Time, cx: &mut Context) -> bool {
-        let Supervision { thorough_at, known_at, asking, .. } = *self.supervision;
-        let known = thorough_at >= Some(time) && known_at >= thorough_at;
-        if !known && asking == Asking::No && !self.is_restarting() {
-            (self.supervision.asking, self.supervision.thorough_at) =
-                (Asking::Since(cx.now), Some(cx.now));
-            cx.act(Action::Inspect { service: self.name().clone(), thorough: true });
+            cx.act(Action::Inspect { service: self.name().clone() });
         }
         known
     }

@@ -1,0 +1,140 @@
+//! The last message of each recent conversation, from its database. No text of one is asked for.
+
+use std::cmp::Reverse;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags, Row};
+
+use super::errors::Failure;
+use crate::core::{BotSettings, ChannelId, ErrorClass, Time, Turn};
+use crate::evidence::source::tool_name;
+use crate::evidence::{SLACK, file};
+
+/// Of the latest 500 messages, those since the gateway's start.
+const LATEST: &str = "
+    WITH recent AS (
+        SELECT * FROM (SELECT id, session_id, role, timestamp FROM messages ORDER BY id DESC LIMIT 500)
+        WHERE timestamp >= ?1 AND role IN ('user', 'assistant', 'tool')
+    ), ends AS (
+        SELECT session_id, max(id) AS id, min(timestamp) AS first,
+               max(timestamp) FILTER (WHERE role = 'user') AS asked
+        FROM recent GROUP BY session_id
+    )
+    SELECT s.id, s.source, s.chat_id, m.role, m.timestamp, coalesce(asked, first),
+           m.tool_calls ->> '$[0].function.name',
+           (SELECT entry_json ->> '$.origin.parent_chat_id' FROM gateway_routing r
+            WHERE r.session_key = s.session_key)
+    FROM ends JOIN messages m USING (id) JOIN sessions s ON s.id = ends.session_id
+    WHERE s.ended_at ISNULL AND s.source NOT IN ('cli', 'tui')";
+const FULLEST: &str = "
+    SELECT max(tokens) FROM (
+        SELECT entry_json ->> '$.last_prompt_tokens' AS tokens FROM gateway_routing
+        ORDER BY updated_at DESC, rowid DESC LIMIT 64
+    ) WHERE tokens > 0";
+
+pub(super) struct Database {
+    conversations: Vec<Conversation>,
+    /// Of the fullest.
+    pub tokens: Option<u64>,
+}
+
+struct Conversation {
+    id: String,
+    /// A subagent's or a timer's turn is not among those that the gateway counts.
+    is_uncounted: bool,
+    channel: Option<ChannelId>,
+    /// If that is a thread.
+    parent: Option<ChannelId>,
+    asked: Time,
+    /// When the model or a tool last got anywhere since then.
+    progress: Option<Time>,
+    tool: Option<String>,
+    is_answered: bool,
+}
+
+impl Database {
+    /// Blocks.
+    pub fn read(path: &Path, since: Time) -> io::Result<Self> {
+        file::open(path)?;
+        let read = || -> rusqlite::Result<Self> {
+            let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+            // A view could be a query without end.
+            db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
+            db.busy_timeout(Duration::from_secs(1))?;
+            let since = (since - SLACK).millis() as f64 / 1_000.0;
+            let conversations =
+                db.prepare(LATEST)?.query_map([since], conversation)?.collect::<Result<_, _>>()?;
+            let tokens: Option<u32> = db.query_row(FULLEST, [], |row| row.get(0))?;
+            Ok(Self { conversations, tokens: tokens.map(u64::from) })
+        };
+        read().map_err(|_| ErrorKind::InvalidData.into())
+    }
+
+    /// A turn that was stopped looks like one under way, so of those the gateway's count of `active`
+    /// keeps the likeliest. No stream can be seen, so none is in full view.
+    pub fn turns(
+        &self,
+        active: usize,
+        failures: &[Failure],
+        bots: &[Arc<BotSettings>],
+        now: Time,
+    ) -> Vec<Turn> {
+        let has_failed = |it: &Conversation| {
+            let last = it.progress.unwrap_or(it.asked);
+            failures.iter().any(|failure| failure.session == it.id && failure.at >= last)
+        };
+        let open = self.conversations.iter().filter(|it| !it.is_answered && !has_failed(it));
+        let (uncounted, mut counted): (Vec<_>, Vec<_>) = open.partition(|it| it.is_uncounted);
+        counted.sort_by_key(|it| Reverse(it.progress.unwrap_or(it.asked)));
+        let unknown = Turn {
+            bot: None,
+            channel: None,
+            age: Duration::ZERO,
+            progress: None,
+            tool: None,
+            is_in_full_view: false,
+        };
+        let turn = |it: &&Conversation| Turn {
+            channel: it.parent.filter(|id| bots.iter().any(|bot| bot.channel == *id)).or(it.channel),
+            age: now.since(it.asked),
+            progress: it.progress.map(|at| now.since(at)),
+            tool: it.tool.clone(),
+            ..unknown.clone()
+        };
+        let known = counted.iter().take(active).chain(&uncounted).map(turn);
+        known.chain((active > counted.len()).then(|| unknown.clone())).collect()
+    }
+
+    /// The class of `failure`, unless the model has spoken since. A full context stops only the
+    /// conversation that it is in.
+    pub fn standing_class(&self, failure: &Failure, bot: &BotSettings) -> Option<ErrorClass> {
+        let own = self.conversations.iter().find(|it| it.id == failure.session)?;
+        let is_over = self.conversations.iter().any(|it| it.progress > Some(failure.at));
+        bot.error_class(&failure.text).filter(|_| !is_over).filter(|class| match class {
+            ErrorClass::Context => [own.channel, own.parent].contains(&Some(bot.channel)),
+            other => matches!(other, ErrorClass::Quota | ErrorClass::Auth),
+        })
+    }
+}
+
+fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
+    let text = |column| row.get::<_, Option<String>>(column);
+    let time = |column| row.get::<_, f64>(column).map(|it| Time::from_millis((it * 1_000.0) as i64));
+    let (source, role) = (text(1)?.unwrap_or_default(), text(3)?.unwrap_or_default());
+    let channel = |id: Option<String>| id?.parse().ok().filter(|_| source == "discord").map(ChannelId);
+    let tool = text(6)?.map(|name| tool_name(&name));
+    Ok(Conversation {
+        id: row.get(0)?,
+        is_uncounted: matches!(source.as_str(), "subagent" | "cron"),
+        channel: channel(text(2)?),
+        parent: channel(text(7)?),
+        asked: time(5)?,
+        progress: Some(time(4)?).filter(|_| role != "user"),
+        is_answered: role == "assistant" && tool.is_none(),
+        tool,
+    })
+}

@@ -1,0 +1,120 @@
+//! Hermes: what its state file, its database and its log of errors show. It takes no cure from
+//! outside, but a new message ends a hung turn in its conversation, and a retry is one.
+
+mod conversations;
+pub(crate) mod errors;
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use futures_util::future::BoxFuture;
+use serde::Deserialize;
+
+use self::conversations::Database;
+use super::file;
+use super::member::{Member, first_that_keeps};
+use super::source::{Blind, Look, Reading, Source};
+use crate::clock;
+use crate::core::{ContextUse, Fault, FaultKind, Records, Time};
+
+const MOST_BYTES: u64 = 64 << 10;
+/// Its event loop writes a heartbeat every 30 s. Without one, nothing keeps its files true.
+const STALE_AFTER: Duration = Duration::from_mins(2);
+
+pub(super) struct Hermes;
+
+/// `gateway_state.json`.
+#[derive(Deserialize)]
+struct State {
+    pid: u32,
+    start_time: Option<u64>,
+    /// How many turns are under way.
+    active_agents: usize,
+    #[serde(default)]
+    platforms: Platforms,
+}
+
+#[derive(Default, Deserialize)]
+struct Platforms {
+    discord: Option<Link>,
+}
+
+#[derive(Deserialize)]
+struct Link {
+    state: String,
+    updated_at: DateTime<Utc>,
+}
+
+impl Source for Hermes {
+    fn preset(&self) -> &'static str {
+        "hermes"
+    }
+
+    fn name(&self) -> &'static str {
+        "Hermes"
+    }
+
+    fn recognises(&self, process: &Member) -> bool {
+        process.name == "hermes"
+    }
+
+    fn read<'a>(&'a self, look: &'a Look) -> BoxFuture<'a, Result<Reading, Blind>> {
+        let look = look.clone();
+        let work = move || {
+            let (process, (home, state)) = first_that_keeps(&look.processes, state)
+                .map_err(|it| Blind::unreadable("its state file", &it))?;
+            let agent = Some(process.pid);
+            Ok(match records(&home, &state, process, &look) {
+                Ok(records) => Reading { records, agent, ..Reading::default() },
+                Err(blind) => Reading { agent, short_of: Some(blind), ..Reading::default() },
+            })
+        };
+        Box::pin(async move { file::blocking(work).await? })
+    }
+}
+
+/// `--profile NAME` moves its home to `profiles/NAME`, and shows in no variable.
+fn state(process: &Member) -> io::Result<(PathBuf, State)> {
+    let surroundings = process.surroundings()?;
+    let usual = surroundings.path("HERMES_HOME").or_else(|| Some(surroundings.home()?.join(".hermes")));
+    let usual = usual.ok_or(ErrorKind::NotFound)?;
+    let mut error = ErrorKind::NotFound.into();
+    for home in [usual.clone()].into_iter().chain(file::entries(&usual.join("profiles"))) {
+        match file::json::<State>(&home.join("gateway_state.json"), MOST_BYTES) {
+            Ok((it, _)) if it.pid == process.pid && process.may_have_started_at(it.start_time) => {
+                return Ok((home, it));
+            }
+            Err(other) if other.kind() != ErrorKind::NotFound => error = other,
+            _ => {}
+        }
+    }
+    Err(error)
+}
+
+fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<Records, Blind> {
+    let heartbeat = file::head(&home.join("state/gateway.heartbeat"), 0);
+    if heartbeat.is_ok_and(|(_, age)| age.min(process.age) > STALE_AFTER) {
+        return Err(Blind::new("its heartbeat has stopped").step("Restart it, if it does not answer."));
+    }
+    let now = clock::wall();
+    let failures = errors::read(&home.join("logs/errors.log"), now);
+    let found = Database::read(&home.join("state.db"), now - process.age)
+        .map_err(|it| Blind::unreadable("its database", &it))?;
+
+    let fault = |kind, at: Time| Fault { bot: None, kind, age: now.since(at), lasts: None };
+    let lost = state.platforms.discord.iter().filter(|link| link.state != "connected");
+    let offline = lost.map(|link| fault(FaultKind::Offline, link.updated_at.into()));
+    let error = failures.last().zip(look.bots.first()).and_then(|(failure, bot)| {
+        Some(fault(FaultKind::Error(found.standing_class(failure, bot)?), failure.at))
+    });
+    Ok(Records {
+        source: Hermes.name(),
+        turns: Some(found.turns(state.active_agents, &failures, &look.bots, now)),
+        is_concurrent: true,
+        has_background_work: false,
+        faults: offline.chain(error).collect(),
+        context: found.tokens.map(|tokens| ContextUse { tokens, window: None }),
+    })
+}

@@ -1,0 +1,63 @@
+//! The cures that a gateway carries out for one account, or for one conversation.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::accounts;
+use super::records::{Account, Sessions};
+use super::rpc::{Error, Rpc};
+use crate::core::{Cure, CureOrder};
+
+/// It spaces its accounts' logins by 10 s.
+const LOGIN_SECONDS: u32 = 60;
+
+pub(super) async fn apply(rpc: &mut Rpc, order: &CureOrder) -> Result<(), Error> {
+    let method = match order.cure {
+        Cure::Drain => return act(rpc, "gateway.restart.request", json!({"reason": "botcanary"})).await,
+        Cure::Reconnect => return reconnect(rpc, order).await,
+        Cure::Abort => "sessions.abort",
+        Cure::Compact => "sessions.compact",
+        Cure::NewConversation => "sessions.reset",
+        Cure::First => return Err(Error::Other("runs no command")),
+    };
+    let account = account(rpc, order).await?.account_id;
+    let search = json!({ "search": order.channel.to_string(), "limit": 64 });
+    let sessions = rpc.call::<Sessions>("sessions.list", search).await?.sessions;
+    let own = sessions.into_iter().find(|session| {
+        session.channel() == Some(order.channel) && session.last_account_id.as_ref() == Some(&account)
+    });
+    let key = own.ok_or(Error::Other("has no conversation of that bot in that channel"))?.key;
+    act(rpc, method, json!({ "key": key })).await
+}
+
+async fn account(rpc: &mut Rpc, order: &CureOrder) -> Result<Account, Error> {
+    let own = accounts(rpc).await?.into_iter().find(|it| it.user() == Some(order.bot));
+    own.ok_or(Error::Other("has no account that has logged in as that bot"))
+}
+
+async fn reconnect(rpc: &mut Rpc, order: &CureOrder) -> Result<(), Error> {
+    let own = account(rpc, order).await?;
+    if !own.enabled {
+        return Err(Error::Other("has that account switched off"));
+    }
+    let which = json!({ "channel": "discord", "accountId": own.account_id });
+    act(rpc, "channels.stop", which.clone()).await?;
+    act(rpc, "channels.start", which).await?;
+    for _ in 0..LOGIN_SECONDS {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        let is_back = |it: &Account| it.account_id == own.account_id && it.connected == Some(true);
+        if accounts(rpc).await?.iter().any(is_back) {
+            return Ok(());
+        }
+    }
+    Err(Error::Other("has not brought the account back within a minute"))
+}
+
+/// A call that was taken may still say that it has failed.
+async fn act(rpc: &mut Rpc, method: &'static str, params: Value) -> Result<(), Error> {
+    match rpc.call::<Value>(method, params).await?["ok"] {
+        Value::Bool(false) => Err(Error::Other("has tried that, and failed")),
+        _ => Ok(()),
+    }
+}

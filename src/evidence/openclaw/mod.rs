@@ -1,0 +1,95 @@
+//! OpenClaw: what its gateway tells over its own WebSocket, and the cures that it takes there.
+
+mod cures;
+pub(crate) mod door;
+pub(crate) mod records;
+mod rpc;
+
+use futures_util::future::BoxFuture;
+use serde_json::json;
+
+use self::records::{Account, Accounts, Events, History, MOST_TURNS, Run, Sessions, Streams};
+use self::rpc::{Rights, Rpc};
+use super::file;
+use super::member::Member;
+use super::source::{Blind, Look, Reading, Source};
+use crate::clock;
+use crate::core::{Cure, CureOrder, Life, Records};
+
+/// How many of the latest conversations tell of context and errors.
+const RECENT: usize = 16;
+
+pub(super) struct OpenClaw;
+
+impl Source for OpenClaw {
+    fn preset(&self) -> &'static str {
+        "openclaw"
+    }
+
+    fn name(&self) -> &'static str {
+        "OpenClaw"
+    }
+
+    fn recognises(&self, process: &Member) -> bool {
+        process.name.starts_with("openclaw-gatewa")
+    }
+
+    fn read<'a>(&'a self, look: &'a Look) -> BoxFuture<'a, Result<Reading, Blind>> {
+        Box::pin(async move {
+            let door = door(look).await?;
+            let agent = Some(door.process.pid);
+            if door.process.life != Life::Running {
+                return Ok(Reading { agent, ..Reading::default() });
+            }
+            Ok(match read(&door, look).await {
+                Ok(records) => Reading { records, agent, ..Reading::default() },
+                Err(error) => Reading { agent, short_of: Some(error.into()), ..Reading::default() },
+            })
+        })
+    }
+
+    fn cures(&self) -> &'static [Cure] {
+        &[Cure::Compact, Cure::Abort, Cure::Reconnect, Cure::Drain, Cure::NewConversation]
+    }
+
+    fn cure<'a>(
+        &'a self,
+        look: &'a Look,
+        order: &'a CureOrder,
+    ) -> BoxFuture<'a, Result<(), String>> {
+        Box::pin(async move {
+            let door = door(look).await.map_err(|blind| blind.why)?;
+            let cure = async { cures::apply(&mut Rpc::open(&door, Rights::Act).await?, order).await };
+            cure.await.map_err(|error| error.to_string())
+        })
+    }
+}
+
+async fn door(look: &Look) -> Result<door::Door, Blind> {
+    let processes = look.processes.clone();
+    file::blocking(move || door::find(&processes)).await?
+}
+
+async fn accounts(rpc: &mut Rpc) -> Result<Vec<Account>, rpc::Error> {
+    Ok(rpc.call::<Accounts>("channels.status", json!({})).await?.channel_accounts.discord)
+}
+
+async fn read(door: &door::Door, look: &Look) -> Result<Records, rpc::Error> {
+    let rpc = &mut Rpc::open(door, Rights::Read).await?;
+    let accounts = accounts(rpc).await?;
+    let recent: Sessions = rpc.call("sessions.list", json!({ "limit": RECENT })).await?;
+    let active = json!({ "activeOnly": true, "limit": MOST_TURNS });
+    let mut runs = Vec::new();
+    for session in rpc.call::<Sessions>("sessions.list", active).await?.running() {
+        // Either may be switched off, which only leaves the turn out of full view.
+        let of = |limit: u32| json!({ "sessionKey": session.key, "limit": limit });
+        let events = rpc.call::<Events>("audit.activity.list", of(32)).await;
+        let history = rpc.call::<History>("chat.history", of(1)).await;
+        runs.push(Run { session, events: events.ok(), history: history.ok() });
+    }
+    let mut streams: Streams = look.notes.get().unwrap_or_default();
+    let told = records::Told { accounts, recent: recent.sessions, runs };
+    let records = told.records(&look.bots, &mut streams, clock::wall());
+    look.notes.put(streams);
+    Ok(records)
+}
