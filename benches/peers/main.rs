@@ -1,4 +1,4 @@
-//! The release binary beside `prometheus-blackbox-exporter` and `monit`, on loopback, on Linux.
+//! The `dist` binary beside `prometheus-blackbox-exporter` and `monit`, on loopback, on Linux.
 //!
 //! `cargo bench --bench peers` takes about ten minutes and 2 GB of disk, once built. A scenario's
 //! name after `--` runs that one alone. `docs/benchmarks.md` has the method.
@@ -16,6 +16,8 @@ mod table;
 mod testbed;
 mod usage;
 
+use std::fs;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::thread;
 use std::time::Duration;
@@ -72,7 +74,7 @@ fn main() -> ExitCode {
 /// need of each crate. This puts the one that users get in its place.
 fn build_release() -> bool {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--release", "--locked"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+    cargo.args(["build", "--profile=dist", "--locked"]).current_dir(env!("CARGO_MANIFEST_DIR"));
     // ring's build script watches these, so it would be built anew, now and at the next build.
     for (name, _) in std::env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|it| name.to_string_lossy().starts_with(it))
@@ -80,5 +82,7 @@ fn build_release() -> bool {
             cargo.env_remove(name);
         }
     }
+    let built = Path::new(support::BINARY).with_file_name("../dist/botcanary");
     cargo.status().is_ok_and(|status| status.success())
+        && fs::remove_file(support::BINARY).and_then(|()| fs::copy(built, support::BINARY)).is_ok()
 }

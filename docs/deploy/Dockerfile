@@ -2,7 +2,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo install --locked --path . --root /out
+RUN cargo install --locked --profile dist --path . --root /out
 
 # Keep kubectl within one minor version of your cluster.
 FROM registry.k8s.io/kubectl:v1.34.3 AS kubectl

@@ -13,8 +13,8 @@ use serde_json::value::RawValue;
 use super::files;
 use crate::core::ErrorClass;
 use crate::evidence::claude::words::{error_class, is_talk};
-use crate::evidence::tool_name as name;
 use crate::evidence::claude::{shared, transcript};
+use crate::evidence::tool_name as name;
 use crate::replace;
 
 /// The events that `admit` installs the hook for.

@@ -8,6 +8,7 @@ use crate::core::{Life, Report, span};
 use crate::finding::Finding;
 
 const REPORT: &str = "Have it write a `report_file`, to tell a long task from a hang.";
+const SAME_USER: &str = "Run the canary as the agent's user: `botcanary unit --run-as USER`.";
 
 /// What names a service's processes.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,8 +39,9 @@ impl Sight {
         let gap = (self.gap_in_processes(naming).or(report.err()).or(self.short_of.clone()))
             .or_else(|| self.gap_in_records(subject).filter(|_| has_model && !has_report));
         match gap {
-            Some(Blind { why, step, .. }) => {
-                Finding::advice(format!("{seen}; {why}"), step.unwrap_or_else(|| REPORT.to_owned()))
+            Some(Blind { why, step, is_denied }) => {
+                let usual = if is_denied { SAME_USER } else { REPORT };
+                Finding::advice(format!("{seen}; {why}"), step.unwrap_or_else(|| usual.to_owned()))
             }
             None => Finding::Fine(seen),
         }

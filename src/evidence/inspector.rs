@@ -12,8 +12,8 @@ use super::member::Member;
 use super::source::{Blind, Look, Notes, Reading, Source};
 use super::{SOURCES, named_by, processes, report};
 use crate::core::{
-    BotSettings, Bytes, CureOrder, CureResult, HOUR, Inside, Process, ProcessState, Records, ReportFile,
-    ServiceName, Settings, span,
+    BotSettings, Bytes, CureOrder, CureResult, HOUR, Inside, Process, ProcessState, Records,
+    ReportFile, ServiceName, Settings, span,
 };
 use crate::host::{Host, Hosts, Pids};
 
@@ -88,11 +88,7 @@ impl Inspector {
         sight
     }
 
-    async fn look_at(
-        &self,
-        subject: &Subject,
-        pids: &Pids,
-    ) -> Result<Sight, Blind> {
+    async fn look_at(&self, subject: &Subject, pids: &Pids) -> Result<Sight, Blind> {
         let look = self.begin(subject, pids).await?;
         let listed = Instant::now();
         let reading = match source(subject, &look.processes).filter(|_| pids.host.is_none()) {

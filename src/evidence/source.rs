@@ -78,7 +78,7 @@ pub(super) struct Reading {
 pub(super) struct Blind {
     /// A clause, such as "its heartbeat is stale".
     pub why: String,
-    /// A sentence with the one step that would mend it. `None` for the usual one: a `report_file`.
+    /// A sentence with the one step that would mend it. `None` for the usual one.
     pub step: Option<String>,
     /// Whether the canary's user lacks the right.
     pub is_denied: bool,

@@ -12,6 +12,8 @@ use crate::chat::text::{plain, quote};
 use crate::core::{Cron, DAY, Event, GuildId, HOUR, LinkEvent, Report, Time, parse_span, span};
 use crate::discord::frame::{Frame, Frames};
 use crate::discord::{Decoder, Incoming, http_url};
+use crate::evidence::{claude, hermes, openclaw, table::Table};
+use crate::mask::mask;
 use crate::{admit, config};
 
 /// Panics if `input` shows a fault in `target`.
@@ -25,6 +27,11 @@ pub fn run(target: &str, input: &[u8]) {
         "duration" => duration(&text),
         "report" => report(&text),
         "hook" => hook(input),
+        "transcript" => transcript(&text),
+        "openclaw" => openclaw(&text),
+        "hermes" => hermes(&text),
+        "ps" => ps(&text),
+        "mask" => masked(&text),
         _ => panic!("there is no target {target}"),
     }
 }
@@ -129,6 +136,48 @@ fn hook(input: &[u8]) {
             assert!(written.len() < 128 && Report::parse(&written).is_some(), "{written}");
         }
     }
+}
+
+/// Claude Code's records.
+fn transcript(text: &str) {
+    let ending =
+        claude::transcript::parse(text.replace('\t', "\n").as_bytes(), None, Time::default());
+    ending.iter().flat_map(|it| &it.calls).for_each(|(tool, _)| assert_name(tool));
+}
+
+/// Its config, or all that one look was told.
+fn openclaw(text: &str) {
+    openclaw::door::keys(text, |_| None);
+    if let Ok(told) = serde_json::from_str::<openclaw::records::Told>(text) {
+        let records = told.records(&[], &mut Default::default(), Time::default());
+        records.turns.iter().flatten().flat_map(|it| &it.tool).for_each(|tool| assert_name(tool));
+        records.context.iter().for_each(|context| assert_inert(&context.to_string()));
+    }
+}
+
+/// The lines of its log of errors.
+fn hermes(text: &str) {
+    let (log, written) = (text.replace('\t', "\n"), Time::default() + DAY);
+    assert!(hermes::errors::parse(&log, written).iter().all(|failure| failure.at <= written));
+}
+
+/// The lines of another host's `ps`. However its parents loop, each process counts once.
+fn ps(text: &str) {
+    let family = Table::parse(&text.replace('\t', "\n")).family(1, &[2]);
+    assert!(family.len() <= text.split(['\t', '\n']).count());
+}
+
+/// Whatever precedes it in its line, a key does not get through.
+fn masked(text: &str) {
+    let key = "Zq7Xw2Lm9Rt4Vb8Kd3Hs6Jp1Nc5Yf0Ga";
+    assert!(!mask(&format!("{text} {key}")).contains(key));
+}
+
+#[track_caller]
+fn assert_name(name: &str) {
+    assert!(
+        name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    );
 }
 
 /// It is one line, which cannot steer a terminal.

@@ -335,3 +335,15 @@ fn the_newest_links_that_fit_in_a_message_are_kept() {
     mention.link(&missed, GuildId(1));
     assert_eq!((mention.text.matches("https").count(), mention.text.ends_with("/25")), (3, true));
 }
+
+#[test]
+fn the_work_of_an_agent_that_is_not_watched_holds_a_restart_but_no_smaller_cure() {
+    let mut world = gateway(&[Rung::Reconnect], "");
+    world.units[0].has_a_stranger_at_work = true;
+    world.needs("ceo", Deaf, None);
+    world.until_cure("45m");
+    world.until_held("ceo", GuardName::Busy, "15m");
+    assert_eq!(world.incident().reason, "Another agent of its gateway is at work.");
+    world.units[0].has_a_stranger_at_work = false;
+    world.is_rescued_within("45m");
+}

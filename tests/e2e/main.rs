@@ -11,6 +11,7 @@ mod demo;
 mod doctor;
 mod fake_discord;
 mod faults;
+mod gateway;
 mod identity;
 mod init;
 mod judging;

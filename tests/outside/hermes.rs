@@ -2,7 +2,10 @@
 
 use std::process::Command;
 
-use crate::agent::{Agent, Mood};
+use serde_json::json;
+
+use crate::agent::model::{DELEGATE, ESSAY, FINISHED, POISON, RISK, TASK, TOKENS};
+use crate::agent::{Agent, Mood, NAME, until};
 use crate::support::{installed, source};
 
 fn command(hermes: &Agent) -> Command {
@@ -37,6 +40,12 @@ fn configure(hermes: &Agent, env: &str, yaml: &str) {
     );
 }
 
+fn follow_the_recipe(hermes: &mut Agent) {
+    let home = format!("DISCORD_HOME_CHANNEL={}\n", hermes.rig.discord.general);
+    configure(hermes, &(home + &hermes.recipe("sh")), &hermes.recipe("yaml"));
+    hermes.start();
+}
+
 #[test]
 fn hermes_set_up_by_our_recipe_is_restarted_when_it_hangs_and_not_when_its_provider_fails() {
     let mut hermes = Agent::new("hermes", command);
@@ -45,9 +54,7 @@ fn hermes_set_up_by_our_recipe_is_restarted_when_it_hangs_and_not_when_its_provi
     hermes.answers_its_owner();
     hermes.reads_unproven_and_is_left_alone();
 
-    let home = format!("DISCORD_HOME_CHANNEL={}\n", hermes.rig.discord.general);
-    configure(&hermes, &(home + &hermes.recipe("sh")), &hermes.recipe("yaml"));
-    hermes.start();
+    follow_the_recipe(&mut hermes);
     hermes.answers_its_owner();
     assert_eq!(hermes.watch("30s")["outcome"], "answered");
 
@@ -59,4 +66,65 @@ fn hermes_set_up_by_our_recipe_is_restarted_when_it_hangs_and_not_when_its_provi
         hermes.gets_its_class_and_is_left_alone(mood, class);
         hermes.answers_a_probe();
     }
+}
+
+#[test]
+fn each_state_of_hermes_is_seen_with_nothing_set_up_and_no_word_of_it_is_kept() {
+    let mut hermes = Agent::new("hermes", command);
+    follow_the_recipe(&mut hermes);
+    hermes.answers_its_owner();
+    hermes
+        .watch_inside("passive = true\nevery = '500ms'\ntimeout = '1h'\nrestart.grace = '0s'", &[]);
+    let (rig, idle) = (&hermes.rig, json!({"doing": "idle"}));
+    let ask = |text| hermes.ask(hermes.id, rig.discord.general, text);
+    rig.wait_to_see(NAME, &json!({"doing": "idle", "context": {"tokens": TOKENS, "window": null}}));
+
+    for text in [TASK, DELEGATE] {
+        hermes.let_tasks_end(false);
+        ask(text);
+        rig.wait_to_see(NAME, &json!({"doing": "working", "tool": "terminal"}));
+        hermes.let_tasks_end(true);
+        rig.wait_to_see(NAME, &idle);
+    }
+    // Nothing tells its stream from its hang, so neither is called work, nor a hang.
+    hermes.model.set(Mood::Talkative);
+    let essay = ask(ESSAY);
+    rig.wait_to_see(NAME, &json!({"doing": null}));
+    hermes.model.set(Mood::Healthy);
+    hermes.hears(&essay, FINISHED);
+    rig.wait_to_see(NAME, &idle);
+
+    for (mood, class) in [(Mood::RateLimited, "quota"), (Mood::Unauthorized, "auth")] {
+        hermes.model.set(mood);
+        ask("Hi");
+        rig.wait_to_see(NAME, &json!({"doing": "failing", "class": class}));
+    }
+    hermes.model.set(Mood::Healthy);
+    ask(POISON);
+    until("the model to hang", || hermes.model.hangs() > 0);
+    hermes.answers_its_owner();
+    rig.wait_to_see(NAME, &json!({"doing": null}));
+    hermes.hears(&ask(RISK), "Approval");
+    rig.wait_to_see(NAME, &json!({"tool": "terminal"}));
+
+    let kept = rig.stored() + &rig.run(&["why", NAME]).stdout;
+    assert!([TASK, "scratch", "seq 100"].iter().all(|it| !kept.contains(it)), "{kept}");
+    hermes.kill();
+    hermes.rig.wait_to_see(NAME, &json!({"doing": "dead"}));
+}
+
+#[test]
+fn a_hung_turn_of_hermes_is_freed_by_the_retry_with_no_restart() {
+    let mut hermes = Agent::new("hermes", command);
+    follow_the_recipe(&mut hermes);
+    hermes.answers_its_owner();
+    hermes.watch_inside("timeout = '20s'", &[]);
+    hermes.rig.wait_for_outcome(NAME, "answered");
+
+    hermes.model.set(Mood::HungOnce);
+    hermes.rig.spawn(&["probe", NAME]).wait();
+    until("a miss, and then an answer", || {
+        hermes.rig.outcomes(NAME).ends_with(&["silent", "answered"].map(String::from))
+    });
+    assert!(hermes.model.hangs() == 1 && !hermes.is_asked_to_restart());
 }

@@ -4,10 +4,12 @@ use std::fs;
 use std::net::TcpListener;
 use std::process::Command;
 
+use botcanary::core::{Time, UserId};
 use serde_json::{Value, json};
 
-use crate::agent::{Agent, Mood};
-use crate::support::{Process, installed};
+use crate::agent::model::{ESSAY, FINISHED, POISON, TASK, TOKENS};
+use crate::agent::{Agent, LONG, Mood, NAME, until};
+use crate::support::{Process, installed, wait_within};
 
 const CONFIG: &str = ".openclaw/openclaw.json";
 
@@ -16,7 +18,6 @@ fn command(openclaw: &Agent) -> Command {
     let mut command = openclaw.rig.program(installed("openclaw/bin/node"));
     command.arg(installed("openclaw/bin/openclaw")).args(["gateway", "run"]);
     command.env("DISCORD_API_URL", discord.api_url());
-    command.env("DISCORD_BOT_TOKEN", discord.token_of(openclaw.id));
     for switch in [
         "OPENCLAW_NO_AUTO_UPDATE",
         "OPENCLAW_DISABLE_BONJOUR",
@@ -53,18 +54,72 @@ fn install(openclaw: &Agent) {
         "plugins": {"entries": {"discord": {"enabled": true}, "bonjour": {"enabled": false}}},
         "channels": {"discord": {
             "enabled": true, "joinIntro": false,
+            "accounts": {NAME: {"token": rig.discord.token_of(openclaw.id)}},
             "groupPolicy": "allowlist", "guilds": {guild: {"requireMention": true, "users": [owner]}},
         }},
     });
     rig.write(CONFIG, config.to_string());
 }
 
-fn follow_the_recipe(openclaw: &Agent) {
+fn amend(openclaw: &Agent, change: impl FnOnce(&mut Value)) {
     let text = fs::read_to_string(openclaw.rig.path(CONFIG)).unwrap();
     let mut config: Value = serde_json::from_str(&text).unwrap();
-    let recipe: serde_json::Map<_, _> = serde_json::from_str(&openclaw.recipe("json")).unwrap();
-    config["channels"]["discord"].as_object_mut().unwrap().extend(recipe);
+    change(&mut config);
     openclaw.rig.write(CONFIG, config.to_string());
+}
+
+fn follow_the_recipe(openclaw: &Agent) {
+    let block = |language| -> serde_json::Map<_, _> {
+        serde_json::from_str(&openclaw.recipe(language)).unwrap()
+    };
+    amend(openclaw, |config| {
+        config["channels"]["discord"].as_object_mut().unwrap().extend(block("json"));
+        config.as_object_mut().unwrap().extend(block("json5"));
+    });
+}
+
+/// A gateway with a second account, `ops`, and a canary that has seen both answer. `retry` and
+/// `grace` are the defaults, since the times to recovery depend on them.
+fn shared_gateway() -> (Agent, UserId) {
+    let mut openclaw = Agent::new("openclaw", command);
+    let ops = openclaw.rig.discord.add_account("ops");
+    install(&openclaw);
+    follow_the_recipe(&openclaw);
+    amend(&openclaw, |config| {
+        let token = openclaw.rig.discord.token_of(ops);
+        config["channels"]["discord"]["accounts"]["ops"] = json!({"token": token});
+        config["agents"]["list"] = json!([{"id": NAME, "default": true}, {"id": "ops"}]);
+        let bind = |id| json!({"agentId": id, "match": {"channel": "discord", "accountId": id}});
+        config["bindings"] = json!([bind(NAME), bind("ops")]);
+    });
+    openclaw.start();
+    until("ops to log in", || openclaw.rig.discord.identifies(ops) > 0);
+    openclaw.answers_its_owner();
+    let toml =
+        "every = '20s'\ntimeout = '20s'\nretry = '30s'\nrestart = { quiet = '20s', grace = '5m' }";
+    openclaw.watch_inside(toml, &[("ops", ops)]);
+    for bot in [NAME, "ops"] {
+        openclaw.rig.wait_for_outcome(bot, "answered");
+    }
+    (openclaw, ops)
+}
+
+/// Waits for the verdict on the latest try of `cure` in an incident, and prints how long that took.
+fn verdict(openclaw: &Agent, cure: &str) -> Value {
+    let tried = wait_within(LONG, &format!("a verdict on {cure}"), || {
+        let incident = openclaw.rig.list(&["incidents"]).into_iter().next().unwrap_or_default();
+        let mut cures = incident["cures"].as_array().into_iter().flatten();
+        let judged = cures.find(|it| it["cure"] == cure && !it["ended_at"].is_null());
+        judged.cloned().ok_or_else(|| incident.to_string())
+    });
+    let time = |field: &str| serde_json::from_value::<Time>(tried[field].clone()).unwrap();
+    println!("{cure}: {} after {:?}", tried["result"], time("ended_at").since(time("started_at")));
+    tried["result"].clone()
+}
+
+fn wait_for_notice(openclaw: &Agent, text: &str) {
+    let discord = &openclaw.rig.discord;
+    until(text, || discord.messages(discord.alerts).iter().any(|it| it.text().contains(text)));
 }
 
 #[test]
@@ -97,4 +152,67 @@ fn openclaw_set_up_by_our_recipe_is_restarted_when_it_hangs_and_not_when_its_pro
     // Last, because after a 401 it leaves its provider alone for minutes.
     assert_eq!(openclaw.watch("60s")["outcome"], "answered");
     openclaw.gets_its_class_and_is_left_alone(Mood::Unauthorized, "auth");
+}
+
+#[test]
+fn openclaw_gets_one_account_back_while_the_other_works_on() {
+    let (mut openclaw, ops) = shared_gateway();
+    let (rig, discord) = (&openclaw.rig, &openclaw.rig.discord);
+    let context = json!({"tokens": TOKENS, "window": 128_000});
+    rig.wait_to_see(NAME, &json!({"doing": "idle", "context": context}));
+    let task = openclaw.ask(ops, discord.general, TASK);
+    rig.wait_to_see("ops", &json!({"doing": "working", "tool": "exec"}));
+
+    discord.deafen(openclaw.id);
+    assert_eq!(verdict(&openclaw, "reconnect"), "helped");
+    assert_eq!(discord.identifies(ops), 1);
+
+    // This time a new link is as deaf as the old, and only a restart will do.
+    until("a drain", || {
+        discord.deafen(openclaw.id);
+        rig.list(&["incidents"])[0]["cures"][1]["cure"] == "drain"
+    });
+    assert_eq!(verdict(&openclaw, "reconnect"), "did_not_help");
+    openclaw.let_tasks_end(true);
+    openclaw.hears(&task, FINISHED);
+    assert_eq!(verdict(&openclaw, "drain"), "helped");
+    assert!(!openclaw.is_asked_to_restart() && !rig.stored().contains("seq 100"));
+
+    let (began, mut restart) = (std::time::Instant::now(), rig.spawn(&["restart", NAME]));
+    openclaw.restart_when_asked();
+    restart.wait_within(LONG).success();
+    println!("restart: helped after {:?}", began.elapsed());
+}
+
+#[test]
+fn openclaw_has_a_stuck_conversation_freed_with_no_restart() {
+    let (mut openclaw, ops) = shared_gateway();
+    let (rig, discord) = (&openclaw.rig, &openclaw.rig.discord);
+    let [work, more] = ["work", "more"].map(|name| discord.add_channel(name));
+
+    // A stream beside it is as old, and is left alone.
+    openclaw.model.set(Mood::Talkative);
+    let essay = openclaw.ask(ops, more, ESSAY);
+    rig.wait_to_see("ops", &json!({"doing": "working", "tool": null}));
+    openclaw.ask(openclaw.id, work, POISON);
+    wait_for_notice(&openclaw, "aborted a hung turn of agent");
+    openclaw.model.set(Mood::Healthy);
+    openclaw.hears(&essay, FINISHED);
+    openclaw.hears(&openclaw.ask(openclaw.id, work, "Hi"), "Hello.");
+
+    rig.run(&["pause", "ops"]).success();
+    openclaw.model.set(Mood::HungOnce);
+    assert_eq!(verdict(&openclaw, "abort"), "helped");
+
+    rig.run(&["pause", NAME]).success();
+    openclaw.model.set(Mood::ContextFull);
+    openclaw.hears(&openclaw.ask(openclaw.id, discord.general, "Hi"), "/new");
+    openclaw.model.set(Mood::Healthy);
+    rig.run(&["resume", NAME]).success();
+    wait_for_notice(&openclaw, "compacted a conversation of agent");
+
+    rig.run(&["new-conversation", NAME, "--channel", &work.to_string(), "--yes"]).success();
+    assert!(!openclaw.is_asked_to_restart() && discord.identifies(openclaw.id) == 1);
+    openclaw.kill();
+    openclaw.rig.wait_to_see(NAME, &json!({"doing": "dead"}));
 }

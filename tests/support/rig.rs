@@ -195,12 +195,16 @@ impl Rig {
         })
     }
 
-    /// The state folder's files, and all that was sent to Discord.
-    pub fn everything_kept(&self) -> String {
+    /// The state folder's files.
+    pub fn stored(&self) -> String {
         let files = self.path("state").read_dir().unwrap().flatten();
         let files = files.map(|file| fs::read(file.path()).unwrap_or_default());
-        let stored: String = files.map(|it| String::from_utf8_lossy(&it).into_owned()).collect();
-        format!("{stored}{:?}", self.discord.requests("*"))
+        files.map(|it| String::from_utf8_lossy(&it).into_owned()).collect()
+    }
+
+    /// Those, and all that was sent to Discord.
+    pub fn everything_kept(&self) -> String {
+        format!("{}{:?}", self.stored(), self.discord.requests("*"))
     }
 
     /// One bot's element of `status --json`.
@@ -248,6 +252,20 @@ impl Rig {
     pub fn wait_for_state(&self, bot: &str, state: &str) -> Value {
         let what = format!("{bot} to be {state}");
         self.wait_for_listed(&["status"], &what, |one| one["name"] == bot && one["state"] == state)
+    }
+
+    /// Waits, for as long as a real agent may take, until its `agent` in `status --json` has these.
+    #[track_caller]
+    pub fn wait_to_see(&self, bot: &str, fields: &Value) {
+        wait_within(
+            std::time::Duration::from_secs(120),
+            &format!("{bot} to show {fields}"),
+            || {
+                let agent = self.status(bot)["agent"].take();
+                let fits = fields.as_object().unwrap().iter().all(|(name, it)| agent[name] == *it);
+                fits.then_some(()).ok_or_else(|| agent.to_string())
+            },
+        );
     }
 
     /// Returns the first probe with that outcome.

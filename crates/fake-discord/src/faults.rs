@@ -138,6 +138,11 @@ impl FakeDiscord {
         self.world.write(|world| world.sessions.disconnect(Some(bot), how));
     }
 
+    /// The bot's present sessions get no more events, though their heartbeats are answered.
+    pub fn deafen(&self, bot: UserId) {
+        self.world.write(|world| world.sessions.deafen(bot));
+    }
+
     pub fn set_handshake(&self, handshake: Handshake) {
         self.world.write(|world| world.faults.handshake = handshake);
     }

@@ -47,6 +47,7 @@ pub struct Session {
     socket: Option<mpsc::Sender<Order>>,
     /// An event that waits to be overtaken.
     held: Option<(String, Value)>,
+    is_deaf: bool,
 }
 
 impl Session {
@@ -77,6 +78,7 @@ impl Session {
 
     fn deliver(&mut self, event: &str, data: Value, fault: Option<EventFault>) {
         match fault {
+            _ if self.is_deaf => return,
             Some(EventFault::Lose) => return,
             Some(EventFault::Reorder) if self.held.is_none() => {
                 self.held = Some((event.into(), data));
@@ -129,6 +131,10 @@ impl Sessions {
             }
             !(is_meant && how.ends_session())
         });
+    }
+
+    pub fn deafen(&mut self, user: UserId) {
+        self.all.values_mut().for_each(|session| session.is_deaf |= session.viewer.user == user);
     }
 
     pub fn release_held(&mut self) {
@@ -202,7 +208,8 @@ impl World {
         // Sessions that nobody resumed would pile up.
         self.sessions.all.retain(|_, old| old.viewer.user != user || old.is_online());
         let (backlog, socket) = (VecDeque::new(), Some(socket));
-        let mut session = Session { viewer, sequence: 0, backlog, socket, held: None };
+        let mut session =
+            Session { viewer, sequence: 0, backlog, socket, held: None, is_deaf: false };
         let joined = guild.members.contains_key(&user);
         let guilds = joined.then(|| json!({"id": guild.id, "unavailable": true}));
         let ready = json!({

@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use crate::clock;
 use crate::core::Time;
-use crate::evidence::member::Member;
 use crate::evidence::SLACK;
+use crate::evidence::member::Member;
 use crate::host::file::{self, MOST_ENTRIES, entries};
 
 const MOST_BYTES: u64 = 64 << 10;

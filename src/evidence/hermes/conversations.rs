@@ -99,7 +99,10 @@ impl Database {
             is_in_full_view: false,
         };
         let turn = |it: &&Conversation| Turn {
-            channel: it.parent.filter(|id| bots.iter().any(|bot| bot.channel == *id)).or(it.channel),
+            channel: it
+                .parent
+                .filter(|id| bots.iter().any(|bot| bot.channel == *id))
+                .or(it.channel),
             age: now.since(it.asked),
             progress: it.progress.map(|at| now.since(at)),
             tool: it.tool.clone(),
@@ -123,9 +126,11 @@ impl Database {
 
 fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
     let text = |column| row.get::<_, Option<String>>(column);
-    let time = |column| row.get::<_, f64>(column).map(|it| Time::from_millis((it * 1_000.0) as i64));
+    let time =
+        |column| row.get::<_, f64>(column).map(|it| Time::from_millis((it * 1_000.0) as i64));
     let (source, role) = (text(1)?.unwrap_or_default(), text(3)?.unwrap_or_default());
-    let channel = |id: Option<String>| id?.parse().ok().filter(|_| source == "discord").map(ChannelId);
+    let channel =
+        |id: Option<String>| id?.parse().ok().filter(|_| source == "discord").map(ChannelId);
     let tool = text(6)?.map(|name| tool_name(&name));
     Ok(Conversation {
         id: row.get(0)?,

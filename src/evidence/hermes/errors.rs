@@ -13,7 +13,7 @@ const MOST_BYTES: u64 = 64 << 10;
 /// It has no `Debug`, since a provider's words may quote a prompt.
 pub(crate) struct Failure {
     pub(super) session: String,
-    pub(super) at: Time,
+    pub(crate) at: Time,
     pub(super) text: String,
 }
 
@@ -32,12 +32,13 @@ pub(super) fn read(path: &Path, now: Time) -> Vec<Failure> {
 
 /// Its times have no zone, so they are counted back from the last line, which was `written` then.
 pub(crate) fn parse(log: &str, written: Time) -> Vec<Failure> {
-    let lines = log.lines().filter_map(|line| {
-        NaiveDateTime::parse_and_remainder(line, "%Y-%m-%d %H:%M:%S,%3f ").ok()
-    });
+    let lines = log
+        .lines()
+        .filter_map(|line| NaiveDateTime::parse_and_remainder(line, "%Y-%m-%d %H:%M:%S,%3f ").ok());
     let Some((last, _)) = lines.clone().next_back() else { return Vec::new() };
     let failure = |(time, rest): (NaiveDateTime, &str)| {
-        let (session, text) = rest.strip_prefix("ERROR [")?.split_once("] agent.conversation_loop: ")?;
+        let (session, text) =
+            rest.strip_prefix("ERROR [")?.split_once("] agent.conversation_loop: ")?;
         let at = written - (last - time).to_std().ok()?;
         Some(Failure { session: session.to_owned(), at, text: text.to_owned() })
     };

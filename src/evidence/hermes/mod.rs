@@ -78,7 +78,8 @@ impl Source for Hermes {
 /// `--profile NAME` moves its home to `profiles/NAME`, and shows in no variable.
 fn state(process: &Member) -> io::Result<(PathBuf, State)> {
     let surroundings = process.surroundings()?;
-    let usual = surroundings.path("HERMES_HOME").or_else(|| Some(surroundings.home()?.join(".hermes")));
+    let usual =
+        surroundings.path("HERMES_HOME").or_else(|| Some(surroundings.home()?.join(".hermes")));
     let usual = usual.ok_or(ErrorKind::NotFound)?;
     let mut error = ErrorKind::NotFound.into();
     for home in [usual.clone()].into_iter().chain(file::entries(&usual.join("profiles"))) {
@@ -96,7 +97,9 @@ fn state(process: &Member) -> io::Result<(PathBuf, State)> {
 fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<Records, Blind> {
     let heartbeat = file::head(&home.join("state/gateway.heartbeat"), 0);
     if heartbeat.is_ok_and(|(_, age)| age.min(process.age) > STALE_AFTER) {
-        return Err(Blind::new("its heartbeat has stopped").step("Restart it, if it does not answer."));
+        return Err(
+            Blind::new("its heartbeat has stopped").step("Restart it, if it does not answer.")
+        );
     }
     let now = clock::wall();
     let failures = errors::read(&home.join("logs/errors.log"), now);

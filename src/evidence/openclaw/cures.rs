@@ -14,7 +14,9 @@ const LOGIN_SECONDS: u32 = 60;
 
 pub(super) async fn apply(rpc: &mut Rpc, order: &CureOrder) -> Result<(), Error> {
     let method = match order.cure {
-        Cure::Drain => return act(rpc, "gateway.restart.request", json!({"reason": "botcanary"})).await,
+        Cure::Drain => {
+            return act(rpc, "gateway.restart.request", json!({"reason": "botcanary"})).await;
+        }
         Cure::Reconnect => return reconnect(rpc, order).await,
         Cure::Abort => "sessions.abort",
         Cure::Compact => "sessions.compact",
@@ -25,7 +27,8 @@ pub(super) async fn apply(rpc: &mut Rpc, order: &CureOrder) -> Result<(), Error>
     let search = json!({ "search": order.channel.to_string(), "limit": 64 });
     let sessions = rpc.call::<Sessions>("sessions.list", search).await?.sessions;
     let own = sessions.into_iter().find(|session| {
-        session.channel() == Some(order.channel) && session.last_account_id.as_ref() == Some(&account)
+        session.channel() == Some(order.channel)
+            && session.last_account_id.as_ref() == Some(&account)
     });
     let key = own.ok_or(Error::Other("has no conversation of that bot in that channel"))?.key;
     act(rpc, method, json!({ "key": key })).await

@@ -59,7 +59,8 @@ impl Source for OpenClaw {
     ) -> BoxFuture<'a, Result<(), String>> {
         Box::pin(async move {
             let door = door(look).await.map_err(|blind| blind.why)?;
-            let cure = async { cures::apply(&mut Rpc::open(&door, Rights::Act).await?, order).await };
+            let cure =
+                async { cures::apply(&mut Rpc::open(&door, Rights::Act).await?, order).await };
             cure.await.map_err(|error| error.to_string())
         })
     }

@@ -158,7 +158,10 @@ impl Told {
             turns: Some(turns.collect()),
             is_concurrent: true,
             has_background_work: false,
-            faults: bots.iter().flat_map(|it| self.offline(it, now).or(self.error(it, now))).collect(),
+            faults: bots
+                .iter()
+                .flat_map(|it| self.offline(it, now).or(self.error(it, now)))
+                .collect(),
             context: context.max_by_key(|it| (it.percent(), it.tokens)),
         }
     }
@@ -167,7 +170,8 @@ impl Told {
     fn owner(&self, session: &Session) -> UserId {
         let all = [session].into_iter().chain(self.runs.iter().map(|run| &run.session));
         let mut own = all.chain(&self.recent).filter(|it| it.agent() == session.agent());
-        let account = own.find_map(|it| it.last_account_id.as_ref().filter(|_| it.key.contains(":discord:")));
+        let account =
+            own.find_map(|it| it.last_account_id.as_ref().filter(|_| it.key.contains(":discord:")));
         let account = self.accounts.iter().find(|it| Some(&it.account_id) == account);
         account.and_then(Account::user).unwrap_or(STRANGER)
     }
@@ -180,12 +184,14 @@ impl Told {
 
     /// That of its latest turn to end. A full context stops only the conversation that it is in.
     fn error(&self, bot: &BotSettings, now: Time) -> Option<Fault> {
-        let ended = self.recent.iter().filter(|it| !it.has_active_run && self.owner(it) == bot.user);
+        let ended =
+            self.recent.iter().filter(|it| !it.has_active_run && self.owner(it) == bot.user);
         let latest = ended.max_by_key(|it| it.ended_at)?;
-        let class = bot.error_class(latest.last_run_error.as_deref()?).filter(|class| match class {
-            ErrorClass::Context => latest.channel() == Some(bot.channel),
-            other => matches!(other, ErrorClass::Quota | ErrorClass::Auth),
-        })?;
+        let class =
+            bot.error_class(latest.last_run_error.as_deref()?).filter(|class| match class {
+                ErrorClass::Context => latest.channel() == Some(bot.channel),
+                other => matches!(other, ErrorClass::Quota | ErrorClass::Auth),
+            })?;
         Some(fault(bot, FaultKind::Error(class), latest.ended_at, now))
     }
 }
@@ -201,10 +207,14 @@ impl Run {
         // Until a run has really started, its conversation shows the times of the one before.
         let began = session.started_at.filter(|_| session.ended_at < session.started_at);
         let events = events.iter().flat_map(|it| &it.events);
-        let events: Vec<_> = events.filter(|it| began.is_some_and(|at| it.occurred_at >= at - 1_000)).collect();
+        let events: Vec<_> = events
+            .filter(|it| began.is_some_and(|at| it.occurred_at >= at.saturating_sub(1_000)))
+            .collect();
         let steps = || events.iter().filter(|it| it.action.starts_with("tool."));
         let is_open = |step: &&&Event| {
-            steps().filter(|it| it.tool_call_id == step.tool_call_id).all(|it| it.action.ends_with(".started"))
+            steps()
+                .filter(|it| it.tool_call_id == step.tool_call_id)
+                .all(|it| it.action.ends_with(".started"))
         };
         let tool = steps().find(is_open).map(|it| tool_name(it.tool_name.as_deref().unwrap_or("")));
 
@@ -221,13 +231,17 @@ impl Run {
         let progress = stepped.max(streamed).map(|at| now.since(at));
         let age = began.map(|at| now.since(Time::from_millis(at))).unwrap_or_default();
         let level = session.thinking_level.as_ref().or(session.thinking_default.as_ref());
-        let may_think = level.is_none_or(|it| it != "off") && progress.unwrap_or(age) < LONGEST_THOUGHT;
+        let may_think =
+            level.is_none_or(|it| it != "off") && progress.unwrap_or(age) < LONGEST_THOUGHT;
         Turn {
             bot: Some(owner),
             channel: session.channel(),
             age,
             progress,
-            is_in_full_view: tool.is_none() && !events.is_empty() && history.is_some() && !may_think,
+            is_in_full_view: tool.is_none()
+                && !events.is_empty()
+                && history.is_some()
+                && !may_think,
             tool,
         }
     }

@@ -118,9 +118,13 @@ impl Rpc {
         let request = json!({ "type": "req", "id": id, "method": method, "params": params });
         let limit = if self.rights == Rights::Act { Duration::MAX } else { ANSWER_LIMIT };
         let exchange = async {
-            self.socket.send(Message::text(request.to_string())).await.map_err(|_| Error::Silent)?;
+            self.socket
+                .send(Message::text(request.to_string()))
+                .await
+                .map_err(|_| Error::Silent)?;
             loop {
-                if let Some(frame) = self.receive().await?.filter(|it| it.id.as_ref() == Some(&id)) {
+                if let Some(frame) = self.receive().await?.filter(|it| it.id.as_ref() == Some(&id))
+                {
                     return Ok(frame);
                 }
             }

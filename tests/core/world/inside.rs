@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use botcanary::core::{
     ErrorClass, Fault, FaultKind, Inside, Life, ProcessState, Processes, Records, Time, Turn,
+    UserId,
 };
 
 use super::{Agent, Condition, GENERAL, PROBES, World, time};
@@ -115,11 +116,21 @@ impl World {
             let (kind, at) = agent.inner.fault?;
             Some(Fault { bot: Some(agent.user), kind, age: now.since(at), lasts: None })
         });
+        let stranger = unit.has_a_stranger_at_work.then_some(Turn {
+            bot: Some(UserId(0)),
+            channel: None,
+            age: uptime,
+            progress: Some(Duration::ZERO),
+            tool: None,
+            is_in_full_view: false,
+        });
         let is_read = unit.sight == Sight::Records && self.rng.f64() >= unit.looks_fail;
         let records = (is_read && unit.is_up()).then(|| Records {
             source: "the agent",
             turns: match unit.is_gateway {
-                true => Some(agents().flat_map(|it| it.turns_by_channel(now)).collect()),
+                true => {
+                    Some(agents().flat_map(|it| it.turns_by_channel(now)).chain(stranger).collect())
+                }
                 false => Some(agents().filter_map(|agent| agent.turn(now)).collect()),
             },
             is_concurrent: unit.is_gateway,

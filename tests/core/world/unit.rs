@@ -34,6 +34,7 @@ pub struct Unit {
     pub context: Box<dyn FnMut(Duration) -> Option<ContextUse>>,
     /// A gateway names the channel of each turn.
     pub is_gateway: bool,
+    pub has_a_stranger_at_work: bool,
     pub obeys: Obeys,
     /// For how long its draining restart waits for work.
     pub drain_waits: Duration,
@@ -66,6 +67,7 @@ impl Unit {
             helpers: Vec::new(),
             context: Box::new(|_| None),
             is_gateway: false,
+            has_a_stranger_at_work: false,
             obeys: Obeys::Yes,
             drain_waits: time("5m"),
             unreachable: false,

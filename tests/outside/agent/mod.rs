@@ -2,26 +2,26 @@
 //!
 //! An agent is slow to start, so each framework's test is one story, told in these steps.
 
-mod model;
+pub mod model;
 
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use botcanary::config::{RecipeIds, recipe};
-use botcanary::core::UserId;
-use fake_discord::FakeDiscord;
+use botcanary::core::{ChannelId, UserId};
+use fake_discord::{FakeDiscord, Message};
 use serde_json::Value;
 
 use crate::support::{Process, Rig, Signal, wait_within};
 pub use model::{Model, Mood};
 
 /// Only a broken test reaches it.
-const LONG: Duration = Duration::from_secs(600);
+pub const LONG: Duration = Duration::from_secs(300);
 
 /// What `TimeoutStopSec` is to a unit.
 const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 
-const NAME: &str = "agent";
+pub const NAME: &str = "agent";
 const PROBE_FILE: &str = "probes/agent.toml";
 
 /// Stands while the canary's restart command waits for the test to restart the agent.
@@ -77,6 +77,7 @@ impl Agent {
         self.model.set(Mood::Healthy);
         let sessions = self.rig.discord.identifies(self.id);
         self.process = Some(Process::spawn(&mut (self.command)(self)));
+        self.rig.write("agent.pid", self.process.as_ref().unwrap().id().to_string());
         until("the agent to log in", || {
             assert!(self.process.as_mut().unwrap().is_running(), "the agent has ended");
             self.rig.discord.identifies(self.id) > sessions
@@ -94,15 +95,59 @@ impl Agent {
         })
     }
 
+    /// Starts the daemon anew, with the agent's processes named, and `toml` laid over its file. Each
+    /// of `siblings` gets the same file.
+    pub fn watch_inside(&mut self, toml: &str, siblings: &[(&str, UserId)]) {
+        self.stop_daemon();
+        self.rig.amend(PROBE_FILE, "failures = 3\nrestart.pid_file = '../agent.pid'");
+        self.rig.amend(PROBE_FILE, toml);
+        for (name, id) in siblings {
+            let file = format!("probes/{name}.toml");
+            std::fs::copy(self.rig.path(PROBE_FILE), self.rig.path(&file)).unwrap();
+            self.rig.amend(&file, &format!("bot = {id}"));
+        }
+        self.daemon = Some(self.rig.start());
+    }
+
     pub fn answers_its_owner(&self) {
-        let Rig { discord, .. } = &self.rig;
-        let channel = discord.general;
-        let asked = discord.say(discord.owner, channel, &format!("<@{}> Hi", self.id)).unwrap();
-        until("the agent to answer its owner", || {
-            let mut all =
-                [channel, asked.id.thread()].into_iter().flat_map(|c| discord.messages(c));
-            all.any(|one| one.id > asked.id && one.text().contains("Hello."))
+        self.hears(&self.ask(self.id, self.rig.discord.general, "Hi"), "Hello.");
+    }
+
+    /// As the owner.
+    pub fn ask(&self, bot: UserId, channel: ChannelId, text: &str) -> Message {
+        self.rig.discord.say(self.rig.discord.owner, channel, &format!("<@{bot}> {text}")).unwrap()
+    }
+
+    #[track_caller]
+    pub fn hears(&self, asked: &Message, reply: &str) {
+        until(&format!("the reply {reply:?}"), || {
+            let places = [asked.channel, asked.id.thread()];
+            let mut all = places.into_iter().flat_map(|it| self.rig.discord.messages(it));
+            all.any(|one| one.id > asked.id && one.text().contains(reply))
         });
+    }
+
+    /// Lets the commands of [`model::TASK`] end, or keeps the next ones from it.
+    pub fn let_tasks_end(&self, may: bool) {
+        let path = self.rig.write(model::FINISH, "");
+        if !may {
+            std::fs::remove_file(path).unwrap();
+        }
+    }
+
+    pub fn is_asked_to_restart(&self) -> bool {
+        self.rig.path(RESTART_FLAG).exists()
+    }
+
+    /// Plays the supervisor for the restart that the canary is about to ask for.
+    pub fn restart_when_asked(&mut self) {
+        until("the canary to restart the agent", || self.is_asked_to_restart());
+        self.start();
+        std::fs::remove_file(self.rig.path(RESTART_FLAG)).unwrap();
+    }
+
+    pub fn kill(&mut self) {
+        self.process = None;
     }
 
     pub fn reads_unproven_and_is_left_alone(&mut self) {
@@ -125,10 +170,7 @@ impl Agent {
         let probe = self.probe();
         assert_eq!(probe["outcome"], "silent", "{probe}");
 
-        let flag = self.rig.path(RESTART_FLAG);
-        until("the canary to restart the agent", || flag.exists());
-        self.start();
-        std::fs::remove_file(flag).unwrap();
+        self.restart_when_asked();
         until("the restart to be verified", || {
             self.rig.list(&["incidents"]).iter().any(|incident| incident["phase"] == "rescued")
         });
@@ -148,7 +190,7 @@ impl Agent {
         let held = |incident: &Value| incident["ended_at"].is_null() && incident["guard"] == guard;
         let incident =
             self.rig.wait_for_listed(&["incidents"], &format!("the guard {guard}"), held);
-        assert!(!self.rig.path(RESTART_FLAG).exists(), "it was restarted: {incident}");
+        assert!(!self.is_asked_to_restart(), "it was restarted: {incident}");
         incident
     }
 
@@ -187,6 +229,6 @@ impl Drop for Agent {
 }
 
 #[track_caller]
-fn until(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_within(LONG, what, || holds().then_some(()).ok_or_else(String::new));
 }

@@ -38,7 +38,7 @@ async fn respond(Json(request): Json<Value>) -> Response {
     let delegate = |prompt| call("Agent", json!({"description": "Help", "prompt": prompt}));
     let (word, step) = order(&request).unwrap_or_default();
     match (word.as_str(), step) {
-        ("tool", 0) => call("Bash", json!({"command": command, "timeout": 600_000})),
+        ("tool" | "long", 0) => call("Bash", json!({"command": command, "timeout": 600_000})),
         ("background", 0) => call("Bash", json!({"command": command, "run_in_background": true})),
         ("subagent", 0) => delegate("do:tool"),
         ("both", 0) => delegate("do:toil"),
@@ -47,7 +47,7 @@ async fn respond(Json(request): Json<Value>) -> Response {
         ("ask", 0) | ("both", 1) => call("Write", json!({"file_path": "new", "content": ""})),
         ("stall", 0) => call("Bash", json!({"command": "true"})),
         ("hang", _) | ("stall", 1) => std::future::pending().await,
-        ("stream", 0) => say(None),
+        ("stream", 0) | ("long", 1) => say(None),
         ("limit", 0) => refuse(429, "rate_limit_error", "You have exceeded your rate limit"),
         ("cap", 0) => {
             refuse(400, "invalid_request_error", "You have reached your specified API usage limits")

@@ -16,14 +16,9 @@ use crate::support::{Rig, Signal, wait_within};
 const WATCHED: &str =
     "preset = 'claude-code'\nrestart = { pid_file = '../agent.pid', quiet = '3s' }";
 
-/// Waits until the `agent` of `status --json` has these fields.
 #[track_caller]
 fn wait_to_see(rig: &Rig, fields: &Value) {
-    wait_within(LONG, &format!("the agent to show {fields}"), || {
-        let agent = rig.status("ceo")["agent"].take();
-        let fits = fields.as_object().unwrap().iter().all(|(name, value)| agent[name] == *value);
-        fits.then_some(()).ok_or_else(|| agent.to_string())
-    });
+    rig.wait_to_see("ceo", fields);
 }
 
 #[test]
@@ -63,10 +58,7 @@ fn each_state_is_seen_with_nothing_set_up_and_no_word_of_it_is_kept() {
     kill_process(Pid::from_raw(claude.pid() as i32).unwrap(), Signal::KILL).unwrap();
     wait_to_see(&rig, &json!({"doing": "dead"}));
 
-    let mut kept = doctor + &rig.run(&["why", "ceo"]).stdout + &daemon.stop().stderr;
-    for file in rig.path("state").read_dir().unwrap() {
-        kept += &String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap_or_default());
-    }
+    let kept = doctor + &rig.run(&["why", "ceo"]).stdout + &daemon.stop().stderr + &rig.stored();
     for secret in ["hush", "Hello", api::GO_ON, "allowedTools"] {
         assert!(!kept.contains(secret), "{secret} has left the agent");
     }
@@ -81,11 +73,10 @@ fn a_long_tool_and_a_long_stream_hold_a_restart_and_a_hang_does_not() {
     let _daemon = rig.start();
     rig.wait_for_state("ceo", "healthy");
 
-    claude.enter("do:tool");
+    claude.enter("do:long");
     wait_to_see(&rig, &json!({"doing": "working", "tool": "Bash"}));
     ceo.set(Behaviour::Deaf);
     outlasts_quiet(&rig);
-    claude.enter("do:stream");
     claude.end_command();
     wait_to_see(&rig, &json!({"doing": "working", "tool": null}));
     outlasts_quiet(&rig);
@@ -123,10 +114,14 @@ fn the_hooks_follow_it_where_it_fires_no_plain_event() {
     };
     wait_for_report("idle");
 
-    for (line, ending) in [("do:tool", "ttl=15m in Bash"), ("do:ask", "to use Write")] {
+    for (line, ending, nth) in [("do:tool", "ttl=15m in Bash", 1), ("do:ask", "to use Write", 2)] {
         claude.enter(line);
+        if line == "do:tool" {
+            claude.wait_for_command();
+        }
         wait_for_report(ending);
         claude.interrupt();
+        claude.wait_for_record("interrupted by user for tool use", nth);
         claude.enter("do:hang");
         wait_for_report("idle");
         claude.interrupt();

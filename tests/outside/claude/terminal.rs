@@ -83,6 +83,17 @@ impl Terminal {
         });
     }
 
+    /// It writes its transcript in batches, which only a script outruns.
+    pub fn wait_for_record(&self, text: &str, times: usize) {
+        self.wait("the transcript", || {
+            let projects = self.home.join(".claude/projects").read_dir().unwrap().flatten();
+            let files = projects.flat_map(|it| it.path().read_dir().unwrap()).flatten();
+            let all: String = files.filter_map(|it| fs::read_to_string(it.path()).ok()).collect();
+            let records = all.lines().filter(|line| line.contains(r#""type":"user""#));
+            records.filter(|line| line.contains(text)).count() >= times
+        });
+    }
+
     pub fn wait_for_command(&self) {
         self.wait("the command to start", || fs::remove_file(self.home.join(STARTED)).is_ok());
     }
