@@ -27,6 +27,7 @@ pub struct Subject {
     /// That of the program which its bots' presets name.
     pub(super) preset: Option<&'static str>,
     bots: Vec<Arc<BotSettings>>,
+    quiet: Duration,
     pub host: Option<Host>,
     pub report_file: Option<PathBuf>,
 }
@@ -34,10 +35,12 @@ pub struct Subject {
 impl Subject {
     pub fn new(service: &ServiceName, settings: &Settings) -> Self {
         let bots = || settings.bots.iter().filter(|bot| bot.service == *service);
+        let own = settings.services.iter().find(|it| it.name == *service);
         Self {
             service: service.clone(),
             preset: bots().find_map(|bot| named_by(&bot.preset)).map(Source::preset),
             bots: bots().cloned().collect(),
+            quiet: own.map(|it| it.policy.quiet).unwrap_or_default(),
             host: None,
             report_file: None,
         }
@@ -161,7 +164,7 @@ impl Inspector {
         if !processes.is_empty() {
             all.insert(key, (notes.clone(), Instant::now()));
         }
-        Ok(Look { processes, bots: subject.bots.clone(), notes })
+        Ok(Look { processes, bots: subject.bots.clone(), quiet: subject.quiet, notes })
     }
 }
 

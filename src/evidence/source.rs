@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
@@ -43,6 +44,7 @@ pub(super) struct Look {
     /// The main process, then the other live ones, oldest first.
     pub processes: Vec<Member>,
     pub bots: Vec<Arc<BotSettings>>,
+    pub quiet: Duration,
     pub notes: Notes,
 }
 

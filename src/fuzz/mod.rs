@@ -149,7 +149,7 @@ fn transcript(text: &str) {
 fn openclaw(text: &str) {
     openclaw::door::keys(text, |_| None);
     if let Ok(told) = serde_json::from_str::<openclaw::records::Told>(text) {
-        let records = told.records(&[], &mut Default::default(), Time::default());
+        let records = told.records(&[], HOUR, &mut Default::default(), Time::default());
         records.turns.iter().flatten().flat_map(|it| &it.tool).for_each(|tool| assert_name(tool));
         records.context.iter().for_each(|context| assert_inert(&context.to_string()));
     }

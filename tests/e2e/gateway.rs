@@ -32,7 +32,7 @@ impl Gateway {
     fn set_session(&self, fields: Value) {
         let mut session = json!({"key": format!("agent:ceo:discord:channel:{WORK}"),
             "lastAccountId": "ceo", "totalTokens": 64_000, "contextTokens": 128_000,
-            "thinkingDefault": "off", "startedAt": clock::wall().millis()});
+            "startedAt": clock::wall().millis()});
         session.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         self.set("sessions.list", json!({"sessions": [session]}));
     }
@@ -56,12 +56,13 @@ impl Gateway {
             let Some(Ok(Message::Text(text))) = socket.recv().await else { return };
             let request: Value = serde_json::from_str(&text).unwrap();
             let (method, params) = (request["method"].as_str().unwrap(), &request["params"]);
-            let (answers, orders) = &mut *self.0.lock().unwrap();
-            let mut payload = answers[method].clone();
+            let payload = self.0.lock().unwrap().0[method].clone();
             if payload == "streams" {
-                payload = json!({"inFlightRun": {"text": format!("hush {}", clock::wall())}});
+                let delta = json!({"sessionKey": params["key"], "state": "delta", "text": "hush"});
+                let event = json!({"type": "event", "event": "chat", "payload": delta});
+                let _ = socket.send(Message::text(event.to_string())).await;
             } else if payload.is_null() && method != "connect" {
-                orders.push(format!("{method} {params}"));
+                self.0.lock().unwrap().1.push(format!("{method} {params}"));
             }
             let ok = method != "connect" || params["auth"]["token"] == "hush-token";
             let payload = if payload.is_null() { json!({}) } else { payload };
@@ -77,7 +78,7 @@ fn watched(toml: &str) -> (Rig, Bot, Gateway, (Process, Server)) {
     gateway.set_account(&ceo, true);
     gateway.set_session(json!({}));
     gateway.set_steps(&["agent.run.started"]);
-    gateway.set("chat.history", json!({}));
+    gateway.set("sessions.messages.subscribe", json!({}));
 
     let shared = gateway.clone();
     let upgrade = async move |it: WebSocketUpgrade| it.on_upgrade(|socket| shared.serve(socket));
@@ -119,26 +120,17 @@ fn its_answers_tell_each_state_and_no_word_of_them_is_kept() {
 }
 
 #[test]
-fn a_turn_is_aborted_only_once_it_neither_streams_nor_may_be_thinking() {
-    let (rig, ceo, gateway, _alive) = watched("restart.quiet = '2s'");
-    gateway.set("chat.history", "streams".into());
+fn a_turn_is_aborted_only_once_it_has_stopped_streaming() {
+    let (rig, ceo, gateway, _alive) = watched("restart.quiet = '1s'");
+    gateway.set("sessions.messages.subscribe", "streams".into());
     gateway.set_session(json!({"hasActiveRun": true}));
+    gateway.set_steps(&["agent.run.started"]);
     let _daemon = rig.start();
-    let outlast_quiet = || {
-        let before = rig.outcomes("ceo").len();
-        wait_until("ten more probes", || rig.outcomes("ceo").len() > before + 10);
-        assert_eq!(gateway.orders(), [""; 0]);
-    };
     rig.wait_to_see("ceo", &json!({"doing": "working"}));
-    outlast_quiet();
+    wait_until("twice the time for a thought", || rig.outcomes("ceo").len() > 16);
+    assert_eq!(gateway.orders(), [""; 0]);
 
-    gateway.set_session(json!({"hasActiveRun": true, "thinkingLevel": "high"}));
-    gateway.set_steps(&["agent.run.started"]);
-    gateway.set("chat.history", json!({}));
-    outlast_quiet();
-
-    gateway.set_session(json!({"hasActiveRun": true}));
-    gateway.set_steps(&["agent.run.started"]);
+    gateway.set("sessions.messages.subscribe", json!({}));
     wait_until("an abort", || !gateway.orders().is_empty());
     let abort = format!(r#"sessions.abort {{"key":"agent:ceo:discord:channel:{WORK}"}}"#);
     assert_eq!((gateway.orders(), ceo.restarts()), (vec![abort], 0));

@@ -78,8 +78,8 @@ fn follow_the_recipe(openclaw: &Agent) {
     });
 }
 
-/// A gateway with a second account, `ops`, and a canary that has seen both answer. `retry` and
-/// `grace` are the defaults, since the times to recovery depend on them.
+/// A gateway with a second account, `ops`, and a canary that has seen both answer. `retry` is the
+/// default, since the times to recovery depend on it.
 fn shared_gateway() -> (Agent, UserId) {
     let mut openclaw = Agent::new("openclaw", command);
     let ops = openclaw.rig.discord.add_account("ops");
@@ -95,8 +95,7 @@ fn shared_gateway() -> (Agent, UserId) {
     openclaw.start();
     until("ops to log in", || openclaw.rig.discord.identifies(ops) > 0);
     openclaw.answers_its_owner();
-    let toml =
-        "every = '20s'\ntimeout = '20s'\nretry = '30s'\nrestart = { quiet = '20s', grace = '5m' }";
+    let toml = "every = '20s'\ntimeout = '20s'\nretry = '30s'\nslow = '19s'\nrestart = { quiet = '25s', grace = '2m' }";
     openclaw.watch_inside(toml, &[("ops", ops)]);
     for bot in [NAME, "ops"] {
         openclaw.rig.wait_for_outcome(bot, "answered");
@@ -107,7 +106,7 @@ fn shared_gateway() -> (Agent, UserId) {
 /// Waits for the verdict on the latest try of `cure` in an incident, and prints how long that took.
 fn verdict(openclaw: &Agent, cure: &str) -> Value {
     let tried = wait_within(LONG, &format!("a verdict on {cure}"), || {
-        let incident = openclaw.rig.list(&["incidents"]).into_iter().next().unwrap_or_default();
+        let incident = openclaw.rig.list(&["incidents"]).pop().unwrap_or_default();
         let mut cures = incident["cures"].as_array().into_iter().flatten();
         let judged = cures.find(|it| it["cure"] == cure && !it["ended_at"].is_null());
         judged.cloned().ok_or_else(|| incident.to_string())
@@ -170,7 +169,7 @@ fn openclaw_gets_one_account_back_while_the_other_works_on() {
     // This time a new link is as deaf as the old, and only a restart will do.
     until("a drain", || {
         discord.deafen(openclaw.id);
-        rig.list(&["incidents"])[0]["cures"][1]["cure"] == "drain"
+        rig.list(&["incidents"]).pop().unwrap()["cures"][1]["cure"] == "drain"
     });
     assert_eq!(verdict(&openclaw, "reconnect"), "did_not_help");
     openclaw.let_tasks_end(true);

@@ -8,7 +8,7 @@ mod rpc;
 use futures_util::future::BoxFuture;
 use serde_json::json;
 
-use self::records::{Account, Accounts, Events, History, MOST_TURNS, Run, Sessions, Streams};
+use self::records::{Account, Accounts, MOST_TURNS, Run, Sessions, Streams};
 use self::rpc::{Rights, Rpc};
 use super::file;
 use super::member::Member;
@@ -82,15 +82,17 @@ async fn read(door: &door::Door, look: &Look) -> Result<Records, rpc::Error> {
     let active = json!({ "activeOnly": true, "limit": MOST_TURNS });
     let mut runs = Vec::new();
     for session in rpc.call::<Sessions>("sessions.list", active).await?.running() {
-        // Either may be switched off, which only leaves the turn out of full view.
-        let of = |limit: u32| json!({ "sessionKey": session.key, "limit": limit });
-        let events = rpc.call::<Events>("audit.activity.list", of(32)).await;
-        let history = rpc.call::<History>("chat.history", of(1)).await;
-        runs.push(Run { session, events: events.ok(), history: history.ok() });
+        // Its audit may be switched off, which only leaves the turn out of full view.
+        let latest = json!({ "sessionKey": session.key, "limit": 32 });
+        runs.push(Run { events: rpc.call("audit.activity.list", latest).await.ok(), session });
     }
+    let is_a_probes =
+        |run: &&Run| look.bots.iter().any(|it| Some(it.channel) == run.session.channel());
+    let at_the_model = runs.iter().filter(|run| !is_a_probes(run) && run.tool().is_none());
+    let writing = rpc.listen(&Vec::from_iter(at_the_model.map(|run| &*run.session.key))).await.ok();
     let mut streams: Streams = look.notes.get().unwrap_or_default();
-    let told = records::Told { accounts, recent: recent.sessions, runs };
-    let records = told.records(&look.bots, &mut streams, clock::wall());
+    let told = records::Told { accounts, recent: recent.sessions, runs, writing };
+    let records = told.records(&look.bots, look.quiet, &mut streams, clock::wall());
     look.notes.put(streams);
     Ok(records)
 }

@@ -1,8 +1,7 @@
 //! What a gateway's answers mean. Its "last activity" clocks tick during a hang, so progress is
-//! only a step of a tool, or an answer that has grown.
+//! only a step of a tool, or a piece of an answer.
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,8 +13,8 @@ use crate::core::{
 use crate::evidence::source::tool_name;
 
 pub(super) const MOST_TURNS: usize = 16;
-/// A model's reasoning shows nowhere, so one that may reason is given this long.
-const LONGEST_THOUGHT: Duration = Duration::from_mins(20);
+/// A model's reasoning may show nowhere, so a turn is given this many times `quiet`.
+const LONGEST_THOUGHT: u32 = 4;
 /// Stands for an agent of the gateway that has no account in Discord.
 const STRANGER: UserId = UserId(0);
 
@@ -67,8 +66,6 @@ pub(super) struct Session {
     last_run_error: Option<String>,
     total_tokens: Option<u64>,
     context_tokens: Option<u64>,
-    thinking_level: Option<String>,
-    thinking_default: Option<String>,
 }
 
 /// Newest first.
@@ -86,26 +83,13 @@ struct Event {
     tool_call_id: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct History {
-    in_flight_run: Option<Answer>,
-}
-
-#[derive(Deserialize)]
-struct Answer {
-    #[serde(default)]
-    text: String,
-}
-
-/// For each conversation, a hash of its answer so far, and when that was first seen.
-pub(super) type Streams = HashMap<String, (u64, Time)>;
+/// When the model was last heard to write in each conversation.
+pub(super) type Streams = HashMap<String, Time>;
 
 #[derive(Deserialize)]
 pub(super) struct Run {
     pub session: Session,
     pub events: Option<Events>,
-    pub history: Option<History>,
 }
 
 /// All that one look was told.
@@ -115,6 +99,8 @@ pub(crate) struct Told {
     /// Newest first.
     pub(super) recent: Vec<Session>,
     pub(super) runs: Vec<Run>,
+    /// The conversations in which the model writes. `None` if that could not be heard.
+    pub(super) writing: Option<HashSet<String>>,
 }
 
 impl Account {
@@ -145,11 +131,28 @@ impl Told {
     pub(crate) fn records(
         &self,
         bots: &[Arc<BotSettings>],
+        quiet: Duration,
         streams: &mut Streams,
         now: Time,
     ) -> Records {
+        streams.extend(self.writing.iter().flatten().map(|key| (key.clone(), now)));
         streams.retain(|key, _| self.runs.iter().any(|run| run.session.key == *key));
-        let turns = self.runs.iter().map(|run| run.turn(self.owner(&run.session), streams, now));
+        let turns = self.runs.iter().map(|run| {
+            let (streamed, tool) = (streams.get(&run.session.key).copied(), run.tool());
+            let stepped = run.steps().map(|it| Time::from_millis(it.occurred_at)).max();
+            let began = run.began().map_or(now, Time::from_millis);
+            let progress = stepped.max(streamed.filter(|at| *at > began));
+            let is_heard = self.writing.is_some() && run.events().next().is_some();
+            let may_think = now < progress.unwrap_or(began) + quiet.saturating_mul(LONGEST_THOUGHT);
+            Turn {
+                bot: Some(self.owner(&run.session)),
+                channel: run.session.channel(),
+                age: now.since(began),
+                progress: progress.map(|at| now.since(at)),
+                is_in_full_view: is_heard && tool.is_none() && !may_think,
+                tool,
+            }
+        });
         let context = self.recent.iter().filter_map(|session| {
             Some(ContextUse { tokens: session.total_tokens?, window: session.context_tokens })
         });
@@ -202,47 +205,26 @@ fn fault(bot: &BotSettings, kind: FaultKind, at: Option<i64>, now: Time) -> Faul
 }
 
 impl Run {
-    fn turn(&self, owner: UserId, streams: &mut Streams, now: Time) -> Turn {
-        let Self { session, events, history } = self;
-        // Until a run has really started, its conversation shows the times of the one before.
-        let began = session.started_at.filter(|_| session.ended_at < session.started_at);
-        let events = events.iter().flat_map(|it| &it.events);
-        let events: Vec<_> = events
-            .filter(|it| began.is_some_and(|at| it.occurred_at >= at.saturating_sub(1_000)))
-            .collect();
-        let steps = || events.iter().filter(|it| it.action.starts_with("tool."));
-        let is_open = |step: &&&Event| {
-            steps()
-                .filter(|it| it.tool_call_id == step.tool_call_id)
-                .all(|it| it.action.ends_with(".started"))
-        };
-        let tool = steps().find(is_open).map(|it| tool_name(it.tool_name.as_deref().unwrap_or("")));
+    /// Until a run has really started, its conversation shows the times of the one before.
+    fn began(&self) -> Option<i64> {
+        self.session.started_at.filter(|_| self.session.ended_at < self.session.started_at)
+    }
 
-        let answer = history.iter().flat_map(|it| &it.in_flight_run).find(|it| !it.text.is_empty());
-        let streamed = answer.map(|answer| {
-            let mut hasher = DefaultHasher::new();
-            (began, &answer.text).hash(&mut hasher);
-            let seen = (hasher.finish(), now);
-            let last = streams.entry(session.key.clone()).or_insert(seen);
-            *last = if last.0 == seen.0 { *last } else { seen };
-            last.1
-        });
-        let stepped = steps().map(|it| Time::from_millis(it.occurred_at)).max();
-        let progress = stepped.max(streamed).map(|at| now.since(at));
-        let age = began.map(|at| now.since(Time::from_millis(at))).unwrap_or_default();
-        let level = session.thinking_level.as_ref().or(session.thinking_default.as_ref());
-        let may_think =
-            level.is_none_or(|it| it != "off") && progress.unwrap_or(age) < LONGEST_THOUGHT;
-        Turn {
-            bot: Some(owner),
-            channel: session.channel(),
-            age,
-            progress,
-            is_in_full_view: tool.is_none()
-                && !events.is_empty()
-                && history.is_some()
-                && !may_think,
-            tool,
-        }
+    fn events(&self) -> impl Iterator<Item = &Event> {
+        let all = self.events.iter().flat_map(|it| &it.events);
+        all.filter(|it| self.began().is_some_and(|at| it.occurred_at >= at.saturating_sub(1_000)))
+    }
+
+    fn steps(&self) -> impl Iterator<Item = &Event> {
+        self.events().filter(|it| it.action.starts_with("tool."))
+    }
+
+    /// The one whose result it waits for.
+    pub fn tool(&self) -> Option<String> {
+        let is_open = |step: &&Event| {
+            let mut of_call = self.steps().filter(|it| it.tool_call_id == step.tool_call_id);
+            of_call.all(|it| it.action.ends_with(".started"))
+        };
+        self.steps().find(is_open).map(|it| tool_name(it.tool_name.as_deref().unwrap_or("")))
     }
 }

@@ -1,5 +1,6 @@
 //! Calls a gateway on loopback, as its own command line does, but without starting Node.
 
+use std::collections::HashSet;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
@@ -20,6 +21,8 @@ use crate::evidence::source::Blind;
 const PROTOCOL: u32 = 4;
 const LARGEST_FRAME: usize = 4 << 20;
 const ANSWER_LIMIT: Duration = Duration::from_secs(10);
+const LISTEN_FOR: Duration = Duration::from_secs(3);
+const MOST_WRITING: usize = 256;
 
 /// None of these quotes the gateway.
 #[derive(Debug, thiserror::Error)]
@@ -63,6 +66,8 @@ pub(super) struct Rpc {
     socket: WebSocketStream<TcpStream>,
     rights: Rights,
     calls: u32,
+    /// The conversations in which the model has been heard to write.
+    writing: HashSet<String>,
 }
 
 #[derive(Deserialize)]
@@ -71,6 +76,15 @@ struct Frame {
     #[serde(default)]
     ok: bool,
     payload: Option<Box<RawValue>>,
+}
+
+/// The payload of an event of a conversation.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Delta {
+    session_key: String,
+    state: Option<String>,
+    stream: Option<String>,
 }
 
 impl Rpc {
@@ -86,7 +100,12 @@ impl Rpc {
             .max_frame_size(Some(LARGEST_FRAME))
             .max_message_size(Some(LARGEST_FRAME));
         let opened = client_async_with_config(url, stream.map_err(|_| closed())?, Some(config));
-        let mut rpc = Self { socket: opened.await.map_err(|_| closed())?.0, rights, calls: 0 };
+        let mut rpc = Self {
+            socket: opened.await.map_err(|_| closed())?.0,
+            rights,
+            calls: 0,
+            writing: HashSet::new(),
+        };
         // It speaks first, with a challenge that only a paired device needs.
         rpc.receive().await?;
         let keys = door.keys.iter().map(|(kind, key)| ((*kind).to_owned(), key.expose().into()));
@@ -134,8 +153,32 @@ impl Rpc {
         serde_json::from_str(payload.get()).map_err(|_| Error::Unknown(method))
     }
 
+    /// Which of `keys` the model writes in. Only a subscriber is told, so this listens for a moment.
+    pub async fn listen(&mut self, keys: &[&str]) -> Result<HashSet<String>, Error> {
+        for key in keys {
+            self.call::<IgnoredAny>("sessions.messages.subscribe", json!({ "key": key })).await?;
+        }
+        let hear_all = async {
+            while !keys.iter().all(|key| self.writing.contains(*key)) {
+                self.receive().await?;
+            }
+            Ok(())
+        };
+        timeout(LISTEN_FOR, hear_all).await.unwrap_or(Ok(()))?;
+        Ok(std::mem::take(&mut self.writing))
+    }
+
     async fn receive(&mut self) -> Result<Option<Frame>, Error> {
         let message = self.socket.next().await.and_then(Result::ok).ok_or(Error::Silent)?;
-        Ok(serde_json::from_slice(&message.into_data()).ok())
+        let frame: Option<Frame> = serde_json::from_slice(&message.into_data()).ok();
+        let event = frame.as_ref().filter(|it| it.id.is_none()).and_then(|it| it.payload.as_ref());
+        if let Some(Ok(Delta { session_key, state, stream })) =
+            event.map(|it| serde_json::from_str(it.get()))
+            && matches!(state.or(stream).as_deref(), Some("delta" | "assistant" | "thinking"))
+            && self.writing.len() < MOST_WRITING
+        {
+            self.writing.insert(session_key);
+        }
+        Ok(frame)
     }
 }

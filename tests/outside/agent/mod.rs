@@ -16,7 +16,7 @@ use crate::support::{Process, Rig, Signal, wait_within};
 pub use model::{Model, Mood};
 
 /// Only a broken test reaches it.
-pub const LONG: Duration = Duration::from_secs(300);
+pub const LONG: Duration = Duration::from_secs(600);
 
 /// What `TimeoutStopSec` is to a unit.
 const STOP_TIMEOUT: Duration = Duration::from_secs(15);
