@@ -24,3 +24,9 @@ pub(crate) fn url_segment(text: &str) -> String {
 pub(crate) fn digest(text: &str) -> String {
     hex(&Sha256::digest(text)[..DIGEST_BYTES])
 }
+
+pub fn xml(text: &str) -> String {
+    let escape =
+        |c: char| if "&<>\"'".contains(c) { format!("&#{};", u32::from(c)) } else { c.to_string() };
+    text.chars().map(escape).collect()
+}

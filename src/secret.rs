@@ -3,6 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+
+use crate::core::UserId;
+
 /// A token, a webhook URL or a signing key. It has no `Display` and no `Serialize`, and its `Debug`
 /// hides it, so the only way out is [`Secret::expose`], which is easy to search for.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,6 +40,19 @@ impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("<secret>")
     }
+}
+
+/// A Discord token begins with its account's id, in base64.
+pub fn owner(token: &str) -> Option<UserId> {
+    let (first, _) = token.split_once('.')?;
+    let digits = BASE64_STANDARD_NO_PAD.decode(first.trim_end_matches('=')).ok()?;
+    str::from_utf8(&digits).ok()?.parse().ok().map(UserId)
+}
+
+/// The accounts of all the tokens in `text`.
+pub fn token_owners(text: &str) -> Vec<UserId> {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
+    words.filter(|word| word.len() >= 50).filter_map(owner).collect()
 }
 
 #[cfg(test)]

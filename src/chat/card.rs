@@ -88,7 +88,7 @@ fn open(incident: &IncidentRecord, fleet: &[BotStatus]) -> Outgoing {
         .line(format!("Since {}", moment(incident.started_at)))
         .line(symptom(incident))
         .quote(incident.quote.as_deref())
-        .lines(incident.post_mortem.as_ref().map(text::cause))
+        .lines(incident.post_mortem.as_deref().map(text::cause))
         .line(dotted([others(incident, fleet), status.map(text::vitals).unwrap_or_default()]))
         .line(strong(&incident.reason))
         .lines(until)
@@ -110,7 +110,7 @@ fn ended(incident: &IncidentRecord) -> Outgoing {
         .line(format!("From {} to {}", clock(from), moment(to)))
         .line(symptom(incident))
         .quote(incident.quote.as_deref())
-        .lines(incident.post_mortem.as_ref().map(text::cause))
+        .lines(incident.post_mortem.as_deref().map(text::cause))
         .line(strong(&incident.reason))
         .buttons((incident.phase != Phase::Dropped).then(|| button::history(&incident.bot)))
 }

@@ -102,8 +102,7 @@ impl Args {
             (true, true) => "Undone. Restart the agent, so that it loads the plugin again.",
             (true, false) => {
                 "Admitted. The canary's token can now prompt this agent, in the probe channel.\n\
-                 Give the file that the hooks write as the bot's `report_file`, restart the agent, \
-                 and try `botcanary probe NAME`."
+                 Restart the agent, and try `botcanary probe NAME`."
             }
             (false, true) => "There is nothing to undo.",
             (false, false) => "All is in place.",

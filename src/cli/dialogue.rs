@@ -25,6 +25,7 @@ pub(super) struct Dialogue {
 }
 
 /// Something to pick, by its number in the list, its name or its id.
+#[derive(Clone)]
 pub(super) struct Choice<T> {
     pub name: String,
     pub id: u64,

@@ -38,7 +38,7 @@ impl Args {
 async fn application(global: &Global) -> miette::Result<UserId> {
     // The invitation comes before the channel's id is known, so there may be no config yet.
     let token = Environment::of_process().token();
-    if let Some(id) = token.and_then(|token| config::token_owner(token.ok()?.expose())) {
+    if let Some(id) = token.and_then(|token| crate::secret::owner(token.ok()?.expose())) {
         return Ok(id);
     }
     let path = config::locate(global.config.as_deref()).map_err(|_| {

@@ -5,6 +5,7 @@
 
 mod acting;
 mod admit;
+mod backup;
 mod check;
 mod completions;
 mod demo;
@@ -86,6 +87,7 @@ commands! {
     Logs(logs::Args),
 
     // The rest.
+    Backup(backup::Args),
     Hook(hook::Args),
     Completions(completions::Args),
 }

@@ -6,7 +6,7 @@ use miette::{IntoDiagnostic, Result, WrapErr, bail, miette};
 use super::{Global, output};
 use crate::config::{self, Config, Environment};
 use crate::setup::unit::{self, Account, OWN_FOLDER, Service};
-use crate::supervisor::Host;
+use crate::supervisor::{Host, Scope};
 use crate::user;
 
 const EXAMPLES: &str = "\
@@ -18,13 +18,16 @@ Examples:
 
 Run it again when you add a unit or another kind of supervisor.";
 
-/// Print or install the systemd unit that runs the canary, and its right to restart your units
+/// Print or install the service that runs the canary, and its right to restart your units
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Write the unit and the polkit rule, make the user, and start the service
-    #[arg(long, group = "what")]
+    #[arg(long, group = "what", group = "change")]
     install: bool,
+    /// Stop the service, and remove what --install has written. The config and the history stay
+    #[arg(long, group = "what", group = "change")]
+    uninstall: bool,
     /// Print the polkit rule, which allows restarting the configured units and no others
     #[arg(long, group = "what")]
     polkit: bool,
@@ -37,11 +40,14 @@ pub(super) struct Args {
     /// Make a user unit, which runs as you
     #[arg(long, conflicts_with = "run_as")]
     user: bool,
+    /// Make a launch agent, as is the default on macOS
+    #[arg(long, conflicts_with = "run_as")]
+    launchd: bool,
     /// Run as this existing user [default: a user of its own, botcanary]
     #[arg(long, value_name = "USER", value_parser = unit::parse_user)]
     run_as: Option<String>,
-    /// With --install: write the files below this folder, and do nothing else
-    #[arg(long, requires = "install", value_name = "FOLDER")]
+    /// With --install or --uninstall: only touch the files, below this folder
+    #[arg(long, requires = "change", value_name = "FOLDER")]
     root: Option<PathBuf>,
 }
 
@@ -49,7 +55,7 @@ impl Args {
     pub(super) async fn run(self, global: &Global) -> Result<ExitCode> {
         let account = self.account()?;
         let mut environment = Environment::of_process();
-        if !self.user {
+        if account.scope() == Scope::System {
             environment = environment.with("STATE_DIRECTORY", OWN_FOLDER);
         }
         let config = Config::load_in(&config::locate(global.config.as_deref())?, &environment)?;
@@ -63,10 +69,13 @@ impl Args {
             let binary = std::env::current_exe().into_diagnostic();
             let service =
                 Service::new(&config, account, binary.wrap_err("cannot find this program")?)?;
-            if self.install {
+            if self.uninstall {
+                unit::uninstall(&service, self.root.as_deref(), output::print)?;
+                return Ok(ExitCode::SUCCESS);
+            } else if self.install {
                 unit::install(&service, self.root.as_deref(), output::print)?;
             } else {
-                output::print(service.unit())?;
+                output::print(service.text())?;
             }
             let mut reminders = service.reminders();
             if global.state().is_ok_and(|ours| ours != config.state) {
@@ -78,19 +87,28 @@ impl Args {
             }
             // As comments, so that the output stays a unit file.
             let mark = if self.install { "" } else { "# " };
-            reminders.iter().try_for_each(|reminder| output::print(format!("{mark}{reminder}")))?;
+            let mut shown = reminders.iter().filter(|_| self.install || !self.is_launchd());
+            shown.try_for_each(|reminder| output::print(format!("{mark}{reminder}")))?;
         }
         Ok(ExitCode::SUCCESS)
     }
 
+    fn is_launchd(&self) -> bool {
+        self.launchd || cfg!(target_os = "macos")
+    }
+
     fn account(&self) -> Result<Account> {
-        if self.user {
+        if self.user || self.is_launchd() {
             let name = user::own_name().and_then(|name| unit::parse_user(name).ok());
             let name = name.ok_or_else(|| {
                 let help = "Set USER to it, in letters, digits, _, - and dots.";
                 miette!(help = help, "cannot tell your user's name, which the unit needs")
             })?;
-            return Ok(Account::User(name));
+            return Ok(if self.is_launchd() {
+                Account::Launchd(name)
+            } else {
+                Account::User(name)
+            });
         }
         Ok(self.run_as.clone().map_or(Account::Own, Account::Existing))
     }

@@ -13,7 +13,7 @@ use super::roster::Roster;
 use super::sections::{self, Discord, Fleet, Notify};
 use super::source::Source;
 use super::table::{Document, Table};
-use super::token::{self, TokenSource};
+use super::token::TokenSource;
 use super::{Config, Environment, advice, folder, keys, quantity, value};
 use crate::core::{ChannelId, DAY};
 
@@ -83,7 +83,9 @@ fn read(
     let metrics = sections::metrics(&root);
     let defaults = Defaults::read(&root, &reading);
 
-    let probes_dir = resolve(root.get("probes", value::path).unwrap_or_else(|| "../probes".into()));
+    let usual = ["../probes", "probes"].into_iter().find(|it| resolve(it.into()).is_dir());
+    let probes_dir =
+        resolve(root.get("probes", value::path).unwrap_or(usual.unwrap_or("../probes").into()));
     let probes_dir = probes_dir.canonicalize().unwrap_or(probes_dir);
     let files = bot_files(&root, &probes_dir, &path, remarks);
     let roster =
@@ -108,7 +110,7 @@ fn read(
         notify,
         metrics,
         services: services.collect(),
-        canary: token.read().ok().and_then(|token| token::owner(token.expose())),
+        canary: token.read().ok().and_then(|token| crate::secret::owner(token.expose())),
         warnings: Vec::new(),
         bots,
         bot_places,

@@ -52,7 +52,7 @@ pub use self::quantity::parse_duration;
 use self::remark::{Fault, Place};
 pub(crate) use self::remark::{Faults, Warning};
 pub(crate) use self::sections::{Discord, Fleet, Notify};
-pub(crate) use self::token::{TOKEN_CREDENTIAL, owner as token_owner, parse_token};
+pub(crate) use self::token::{TOKEN_CREDENTIAL, parse_token};
 use crate::core::{BotSettings, Mode, ServiceName, ServiceSettings, Settings, UserId};
 use crate::secret::Secret;
 use crate::supervisor::Spec;

@@ -2,14 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD_NO_PAD;
-
 use super::Environment;
 use super::remark::{Fault, Faults, Place};
 use super::source::Source;
-use crate::core::UserId;
-use crate::secret::Secret;
+use crate::secret::{Secret, owner};
 
 pub(super) const VARIABLE: &str = "DISCORD_TOKEN";
 /// The name under which a systemd unit passes the token.
@@ -77,13 +73,6 @@ pub fn parse_token(text: &str) -> Result<Secret, String> {
             .to_owned());
     }
     Ok(token.into())
-}
-
-/// A token begins with its account's id, in base64.
-pub fn owner(token: &str) -> Option<UserId> {
-    let (first, _) = token.split_once('.')?;
-    let digits = BASE64_STANDARD_NO_PAD.decode(first.trim_end_matches('=')).ok()?;
-    str::from_utf8(&digits).ok()?.parse().ok().map(UserId)
 }
 
 /// Whether `text` holds something with the shape of a token.

@@ -171,7 +171,7 @@ impl Daemon {
                 report: None,
                 ..Inspection::default()
             });
-            Done::Event(Event::Inspected { service, inspection })
+            Done::Event(Event::Inspected { service, inspection: inspection.into() })
         });
     }
 

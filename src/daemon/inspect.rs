@@ -43,10 +43,12 @@ impl Patient {
         // A fault in there is only a lack of evidence, which must hold up no restart.
         let look = self.inspector.look(&self.subject, pids.as_ref());
         let sight = contain(LOOK_LIMIT, look).await.unwrap_or_default();
+        let seen = sight.process.as_ref();
         let process = match process {
             Some(Ok(told)) => Some(Ok(Process {
-                uptime: told.uptime.map(|uptime| uptime + asked.elapsed()),
-                memory: told.memory.or(sight.process.and_then(|seen| seen.memory)),
+                uptime: (told.uptime.map(|uptime| uptime + asked.elapsed()))
+                    .or(seen.and_then(|it| it.uptime)),
+                memory: told.memory.or(seen.and_then(|it| it.memory)),
                 ..told
             })),
             other => other.or(sight.process.map(Ok)),

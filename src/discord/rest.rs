@@ -12,6 +12,7 @@ use url::Url;
 use super::members::Members;
 use super::message::WireMessage;
 use super::model::{Application, Channel, GatewayInfo, Guild, Member, User};
+use super::permissions::Permissions;
 use super::transport::{File, Lane, Request, Transport};
 use super::{Error, REQUESTS_PER_SECOND};
 use crate::core::words::excerpt;
@@ -140,6 +141,22 @@ impl Rest {
     /// The channels that the canary may view, without threads.
     pub(crate) async fn channels(&self, guild: GuildId) -> Result<Vec<Channel>, Error> {
         self.get(format!("guilds/{guild}/channels")).await
+    }
+
+    /// A text channel that only `members` may view, each with those permissions.
+    pub(crate) async fn make_private_channel(
+        &self,
+        guild: GuildId,
+        name: &str,
+        members: &[(UserId, Permissions)],
+    ) -> Result<ChannelId, Error> {
+        let hidden = json!({ "id": guild, "type": 0, "deny": Permissions::VIEW_CHANNEL.bits() });
+        let shown =
+            members.iter().map(|(id, allow)| json!({ "id": id, "type": 1, "allow": allow.bits() }));
+        let overwrites = Vec::from_iter([hidden].into_iter().chain(shown));
+        let body = json!({ "name": name, "type": 0, "permission_overwrites": overwrites });
+        let request = Request::new(Method::Post, format!("guilds/{guild}/channels"));
+        Ok(self.fetch::<Channel>(request.body(&body)).await?.id)
     }
 
     /// A channel. A thread comes with its parent's overwrites, which are the ones that govern it.

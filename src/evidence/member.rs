@@ -98,7 +98,14 @@ impl Surroundings {
 
     /// `HOME`, which a system unit without `User=` does not get, or else its user's.
     pub(super) fn home(&self) -> Option<PathBuf> {
-        let is_ours = self.user == Some(rustix::process::getuid().as_raw());
-        self.path("HOME").or_else(|| std::env::home_dir().filter(|_| is_ours))
+        self.path("HOME").or_else(|| std::env::home_dir().filter(|_| self.is_ours()))
+    }
+
+    pub(super) fn is_ours(&self) -> bool {
+        self.user == Some(rustix::process::getuid().as_raw())
+    }
+
+    pub(super) fn values(&self) -> impl Iterator<Item = &str> {
+        self.variables.values().map(String::as_str)
     }
 }

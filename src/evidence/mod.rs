@@ -6,6 +6,7 @@
 mod check;
 pub(crate) mod claude;
 pub(crate) mod hermes;
+mod identify;
 mod inspector;
 mod machines;
 mod member;
@@ -20,6 +21,7 @@ pub(crate) mod table;
 use std::time::Duration;
 
 pub use self::check::Naming;
+pub(crate) use self::identify::{Occupant, identify};
 pub use self::inspector::{Inspector, Sight, Subject};
 use self::source::Source;
 pub(crate) use self::source::tool_name;

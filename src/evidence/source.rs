@@ -3,13 +3,14 @@
 use std::any::Any;
 use std::fmt::Display;
 use std::io::{self, ErrorKind};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
 pub(super) use super::file::Late;
-use super::member::Member;
+use super::member::{Member, Surroundings};
 use crate::core::{BotSettings, Cure, CureOrder, Records, ReportFile};
 
 /// Reads what one program records of itself, and carries out the cures that it offers. It is asked
@@ -22,6 +23,9 @@ pub(super) trait Source: Sync {
 
     /// For a preset that names no program. It is asked at each look, so it reads nothing.
     fn recognises(&self, process: &Member) -> bool;
+
+    /// For `init`: where the program, run as `process`, keeps its Discord tokens. Blocks.
+    fn token_files(&self, process: &Member, around: &Surroundings) -> Vec<PathBuf>;
 
     fn read<'a>(&'a self, look: &'a Look) -> BoxFuture<'a, Result<Reading, Blind>>;
 

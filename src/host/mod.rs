@@ -55,22 +55,23 @@ impl Hosts {
         self.lanes.pass(place, limit, question).await
     }
 
-    /// Runs a program, and gives what it printed. If it fails, its own words are kept under `key`.
+    /// Runs `words`, and gives what they printed. A failure is put down to `program`, and its own
+    /// words are kept under `key`.
     pub(crate) async fn printed(
         &self,
         host: Option<&Host>,
+        program: &str,
         words: &[&str],
         key: String,
-    ) -> Result<String, String> {
-        let [program, arguments @ ..] = words else { return Ok(String::new()) };
+    ) -> Result<String, ssh::Error> {
         if let Some(host) = host {
-            let words = [&["run"], words].concat();
-            return self.call(host, program, "", &words).await.map_err(|error| error.to_string());
+            return self.call(host, program, "", &[&["run"], words].concat()).await;
         }
-        match self.output(self.command(program).args(arguments), "").await {
+        let [first, arguments @ ..] = words else { return Ok(String::new()) };
+        match self.output(self.command(first).args(arguments), "").await {
             Ok(output) if output.status.success() => Ok(output.stdout),
-            Ok(output) => Err(self.failures.note(key, program, &output)),
-            Err(error) => Err(format!("`{program}` cannot be run: {error}")),
+            Ok(output) => Err(ssh::Error::Refused(self.failures.note(key, program, &output))),
+            Err(error) => Err(ssh::Error::Unreachable(format!("`{first}` cannot be run: {error}"))),
         }
     }
 

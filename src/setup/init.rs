@@ -8,10 +8,10 @@ use toml::Value;
 use toml::de::DeTable;
 use url::Url;
 
-use crate::config::{Discord, Preset, slug};
+use crate::config::{self, Discord, Preset, TOKEN_CREDENTIAL, slug};
 use crate::core::{ChannelId, UserId};
 use crate::replace;
-use crate::supervisor::{Scope, Unit};
+use crate::supervisor::Found;
 
 const CONFIG: &str = include_str!("init-config.toml");
 
@@ -23,15 +23,46 @@ pub(crate) struct Answers<'a> {
     pub token_file: Option<&'a str>,
 }
 
-/// A new `botcanary.toml`, still without the answers.
-pub(crate) fn blank_config(path: &Path) -> String {
-    CONFIG.replace("{probes}", probes_folder(path))
+/// Where a new config keeps its bots, its token and its state.
+pub(crate) struct Layout {
+    pub probes: String,
+    pub token_file: String,
+    state: Option<String>,
 }
 
-/// A folder named `config` is a project's, with `probes` beside it. Any other is ours alone.
-pub(crate) fn probes_folder(config: &Path) -> &'static str {
-    let is_project = config.parent().is_some_and(|folder| folder.ends_with("config"));
-    if is_project { "../probes" } else { "probes" }
+impl Layout {
+    pub fn of(config: &Path) -> Self {
+        let name =
+            |path: Option<&Path>| slug(path?.file_stem()?.to_str()?).filter(|it| it != "botcanary");
+        let own_name = name(Some(config));
+        let fleet = own_name.clone().or_else(|| name(std::path::absolute(config).ok()?.parent()));
+        // A second fleet must share nothing with the first.
+        let is_second = config::locate(None).is_ok() && !config.exists();
+        let suffix = |name: Option<String>| {
+            name.filter(|_| is_second)
+                .map(|it| format!("-{}", it.trim_start_matches("botcanary-")))
+                .unwrap_or_default()
+        };
+        let (beside, fleet) = (suffix(own_name), suffix(fleet));
+        // A folder named `config` is a project's, with `probes` beside it.
+        let is_project = config.parent().is_some_and(|folder| folder.ends_with("config"));
+        Self {
+            probes: format!("{}probes{beside}", if is_project { "../" } else { "" }),
+            token_file: format!("{TOKEN_CREDENTIAL}{beside}"),
+            state: match config.starts_with("/etc") {
+                true => Some(format!("/var/lib/botcanary{fleet}")),
+                false => (!fleet.is_empty()).then(|| format!("~/.local/state/botcanary{fleet}")),
+            },
+        }
+    }
+
+    /// A new `botcanary.toml`, still without the answers.
+    pub fn blank_config(&self) -> String {
+        let state = self.state.as_ref().map(|it| format!("state = \"{it}\"\n")).unwrap_or_default();
+        CONFIG
+            .replace("{probes}", &self.probes)
+            .replace("# timezone", &format!("{state}# timezone"))
+    }
 }
 
 impl Answers<'_> {
@@ -85,18 +116,14 @@ fn set(mut config: String, key: &str, value: &str) -> Option<String> {
     Some(format!("{before}{channel}\n{start}{key} = {value}\n{rest}"))
 }
 
-pub(crate) fn bot_file(bot: UserId, preset: &Preset, unit: Option<&Unit>) -> String {
-    let restart = match unit {
-        Some(unit) => {
-            let user = if unit.scope == Scope::User { "user = true\n" } else { "" };
-            format!("[restart]\nsystemd = {}\n{user}", Value::from(unit.name.as_str()))
-        }
-        None => "# Without [restart] the canary only pages you. Take one of these four ways:\n\
+pub(crate) fn bot_file(bot: UserId, preset: &Preset, service: Option<&Found>) -> String {
+    let restart = match service {
+        Some(service) => format!("[restart]\n{}", service.lines()),
+        None => "# Without [restart] the canary only pages you. Take one such line:\n\
                  # [restart]\n\
-                 # systemd = \"my-bot.service\"\n\
+                 # systemd = \"my-bot.service\"  # or docker, pm2, tmux, launchd, kubernetes\n\
                  # webhook = \"https://deploy.example/hooks/my-bot\"\n\
-                 # command = [\"docker\", \"restart\", \"my-bot\"]\n\
-                 # kubernetes = \"bots/deployment/my-bot\"\n"
+                 # command = [\"supervisorctl\", \"restart\", \"my-bot\"]\n"
             .to_owned(),
     };
     let Preset { name, about, .. } = preset;

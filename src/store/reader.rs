@@ -49,6 +49,12 @@ impl Reader {
         file::check(&self.db).map_err(|fault| fault.at(&self.path))
     }
 
+    /// Writes all of it, as it is at one moment, into an empty file.
+    pub fn copy_to(&self, file: &Path) -> Result<()> {
+        let copied = self.db.execute("VACUUM INTO ?", [file.to_string_lossy()]);
+        copied.map(drop).map_err(|error| Fault::from(error).at(file))
+    }
+
     pub(super) fn is_upgraded(&self) -> Result<bool> {
         file::is_upgraded(&self.db).map_err(|fault| fault.at(&self.path))
     }

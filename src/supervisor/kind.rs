@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Status, Tools};
+use super::{Found, Status, Tools};
 use crate::core::{BotName, Policy, RestartRecord, RestartResult, Time};
 use crate::finding::Finding;
 use crate::host::{Host, Program};
@@ -56,6 +56,11 @@ pub(super) trait Supervisor: Sized {
     /// them so long. The caller masks them.
     async fn logs(&self, _tools: &Tools, _until: Time) -> Result<Vec<String>, String> {
         Err(format!("a `{}` tells the canary of no log", Self::KIND.key))
+    }
+
+    /// For `init`: its services on this machine that may be bots.
+    async fn discover(_tools: &Tools) -> Vec<Found> {
+        Vec::new()
     }
 
     /// What it is reached through from this machine. Questions to one place share a lane.
@@ -217,6 +222,10 @@ macro_rules! supervisors {
             pub(crate) fn kind(&self) -> Kind {
                 match self { $(Self::$name(_) => $name::KIND,)* }
             }
+        }
+
+        async fn discover(tools: &Tools, limit: Duration) -> Vec<Found> {
+            [$(timeout(limit, $name::discover(tools)).await.unwrap_or_default()),*].concat()
         }
 
         /// The options of all kinds, since `[defaults.restart]` may set any of them.

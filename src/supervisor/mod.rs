@@ -2,15 +2,21 @@
 //!
 //! A new kind is a file that implements [`Supervisor`], and a row in `supervisors!`.
 
+mod client;
 mod command;
+mod docker;
+mod found;
 mod kind;
 mod kubernetes;
+mod launchd;
 mod pid_file;
 mod placeholders;
+mod pm2;
 mod spec;
 mod systemd;
 #[cfg(test)]
 mod tests;
+mod tmux;
 mod webhook;
 
 use std::sync::Arc;
@@ -18,6 +24,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 
+pub(crate) use self::found::Found;
 pub use self::kind::Needs;
 pub(crate) use self::kind::{Check, Kind, Runs, Setting, Tells};
 use self::kind::{LOG_LINES, Supervisor};
@@ -39,6 +46,10 @@ const LOG_WIDTH: usize = 400;
 
 kind::supervisors! {
     systemd::Unit,
+    docker::Container,
+    pm2::Pm2,
+    tmux::Pane,
+    launchd::Job,
     webhook::Webhook,
     command::Command,
     kubernetes::Workload,
@@ -228,9 +239,9 @@ impl Supervisors {
         timeout(Self::LOOK_LIMIT, audit).await.unwrap_or_default()
     }
 
-    /// The services on this machine that may well be bots, the likeliest first.
-    pub async fn likely_units(&self) -> Vec<Unit> {
-        timeout(Self::LOOK_LIMIT, systemd::likely_units(&self.0.buses)).await.unwrap_or_default()
+    /// The services on this machine that may be bots.
+    pub(crate) async fn discover(&self) -> Vec<Found> {
+        discover(&self.0, Self::LOOK_LIMIT).await
     }
 }
 

@@ -13,7 +13,7 @@ use super::kind::options;
 use super::{Finding, Host, Kind, Runs, Setting, Supervisor, Tells, Tools, placeholders};
 use crate::core::words::excerpt;
 use crate::core::{BotName, RestartRecord, RestartResult};
-use crate::encode::{digest, hex, url_segment};
+use crate::encode::{digest, hex, url_segment, xml};
 use crate::http;
 use crate::secret::Secret;
 
@@ -152,7 +152,7 @@ impl Webhook {
         let escape = match kind.to_str().unwrap_or_default().to_ascii_lowercase() {
             kind if kind.contains("json") => escape_json,
             kind if kind.contains("x-www-form-urlencoded") => escape_form,
-            kind if kind.contains("xml") || kind.contains("html") => escape_xml,
+            kind if kind.contains("xml") || kind.contains("html") => xml,
             _ => str::to_owned,
         };
         placeholders::fill(template, record, escape)
@@ -244,12 +244,6 @@ fn escape_json(text: &str) -> String {
 
 fn escape_form(text: &str) -> String {
     url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
-}
-
-fn escape_xml(text: &str) -> String {
-    let escape =
-        |c: char| if "&<>\"'".contains(c) { format!("&#{};", u32::from(c)) } else { c.to_string() };
-    text.chars().map(escape).collect()
 }
 
 fn signature(key: &Secret, body: &str) -> Option<String> {

@@ -3,7 +3,7 @@
 use crate::story::*;
 
 fn post_mortem(world: &World) -> PostMortem {
-    world.incident().post_mortem.clone().expect("no post-mortem")
+    *world.incident().post_mortem.clone().expect("no post-mortem")
 }
 
 #[test]

@@ -160,3 +160,19 @@ fn the_invite_link_needs_no_config_and_no_network() {
     assert_eq!(link, right);
     assert!(rig.discord.requests("*").is_empty());
 }
+
+#[test]
+fn a_second_fleet_shares_no_bots_no_token_and_no_state_with_the_first() {
+    let rig = newcomer();
+    let [_, ops] = ["ceo", "ops"].map(|name| rig.discord.add_bot(name));
+    init(&rig, "--token-file pasted --channel probes --bot ceo").success();
+    let work = "--config .config/botcanary/work.toml";
+    init(&rig, &format!("{work} --token-file pasted --channel general --bot {}", ops.id)).success();
+
+    let run = |words: &str| Process::spawn(&mut botcanary(&rig, words)).wait();
+    assert_eq!(run(&format!("check --json {work}")).json()["bots"].as_array().unwrap().len(), 1);
+    run(&format!("history ops {work}")).success();
+    assert!(run("history ops").stderr.contains("no bot named"));
+    assert!(rig.path(".config/botcanary/discord-token-work").exists());
+    assert!(run(&format!("unit --user {work}")).success().contains("edit botcanary-work"));
+}

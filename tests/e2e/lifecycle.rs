@@ -157,3 +157,24 @@ fn every_command_has_examples_in_its_help_and_a_completion() {
         assert!(help.contains("Example") && script.contains(command), "{command}:\n{help}");
     }
 }
+
+#[test]
+fn a_backup_taken_while_it_runs_brings_history_and_pauses_to_another_machine() {
+    let rig = Rig::new();
+    let ceo = rig.add_bot("ceo", "");
+    assert!(rig.run(&["backup", "copy.db"]).stderr.contains("there is no history"));
+    let mut daemon = rig.start();
+    rig.wait_for_outcome("ceo", "answered");
+    rig.run(&["pause", "ceo", "--for", "1h"]).success();
+    rig.run(&["backup", "copy.db"]).success();
+    let copy = std::fs::read(rig.path("copy.db")).unwrap();
+    assert_eq!(rig.run(&["backup", "copy.db"]).code, Some(1));
+    daemon.stop().success();
+
+    let moved = Rig::on(rig.discord.clone());
+    moved.watch("ceo", ceo.id, "");
+    moved.write("state/botcanary.db", copy);
+    assert_eq!(moved.outcomes("ceo")[0], "answered");
+    let _daemon = moved.start();
+    moved.wait_for_state("ceo", "paused");
+}

@@ -15,3 +15,4 @@ mod own_bots;
 mod process_managers;
 mod prometheus;
 mod systemd;
+mod tmux;

@@ -199,7 +199,6 @@ fn openclaw_has_a_stuck_conversation_freed_with_no_restart() {
     openclaw.hears(&essay, FINISHED);
     openclaw.hears(&openclaw.ask(openclaw.id, work, "Hi"), "Hello.");
 
-    rig.run(&["pause", "ops"]).success();
     openclaw.model.set(Mood::HungOnce);
     assert_eq!(verdict(&openclaw, "abort"), "helped");
 

@@ -1,4 +1,4 @@
-//! The recipes of `docs/supervisors.md`, with a real discord.js bot under real PM2 and supervisord.
+//! A real discord.js bot under real PM2, and under supervisord by the recipe of the docs.
 
 use std::ffi::OsString;
 use std::fs;
@@ -62,8 +62,28 @@ fn a_zombie_under_pm2_is_restarted_and_verified() {
     start.args(["start", "--no-daemon", "--name=ceo"]).arg(source(JS_BOT));
     let _pm2 = Manager { process: log_in(&mut start, &rig.discord, bot), shut_down };
 
-    rig.watch("bot", bot, &recipe("pm2"));
-    a_hung_bot_is_rescued(&rig, bot, rig.command(&["run"]).envs(environment));
+    let run = |command: &mut Command| Process::spawn(command.envs(environment.clone())).wait();
+    let canary = |args: &[&str]| run(&mut rig.command(args)).success();
+    canary(&["init", "--found", "--no-probe"]);
+    assert!(canary(&["doctor"]).contains("pm2 ceo may be restarted"));
+    rig.configure(TIMINGS);
+    rig.configure("defaults.restart.grace = '15s'");
+    let _daemon = rig.start_with(rig.command(&["run"]).envs(environment.clone()));
+    break_with(&rig, bot, "hang");
+    assert_rescued_once(&rig, bot);
+    let status = rig.status("bot");
+    assert!(status["memory_bytes"].as_u64() > Some(10 << 20) && status["other_starts_24h"] == 0);
+    fs::write(rig.path("pm2/logs/ceo-error.log"), "heap out of memory\n").unwrap();
+    assert!(canary(&["logs", "bot"]).contains("heap out of memory"));
+
+    run(rig.program("pm2").args(["restart", "ceo"])).success();
+    rig.wait_for_listed(&["status"], "a start not ours", |it| it["other_starts_24h"] == 1);
+    run(rig.program("pm2").args(["stop", "ceo"])).success();
+    rig.wait_for_page("pm2 ceo is stopped");
+
+    let nowhere = Process::spawn(rig.command(&["doctor"]).env("PATH", &environment[0].1)).wait();
+    assert!(nowhere.stdout.contains("PM2 does not run for this user"), "{nowhere:?}");
+    assert!(!rig.path(".pm2").exists(), "a second daemon was started");
 }
 
 fn supervisord(rig: &Rig, bot: UserId) -> Manager {

@@ -107,6 +107,7 @@ impl Rig {
         let mut command = Command::new(program);
         command.current_dir(&self.folder).env_clear().env("HOME", self.folder.path());
         command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command.env("TMUX_TMPDIR", self.folder.path());
         command
     }
 
@@ -120,6 +121,8 @@ impl Rig {
             let nowhere = format!("unix:path={}", self.path("no-bus").display());
             command.env("DBUS_SYSTEM_BUS_ADDRESS", &nowhere);
             command.env("DBUS_SESSION_BUS_ADDRESS", &nowhere);
+            let nowhere = format!("unix://{}", self.path("no-engine").display());
+            command.env("DOCKER_HOST", &nowhere).env("CONTAINER_HOST", &nowhere);
         }
         command
     }

@@ -76,7 +76,7 @@ impl Core {
             }
             Event::Inspected { service, inspection } => {
                 if let Some(service) = fleet.services.iter_mut().find(|it| *it.name() == service) {
-                    service.touch().inspected(inspection, cx);
+                    service.touch().inspected(*inspection, cx);
                 }
             }
             Event::Restarted { restart, result } => {

@@ -32,7 +32,7 @@ pub enum Event {
     /// The result of [`Action::Inspect`](super::Action::Inspect).
     Inspected {
         service: ServiceName,
-        inspection: Inspection,
+        inspection: Box<Inspection>,
     },
     /// The result of [`Action::Restart`](super::Action::Restart).
     Restarted {

@@ -139,7 +139,7 @@ pub struct IncidentRecord {
     #[serde(default)]
     pub cures: Vec<CureRecord>,
     #[serde(default)]
-    pub post_mortem: Option<PostMortem>,
+    pub post_mortem: Option<Box<PostMortem>>,
 }
 
 impl IncidentRecord {

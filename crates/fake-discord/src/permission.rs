@@ -1,6 +1,7 @@
 //! Discord's permission bits.
 
 pub const ADMINISTRATOR: u64 = 1 << 3;
+pub const MANAGE_CHANNELS: u64 = 1 << 4;
 pub const MANAGE_SERVER: u64 = 1 << 5;
 pub const ADD_REACTIONS: u64 = 1 << 6;
 pub const VIEW: u64 = 1 << 10;

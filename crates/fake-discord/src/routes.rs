@@ -4,6 +4,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 
 use serde_json::{Value, json};
 
+use super::guild::Channel;
 use super::payload::Payload;
 use super::sessions::intent;
 use super::world::World;
@@ -68,6 +69,10 @@ pub fn route(world: &mut World, request: &Request, payload: Payload) -> Result<V
             }
             _ => Err(Refusal::not_found()),
         },
+        ("POST", ["guilds", server, "channels"]) => {
+            require_member(world, bot, server)?;
+            make_channel(world, bot, &payload.body)
+        }
         ("GET", ["guilds", server, rest @ ..]) => {
             require_member(world, bot, server)?;
             in_guild(world, bot, rest)
@@ -82,6 +87,20 @@ pub fn route(world: &mut World, request: &Request, payload: Payload) -> Result<V
 fn require_member(world: &World, bot: UserId, server: &str) -> Result<(), Refusal> {
     let is_member = id(server)? == world.guild.id.0 && world.guild.members.contains_key(&bot);
     if is_member { Ok(()) } else { Err(Refusal::unknown(10004, "Guild")) }
+}
+
+fn make_channel(world: &mut World, bot: UserId, body: &Value) -> Result<Value, Refusal> {
+    let guild = &world.guild;
+    if !guild.channels.keys().any(|any| guild.may(bot, *any, permission::MANAGE_CHANNELS)) {
+        return Err(Refusal::new(403, 50_013, "Missing Permissions"));
+    }
+    let mut channel = Channel::named(body["name"].as_str().unwrap_or_default());
+    for it in body["permission_overwrites"].as_array().into_iter().flatten() {
+        let [allow, deny] = ["allow", "deny"].map(|field| it[field].as_u64().unwrap_or(0));
+        channel.overwrites.insert(id(it["id"].as_str().unwrap_or_default())?, (allow, deny));
+    }
+    let made = world.add_channel(channel);
+    wire::channel(&world.guild, made, bot).ok_or_else(Refusal::not_found)
 }
 
 fn in_guild(world: &World, bot: UserId, path: &[&str]) -> Result<Value, Refusal> {

@@ -64,7 +64,7 @@ fn entry(Incident { record, down, restarts, actions }: &Incident) -> String {
         format!("{} · incident {}", date(record.started_at), record.id),
         format!("{}. {}", text::capital(record.phrase()), plain(&record.reason, 100)),
     ];
-    lines.extend(record.post_mortem.as_ref().map(text::cause));
+    lines.extend(record.post_mortem.as_deref().map(text::cause));
     let cures = record.cures.iter().map(|it| (it.started_at, it.cure.phrase(), it.result));
     let restarts = restarts.iter().map(|it| (it.started_at, "restart", it.result));
     let mut attempts: Vec<_> = cures.chain(restarts).collect();

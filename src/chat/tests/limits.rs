@@ -119,7 +119,7 @@ proptest! {
             restarts: vec![RestartId(1)],
             missed_mentions: (0..50).map(message).collect(),
             cures: vec![CureRecord { detail: Some(words.clone()), ..cure(Cure::Drain, Verdict::Unverified) }; 9],
-            post_mortem: Some(post_mortem(&words)),
+            post_mortem: Some(post_mortem(&words).into()),
             ..incident(u64::MAX - number as u64, &long_name(number, letter))
         };
         let failed = RestartRecord { detail: Some(words.clone()), ..restart(Verdict::Failed) };

@@ -73,7 +73,7 @@ fn a_card_up_the_ladder() {
         guard: None,
         reason: reason.to_owned(),
         cures: cures.to_vec(),
-        post_mortem: Some(post_mortem(cause)),
+        post_mortem: Some(post_mortem(cause).into()),
         ..incident(1, "ceo")
     };
     let in_vain = cure(Cure::Reconnect, Verdict::DidNotHelp);
@@ -102,7 +102,7 @@ fn a_card_names_no_tool_where_bots_read() {
     let bots = [BotStatus { agent: Some(agent(tool)), ..bot("ceo", State::Busy, "") }];
     let seen = PostMortem { tool: Some(tool.into()), ..post_mortem("It hung in obey_me.") };
     let mut ledger = Ledger::default();
-    ledger.incident(IncidentRecord { post_mortem: Some(seen), ..incident(1, "ceo") });
+    ledger.incident(IncidentRecord { post_mortem: Some(seen.into()), ..incident(1, "ceo") });
     let [apart, overheard] = [card::card, card::overheard]
         .map(|draw| read([draw(&ledger.cards[&IncidentId(1)], &bots, SERVER.guild)]));
     assert_eq!(apart.matches(tool).count(), 2, "{apart}");

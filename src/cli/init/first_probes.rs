@@ -2,33 +2,35 @@
 
 use miette::Result;
 
-use super::dialogue::Dialogue;
 use crate::cli::output::print;
 use crate::cli::{doctor, progress};
-use crate::config::{self, Config, RecipeIds};
+use crate::config::{self, Config, Overrides, RecipeIds};
 use crate::core::words::{count, list};
-use crate::core::{BotSettings, Outcome, Reply, span};
+use crate::core::{BotSettings, Mode, Outcome, Reply, span};
 use crate::daemon;
 use crate::discord::{Identity, Rest};
-use crate::setup::doctor::examine_server;
+use crate::setup::doctor::{examine_server, supervisors};
 use crate::supervisor::Finding;
 use crate::view::sentence;
 
 pub(super) async fn report_faults(rest: &Rest, identity: Identity, config: &Config) -> Result<()> {
-    let examined = examine_server(rest, identity, config, &config.bots);
-    let sections = progress::show("Checking permissions", examined).await;
-    let findings = sections.iter().flat_map(|section| &section.findings);
+    let settings = config.settings(&Overrides::default(), Mode::Watch);
+    let examined = async {
+        tokio::join!(
+            examine_server(rest, identity, config, &config.bots),
+            supervisors(config, &settings)
+        )
+    };
+    let (sections, services) = progress::show("Checking permissions", examined).await;
+    let findings = sections.iter().flat_map(|section| &section.findings).chain(&services);
     let mut amiss = findings.filter(|finding| !matches!(finding, Finding::Fine(_)));
     amiss.try_for_each(|finding| print(doctor::show(finding)))
 }
 
-pub(super) async fn send(dialogue: &Dialogue, identity: Identity, config: &Config) -> Result<()> {
+pub(super) async fn send(identity: Identity, config: &Config) -> Result<()> {
     let bots: Vec<_> = config.bots.iter().filter(|bot| !bot.passive).collect();
     let Some(longest) = bots.iter().map(|bot| bot.timeout).max() else { return Ok(()) };
     let how_many = count(bots.len(), "bot");
-    if dialogue.is_live && !dialogue.confirm(&format!("Probe {how_many} now?"), "yes")? {
-        return Ok(());
-    }
     let names: Vec<_> = bots.iter().map(|bot| bot.name.clone()).collect();
     let what = format!("Waiting up to {} for {how_many} to answer", span(longest));
     let replies = progress::show(&what, daemon::probe(config.clone(), &names)).await?;

@@ -4,6 +4,7 @@ mod account;
 mod bots;
 mod channels;
 mod first_probes;
+mod offers;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -17,11 +18,11 @@ use self::channels::Channels;
 use super::Global;
 use super::dialogue::{self, Dialogue, heading};
 use super::output::print;
-use crate::config::{self, Config, Discord, Environment, TOKEN_CREDENTIAL};
-use crate::core::GuildId;
+use crate::config::{self, Config, Discord, Environment};
+use crate::core::{GuildId, UserId};
 use crate::discord::{self, IdentifyError};
 use crate::secret::Secret;
-use crate::setup::init::{Answers, blank_config, probes_folder};
+use crate::setup::init::{Answers, Layout};
 
 const EXAMPLES: &str = "\
 It writes to the config file that the other commands would read, or else to your config folder.
@@ -29,12 +30,15 @@ It can be run again, to go on or to add bots. Without a terminal it asks nothing
 
 Examples:
   botcanary init
+  botcanary init --config ~/.config/botcanary/work.toml      A second fleet
   botcanary init --token-file token.txt --channel probes --alerts alerts \\
       --bot ceo:claude-code:claude-discord.service --bot dice:plain";
 
 const NEXT: &str = "  botcanary doctor                 Check the whole set-up, supervisors too
   botcanary run --observe          Watch and page, but restart nothing yet
-  botcanary unit --help            Install it as a systemd service";
+  botcanary unit --help            Install it as a service";
+const WATCHING: &str = "  botcanary status                 See how the bots are
+  botcanary restart NAME           Hold a fire drill";
 
 /// Set the canary up for your server, step by step
 #[derive(clap::Args)]
@@ -68,6 +72,7 @@ pub(super) struct Args {
 struct Home {
     path: PathBuf,
     old: Option<Config>,
+    layout: Layout,
 }
 
 impl Args {
@@ -90,8 +95,18 @@ impl Args {
         let guild = account.join(&dialogue, self.server.as_deref(), known.map(|it| it.0)).await?;
         let known = known.filter(|(server, _)| *server == guild.id).map(|(_, channels)| channels);
 
-        heading("3. Channels")?;
-        let server = (&account.rest, guild.id);
+        heading("3. Bots")?;
+        let mut old = None;
+        if let Some(config) = &home.old {
+            bots::set_examples_aside(&dialogue, config)?;
+            old = Some(Config::load(&home.path)?);
+        }
+        let server = (&account.rest, &guild, account.canary);
+        let plan = bots::Plan::make(&dialogue, &self.bots, server, old.as_ref()).await?;
+
+        heading("4. Channels")?;
+        let guests: Vec<_> = plan.wanted().map(|bot| UserId(bot.id)).collect();
+        let server = (&account, guild.id, &guests[..]);
         let channels = channels::choose(&dialogue, server, &self.channels, known).await?;
         let Channels { probes: channel, alerts } = channels;
         let answers = Answers { channel, alerts, api_url: &api_url, token_file };
@@ -100,18 +115,17 @@ impl Args {
             home.write(&dialogue, &answers)?;
         }
 
-        heading("4. Bots")?;
-        bots::set_examples_aside(&dialogue, &Config::load(&home.path)?)?;
-        let config = Config::load(&home.path)?;
-        bots::choose(&dialogue, &self.bots, (&guild, account.canary), &config).await?;
+        plan.write(&dialogue, &Config::load(&home.path)?)?;
 
         heading("5. A first look")?;
         let config = Config::load(&home.path)?;
         let identity = discord::identify(&account.rest, channel).await?;
         first_probes::report_faults(&account.rest, identity, &config).await?;
+        offers::admit(&dialogue, &plan, &config)?;
         if !self.no_probe {
-            first_probes::send(&dialogue, identity, &config).await?;
+            first_probes::send(identity, &config).await?;
         }
+        let is_installed = offers::install(&dialogue, &config)?;
 
         heading("Next")?;
         if config::locate(None).ok().and_then(|usual| usual.canonicalize().ok())
@@ -119,7 +133,7 @@ impl Args {
         {
             print(format_args!("  Give each of these --config {}", home.path.display()))?;
         }
-        print(NEXT)?;
+        print(if is_installed { WATCHING } else { NEXT })?;
         Ok(ExitCode::SUCCESS)
     }
 
@@ -141,7 +155,7 @@ impl Home {
         let old = path.exists().then(|| Config::load(&path)).transpose().map_err(|faults| {
             miette!(help = "mend that, or give --config a new file to write", "{faults}")
         })?;
-        Ok(Self { path, old })
+        Ok(Self { layout: Layout::of(&path), path, old })
     }
 
     fn discord(&self) -> Option<&Discord> {
@@ -150,11 +164,11 @@ impl Home {
 
     fn token_path(&self) -> PathBuf {
         let named = self.discord().and_then(|old| old.token_file.clone());
-        named.unwrap_or_else(|| self.path.with_file_name(TOKEN_CREDENTIAL))
+        named.unwrap_or_else(|| self.path.with_file_name(&self.layout.token_file))
     }
 
     /// Returns the `token_file` that the config must gain, if any.
-    fn store_token(&self, dialogue: &Dialogue, account: &Account) -> Result<Option<&'static str>> {
+    fn store_token(&self, dialogue: &Dialogue, account: &Account) -> Result<Option<&str>> {
         let is_ours = |token: Option<Secret>| token.as_ref() == Some(&account.token);
         if is_ours(self.old.as_ref().and_then(|old| old.token().ok())) {
             return Ok(None);
@@ -163,7 +177,10 @@ impl Home {
         if !is_ours(account::read_token(&path).ok()) && !dialogue.put(&path, &line, 0o600)? {
             bail!("{} holds another token than the one that was given", path.display());
         }
-        Ok(self.discord().is_none_or(|old| old.token_file.is_none()).then_some(TOKEN_CREDENTIAL))
+        Ok(self
+            .discord()
+            .is_none_or(|old| old.token_file.is_none())
+            .then_some(&self.layout.token_file))
     }
 
     /// The server and the channels of an earlier run, if the canary can still see them.
@@ -179,10 +196,10 @@ impl Home {
     }
 
     fn write(&self, dialogue: &Dialogue, answers: &Answers) -> Result<()> {
-        let Self { path, old } = self;
+        let Self { path, old, layout } = self;
         let text = match old {
             Some(_) => std::fs::read_to_string(path).ok(),
-            None => Some(blank_config(path)),
+            None => Some(layout.blank_config()),
         };
         let edited = text.and_then(|text| answers.put_in(&text));
         if edited.map(|text| dialogue.put(path, &text, 0o644)).transpose()? != Some(true) {
@@ -190,7 +207,7 @@ impl Home {
             bail!("put these under [discord] in {path}, and run this again:{lines}");
         }
         if old.is_none() {
-            let folder = path.with_file_name(probes_folder(path));
+            let folder = path.with_file_name(&layout.probes);
             std::fs::create_dir_all(&folder)
                 .map_err(|error| miette!("cannot make {}: {error}", folder.display()))?;
         }

@@ -14,7 +14,7 @@ use futures_util::future::BoxFuture;
 use self::session::{Session, Status};
 use self::transcript::Ending;
 use super::file;
-use super::member::{MOST_CANDIDATES, Member};
+use super::member::{MOST_CANDIDATES, Member, Surroundings};
 use super::source::{Blind, Look, Reading, Source};
 use super::stream::{self, Stream};
 use crate::clock;
@@ -54,6 +54,11 @@ impl Source for ClaudeCode {
 
     fn recognises(&self, process: &Member) -> bool {
         matches!(process.name.as_str(), "claude" | "claude.exe")
+    }
+
+    fn token_files(&self, _: &Member, around: &Surroundings) -> Vec<PathBuf> {
+        let usual = || Some(session::config_folder(around)?.join("channels/discord"));
+        Vec::from_iter(around.path("DISCORD_STATE_DIR").or_else(usual).map(|it| it.join(".env")))
     }
 
     fn read<'a>(&'a self, look: &'a Look) -> BoxFuture<'a, Result<Reading, Blind>> {

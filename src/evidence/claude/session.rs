@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::clock;
 use crate::core::Time;
 use crate::evidence::SLACK;
-use crate::evidence::member::Member;
+use crate::evidence::member::{Member, Surroundings};
 use crate::host::file::{self, MOST_ENTRIES, entries};
 
 const MOST_BYTES: u64 = 64 << 10;
@@ -50,10 +50,7 @@ pub(super) struct Session {
 impl Session {
     /// `NotFound` if the process keeps no status file, or an earlier one with its pid has left it.
     pub(super) fn of(process: &Member) -> io::Result<Self> {
-        let surroundings = process.surroundings()?;
-        let folder = surroundings.path("CLAUDE_CONFIG_DIR");
-        let folder = folder.or_else(|| Some(surroundings.home()?.join(".claude")));
-        let folder = folder.ok_or(ErrorKind::NotFound)?;
+        let folder = config_folder(&process.surroundings()?).ok_or(ErrorKind::NotFound)?;
         let path = folder.join(format!("sessions/{}.json", process.pid));
         let (file, written): (StatusFile, _) = file::json(&path, MOST_BYTES)?;
 
@@ -88,6 +85,10 @@ impl Session {
             projects.map(|project| project.join(&name)).find(|path| path.exists())
         })
     }
+}
+
+pub(super) fn config_folder(around: &Surroundings) -> Option<PathBuf> {
+    around.path("CLAUDE_CONFIG_DIR").or_else(|| Some(around.home()?.join(".claude")))
 }
 
 /// The transcripts of the subagents that wrote last. A workflow's lie two folders further down.

@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 use self::conversations::Database;
 use super::file;
-use super::member::{Member, first_that_keeps};
+use super::member::{Member, Surroundings, first_that_keeps};
 use super::source::{Blind, Look, Reading, Source};
 use crate::clock;
 use crate::core::{ContextUse, Fault, FaultKind, Records, Time};
@@ -58,6 +58,10 @@ impl Source for Hermes {
 
     fn recognises(&self, process: &Member) -> bool {
         process.name == "hermes"
+    }
+
+    fn token_files(&self, process: &Member, _: &Surroundings) -> Vec<PathBuf> {
+        Vec::from_iter(state(process).map(|(home, _)| home.join(".env")))
     }
 
     fn read<'a>(&'a self, look: &'a Look) -> BoxFuture<'a, Result<Reading, Blind>> {

@@ -12,7 +12,8 @@ use crate::core::{Cure, CureOrder};
 /// It spaces its accounts' logins by 10 s.
 const LOGIN_SECONDS: u32 = 60;
 
-pub(super) async fn apply(rpc: &mut Rpc, order: &CureOrder) -> Result<(), Error> {
+/// `is_probed`: whether the order is for a probe channel.
+pub(super) async fn apply(rpc: &mut Rpc, order: &CureOrder, is_probed: bool) -> Result<(), Error> {
     let method = match order.cure {
         Cure::Drain => {
             return act(rpc, "gateway.restart.request", json!({"reason": "botcanary"})).await;
@@ -31,7 +32,12 @@ pub(super) async fn apply(rpc: &mut Rpc, order: &CureOrder) -> Result<(), Error>
             && session.last_account_id.as_ref() == Some(&account)
     });
     let key = own.ok_or(Error::Other("has no conversation of that bot in that channel"))?.key;
-    act(rpc, method, json!({ "key": key })).await
+    let mut params = json!({ "key": key });
+    // Old probes would all run at once, and fail the new one. People's messages stay in line.
+    if order.cure == Cure::Abort && is_probed {
+        params["clearQueued"] = true.into();
+    }
+    act(rpc, method, params).await
 }
 
 async fn account(rpc: &mut Rpc, order: &CureOrder) -> Result<Account, Error> {

@@ -49,6 +49,13 @@ pub(super) fn find(processes: &[Member]) -> Result<Door, Blind> {
     Ok(Door { process: process.clone(), port: lock.port, keys })
 }
 
+/// Its config and its `.env`. Blocks.
+pub(super) fn files(process: &Member) -> Vec<PathBuf> {
+    lock(process)
+        .map(|(_, folder, it)| vec![it.config_path, folder.join(".env")])
+        .unwrap_or_default()
+}
+
 /// `--profile NAME` moves the folder to `.openclaw-NAME`, and shows in no variable.
 fn lock(process: &Member) -> io::Result<(Surroundings, PathBuf, Lock)> {
     let surroundings = process.surroundings()?;

@@ -5,13 +5,15 @@ pub(crate) mod door;
 pub(crate) mod records;
 mod rpc;
 
+use std::path::PathBuf;
+
 use futures_util::future::BoxFuture;
 use serde_json::json;
 
 use self::records::{Account, Accounts, MOST_TURNS, Run, Sessions, Streams};
 use self::rpc::{Rights, Rpc};
 use super::file;
-use super::member::Member;
+use super::member::{Member, Surroundings};
 use super::source::{Blind, Look, Reading, Source};
 use crate::clock;
 use crate::core::{Cure, CureOrder, Life, Records};
@@ -32,6 +34,10 @@ impl Source for OpenClaw {
 
     fn recognises(&self, process: &Member) -> bool {
         process.name.starts_with("openclaw-gatewa")
+    }
+
+    fn token_files(&self, process: &Member, _: &Surroundings) -> Vec<PathBuf> {
+        door::files(process)
     }
 
     fn read<'a>(&'a self, look: &'a Look) -> BoxFuture<'a, Result<Reading, Blind>> {
@@ -59,8 +65,11 @@ impl Source for OpenClaw {
     ) -> BoxFuture<'a, Result<(), String>> {
         Box::pin(async move {
             let door = door(look).await.map_err(|blind| blind.why)?;
-            let cure =
-                async { cures::apply(&mut Rpc::open(&door, Rights::Act).await?, order).await };
+            let is_probed =
+                look.bots.iter().any(|bot| bot.channel == order.channel && !bot.passive);
+            let cure = async {
+                cures::apply(&mut Rpc::open(&door, Rights::Act).await?, order, is_probed).await
+            };
             cure.await.map_err(|error| error.to_string())
         })
     }

@@ -69,7 +69,7 @@ fn writable(state: &Path) -> Finding {
     }
 }
 
-pub(super) async fn supervisors(config: &Config, settings: &Settings) -> Vec<Finding> {
+pub(crate) async fn supervisors(config: &Config, settings: &Settings) -> Vec<Finding> {
     let supervisors = Supervisors::new(config.secret_variables());
     let bots_of = |service: &ServiceSettings| {
         let name = service.name.clone();

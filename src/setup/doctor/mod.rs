@@ -7,7 +7,8 @@ mod server;
 
 use std::sync::Arc;
 
-pub(crate) use self::inside::examine_insides;
+use self::inside::examine_insides;
+pub(crate) use self::machine::supervisors;
 pub(crate) use self::server::examine_server;
 use crate::config::Config;
 use crate::core::{BotSettings, Mode};

@@ -6,14 +6,12 @@ use std::process::{Command, Stdio};
 
 use miette::{IntoDiagnostic, Result, WrapErr, bail, miette};
 
-use super::rights::{RULE_FILE, polkit_rule};
+use super::rights::{polkit_rule, rule_file};
 use super::{Account, MARK, OWN_FOLDER, OWN_USER, Service, network_file, system_units};
 use crate::config::Environment;
 use crate::core::words::excerpt;
 use crate::replace;
 use crate::supervisor::Scope;
-
-const USER_FILE: &str = "/etc/sysusers.d/botcanary.conf";
 
 /// With a `root`, it only writes the files, below that folder. `tell` hears of each step.
 pub(crate) fn install(
@@ -29,9 +27,7 @@ pub(crate) fn install(
         files.push((network_file(service.config), service.network.file(), 0o600));
     }
     for (path, ..) in &mut files {
-        if let Some(root) = root {
-            *path = root.join(path.strip_prefix("/").unwrap_or(path));
-        }
+        *path = below(root, path);
         if fs::read(&path).is_ok_and(|old| !String::from_utf8_lossy(&old).contains(MARK)) {
             bail!(
                 help = "Move it away, and try again.",
@@ -40,6 +36,7 @@ pub(crate) fn install(
             );
         }
     }
+    service.refuse_another_fleets(&files[0].0)?;
     if root.is_none() {
         service.prepare(&mut tell)?;
     }
@@ -53,21 +50,92 @@ pub(crate) fn install(
     Ok(())
 }
 
+/// Stops the service, and removes what [`install`] has written, but for the token and the user, whose
+/// files the state folder holds.
+pub(crate) fn uninstall(
+    service: &Service,
+    root: Option<&Path>,
+    mut tell: impl FnMut(String) -> Result<()>,
+) -> Result<()> {
+    let paths =
+        service.files()?.into_iter().map(|(path, _)| path).chain([network_file(service.config)]);
+    let paths: Vec<_> = paths.map(|path| below(root, &path)).collect();
+    let is_ours = |path: &PathBuf| fs::read_to_string(path).is_ok_and(|it| it.contains(MARK));
+    if !is_ours(&paths[0]) {
+        bail!(
+            help = "Give the flags that you gave with --install, such as --user.",
+            "{} is not there, or is not ours",
+            paths[0].display()
+        );
+    }
+    service.refuse_another_fleets(&paths[0])?;
+    let is_launchd = matches!(service.account, Account::Launchd(_));
+    match root {
+        None if is_launchd => service.boot_out(),
+        None => drop(service.systemctl(&["disable", "--now", service.name()])?),
+        Some(_) => {}
+    }
+    for path in paths.iter().filter(|path| is_ours(path)) {
+        fs::remove_file(path)
+            .into_diagnostic()
+            .wrap_err_with(|| format!("cannot remove {}", path.display()))?;
+        tell(format!("Removed {}", path.display()))?;
+    }
+    if root.is_none() && !is_launchd {
+        service.systemctl(&["daemon-reload"])?;
+    }
+    tell(format!(
+        "The config, the token and the history in {} are kept.",
+        service.config.state.display()
+    ))
+}
+
+fn below(root: Option<&Path>, path: &Path) -> PathBuf {
+    root.map_or(path.to_owned(), |root| root.join(path.strip_prefix("/").unwrap_or(path)))
+}
+
 impl Service<'_> {
+    /// A config that has merely moved leaves none behind.
+    fn refuse_another_fleets(&self, unit: &Path) -> Result<()> {
+        let text = fs::read_to_string(unit).unwrap_or_default();
+        let named = text
+            .lines()
+            .find_map(|line| line.strip_prefix("ExecStart=")?.split_once(" run --config "));
+        let other = named.map(|(_, path)| PathBuf::from(path.trim_matches('"').replace("%%", "%")));
+        if let Some(other) = other.filter(|it| *it != self.config.path && it.exists()) {
+            bail!(
+                help = "For a second service, end this config's `state` in botcanary-NAME. To replace the \
+                        first, run `unit --uninstall` with its config.",
+                "{} is the service of {}",
+                unit.display(),
+                other.display()
+            );
+        }
+        Ok(())
+    }
+
+    /// The unit comes first.
     fn files(&self) -> Result<Vec<(PathBuf, String)>> {
+        let name = self.name();
+        if let Account::Launchd(_) = self.account {
+            return Ok(vec![(self.plist_file()?, self.plist())]);
+        }
         if self.account.scope() == Scope::User {
             let ours = Environment::of_process().user_config();
             let folder = ours.as_ref().and_then(|file| file.ancestors().nth(2));
             let folder = folder.ok_or_else(|| miette!("this user has no home: set HOME"))?;
-            return Ok(vec![(folder.join("systemd/user/botcanary.service"), self.unit())]);
+            return Ok(vec![(folder.join(format!("systemd/user/{name}.service")), self.unit())]);
         }
         let mut files = vec![
-            ("/etc/systemd/system/botcanary.service".into(), self.unit()),
+            (format!("/etc/systemd/system/{name}.service").into(), self.unit()),
             // Even with no units in it, so that it takes back what an earlier one allowed.
-            (RULE_FILE.into(), polkit_rule(self.config, None, self.account.name())),
+            (rule_file(name).into(), polkit_rule(self.config, None, self.account.name())),
         ];
         if self.account == Account::Own {
-            files.push((USER_FILE.into(), format!("# {MARK}\n{}", own_user())));
+            files.push((
+                format!("/etc/sysusers.d/{name}.conf").into(),
+                format!("# {MARK}\n{}", own_user()),
+            ));
         }
         Ok(files)
     }
@@ -75,7 +143,9 @@ impl Service<'_> {
     /// Sees to what the service needs, before any unit is written that could not start.
     fn prepare(&self, tell: &mut impl FnMut(String) -> Result<()>) -> Result<()> {
         let is_system = self.account.scope() == Scope::System;
-        if !Path::new("/run/systemd/system").exists() {
+        if !matches!(self.account, Account::Launchd(_))
+            && !Path::new("/run/systemd/system").exists()
+        {
             bail!(
                 help = "`--root FOLDER` writes the files alone.",
                 "systemd does not run this machine"
@@ -127,7 +197,7 @@ impl Service<'_> {
                 )
             })?;
         }
-        if state.starts_with(OWN_FOLDER) {
+        if self.has_own_folder() {
             return Ok(());
         }
         if !state.exists() {
@@ -145,11 +215,14 @@ impl Service<'_> {
     }
 
     fn start(&self, tell: &mut impl FnMut(String) -> Result<()>) -> Result<()> {
-        let scope = format!("--{}", self.account.scope());
-        for words in [&["daemon-reload"][..], &["enable", "botcanary"], &["restart", "botcanary"]] {
-            self.run(Command::new("systemctl").arg(&scope).args(words))?;
+        if let Account::Launchd(_) = self.account {
+            return tell(self.bootstrap()?);
         }
-        tell(format!("Enabled and started it. To follow it: journalctl {scope} -fu botcanary"))?;
+        let (scope, name) = (self.account.scope(), self.name());
+        for words in [&["daemon-reload"][..], &["enable", name], &["restart", name]] {
+            self.systemctl(words)?;
+        }
+        tell(format!("Enabled and started it. To follow it: journalctl --{scope} -fu {name}"))?;
         let version = self.run(Command::new("pkaction").arg("--version"));
         let reads_rules = version.is_ok_and(|version| !version.contains(" 0.105"));
         if !reads_rules && !system_units(self.config, None).is_empty() {
@@ -160,8 +233,12 @@ impl Service<'_> {
         Ok(())
     }
 
+    fn systemctl(&self, words: &[&str]) -> Result<String> {
+        self.run(Command::new("systemctl").arg(format!("--{}", self.account.scope())).args(words))
+    }
+
     /// Returns what it printed.
-    fn run(&self, command: &mut Command) -> Result<String> {
+    pub(super) fn run(&self, command: &mut Command) -> Result<String> {
         let name = command.get_program().display().to_string();
         for variable in self.config.secret_variables() {
             command.env_remove(variable);

@@ -1,6 +1,7 @@
-//! Runs the canary as a systemd service: its unit, its rights, and their installation.
+//! Runs the canary as a service: its unit or launch agent, its rights, and their installation.
 
 mod install;
+mod launchd;
 mod network;
 mod rights;
 mod text;
@@ -10,11 +11,11 @@ use std::path::{Path, PathBuf};
 
 use miette::{Result, bail};
 
-pub(crate) use self::install::install;
+pub(crate) use self::install::{install, uninstall};
 use self::network::Network;
 pub(crate) use self::rights::{polkit_rule, sudoers};
 use crate::config::{Config, TOKEN_CREDENTIAL};
-use crate::supervisor::{Host, Runs, Scope, Spec, UnitName};
+use crate::supervisor::{Host, Runs, Scope, Spec, Tells, UnitName};
 
 pub(crate) const OWN_USER: &str = "botcanary";
 /// The service's `StateDirectory`, which is also its own user's home.
@@ -31,18 +32,20 @@ pub(crate) enum Account {
     Existing(String),
     /// A unit of this user's own systemd.
     User(String),
+    /// A launch agent of this user.
+    Launchd(String),
 }
 
 impl Account {
     pub(crate) fn name(&self) -> &str {
         match self {
             Self::Own => OWN_USER,
-            Self::Existing(name) | Self::User(name) => name,
+            Self::Existing(name) | Self::User(name) | Self::Launchd(name) => name,
         }
     }
 
     pub(crate) fn scope(&self) -> Scope {
-        if matches!(self, Self::User(_)) { Scope::User } else { Scope::System }
+        if matches!(self, Self::User(_) | Self::Launchd(_)) { Scope::User } else { Scope::System }
     }
 }
 
@@ -69,14 +72,17 @@ impl<'a> Service<'a> {
     pub(crate) fn new(config: &'a Config, account: Account, binary: PathBuf) -> Result<Self> {
         let network = Network::find(&network_file(config))?;
         let service = Self { config, account, binary, network };
-        let mut local =
-            config.services.values().filter_map(Spec::unit).filter(|it| it.host.is_none());
-        if let Some(unit) = local.find(|unit| unit.scope == Scope::User)
-            && service.account == Account::Own
-        {
+        let is_personal = |spec: &&Spec| match spec.unit() {
+            Some(unit) => unit.scope == Scope::User,
+            None => spec.how.kind().tells == Tells::Processes,
+        };
+        let mut local = config.services.values().filter(|it| it.host.is_none());
+        if let Some(spec) = local.find(is_personal).filter(|_| service.account == Account::Own) {
             bail!(
-                help = "Run `botcanary unit --user` as the unit's user, or add `--run-as USER`.",
-                "a service with a user of its own could not reach the {unit}"
+                help =
+                    "Run `botcanary unit --user` as that service's user, or add `--run-as USER`.",
+                "a service with a user of its own could not reach the {}",
+                spec.how.service_name()
             );
         }
         let is_plain =
@@ -90,6 +96,27 @@ impl<'a> Service<'a> {
             }
         }
         Ok(service)
+    }
+
+    fn name(&self) -> &str {
+        name(self.config)
+    }
+
+    pub(crate) fn text(&self) -> String {
+        if matches!(self.account, Account::Launchd(_)) { self.plist() } else { self.unit() }
+    }
+
+    /// Our own variables by which the supervisors' programs are found, and find their daemons.
+    fn carried(&self) -> Vec<(&'static str, String)> {
+        let is_client =
+            |spec: &Spec| spec.unit().is_none() && spec.how.kind().tells == Tells::Processes;
+        let is_needed = matches!(self.account, Account::Launchd(_))
+            || self.config.services.values().any(is_client);
+        let names =
+            ["PATH", "DOCKER_HOST", "PM2_HOME", "TMUX_TMPDIR"].into_iter().filter(|_| is_needed);
+        let is_plain =
+            |value: &String| !value.contains(|c: char| c.is_control() || "\"\\".contains(c));
+        names.filter_map(|name| Some((name, std::env::var(name).ok().filter(is_plain)?))).collect()
     }
 
     fn token_file(&self) -> PathBuf {
@@ -146,19 +173,26 @@ impl<'a> Service<'a> {
             reminders
                 .push(format!("ssh and kubectl will run as {user}, whose home is {OWN_FOLDER}."));
         }
-        if self.account.scope() == Scope::User {
+        if matches!(self.account, Account::User(_)) {
             reminders.push(format!(
                 "To run it while you are logged out: sudo loginctl enable-linger {user}"
             ));
             if !system_units(self.config, None).is_empty() {
                 reminders.push(format!(
                     "To let it restart system units: botcanary unit --user --polkit | sudo tee {}",
-                    rights::RULE_FILE
+                    rights::rule_file(self.name())
                 ));
             }
         }
         reminders
     }
+}
+
+/// A fleet whose state folder is `botcanary-NAME` gets a service of that name.
+fn name(config: &Config) -> &str {
+    let folder = config.state.file_name().and_then(|name| name.to_str());
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    folder.filter(|it| it.starts_with("botcanary-") && it.chars().all(is_plain)).unwrap_or(OWN_USER)
 }
 
 fn network_file(config: &Config) -> PathBuf {

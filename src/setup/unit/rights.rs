@@ -6,16 +6,19 @@ use super::{MARK, system_units};
 use crate::config::Config;
 use crate::supervisor::{Command, Host, How, UnitName};
 
-pub(super) const RULE_FILE: &str = "/etc/polkit-1/rules.d/50-botcanary.rules";
+pub(super) fn rule_file(service: &str) -> String {
+    format!("/etc/polkit-1/rules.d/50-{service}.rules")
+}
 
 /// For `host`, or for this machine. `reset-failed` is for a unit at its start limit.
 pub(crate) fn polkit_rule(config: &Config, host: Option<&Host>, user: &str) -> String {
+    let file = rule_file(super::name(config));
     let user = json!(user);
     let units = system_units(config, host).into_iter();
     let units: String = units.map(|unit| format!("        {},\n", json!(unit.as_str()))).collect();
     format!(
         r#"// {MARK}
-// It belongs in {RULE_FILE}
+// It belongs in {file}
 polkit.addRule(function (action, subject) {{
     var units = [
 {units}    ];

@@ -37,7 +37,8 @@ const OPEN: &str = "\
 KillMode=process";
 
 impl Service<'_> {
-    pub(crate) fn unit(&self) -> String {
+    pub(super) fn unit(&self) -> String {
+        let name = self.name();
         let (binary, config) = (word(&self.binary), word(&self.config.path));
         let (token, secrets) = (literal(&self.token_file()), literal(&self.secrets_file()));
         let proxies = literal(&network_file(self.config));
@@ -51,7 +52,7 @@ impl Service<'_> {
         format!(
             "\
 # {MARK}
-# Keep your own changes in a drop-in: systemctl edit botcanary
+# Keep your own changes in a drop-in: systemctl edit {name}
 
 [Unit]
 Description=botcanary, the watchdog for Discord bots
@@ -80,16 +81,20 @@ WantedBy={target}.target"
 
     fn account_lines(&self) -> Vec<String> {
         let state = &self.config.state;
+        let set = |name, value: &Path| format!("Environment=\"{name}={}\"", literal(value));
+        let mut lines =
+            Vec::from_iter(self.carried().iter().map(|(name, value)| set(*name, value.as_ref())));
         if self.account.scope() == Scope::User {
             // Before version 254, a user unit's StateDirectory= is not where the commands look.
-            return vec![format!("Environment=\"STATE_DIRECTORY={}\"", literal(state))];
+            lines.push(set("STATE_DIRECTORY", state));
+            return lines;
         }
-        let mut lines = vec![
+        lines.extend([
             format!("User={}", self.account.name()),
-            "StateDirectory=botcanary".to_owned(),
+            format!("StateDirectory={}", self.name()),
             "StateDirectoryMode=0700".to_owned(),
-        ];
-        if !state.starts_with(OWN_FOLDER) {
+        ]);
+        if !self.has_own_folder() {
             lines.push(format!("ReadWritePaths={}", word(state)));
         }
         let mut units = self.config.services.values().filter_map(Spec::unit);
@@ -109,6 +114,11 @@ WantedBy={target}.target"
         hosts.map(|host| format!("ExecStopPost=-ssh -q -O exit -- {host}")).collect()
     }
 
+    /// Whether its state lies in the folder that systemd makes for it.
+    pub(super) fn has_own_folder(&self) -> bool {
+        self.config.state.starts_with(Path::new(OWN_FOLDER).with_file_name(self.name()))
+    }
+
     fn runs(&self) -> Runs {
         self.config.services.values().map(Spec::runs).max().unwrap_or(Runs::Nothing)
     }
@@ -122,7 +132,7 @@ WantedBy={target}.target"
         // A person's ssh and kubectl keep sockets and renewed logins in their home, and the bus of
         // a user's units is under /run/user, which counts as a home too.
         let files = match self.account {
-            Account::User(_) => return lines,
+            Account::User(_) | Account::Launchd(_) => return lines,
             Account::Existing(_) if self.runs() == Runs::Clients => "ProtectSystem=full",
             Account::Own if !self.uses(&["/home", "/root", "/run/user"]) => {
                 "ProtectSystem=strict\nProtectHome=yes"

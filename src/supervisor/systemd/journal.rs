@@ -22,7 +22,7 @@ pub(super) async fn lines(hosts: &Hosts, unit: &Unit, until: Time) -> Result<Vec
         &format!("--until=@{}", until.millis() / 1_000 + 1),
         &format!("--{option}={}", unit.name),
     ];
-    match hosts.printed(unit.host.as_ref(), &words, unit.to_string()).await {
+    match hosts.printed(unit.host.as_ref(), words[0], &words, unit.to_string()).await {
         Ok(printed) if printed.trim().is_empty() => {
             Err(format!("the journal shows no lines of {unit} from that time. {CURE}"))
         }

@@ -19,7 +19,7 @@ const KNOWN_OTHERS: [&str; 9] = [
     "password",
 ];
 
-pub(in crate::supervisor) async fn likely_units(buses: &Buses) -> Vec<Unit> {
+pub(super) async fn likely_units(buses: &Buses) -> Vec<Unit> {
     let mut ranked = Vec::new();
     for &scope in Scope::ALL {
         // Many machines have no user bus, and some have no systemd.

@@ -12,14 +12,12 @@ mod unit;
 use serde_json::{Value, json};
 
 pub(super) use self::bus::Buses;
-pub(super) use self::likely::likely_units;
 use self::properties::Properties;
 pub use self::unit::{Scope, Unit, UnitName};
+use super::client::{LEFT_STOPPED, may_start};
 use super::kind::options;
-use super::{Finding, Host, Kind, Needs, Runs, Setting, Status, Supervisor, Tells, Tools};
-use crate::core::{
-    BotName, ProcessState, RestartRecord, RestartResult, Time, Trigger, Unreachable,
-};
+use super::{Finding, Found, Host, Kind, Needs, Runs, Setting, Status, Supervisor, Tells, Tools};
+use crate::core::{BotName, ProcessState, RestartRecord, RestartResult, Time, Unreachable};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(super) enum Error {
@@ -99,11 +97,8 @@ impl Supervisor for Unit {
             Ok(properties) => properties,
             Err(error) => return failed(&error),
         };
-        // A restart starts a stopped unit. Only a person may want that, or a `fresh` that has
-        // stopped the unit to do its work.
-        let may_start = record.trigger == Trigger::Person || record.fresh;
-        if properties.state() == ProcessState::Stopped && !may_start {
-            return failed(&"somebody has just stopped it, so it was left stopped");
+        if properties.state() == ProcessState::Stopped && !may_start(record) {
+            return failed(&LEFT_STOPPED);
         }
         // At its start limit, a unit takes no job until it is reset. If the reset is refused,
         // the job may still work, and otherwise tells why not.
@@ -142,6 +137,16 @@ impl Supervisor for Unit {
 
     async fn logs(&self, tools: &Tools, until: Time) -> Result<Vec<String>, String> {
         journal::lines(&tools.hosts, self, until).await
+    }
+
+    async fn discover(tools: &Tools) -> Vec<Found> {
+        let mut found = Vec::new();
+        for unit in likely::likely_units(&tools.buses).await {
+            let main = unit.inspect(tools).await.pids.map(|pids| pids.main);
+            let scope = if unit.scope == Scope::User { "user/" } else { "" };
+            found.push(Found::new(&Self::KIND, format!("{scope}{}", unit.name), main));
+        }
+        found
     }
 
     fn place(&self) -> &'static str {

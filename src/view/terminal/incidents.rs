@@ -34,7 +34,7 @@ fn incident(incident: &Incident, clock: Clock) -> String {
     if !record.missed_mentions.is_empty() {
         heading += &format!(" · {} missed", count(record.missed_mentions.len(), "mention"));
     }
-    heading.extend(record.post_mortem.as_ref().map(|cause| format!("\n  {}", plain(cause))));
+    heading.extend(record.post_mortem.as_deref().map(|cause| format!("\n  {}", plain(cause))));
 
     let quote = record.quote.as_ref().map(|quote| format!(": “{quote}”")).unwrap_or_default();
     let mut steps: Vec<(Time, [Cell; 2])> = vec![

@@ -103,7 +103,7 @@ impl World {
                     self.tell_later(Duration::from_millis(20), move |world| {
                         let index =
                             world.units.iter().position(|unit| unit.name == service).unwrap();
-                        Event::Inspected { service, inspection: world.inspect(index) }
+                        Event::Inspected { service, inspection: world.inspect(index).into() }
                     })
                 }
                 Action::Restart(record) => self.run_restart(&record),

@@ -123,3 +123,34 @@ fn an_install_keeps_the_shells_proxy_and_certificates_and_shows_no_password() {
     let (refused, _) = install(&[("HTTPS_PROXY", "http://me:hush'\nPATH=/@127.0.0.1:1")]);
     assert!(refused.stderr.contains("HTTPS_PROXY") && !refused.stderr.contains("hush"));
 }
+
+#[test]
+fn a_second_fleet_gets_a_service_of_its_own_and_uninstalling_it_leaves_the_first() {
+    let (rig, other) = (fleet(&["systemd = 'ceo'"]), fleet(&["systemd = 'ops'"]));
+    let root = rig.path("root").display().to_string();
+    let files = || Process::spawn(rig.program("find").args([&root, "-type", "f"])).wait().stdout;
+    rig.run(&["unit", "--install", "--root", &root]).success();
+    let first = files();
+    for change in ["--install", "--uninstall"] {
+        assert!(other.run(&["unit", change, "--root", &root]).stderr.contains("is the service of"));
+    }
+
+    other.configure("state = '/var/lib/botcanary-work'");
+    other.run(&["unit", "--install", "--root", &root]).success();
+    let unit = fs::read_to_string(rig.path("root/etc/systemd/system/botcanary-work.service"));
+    assert!(unit.unwrap().contains("\nStateDirectory=botcanary-work\n"));
+    other.run(&["unit", "--uninstall", "--root", &root]).success();
+    assert_eq!(files().lines().count(), first.lines().count());
+    rig.run(&["unit", "--uninstall", "--root", &root]).success();
+    assert_eq!(files(), "");
+}
+
+#[test]
+fn a_service_for_pm2_runs_as_its_user_and_finds_its_program() {
+    let rig = fleet(&["pm2 = 'ceo'"]);
+    assert!(rig.run(&["unit"]).stderr.contains("could not reach the pm2 ceo"));
+    let unit =
+        Process::spawn(rig.command(&["unit", "--user"]).env("PATH", "/my/node/bin:/usr/bin"))
+            .wait();
+    assert!(unit.success().contains("\nEnvironment=\"PATH=/my/node/bin:/usr/bin\"\n"));
+}

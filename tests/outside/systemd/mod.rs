@@ -1,8 +1,9 @@
-//! The canary with a real systemd, polkit and sshd, in a qemu guest.
+//! The canary with a real systemd, polkit, sshd, Docker and Podman, in a qemu guest.
 //!
 //! A boot is slow, so one test boots the guest with this very test binary on a disk, and there it
 //! runs the others, which are ignored everywhere else. `GUEST_FILTER=ssh` picks some of them.
 
+mod containers;
 mod ending;
 mod guest;
 mod local;

@@ -50,6 +50,8 @@ fn the_installed_unit_has_its_own_user_and_the_least_rights_and_is_itself_restar
     sh("rm /run/dev.report");
     wait_for_alert(&rig, "dev is back");
     assert_eq!(dev.starts(), 2);
+    let logs = sh("botcanary logs dev");
+    assert!(logs.contains("Started dev.service") && !logs.contains("Stopping"), "{logs}");
 
     // A unit that was added after the rule was written.
     other.watch(&rig, "");

@@ -45,7 +45,7 @@ impl Service {
             found.likely_cause += nth;
         }
         if let Some(incident) = self.bots[index].incident_mut() {
-            incident.record.post_mortem = Some(found);
+            incident.record.post_mortem = Some(Box::new(found));
         }
     }
 

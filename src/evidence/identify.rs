@@ -1,0 +1,64 @@
+//! For `init`: which program a service runs, and as which bots it logs in.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::member::{MOST_CANDIDATES, Member};
+use super::table::Table;
+use super::{SOURCES, file};
+use crate::core::UserId;
+use crate::secret::token_owners;
+
+const MOST_BYTES: u64 = 1 << 20;
+
+/// Of a token, only the account's id is kept.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Occupant {
+    pub preset: Option<&'static str>,
+    pub bots: BTreeSet<UserId>,
+    /// The service's processes.
+    pub pids: Vec<u32>,
+    /// The variables that tell where the agent's files are, if it runs as our own user.
+    pub places: Option<Vec<(&'static str, PathBuf)>>,
+}
+
+/// One for each of these main processes.
+pub(crate) async fn identify(mains: Vec<Option<u32>>) -> Vec<Occupant> {
+    let count = mains.len();
+    let look = move || {
+        let table = Table::scan(&[]);
+        let family = |main: Option<u32>| main.map(|it| table.family(it, &[])).unwrap_or_default();
+        mains.into_iter().map(|main| occupant(&family(main))).collect()
+    };
+    file::blocking(look).await.unwrap_or_else(|_| vec![Occupant::default(); count])
+}
+
+fn occupant(members: &[Member]) -> Occupant {
+    let mut found =
+        Occupant { pids: members.iter().map(|it| it.pid).collect(), ..Occupant::default() };
+    for member in members.iter().take(MOST_CANDIDATES) {
+        let source = SOURCES.iter().find(|it| it.recognises(member));
+        found.preset = source.map(|it| it.preset());
+        if let Ok(around) = member.surroundings() {
+            let files = match source {
+                Some(source) => source.token_files(member, &around),
+                None => Vec::from_iter(around.folder.iter().map(|folder| folder.join(".env"))),
+            };
+            let texts = files.iter().filter_map(|path| file::head(path, MOST_BYTES).ok());
+            let in_files =
+                texts.flat_map(|(bytes, _)| token_owners(&String::from_utf8_lossy(&bytes)));
+            // What a process is handed outranks a file that several may share.
+            let handed: BTreeSet<_> = around.values().flat_map(token_owners).collect();
+            if source.is_some() || found.bots.is_empty() {
+                found.bots = if handed.is_empty() { in_files.collect() } else { handed };
+            }
+            let places = ["HOME", "CLAUDE_CONFIG_DIR", "DISCORD_STATE_DIR"].into_iter();
+            let places = places.filter_map(|name| Some((name, around.path(name)?)));
+            found.places = around.is_ours().then(|| places.collect());
+        }
+        if source.is_some() {
+            break;
+        }
+    }
+    found
+}
