@@ -9,7 +9,7 @@ use crate::core::UserId;
 use crate::core::words::{excerpt, list};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Found {
+pub struct Found {
     pub(super) key: &'static str,
     /// The value of that key. A user's unit starts with `user/`.
     pub name: String,

@@ -24,7 +24,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 
-pub(crate) use self::found::Found;
+pub use self::found::Found;
 pub use self::kind::Needs;
 pub(crate) use self::kind::{Check, Kind, Runs, Setting, Tells};
 use self::kind::{LOG_LINES, Supervisor};
@@ -240,7 +240,7 @@ impl Supervisors {
     }
 
     /// The services on this machine that may be bots.
-    pub(crate) async fn discover(&self) -> Vec<Found> {
+    pub async fn discover(&self) -> Vec<Found> {
         discover(&self.0, Self::LOOK_LIMIT).await
     }
 }

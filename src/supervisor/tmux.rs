@@ -166,7 +166,9 @@ impl Pane {
     }
 
     async fn list(&self, tools: &Tools) -> Result<Vec<Listed>, Error> {
-        match self.tmux(tools, &["list-panes", "-a", "-F", FORMAT]).await {
+        // tmux may miss a program's end, and then learns its status only when another child ends.
+        match self.tmux(tools, &["run-shell", "true", ";", "list-panes", "-a", "-F", FORMAT]).await
+        {
             Ok(printed) => Ok(printed.lines().filter_map(Listed::parse).collect()),
             Err(Error::Refused(why)) => {
                 Err(Error::Unreachable(format!("tmux does not run for this user: {why}")))

@@ -66,32 +66,37 @@ impl Terminal {
         let (mark, before) = (format!("hush{}", self.prompts), self.process.stdout().len());
         self.press(&format!("\x1b[200~{line} {mark}\x1b[201~"));
         self.wait("the line to show", || self.process.stdout()[before..].contains(&mark));
-        self.press("\r");
+        self.press_until("\r", "the line to be sent", || self.records(&mark) > 0);
     }
 
-    /// Esc, until it has an effect: a dialog ignores keys for a moment.
     pub fn interrupt(&self) {
+        self.press_until("\x1b", "Esc to end the turn", || self.status()["status"] == "idle");
+    }
+
+    /// It ignores keys for a moment after a change. Two in quick succession may mean something else.
+    #[track_caller]
+    fn press_until(&self, key: &str, what: &str, holds: impl Fn() -> bool) {
         let mut pressed = None::<std::time::Instant>;
-        self.wait("Esc to end the turn", || {
-            let is_idle = self.status()["status"] == "idle";
-            // Two in quick succession would open the list of checkpoints.
-            if !is_idle && pressed.is_none_or(|at| at.elapsed() > Duration::from_secs(5)) {
-                self.press("\x1b");
+        self.wait(what, || {
+            let holds = holds();
+            if !holds && pressed.is_none_or(|at| at.elapsed() > Duration::from_secs(10)) {
+                self.press(key);
                 pressed = Some(std::time::Instant::now());
             }
-            is_idle
+            holds
         });
     }
 
     /// It writes its transcript in batches, which only a script outruns.
     pub fn wait_for_record(&self, text: &str, times: usize) {
-        self.wait("the transcript", || {
-            let projects = self.home.join(".claude/projects").read_dir().unwrap().flatten();
-            let files = projects.flat_map(|it| it.path().read_dir().unwrap()).flatten();
-            let all: String = files.filter_map(|it| fs::read_to_string(it.path()).ok()).collect();
-            let records = all.lines().filter(|line| line.contains(r#""type":"user""#));
-            records.filter(|line| line.contains(text)).count() >= times
-        });
+        self.wait("the transcript", || self.records(text) >= times);
+    }
+
+    fn records(&self, text: &str) -> usize {
+        let projects = self.home.join(".claude/projects").read_dir().into_iter().flatten();
+        let files = projects.flatten().flat_map(|it| it.path().read_dir().unwrap()).flatten();
+        let all: String = files.filter_map(|it| fs::read_to_string(it.path()).ok()).collect();
+        all.lines().filter(|it| it.contains(r#""type":"user""#) && it.contains(text)).count()
     }
 
     pub fn wait_for_command(&self) {

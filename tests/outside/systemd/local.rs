@@ -148,8 +148,8 @@ fn memory_is_read_without_accounting_and_an_exit_is_known_after_the_next_start()
     assert_eq!((next.state, next.restarts), (ProcessState::Running, 1));
     assert_eq!(next.last_exit.unwrap(), "killed by SIGHUP");
 
-    let likely = edge.runtime.block_on(edge.supervisors.likely_units());
-    let is_likely = |name| likely.iter().any(|unit| unit.name.as_str() == name);
+    let likely = edge.runtime.block_on(edge.supervisors.discover());
+    let is_likely = |name| likely.iter().any(|unit| unit.name == name);
     assert!(is_likely("lean.service") && !is_likely("dbus.service"), "{likely:?}");
     let unknown = edge.inspect(&spec("nobody", Scope::System, None)).process.unwrap().unwrap_err();
     assert_eq!(
