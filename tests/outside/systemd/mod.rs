@@ -42,7 +42,7 @@ fn every_case_passes_in_the_guest() {
         .arg(installed("guest/kernel"))
         .arg("-initrd")
         .arg(installed("guest/initrd"))
-        .args(["-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off systemd.unit=job.service"])
+        .args(["-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off apparmor=0 systemd.unit=job.service"])
         .args(["-drive", &format!("file={},format=raw,if=virtio,snapshot=on", disk.display())])
         .args(["-drive", "file=job.tar,format=raw,if=virtio"]);
     Process::spawn(qemu.current_dir(&folder)).wait_within(Duration::from_mins(20)).success();

@@ -76,7 +76,9 @@ impl Service {
             Some("It has work running in the background.")
         } else {
             let has_children = views().any(|view| view.late_children().any(is_young));
-            has_children.then_some("A process that it has started is still running.")
+            // A report outranks them.
+            (has_children && self.supervision.evidence.report.is_none())
+                .then_some("A process that it has started is still running.")
         }
     }
 
