@@ -9,15 +9,15 @@ const MASK: &str = "[masked]";
 
 /// In each, the secret is what follows the first group.
 const LABELLED: [&str; 5] = [
-    r"(?i)(\b(?:authorization|cookie)\b\W{1,3}).+",
-    r"(://[^\s/:@]*:)[^\s/]+@",
+    r"(?i)((?:authorization|cookie)\b\W{1,3}).+",
+    r"(://[^\s/:@]*:)\S+@",
     r"(\b(?:Bearer|Basic) )[\w+/=.~-]{8,}",
     // `tokens=512` is a count.
     r#"(?ix)(
-        (?:token|secret\w*|passw(?:or)?d|passphrase|pwd|credentials?|signature|auth|(?:\b|_|api|access|private)key)
+        (?:token|secret\w*|passw(?:or)?d|passphrase|pwd|credentials?|signature|auth|(?:\b|_)pass|(?:\b|_|api|access|private)key)
         \\?["']?\s*(?:=>|[=:])\s*
       | --[\w-]*(?:token|secret|password|key)\s+
-    )(?:\\?"[^"]*"?|'[^']*'?|[^\s&,;]+)"#,
+    )(?:"(?:\\.|[^"])*"?|\\"(?:\\{3}"|[^"])*"?|'(?:\\.|[^'])*'?|\S+)"#,
     r"()\b(?:(?:sk|pk|rk|hf|gh[oprsu]|github_pat|glpat|xox[a-z])[-_]|AKIA|AIza)[\w-]{8,}",
 ];
 const LONG_WORD: &str = r"[[:alnum:]_+/=.~-]{20,}";
@@ -68,7 +68,15 @@ mod tests {
             ("DISCORD_TOKEN=hush PORT=80", "DISCORD_TOKEN=[masked] PORT=80"),
             (r#"{"apiKey": "hush hush", "n": 1}"#, r#"{"apiKey": [masked], "n": 1}"#),
             (r#"{\"password\":\"hush\"}"#, r#"{\"password\":[masked]}"#),
-            ("GET /v1?key=hush&alt=sse", "GET /v1?key=[masked]&alt=sse"),
+            ("GET /v1?key=hush&alt=sse", "GET /v1?key=[masked]"),
+            ("postgres://bot:hu/sh@db/x", "postgres://bot:[masked]db/x"),
+            ("DB_PASS=hu&sh,hush bypass=1", "DB_PASS=[masked] bypass=1"),
+            ("HTTP_AUTHORIZATION=Bot hush", "HTTP_AUTHORIZATION=[masked]"),
+            (
+                r#"{"password":"hu\"sh", 'pwd': 'hu\'sh'}"#,
+                r#"{"password":[masked], 'pwd': [masked]}"#,
+            ),
+            (r#"{\"password\":\"hu\\\"sh\"}"#, r#"{\"password\":[masked]}"#),
             ("run --api-key hush now", "run --api-key [masked] now"),
             ("bad key sk-ant-hushhush", "bad key [masked]"),
             ("\x1b[1mtoken\x1b[0m: \x1b[32mhush\x1b[0m", "token: [masked]"),

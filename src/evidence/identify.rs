@@ -16,6 +16,8 @@ const MOST_BYTES: u64 = 1 << 20;
 pub(crate) struct Occupant {
     pub preset: Option<&'static str>,
     pub bots: BTreeSet<UserId>,
+    /// Their tokens only lie in its folder, as they would for an editor that was opened there.
+    pub is_guess: bool,
     /// The service's processes.
     pub pids: Vec<u32>,
     /// The variables that tell where the agent's files are, if it runs as our own user.
@@ -50,7 +52,9 @@ fn occupant(members: &[Member]) -> Occupant {
             // What a process is handed outranks a file that several may share.
             let handed: BTreeSet<_> = around.values().flat_map(token_owners).collect();
             if source.is_some() || found.bots.is_empty() {
-                found.bots = if handed.is_empty() { in_files.collect() } else { handed };
+                let is_handed = !handed.is_empty();
+                found.bots = if is_handed { handed } else { in_files.collect() };
+                found.is_guess = source.is_none() && !is_handed && !found.bots.is_empty();
             }
             let places = ["HOME", "CLAUDE_CONFIG_DIR", "DISCORD_STATE_DIR"].into_iter();
             let places = places.filter_map(|name| Some((name, around.path(name)?)));

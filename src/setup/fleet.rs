@@ -50,7 +50,8 @@ impl Survey {
     /// A name that is alike is no proof, and a wrong guess would restart some other service.
     pub fn service_of(&self, bot: UserId) -> Option<&Service> {
         let [only] = self.claims(bot).collect::<Vec<_>>()[..] else { return None };
-        (only.occupant.bots.len() == 1 || only.occupant.preset == Some(SHARED)).then_some(only)
+        let Occupant { bots, preset, is_guess, .. } = &only.occupant;
+        (!is_guess && (bots.len() == 1 || *preset == Some(SHARED))).then_some(only)
     }
 
     pub fn occupant_of(&self, found: &Found) -> Option<&Occupant> {
@@ -69,7 +70,7 @@ mod tests {
             let pids: Vec<_> = pids.iter().map(|pid| u32::MAX - pid).collect();
             found.main = pids.first().copied();
             let bots = bots.iter().copied().map(UserId).collect();
-            Service { found, occupant: Occupant { preset, bots, pids, places: None } }
+            Service { found, occupant: Occupant { preset, bots, pids, ..Occupant::default() } }
         };
         let all = [
             ("pm2-ops", None, &[1][..], &[10, 11][..]),

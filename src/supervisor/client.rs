@@ -96,6 +96,16 @@ pub(super) trait Client: Supervisor {
     }
 }
 
+/// The first of a service's replicas in this order stands for it.
+pub(super) fn rank(state: ProcessState) -> impl Ord {
+    (state != ProcessState::Running, state == ProcessState::Stopped)
+}
+
+/// Whether a restart takes in `other`. A replica that was stopped while others run stays so.
+pub(super) fn goes_with(first: &Process, other: &Process) -> bool {
+    other.state != ProcessState::Stopped || first.state == ProcessState::Stopped
+}
+
 /// Whether a run that ended so was most likely told to: by a hang-up, Ctrl-C or a request to end.
 /// A program that is told may also exit with 0.
 pub(super) fn was_told_to_end(status: i32) -> bool {

@@ -110,7 +110,8 @@ impl Supervisor for Container {
             Ok(found) => found,
             Err(error) => return self.failed(error),
         };
-        let ids = [&first].into_iter().chain(&others).map(|it| it.id.as_str());
+        let others = others.iter().filter(|it| client::goes_with(&first.process(), &it.process()));
+        let ids = [&first].into_iter().chain(others).map(|it| it.id.as_str());
         let words = Vec::from_iter([engine, "restart"].into_iter().chain(ids));
         self.unless_stopped((first.process().state, record), self.run(tools, &words)).await
     }
@@ -243,7 +244,7 @@ impl Container {
         let printed = self.sh(tools, INSPECT, &[&[engine], filters].concat()).await?;
         let mut all: Vec<Inspected> = client::json(&printed, engine)?;
         all.retain(|it| it.label("com.docker.compose.oneoff") != Some("True"));
-        all.sort_by_key(|it| (it.state.status != "running", it.name.clone()));
+        all.sort_by_key(|it| (client::rank(it.process().state), it.name.clone()));
         Ok(all)
     }
 

@@ -77,8 +77,9 @@ impl Supervisor for Pm2 {
             Ok(found) => found,
             Err(error) => return self.failed(error),
         };
+        let others = others.iter().filter(|it| client::goes_with(&first.process(), &it.process()));
         let ids: Vec<_> =
-            [&first].into_iter().chain(&others).map(|it| it.pm_id.to_string()).collect();
+            [&first].into_iter().chain(others).map(|it| it.pm_id.to_string()).collect();
         let words =
             Vec::from_iter(["pm2", "restart"].into_iter().chain(ids.iter().map(String::as_str)));
         self.unless_stopped((first.process().state, record), self.run(tools, &words)).await
@@ -149,7 +150,9 @@ impl Pm2 {
 
     /// The instance that stands for it, and the others.
     async fn look(&self, tools: &Tools) -> Result<(Listed, Vec<Listed>), Error> {
-        let mut own = self.list(tools).await?.into_iter().filter(|it| it.name == self.name);
+        let mut all = self.list(tools).await?;
+        all.sort_by_key(|it| client::rank(it.process().state));
+        let mut own = all.into_iter().filter(|it| it.name == self.name);
         let first =
             own.next().ok_or(Error::Refused("PM2 has no process of that name".to_owned()))?;
         Ok((first, own.collect()))

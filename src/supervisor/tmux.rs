@@ -13,7 +13,8 @@ use crate::host::ssh::Error;
 
 /// A session's name holds no colon, and tmux escapes a command's tabs and line breaks.
 const FORMAT: &str = "#{pane_id}:#{pane_pid}:#{pane_dead}:#{pane_dead_status}:#{pane_dead_signal}:\
-    #{remain-on-exit}:#{window_index}:#{pane_index}:#{session_name}:#{window_name}\t#{pane_start_command}";
+    #{remain-on-exit}:#{automatic-rename}:#{window_index}:#{pane_index}:#{session_name}:\
+    #{window_name}\t#{pane_start_command}";
 /// `respawn-pane -k` alone only hangs up, which a frozen program outlives, as a second bot.
 const RESPAWN: &str = r#"pane=$1 group=$2; shift 2
     "$0" "$@" set-option -p -t "$pane" remain-on-exit on || exit
@@ -198,8 +199,9 @@ impl Pane {
 impl Listed {
     fn parse(line: &str) -> Option<Self> {
         let (fields, command) = line.split_once('\t')?;
-        let fields: Vec<_> = fields.splitn(10, ':').collect();
-        let [id, pid, dead, status, signal, remains, index, pane, session, window] = fields[..]
+        let fields: Vec<_> = fields.splitn(11, ':').collect();
+        let [id, pid, dead, status, signal, remains, renames, index, pane, session, window] =
+            fields[..]
         else {
             return None;
         };
@@ -208,22 +210,24 @@ impl Listed {
             (_, Ok(signal)) => (signal.saturating_add(128), killed_by(signal)),
             _ => (0, "an unknown status".to_owned()),
         };
-        let last = command.trim_matches('"').split(' ').rfind(|word| !word.starts_with('-'));
-        let program = last.and_then(|word| word.rsplit('/').next()).unwrap_or_default();
-        let is_script = command.contains([';', '&']);
+        let mut names = [
+            format!("{session}:{window}"),
+            format!("{session}:{window}.{pane}"),
+            format!("{session}:{index}"),
+            format!("{session}:{index}.{pane}"),
+            session.to_owned(),
+        ];
+        // Such a name follows whatever runs there.
+        if matches!(renames, "1" | "on") {
+            names.rotate_left(2);
+        }
         Some(Self {
             id: id.to_owned(),
             pid: pid.parse().ok()?,
             end: (dead == "1").then_some(end),
             remains: matches!(remains, "on" | "failed"),
-            is_bare: program.is_empty() || SHELLS.contains(&program) && !is_script,
-            names: [
-                format!("{session}:{window}"),
-                format!("{session}:{window}.{pane}"),
-                format!("{session}:{index}"),
-                format!("{session}:{index}.{pane}"),
-                session.to_owned(),
-            ],
+            is_bare: command.split([';', '&', '|']).all(starts_no_program),
+            names,
         })
     }
 
@@ -241,7 +245,48 @@ impl Listed {
     }
 }
 
+/// Whether this part of a pane's command only opens a shell, or prepares for one.
+fn starts_no_program(command: &str) -> bool {
+    let mut words = command.split([' ', '"', '\'']).filter(|word| !word.is_empty());
+    while let Some(word) = words.next() {
+        match word.rsplit('/').next().unwrap_or(word) {
+            "cd" | "export" | "source" | "." => return true,
+            "su" => return !words.any(|it| it == "-c" || it.starts_with("--command")),
+            "-u" | "-iu" | "-su" | "--user" | "--rcfile" | "--init-file" => _ = words.next(),
+            "exec" | "env" | "sudo" | "doas" | "$SHELL" | "\\$SHELL" => {}
+            name if SHELLS.contains(&name) || word.starts_with('-') || word.contains('=') => {}
+            _ => return false,
+        }
+    }
+    true
+}
+
 /// tmux knows no uptime, which the process itself tells.
 fn process(state: ProcessState, run: String, last_exit: Option<String>) -> Process {
     Process { state, run, uptime: None, memory: None, restarts: 0, last_exit }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pane_is_bare_if_respawning_it_would_start_no_bot() {
+        for (command, is_bare) in [
+            ("", true),
+            ("/bin/zsh -l", true),
+            (r#""bash --rcfile x""#, true),
+            (r#""sudo -iu bot""#, true),
+            (r#""su - bot""#, true),
+            (r#""cd /srv/bot && A=b exec \$SHELL""#, true),
+            (r#""node bot.js || bash""#, false),
+            (r#""bot --shell bash""#, false),
+            (r#""bash -c 'claude --channels x'""#, false),
+            (r#""sudo -u bot ./start.sh""#, false),
+            (r#""su bot -c claude""#, false),
+        ] {
+            let listed = Listed::parse(&format!("%1:9:0:::on:0:1:0:a:ceo\t{command}")).unwrap();
+            assert_eq!(listed.is_bare, is_bare, "{command}");
+        }
+    }
 }

@@ -137,6 +137,17 @@ fn a_turn_is_aborted_only_once_it_has_stopped_streaming() {
 }
 
 #[test]
+fn a_turn_that_streams_in_a_passive_bots_own_channel_is_work() {
+    let (rig, _ceo, gateway, _alive) = watched("passive = true\nrestart.quiet = '1s'");
+    let key = format!("agent:ceo:discord:channel:{}", rig.discord.probes);
+    let long_ago = clock::wall().millis() - 60_000;
+    gateway.set("sessions.messages.subscribe", "streams".into());
+    gateway.set_session(json!({"key": key, "hasActiveRun": true, "startedAt": long_ago}));
+    let _daemon = rig.start();
+    rig.wait_to_see("ceo", &json!({"doing": "working"}));
+}
+
+#[test]
 fn a_deaf_account_is_reconnected_before_any_restart() {
     let (rig, ceo, gateway, _alive) = watched("");
     let _daemon = rig.start();

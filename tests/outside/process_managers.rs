@@ -81,6 +81,17 @@ fn a_zombie_under_pm2_is_restarted_and_verified() {
     run(rig.program("pm2").args(["stop", "ceo"])).success();
     rig.wait_for_page("pm2 ceo is stopped");
 
+    let script = rig.write("idle.js", "setInterval(() => {}, 1000)");
+    run(rig.program("pm2").args(["start", "--name=pair", "--instances=2"]).arg(script)).success();
+    run(rig.program("pm2").args(["stop", "1"])).success();
+    let pids = || run(rig.program("pm2").args(["pid", "pair"])).success();
+    let before = pids();
+    rig.watch("pair", rig.discord.add_bot("pair").id, "restart.pm2 = 'pair'");
+    canary(&["reload"]);
+    canary(&["restart", "pair"]);
+    let after = pids();
+    assert!(after != before && after.starts_with("0\n"), "{before} then {after}");
+
     let nowhere = Process::spawn(rig.command(&["doctor"]).env("PATH", &environment[0].1)).wait();
     assert!(nowhere.stdout.contains("PM2 does not run for this user"), "{nowhere:?}");
     assert!(!rig.path(".pm2").exists(), "a second daemon was started");

@@ -90,7 +90,7 @@ fn a_pane_of_tmux_is_respawned_for_a_zombie_or_a_crash_and_left_alone_once_it_is
 }
 
 #[test]
-fn init_finds_ten_bots_in_tmux_and_asks_about_the_one_that_it_cannot_place() {
+fn init_finds_ten_bots_in_tmux_and_asks_about_those_that_it_cannot_place() {
     let rig = Rig::new();
     let discord = &rig.discord;
     fs::remove_dir_all(rig.path("config")).unwrap();
@@ -104,6 +104,9 @@ fn init_finds_ten_bots_in_tmux_and_asks_about_the_one_that_it_cannot_place() {
         );
     }
     discord.add_bot("stranger");
+    rig.write("site/.env", format!("T={}", discord.token_of(discord.add_bot("edited").id)));
+    let site = rig.path("site").display().to_string();
+    tmux.run(&["new-window", "-d", "-t", "agents:20", "-c", &site, "sleep", "3600"]);
 
     let init = format!("{BINARY} init --api-url {}; echo ended $?; read _", discord.api_url());
     tmux.open("init", &init);
@@ -113,7 +116,8 @@ fn init_finds_ten_bots_in_tmux_and_asks_about_the_one_that_it_cannot_place() {
         screen
     };
     answer("Paste the token", &discord.token());
-    let table = answer("Is that right", "bot9:plain:tmux=agents:w10");
+    let table = answer("Is that right", "bot9:plain:tmux=agents:w10 edited:-");
+    assert!(table.contains("which? Its token is in tmux=agents:20\n"), "{table}");
     assert!(table.contains("which? Its token is in tmux=agents:w9 and tmux=agents:w10"), "{table}");
     answer("plain        tmux=agents:w10", "");
     answer("The two channels", "make");

@@ -112,15 +112,15 @@ impl Database {
         known.chain((active > counted.len()).then(|| unknown.clone())).collect()
     }
 
-    /// The class of `failure`, unless the model has spoken since. A full context stops only the
-    /// conversation that it is in.
-    pub fn standing_class(&self, failure: &Failure, bot: &BotSettings) -> Option<ErrorClass> {
-        let own = self.conversations.iter().find(|it| it.id == failure.session)?;
-        let is_over = self.conversations.iter().any(|it| it.progress > Some(failure.at));
-        bot.error_class(&failure.text).filter(|_| !is_over).filter(|class| match class {
-            ErrorClass::Context => [own.channel, own.parent].contains(&Some(bot.channel)),
+    /// Whether `failure` holds, as the model has not spoken since. A full context stops only the
+    /// conversation that it is in, so it counts, and ends, in the channel of the `probes` alone.
+    pub fn stands(&self, failure: &Failure, class: ErrorClass, probes: ChannelId) -> bool {
+        let mut concerned = self.conversations.iter().filter(|it| match class {
+            ErrorClass::Context => [it.channel, it.parent].contains(&Some(probes)),
             other => matches!(other, ErrorClass::Quota | ErrorClass::Auth),
-        })
+        });
+        concerned.clone().any(|it| it.id == failure.session)
+            && concerned.all(|it| it.progress <= Some(failure.at))
     }
 }
 
@@ -142,4 +142,34 @@ fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
         is_answered: role == "assistant" && tool.is_none(),
         tool,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_elsewhere_ends_a_quota_but_not_a_full_context() {
+        let conversation = |(id, progress): (u64, Option<i64>)| Conversation {
+            id: id.to_string(),
+            is_uncounted: false,
+            channel: Some(ChannelId(id)),
+            parent: None,
+            asked: Time::default(),
+            progress: progress.map(Time::from_millis),
+            tool: None,
+            is_answered: false,
+        };
+        let failure =
+            Failure { session: "1".into(), at: Time::from_millis(5), text: String::new() };
+        let stands = |own, other| {
+            let conversations = [(1, own), (2, other)].map(conversation).into();
+            let database = Database { conversations, tokens: None };
+            [ErrorClass::Quota, ErrorClass::Context]
+                .map(|it| database.stands(&failure, it, ChannelId(1)))
+        };
+        assert_eq!(stands(None, Some(4)), [true, true]);
+        assert_eq!(stands(None, Some(6)), [false, true]);
+        assert_eq!(stands(Some(6), None), [false, false]);
+    }
 }

@@ -114,7 +114,10 @@ fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<
     let lost = state.platforms.discord.iter().filter(|link| link.state != "connected");
     let offline = lost.map(|link| fault(FaultKind::Offline, link.updated_at.into()));
     let error = failures.last().zip(look.bots.first()).and_then(|(failure, bot)| {
-        Some(fault(FaultKind::Error(found.standing_class(failure, bot)?), failure.at))
+        let class = bot.error_class(&failure.text)?;
+        found
+            .stands(failure, class, bot.channel)
+            .then(|| fault(FaultKind::Error(class), failure.at))
     });
     Ok(Records {
         source: Hermes.name(),

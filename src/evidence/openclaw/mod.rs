@@ -95,9 +95,7 @@ async fn read(door: &door::Door, look: &Look) -> Result<Records, rpc::Error> {
         let latest = json!({ "sessionKey": session.key, "limit": 32 });
         runs.push(Run { events: rpc.call("audit.activity.list", latest).await.ok(), session });
     }
-    let is_a_probes =
-        |run: &&Run| look.bots.iter().any(|it| Some(it.channel) == run.session.channel());
-    let at_the_model = runs.iter().filter(|run| !is_a_probes(run) && run.tool().is_none());
+    let at_the_model = runs.iter().filter(|run| run.tool().is_none());
     let writing = rpc.listen(&Vec::from_iter(at_the_model.map(|run| &*run.session.key))).await.ok();
     let mut streams: Streams = look.notes.get().unwrap_or_default();
     let told = records::Told { accounts, recent: recent.sessions, runs, writing };

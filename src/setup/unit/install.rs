@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use miette::{IntoDiagnostic, Result, WrapErr, bail, miette};
 
+use super::launchd::from_plist;
 use super::rights::{polkit_rule, rule_file};
 use super::{Account, MARK, OWN_FOLDER, OWN_USER, Service, network_file, system_units};
 use crate::config::Environment;
@@ -98,10 +99,11 @@ impl Service<'_> {
     /// A config that has merely moved leaves none behind.
     fn refuse_another_fleets(&self, unit: &Path) -> Result<()> {
         let text = fs::read_to_string(unit).unwrap_or_default();
-        let named = text
-            .lines()
-            .find_map(|line| line.strip_prefix("ExecStart=")?.split_once(" run --config "));
-        let other = named.map(|(_, path)| PathBuf::from(path.trim_matches('"').replace("%%", "%")));
+        let named = text.lines().find_map(|line| Some(line.split_once(" run --config ")?.1));
+        let other = named.map(|it| match it.split_once("</string>") {
+            Some((word, _)) => from_plist(word),
+            None => it.trim_matches('"').replace("%%", "%").into(),
+        });
         if let Some(other) = other.filter(|it| *it != self.config.path && it.exists()) {
             bail!(
                 help = "For a second service, end this config's `state` in botcanary-NAME. To replace the \

@@ -76,3 +76,9 @@ impl Service<'_> {
         Ok(format!("Loaded it. To follow it: tail -f ~/Library/Logs/{}.log", self.name()))
     }
 }
+
+/// The path that this word of the plist's script stands for. It holds no quotes of its own.
+pub(super) fn from_plist(word: &str) -> PathBuf {
+    let word = word.replace(&xml("'"), "");
+    ["<", ">", "&"].iter().fold(word, |it, sign| it.replace(&xml(sign), sign)).into()
+}

@@ -77,4 +77,11 @@ fn the_canarys_own_launch_agent_is_loaded_and_taken_out_again() {
     assert!(run(&rig, &["unit", "--launchd", "--uninstall"]).contains("are kept"));
     assert!(!path.exists() && orders(&rig).ends_with(out));
     assert!(rig.path("config/discord-token").exists());
+
+    let other = rig.path("config/bob & co.toml").display().to_string();
+    fs::copy(rig.path("config/botcanary.toml"), &other).unwrap();
+    let said = run(&rig, &["unit", "--launchd", "--install", "--config", &other]);
+    assert!(said.contains("Loaded it"), "{said}");
+    let refusal = rig.run(&["unit", "--launchd", "--uninstall"]).stderr;
+    assert!(refusal.contains("is the service of"), "{refusal}");
 }
