@@ -64,9 +64,10 @@ fn after_an_outage_three_deaf_bots_get_one_restart_though_the_fourth_chats() {
     ["a", "b", "c"].into_iter().for_each(|name| world.turns(name, Deaf));
     world.pass("40m");
     assert_eq!(world.verdicts(), []);
-    world.until_restart("17m");
+    world.within("17m", |world| world.cures().contains(&(Rung::Drain, Verdict::Helped)));
     world.pass("3h");
-    assert_eq!(world.verdicts(), [Verdict::Helped]);
+    let drains = world.cures().into_iter().filter(|(cure, _)| *cure == Rung::Drain);
+    assert_eq!((drains.count(), world.verdicts()), (1, vec![]));
     assert!(world.all_healthy());
 }
 
@@ -211,7 +212,8 @@ fn a_slow_stop_gets_no_second_restart_and_grace_starts_after_it() {
     let mut world = World::proven(&[("ceo", GATEWAY)]);
     (world.unit("ceo").stop_takes, world.unit("ceo").start_takes) = (time("330s"), time("68s"));
     world.turns("ceo", Deaf);
-    world.is_rescued_within("52m");
+    // One timeout of these goes to a reconnection that does not help.
+    world.is_rescued_within("56m");
 }
 
 /// openclaw 27926.

@@ -78,7 +78,7 @@ impl Bot {
             ended_at: None,
         };
         if in_incident && let Some(incident) = self.incident_mut() {
-            incident.enter(Phase::Curing, format!("Trying {}.", cure.phrase()), None);
+            incident.enter(Phase::Curing, format!("Trying a cure: {}.", cure.phrase()), None);
             incident.record.cures.push(record.clone());
             self.cut_off_probes(cx);
         }
