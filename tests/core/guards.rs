@@ -172,6 +172,22 @@ fn starts_in_a_pause_are_no_crash_loop() {
 }
 
 #[test]
+fn our_start_is_ours_though_the_bot_answers_before_the_supervisor_does() {
+    let mut world = zombie(UNIT, Deaf);
+    world.until_restart("40m");
+    world.unit("ceo").unreachable = true;
+    world.pass("3m");
+    assert_eq!(world.verdicts(), [Verdict::Helped]);
+    world.unit("ceo").unreachable = false;
+    world.pass("3m");
+    assert_eq!(world.status("ceo").other_starts_24h, 0);
+
+    world.restart_unit(0, false);
+    world.pass("3m");
+    assert_eq!(world.status("ceo").other_starts_24h, 1);
+}
+
+#[test]
 fn a_supervisor_that_never_finishes_starting_it_pages() {
     let mut world = World::proven(&[("ceo", UNIT)]);
     world.stop_unit(0, ProcessState::Changing);

@@ -101,6 +101,9 @@ fn a_restart_that_was_cut_short_gets_no_credit_for_an_answer() {
         (world.verdicts(), world.incident().phase),
         (vec![Verdict::Unverified], Phase::Recovered)
     );
+    world.restart_unit(0, false);
+    world.pass("3m");
+    assert_eq!(world.status("ceo").other_starts_24h, 1, "nor for a later start");
 
     let mut world = World::proven(&[("ceo", format!("{UNIT}max_uptime = '3h'"))]);
     cut_a_restart_short(&mut world);

@@ -152,7 +152,11 @@ impl Service {
 
     /// Brings the starts up to date with `process`, and returns whether a new run has begun.
     fn follow_starts(&mut self, process: &Process, watched: bool, cx: &mut Context) -> bool {
-        let Some(run) = self.memory.starts.follow(process, watched, cx.now) else { return false };
+        let run = self.memory.starts.follow(process, watched, cx.now);
+        if self.memory.restart.is_none() {
+            self.memory.starts.expect_ours(false);
+        }
+        let Some(run) = run else { return false };
         let NewRun::Other { at, number, previous_run_ms } = run else {
             if let Some(restart) = &mut self.memory.restart {
                 restart.took_place(&mut self.bots, self.settings.policy.grace, cx);

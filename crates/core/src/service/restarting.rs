@@ -130,7 +130,10 @@ impl Service {
         detail.into_iter().for_each(|detail| restart.note(detail));
         let cut_short = restart.is_cut_short();
         let record = restart.end(verdict, &mut self.bots, cx);
-        self.memory.starts.expect_ours(false);
+        // A bot can answer before its supervisor does, so otherwise the next look settles this.
+        if verdict == Verdict::Failed {
+            self.memory.starts.expect_ours(false);
+        }
         self.learn_from(verdict);
         if verdict == Verdict::Helped {
             self.note_rescue(cx);
