@@ -160,7 +160,7 @@ impl Supervisor for Container {
     async fn logs(&self, tools: &Tools, until: Time) -> Result<Vec<String>, String> {
         let fetch = async {
             let (engine, first, _) = self.look(tools).await?;
-            let until_option = format!("--until={}", until + Duration::from_secs(1));
+            let until_option = format!("--until={until}");
             // `--tail` counts back from now, whatever `--until` says.
             for range in [format!("--since={}", until - HOUR), format!("--tail={LOG_LINES}")] {
                 let words = [engine, "logs", "--timestamps", &range, &until_option, &first.id];

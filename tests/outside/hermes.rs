@@ -89,6 +89,7 @@ fn each_state_of_hermes_is_seen_with_nothing_set_up_and_no_word_of_it_is_kept() 
     // Nothing tells its stream from its hang, so neither is called work, nor a hang.
     hermes.model.set(Mood::Talkative);
     let essay = ask(ESSAY);
+    until("the essay to begin", || hermes.model.essays() > 0);
     rig.wait_to_see(NAME, &json!({"doing": null}));
     hermes.model.set(Mood::Healthy);
     hermes.hears(&essay, FINISHED);

@@ -19,7 +19,7 @@ pub(super) async fn lines(hosts: &Hosts, unit: &Unit, until: Time) -> Result<Vec
         // Otherwise some versions count the lines back from now, not from `--until`.
         "--reverse",
         &format!("--lines={LOG_LINES}"),
-        &format!("--until=@{}", until.millis() / 1_000 + 1),
+        &format!("--until=@{}.{:03}", until.millis() / 1_000, until.millis() % 1_000),
         &format!("--{option}={}", unit.name),
     ];
     match hosts.printed(unit.host.as_ref(), words[0], &words, unit.to_string()).await {

@@ -53,6 +53,7 @@ struct Shared {
     mood: Mood,
     latest_request: Value,
     hangs: usize,
+    essays: usize,
 }
 
 pub struct Model {
@@ -89,6 +90,11 @@ impl Model {
     /// How many requests it has left unanswered.
     pub fn hangs(&self) -> usize {
         self.shared.lock().unwrap().hangs
+    }
+
+    /// How many essays it has begun.
+    pub fn essays(&self) -> usize {
+        self.shared.lock().unwrap().essays
     }
 
     /// The body of the latest request for a turn that held a probe.
@@ -195,6 +201,7 @@ fn next_step(request: &Value, prompt: &str) -> Option<Value> {
 }
 
 fn essay(shared: Arc<Mutex<Shared>>) -> Response {
+    shared.lock().unwrap().essays += 1;
     let words = stream::repeat(())
         .take_while(move |()| ready(matches!(shared.lock().unwrap().mood, Mood::Talkative)))
         .enumerate()
