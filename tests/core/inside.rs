@@ -38,6 +38,17 @@ fn a_long_quiet_task_is_not_killed() {
 }
 
 #[test]
+fn the_tool_of_a_task_that_began_right_after_a_start_is_no_helper() {
+    let mut world = seen(Sight::Records);
+    world.restart_unit(0, false);
+    world.pass("40s");
+    world.agent("ceo").inner.shows = Shows::Child;
+    world.works("ceo", "110m", true, false);
+    world.pass("3h");
+    assert_eq!((world.verdicts(), world.agents[0].tally.tasks_killed), (vec![], 0));
+}
+
+#[test]
 fn an_agent_that_says_it_works_is_not_probed_and_names_its_tool() {
     let mut world = quiet_task(Sight::Records, Shows::Child, "110m");
     world.pass("100m");

@@ -265,9 +265,10 @@ impl<'a> View<'a> {
         sent.rfind(|sent| (*sent - SLACK..=*sent + soon).contains(&time))
     }
 
-    /// By progress within `quiet`, or by a tool whose process still runs.
+    /// By progress within `quiet`, or by a tool whose process still runs. That may be as old as a
+    /// helper, since an agent can take up a task as soon as it has started.
     pub fn gets_somewhere(self, seen: &SeenTurn<'_>) -> bool {
-        let runs = || self.late_children().any(|start| start + SLACK >= seen.began);
+        let runs = || self.evidence.children.iter().any(|start| *start + SLACK >= seen.began);
         seen.progress.is_some() && seen.still_for < self.quiet || seen.turn.tool.is_some() && runs()
     }
 
