@@ -8,6 +8,8 @@ use base64::prelude::BASE64_STANDARD_NO_PAD;
 
 use crate::core::UserId;
 
+const SHORTEST_TOKEN: usize = 50;
+
 /// A token, a webhook URL or a signing key. It has no `Display` and no `Serialize`, and its `Debug`
 /// hides it, so the only way out is [`Secret::expose`], which is easy to search for.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,8 +53,18 @@ pub fn owner(token: &str) -> Option<UserId> {
 
 /// The accounts of all the tokens in `text`.
 pub fn token_owners(text: &str) -> Vec<UserId> {
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
-    words.filter(|word| word.len() >= 50).filter_map(owner).collect()
+    words(text).filter(|word| word.len() >= SHORTEST_TOKEN).filter_map(owner).collect()
+}
+
+/// Whether `text` holds something with the shape of a token.
+pub fn may_hold_token(text: &str) -> bool {
+    words(text).any(|word| {
+        owner(word).is_some() || word.len() >= SHORTEST_TOKEN && word.split('.').count() == 3
+    })
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c))
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anstyle::AnsiColor;
-use miette::{IntoDiagnostic, Result, Severity, WrapErr, bail, miette};
+use miette::{Result, Severity, bail, miette};
 
 use super::{Global, output};
 use crate::admit::{Agent, Goal, Hints, Pass, Plan};
@@ -232,7 +232,7 @@ fn show(plan: &Plan, verb: &str) -> Result<()> {
 
 /// This program's path. A link to it on `PATH` outlasts an upgrade better than its real place does.
 fn program() -> Result<PathBuf> {
-    let real = std::env::current_exe().into_diagnostic().wrap_err("cannot find this program")?;
+    let real = super::this_program()?;
     let folders = std::env::var_os("PATH").unwrap_or_default();
     let is_us = |path: &Path| path.is_absolute() && path.canonicalize().is_ok_and(|to| to == real);
     let mut candidates = std::env::split_paths(&folders).map(|folder| folder.join("botcanary"));

@@ -35,7 +35,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use miette::IntoDiagnostic;
+use miette::{IntoDiagnostic, WrapErr};
 
 use crate::bug;
 use crate::config::{self, Config};
@@ -153,6 +153,10 @@ pub fn main() -> ExitCode {
         output::complain(&report);
         ExitCode::FAILURE
     })
+}
+
+fn this_program() -> miette::Result<PathBuf> {
+    std::env::current_exe().into_diagnostic().wrap_err("cannot find this program")
 }
 
 /// Prints help, the version or a usage error.

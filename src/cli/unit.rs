@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use miette::{IntoDiagnostic, Result, WrapErr, bail, miette};
+use miette::{Result, bail, miette};
 
 use super::{Global, output};
 use crate::config::{self, Config, Environment};
@@ -66,9 +66,7 @@ impl Args {
         } else if self.sudoers {
             output::print(unit::sudoers(&config, account.name()))?;
         } else {
-            let binary = std::env::current_exe().into_diagnostic();
-            let service =
-                Service::new(&config, account, binary.wrap_err("cannot find this program")?)?;
+            let service = Service::new(&config, account, super::this_program()?)?;
             if self.uninstall {
                 unit::uninstall(&service, self.root.as_deref(), output::print)?;
                 return Ok(ExitCode::SUCCESS);

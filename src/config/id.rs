@@ -3,8 +3,9 @@
 use toml::de::DeValue;
 
 use super::table::Table;
-use super::{limits, token, value};
+use super::{limits, value};
 use crate::core::BotName;
+use crate::secret::may_hold_token;
 
 const COPY: &str = "switch on Developer Mode in Discord, right-click it and choose Copy ID";
 
@@ -48,7 +49,7 @@ fn parse(value: &DeValue, kind: Kind) -> Result<u64, String> {
         _ if is_rounded(digits) => Err(format!(
             "this id was rounded, as spreadsheets do, and its last digits are lost: {COPY}"
         )),
-        _ if token::may_be_in(digits) => Err(format!(
+        _ if may_hold_token(digits) => Err(format!(
             "this looks like a token, which does not go in these files. For the id, {COPY}"
         )),
         _ => Err(format!("this is no id, which is a number of 17 to 19 digits: {COPY}")),

@@ -11,11 +11,11 @@ use super::id::{self, Kind};
 use super::quantity::{duration, wait};
 use super::reading::Reading;
 use super::table::Table;
-use super::{keys, limits, token, value};
+use super::{keys, limits, value};
 use crate::core::{ChannelId, MINUTE};
 use crate::discord::REQUESTS_PER_SECOND;
 use crate::http::is_loopback;
-use crate::secret::Secret;
+use crate::secret::{Secret, may_hold_token};
 
 #[derive(Clone, Debug)]
 pub struct Discord {
@@ -118,7 +118,7 @@ impl Discord {
 
 fn token_file(value: &DeValue) -> Result<PathBuf, String> {
     // Later messages name the path, so it must not be the token itself.
-    if value.as_str().is_some_and(|text| !text.contains('/') && token::may_be_in(text)) {
+    if value.as_str().is_some_and(|text| !text.contains('/') && may_hold_token(text)) {
         return Err("this looks like the token itself: put it in a file, and name the file".into());
     }
     value::path(value)

@@ -7,9 +7,10 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::keys::{self, Keys};
+use super::limits;
 use super::remark::{Fault, Place, Remarks};
 use super::source::Source;
-use super::{limits, token};
+use crate::secret::may_hold_token;
 
 /// What comes along with text that is copied from a web page.
 const INVISIBLE: [char; 5] = ['\u{a0}', '\u{200b}', '\u{202f}', '\u{3000}', '\u{feff}'];
@@ -195,7 +196,7 @@ impl<'a> Table<'a> {
 }
 
 fn looks_secret(text: &str) -> bool {
-    text.contains("://") || token::may_be_in(text)
+    text.contains("://") || may_hold_token(text)
 }
 
 /// An error may quote the value that it refuses, between backticks.

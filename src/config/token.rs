@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Environment;
 use super::remark::{Fault, Faults, Place};
 use super::source::Source;
-use crate::secret::{Secret, owner};
+use crate::secret::Secret;
 
 pub(super) const VARIABLE: &str = "DISCORD_TOKEN";
 /// The name under which a systemd unit passes the token.
@@ -73,10 +73,4 @@ pub fn parse_token(text: &str) -> Result<Secret, String> {
             .to_owned());
     }
     Ok(token.into())
-}
-
-/// Whether `text` holds something with the shape of a token.
-pub(super) fn may_be_in(text: &str) -> bool {
-    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
-    words.any(|word| owner(word).is_some() || word.len() >= 50 && word.split('.').count() == 3)
 }

@@ -1,7 +1,11 @@
 //! What the supervisors that are asked through a program of their own have in common.
 
-use super::{Finding, Status, Supervisor, Tools};
-use crate::core::{Process, ProcessState, RestartRecord, RestartResult, Trigger, Unreachable};
+use std::time::Duration;
+
+use super::{Finding, Needs, Status, Supervisor, Tools};
+use crate::core::{
+    Process, ProcessState, RestartRecord, RestartResult, Trigger, Unreachable, span,
+};
 use crate::host::ssh::{self, Error};
 use crate::host::{Host, Pids, on};
 
@@ -74,6 +78,19 @@ pub(super) trait Client: Supervisor {
             }
             Err(error) => Finding::fault(format!("{name}: {error}"), cure),
         }
+    }
+
+    /// If it `waits` less for a stop than its bots may need. `cure` is given that need.
+    fn short_stop(
+        &self,
+        waits: Duration,
+        needs: Needs<'_>,
+        cure: fn(Duration) -> String,
+    ) -> Option<Finding> {
+        let (time, preset) = needs.stop_time.filter(|(time, _)| waits < *time)?;
+        let (name, has, needs) = (self.service_name(), span(waits), span(time));
+        let what = format!("{name} gets {has} to stop, and {preset} may need {needs}");
+        Some(Finding::advice(what, cure(time)))
     }
 
     /// The end of each of these files.

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::clock;
 use crate::core::{
-    BotName, Bytes, HOUR, Process, ProcessState, RestartRecord, RestartResult, Time, span,
+    BotName, Bytes, HOUR, Process, ProcessState, RestartRecord, RestartResult, Time,
 };
 use crate::host::ssh::Error;
 use crate::secret::token_owners;
@@ -130,16 +130,8 @@ impl Supervisor for Container {
             });
         // A negative one is for ever.
         let waits = Duration::from_secs(it.config.stop_timeout.unwrap_or(10).cast_unsigned());
-        let hurries = needs.stop_time.filter(|(time, _)| waits < *time).map(|(time, preset)| {
-            let what = format!(
-                "{name} gets {} to stop, and {preset} may need {}",
-                span(waits),
-                span(time)
-            );
-            Finding::advice(
-                what,
-                format!("Set `stop_grace_period: {0}s`, or `--stop-timeout {0}`.", time.as_secs()),
-            )
+        let hurries = self.short_stop(waits, needs, |time| {
+            format!("Set `stop_grace_period: {0}s`, or `--stop-timeout {0}`.", time.as_secs())
         });
         kills_first.into_iter().chain(hurries).collect()
     }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::client::{self, Client, was_told_to_end};
 use super::{Finding, Found, Host, Kind, Needs, Runs, Setting, Status, Supervisor, Tells, Tools};
-use crate::core::{BotName, Process, ProcessState, RestartRecord, RestartResult, Time, span};
+use crate::core::{BotName, Process, ProcessState, RestartRecord, RestartResult, Time};
 use crate::host::local::killed_by;
 use crate::host::ssh::Error;
 
@@ -80,23 +80,13 @@ impl Supervisor for Job {
     async fn audit(&self, tools: &Tools, needs: Needs<'_>) -> Vec<Finding> {
         let waits = self.loaded(tools).await.ok().and_then(|job| job.number("exit timeout"));
         let waits = waits.map(|seconds| Duration::from_secs(seconds.into()));
-        let hurried = waits.zip(needs.stop_time).filter(|(waits, (time, _))| waits < time);
-        Vec::from_iter(hurried.map(|(waits, (time, preset))| {
-            let name = self.service_name();
-            let what = format!(
-                "{name} gets {} to stop, and {preset} may need {}",
-                span(waits),
-                span(time)
-            );
-            Finding::advice(what, format!("Set ExitTimeOut to {} in its plist.", time.as_secs()))
-        }))
+        let cure = |time: Duration| format!("Set ExitTimeOut to {} in its plist.", time.as_secs());
+        Vec::from_iter(waits.and_then(|waits| self.short_stop(waits, needs, cure)))
     }
 
     /// `launchctl bootout` is how a job with `KeepAlive` is stopped, and leaves no trace of it.
     async fn inspect(&self, tools: &Tools) -> Status {
-        let state = ProcessState::Stopped;
-        let (run, uptime, memory, restarts, last_exit) = Default::default();
-        let unloaded = (Process { state, run, uptime, memory, restarts, last_exit }, None);
+        let unloaded = (Process::in_state(ProcessState::Stopped), None);
         let found = self.look(tools).await;
         self.status(found.map(|job| job.map_or(unloaded, |it| (it.process(), it.number("pid")))))
     }

@@ -8,9 +8,7 @@ use serde_json::{Value, json};
 use super::client::{self, Client, was_told_to_end};
 use super::{Finding, Found, Host, Kind, Needs, Runs, Setting, Status, Supervisor, Tells, Tools};
 use crate::clock;
-use crate::core::{
-    BotName, Bytes, Process, ProcessState, RestartRecord, RestartResult, Time, span,
-};
+use crate::core::{BotName, Bytes, Process, ProcessState, RestartRecord, RestartResult, Time};
 use crate::host::ssh::Error;
 
 /// Any command of PM2's would start its daemon, as our child and without its processes.
@@ -100,13 +98,8 @@ impl Supervisor for Pm2 {
         let is_preempted =
             needs.policy.max_memory.is_some_and(|max| Some(max.0) < it.max_memory_restart.as_u64());
         let waits = Duration::from_millis(it.kill_timeout.as_u64().unwrap_or(1_600));
-        let hurries = needs.stop_time.filter(|(time, _)| waits < *time).map(|(time, preset)| {
-            let what = format!(
-                "{name} gets {} to stop, and {preset} may need {}",
-                span(waits),
-                span(time)
-            );
-            Finding::advice(what, format!("Start it with `--kill-timeout {}`.", time.as_millis()))
+        let hurries = self.short_stop(waits, needs, |time| {
+            format!("Start it with `--kill-timeout {}`.", time.as_millis())
         });
         kills_work.filter(|_| !is_preempted).into_iter().chain(hurries).collect()
     }

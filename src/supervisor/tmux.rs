@@ -120,7 +120,7 @@ impl Supervisor for Pane {
     }
 
     async fn inspect(&self, tools: &Tools) -> Status {
-        let closed = (process(ProcessState::Stopped, String::new(), None), None);
+        let closed = (Process::in_state(ProcessState::Stopped), None);
         let found = self.look(tools).await;
         self.status(found.map(|pane| pane.map_or(closed, |it| (it.process(), it.main_process()))))
     }
@@ -235,13 +235,15 @@ impl Listed {
         self.end.is_none().then_some(self.pid).filter(|pid| *pid > 1)
     }
 
+    /// tmux knows no uptime, which the process itself tells.
     fn process(&self) -> Process {
         let state = match &self.end {
             None => ProcessState::Running,
             Some((status, _)) if was_told_to_end(*status) => ProcessState::Stopped,
             Some(_) => ProcessState::Crashed,
         };
-        process(state, self.pid.to_string(), self.end.as_ref().map(|(_, words)| words.clone()))
+        let last_exit = self.end.as_ref().map(|(_, words)| words.clone());
+        Process { run: self.pid.to_string(), last_exit, ..Process::in_state(state) }
     }
 }
 
@@ -259,11 +261,6 @@ fn starts_no_program(command: &str) -> bool {
         }
     }
     true
-}
-
-/// tmux knows no uptime, which the process itself tells.
-fn process(state: ProcessState, run: String, last_exit: Option<String>) -> Process {
-    Process { state, run, uptime: None, memory: None, restarts: 0, last_exit }
 }
 
 #[cfg(test)]

@@ -126,6 +126,13 @@ pub struct Process {
     pub last_exit: Option<String>,
 }
 
+impl Process {
+    /// One of which nothing else is known.
+    pub fn in_state(state: ProcessState) -> Self {
+        Self { state, run: String::new(), uptime: None, memory: None, restarts: 0, last_exit: None }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProcessState {
     Running,

@@ -7,6 +7,7 @@ use miette::{IntoDiagnostic, Result, WrapErr};
 use super::bots::Plan;
 use super::dialogue::Dialogue;
 use crate::cli::output::print;
+use crate::cli::this_program;
 use crate::config::Config;
 use crate::core::words::list;
 
@@ -50,7 +51,7 @@ pub(super) fn install(dialogue: &Dialogue, config: &Config) -> Result<bool> {
 }
 
 fn ours(config: &Config, words: &[&str]) -> Result<Command> {
-    let program = std::env::current_exe().into_diagnostic().wrap_err("cannot find this program")?;
+    let program = this_program()?;
     print(format_args!("$ botcanary {}", words.join(" ")))?;
     let mut command = Command::new(program);
     command.args(words).arg("--config").arg(&config.path);
