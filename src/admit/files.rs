@@ -95,7 +95,7 @@ fn same(one: &str, other: &str) -> bool {
     one == other || parse(one).is_some_and(|one| Some(one) == parse(other))
 }
 
-fn backup(path: &Path) -> PathBuf {
+pub(super) fn backup(path: &Path) -> PathBuf {
     path.with_added_extension("before-botcanary")
 }
 

@@ -1,13 +1,15 @@
-//! Lets the canary through the bot filter of Claude Code's Discord plugin, and has Claude Code
-//! write `report_file`.
+//! Lets the canary through an agent's bot filter, and has Claude Code write `report_file`.
 //!
-//! `plugin`, `access` and `hooks` each work out a new text for one file, and touch nothing. Only
-//! when all of them have succeeded does `files` write.
+//! `plugin`, `access`, `hooks`, `openclaw` and `hermes` each work out a new text for a file, and touch
+//! nothing. Only when all of them have succeeded does `files` write.
 
 mod access;
 mod files;
+mod gateway;
+mod hermes;
 mod hooks;
 mod json;
+mod openclaw;
 mod places;
 mod plugin;
 pub(crate) mod report;
@@ -19,6 +21,7 @@ use miette::{Result, WrapErr, bail};
 
 use crate::core::{ChannelId, UserId};
 use files::Edit;
+pub(crate) use gateway::{Gateway, Guest};
 pub(crate) use places::{Agent, Hints};
 
 const SHARED: &str = "Give this agent settings of its own with --settings. Or set \

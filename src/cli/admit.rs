@@ -6,11 +6,11 @@ use anstyle::AnsiColor;
 use miette::{Result, Severity, bail, miette};
 
 use super::{Global, output};
-use crate::admit::{Agent, Goal, Hints, Pass, Plan};
+use crate::admit::{Agent, Gateway, Goal, Guest, Hints, Pass, Plan};
 use crate::config::{self, Config};
 use crate::core::words::list;
 use crate::core::{BotSettings, ChannelId, UserId};
-use crate::discord::Rest;
+use crate::discord::{self, Identity, Rest};
 
 /// An agent's start may be waiting for this command.
 const DISCORD_WITHIN: Duration = Duration::from_secs(5);
@@ -21,14 +21,49 @@ Examples:
   botcanary admit claude-code --canary 111111111111111111 --channel 222222222222222222
                                                On a machine that runs no canary
   botcanary admit claude-code --undo           Take it all back
+  botcanary admit openclaw support             Apply OpenClaw's recipe to its config
 
-An update of the plugin drops the edit. Running this again is safe, so put it in the agent's unit:
+An update of Claude Code's plugin drops the edit. Running this again is safe, so put it in the agent's unit:
   ExecStartPre=-/usr/local/bin/botcanary admit claude-code --canary ID --channel ID";
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(super) enum Framework {
     /// Claude Code, with its Discord plugin
     ClaudeCode,
+    /// Edits OPENCLAW_CONFIG_PATH, else ~/.openclaw/openclaw.json
+    Openclaw,
+    /// Edits the files in HERMES_HOME, else in ~/.hermes
+    Hermes,
+}
+
+impl Framework {
+    pub(super) fn opens(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => {
+                "the canary's token can prompt it, with its tools, in the probe channel"
+            }
+            Self::Openclaw => {
+                "the canary's token can prompt it, with no tools, in the probe channel"
+            }
+            Self::Hermes => "EVERY bot on the server can prompt it, with its tools",
+        }
+    }
+
+    fn gateway(self) -> Option<Gateway> {
+        let place = |name, usual: &str| {
+            variable(name).unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(usual))
+        };
+        match self {
+            Self::ClaudeCode => None,
+            Self::Openclaw => {
+                let usual = place("OPENCLAW_STATE_DIR", ".openclaw").join("openclaw.json");
+                Some(Gateway::OpenClaw {
+                    config: variable("OPENCLAW_CONFIG_PATH").unwrap_or(usual),
+                })
+            }
+            Self::Hermes => Some(Gateway::Hermes { home: place("HERMES_HOME", ".hermes") }),
+        }
+    }
 }
 
 /// Let the canary through an agent's bot filter, and have the agent report what it is doing
@@ -63,7 +98,7 @@ pub(super) struct Args {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Where the agent's files are")]
+#[command(next_help_heading = "Where Claude Code's files are")]
 struct Places {
     /// Claude Code's config folder; repeat it for several agents [default: CLAUDE_CONFIG_DIR, else
     /// ~/.claude]
@@ -87,27 +122,46 @@ struct Places {
 
 impl Args {
     pub(super) async fn run(self, global: &Global) -> Result<ExitCode> {
-        let Framework::ClaudeCode = self.framework;
-        let agents = self.agents()?;
-        let plan = Plan::new(&agents, &self.goal(global).await?)?;
+        let plan = match self.framework.gateway() {
+            Some(gateway) => Plan::for_gateway(&gateway, self.guest(global).await?, self.undo)?,
+            None => Plan::new(&self.agents()?, &self.goal(global).await?)?,
+        };
         let writes = !self.dry_run && !self.check;
         if writes {
             plan.apply()?;
         }
         show(&plan, if writes { "changed" } else { "to change" })?;
 
+        let restart = match self.framework {
+            Framework::Openclaw => "OpenClaw takes that up by itself.",
+            _ => "Restart the agent.",
+        };
+        let admitted = format!("Admitted. Now {}.\n{restart}", self.framework.opens());
+        let undone = format!("Undone. {restart}");
         output::print(match (plan.changes(), self.undo) {
             (true, _) if self.check => "Not all is in place. Run this again without --check.",
             (true, _) if self.dry_run => "This was a dry run: nothing was changed.",
-            (true, true) => "Undone. Restart the agent, so that it loads the plugin again.",
-            (true, false) => {
-                "Admitted. The canary's token can now prompt this agent, in the probe channel.\n\
-                 Restart the agent, and try `botcanary probe NAME`."
-            }
+            (true, true) => &undone,
+            (true, false) => &admitted,
             (false, true) => "There is nothing to undo.",
             (false, false) => "All is in place.",
         })?;
         Ok(if self.check && plan.changes() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+
+    async fn guest(&self, global: &Global) -> Result<Guest> {
+        let Places { claude_dir, plugin, state_dir, settings, report_file } = &self.places;
+        let paths = [plugin, state_dir, settings, report_file].into_iter().flatten();
+        if paths.chain(claude_dir).next().is_some() || self.canary.or(self.parent).is_some() {
+            bail!("of the ids and the places, only --channel applies to a gateway");
+        }
+        let config = global.load()?;
+        let bot = self.name.as_deref().map(|name| find(&config, name)).transpose()?;
+        let usual = bot.map_or(config.discord.channel, |bot| bot.channel);
+        let channel = self.channel.map_or(usual, ChannelId);
+        let rest = Rest::new(&config.discord.api_url, &config.token()?)?;
+        let Identity { canary, guild, owner, .. } = discord::identify(&rest, channel).await?;
+        Ok(Guest { canary, guild, channel, owner })
     }
 
     fn agents(&self) -> Result<Vec<Agent>> {

@@ -7,8 +7,12 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::Global;
-use super::admit::Framework;
 use crate::admit::report;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Framework {
+    ClaudeCode,
+}
 
 /// The agent waits for us, even if our input never ends or the disk hangs.
 const PATIENCE: Duration = Duration::from_secs(2);

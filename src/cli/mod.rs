@@ -18,6 +18,7 @@ mod init;
 mod invite;
 mod logs;
 mod looking;
+mod manual;
 mod new_conversation;
 mod output;
 mod pause;
@@ -90,6 +91,8 @@ commands! {
     Backup(backup::Args),
     Hook(hook::Args),
     Completions(completions::Args),
+    #[command(hide = true)]
+    Manual(manual::Args),
 }
 
 const EXAMPLES: &str = "\

@@ -1,9 +1,9 @@
 //! For `init`: which program a service runs, and as which bots it logs in.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use super::member::{MOST_CANDIDATES, Member};
+use super::source::Places;
 use super::table::Table;
 use super::{SOURCES, file};
 use crate::core::UserId;
@@ -20,8 +20,8 @@ pub(crate) struct Occupant {
     pub is_guess: bool,
     /// The service's processes.
     pub pids: Vec<u32>,
-    /// The variables that tell where the agent's files are, if it runs as our own user.
-    pub places: Option<Vec<(&'static str, PathBuf)>>,
+    /// None, unless it is a known agent that runs as our own user.
+    pub places: Places,
 }
 
 /// One for each of these main processes.
@@ -56,9 +56,8 @@ fn occupant(members: &[Member]) -> Occupant {
                 found.bots = if is_handed { handed } else { in_files.collect() };
                 found.is_guess = source.is_none() && !is_handed && !found.bots.is_empty();
             }
-            let places = ["HOME", "CLAUDE_CONFIG_DIR", "DISCORD_STATE_DIR"].into_iter();
-            let places = places.filter_map(|name| Some((name, around.path(name)?)));
-            found.places = around.is_ours().then(|| places.collect());
+            let ours = source.filter(|_| around.is_ours());
+            found.places = ours.map(|it| it.places(member, &around)).unwrap_or_default();
         }
         if source.is_some() {
             break;

@@ -13,6 +13,8 @@ pub(super) use super::file::Late;
 use super::member::{Member, Surroundings};
 use crate::core::{BotSettings, Cure, CureOrder, Records, ReportFile};
 
+pub(crate) type Places = Vec<(&'static str, Option<PathBuf>)>;
+
 /// Reads what one program records of itself, and carries out the cures that it offers. It is asked
 /// only about a service that has live processes on this machine. The caller keeps the deadlines.
 pub(super) trait Source: Sync {
@@ -26,6 +28,9 @@ pub(super) trait Source: Sync {
 
     /// For `init`: where the program, run as `process`, keeps its Discord tokens. Blocks.
     fn token_files(&self, process: &Member, around: &Surroundings) -> Vec<PathBuf>;
+
+    /// For `init`: the variables that lead `admit` to its files, or must be unset for that. Blocks.
+    fn places(&self, process: &Member, around: &Surroundings) -> Places;
 
     fn read<'a>(&'a self, look: &'a Look) -> BoxFuture<'a, Result<Reading, Blind>>;
 

@@ -5,6 +5,7 @@ pub mod support;
 
 mod acting;
 mod admit;
+mod admit_gateways;
 mod chat;
 mod check;
 mod demo;

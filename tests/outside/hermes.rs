@@ -47,14 +47,15 @@ fn follow_the_recipe(hermes: &mut Agent) {
 }
 
 #[test]
-fn hermes_set_up_by_our_recipe_is_restarted_when_it_hangs_and_not_when_its_provider_fails() {
+fn hermes_set_up_by_admit_is_restarted_when_it_hangs_and_not_when_its_provider_fails() {
     let mut hermes = Agent::new("hermes", command);
     configure(&hermes, "", "");
     hermes.start();
     hermes.answers_its_owner();
     hermes.reads_unproven_and_is_left_alone();
 
-    follow_the_recipe(&mut hermes);
+    hermes.rig.run(&["admit", "hermes", NAME]).success();
+    hermes.start();
     hermes.answers_its_owner();
     assert_eq!(hermes.watch("30s")["outcome"], "answered");
 

@@ -122,14 +122,14 @@ fn wait_for_notice(openclaw: &Agent, text: &str) {
 }
 
 #[test]
-fn openclaw_set_up_by_our_recipe_is_restarted_when_it_hangs_and_not_when_its_provider_fails() {
+fn openclaw_set_up_by_admit_is_restarted_when_it_hangs_and_not_when_its_provider_fails() {
     let mut openclaw = Agent::new("openclaw", command);
     install(&openclaw);
     openclaw.start();
     openclaw.answers_its_owner();
     openclaw.reads_unproven_and_is_left_alone();
 
-    follow_the_recipe(&openclaw);
+    openclaw.rig.run(&["admit", "openclaw", NAME]).success();
     // It takes the change up by itself, which the first probe may be too early for.
     openclaw.watch("90s");
     openclaw.answers_a_probe();

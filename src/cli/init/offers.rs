@@ -2,34 +2,55 @@
 
 use std::process::Command;
 
+use clap::ValueEnum;
 use miette::{IntoDiagnostic, Result, WrapErr};
 
 use super::bots::Plan;
-use super::dialogue::Dialogue;
+use super::dialogue::{Choice, Dialogue, pick};
+use crate::cli::admit::Framework;
 use crate::cli::output::print;
 use crate::cli::this_program;
 use crate::config::Config;
 use crate::core::words::list;
 
-/// For the Claude Code agents that run here as our own user.
+/// For the agents that run here as our own user. One question covers them all.
 pub(super) fn admit(dialogue: &Dialogue, plan: &Plan, config: &Config) -> Result<()> {
-    let agents =
-        plan.wanted().filter(|bot| plan.preset(bot).name == "claude-code").filter_map(|bot| {
-            let occupant = plan.survey.occupant_of(bot.value.service.as_ref()?)?;
-            Some((bot.name.as_str(), occupant.places.as_ref()?))
-        });
+    let agents = plan.wanted().filter_map(|bot| {
+        let occupant = plan.survey.occupant_of(bot.value.service.as_ref()?)?;
+        let framework = Framework::from_str(occupant.preset?, false).ok()?;
+        let agent = Choice::new(&bot.name, bot.id, (framework, occupant));
+        (!occupant.places.is_empty()).then_some(agent)
+    });
     let agents: Vec<_> = agents.collect();
-    let names = list(agents.iter().map(|(name, _)| name), 10);
-    let question = format!(
-        "Let the canary prompt {names} in the probe channel? That edits Claude Code's plugin"
-    );
-    if agents.is_empty() || !dialogue.is_live || !dialogue.confirm(&question, "yes")? {
+    if agents.is_empty() || !dialogue.is_live {
         return Ok(());
     }
-    for (name, places) in agents {
-        let mut command = ours(config, &["admit", "claude-code", name])?;
-        command.env_remove("CLAUDE_CONFIG_DIR").env_remove("DISCORD_STATE_DIR");
-        run(command.envs(places.iter().cloned()))?;
+    print("These ignore other bots. Their files can be changed to let the canary in:")?;
+    for framework in Framework::value_variants() {
+        let names = agents.iter().filter(|it| it.value.0 == *framework).map(|it| &it.name);
+        if names.clone().next().is_some() {
+            print(format_args!("  {}: {}", list(names, 20), framework.opens()))?;
+        }
+    }
+    let safe = agents.iter().filter(|it| it.value.0 != Framework::Hermes);
+    let safe = safe.map(|it| it.name.as_str()).collect::<Vec<_>>().join(" ");
+    let read = |answer: &str| match answer {
+        "all" => Ok(agents.iter().collect()),
+        "none" | "no" | "n" => Ok(Vec::new()),
+        "yes" | "y" => safe.split_whitespace().map(|name| pick(&agents, name)).collect(),
+        names => names.split_whitespace().map(|name| pick(&agents, name)).collect(),
+    };
+    let default = if safe.is_empty() { "none" } else { &safe };
+    let chosen: Vec<_> = dialogue.ask("Change which? Names, all or none", default, read)?;
+    for Choice { name, value: (_, occupant), .. } in chosen {
+        let mut command = ours(config, &["admit", occupant.preset.unwrap_or_default(), name])?;
+        for (variable, place) in &occupant.places {
+            match place {
+                Some(place) => command.env(variable, place),
+                None => command.env_remove(variable),
+            };
+        }
+        run(&mut command)?;
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ use self::session::{Session, Status};
 use self::transcript::Ending;
 use super::file;
 use super::member::{MOST_CANDIDATES, Member, Surroundings};
-use super::source::{Blind, Look, Reading, Source};
+use super::source::{Blind, Look, Places, Reading, Source};
 use super::stream::{self, Stream};
 use crate::clock;
 use crate::core::{Fault, FaultKind, Records, Time, Turn};
@@ -59,6 +59,11 @@ impl Source for ClaudeCode {
     fn token_files(&self, _: &Member, around: &Surroundings) -> Vec<PathBuf> {
         let usual = || Some(session::config_folder(around)?.join("channels/discord"));
         Vec::from_iter(around.path("DISCORD_STATE_DIR").or_else(usual).map(|it| it.join(".env")))
+    }
+
+    fn places(&self, _: &Member, around: &Surroundings) -> Places {
+        let state = around.path("DISCORD_STATE_DIR");
+        vec![("CLAUDE_CONFIG_DIR", session::config_folder(around)), ("DISCORD_STATE_DIR", state)]
     }
 
     fn read<'a>(&'a self, look: &'a Look) -> BoxFuture<'a, Result<Reading, Blind>> {

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use self::conversations::Database;
 use super::file;
 use super::member::{Member, Surroundings, first_that_keeps};
-use super::source::{Blind, Look, Reading, Source};
+use super::source::{Blind, Look, Places, Reading, Source};
 use crate::clock;
 use crate::core::{ContextUse, Fault, FaultKind, Records, Time};
 
@@ -62,6 +62,10 @@ impl Source for Hermes {
 
     fn token_files(&self, process: &Member, _: &Surroundings) -> Vec<PathBuf> {
         Vec::from_iter(state(process).map(|(home, _)| home.join(".env")))
+    }
+
+    fn places(&self, process: &Member, _: &Surroundings) -> Places {
+        Vec::from_iter(state(process).map(|(home, _)| ("HERMES_HOME", Some(home))))
     }
 
     fn read<'a>(&'a self, look: &'a Look) -> BoxFuture<'a, Result<Reading, Blind>> {

@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use jsonc_parser::cst::CstRootNode;
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::evidence::file;
 use crate::evidence::member::{Member, Surroundings, first_that_keeps};
@@ -14,8 +14,6 @@ use crate::evidence::source::Blind;
 use crate::secret::Secret;
 
 const MOST_BYTES: u64 = 1 << 20;
-/// The JSON5 parser has no limit of its own.
-const MOST_NESTING: i32 = 64;
 
 pub(super) struct Door {
     pub process: Member,
@@ -89,10 +87,8 @@ pub(crate) fn keys(
     config: &str,
     variable: impl Fn(&str) -> Option<String>,
 ) -> Option<Vec<(&'static str, Secret)>> {
-    let step = |c| i32::from("[{".contains(c)) - i32::from("]}".contains(c));
-    let deepen = |depth: i32, c| Some((depth + step(c)).max(0)).filter(|it| *it <= MOST_NESTING);
-    config.chars().try_fold(0, deepen)?;
-    let config: Value = json5::from_str(config).ok()?;
+    let root = CstRootNode::parse(config, &jsonc_parser::ParseOptions::default()).ok()?;
+    let config = root.to_serde_value()?;
     let key = |kind: &'static str| {
         let written = &config["gateway"]["auth"][kind];
         let value = match written.as_str() {

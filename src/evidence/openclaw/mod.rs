@@ -14,7 +14,7 @@ use self::records::{Account, Accounts, MOST_TURNS, Run, Sessions, Streams};
 use self::rpc::{Rights, Rpc};
 use super::file;
 use super::member::{Member, Surroundings};
-use super::source::{Blind, Look, Reading, Source};
+use super::source::{Blind, Look, Places, Reading, Source};
 use crate::clock;
 use crate::core::{Cure, CureOrder, Life, Records};
 
@@ -38,6 +38,11 @@ impl Source for OpenClaw {
 
     fn token_files(&self, process: &Member, _: &Surroundings) -> Vec<PathBuf> {
         door::files(process)
+    }
+
+    fn places(&self, process: &Member, _: &Surroundings) -> Places {
+        let config = door::files(process).into_iter().take(1);
+        config.map(|path| ("OPENCLAW_CONFIG_PATH", Some(path))).collect()
     }
 
     fn read<'a>(&'a self, look: &'a Look) -> BoxFuture<'a, Result<Reading, Blind>> {

@@ -41,7 +41,7 @@ impl Service<'_> {
         let name = self.name();
         let (binary, config) = (word(&self.binary), word(&self.config.path));
         let (token, secrets) = (literal(&self.token_file()), literal(&self.secrets_file()));
-        let proxies = literal(&network_file(self.config));
+        let (program, proxies) = (literal(&self.binary), literal(&network_file(self.config)));
         let (account, hardening) = (self.account_lines().join("\n"), self.hardening().join("\n"));
         let (network, target) = match self.account.scope() {
             Scope::System => {
@@ -57,6 +57,7 @@ impl Service<'_> {
 [Unit]
 Description=botcanary, the watchdog for Discord bots
 {network}StartLimitIntervalSec=0
+AssertFileIsExecutable={program}
 
 [Service]
 Type=notify

@@ -1,0 +1,124 @@
+//! OpenClaw's recipe, worked into its config. It admits no other bot, and locks no person out.
+
+use std::collections::BTreeSet;
+
+use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use miette::{Result, bail, miette};
+use serde_json::{Value, json};
+
+use super::json::CURE;
+use super::{Guest, Proposal};
+
+const LIST_PEOPLE: &str = "Set groupPolicy to \"allowlist\", and list the people who may talk to it \
+    in each server's `users`. Then run this again.";
+
+pub(super) fn admit(text: &str, guest: Guest) -> Result<Proposal> {
+    let root = CstRootNode::parse(text, &jsonc_parser::ParseOptions::default())
+        .map_err(|it| miette!(help = CURE, "line {} is not valid JSON5", it.line_display()))?;
+    let config = root.to_serde_value().unwrap_or_default();
+    let mut edit = Edit { root: root.object_value_or_set(), done: Vec::new() };
+
+    let discord = &config["channels"]["discord"];
+    let accounts = entries(&discord["accounts"])
+        .map(|(name, it)| (vec!["channels", "discord", "accounts", name], it));
+    let (guild, channel) = (guest.guild.to_string(), guest.channel.to_string());
+    let (mut people, mut has_server) = (BTreeSet::from([guest.owner.to_string()]), false);
+    let usual_policy = &config["channels"]["defaults"]["groupPolicy"];
+    for (path, section) in [(vec!["channels", "discord"], discord)].into_iter().chain(accounts) {
+        let policies = [&section["groupPolicy"], &discord["groupPolicy"], usual_policy];
+        let is_open = policies.into_iter().find_map(Value::as_str) == Some("open");
+        if is_open || !entries(&section["guilds"]).all(|(_, it)| is_closed(it)) {
+            bail!(
+                help = LIST_PEOPLE,
+                "anyone may talk to it, so any bot could, once one is let in"
+            );
+        }
+        people.extend(listed(&section["allowFrom"]).chain(listed(&section["dm"]["allowFrom"])));
+        for (_, server) in entries(&section["guilds"]) {
+            let rules = [server].into_iter().chain(entries(&server["channels"]).map(|it| it.1));
+            people.extend(rules.flat_map(|it| listed(&it["users"])));
+        }
+        let is_top = path.len() == 2;
+        if section["allowBots"] == false || is_top && section["allowBots"].is_null() {
+            edit.set(&path, "allowBots", &json!("mentions"));
+        }
+        let server = &section["guilds"][&guild];
+        has_server |= server.is_object();
+        let (path, known) =
+            ([&path[..], &["guilds", &guild, "channels"]].concat(), &server["channels"]);
+        if server.is_object() && entries(known).next().is_none() {
+            edit.set(&path, "*", &json!({}));
+        }
+        let canary = guest.canary.to_string();
+        if server.is_object() && known[&channel].is_null() {
+            let rule = json!({"users": [canary], "skills": [], "tools": {"deny": ["*"]}});
+            edit.set(&path, &channel, &rule);
+        } else if server.is_object() && !listed(&known[&channel]["users"]).any(|it| it == canary) {
+            bail!(
+                help = "Take that out, or probe it in a channel that is for probes alone.",
+                "it has settings of its own for the channel {channel}"
+            );
+        }
+    }
+    if !has_server {
+        bail!(help = LIST_PEOPLE, "channels.discord.guilds does not name the server {guild}");
+    }
+    let commanders = &config["commands"]["allowFrom"];
+    if commanders["discord"].is_null() && commanders["*"].is_null() {
+        people.remove(&guest.canary.to_string());
+        let people = people.iter().filter(|it| it.parse::<u64>().is_ok());
+        let people = people.map(|id| format!("user:{id}")).collect();
+        edit.set(&["commands", "allowFrom"], "discord", &people);
+    }
+    if edit.done.is_empty() {
+        return Ok(Proposal::keep("the canary is admitted"));
+    }
+    Ok(Proposal::change(root.to_string(), edit.done.join("\n")))
+}
+
+/// Whether each channel of a server is for listed people alone.
+fn is_closed(server: &Value) -> bool {
+    let has_list = |rule: &Value| ["users", "roles"].iter().any(|it| !rule[it][0].is_null());
+    let mut channels = entries(&server["channels"]).peekable();
+    has_list(server)
+        || channels.peek().is_some()
+            && channels.all(|(_, it)| has_list(it) || it["enabled"] == false)
+}
+
+fn entries(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    object.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
+}
+
+/// An id may be a number, or begin with `user:` or `discord:`.
+fn listed(list: &Value) -> impl Iterator<Item = String> {
+    list.as_array().into_iter().flatten().map(|it| match it.as_str() {
+        Some(text) => text.rsplit(':').next().unwrap_or(text).to_owned(),
+        None => it.to_string(),
+    })
+}
+
+struct Edit {
+    root: CstObject,
+    done: Vec<String>,
+}
+
+impl Edit {
+    fn set(&mut self, path: &[&str], key: &str, value: &Value) {
+        let object = path.iter().fold(self.root.clone(), |it, name| it.object_value_or_set(name));
+        match object.get(key) {
+            Some(old) => old.set_value(input(value)),
+            None => drop(object.append(key, input(value))),
+        }
+        self.done.push(format!("{}.{key} = {value}", path.join(".").escape_debug()));
+    }
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(_) => {
+            CstInputValue::Object(entries(value).map(|(key, it)| (key.into(), input(it))).collect())
+        }
+        text => text.as_str().into_iter().collect::<String>().into(),
+    }
+}
