@@ -18,6 +18,7 @@ mod http;
 pub mod openapi;
 mod process;
 mod rig;
+mod transplant;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -29,6 +30,7 @@ pub use http::{Server, get};
 pub use process::{Output, Process};
 pub use rig::Rig;
 pub use rustix::process::Signal;
+pub use transplant::Transplant;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_botcanary");
 

@@ -5,8 +5,6 @@
 //! cargo test --test e2e stores::write -- --ignored
 //! ```
 
-mod transplant;
-
 use std::fs;
 
 use botcanary::clock;
@@ -14,8 +12,7 @@ use botcanary::store;
 use fake_discord::{Behaviour, Bot, HttpFault};
 use serde_json::{Value, json};
 
-use crate::support::{Rig, source, wait_until};
-use transplant::Transplant;
+use crate::support::{Rig, Transplant, source, wait_until};
 
 const PAGE: &str = "has used up its restarts";
 

@@ -14,7 +14,7 @@ use crate::support::{Output, Process, Rig, restart_record, wait_within};
 /// The guest's processor is emulated, and shared by several cases.
 pub const PATIENCE: Duration = Duration::from_mins(4);
 
-const TIMINGS: &str = r#"
+pub const TIMINGS: &str = r#"
 discord.ready_timeout = "60s"
 
 [defaults]
