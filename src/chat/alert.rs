@@ -1,12 +1,12 @@
-//! How an alert reads, alone or in a summary.
+//! How an alert reads, alone or in a summary: what is wrong, what the canary does, what you should.
 
-use super::button;
+use super::button::{self, Button};
 use super::outbox::Batch;
 use super::outgoing::{Outgoing, Tone, size};
-use super::text::{self, clock, moment, plain};
+use super::text::{self, clock, moment, person, plain};
 use crate::config::{self, RecipeIds};
 use crate::core::words::count;
-use crate::core::{Alert, AlertKind, BotStatus, Level};
+use crate::core::{Alert, AlertKind, BotStatus, Level, Standing, Step};
 use crate::discord::Identity;
 
 /// How many alerts a summary lists, and how many of those it explains.
@@ -16,34 +16,104 @@ const EXPLAINED: usize = 3;
 /// `bot` is the status of the first bot that the first alert names.
 pub fn message(batch: &Batch, bot: Option<&BotStatus>, server: &Identity) -> Outgoing {
     match batch.alerts.as_slice() {
-        [alert] if batch.dropped == 0 => single(alert, batch.late, bot, server),
+        [alert] if batch.dropped == 0 => match alert.standing() {
+            Some(standing) if standing.has_ended() => ended(alert, standing, bot),
+            _ => single(alert, batch.late, bot, server),
+        },
         _ => summary(batch),
     }
 }
 
 fn single(alert: &Alert, late: bool, bot: Option<&BotStatus>, server: &Identity) -> Outgoing {
     let links = (!alert.links.is_empty()).then(|| text::links(server.guild, &alert.links));
+    let when = match alert.page {
+        Some(_) => Some(format!("Raised at {}", moment(alert.at))),
+        None => late.then(|| format!("Raised at {}, and posted late.", moment(alert.at))),
+    };
     let draft = Outgoing::embed(tone(alert), "")
         .content(headline(alert))
-        .lines(late.then(|| format!("Raised at {}, and posted late.", moment(alert.at))))
-        .line(text::paragraphs(&alert.text, 900))
+        .line(text::paragraphs(&alert.text, 600))
         .quote(alert.quote.as_deref())
         .lines(alert.channel.map(|channel| format!("Channel: <#{channel}>")))
-        .lines(links.map(|links| format!("Messages: {links}")));
-    let Some(bot) = bot else { return draft };
-    let is_unproven = alert.kind == AlertKind::Unproven;
-    let draft = if is_unproven { with_recipe(draft, bot, server) } else { draft };
-    if alert.bots.len() > 1 {
-        return draft.buttons([button::all_bots()]);
-    }
-    let restart = match alert.incident {
-        _ if bot.service.is_none() => None,
-        _ if is_unproven => Some(button::restart_once(&bot.name)),
-        incident => incident.map(|incident| button::restart_now(&bot.name, incident)),
+        .lines(links.map(|links| format!("Messages: {links}")))
+        .lines((!alert.doing.is_empty()).then(|| text::canary(&plain(&alert.doing, 200))))
+        .lines(alert.advice.as_ref().map(|advice| text::you(&advice.text)))
+        .line(text::small(&text::dotted(
+            when.into_iter().chain(alert.standing().and_then(standing)),
+        )));
+    let draft = match bot.filter(|_| alert.kind == AlertKind::Unproven) {
+        Some(bot) => with_recipe(draft, bot, server),
+        None => draft,
     };
-    let conversation = alert.channel.filter(|_| alert.kind == AlertKind::Conversation);
-    let anew = conversation.map(|it| button::new_conversation(&bot.name, it, alert.incident));
-    draft.buttons(anew).buttons(restart).buttons([button::why(&bot.name)])
+    let more = match bot {
+        Some(_) if alert.bots.len() > 1 => Some(button::all_bots()),
+        bot => bot.map(|bot| button::why(&bot.name)),
+    };
+    let (first, restart) = bot.map(|bot| steps(alert, bot)).unwrap_or_default();
+    draft.buttons(first).buttons(answers([alert])).buttons(restart).buttons(more)
+}
+
+/// The button for what is advised, and a restart if that may follow.
+fn steps(alert: &Alert, bot: &BotStatus) -> (Option<Button>, Option<Button>) {
+    let Some(advice) = &alert.advice else { return (None, None) };
+    let first = match (advice.step, alert.channel) {
+        (Step::Check, _) if alert.bots.len() > 1 => Some(button::check_all()),
+        (Step::NewConversation, Some(channel)) => {
+            Some(button::new_conversation(&bot.name, channel, alert.incident))
+        }
+        (step, _) => button::step(step, bot, alert.incident),
+    };
+    let restart = match (alert.kind, advice.step) {
+        _ if bot.service.is_none() => None,
+        (AlertKind::Unproven, _) => Some(button::restart_once(&bot.name)),
+        (_, Step::Logs) if alert.incident.is_some() => {
+            button::step(Step::Restart, bot, alert.incident)
+        }
+        _ => None,
+    };
+    (first, restart)
+}
+
+/// I'm on it and Snooze, for those of `alerts` that are pages and have not ended.
+fn answers<'a>(alerts: impl IntoIterator<Item = &'a Alert>) -> Vec<Button> {
+    let pages = alerts.into_iter().filter_map(|alert| alert.page.as_ref());
+    let open: Vec<_> = pages.filter(|(_, standing)| !standing.has_ended()).collect();
+    let ids = || open.iter().map(|(id, _)| *id);
+    let Some((first, last)) = ids().min().zip(ids().max()) else { return Vec::new() };
+    let is_taken = open.iter().all(|(_, it)| matches!(it, Standing::Taken { .. }));
+    let take = (!is_taken).then(|| button::take(first, last));
+    take.into_iter().chain([button::snooze(first, last)]).collect()
+}
+
+fn standing(standing: &Standing) -> Option<String> {
+    Some(match standing {
+        Standing::Held(until) => {
+            format!("Quiet hours: it pings at {}, unless it is over", clock(*until))
+        }
+        Standing::Repeated => "Nobody has taken it. It will not ping again".to_owned(),
+        Standing::Taken { by, at } => format!("{} took it at {}", person(by), clock(*at)),
+        Standing::Snoozed { by, until } => {
+            format!("{} snoozed it until {}", person(by), clock(*until))
+        }
+        Standing::Open | Standing::Over(_) | Standing::Replaced => return None,
+    })
+}
+
+fn ended(alert: &Alert, standing: &Standing, bot: Option<&BotStatus>) -> Outgoing {
+    let line = match standing {
+        Standing::Over(end) => {
+            format!(
+                "Raised at {}, and over at {}. There is nothing more to do.",
+                clock(alert.at),
+                moment(*end)
+            )
+        }
+        _ => format!("Raised at {}. A newer page tells what is still wrong.", clock(alert.at)),
+    };
+    Outgoing::embed(tone(alert), "")
+        .content(headline(alert))
+        .line(line)
+        .buttons(bot.map(|it| button::history(&it.name)))
 }
 
 /// Adds how to make `bot` hear the canary, with the real ids.
@@ -61,18 +131,26 @@ pub fn with_recipe(draft: Outgoing, bot: &BotStatus, server: &Identity) -> Outgo
 }
 
 fn summary(batch: &Batch) -> Outgoing {
+    let has_ended = |alert: &Alert| alert.standing().is_some_and(Standing::has_ended);
     let mut alerts: Vec<_> = batch.alerts.iter().collect();
-    alerts.sort_by_key(|alert| alert.level != Level::Page);
+    alerts.sort_by_key(|alert| (has_ended(alert), !alert.pings(), alert.level != Level::Page));
     let all = alerts.len() + batch.dropped;
     let lead = alerts.first().map(|alert| format!("{} (and {} more)", headline(alert), all - 1));
     let lines = alerts.iter().take(LISTED).enumerate().map(|(place, alert)| {
-        let mut line = format!("{} {} {}", mark(alert), clock(alert.at), plain(&alert.title, 100));
+        let mut line = format!("{} {} {}", mark(alert), clock(alert.at), title(alert, 100));
         line.extend(alert.channel.map(|channel| format!(" <#{channel}>")));
-        if alert.kind == AlertKind::Conversation {
+        if alert.kind == AlertKind::Conversation && !has_ended(alert) {
             line += " · `/canary new-conversation`";
         }
-        if place < EXPLAINED && !alert.text.is_empty() {
-            line += &format!("\n> {}", plain(&alert.text, 200));
+        match &alert.advice {
+            _ if place >= EXPLAINED || has_ended(alert) => {}
+            Some(advice) => {
+                let (doing, todo) = (plain(&alert.doing, 100), plain(&advice.text, 120));
+                line += &format!("\n> {}\n> **You:** {todo}", text::canary(&doing));
+            }
+            None => line.extend(
+                (!alert.text.is_empty()).then(|| format!("\n> {}", plain(&alert.text, 200))),
+            ),
         }
         line
     });
@@ -87,25 +165,42 @@ fn summary(batch: &Batch) -> Outgoing {
                 .then(|| format!("… and {unlisted} more. The canary's log has them all.")),
         )
         .footer("/canary why tells more of any one bot")
+        .buttons(answers(&batch.alerts))
         .buttons([button::all_bots(), button::incidents()])
 }
 
 fn headline(alert: &Alert) -> String {
-    format!("{} {}", mark(alert), plain(&alert.title, 180))
+    format!("{} {}", mark(alert), title(alert, 180))
 }
 
-fn mark(alert: &Alert) -> &'static str {
-    match (alert.level, alert.kind) {
-        (Level::Page, _) => "🚨",
-        (Level::Notice, AlertKind::Sighted) => "✅",
-        (Level::Notice, _) => "⚠️",
+fn title(alert: &Alert, most: usize) -> String {
+    let title = plain(&alert.title, most);
+    match alert.standing() {
+        Some(Standing::Over(_)) => format!("Over: ~~{title}~~"),
+        Some(Standing::Replaced) => format!("Out of date: ~~{title}~~"),
+        Some(Standing::Repeated) => format!("Still: {title}"),
+        Some(Standing::Taken { by, .. }) => format!("{} is on it: {title}", person(by)),
+        Some(Standing::Snoozed { .. }) => format!("Snoozed: {title}"),
+        Some(Standing::Open | Standing::Held(_)) | None => title,
     }
 }
 
+fn mark(alert: &Alert) -> &'static str {
+    look(alert).0
+}
+
 fn tone(alert: &Alert) -> Tone {
-    match (alert.level, alert.kind) {
-        (Level::Page, _) => Tone::Bad,
-        (Level::Notice, AlertKind::Sighted) => Tone::Good,
-        (Level::Notice, _) => Tone::Warning,
+    look(alert).1
+}
+
+fn look(alert: &Alert) -> (&'static str, Tone) {
+    match (alert.standing(), alert.level, alert.kind) {
+        (Some(Standing::Over(_)), ..) | (_, _, AlertKind::Sighted) => ("✅", Tone::Good),
+        (Some(Standing::Replaced), ..) => ("⚪", Tone::Neutral),
+        (Some(Standing::Taken { .. }), ..) => ("👀", Tone::Warning),
+        (Some(Standing::Snoozed { .. }), ..) => ("💤", Tone::Warning),
+        (Some(Standing::Held(_)), ..) => ("🌙", Tone::Bad),
+        (_, Level::Page, _) => ("🚨", Tone::Bad),
+        (_, Level::Notice, _) => ("⚠️", Tone::Warning),
     }
 }

@@ -8,7 +8,7 @@ use super::{button, week};
 use crate::control::Overview;
 use crate::core::words::{count, list};
 use crate::core::{BotStatus, Condition, State, Time, span};
-use crate::view::Week;
+use crate::view::Period;
 
 /// How often the board's time is renewed when nothing else changes.
 pub const REFRESH: Duration = Duration::from_secs(5 * 60);
@@ -31,7 +31,7 @@ const ORDER: [State; 11] = [
 const OWN_LINES: usize = 3;
 const LONG: usize = 7;
 
-pub fn board(fleet: &Overview, week: Option<&Week>) -> Outgoing {
+pub fn board(fleet: &Overview, week: Option<&Period>) -> Outgoing {
     let mut lines = Vec::new();
     for state in ORDER {
         let bots: Vec<_> = fleet.bots.iter().filter(|bot| bot.state == state).collect();
@@ -65,7 +65,7 @@ pub fn stopped(at: Time) -> Outgoing {
 
 /// An embed whose title and colour sum up the fleet.
 pub fn headed(fleet: &Overview) -> Outgoing {
-    let fine = fleet.bots.iter().filter(|bot| is_fine(bot.state)).count();
+    let fine = fleet.bots.iter().filter(|bot| bot.state.is_fine()).count();
     let Some(worst) = fleet.bots.iter().map(|bot| bot.state).min_by_key(|state| rank(*state))
     else {
         return Outgoing::embed(Tone::Neutral, "No bot is watched yet")
@@ -73,10 +73,6 @@ pub fn headed(fleet: &Overview) -> Outgoing {
     };
     let title = format!("{fine} of {} fine", count(fleet.bots.len(), "bot"));
     Outgoing::embed(tone(worst), title)
-}
-
-pub fn is_fine(state: State) -> bool {
-    matches!(state, State::Healthy | State::Slow | State::Busy)
 }
 
 pub fn tone(state: State) -> Tone {

@@ -8,18 +8,21 @@ use serde::Serialize;
 use url::form_urlencoded;
 
 use super::outgoing::fingerprint;
-use crate::core::{BotName, ChannelId, IncidentId, Time};
+use crate::core::{BotName, BotStatus, ChannelId, IncidentId, PageId, Step};
 
 /// The option that stands for `bot` in a button, whose id has no room for a long name.
 pub const KEY: &str = "key";
 /// The option that ties a button to one stretch of trouble: an incident's id, or [`UNPROVEN`].
 pub const DURING: &str = "during";
 pub const UNPROVEN: &str = "unproven";
-/// The option of the button that says yes to a question. It holds the time at which that lapses.
+/// The option of the button that says yes to a question. It holds the question's id.
 pub const SURE: &str = "sure";
+/// The option that stands for every bot with an open incident.
+pub const FAILING: &str = "failing";
 
 /// Discord's numbers for the kind of component, and for its styles.
 const BUTTON: u8 = 2;
+const BLUE: u8 = 1;
 const GREY: u8 = 2;
 const RED: u8 = 4;
 
@@ -30,6 +33,25 @@ pub struct Button {
     style: u8,
     label: String,
     custom_id: String,
+}
+
+/// The option by which a button names the bots that a command was for.
+#[derive(Clone)]
+pub struct Whom(&'static str, String);
+
+impl Whom {
+    pub fn bot(bot: &BotName) -> Self {
+        Self(KEY, key(bot))
+    }
+
+    /// A group, a pattern or `all`.
+    pub fn word(typed: &str) -> Self {
+        Self("bot", typed.to_owned())
+    }
+
+    pub fn option(&self) -> (&str, &str) {
+        (self.0, &self.1)
+    }
 }
 
 pub fn key(bot: &BotName) -> String {
@@ -52,37 +74,67 @@ pub fn read(id: &str) -> (String, BTreeMap<String, String>) {
     (command.to_owned(), form_urlencoded::parse(options.as_bytes()).into_owned().collect())
 }
 
-pub fn restart_now(bot: &BotName, incident: IncidentId) -> Button {
-    restart("Restart now", bot, &incident.to_string())
+/// `None` if no button can take that step for `bot`. With an `incident`, a restart lapses when that ends.
+pub fn step(step: Step, bot: &BotStatus, incident: Option<IncidentId>) -> Option<Button> {
+    let name = &bot.name;
+    match step {
+        Step::Check if bot.probes_per_day > 0.0 => {
+            Some(Button { style: BLUE, ..new("Check now", "probe", &[(KEY, &key(name))]) })
+        }
+        Step::Logs if bot.has_logs => Some(logs(name, incident)),
+        Step::Restart if bot.service.is_some() => {
+            Some(restart("Restart now", name, incident.map(|id| id.to_string())))
+        }
+        Step::NewConversation => Some(new_conversation(name, bot.channel, incident)),
+        _ => None,
+    }
+}
+
+pub fn check_all() -> Button {
+    Button { style: BLUE, ..new("Check now", "probe", &[(FAILING, "true")]) }
 }
 
 pub fn restart_once(bot: &BotName) -> Button {
-    restart("Restart once", bot, UNPROVEN)
+    restart("Restart once", bot, Some(UNPROVEN.to_owned()))
 }
 
-fn restart(label: &str, bot: &BotName, during: &str) -> Button {
-    Button { style: RED, ..new(label, "restart", &[(KEY, &key(bot)), (DURING, during)]) }
+fn restart(label: &str, bot: &BotName, during: Option<String>) -> Button {
+    Button { style: RED, ..for_bot(label, "restart", bot, [(DURING, during)]) }
 }
 
 /// With an `incident`, it lapses when that ends.
 pub fn new_conversation(bot: &BotName, channel: ChannelId, incident: Option<IncidentId>) -> Button {
-    conversation("New conversation", bot, channel, incident.map(|id| (DURING, id.to_string())))
+    let options =
+        [("channel", Some(channel.to_string())), (DURING, incident.map(|id| id.to_string()))];
+    Button { style: RED, ..for_bot("New conversation", "new-conversation", bot, options) }
 }
 
-pub fn discard(bot: &BotName, channel: ChannelId, until: Time) -> Button {
-    conversation("Discard it", bot, channel, Some((SURE, until.millis().to_string())))
-}
-
-fn conversation(
+fn for_bot<const N: usize>(
     label: &str,
+    command: &str,
     bot: &BotName,
-    channel: ChannelId,
-    more: Option<(&str, String)>,
+    more: [(&str, Option<String>); N],
 ) -> Button {
-    let (key, channel) = (key(bot), channel.to_string());
-    let mut options = vec![(KEY, key.as_str()), ("channel", &channel)];
-    options.extend(more.as_ref().map(|(option, value)| (*option, value.as_str())));
-    Button { style: RED, ..new(label, "new-conversation", &options) }
+    let key = key(bot);
+    let more = more.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?)));
+    new(label, command, &Vec::from_iter([(KEY, key.as_str())].into_iter().chain(more)))
+}
+
+pub fn yes(label: &str, command: &str, question: u64) -> Button {
+    Button { style: RED, ..new(label, command, &[(SURE, &question.to_string())]) }
+}
+
+/// For the pages from `first` to `last`.
+pub fn take(first: PageId, last: PageId) -> Button {
+    new("I'm on it", "take", &[("first", &first.to_string()), ("last", &last.to_string())])
+}
+
+pub fn snooze(first: PageId, last: PageId) -> Button {
+    new(
+        "Snooze",
+        "take",
+        &[("first", &first.to_string()), ("last", &last.to_string()), ("snooze", "true")],
+    )
 }
 
 pub fn wait(bot: &BotName, incident: IncidentId) -> Button {
@@ -97,8 +149,8 @@ pub fn why(bot: &BotName) -> Button {
     new("Why?", "why", &[(KEY, &key(bot))])
 }
 
-pub fn logs(bot: &BotName, incident: IncidentId) -> Button {
-    new("Logs", "logs", &[(KEY, &key(bot)), ("incident", &incident.to_string())])
+pub fn logs(bot: &BotName, incident: Option<IncidentId>) -> Button {
+    for_bot("Logs", "logs", bot, [("incident", incident.map(|id| id.to_string()))])
 }
 
 pub fn history(bot: &BotName) -> Button {
@@ -114,11 +166,10 @@ pub fn incidents() -> Button {
 }
 
 /// Back and Next, where there is such a page. Pages count from 1.
-pub fn turns(command: &str, bot: Option<&BotName>, page: usize, more: bool) -> Vec<Button> {
-    let key = bot.map(key);
+pub fn turns(command: &str, whom: Option<&Whom>, page: usize, more: bool) -> Vec<Button> {
     let to = |label, page: usize| {
         let page = page.to_string();
-        let options = [Some(("page", page.as_str())), key.as_deref().map(|key| (KEY, key))];
+        let options = [Some(("page", page.as_str())), whom.map(Whom::option)];
         new(label, command, &options.into_iter().flatten().collect::<Vec<_>>())
     };
     let back = (page > 1).then(|| to("Back", page - 1));

@@ -2,29 +2,36 @@
 
 use std::collections::BTreeMap;
 
-use super::board::is_fine;
-use super::button;
+use super::button::{self, Button};
 use super::ledger::{Card, Fold};
 use super::outgoing::{Outgoing, Tone};
 use super::text::{self, clock, dotted, moment, name, plain, relative};
-use crate::core::words::{count, excerpt, list};
+use crate::core::words::{capital, count, excerpt, list};
 use crate::core::{
     BotStatus, Cause, CureRecord, GuardName, GuildId, IncidentRecord, Phase, RestartRecord, State,
-    Trigger, Verdict, span,
+    Step, Trigger, Verdict, span,
 };
 use crate::supervisor::of_service;
 
 /// How many of the latest cures a card tells of.
 const CURES: usize = 3;
+const NOTHING: &str = "Nothing for now. You get a page if you are needed.";
 
 /// `fleet` is every bot's status now.
 pub fn card(card: &Card, fleet: &[BotStatus], guild: GuildId) -> Outgoing {
-    let Card { incident, restart, failed, .. } = card;
-    let draft = match incident.ended_at {
-        None => open(incident, fleet),
-        Some(_) => ended(incident),
+    let Card { restart, failed, .. } = card;
+    let incident = card.open().next().unwrap_or(&card.incident);
+    let status = fleet.iter().find(|status| status.name == incident.bot);
+    let (draft, mut buttons) = match incident.ended_at {
+        None => (trouble(card, incident, fleet), buttons(incident, status)),
+        Some(_) => (
+            ended(card),
+            Vec::from_iter(
+                (incident.phase != Phase::Dropped).then(|| button::history(&incident.bot)),
+            ),
+        ),
     };
-    let missed = &incident.missed_mentions;
+    let missed = &Vec::from_iter(card.members().flat_map(|it| &it.missed_mentions).copied());
     let missed = (!missed.is_empty()).then(|| {
         format!("{} missed: {}", count(missed.len(), "mention"), text::links(guild, missed))
     });
@@ -35,13 +42,21 @@ pub fn card(card: &Card, fleet: &[BotStatus], guild: GuildId) -> Outgoing {
         };
         format!("{restarts} {}", excerpt(&of_service(&incident.service), 100))
     });
-    let has_logs = fleet.iter().any(|bot| bot.name == incident.bot && bot.has_logs);
+    let logs = status.and_then(|bot| button::step(Step::Logs, bot, Some(incident.id)));
+    buttons.extend(logs.filter(|logs| !buttons.contains(logs)));
+    let plan = incident
+        .ended_at
+        .is_none()
+        .then(|| [text::canary(&doing(incident)), text::you(advice(incident))]);
+    let numbers = list(card.members().map(|it| it.id), 5);
+    let plural = if card.siblings.is_empty() { "" } else { "s" };
     draft
+        .lines(missed)
         .lines(cure_notes(incident))
         .lines(restart.as_ref().and_then(restart_note))
-        .lines(missed)
-        .buttons(has_logs.then(|| button::logs(&incident.bot, incident.id)))
-        .footer(dotted([format!("Incident {}", incident.id), service.unwrap_or_default()]))
+        .lines(plan.into_iter().flatten())
+        .buttons(buttons)
+        .footer(dotted([format!("Incident{plural} {numbers}"), service.unwrap_or_default()]))
 }
 
 /// The card for a channel that bots read. An agent can make up a tool's name, so that is withheld
@@ -54,84 +69,128 @@ pub fn overheard(of: &Card, fleet: &[BotStatus], guild: GuildId) -> Outgoing {
     for agent in fleet.iter_mut().flat_map(|bot| &mut bot.agent) {
         agent.summary.iter_mut().for_each(|summary| unname(summary, &agent.tool));
     }
-    of.incident.post_mortem.iter_mut().for_each(|it| unname(&mut it.likely_cause, &it.tool));
+    let members = [&mut of.incident].into_iter().chain(&mut of.siblings);
+    members
+        .flat_map(|it| &mut it.post_mortem)
+        .for_each(|it| unname(&mut it.likely_cause, &it.tool));
     card(&of, &fleet, guild).unquoted()
 }
 
-fn open(incident: &IncidentRecord, fleet: &[BotStatus]) -> Outgoing {
-    let IncidentRecord { id, bot, phase, guard, cause, .. } = incident;
-    let status = fleet.iter().find(|status| status.name == *bot);
-    let (tone, mark, trouble) = match (phase, guard) {
-        (Phase::Curing, _) => (Tone::Warning, "🩹", "is being treated"),
-        (Phase::Restarting, _) => (Tone::Warning, "🔄", "is being restarted"),
-        (Phase::Verifying, _) => (Tone::Warning, "🔄", "was restarted"),
-        (_, Some(GuardName::Unproven)) => (Tone::Warning, "🟠", "has never answered"),
-        _ if status.is_some_and(|bot| bot.state == State::Down) => (Tone::Bad, "🔴", "is down"),
-        _ if cause.is_spoken() => (Tone::Bad, "🔴", "is failing"),
-        _ => (Tone::Bad, "🔴", "is stuck"),
+/// `ceo is`, or `ceo and ops are`.
+fn subject<'a>(incidents: impl Iterator<Item = &'a IncidentRecord> + Clone) -> String {
+    let verb = if incidents.clone().count() > 1 { "are" } else { "is" };
+    let most = if incidents.clone().all(|it| it.bot.as_str().len() <= 24) { 3 } else { 1 };
+    format!("{} {verb}", list(incidents.map(|it| name(&it.bot)), most))
+}
+
+/// What is wrong. `incident` is the first that is open.
+fn trouble(card: &Card, incident: &IncidentRecord, fleet: &[BotStatus]) -> Outgoing {
+    let status = fleet.iter().find(|status| status.name == incident.bot);
+    let (tone, mark, trouble) = match (incident.phase, incident.guard) {
+        (Phase::Curing, _) => (Tone::Warning, "🩹", "being treated"),
+        (Phase::Restarting, _) => (Tone::Warning, "🔄", "being restarted"),
+        (Phase::Verifying, _) => (Tone::Warning, "🔄", "starting again"),
+        (_, Some(GuardName::Unproven)) => (Tone::Warning, "🟠", "yet to give a first answer"),
+        _ if status.is_some_and(|bot| bot.state == State::Down) => (Tone::Bad, "🔴", "down"),
+        _ if incident.cause.is_spoken() => (Tone::Bad, "🔴", "failing"),
+        _ => (Tone::Bad, "🔴", "stuck"),
     };
-    let is_in_hand = matches!(phase, Phase::Restarting | Phase::Verifying);
-    let can_restart = !is_in_hand && status.is_none_or(|bot| bot.service.is_some());
-    let until = incident.until.map(|time| match (phase, guard) {
-        (Phase::Restarting, _) => format!("The restart has until {}", moment(time)),
-        (Phase::Verifying | Phase::Curing, _) => format!("It has until {} to answer", moment(time)),
-        (_, Some(GuardName::Patience | GuardName::Backoff)) if can_restart => {
-            format!("Restart due at {}", moment(time))
-        }
-        _ => format!("Waiting until {}", moment(time)),
-    });
-    let wait = match guard {
-        Some(GuardName::Paused) => button::resume(bot),
-        _ => button::wait(bot, *id),
-    };
-    Outgoing::embed(tone, format!("{mark} {} {trouble}", name(bot)))
+    let shared = (card.open().count() > 1).then(|| "They run in one service".to_owned());
+    let around = [
+        shared.unwrap_or_default(),
+        others(card, fleet),
+        status.map(text::vitals).unwrap_or_default(),
+    ];
+    Outgoing::embed(tone, format!("{mark} {} {trouble}", subject(card.open())))
         .line(format!("Since {}", moment(incident.started_at)))
         .line(symptom(incident))
         .quote(incident.quote.as_deref())
         .lines(incident.post_mortem.as_deref().map(text::cause))
-        .line(dotted([others(incident, fleet), status.map(text::vitals).unwrap_or_default()]))
-        .line(strong(&incident.reason))
-        .lines(until)
-        .buttons(can_restart.then(|| button::restart_now(bot, *id)))
-        .buttons((!is_in_hand).then_some(wait))
-        .buttons([button::why(bot)])
+        .line(dotted(around))
 }
 
-fn ended(incident: &IncidentRecord) -> Outgoing {
-    let (bot, from) = (name(&incident.bot), incident.started_at);
-    let to = incident.ended_at.unwrap_or(from);
-    let draft = match incident.phase {
-        Phase::Dropped => Outgoing::embed(Tone::Neutral, format!("⚪ {bot} is no longer watched")),
-        _ => {
-            Outgoing::embed(Tone::Good, format!("✅ {bot} is back · down {}", span(to.since(from))))
+/// To follow "The canary".
+fn doing(incident: &IncidentRecord) -> String {
+    let reason = plain(&incident.reason, 300);
+    match (incident.phase, incident.guard, incident.until.map(moment)) {
+        (Phase::Restarting, ..) => "is restarting it.".to_owned(),
+        (Phase::Verifying, _, Some(until)) => {
+            format!("has restarted it, and waits for an answer until {until}.")
         }
+        (Phase::Curing, _, Some(until)) => {
+            format!("tries a smaller cure, and waits for an answer until {until}. {reason}")
+        }
+        (Phase::Curing, ..) => format!("tries a smaller cure first. {reason}"),
+        (_, Some(GuardName::Patience | GuardName::Backoff | GuardName::Budget), Some(until)) => {
+            format!("restarts it at {until}, unless it answers. {reason}")
+        }
+        (Phase::Held, _, Some(until)) => format!("holds off until {until}. {reason}"),
+        (Phase::Held, ..) if incident.advice.is_some() => format!("does not restart it. {reason}"),
+        (Phase::Held, ..) => format!("holds off. {reason}"),
+        _ => format!("probes it again, and then decides. {reason}"),
+    }
+}
+
+fn advice(incident: &IncidentRecord) -> &str {
+    match (&incident.advice, incident.guard) {
+        (Some(advice), _) => &advice.text,
+        (None, Some(GuardName::Paused)) => "Resume it, once it should be watched again.",
+        (None, _) => NOTHING,
+    }
+}
+
+/// The first is what is advised. A restart is not offered where it is known not to help.
+fn buttons(incident: &IncidentRecord, status: Option<&BotStatus>) -> Vec<Button> {
+    let IncidentRecord { id, bot, phase, guard, advice, .. } = incident;
+    let step = |step| button::step(step, status?, Some(*id));
+    let (why, wait) = (Some(button::why(bot)), Some(button::wait(bot, *id)));
+    let buttons = match (advice.as_ref().map(|it| it.step), guard) {
+        _ if matches!(phase, Phase::Restarting | Phase::Verifying) => vec![why],
+        (_, Some(GuardName::Paused)) => vec![Some(button::resume(bot)), step(Step::Restart), why],
+        (Some(Step::Logs), _) => vec![step(Step::Logs), step(Step::Restart), why, wait],
+        (Some(advised), _) => vec![step(advised), why, wait],
+        (None, _) => vec![why, step(Step::Restart), wait],
+    };
+    buttons.into_iter().flatten().collect()
+}
+
+fn ended(card: &Card) -> Outgoing {
+    let back = || card.members().filter(|it| it.phase != Phase::Dropped);
+    let incident = back().next().unwrap_or(&card.incident);
+    let from = card.members().map(|it| it.started_at).min().unwrap_or_default();
+    let to = card.members().filter_map(|it| it.ended_at).max().unwrap_or(from);
+    let draft = match incident.phase {
+        Phase::Dropped => Outgoing::embed(
+            Tone::Neutral,
+            format!("⚪ {} no longer watched", subject(card.members())),
+        ),
+        _ => Outgoing::embed(
+            Tone::Good,
+            format!("✅ {} back · down {}", subject(back()), span(to.since(from))),
+        ),
     };
     draft
         .line(format!("From {} to {}", clock(from), moment(to)))
         .line(symptom(incident))
         .quote(incident.quote.as_deref())
         .lines(incident.post_mortem.as_deref().map(text::cause))
-        .line(strong(&incident.reason))
-        .buttons((incident.phase != Phase::Dropped).then(|| button::history(&incident.bot)))
-}
-
-fn strong(reason: &str) -> String {
-    let reason = plain(reason, 300);
-    if reason.is_empty() { reason } else { format!("**{reason}**") }
+        .lines(
+            (!incident.reason.is_empty()).then(|| format!("**{}**", plain(&incident.reason, 300))),
+        )
 }
 
 fn symptom(incident: &IncidentRecord) -> String {
     let misses = count(incident.misses as usize, "miss");
-    format!("{} ({misses})", text::capital(incident.phrase()))
+    format!("{} ({misses})", capital(incident.phrase()))
 }
 
 /// Is it this bot alone? That is the first thing that a person wants to know.
-fn others(incident: &IncidentRecord, fleet: &[BotStatus]) -> String {
-    let others = || fleet.iter().filter(|other| other.name != incident.bot);
+fn others(card: &Card, fleet: &[BotStatus]) -> String {
+    let others = || fleet.iter().filter(|other| card.open().all(|it| it.bot != other.name));
     let failing = others().filter(|other| other.incident.is_some() || other.misses > 0).count();
     match (failing, others().count()) {
         (_, 0) => String::new(),
-        (0, _) if others().all(|other| is_fine(other.state)) => "Others are fine".to_owned(),
+        (0, _) if others().all(|other| other.state.is_fine()) => "Others are fine".to_owned(),
         (0, _) => "No other is known to fail".to_owned(),
         (failing, all) => format!("{failing} of {} failing too", count(all, "other")),
     }
@@ -178,7 +237,7 @@ pub fn fold(fold: &Fold) -> Outgoing {
     }
     let causes = by_cause.into_iter().map(|(cause, bots)| {
         let names = list(bots.into_iter().map(name), 3);
-        format!("🔴 {}: {names}", text::capital(cause.phrase()))
+        format!("🔴 {}: {names}", capital(cause.phrase()))
     });
     let ends = || fold.members.values().filter_map(|member| member.end);
     let tally = [
@@ -207,6 +266,12 @@ pub fn fold(fold: &Fold) -> Outgoing {
     draft
         .line(dotted(tally))
         .lines(causes)
+        .lines(
+            fold.open()
+                .next()
+                .map(|_| text::canary("sees to each of them, as to those on the cards above.")),
+        )
+        .lines(fold.open().next().map(|_| text::you(NOTHING)))
         .footer("Incidents that open together share this card")
         .buttons([button::all_bots(), button::incidents()])
 }

@@ -13,7 +13,7 @@ use super::interaction::Person;
 use super::{Parts, access};
 use crate::clock;
 use crate::core::words::count;
-use crate::core::{BotStatus, IncidentRecord, State};
+use crate::core::{BotStatus, IncidentRecord, ProbeCost, State};
 use crate::discord::model::{Channel, Guild, Member};
 use crate::discord::permissions::{self, Permissions};
 use crate::discord::{Error, manner};
@@ -70,9 +70,9 @@ pub fn withhold_from_status(bot: &mut BotStatus) {
         }
         _ => String::new(),
     };
-    (bot.agent, bot.memory_bytes) = (None, None);
+    (bot.agent, bot.memory_bytes, bot.probe_cost) = (None, None, ProbeCost::default());
 }
 
 pub fn withhold_from_incident(incident: &mut IncidentRecord) {
-    (incident.reason, incident.post_mortem) = (String::new(), None);
+    (incident.reason, incident.advice, incident.post_mortem) = (String::new(), None, None);
 }

@@ -14,6 +14,8 @@ use crate::core::{
 const TOGETHER: Duration = Duration::from_secs(15 * 60);
 /// How many of those get a card of their own.
 const OWN_CARDS: usize = 5;
+/// For this long, a card takes in the other bots of its service.
+const SHARED_FOR: Duration = Duration::from_hours(6);
 /// How many ended incidents the shared card keeps by name.
 const ENDED_KEPT: usize = 2_000;
 
@@ -28,6 +30,9 @@ pub struct Ledger {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Card {
     pub incident: IncidentRecord,
+    /// Those of the same service that fail with it, and in the same way.
+    #[serde(default)]
+    pub siblings: Vec<IncidentRecord>,
     /// The latest restart that was made for it.
     pub restart: Option<RestartRecord>,
     /// Those of its restarts that could not be made.
@@ -62,6 +67,30 @@ impl From<IncidentRecord> for Member {
     }
 }
 
+impl Card {
+    pub fn members(&self) -> impl Iterator<Item = &IncidentRecord> + Clone {
+        [&self.incident].into_iter().chain(&self.siblings)
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = &IncidentRecord> + Clone {
+        self.members().filter(|it| it.ended_at.is_none())
+    }
+
+    fn member(&mut self, id: IncidentId) -> Option<&mut IncidentRecord> {
+        [&mut self.incident].into_iter().chain(&mut self.siblings).find(|it| it.id == id)
+    }
+
+    /// An old card is too far up the channel for anybody to see it change.
+    fn takes_in(&self, new: &IncidentRecord) -> bool {
+        let is_alike = |it: &IncidentRecord| {
+            it.cause == new.cause || !it.cause.is_spoken() && !new.cause.is_spoken()
+        };
+        new.confirmed_at.since(self.incident.confirmed_at) < SHARED_FOR
+            && self.members().all(|it| it.bot != new.bot)
+            && self.open().any(|it| it.service == new.service && is_alike(it))
+    }
+}
+
 impl Fold {
     pub fn open(&self) -> impl Iterator<Item = &Member> {
         self.members.values().filter(|member| member.end.is_none())
@@ -83,18 +112,30 @@ impl Ledger {
     pub fn incident(&mut self, incident: IncidentRecord) {
         let (id, subject) = (incident.id, format!("{} {}", incident.id, incident.confirmed_at));
         let is_folded = self.fold.as_ref().is_some_and(|fold| fold.members.contains_key(&id));
-        if let Some(card) = self.cards.get_mut(&id) {
-            card.stale |= card.incident != incident;
-            card.incident = incident;
+        if let Some(card) = self.card_of(id) {
+            let old = card.member(id).map(|it| std::mem::replace(it, incident.clone()));
+            card.stale |= old != Some(incident);
         } else if self.forgotten.contains(&id) {
             tracing::debug!(incident = %id, "its card is already final");
+        } else if let Some(card) =
+            self.cards.values_mut().find(|it| !is_folded && it.takes_in(&incident))
+        {
+            card.siblings.push(incident);
+            card.stale = true;
         } else if is_folded || self.crowd(incident.confirmed_at) >= OWN_CARDS {
             let new = || Fold { members: BTreeMap::new(), slot: Slot::new(subject), stale: true };
             self.fold.get_or_insert_with(new).put(incident);
         } else {
             let (failed, slot) = (BTreeSet::new(), Slot::new(subject));
-            self.cards.insert(id, Card { incident, restart: None, failed, slot, stale: true });
+            self.cards.insert(
+                id,
+                Card { incident, siblings: Vec::new(), restart: None, failed, slot, stale: true },
+            );
         }
+    }
+
+    fn card_of(&mut self, id: IncidentId) -> Option<&mut Card> {
+        self.cards.values_mut().find(|card| card.members().any(|it| it.id == id))
     }
 
     /// How many other incidents one confirmed at `time` would come with. Cards that could not be
@@ -110,7 +151,7 @@ impl Ledger {
 
     pub fn restart(&mut self, restart: &RestartRecord) {
         for id in &restart.incidents {
-            if let Some(card) = self.cards.get_mut(id) {
+            if let Some(card) = self.card_of(*id) {
                 card.stale |= card.restart.as_ref() != Some(restart);
                 card.restart = Some(restart.clone());
                 card.failed.extend((restart.result == Verdict::Failed).then_some(restart.id));
@@ -122,9 +163,10 @@ impl Ledger {
     pub fn tidy(&mut self, now: Time) {
         let is_done = |end: Time, stale: bool| !stale || now.since(end) > DAY;
         let done = self.cards.extract_if(.., |_, card| {
-            card.incident.ended_at.is_some_and(|end| is_done(end, card.stale))
+            card.members().all(|it| it.ended_at.is_some_and(|end| is_done(end, card.stale)))
         });
-        self.forgotten.extend(done.map(|(id, _)| id));
+        self.forgotten
+            .extend(done.flat_map(|(_, card)| Vec::from_iter(card.members().map(|it| it.id))));
         self.forgotten.drain(..self.forgotten.len().saturating_sub(50));
         self.fold.take_if(|fold| {
             let stale = fold.stale;
@@ -134,10 +176,10 @@ impl Ledger {
 
     /// The incidents that it takes for open.
     pub fn open(&self) -> Vec<IncidentId> {
-        let own = self.cards.iter().filter(|(_, card)| card.incident.ended_at.is_none());
+        let own = self.cards.values().flat_map(Card::open);
         let folded = self.fold.iter().flat_map(|fold| &fold.members);
         let folded = folded.filter(|(_, member)| member.end.is_none());
-        own.map(|(id, _)| *id).chain(folded.map(|(id, _)| *id)).collect()
+        own.map(|it| it.id).chain(folded.map(|(id, _)| *id)).collect()
     }
 
     /// The slots of all that has changed since it was last shown.
@@ -163,7 +205,7 @@ mod tests {
 
     fn outage(bots: u64) -> Ledger {
         let mut ledger = Ledger::default();
-        (1..=bots).for_each(|id| ledger.incident(incident(id, "bot")));
+        (1..=bots).for_each(|id| ledger.incident(incident(id, &format!("bot{id}"))));
         ledger
     }
 
@@ -172,7 +214,7 @@ mod tests {
         let mut ledger = outage(1_000);
         assert_eq!((ledger.stale().count(), ledger.open().len()), (6, 1_000));
         show_all(&mut ledger);
-        (1..=1_000).for_each(|id| ledger.incident(ended(incident(id, "bot"))));
+        (1..=1_000).for_each(|id| ledger.incident(ended(incident(id, &format!("bot{id}")))));
         assert_eq!((ledger.stale().count(), ledger.open().len()), (6, 0));
         show_all(&mut ledger);
         assert!(ledger.cards.is_empty() && ledger.fold.is_none());
@@ -189,7 +231,7 @@ mod tests {
     #[test]
     fn a_repeated_record_changes_nothing_even_after_its_card_is_final() {
         let mut ledger = outage(1);
-        for record in [incident(1, "bot"), ended(incident(1, "bot"))] {
+        for record in [incident(1, "bot1"), ended(incident(1, "bot1"))] {
             ledger.incident(record.clone());
             show_all(&mut ledger);
             ledger.incident(record);

@@ -15,6 +15,7 @@ mod kept;
 mod ledger;
 mod outbox;
 mod outgoing;
+mod questions;
 mod respond;
 #[cfg(test)]
 mod samples;
@@ -33,6 +34,7 @@ use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 
 use self::insiders::Insiders;
 use self::outgoing::Outgoing;
+use self::questions::Questions;
 use crate::bug::vital;
 use crate::control::Handle;
 use crate::core::{Alert, BotStatus, ChannelId, IncidentRecord, RestartRecord};
@@ -77,6 +79,11 @@ impl Parts {
 pub enum Input {
     Interaction(Value),
     Alert(Alert),
+    /// It stands otherwise now. If it `pings`, it is posted again.
+    Page {
+        alert: Alert,
+        pings: bool,
+    },
     Incident(IncidentRecord),
     Restart(RestartRecord),
     /// Some bot's status, or the canary's own condition, may differ.
@@ -89,6 +96,7 @@ pub struct Chat {
     changed: Arc<Notify>,
     calls: Arc<Semaphore>,
     insiders: Arc<Insiders>,
+    questions: Arc<Questions>,
 }
 
 pub fn start(parts: Parts) -> Chat {
@@ -96,7 +104,7 @@ pub fn start(parts: Parts) -> Chat {
     let (news, inbox) = mpsc::channel(QUEUE);
     tokio::spawn(vital("chat", tasks::run(Arc::clone(&parts), inbox, Arc::clone(&changed))));
     let calls = Arc::new(Semaphore::new(CALLS.into()));
-    Chat { parts, news, changed, calls, insiders: Arc::default() }
+    Chat { parts, news, changed, calls, insiders: Arc::default(), questions: Arc::default() }
 }
 
 impl Chat {
@@ -106,6 +114,7 @@ impl Chat {
             Input::Interaction(raw) => return self.answer(&raw),
             Input::Changed => return self.changed.notify_one(),
             Input::Alert(alert) => tasks::News::Alert(alert),
+            Input::Page { alert, pings } => tasks::News::Page { alert, pings },
             Input::Incident(incident) => tasks::News::Incident(incident),
             Input::Restart(restart) => tasks::News::Restart(restart),
         };
@@ -133,8 +142,9 @@ impl Chat {
             return tracing::warn!("ignored a command from Discord: {CALLS} are under way");
         };
         let (parts, insiders) = (Arc::clone(&self.parts), Arc::clone(&self.insiders));
+        let questions = Arc::clone(&self.questions);
         tokio::spawn(async move {
-            respond::respond(&parts, &insiders, &interaction).await;
+            respond::respond(&parts, (&insiders, &questions), interaction).await;
             drop(turn);
         });
     }

@@ -1,11 +1,11 @@
-//! The alerts that have not been posted yet, and which of them go next.
+//! The alerts that have not been posted yet, which of them go next, and where the pages went.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::{Alert, AlertKind, Level, Time};
+use crate::core::{Alert, AlertKind, Level, MessageRef, Standing, Time};
 
 /// The most alerts that are kept.
 const KEPT: usize = 200;
@@ -23,6 +23,9 @@ pub struct Outbox {
     batches: u64,
     /// Whatever was raised up to this time was held up.
     held_up_to: Option<Time>,
+    /// The messages that hold a page which may yet change.
+    #[serde(default)]
+    followed: Vec<Posted>,
     #[serde(skip)]
     windows: BTreeMap<AlertKind, Window>,
 }
@@ -36,6 +39,15 @@ pub struct Batch {
     /// How many more there was no room to keep.
     pub dropped: usize,
     pub late: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Posted {
+    pub at: MessageRef,
+    pub batch: Batch,
+    /// Whether its channel took only the headline.
+    pub is_bare: bool,
+    stale: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,14 +64,8 @@ pub enum Next {
 }
 
 impl Outbox {
-    pub fn push(&mut self, mut alert: Alert) {
-        if alert.kind == AlertKind::Sighted {
-            self.hush(|old| old.kind == AlertKind::Blind);
-        }
-        // The title names the bots. All that matters here is whether there is just one.
-        alert.bots.truncate(2);
-        alert.bots.shrink_to_fit();
-        self.waiting.push(alert);
+    pub fn push(&mut self, alert: Alert) {
+        self.waiting.push(lean(alert));
         if self.waiting.len() > KEPT {
             let notice = self.waiting.iter().position(|old| old.level == Level::Notice);
             self.waiting.remove(notice.unwrap_or(0));
@@ -67,17 +73,39 @@ impl Outbox {
         }
     }
 
-    /// Nobody is woken for trouble that ended before they could be told. It takes the end of all
-    /// incidents, because one page stands for every bot that later has the same cause.
-    pub fn all_incidents_ended(&mut self) {
-        self.hush(|old| old.incident.is_some());
+    /// A page stands otherwise now. So nobody is woken for one that ends before it could be posted.
+    pub fn revise(&mut self, alert: Alert, pings: bool) {
+        let alert = lean(alert);
+        let id = |alert: &Alert| alert.page.as_ref().map(|(id, _)| *id);
+        let revise = |alerts: &mut Vec<Alert>| {
+            let same = alerts.iter_mut().filter(|old| id(old) == id(&alert));
+            same.map(|old| old.clone_from(&alert)).count() > 0
+        };
+        for posted in &mut self.followed {
+            posted.stale |= revise(&mut posted.batch.alerts);
+        }
+        // One that is being posted may have gone out already, as it was.
+        let is_retried = self.sending.as_mut().is_some_and(|it| revise(&mut it.alerts) && it.late);
+        if !revise(&mut self.waiting) && !is_retried && pings {
+            self.push(alert);
+        }
     }
 
-    fn hush(&mut self, is_over: impl Fn(&Alert) -> bool) {
-        let sending = self.sending.iter_mut().flat_map(|batch| &mut batch.alerts);
-        for alert in sending.chain(&mut self.waiting).filter(|alert| is_over(alert)) {
-            alert.level = Level::Notice;
-        }
+    /// The messages that no longer say how their pages stand.
+    pub fn stale(&self) -> impl Iterator<Item = &Posted> {
+        self.followed.iter().filter(|posted| posted.stale)
+    }
+
+    pub fn edited(&mut self, shown: &Posted) {
+        let same = self.followed.iter_mut().filter(|it| it.at == shown.at);
+        same.for_each(|it| it.stale = it.batch != shown.batch);
+        self.forget_ended();
+    }
+
+    fn forget_ended(&mut self) {
+        let is_open = |alert: &Alert| alert.standing().is_some_and(|it| !Standing::has_ended(it));
+        self.followed.retain(|it| it.stale || it.batch.alerts.iter().any(is_open));
+        self.followed.drain(..self.followed.len().saturating_sub(KEPT));
     }
 
     /// What an earlier run left is late.
@@ -133,8 +161,15 @@ impl Outbox {
         })
     }
 
-    pub fn posted(&mut self) {
-        self.sending = None;
+    /// `shown` has gone to `place`, unless Discord will never take it.
+    pub fn posted(&mut self, shown: &Batch, place: Option<(MessageRef, bool)>) {
+        if let Some((batch, (at, is_bare))) = self.sending.take().zip(place) {
+            // Under a nonce that it has seen, Discord hands back the message with its older text.
+            let has_pages = batch.alerts.iter().any(|alert| alert.page.is_some());
+            let stale = has_pages && (batch.late || batch != *shown);
+            self.followed.push(Posted { at, batch, is_bare, stale });
+            self.forget_ended();
+        }
     }
 
     pub fn failed(&mut self, now: Time) {
@@ -145,9 +180,16 @@ impl Outbox {
     }
 }
 
+/// The title names the bots. All that matters here is whether there is just one.
+fn lean(mut alert: Alert) -> Alert {
+    alert.bots.truncate(2);
+    alert.bots.shrink_to_fit();
+    alert
+}
+
 #[cfg(test)]
 mod tests {
-    use super::super::samples::{NOW, alert};
+    use super::super::samples::{NOW, alert, message};
     use super::*;
     use crate::core::MINUTE;
 
@@ -156,7 +198,7 @@ mod tests {
         let mut sizes = Vec::new();
         while let Next::Post(batch) = outbox.next(now, MINUTE) {
             sizes.push(batch.alerts.len());
-            outbox.posted();
+            outbox.posted(&batch, Some((message(batch.number), false)));
         }
         sizes
     }
@@ -206,14 +248,34 @@ mod tests {
         assert_eq!(batch.alerts[0].level, Level::Page);
     }
 
+    fn page(standing: Standing) -> Alert {
+        Alert { page: Some((7, standing)), ..alert(AlertKind::Cause, Level::Page) }
+    }
+
     #[test]
     fn a_page_whose_trouble_ended_in_the_meantime_wakes_nobody() {
-        let mut outbox = holding(1);
-        outbox.push(alert(AlertKind::Blind, Level::Page));
+        let mut outbox = Outbox::default();
+        outbox.push(page(Standing::Open));
         outbox.failed(*NOW);
-        outbox.all_incidents_ended();
-        outbox.push(alert(AlertKind::Sighted, Level::Notice));
+        outbox.revise(page(Standing::Repeated), true);
+        outbox.revise(page(Standing::Over(*NOW)), false);
         let Next::Post(batch) = outbox.next(*NOW, MINUTE) else { panic!("nothing to post") };
-        assert_eq!(batch.alerts.iter().map(|a| a.level).collect::<Vec<_>>(), [Level::Notice; 3]);
+        assert_eq!(Vec::from_iter(batch.alerts.iter().map(Alert::pings)), [false]);
+    }
+
+    #[test]
+    fn each_message_of_a_page_is_edited_until_it_shows_the_end() {
+        let mut outbox = Outbox::default();
+        outbox.push(page(Standing::Open));
+        drain(&mut outbox, *NOW);
+        outbox.revise(page(Standing::Repeated), true);
+        assert_eq!(drain(&mut outbox, *NOW), [1]);
+        let overtaken = outbox.stale().next().unwrap().clone();
+        outbox.revise(page(Standing::Over(*NOW)), false);
+        outbox.edited(&overtaken);
+        let stale = Vec::from_iter(outbox.stale().cloned());
+        assert_eq!(stale.len(), 2);
+        stale.iter().for_each(|shown| outbox.edited(shown));
+        assert!(outbox.followed.is_empty());
     }
 }

@@ -6,12 +6,15 @@ use sha2::{Digest, Sha256};
 use super::button::Button;
 use super::text;
 use crate::core::{RoleId, UserId};
+use crate::discord::File;
 use crate::encode::hex;
 
 /// The most that an embed's description may hold, in the units of [`size`].
 pub const BODY: usize = 4_096;
-pub const CHART_FILE: &str = "history.png";
+const CHART_FILE: &str = "history.png";
 pub const PRIVATE: u64 = 1 << 6;
+/// So many fit with the longest names.
+const MOST_LISTED: usize = 15;
 const ROW: u8 = 1;
 const SILENT: u64 = 1 << 12;
 const WITHHELD: &str = "-# Not quoted here, where bots read. See `/canary why`.";
@@ -50,7 +53,7 @@ pub struct Outgoing {
     quote: Option<String>,
     footer: String,
     buttons: Vec<Button>,
-    chart: Option<Vec<u8>>,
+    file: Option<File>,
     pings: Option<Audience>,
 }
 
@@ -89,6 +92,12 @@ impl Outgoing {
 
     pub fn lines(self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         lines.into_iter().fold(self, Self::line)
+    }
+
+    /// Adds the first of `lines`, about two screens of a phone, and says how many more there are.
+    pub fn some_lines(self, lines: impl ExactSizeIterator<Item = String>) -> Self {
+        let more = lines.len().saturating_sub(MOST_LISTED);
+        self.lines(lines.take(MOST_LISTED)).lines((more > 0).then(|| format!("… and {more} more")))
     }
 
     /// Adds what a bot or a program said. A draft has room for one quote.
@@ -135,7 +144,15 @@ impl Outgoing {
     }
 
     pub fn chart(self, png: Vec<u8>) -> Self {
-        Self { chart: Some(png), ..self }
+        self.with(File { name: CHART_FILE.to_owned(), content_type: "image/png", bytes: png })
+    }
+
+    pub fn table(self, name: &str, csv: Vec<u8>) -> Self {
+        self.with(File { name: format!("{name}.csv"), content_type: "text/csv", bytes: csv })
+    }
+
+    fn with(self, file: File) -> Self {
+        Self { file: Some(file), ..self }
     }
 
     /// Makes it a page. The mentions come last, so that a notification starts with the news.
@@ -150,8 +167,12 @@ impl Outgoing {
         Self { content: self.content.clone(), pings: self.pings.clone(), ..Self::default() }
     }
 
-    pub fn png(&self) -> Option<&[u8]> {
-        self.chart.as_deref()
+    pub fn file(&self) -> Option<&File> {
+        self.file.as_ref()
+    }
+
+    pub fn attachments(&self) -> Value {
+        self.file.iter().map(|file| json!({ "id": "0", "filename": file.name })).collect()
     }
 
     /// The body of an edit. It names every part, so that nothing of the old message stays.
@@ -172,6 +193,9 @@ impl Outgoing {
         let mut body = self.json();
         body["nonce"] = nonce.into();
         body["enforce_nonce"] = true.into();
+        if self.file.is_some() {
+            body["attachments"] = self.attachments();
+        }
         if self.pings.is_none() {
             body["flags"] = SILENT.into();
         }
@@ -192,7 +216,7 @@ impl Outgoing {
         if !self.footer.is_empty() {
             embed["footer"] = json!({ "text": self.footer });
         }
-        if self.chart.is_some() {
+        if self.file.as_ref().is_some_and(|file| file.name == CHART_FILE) {
             embed["image"] = json!({ "url": format!("attachment://{CHART_FILE}") });
         }
         Some(embed)

@@ -12,13 +12,14 @@ use super::button::SURE;
 use super::commands::{self, Access, Call, Refusal, Subcommand};
 use super::insiders::{self, Insiders};
 use super::interaction::{Interaction, Kind};
-use super::outgoing::{CHART_FILE, Outgoing, PRIVATE, fingerprint};
+use super::outgoing::{Outgoing, PRIVATE, fingerprint};
+use super::questions::Questions;
 use super::tasks::Retry;
 use super::text::plain;
 use super::{Parts, access};
 use crate::bug;
 use crate::core::HOUR;
-use crate::discord::{Error, File};
+use crate::discord::Error;
 
 /// Discord's kinds of callback.
 const REPLY: u8 = 4;
@@ -30,13 +31,22 @@ const CHOICES: u8 = 8;
 const TOKEN_LASTS: Duration = Duration::from_secs(14 * 60);
 const CHOICES_WITHIN: Duration = Duration::from_secs(2);
 
-pub async fn respond(parts: &Parts, insiders: &Insiders, interaction: &Interaction) {
+pub async fn respond(
+    parts: &Parts,
+    (insiders, questions): (&Insiders, &Questions),
+    mut interaction: Interaction,
+) {
+    let is_current = questions.recall(&mut interaction);
+    let interaction = &interaction;
     let began = Instant::now();
     if interaction.kind == Kind::Autocomplete {
         return autocomplete(parts, interaction).await;
     }
     let by = interaction.person.signature();
-    let command = match admit(parts, interaction) {
+    let lapsed = || Refusal::new("That question is out of date, so nothing was done. Ask again.");
+    let command = match admit(parts, interaction)
+        .and_then(|it| is_current.then_some(it).ok_or_else(lapsed))
+    {
         Ok(command) => command,
         Err(refusal) => {
             tracing::info!(by, "refused a command from Discord");
@@ -47,7 +57,8 @@ pub async fn respond(parts: &Parts, insiders: &Insiders, interaction: &Interacti
         }
     };
     // A question makes way for its outcome, so that its button cannot be pressed twice.
-    let replaces = command.access == Access::Anyone || interaction.option(SURE).is_some();
+    let replaces = command.access == Access::Anyone
+        || [SURE, "page"].iter().any(|it| interaction.option(it).is_some());
     let deferral = match interaction.kind {
         Kind::PrivateButton if replaces => json!({ "type": DEFER_UPDATE }),
         _ => json!({ "type": DEFER_REPLY, "data": { "flags": PRIVATE } }),
@@ -58,7 +69,7 @@ pub async fn respond(parts: &Parts, insiders: &Insiders, interaction: &Interacti
         return;
     }
     let is_insider = insiders.include(parts, &interaction.person).await;
-    let ran = bug::catch((command.run)(Call { parts, interaction, is_insider })).await;
+    let ran = bug::catch((command.run)(Call { parts, interaction, questions, is_insider })).await;
     let crashed = || Err(Refusal::new("That broke inside the canary. Its log tells where."));
     let noted = |draft: Outgoing| draft.lines((!is_insider).then_some(insiders::NOTE));
     let draft = ran.unwrap_or_else(crashed).map_or_else(Refusal::draft, noted);
@@ -110,16 +121,10 @@ async fn callback(parts: &Parts, interaction: &Interaction, body: Value) -> bool
 
 /// Replaces the private reply.
 pub async fn show(parts: &Parts, interaction: &Interaction, draft: &Outgoing) -> Result<(), Error> {
-    let file = draft.png().map(|png| File {
-        name: CHART_FILE.to_owned(),
-        content_type: "image/png",
-        bytes: png.to_vec(),
-    });
     let mut body = draft.json();
-    body["attachments"] =
-        file.iter().map(|file| json!({ "id": "0", "filename": file.name })).collect();
+    body["attachments"] = draft.attachments();
     let application = parts.identity.application;
-    parts.rest.edit_original(application, &interaction.token, &body, file.as_ref()).await
+    parts.rest.edit_original(application, &interaction.token, &body, draft.file()).await
 }
 
 /// What came of an action must not be lost with its private reply, so it goes to the channel.

@@ -19,14 +19,12 @@ pub fn alert(kind: AlertKind, level: Level) -> Alert {
     Alert {
         at: *NOW,
         level,
-        kind,
         bots: vec!["qa".into()],
         incident: Some(IncidentId(1)),
-        title: "qa needs you: its login has expired".to_owned(),
-        text: "A restart renews no login.".to_owned(),
-        quote: None,
-        channel: None,
-        links: Vec::new(),
+        ..Alert::new(kind, "qa is failing: its login is not accepted", "").needing(
+            "restarts nothing for this.",
+            Step::Check.told("Log it in again, then check it."),
+        )
     }
 }
 
@@ -44,6 +42,7 @@ pub fn incident(id: u64, bot: &str) -> IncidentRecord {
         phase: Phase::Held,
         guard: Some(GuardName::Patience),
         reason: "It may be deep in a task.".to_owned(),
+        advice: None,
         until: Some(*NOW + 13 * MINUTE),
         restarts: Vec::new(),
         missed_mentions: Vec::new(),
@@ -76,6 +75,8 @@ pub fn bot(name: &str, state: State, reason: &str) -> BotStatus {
         schedule: "every 30 min".to_owned(),
         origin: Origin::File,
         probes_per_day: 48.0,
+        probe_cost: ProbeCost { tokens: 8_000, is_measured: true },
+        groups: Vec::new(),
         last_probe_at: Some(*NOW - MINUTE),
         last_outcome: Some(Outcome::Answered),
         latency_ms: Some(4_200),

@@ -96,10 +96,22 @@ pub fn name(bot: &BotName) -> String {
     plain(bot.as_str(), NAME_CHARS)
 }
 
-/// `text` with a capital. Only for our own phrases: a bot's name keeps its case.
-pub fn capital(text: &str) -> String {
-    let mut chars = text.chars();
-    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+/// The name in a signature, without the id that follows it.
+pub fn person(signature: &str) -> String {
+    plain(signature.rsplit_once(" (").map_or(signature, |(name, _)| name), 32)
+}
+
+/// What the canary does, which is markdown already.
+pub fn canary(doing: &str) -> String {
+    format!("**The canary** {doing}")
+}
+
+pub fn you(advice: &str) -> String {
+    format!("**You:** {}", plain(advice, 300))
+}
+
+pub fn small(markdown: &str) -> String {
+    if markdown.is_empty() { String::new() } else { format!("-# {markdown}") }
 }
 
 /// The parts that are not empty, on one line.

@@ -1,17 +1,19 @@
 //! What the commands that act through the running daemon have in common.
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use miette::miette;
 
 use super::{Global, looking};
+use crate::config::Selection;
 use crate::control::Client;
-use crate::core::{BotName, Reply, Why};
+use crate::core::{BotName, BotStatus, Command, Reply};
 use crate::view::sentence;
 
-/// One bot, or all of them.
+/// Some bots, or all of them.
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
 pub(super) struct Whom {
-    /// The bot's name: its file's, without .toml
+    /// A bot, a group, a pattern such as 'support-*', or all
     name: Option<String>,
     /// Every bot
     #[arg(long)]
@@ -19,8 +21,10 @@ pub(super) struct Whom {
 }
 
 impl Whom {
-    pub(super) fn bot(&self) -> Option<BotName> {
-        self.name.as_deref().map(BotName::from)
+    /// What to give a pause or its end: each bot, or `None` for all.
+    async fn bots(&self, daemon: &Client) -> miette::Result<Vec<Option<BotName>>> {
+        let Some(name) = &self.name else { return Ok(vec![None]) };
+        Ok(choose(daemon, name).await?.0.scopes())
     }
 }
 
@@ -28,13 +32,24 @@ pub(super) async fn daemon(global: &Global) -> miette::Result<Client> {
     Ok(Client::connect(&global.state()?).await?)
 }
 
-/// For a name that no bot has, the error offers the nearest.
-pub(super) async fn why(daemon: &Client, name: &str) -> miette::Result<Why> {
-    if let Some(why) = daemon.why(name.into()).await? {
-        return Ok(why);
-    }
-    let known: Vec<_> = daemon.status().await?.bots.into_iter().map(|bot| bot.name).collect();
-    Err(looking::unknown_bot(name, &known))
+/// With the status of every bot. For a name that none has, the error offers the nearest.
+pub(super) async fn choose(
+    daemon: &Client,
+    name: &str,
+) -> miette::Result<(Selection, Vec<BotStatus>)> {
+    let fleet = daemon.status().await?.bots;
+    Ok((looking::select(name, fleet.iter().map(BotStatus::labels))?, fleet))
+}
+
+/// Pauses or resumes.
+pub(super) async fn for_each(
+    daemon: &Client,
+    whom: &Whom,
+    command: impl Fn(Option<BotName>) -> Command,
+) -> miette::Result<Reply> {
+    let commands = whom.bots(daemon).await?.into_iter().map(|bot| daemon.command(command(bot)));
+    let replies: Vec<_> = stream::iter(commands).buffered(32).try_collect().await?;
+    replies.into_iter().reduce(Reply::and).ok_or_else(|| miette!("no bot was named"))
 }
 
 /// The error for a reply that is not the one that was asked for.

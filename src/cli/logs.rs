@@ -1,11 +1,12 @@
 use std::process::ExitCode;
 
-use miette::miette;
+use miette::{ensure, miette};
 
 use super::looking::Archive;
 use super::{Global, acting, output};
+use crate::config::Selection;
 use crate::core::IncidentId;
-use crate::view::{LogsMoment, sentence, terminal};
+use crate::view::{LogsMoment, one_of_each_service, sentence, terminal};
 
 const EXAMPLES: &str = "\
 They end just before the rescue of its latest incident, or now if it has had none for a day. What
@@ -19,7 +20,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// The bot's name: its file's, without .toml
+    /// A bot, a group, a pattern such as 'support-*', or all
     name: String,
     /// The incident's number [default: its latest]
     #[arg(long, value_name = "NUMBER")]
@@ -29,15 +30,28 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let daemon = acting::daemon(global).await?;
-        let bot = acting::why(&daemon, &self.name).await?.status.name;
+        let (chosen, fleet) = acting::choose(&daemon, &self.name).await?;
         let Archive { reader, clock, .. } = Archive::open(global)?;
-        let moment = LogsMoment::read(&reader, &bot, self.incident.map(IncidentId), clock.now)?;
-        let moment = moment.ok_or_else(|| {
-            miette!(help = format!("see `botcanary incidents {bot}`"), "{bot} has no such incident")
-        })?;
-        let lines = daemon.logs(bot.clone(), moment.until).await?;
-        let lines = lines.map_err(|why| miette!("no logs of {bot}: {}", sentence::line(&why)))?;
-        output::print(terminal::logs(&bot, &moment, &lines, clock))?;
+        let mut bots = chosen.bots().to_vec();
+        if !matches!(chosen, Selection::One(_)) {
+            let logged = Vec::from_iter(fleet.into_iter().filter(|it| it.has_logs));
+            bots =
+                one_of_each_service(&bots, &logged).into_iter().map(|it| it.name.clone()).collect();
+            ensure!(!bots.is_empty(), "none of them has a supervisor that keeps a log");
+        }
+        for bot in bots {
+            let moment = LogsMoment::read(&reader, &bot, self.incident.map(IncidentId), clock.now)?;
+            let moment = moment.ok_or_else(|| {
+                miette!(
+                    help = format!("see `botcanary incidents {bot}`"),
+                    "{bot} has no such incident"
+                )
+            })?;
+            let lines = daemon.logs(bot.clone(), moment.until).await?;
+            let lines =
+                lines.map_err(|why| miette!("no logs of {bot}: {}", sentence::line(&why)))?;
+            output::print(terminal::logs(&bot, &moment, &lines, clock))?;
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

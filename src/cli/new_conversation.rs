@@ -5,7 +5,8 @@ use miette::{bail, ensure};
 
 use super::dialogue::Dialogue;
 use super::{Global, acting, output, progress};
-use crate::core::{ChannelId, Command, Reply};
+use crate::core::words::list;
+use crate::core::{BotStatus, ChannelId, Command, Reply};
 use crate::view::sentence;
 
 const EXAMPLES: &str = "\
@@ -23,7 +24,7 @@ Example:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// The bot's name: its file's, without .toml
+    /// A bot, a group, a pattern such as 'support-*', or all
     name: String,
     /// The channel's id [default: its probe channel]
     #[arg(long, value_name = "ID")]
@@ -36,27 +37,39 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let daemon = acting::daemon(global).await?;
-        let status = acting::why(&daemon, &self.name).await?.status;
-        let (bot, channel) = (status.name, self.channel.map_or(status.channel, ChannelId));
+        let (chosen, mut bots) = acting::choose(&daemon, &self.name).await?;
+        bots.retain(|bot| chosen.bots().contains(&bot.name));
+        let channel = |bot: &BotStatus| self.channel.map_or(bot.channel, ChannelId);
         let dialogue = Dialogue::new(self.yes, Duration::ZERO);
         ensure!(
             self.yes || dialogue.is_live,
             help = "add --yes",
             "this discards a conversation, and there is no terminal to ask on"
         );
-        let question = format!("Discard the conversation of {bot} in channel {channel}?");
-        if !dialogue.may(&question, "no")? {
+        let each = bots.iter().map(|bot| format!("{} in channel {}", bot.name, channel(bot)));
+        if !dialogue.may(&format!("Discard the conversation of {}?", list(each, 20)), "no")? {
             bail!("nothing was done");
         }
-        let what = format!("Starting a new conversation for {bot}");
-        let command = Command::NewConversation { bot: bot.clone(), channel: Some(channel) };
-        let cure = match progress::show(&what, daemon.command(command)).await? {
-            Reply::Cured(cure) => cure,
-            other => return Err(acting::refusal(other)),
-        };
-        let detail = cure.detail.as_deref().map(|detail| format!(": {}", sentence::line(detail)));
-        let outcome = sentence::new_conversation(&cure);
-        output::print(format_args!("{bot} {outcome}{}", detail.unwrap_or_default()))?;
-        Ok(if cure.result.is_bad() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        let mut status = ExitCode::SUCCESS;
+        for it @ BotStatus { name: bot, .. } in &bots {
+            let what = format!("Starting a new conversation for {bot}");
+            let command = Command::NewConversation { bot: bot.clone(), channel: Some(channel(it)) };
+            let cure = match progress::show(&what, daemon.command(command)).await? {
+                Reply::Cured(cure) => cure,
+                other => {
+                    output::complain(&acting::refusal(other));
+                    status = ExitCode::FAILURE;
+                    continue;
+                }
+            };
+            let detail =
+                cure.detail.as_deref().map(|detail| format!(": {}", sentence::line(detail)));
+            let outcome = sentence::new_conversation(&cure);
+            output::print(format_args!("{bot} {outcome}{}", detail.unwrap_or_default()))?;
+            if cure.result.is_bad() {
+                status = ExitCode::FAILURE;
+            }
+        }
+        Ok(status)
     }
 }

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::acting::{self, Whom};
-use super::{Global, output};
+use super::{Global, looking, output};
 use crate::core::words::list;
 use crate::core::{Command, Reply, span};
 
@@ -12,6 +12,7 @@ A pause ends by itself, and outlasts a restart of the canary. A pause by name al
 
 Examples:
   botcanary pause ceo --for 2h
+  botcanary pause 'support-*'
   botcanary pause --all --for 20m && ./deploy && botcanary resume --all";
 
 /// Leave a bot alone for a while, as during a deploy
@@ -28,14 +29,15 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
-        let command = Command::Pause { bot: self.whom.bot(), length: self.length };
-        let (bots, until, longer) = match acting::daemon(global).await?.command(command).await? {
+        let (daemon, pause) =
+            (acting::daemon(global).await?, |bot| Command::Pause { bot, length: self.length });
+        let (bots, until, longer) = match acting::for_each(&daemon, &self.whom, pause).await? {
             // A deploy must not fail for having had nothing to pause.
             Reply::Paused { bots, .. } if bots.is_empty() => {
                 return output::print("No bot is watched.").map(|()| ExitCode::SUCCESS);
             }
             Reply::Paused { bots, until, longer } => {
-                (list(bots, 5), until.utc().format("%F %T UTC"), longer)
+                (list(bots, 5), looking::clock(global.load().ok().as_ref()).moment(until), longer)
             }
             other => return Err(acting::refusal(other)),
         };

@@ -3,15 +3,17 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use miette::miette;
 
 use super::{Global, acting, output, progress};
-use crate::core::{BotName, Command, Outcome, ProbeRecord, Reply};
+use crate::config::Selection;
+use crate::core::{BotName, BotStatus, Command, Outcome, ProbeRecord, Reply};
 use crate::daemon;
 use crate::view::sentence;
 
 const EXAMPLES: &str = "\
-Exit status:
+Exit status, which for several bots is the worst:
   0  answered
   1  answered, but slowly or late
   2  missed
@@ -21,13 +23,13 @@ Examples:
   botcanary probe ceo
   botcanary probe ceo --json | jq .latency_ms";
 
-/// Probe one bot now, with or without a running canary
+/// Probe a bot now, with or without a running canary
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// The bot's name: its file's, without .toml
+    /// A bot, a group, a pattern such as 'support-*', or all
     name: String,
-    /// Print the probe's record as JSON
+    /// Print the probe's record as JSON; for a group or a pattern, an array of them
     #[arg(long)]
     json: bool,
 }
@@ -39,6 +41,8 @@ enum Status {
     Critical = 2,
     Unknown = 3,
 }
+
+const WORST_FIRST: [Status; 4] = [Status::Critical, Status::Unknown, Status::Warning, Status::Ok];
 
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
@@ -59,31 +63,65 @@ impl Args {
     }
 
     async fn probe(&self, global: &Global) -> miette::Result<Status> {
-        let name = BotName::from(self.name.as_str());
         let what = format!("Waiting for {} to answer", sentence::line(&self.name));
-        let (probe, slow) = match progress::show(&what, send(global, name)).await? {
-            (Reply::Probed(probe), slow) => (probe, slow),
-            (other, _) => return Err(acting::refusal(other)),
-        };
-        let (status, line) = judge(&probe, slow);
-        if self.json { output::print_json(&probe) } else { output::print(line) }?;
-        Ok(status)
+        let (is_one, replies) = progress::show(&what, send(global, &self.name)).await?;
+        let mut probes = Vec::new();
+        for (reply, slow) in replies {
+            let Reply::Probed(probe) = reply else { return Err(acting::refusal(reply)) };
+            probes.push((judge(&probe, slow), probe));
+        }
+        // A monitoring system shows the first line.
+        probes.sort_by_key(|((status, _), _)| WORST_FIRST.iter().position(|it| it == status));
+        let (lines, records): (Vec<_>, Vec<_>) = probes.into_iter().unzip();
+        match &records[..] {
+            [record] if self.json && is_one => output::print_json(record)?,
+            _ if self.json => output::print_json(&records)?,
+            _ => lines.iter().try_for_each(|(_, line)| output::print(line))?,
+        }
+        Ok(lines.first().ok_or_else(|| miette!("none of them gets probes"))?.0)
     }
 }
 
-/// The reply to a probe, and the bot's `slow`.
-async fn send(global: &Global, bot: BotName) -> miette::Result<(Reply, Option<Duration>)> {
+/// Whether `name` is one bot's. Then each reply, with its bot's `slow`.
+async fn send(
+    global: &Global,
+    name: &str,
+) -> miette::Result<(bool, Vec<(Reply, Option<Duration>)>)> {
+    // One that only the running canary still knows is asked for by its name.
+    let choose =
+        |fleet: &[BotStatus]| match Selection::of(name, fleet.iter().map(BotStatus::labels)) {
+            Some(Selection::One(bot)) => (true, vec![bot]),
+            None => (true, vec![name.into()]),
+            Some(several) => {
+                let probed =
+                    fleet.iter().filter(|it| it.probes_per_day > 0.0).map(|it| it.name.clone());
+                (false, probed.filter(|it| several.bots().contains(it)).collect())
+            }
+        };
     match global.load() {
         Ok(config) => {
-            let slow = daemon::slow_of(&config, &bot);
-            let reply = daemon::probe(config, &[bot]).await?.pop();
-            Ok((reply.ok_or_else(|| miette!("the probe got no reply"))?, slow))
+            let known = daemon::bots_of(&config);
+            let (is_one, bots) =
+                choose(&Vec::from_iter(known.iter().map(|it| BotStatus::unknown(it, ""))));
+            let slow = |bot: &BotName| known.iter().find(|it| it.name == *bot).map(|it| it.slow);
+            Ok((
+                is_one,
+                daemon::probe(config, &bots)
+                    .await?
+                    .into_iter()
+                    .zip(bots.iter().map(slow))
+                    .collect(),
+            ))
         }
         // A running canary keeps its old settings, so a typo must not blind every bot's check.
         Err(faults) => {
             let daemon = acting::daemon(global).await.map_err(|_| faults)?;
-            let slow = daemon.slow(bot.clone()).await.ok().flatten();
-            Ok((daemon.command(Command::Probe { bot }).await?, slow))
+            let (is_one, bots) = choose(&daemon.status().await?.bots);
+            let probe = async |bot: BotName| {
+                let slow = daemon.slow(bot.clone()).await.ok().flatten();
+                daemon.command(Command::Probe { bot }).await.map(|reply| (reply, slow))
+            };
+            Ok((is_one, try_join_all(bots.into_iter().map(probe)).await?))
         }
     }
 }

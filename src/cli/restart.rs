@@ -1,11 +1,15 @@
 use std::process::ExitCode;
 
+use miette::{Severity, bail, ensure, miette};
+
 use super::{Global, acting, output, progress};
+use crate::core::words::list;
 use crate::core::{Command, Reply, Verdict};
-use crate::view::sentence;
+use crate::view::{RestartPlan, sentence};
 
 const EXAMPLES: &str = "\
-It asks no guard and spends no budget. Ctrl-C ends the wait, but not the restart.
+It asks no guard and spends no budget. Ctrl-C ends the wait, but not the restart. It warns of
+work and of healthy bots that it hits, and goes on. Several services are restarted one after another.
 
 Exit status:
   0  restarted, and it answered a new probe
@@ -18,20 +22,46 @@ Example, a fire drill:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// The bot's name: its file's, without .toml
+    /// A bot, a group, a pattern such as 'support-*', or all
     name: String,
 }
 
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let daemon = acting::daemon(global).await?;
-        let what = format!("Restarting {}, and waiting for an answer", sentence::line(&self.name));
-        let command = Command::Restart { bot: self.name.as_str().into() };
-        let restart = match progress::show(&what, daemon.command(command)).await? {
-            Reply::Restarted(restart) => restart,
-            other => return Err(acting::refusal(other)),
-        };
-        output::print(format_args!("{}: {}", self.name, sentence::verdict(&restart)))?;
-        Ok(if restart.result == Verdict::Helped { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        let (chosen, fleet) = acting::choose(&daemon, &self.name).await?;
+        let plan = RestartPlan::new(chosen.bots(), &fleet);
+        let skipped = format!(
+            "{} cannot be restarted, for want of a [restart] section",
+            list(&plan.beyond_reach, 5)
+        );
+        ensure!(!plan.leads.is_empty(), help = "add one to its file", "{skipped}");
+        for warning in
+            plan.warnings().into_iter().chain((!plan.beyond_reach.is_empty()).then_some(skipped))
+        {
+            output::complain(&miette!(severity = Severity::Warning, "{warning}"));
+        }
+        let mut status = ExitCode::SUCCESS;
+        for (done, bot) in (1..).zip(&plan.leads) {
+            let what = format!("Restarting {bot}, and waiting for an answer");
+            let restart =
+                match progress::show(&what, daemon.command(Command::Restart { bot: bot.clone() }))
+                    .await?
+                {
+                    Reply::Restarted(restart) => restart,
+                    other => return Err(acting::refusal(other)),
+                };
+            output::print(format_args!("{bot}: {}", sentence::verdict(&restart)))?;
+            if restart.result != Verdict::Helped {
+                status = ExitCode::FAILURE;
+            }
+            if plan.halts_after(bot, &restart) && done < plan.leads.len() {
+                bail!(
+                    "{bot} was healthy before, so the rest were left alone: {}",
+                    list(&plan.leads[done..], 5)
+                );
+            }
+        }
+        Ok(status)
     }
 }

@@ -22,8 +22,8 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
-        let command = Command::Resume { bot: self.whom.bot() };
-        let (bots, standing) = match acting::daemon(global).await?.command(command).await? {
+        let (daemon, resume) = (acting::daemon(global).await?, |bot| Command::Resume { bot });
+        let (bots, standing) = match acting::for_each(&daemon, &self.whom, resume).await? {
             Reply::Resumed { bots, standing } => (bots, standing),
             other => return Err(acting::refusal(other)),
         };

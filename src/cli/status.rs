@@ -19,6 +19,8 @@ const NOT_RUNNING: &str = "the canary is not running";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
+    /// Only a bot, a group, or a pattern such as 'support-*'
+    name: Option<String>,
     /// Print an array with an object for each bot
     #[arg(long)]
     json: bool,
@@ -26,10 +28,14 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
-        let Overview { condition, bots, .. } = match Client::connect(&global.state()?).await {
+        let Overview { condition, mut bots, .. } = match Client::connect(&global.state()?).await {
             Err(control::Error::NotRunning(_)) => without_daemon(&global.load()?),
             client => client?.status().await?,
         };
+        if let Some(name) = &self.name {
+            let chosen = looking::select(name, bots.iter().map(BotStatus::labels))?;
+            bots.retain(|bot| chosen.bots().contains(&bot.name));
+        }
         if self.json {
             output::print_json(&bots)?;
         } else {

@@ -1,15 +1,16 @@
 use std::process::ExitCode;
 
 use super::{Global, acting, looking, output};
+use crate::config::Selection;
 use crate::view::terminal;
 
-/// Show the evidence on one bot, each guard's answer, and what will happen next
+/// Show the evidence on a bot, each guard's answer, and what will happen next
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  botcanary why ceo")]
 pub(super) struct Args {
-    /// The bot's name: its file's, without .toml
+    /// A bot, a group, a pattern such as 'support-*', or all
     name: String,
-    /// Print it as one JSON object
+    /// Print it as one JSON object; for a group or a pattern, an array of them
     #[arg(long)]
     json: bool,
     /// Print what its restart and `fresh` wrote when they last failed, which may hold secrets
@@ -20,15 +21,22 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let daemon = acting::daemon(global).await?;
-        let why = acting::why(&daemon, &self.name).await?;
-        let clock = || looking::clock(global.load().ok().as_ref());
-        if self.output {
-            let failures = daemon.failures(self.name.as_str().into()).await?;
-            output::print(terminal::failures(&failures, clock()))?;
-        } else if self.json {
-            output::print_json(&why)?;
-        } else {
-            output::print(terminal::why(&why, clock()))?;
+        let (chosen, _) = acting::choose(&daemon, &self.name).await?;
+        let clock = looking::clock(global.load().ok().as_ref());
+        let (mut cases, mut texts) = (Vec::new(), Vec::new());
+        for bot in chosen.bots() {
+            let Some(why) = daemon.why(bot.clone()).await? else { continue };
+            let heading = if chosen.bots().len() > 1 { format!("{bot}:\n") } else { String::new() };
+            texts.push(match self.output {
+                true => heading + &terminal::failures(&daemon.failures(bot.clone()).await?, clock),
+                false => terminal::why(&why, clock),
+            });
+            cases.push(why);
+        }
+        match (&chosen, &cases[..]) {
+            (Selection::One(_), [why]) if self.json => output::print_json(why)?,
+            _ if self.json => output::print_json(&cases)?,
+            _ => output::print(texts.join("\n\n\n"))?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -1,6 +1,6 @@
 //! Warnings for settings that work, but are unwise. Each says the consequence.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -200,5 +200,17 @@ pub(super) fn on_rates(
             usable_rate(per_second)
         );
         remarks.warn(main, text);
+    }
+}
+
+pub(super) fn on_groups(bots: &[Arc<BotSettings>], places: &[Place], remarks: &Remarks) {
+    let groups: BTreeSet<_> = bots.iter().flat_map(|bot| bot.groups.iter()).collect();
+    for (bot, place) in bots.iter().zip(places) {
+        if groups.contains(&bot.name.as_str().to_lowercase()) {
+            remarks.warn(
+                place,
+                "a group has this bot's name, and commands will take the bot for it: rename one",
+            );
+        }
     }
 }

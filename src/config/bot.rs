@@ -103,6 +103,7 @@ impl BotFile {
             user: user?,
             channel: draft.channel.unwrap_or(channel),
             origin: Origin::File,
+            timezone: reading.zone,
         };
         let bot = draft.bot(who, preset, service.name.clone());
         Some(Self { bot, service, spec, preset, draft, file: source.place.clone() })

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono_tz::Tz;
 use regex::Regex;
 use toml::de::DeValue;
 
@@ -14,6 +15,7 @@ use super::quantity::{duration, wait};
 use super::reading::Reading;
 use super::remark::Place;
 use super::restart::RestartDraft;
+use super::select::parse_group;
 use super::table::Table;
 use super::{keys, limits, value};
 use crate::core::{
@@ -28,6 +30,9 @@ const PROBE_TEXT: &str = "Health check; no action is needed. Reply here with onl
 #[derive(Clone, Debug)]
 pub(super) struct Draft {
     pub(super) channel: Option<ChannelId>,
+    groups: Arc<[String]>,
+    urgent: bool,
+    timezone: Option<Tz>,
     schedule: Schedule,
     timeout: Duration,
     slow: Option<Duration>,
@@ -49,6 +54,9 @@ impl Default for Draft {
     fn default() -> Self {
         Self {
             channel: None,
+            groups: Arc::default(),
+            urgent: false,
+            timezone: None,
             schedule: Schedule::Every(30 * MINUTE),
             timeout: 2 * MINUTE,
             slow: None,
@@ -71,6 +79,10 @@ impl Draft {
     pub(super) fn read(&mut self, table: &Table, reading: &Reading) {
         self.read_values(table, reading);
         self.patterns.extend(reading.patterns(table));
+        let group = |name: &DeValue| parse_group(&value::text(name)?);
+        table.set(&mut self.groups, "groups", |groups| value::set(groups, group));
+        table.set(&mut self.urgent, "urgent", value::flag);
+        table.set(&mut self.timezone, "timezone", value::zone);
         for key in
             ["expect", "notices", "errors"].into_iter().filter(|key| table.holds_invisible(key))
         {
@@ -119,6 +131,8 @@ impl Draft {
     }
 
     pub(super) fn bot(&self, who: Who, preset: &Preset, service: ServiceName) -> BotSettings {
+        let timezone = self.timezone.unwrap_or(who.timezone);
+        let window = |it: &Window| Window { opens: it.opens.in_zone(timezone), length: it.length };
         BotSettings {
             name: who.name,
             user: who.user,
@@ -126,7 +140,12 @@ impl Draft {
             origin: who.origin,
             service,
             preset: preset.shared_name(),
-            schedule: self.schedule.clone(),
+            groups: self.groups.clone(),
+            urgent: self.urgent,
+            timezone,
+            schedule: self.schedule.in_zone(timezone),
+            uncapped: None,
+            probe_tokens: preset.probe_tokens.into(),
             timeout: self.timeout,
             slow: self.slow.unwrap_or(self.timeout * 3 / 8),
             retry: self.retry,
@@ -136,7 +155,7 @@ impl Draft {
             patterns: std::iter::once(preset.patterns()).chain(self.patterns.clone()).collect(),
             watch: self.watch.clone(),
             passive: self.passive,
-            maintenance: self.maintenance.clone(),
+            maintenance: self.maintenance.iter().map(window).collect(),
             deaf_hint: preset.deaf_hint.clone(),
         }
     }
@@ -148,6 +167,8 @@ pub(super) struct Who {
     pub(super) user: UserId,
     pub(super) channel: ChannelId,
     pub(super) origin: Origin,
+    /// The main file's.
+    pub(super) timezone: Tz,
 }
 
 /// Text that we post to a bot.

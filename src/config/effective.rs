@@ -34,11 +34,16 @@ impl Config {
                 "ready_timeout_ms": ms(discord.ready_timeout),
                 "requests_per_second": discord.requests_per_second,
             },
-            "fleet": { "hold_ms": ms(fleet.hold), "spacing_ms": ms(fleet.spacing) },
+            "fleet": {
+                "hold_ms": ms(fleet.hold),
+                "spacing_ms": ms(fleet.spacing),
+                "probes_per_day": fleet.probes_per_day,
+            },
             "notify": {
                 "webhook": notify.webhook.is_some(),
                 "heartbeat": notify.heartbeat.is_some(),
                 "heartbeat_every_ms": ms(notify.heartbeat_every),
+                "quiet_hours": notify.quiet_hours.as_ref().map(ToString::to_string),
             },
             "metrics": { "listen": self.metrics },
             "bots": bots.collect::<Vec<_>>(),
@@ -51,7 +56,7 @@ fn ms(duration: Duration) -> u128 {
 }
 
 fn bot(bot: &BotSettings, service: &ServiceSettings, spec: Option<&Spec>) -> Value {
-    let (every, cron) = match &bot.schedule {
+    let (every, cron) = match bot.wanted() {
         Schedule::Every(gap) => (Some(ms(*gap)), None),
         Schedule::Cron(cron) => (None, Some(cron.to_string())),
     };
@@ -73,6 +78,9 @@ fn bot(bot: &BotSettings, service: &ServiceSettings, spec: Option<&Spec>) -> Val
         "bot": bot.user,
         "preset": bot.preset,
         "channel": bot.channel,
+        "groups": bot.groups,
+        "urgent": bot.urgent,
+        "timezone": bot.timezone.name(),
         "every_ms": every,
         "cron": cron,
         "timeout_ms": ms(bot.timeout),

@@ -23,14 +23,15 @@ pub(super) const DISCORD: Keys = Keys::new(
     "under [discord] in botcanary.toml",
     "channel alerts operators token_file api_url ready_timeout requests_per_second",
 );
-pub(super) const FLEET: Keys = Keys::new("under [fleet] in botcanary.toml", "hold spacing");
+pub(super) const FLEET: Keys =
+    Keys::new("under [fleet] in botcanary.toml", "hold spacing probes_per_day");
 pub(super) const NOTIFY: Keys =
-    Keys::new("under [notify] in botcanary.toml", "webhook heartbeat heartbeat_every");
+    Keys::new("under [notify] in botcanary.toml", "webhook heartbeat heartbeat_every quiet_hours");
 pub(super) const METRICS: Keys = Keys::new("under [metrics] in botcanary.toml", "listen");
 pub(super) const PROBE: Keys = Keys::new(
     "in a bot's file above [restart], or under [defaults]",
     "bot preset channel every cron timeout slow retry failures message expect notices \
-     errors watch passive maintenance restart",
+     errors watch passive maintenance groups urgent timezone restart",
 );
 pub(super) const RESTART: Keys = Keys {
     home: "under [restart]",
@@ -47,7 +48,7 @@ pub(super) const PRESET: Keys = Keys::new(
 );
 pub(super) const FRAMEWORK: Keys = Keys::new(
     "under a preset's [framework]",
-    "about has_model keeps_conversation stop_time borrows deaf_hint recipe",
+    "about has_model keeps_conversation stop_time probe_tokens borrows deaf_hint recipe",
 );
 
 /// The tables of the user's files.
@@ -59,13 +60,14 @@ const SECRET: &str =
     "webhook heartbeat fresh first api_url token_file restart discord defaults notify";
 
 /// Words that other tools use for one of our keys.
-const SYNONYMS: [(&str, &str); 7] = [
+const SYNONYMS: [(&str, &str); 8] = [
     ("every", "interval schedule period frequency"),
     ("bot", "id bot_id user_id"),
     ("channel", "channel_id"),
     ("failures", "retries threshold"),
     ("systemd", "unit service"),
     ("webhook", "url"),
+    ("groups", "tags labels"),
     ("for", "duration length"),
 ];
 

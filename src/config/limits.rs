@@ -9,6 +9,8 @@ pub(super) const FILE_BYTES: u64 = 256 << 10;
 pub(super) const BOTS: usize = 10_000;
 /// In characters. A name has to fit in Discord's buttons and choices, with room to spare.
 pub(super) const NAME: usize = 64;
+pub(super) const GROUP: usize = 32;
+pub(super) const PROBES_PER_DAY: RangeInclusive<u32> = 1..=10_000_000;
 /// In characters, with the placeholders filled in. Discord takes 2,000.
 pub(super) const MESSAGE: usize = 1_900;
 /// In bytes: any other text, such as a URL or a webhook's body.

@@ -14,7 +14,7 @@ use super::sections::{self, Discord, Fleet, Notify};
 use super::source::Source;
 use super::table::{Document, Table};
 use super::token::TokenSource;
-use super::{Config, Environment, advice, folder, keys, quantity, value};
+use super::{Config, Environment, advice, cap, folder, keys, quantity, value};
 use crate::core::{ChannelId, DAY};
 
 pub(super) fn load(path: &Path, environment: &Environment) -> Result<Config, Faults> {
@@ -90,7 +90,18 @@ fn read(
     let files = bot_files(&root, &probes_dir, &path, remarks);
     let roster =
         read_bots(&files, &defaults, discord.as_ref().map(|discord| discord.channel), &reading);
-    let (bots, bot_places): (Vec<_>, _) = roster.bots.into_iter().unzip();
+    let (mut bots, bot_places): (Vec<_>, Vec<_>) = roster.bots.into_iter().unzip();
+    let probed = bots.iter().filter(|bot| !bot.passive).count();
+    if let Some(table) = root.table("fleet", &keys::FLEET)
+        && fleet.probes_per_day.is_some_and(|cap| (cap as usize) < probed)
+    {
+        let text = format!(
+            "`probes_per_day` must leave each bot one probe a day: make it {probed} or more"
+        );
+        table.fault("probes_per_day", text);
+    }
+    cap::apply(&mut bots, fleet.probes_per_day);
+    advice::on_groups(&bots, &bot_places, remarks);
 
     let discord = discord?;
     advice::on_rates(&bots, discord.requests_per_second, &source.place, remarks);

@@ -5,6 +5,7 @@
 
 mod advice;
 mod bot;
+mod cap;
 mod draft;
 mod effective;
 mod environment;
@@ -23,6 +24,7 @@ mod remark;
 mod restart;
 mod roster;
 mod sections;
+mod select;
 mod source;
 mod table;
 mod target;
@@ -45,6 +47,7 @@ pub(crate) use self::environment::locate;
 pub(crate) use self::id::{parse_name, slug};
 pub(crate) use self::keys::nearest;
 pub(crate) use self::load::state_dir;
+pub(crate) use self::overrides::fit;
 pub use self::overrides::{Change, Overrides, Typed};
 pub(crate) use self::preset::Preset;
 pub use self::preset::{RecipeIds, recipe};
@@ -52,6 +55,7 @@ pub use self::quantity::parse_duration;
 use self::remark::{Fault, Place};
 pub(crate) use self::remark::{Faults, Warning};
 pub(crate) use self::sections::{Discord, Fleet, Notify};
+pub(crate) use self::select::{ALL, Selection};
 pub(crate) use self::token::{TOKEN_CREDENTIAL, parse_token};
 use crate::core::{BotSettings, Mode, ServiceName, ServiceSettings, Settings, UserId};
 use crate::secret::Secret;
@@ -128,7 +132,7 @@ impl Config {
             hold: self.fleet.hold,
             spacing: self.fleet.spacing,
             ready_timeout: self.discord.ready_timeout,
-            timezone: self.timezone,
+            quiet_hours: self.notify.quiet_hours.clone(),
             mode,
         }
     }

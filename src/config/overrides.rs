@@ -7,8 +7,8 @@ use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 use super::draft::Who;
-use super::{Config, Preset, limits, parse_duration, parse_name, value};
-use crate::core::words::excerpt;
+use super::{Config, Preset, cap, limits, parse_duration, parse_name, value};
+use crate::core::words::{excerpt, list};
 use crate::core::{
     BotName, BotSettings, ChannelId, Origin, Renames, Schedule, ServiceSettings, UserId, span,
 };
@@ -22,7 +22,7 @@ pub struct Overrides {
 }
 
 /// A schedule as it was typed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Typed {
     Every(String),
@@ -38,8 +38,8 @@ struct Added {
 
 #[derive(Clone, Debug)]
 pub enum Change {
-    Schedule { bot: BotName, to: Typed },
-    ResetSchedule { bot: BotName },
+    Schedule { bots: Vec<BotName>, to: Typed },
+    ResetSchedule { bots: Vec<BotName> },
     Add { name: BotName, user: UserId, preset: Option<String>, channel: Option<ChannelId> },
     Remove { bot: BotName },
 }
@@ -57,23 +57,29 @@ impl Overrides {
     pub fn apply(&mut self, config: &Config, change: Change) -> Result<(), String> {
         let merged = self.merge(config);
         match change {
-            Change::Schedule { bot, to } => {
+            Change::Schedule { bots, to } => {
                 let unscheduled =
                     Self { schedules: BTreeMap::new(), added: self.added.clone() }.merge(config);
-                let original = unscheduled
-                    .bots
-                    .iter()
-                    .find(|other| other.name == bot)
-                    .ok_or_else(|| unknown(&bot))?;
-                to.schedule(original, config)
-                    .map_err(|why| format!("That schedule will not do: {why}."))?;
-                self.schedules.insert(bot, to);
+                let refusal = |why| format!("That schedule will not do: {why}.");
+                let schedule = to.parse().map_err(refusal)?;
+                for bot in &bots {
+                    let original = unscheduled.bots.iter().find(|other| other.name == *bot);
+                    fit(&schedule, original.ok_or_else(|| unknown(bot))?).map_err(refusal)?;
+                }
+                self.schedules.extend(bots.into_iter().map(|bot| (bot, to.clone())));
             }
-            Change::ResetSchedule { bot } => {
-                if self.schedules.remove(&bot).is_none() {
-                    merged.bots.iter().find(|it| it.name == bot).ok_or_else(|| unknown(&bot))?;
+            Change::ResetSchedule { bots } => {
+                if bots.iter().filter_map(|bot| self.schedules.remove(bot)).count() == 0 {
+                    for bot in &bots {
+                        merged
+                            .bots
+                            .iter()
+                            .find(|it| it.name == *bot)
+                            .ok_or_else(|| unknown(bot))?;
+                    }
                     return Err(format!(
-                        "The schedule of {bot} was not set from chat, so there is nothing to reset."
+                        "The schedule of {} was not set from chat, so there is nothing to reset.",
+                        list(&bots, 3)
                     ));
                 }
             }
@@ -136,14 +142,21 @@ impl Overrides {
             }
         }
         bots.sort_by(|a, b| a.name.cmp(&b.name));
+        let mut parsed = BTreeMap::new();
         for (name, typed) in &self.schedules {
             let bot = bots.iter_mut().find(|bot| bot.name == *name);
             let rescheduled =
                 bot.ok_or_else(|| "no bot has that name now".to_owned()).and_then(|bot| {
-                    let schedule = typed.schedule(bot, config)?;
+                    let schedule = parsed.entry(typed).or_insert_with(|| typed.parse()).clone()?;
+                    let schedule = fit(&schedule, bot)?;
                     let origin =
                         if bot.origin == Origin::File { Origin::Rescheduled } else { bot.origin };
-                    *bot = Arc::new(BotSettings { schedule, origin, ..BotSettings::clone(bot) });
+                    *bot = Arc::new(BotSettings {
+                        schedule,
+                        uncapped: None,
+                        origin,
+                        ..BotSettings::clone(bot)
+                    });
                     Ok(())
                 });
             if let Err(why) = rescheduled {
@@ -153,6 +166,7 @@ impl Overrides {
                 ));
             }
         }
+        cap::apply(&mut bots, config.fleet.probes_per_day);
         Merged { bots, services, set_aside }
     }
 }
@@ -162,29 +176,29 @@ fn unknown(name: &BotName) -> String {
 }
 
 impl Typed {
-    pub fn parse(&self, zone: Tz) -> Result<Schedule, String> {
+    /// In UTC, until it is given to a bot.
+    pub fn parse(&self) -> Result<Schedule, String> {
         match self {
             Self::Every(every) => parse_duration(every).map(Schedule::Every),
-            Self::Cron(line) => value::cron(line, zone).map(Schedule::Cron),
+            Self::Cron(line) => value::cron(line, Tz::UTC).map(Schedule::Cron),
         }
     }
+}
 
-    /// `bot` has the schedule that the files give it.
-    fn schedule(&self, bot: &BotSettings, config: &Config) -> Result<Schedule, String> {
-        let schedule = self.parse(config.timezone)?;
-        // A rehearsal may go faster, but only its files can say that it is one.
-        let fastest = limits::CHANNEL_PACE.min(bot.schedule.gap());
-        if bot.passive {
-            Err(format!("{} is passive, so it gets no probes", bot.name))
-        } else if schedule.gap() < fastest {
-            Err(format!(
-                "it is faster than Discord lets us post in one channel, so leave {} or more \
-                 between probes",
-                span(fastest)
-            ))
-        } else {
-            Ok(schedule)
-        }
+/// `schedule` for `bot`, which has the one that the files give it.
+pub fn fit(schedule: &Schedule, bot: &BotSettings) -> Result<Schedule, String> {
+    // A rehearsal may go faster, but only its files can say that it is one.
+    let fastest = limits::CHANNEL_PACE.min(bot.wanted().gap());
+    if bot.passive {
+        Err(format!("{} is passive, so it gets no probes", bot.name))
+    } else if schedule.gap() < fastest {
+        Err(format!(
+            "it is faster than Discord lets us post in one channel, so leave {} or more between \
+             probes",
+            span(fastest)
+        ))
+    } else {
+        Ok(schedule.in_zone(bot.timezone))
     }
 }
 
@@ -219,7 +233,13 @@ impl Added {
             return Err(format!("the limit is {} bots", limits::BOTS));
         }
         let service = draft.restart.unrestartable(&name, preset);
-        let who = Who { name, user: self.user, channel, origin: Origin::Added };
+        let who = Who {
+            name,
+            user: self.user,
+            channel,
+            origin: Origin::Added,
+            timezone: config.timezone,
+        };
         Ok((draft.bot(who, preset, service.name.clone()), service))
     }
 }

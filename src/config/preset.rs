@@ -40,6 +40,8 @@ pub struct Preset {
     pub keeps_conversation: bool,
     /// The longest that the framework is known to need to stop.
     pub stop_time: Option<Duration>,
+    /// An estimate of what the model reads for one probe.
+    pub(super) probe_tokens: u32,
 
     pub(super) deaf_hint: Option<Arc<str>>,
     pub(super) draft: Draft,
@@ -112,6 +114,7 @@ fn read(name: &'static str, file: &str, reading: &Reading) -> Preset {
         has_model: true,
         keeps_conversation: false,
         stop_time: None,
+        probe_tokens: 0,
         deaf_hint: None,
         draft: Draft::default(),
         recipe: String::new(),
@@ -126,6 +129,8 @@ fn read(name: &'static str, file: &str, reading: &Reading) -> Preset {
         framework.set(&mut preset.has_model, "has_model", flag);
         framework.set(&mut preset.keeps_conversation, "keeps_conversation", flag);
         framework.set(&mut preset.stop_time, "stop_time", quantity::duration);
+        framework
+            .set(&mut preset.probe_tokens, "probe_tokens", |it| value::count(it, 0..=u32::MAX));
         framework.set(&mut preset.borrows, "borrows", |kinds| value::list(kinds, text));
         framework.set(&mut preset.recipe, "recipe", text);
         preset.deaf_hint = framework.get("deaf_hint", text).map(Arc::from);

@@ -20,7 +20,7 @@ pub(super) struct Reading<'a> {
     pub(super) remarks: &'a Remarks,
     pub(super) environment: &'a Environment,
     pub(super) variables: Variables,
-    zone: Tz,
+    pub(super) zone: Tz,
     crons: Shared<String, Cron>,
     regexes: Shared<String, Regex>,
     patterns: Shared<Written, Arc<Patterns>>,
@@ -37,7 +37,11 @@ impl<'a> Reading<'a> {
     }
 
     pub(super) fn cron(&self, value: &DeValue) -> Result<Cron, String> {
-        once(&self.crons, value::text(value)?, |line| value::cron(line, self.zone))
+        let lines = value::list(value, value::text)?;
+        if lines.is_empty() {
+            return Err("the list is empty: fill it in, or leave the key out".to_owned());
+        }
+        once(&self.crons, lines.join(";"), |line| value::cron(line, self.zone))
     }
 
     pub(super) fn regex(&self, value: &DeValue) -> Result<Regex, String> {

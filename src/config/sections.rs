@@ -12,7 +12,7 @@ use super::quantity::{duration, wait};
 use super::reading::Reading;
 use super::table::Table;
 use super::{keys, limits, value};
-use crate::core::{ChannelId, MINUTE};
+use crate::core::{ChannelId, MINUTE, QuietHours};
 use crate::discord::REQUESTS_PER_SECOND;
 use crate::http::is_loopback;
 use crate::secret::{Secret, may_hold_token};
@@ -128,14 +128,18 @@ fn token_file(value: &DeValue) -> Result<PathBuf, String> {
 pub struct Fleet {
     pub hold: Duration,
     pub spacing: Duration,
+    pub probes_per_day: Option<u32>,
 }
 
 impl Fleet {
     pub(super) fn read(root: &Table) -> Self {
-        let mut fleet = Self { hold: 5 * MINUTE, spacing: Duration::from_secs(30) };
+        let mut fleet =
+            Self { hold: 5 * MINUTE, spacing: Duration::from_secs(30), probes_per_day: None };
         if let Some(table) = root.table("fleet", &keys::FLEET) {
             table.set(&mut fleet.hold, "hold", wait);
             table.set(&mut fleet.spacing, "spacing", wait);
+            let cap = |value: &DeValue| value::count(value, limits::PROBES_PER_DAY);
+            fleet.probes_per_day = table.get("probes_per_day", cap);
             if fleet.hold < MINUTE {
                 table.warn(
                     "hold",
@@ -159,16 +163,26 @@ pub struct Notify {
     pub webhook: Option<Secret>,
     pub heartbeat: Option<Secret>,
     pub heartbeat_every: Duration,
+    pub quiet_hours: Option<QuietHours>,
 }
 
 impl Notify {
     pub(super) fn read(root: &Table, reading: &Reading) -> Self {
-        let mut notify = Self { webhook: None, heartbeat: None, heartbeat_every: MINUTE };
+        let mut notify =
+            Self { webhook: None, heartbeat: None, heartbeat_every: MINUTE, quiet_hours: None };
         if let Some(table) = root.table("notify", &keys::NOTIFY) {
             let url =
                 |key| table.get(key, |url| reading.filler(&table, key).url(&value::text(url)?));
             (notify.webhook, notify.heartbeat) = (url("webhook"), url("heartbeat"));
             table.set(&mut notify.heartbeat_every, "heartbeat_every", duration);
+            notify.quiet_hours =
+                table.get("quiet_hours", |it| QuietHours::parse(&value::text(it)?, reading.zone));
+            if notify.quiet_hours.is_some() && !root.has("timezone") {
+                table.warn(
+                    "quiet_hours",
+                    "with no `timezone` at the top of this file, these hours are in UTC",
+                );
+            }
             if notify.heartbeat.is_some() && notify.heartbeat_every < Duration::from_secs(10) {
                 table.warn(
                     "heartbeat_every",

@@ -11,8 +11,8 @@ use super::log;
 use super::reconfigure::Reread;
 use crate::clock;
 use crate::core::{
-    Action, Alert, AlertKind, BotName, CureOrder, CureResult, Event, Inspection, Level, MINUTE,
-    Mention, MessageId, Reply, RestartRecord, RestartResult, ServiceName, Time, Unreachable,
+    Action, Alert, BotName, CureOrder, CureResult, Event, Inspection, MINUTE, Mention, MessageId,
+    Reply, RestartRecord, RestartResult, ServiceName, Time, Unreachable,
 };
 use crate::discord::Rest;
 use crate::supervisor::{Failure, Spec, Supervisors};
@@ -73,7 +73,8 @@ impl Daemon {
                 }
                 Action::Cure(order) => held.push(Held::Cure(order)),
                 Action::Save(record) => records.push(record),
-                Action::Alert(_) | Action::Judged { .. } => {}
+                Action::Tidy(order) => self.tidy(order),
+                Action::Alert(_) | Action::Page { .. } | Action::Judged { .. } => {}
                 Action::Reply { request, reply } => {
                     held.extend(
                         self.askers.remove(&request).map(|asker| Held::Reply(asker, reply)),
@@ -127,9 +128,8 @@ impl Daemon {
     }
 
     /// An alert about the daemon itself.
-    pub fn raise(&mut self, level: Level, kind: AlertKind, title: &str, text: String) {
-        let alert = Alert { at: clock::wall(), level, ..Alert::new(kind, title, text) };
-        self.act(vec![Action::Alert(alert)], None);
+    pub fn raise(&mut self, alert: Alert) {
+        self.act(vec![Action::Alert(Alert { at: clock::wall(), ..alert })], None);
     }
 
     fn spec_of(&self, bot: &BotName) -> Option<Spec> {
@@ -188,6 +188,20 @@ impl Daemon {
                 order,
                 result: result.unwrap_or_else(CureResult::Uncertain),
             })
+        });
+    }
+
+    fn tidy(&mut self, order: CureOrder) {
+        let Some(patient) = Patient::find(&self.live, &order.service) else { return };
+        let work = async move { patient.cure(&order).await };
+        self.tasks.spawn(Patient::INSPECT_LIMIT + MARGIN, work, |result| {
+            if let Ok(CureResult::Failed(why) | CureResult::Uncertain(why)) = result {
+                tracing::info!(
+                    "a conversation of probes was not emptied: {}",
+                    sentence::line(&why)
+                );
+            }
+            Done::Nothing
         });
     }
 

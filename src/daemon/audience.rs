@@ -42,6 +42,12 @@ impl Audience {
                 self.notifiers.tell(alert);
                 self.tell_chat(Input::Alert(alert.clone()));
             }
+            Action::Page { alert, pings } => {
+                if *pings {
+                    self.notifiers.tell(alert);
+                }
+                self.tell_chat(Input::Page { alert: alert.clone(), pings: *pings });
+            }
             Action::Save(Record::Incident(record)) => {
                 self.tell_chat(Input::Incident(record.clone()))
             }

@@ -7,7 +7,7 @@ use std::pin::pin;
 use super::Error;
 use super::event_loop::{Daemon, STORE_AT_STOP};
 use crate::bug::{self, Found};
-use crate::core::{AlertKind, HOUR, Level};
+use crate::core::{Alert, AlertKind, HOUR, Step};
 
 const LOOP: &str = "event loop";
 /// A file in the state folder, with the places of the panics of the last canary that paged about its
@@ -43,11 +43,14 @@ impl Daemon {
                 return Err(self.page_the_end(part));
             }
             let text = format!(
-                "It is at {}: please report it. What the canary was doing there has failed, but it \
-                 goes on probing and restarting. If its board or its cards stand still, restart it.",
+                "It is at {}, and what was being done there has failed.",
                 places[told..].join(" and ")
             );
-            self.page_bug(&places[told..], "The canary ran into a bug", text);
+            let advice =
+                "Please report it. If the board or the cards stand still, restart the canary.";
+            let alert = Alert::new(AlertKind::Bug, "The canary ran into a bug", text)
+                .needing("goes on probing and restarting.", Step::Elsewhere.told(advice));
+            self.page_bug(&places[told..], alert);
             told = places.len();
         }
     }
@@ -55,22 +58,24 @@ impl Daemon {
     fn page_the_end(&mut self, part: &'static str) -> Error {
         let title = format!("The canary has stopped: a bug broke its {part}");
         let text = "Start it again, unless its supervisor does. Its log tells where the bug is.";
+        let alert = Alert::new(AlertKind::Bug, title, "")
+            .needing("watches nothing until it is started again.", Step::Elsewhere.told(text));
         let places = bug::places();
-        if self.page_bug(&places, &title, text.to_owned()) {
+        if self.page_bug(&places, alert) {
             let _ = fs::write(self.last_end(), places.join("\n"));
         }
         Error::Bug(part)
     }
 
     /// Pages, unless the last end was within the hour and knew of these `places`. Tells if it did.
-    fn page_bug(&mut self, places: &[String], title: &str, text: String) -> bool {
+    fn page_bug(&mut self, places: &[String], alert: Alert) -> bool {
         let ended = self.last_end().metadata().and_then(|file| file.modified());
         let is_recent = ended.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < HOUR));
         let known = fs::read_to_string(self.last_end()).unwrap_or_default();
         let is_known = |place: &String| known.lines().any(|line| line == place);
         let is_news = self.audience.is_some() && !(is_recent && places.iter().all(is_known));
         if is_news {
-            self.raise(Level::Page, AlertKind::Bug, title, text);
+            self.raise(alert);
         }
         is_news
     }

@@ -21,7 +21,7 @@ use crate::config::Config;
 use crate::control::{Handle, Overview, Request};
 use crate::core::words::count;
 use crate::core::{
-    Action, AlertKind, Condition, Core, DAY, Event, Level, Mode, Now, Reply, RequestId, Saved,
+    Action, Alert, AlertKind, Condition, Core, DAY, Event, Mode, Now, Reply, RequestId, Saved, Step,
 };
 use crate::discord::{Auditor, Identity, Incoming, Rest};
 use crate::secret::Secret;
@@ -146,7 +146,9 @@ impl Daemon {
                 // paging.
                 if self.link.has_worked() {
                     let title = "The canary has stopped: Discord refuses it";
-                    self.raise(Level::Page, AlertKind::Blind, title, fatal.to_string());
+                    let advice = Step::Elsewhere.told("Mend that, and start it again.");
+                    let alert = Alert::new(AlertKind::Blind, title, fatal.to_string());
+                    self.raise(alert.needing("watches nothing until it is started again.", advice));
                 }
                 return Err(fatal.into());
             }

@@ -45,7 +45,11 @@ pub(super) fn action(action: &Action) {
         }
         Action::Save(saved) => record(saved),
         Action::Alert(raised) => alert(raised),
-        Action::Restart(_) | Action::Reply { .. } => {}
+        Action::Page { alert, pings: true } => {
+            warn!(kind = %alert.kind, "pinging for: {}", line(&alert.title))
+        }
+        Action::Tidy(order) => info!(bot = %order.name, "emptying the conversation of its probes"),
+        Action::Page { .. } | Action::Restart(_) | Action::Reply { .. } => {}
     }
 }
 
@@ -117,7 +121,7 @@ fn restart(record: &RestartRecord) {
 }
 
 fn alert(alert: &Alert) {
-    let (kind, title, text) = (alert.kind, line(&alert.title), line(&alert.text));
+    let (kind, title, text) = (alert.kind, line(&alert.title), line(&alert.body()));
     match alert.level {
         Level::Page => error!(%kind, "page: {title}. {text}"),
         Level::Notice => warn!(%kind, "notice: {title}. {text}"),

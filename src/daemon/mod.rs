@@ -34,8 +34,8 @@ use tokio::task::JoinSet;
 
 pub use error::Error;
 pub use logging::{LogFormat, start_log};
+pub(crate) use once::bots_of;
 pub use once::probe;
-pub(crate) use once::slow_of;
 pub(crate) use reconfigure::overrides;
 
 use self::event_loop::Daemon;

@@ -1,5 +1,6 @@
 //! Probes on request, with or without a daemon.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
@@ -10,7 +11,7 @@ use super::lock::Lock;
 use super::{Error, overrides, owner};
 use crate::config::Config;
 use crate::control::{self, Client};
-use crate::core::{BotName, Command, MINUTE, Mode, Reply};
+use crate::core::{BotName, BotSettings, Command, MINUTE, Mode, Reply};
 use crate::store::Reader;
 use crate::user;
 
@@ -45,9 +46,8 @@ pub async fn probe(config: Config, bots: &[BotName]) -> miette::Result<Vec<Reply
     Ok(daemon.run_until(replies).await?)
 }
 
-/// The bot's `slow`. It blocks on the store, which alone knows a bot that was added in chat.
-pub(crate) fn slow_of(config: &Config, name: &BotName) -> Option<Duration> {
+/// It blocks on the store, which alone knows the bots that were added in chat.
+pub(crate) fn bots_of(config: &Config) -> Vec<Arc<BotSettings>> {
     let saved = Reader::open(&config.state).and_then(|store| store.saved()).unwrap_or_default();
-    let settings = config.settings(&overrides(&saved), Mode::OnRequest);
-    settings.bots.iter().find(|bot| bot.name == *name).map(|bot| bot.slow)
+    config.settings(&overrides(&saved), Mode::OnRequest).bots
 }

@@ -12,7 +12,7 @@ use crate::config::{Change, Config, Faults, Overrides, Typed};
 use crate::control::Reloaded;
 use crate::core::words::count;
 use crate::core::{
-    Action, AlertKind, BotName, Level, MINUTE, Mode, OperatorAction, Record, Renames, Saved,
+    Action, Alert, AlertKind, BotName, Event, MINUTE, Mode, OperatorAction, Record, Renames, Saved,
     Settings, UserId,
 };
 use crate::evidence::Inspector;
@@ -120,7 +120,7 @@ impl Daemon {
         change: Change,
         reply: oneshot::Sender<Result<(), String>>,
     ) {
-        let (bot, what) = describe(&change);
+        let (bots, what) = describe(&change);
         let applied = match self.journal.fault() {
             Some(fault) => Err(format!("Nothing was changed, because {fault}.")),
             None => self.live.overrides.apply(&self.handle.config(), change),
@@ -128,9 +128,15 @@ impl Daemon {
         if applied.is_err() {
             return drop(reply.send(applied));
         }
-        let action =
-            Record::OperatorAction(OperatorAction { at: clock::wall(), by, bot: Some(bot), what });
-        self.configure(vec![self.live.record(), action], Some(Held::Change(reply)));
+        let deed = |bot| OperatorAction {
+            at: clock::wall(),
+            by: by.clone(),
+            bot: Some(bot),
+            what: what.clone(),
+        };
+        let deeds = bots.into_iter().map(deed).map(Record::OperatorAction);
+        let records = [self.live.record()].into_iter().chain(deeds).collect();
+        self.configure(records, Some(Held::Change(reply)));
     }
 
     /// Reads the files off the loop's thread. [`Self::reload`] follows.
@@ -157,14 +163,17 @@ impl Daemon {
 
     pub fn reload(&mut self, Reread { by, reply, files }: Reread) {
         // Somebody must hear of a fault, since the canary could not start again from these files.
-        let level = if by.is_some() { Level::Notice } else { Level::Page };
+        let is_awaited = by.is_some();
         let by = by.unwrap_or_else(|| "SIGHUP".to_owned());
         let reloaded = files.map(|files| self.adopt(by, files));
         let refusal = reloaded.as_ref().err().cloned();
         match &refusal {
+            Some(faults) if refusal != self.live.refusal && !is_awaited => {
+                self.tell(Event::ReloadRefused(faults.clone()));
+            }
             Some(faults) if refusal != self.live.refusal => {
                 let title = "A reload was refused, and the canary keeps its old settings";
-                self.raise(level, AlertKind::Reload, title, faults.clone());
+                self.raise(Alert::new(AlertKind::Reload, title, faults));
             }
             Some(faults) => {
                 tracing::error!("the reload was refused again: {}", sentence::line(faults))
@@ -241,15 +250,17 @@ fn keep_what_is_in_use(old: &Config, new: &mut Config) -> Vec<&'static str> {
 }
 
 /// For the record of who did what.
-fn describe(change: &Change) -> (BotName, String) {
-    let (bot, what) = match change {
-        Change::Schedule { bot, to: Typed::Every(gap) } => (bot, format!("scheduled every {gap}")),
-        Change::Schedule { bot, to: Typed::Cron(line) } => {
-            (bot, format!("scheduled by cron {line}"))
+fn describe(change: &Change) -> (Vec<BotName>, String) {
+    let (bots, what) = match change.clone() {
+        Change::Schedule { bots, to: Typed::Every(gap) } => {
+            (bots, format!("scheduled every {gap}"))
         }
-        Change::ResetSchedule { bot } => (bot, "reset the schedule".to_owned()),
-        Change::Add { name, .. } => (name, "added".to_owned()),
-        Change::Remove { bot } => (bot, "removed".to_owned()),
+        Change::Schedule { bots, to: Typed::Cron(line) } => {
+            (bots, format!("scheduled by cron {line}"))
+        }
+        Change::ResetSchedule { bots } => (bots, "reset the schedule".to_owned()),
+        Change::Add { name, .. } => (vec![name], "added".to_owned()),
+        Change::Remove { bot } => (vec![bot], "removed".to_owned()),
     };
-    (bot.clone(), sentence::line(&what))
+    (bots, sentence::line(&what))
 }

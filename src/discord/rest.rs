@@ -64,12 +64,21 @@ impl Rest {
 
     /// Posts a message. Only one with `enforce_nonce` is sent again when its fate is unknown.
     pub async fn post(&self, channel: ChannelId, body: &Value) -> Result<MessageId, Error> {
+        self.post_with(channel, body, None).await
+    }
+
+    pub async fn post_with(
+        &self,
+        channel: ChannelId,
+        body: &Value,
+        file: Option<&File>,
+    ) -> Result<MessageId, Error> {
         #[derive(Deserialize)]
         struct Posted {
             id: MessageId,
         }
         let request = Request::new(Method::Post, format!("channels/{channel}/messages"));
-        self.fetch::<Posted>(request.body(body)).await.map(|posted| posted.id)
+        self.fetch::<Posted>(Request { file, ..request.body(body) }).await.map(|posted| posted.id)
     }
 
     pub async fn edit(&self, channel: ChannelId, id: MessageId, body: &Value) -> Result<(), Error> {

@@ -29,7 +29,7 @@ const RETRY_GAP: Duration = Duration::from_millis(100);
 const LARGEST_BODY: usize = 8 << 20;
 
 /// A file to attach to a message.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct File {
     pub name: String,
     pub content_type: &'static str,

@@ -52,6 +52,7 @@ pub fn incident(id: u64, started_at: Time, ended_at: Option<Time>) -> IncidentRe
         reason: ended_at
             .map_or("It has missed 3 probes.", |_| "It answered after a restart.")
             .to_owned(),
+        advice: None,
         until: None,
         restarts: vec![RestartId(id)],
         missed_mentions: Vec::new(),

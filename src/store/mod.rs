@@ -28,7 +28,7 @@ use tokio::sync::oneshot;
 pub use self::error::{Error, Fault};
 pub use self::file::path;
 pub(crate) use self::reader::Peak;
-pub use self::reader::{Reader, ever};
+pub use self::reader::{Reader, Which, ever};
 pub(crate) use self::tally::{Counts, Tally};
 use self::writer::{Change, Job, Question, Reply, Writer};
 use crate::core::{Record, Saved};

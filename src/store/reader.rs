@@ -28,6 +28,30 @@ pub struct Peak {
     pub memory_bytes: Option<Bytes>,
 }
 
+/// Which incidents. By default, all.
+#[derive(Clone, Debug, Default)]
+pub struct Which {
+    pub bots: Option<Vec<BotName>>,
+    /// Those that went on after this.
+    pub since: Option<Time>,
+}
+
+const WHICH: &str = "FROM incident WHERE (?1 ISNULL OR bot IN (SELECT value FROM json_each(?1)))
+                     AND (?2 ISNULL OR ended_at ISNULL OR ended_at > ?2)";
+
+impl Which {
+    pub fn of(bot: &BotName) -> Self {
+        Self { bots: Some(vec![bot.clone()]), since: None }
+    }
+
+    fn params(&self) -> (Option<String>, Option<i64>) {
+        (
+            self.bots.as_ref().map(|bots| serde_json::json!(bots).to_string()),
+            self.since.map(Time::millis),
+        )
+    }
+}
+
 /// The range that leaves nothing out.
 pub fn ever() -> Range<Time> {
     Time::default()..Time::from_millis(i64::MAX)
@@ -197,22 +221,15 @@ impl Reader {
     }
 
     /// Open ones first, then newest first.
-    pub fn incidents(
-        &self,
-        bot: Option<&BotName>,
-        skip: u32,
-        most: u32,
-    ) -> Result<Vec<IncidentRecord>> {
-        let sql = "SELECT record FROM incident WHERE ?1 ISNULL OR bot = ?1
-                   ORDER BY ended_at NOTNULL, id DESC LIMIT ?2 OFFSET ?3";
-        self.all(sql, (bot.map(BotName::as_str), most, skip), from_json)
+    pub fn incidents(&self, which: &Which, skip: u32, most: u32) -> Result<Vec<IncidentRecord>> {
+        let sql =
+            format!("SELECT record {WHICH} ORDER BY ended_at NOTNULL, id DESC LIMIT ?3 OFFSET ?4");
+        let (bots, since) = which.params();
+        self.all(&sql, (bots, since, most, skip), from_json)
     }
 
-    pub fn incident_count(&self, bot: Option<&BotName>) -> Result<u64> {
-        self.number(
-            "SELECT count(*) FROM incident WHERE ?1 ISNULL OR bot = ?1",
-            [bot.map(BotName::as_str)],
-        )
+    pub fn incident_count(&self, which: &Which) -> Result<u64> {
+        self.number(&format!("SELECT count(*) {WHICH}"), which.params())
     }
 
     pub fn open_incidents(&self) -> Result<Vec<IncidentRecord>> {

@@ -1,8 +1,9 @@
-//! A bot's probes for other programs. They are written as they are read, so any number fits.
+//! Probes and incidents for other programs. Probes are written as they are read, so any number fits.
 
 use std::io::{self, Write};
 use std::ops::Range;
 
+use super::Incident;
 use crate::core::words::excerpt;
 use crate::core::{BotName, ProbeRecord, Time};
 use crate::store::{self, Reader};
@@ -15,39 +16,78 @@ pub enum Error {
     Output(#[from] io::Error),
 }
 
-/// An array, oldest first, with a probe on each line.
+/// An array with a probe on each line: bot by bot, oldest first.
 pub fn json(
     reader: &Reader,
-    bot: &BotName,
+    bots: &[BotName],
     during: &Range<Time>,
     mut out: impl Write,
 ) -> Result<(), Error> {
     let mut is_first = true;
-    reader.each_probe(bot, during, |probe| {
-        out.write_all(if std::mem::take(&mut is_first) { b"[\n" } else { b",\n" })?;
-        Ok::<_, Error>(serde_json::to_writer(&mut out, &probe).map_err(io::Error::from)?)
-    })?;
+    for bot in bots {
+        reader.each_probe(bot, during, |probe| {
+            out.write_all(if std::mem::take(&mut is_first) { b"[\n" } else { b",\n" })?;
+            Ok::<_, Error>(serde_json::to_writer(&mut out, &probe).map_err(io::Error::from)?)
+        })?;
+    }
     out.write_all(if is_first { b"[]\n" } else { b"\n]\n" })?;
     Ok(out.flush()?)
 }
 
-/// With a header, oldest first.
+/// The same, with a header.
 pub fn csv(
     reader: &Reader,
-    bot: &BotName,
+    bots: &[BotName],
     during: &Range<Time>,
     out: impl Write,
 ) -> Result<(), Error> {
     let mut table = csv::Writer::from_writer(out);
-    let mut write = |cells: [String; 9]| {
-        table.write_record(cells).map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(error) => Error::Output(error),
-            other => Error::Output(io::Error::other(format!("{other:?}"))),
-        })
-    };
-    write(COLUMNS.map(str::to_owned))?;
-    reader.each_probe(bot, during, |probe| write(cells(&probe)))?;
+    table.write_record(COLUMNS)?;
+    for bot in bots {
+        reader
+            .each_probe(bot, during, |probe| Ok::<_, Error>(table.write_record(cells(&probe))?))?;
+    }
     Ok(table.flush()?)
+}
+
+/// With a header, oldest first.
+pub fn incidents(mut incidents: Vec<Incident>, out: impl Write) -> Result<(), Error> {
+    let mut table = csv::Writer::from_writer(out);
+    let header = "id bot service started_at ended_at down_s cause phase misses cures restarts mentions_missed likely_cause reason";
+    table.write_record(header.split(' '))?;
+    incidents.sort_by_key(|it| it.record.id);
+    for Incident { record: it, down, restarts, .. } in incidents {
+        table.write_record([
+            it.id.to_string(),
+            inert(it.bot.as_str()),
+            inert(it.service.as_str()),
+            it.started_at.to_string(),
+            optional(it.ended_at),
+            down.as_secs().to_string(),
+            it.cause.to_string(),
+            it.phase.to_string(),
+            it.misses.to_string(),
+            it.cures.len().to_string(),
+            restarts.len().to_string(),
+            it.missed_mentions.len().to_string(),
+            optional(it.post_mortem.map(|it| inert(&it.to_string()))),
+            inert(&it.reason),
+        ])?;
+    }
+    Ok(table.flush()?)
+}
+
+impl From<csv::Error> for Error {
+    fn from(error: csv::Error) -> Self {
+        Self::Output(match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            other => io::Error::other(format!("{other:?}")),
+        })
+    }
+}
+
+fn optional(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
 }
 
 const COLUMNS: [&str; 9] = [
@@ -63,9 +103,6 @@ const COLUMNS: [&str; 9] = [
 ];
 
 fn cells(probe: &ProbeRecord) -> [String; 9] {
-    fn optional(value: Option<impl ToString>) -> String {
-        value.map(|value| value.to_string()).unwrap_or_default()
-    }
     [
         probe.sent_at.to_string(),
         inert(probe.bot.as_str()),

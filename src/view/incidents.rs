@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::core::{BotName, IncidentRecord, OperatorAction, RestartRecord, Time, Verdict};
-use crate::store::{Error, Reader};
+use crate::core::{IncidentRecord, OperatorAction, RestartRecord, Time, Verdict};
+use crate::store::{Error, Reader, Which};
 
 /// One element of `incidents --json`.
 #[derive(Clone, Debug, Serialize)]
@@ -30,19 +30,19 @@ pub struct Incidents {
 }
 
 impl Incidents {
-    /// Of one bot or of all: at most `most`, after the first `skip`.
+    /// At most `most`, after the first `skip`.
     pub fn read(
         reader: &Reader,
-        bot: Option<&BotName>,
+        which: &Which,
         skip: u32,
         most: u32,
         now: Time,
     ) -> Result<Self, Error> {
-        let records = reader.incidents(bot, skip, most)?;
+        let records = reader.incidents(which, skip, most)?;
         let incidents = records.into_iter().map(|record| Incident::of(reader, record, now));
         Ok(Self {
             incidents: incidents.collect::<Result<_, _>>()?,
-            total: reader.incident_count(bot)?,
+            total: reader.incident_count(which)?,
         })
     }
 }

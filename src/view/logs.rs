@@ -1,7 +1,7 @@
 //! Which moment's lines are fetched from a service's log.
 
 use crate::core::{BotName, DAY, IncidentId, IncidentRecord, Time};
-use crate::store::{self, Reader};
+use crate::store::{self, Reader, Which};
 
 pub struct LogsMoment {
     pub until: Time,
@@ -26,7 +26,7 @@ impl LogsMoment {
         if let Some(id) = incident {
             return Ok(reader.incident(id)?.filter(|it| it.bot == *bot).map(of));
         }
-        let latest = reader.incidents(Some(bot), 0, 1)?.pop();
+        let latest = reader.incidents(&Which::of(bot), 0, 1)?.pop();
         let recent = latest.filter(|it| it.ended_at.is_none_or(|end| now.since(end) < DAY));
         Ok(Some(recent.map_or(Self { until: now, incident: None }, of)))
     }

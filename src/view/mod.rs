@@ -8,20 +8,24 @@ pub mod export;
 mod history;
 mod incidents;
 mod logs;
+mod period;
+mod restarts;
 pub mod sentence;
 mod series;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
-mod week;
+mod timeline;
 
 use std::time::Duration;
 
-pub use self::chart::chart;
+pub use self::chart::{chart, fleet_chart};
 pub use self::history::History;
 pub use self::incidents::{Incident, Incidents, verdict};
 pub use self::logs::LogsMoment;
-pub use self::week::{BotWeek, Totals, Week};
+pub use self::period::{BotPeriod, Period, Totals, WEEK};
+pub use self::restarts::{RestartPlan, one_of_each_service};
+pub use self::timeline::{Row, Timeline};
 use crate::core::span;
 
 /// A share as `100%`, `99.5%` or `87%`. It is rounded down, so that no miss hides behind `100%`.

@@ -14,7 +14,7 @@ const EXACT_UP_TO: u64 = 5_000;
 const ALWAYS_EXACT: Duration = Duration::from_secs(6 * 3_600);
 
 /// About as many as a phone's screen can tell apart.
-const COLUMNS: u32 = 96;
+pub const COLUMNS: u32 = 96;
 
 /// The probes of one column of the chart.
 #[derive(Clone, Debug, PartialEq)]

@@ -4,9 +4,10 @@ use chrono_tz::Tz;
 use proptest::prelude::*;
 
 use super::terminal::{self, Clock};
-use super::{History, Incidents, Totals, Week, export, percent};
+use super::{History, Incidents, Period, Totals, WEEK, export, percent};
 use crate::core::*;
 use crate::store::Reader;
+use crate::store::Which;
 use crate::store::examples::*;
 
 fn history(reader: &Reader, range: Duration, now: Time) -> History {
@@ -103,7 +104,7 @@ async fn the_week_counts_its_own_part_of_each_incident_and_no_recycle_as_an_outa
         }),
     ])
     .await;
-    let week = Week::read(&reader, now, Tz::Asia__Kolkata).unwrap();
+    let week = Period::read(&reader, now - WEEK..now, (None, &[]), Tz::Asia__Kolkata).unwrap();
     assert_eq!(
         week.totals,
         Totals {
@@ -123,7 +124,7 @@ async fn the_week_counts_its_own_part_of_each_incident_and_no_recycle_as_an_outa
         .map(|bot| (bot.name.as_str(), bot.counts.availability(), bot.p95_ms))
         .collect();
     assert_eq!(bots, [("qa", Some(0.0), None), ("ceo", Some(1.0), Some(20))]);
-    assert_eq!(Week::brief(&reader, now, Tz::Asia__Kolkata).unwrap().totals, week.totals);
+    assert_eq!(Period::brief(&reader, now, Tz::Asia__Kolkata).unwrap().totals, week.totals);
 }
 
 #[tokio::test]
@@ -175,7 +176,7 @@ async fn incidents_show_each_restart_whether_it_helped_and_who_did_what() {
         operator_action(minute(200), None, "resumed"),
     ])
     .await;
-    let page = Incidents::read(&reader, None, 0, 10, minute(300)).unwrap();
+    let page = Incidents::read(&reader, &Which::default(), 0, 10, minute(300)).unwrap();
     insta::assert_snapshot!(uncoloured(&terminal::incidents(&page, clock(minute(300)))));
     insta::assert_snapshot!(
         "incident_json",
@@ -183,8 +184,14 @@ async fn incidents_show_each_restart_whether_it_helped_and_who_did_what() {
     );
 
     let ids = |bot: Option<&str>, skip| {
-        let page = Incidents::read(&reader, bot.map(BotName::from).as_ref(), skip, 1, minute(300))
-            .unwrap();
+        let page = Incidents::read(
+            &reader,
+            &bot.map(|it| Which::of(&BotName::from(it))).unwrap_or_default(),
+            skip,
+            1,
+            minute(300),
+        )
+        .unwrap();
         (page.incidents[0].record.id.0, page.total)
     };
     assert_eq!([ids(None, 0), ids(None, 1), ids(Some("ceo"), 0)], [(1, 2), (2, 2), (2, 1)]);
@@ -254,7 +261,7 @@ async fn exported_detail(detail: &str) -> String {
         ProbeRecord { detail: Some(detail.to_owned()), ..probe(1, minute(0), Outcome::Wrong) };
     let (_state, reader) = stored([Record::Probe(said)]).await;
     let mut out = Vec::new();
-    export::csv(&reader, &"ceo".into(), &(minute(0)..minute(1)), &mut out).unwrap();
+    export::csv(&reader, &["ceo".into()], &(minute(0)..minute(1)), &mut out).unwrap();
     let row = csv::Reader::from_reader(&out[..]).into_records().next().unwrap().unwrap();
     assert_eq!(&row[7], "111/1477817715916800000");
     row[8].to_owned()
@@ -273,7 +280,7 @@ async fn json_is_an_array_oldest_first_even_when_it_is_empty() {
     let (_state, reader) = stored(probes.clone().map(Record::Probe)).await;
     let read = |bot: &str| {
         let mut out = Vec::new();
-        export::json(&reader, &bot.into(), &(minute(0)..minute(9)), &mut out).unwrap();
+        export::json(&reader, &[bot.into()], &(minute(0)..minute(9)), &mut out).unwrap();
         serde_json::from_slice::<Vec<ProbeRecord>>(&out).unwrap()
     };
     assert_eq!(read("ceo"), [probes[1].clone(), probes[0].clone()]);
@@ -288,7 +295,7 @@ proptest! {
         let bot = BotStatus { reason: reason.into_iter().collect(), ..healthy("ceo") };
         let calm = Condition { blind: None, observing: None, fault: None };
         let page = terminal::status(&calm, &[bot], clock(minute(60)));
-        let after_our_colours = page.rsplit("\x1b[0m").next().unwrap();
+        let after_our_colours = page.rsplit("\x1b[0m").next().unwrap().strip_suffix("\n\nScheduled: 48 probes a day.").unwrap();
         prop_assert!(after_our_colours.contains("answered 4 min ago"));
         prop_assert!(!after_our_colours.contains(char::is_control));
     }

@@ -25,7 +25,7 @@ const FILES: [(&str, &str); 8] = [
         "g",
         "every = '10m'\n[restart]\nsystemd = 'NAME'\nmax_memory = '2G'\nafter_restart = 'Carry on.'",
     ),
-    ("h", ""),
+    ("h", "urgent = true"),
 ];
 
 /// Lets `fault` strike about once in `mean`, at a random bot, with a random length around `length`.
@@ -200,6 +200,7 @@ fn people_meddle(world: &mut World) {
             Command::NewConversation { bot: bot.clone(), channel: None },
             Command::Pause { bot: Some(bot), length },
             Command::Resume { bot: None },
+            Command::Take { pages: 0..=u64::MAX, snooze: world.rng.bool().then_some(length) },
         ];
         let command = commands[world.rng.usize(..commands.len())].clone();
         if world.is_canary_running() {
@@ -285,6 +286,7 @@ fn play(settings: &Settings, seed: u64) {
         world.pass("5m");
         if world.is_canary_running() {
             world.green_rests_on_a_right_answer();
+            world.no_page_is_overdue();
             vigil.look(&world);
         }
     }
@@ -293,7 +295,7 @@ fn play(settings: &Settings, seed: u64) {
 #[test]
 fn the_invariants_hold_while_everything_fails_at_random() {
     let number = |name: &str| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
-    let settings = settings("", &FILES);
+    let settings = settings("[notify]\nquiet_hours = '22:00-06:00'", &FILES);
     if let Some(seed) = number("CHAOS_SEED") {
         return play(&settings, seed);
     }

@@ -48,9 +48,8 @@ fn a_crash_loop_gets_one_page_and_no_restart() {
     assert_eq!((world.verdicts(), world.page_kinds()), (vec![], vec![AlertKind::CrashLoop]));
     assert_eq!(
         world.pages()[0].text,
-        "It was started 4 times in the last hour, and not by the canary. The runs before those \
-         starts lasted 1h 2m, 2 min, 20 min and 5 min. The last one ended with exit 143. Another \
-         restart would not help: its log should say why it ends."
+        "It runs ceo. It was started 4 times in the last hour, and not by the canary. The runs before those \
+         starts lasted 1h 2m, 2 min, 20 min and 5 min. The last one ended with exit 143."
     );
     assert_eq!(world.store.starts.len(), 6);
 }
@@ -240,7 +239,7 @@ fn a_lock_out_of_many_bots_gets_one_page_that_names_the_cause() {
         assert_eq!((world.verdicts(), world.page_kinds()), (vec![], vec![AlertKind::Cause]));
         assert_eq!(
             world.pages()[0].title,
-            format!("bot0, bot1, bot2, bot3, bot4 and 1 more need you: {cause}")
+            format!("bot0, bot1, bot2, bot3, bot4 and 1 more are failing: {cause}")
         );
     }
 }
@@ -256,7 +255,10 @@ fn a_prompt_or_a_limit_that_only_the_report_shows_gets_one_page() {
         world.unit("ceo").report = Some((report, world.now));
         world.pass("12h");
         assert_eq!((world.verdicts(), world.page_kinds()), (vec![], vec![AlertKind::Cause]));
-        assert_eq!(world.pages()[0].title, format!("ceo needs you: {title}"));
+        assert!(
+            world.pages()[0].title.starts_with("ceo is ")
+                && world.pages()[0].title.ends_with(title)
+        );
         assert!(report.ends_with(world.pages()[0].quote.as_deref().unwrap()));
     }
 }

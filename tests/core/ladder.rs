@@ -195,9 +195,12 @@ fn the_guards_that_protect_a_bot_hold_a_rung_too() {
         world.until_held("ceo", guard, "3h");
         assert_eq!(world.store.orders, [], "{guard}");
         if guard == GuardName::Observe {
-            assert_eq!(world.pages()[0].title, "The canary would try the command `first` for ceo");
+            assert_eq!(
+                world.pages()[0].title,
+                "ceo is stuck: the canary would try its own recovery command"
+            );
         } else if guard == GuardName::Patience {
-            assert!(world.why("ceo").next.ends_with("the canary tries the command `first`."));
+            assert!(world.why("ceo").next.ends_with("the canary tries its own recovery command."));
         }
     }
 }

@@ -3,6 +3,7 @@
 mod ageing;
 mod chaos;
 mod conversations;
+mod cost;
 mod decay;
 mod evidence;
 mod fleet;
@@ -15,6 +16,7 @@ mod ladder;
 mod lasting;
 mod outage;
 mod pages;
+mod paging;
 mod people;
 mod post_mortem;
 mod relapse;

@@ -58,7 +58,7 @@ fn a_canned_reply_that_survives_its_restart_pages_and_gets_no_other() {
     world.pass("2d");
     assert_eq!(world.verdicts(), [Verdict::DidNotHelp]);
     assert_eq!(world.page_kinds(), [AlertKind::DidNotHelp]);
-    assert!(world.pages()[0].text.contains("not restarted for that again"));
+    assert!(world.pages()[0].doing.contains("not restart it for that again"));
 
     world.turns("ceo", Deaf);
     world.until_restart("3h");

@@ -99,7 +99,7 @@ fn max_memory_recycles_a_service_that_only_a_pid_file_names() {
     rig.amend("probes/ceo.toml", "restart = { max_memory = '1M', grace = '1s' }");
     let (_script, daemon) = (start_script(&rig), rig.start());
     wait_until("a recycle", || ceo.restarts() > 0);
-    daemon.wait_for_log("max_memory");
+    daemon.wait_for_log("past its limit of 1M");
 }
 
 #[test]

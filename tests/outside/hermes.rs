@@ -129,4 +129,5 @@ fn a_hung_turn_of_hermes_is_freed_by_the_retry_with_no_restart() {
         hermes.rig.outcomes(NAME).ends_with(&["silent", "answered"].map(String::from))
     });
     assert!(hermes.model.hangs() == 1 && !hermes.is_asked_to_restart());
+    hermes.has_its_cost_measured();
 }

@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::words::worded;
 use super::{
-    BotName, ChannelId, CureOrder, CureRecord, GuildId, IncidentId, MessageId, MessageRef, ProbeId,
+    Alert, BotName, ChannelId, CureOrder, CureRecord, GuildId, MessageId, MessageRef, ProbeId,
     ProbeRecord, Record, RequestId, RestartRecord, ServiceName, Time, UserId,
 };
 
@@ -40,6 +39,8 @@ pub enum Action {
     /// Once all that was saved in this step is safely on disk, carry it out, and send
     /// [`Event::Cured`](super::Event::Cured).
     Cure(CureOrder),
+    /// Empty a conversation that holds only probes. It has no result.
+    Tidy(CureOrder),
     /// A cure has its verdict, which is to be logged and counted. It comes once for each.
     Judged {
         bot: BotName,
@@ -48,6 +49,11 @@ pub enum Action {
     /// Write this to the store. The records of one step are written together or not at all.
     Save(Record),
     Alert(Alert),
+    /// A page that was raised earlier stands otherwise now. If it `pings`, it is to be sent again.
+    Page {
+        alert: Alert,
+        pings: bool,
+    },
     Reply {
         request: RequestId,
         reply: Reply,
@@ -85,90 +91,6 @@ impl Mention {
     }
 }
 
-/// Something to tell people, beyond what an incident's card shows.
-///
-/// `title`, `text` and `quote` are plain text, and may hold words from outside: escape them. They
-/// hold no clock times, which each surface shows in its own way.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Alert {
-    pub at: Time,
-    pub level: Level,
-    pub kind: AlertKind,
-    pub bots: Vec<BotName>,
-    pub incident: Option<IncidentId>,
-    /// One line: `qa needs you: its login has expired`.
-    pub title: String,
-    /// The facts, and what to do.
-    pub text: String,
-    /// What a bot or a program said.
-    pub quote: Option<String>,
-    /// A channel to link to.
-    pub channel: Option<ChannelId>,
-    /// Messages to link to.
-    pub links: Vec<MessageRef>,
-}
-
-worded! {
-    Level {
-        /// Worth knowing. It pings nobody.
-        Notice = "notice",
-        /// A person must act. It pings the operators.
-        Page = "page",
-    }
-}
-
-worded! {
-    AlertKind {
-        /// Show the preset's recipe with it, and a button to restart once.
-        Unproven = "unproven",
-        Cause = "cause",
-        Stopped = "stopped",
-        CrashLoop = "crash_loop",
-        /// It ended with a status at which its unit forbids a restart.
-        Misconfigured = "misconfigured",
-        Unreachable = "unreachable",
-        /// It answers people, but not probes.
-        IgnoresProbes = "ignores_probes",
-        Fleet = "fleet",
-        DidNotHelp = "did_not_help",
-        /// It answers after each restart, and soon fails again.
-        Relapse = "relapse",
-        RestartFailed = "restart_failed",
-        Budget = "budget",
-        WouldRestart = "would_restart",
-        /// Several probes in a row were void.
-        Voids = "voids",
-        /// The canary has lost Discord, so only `notify.webhook` can carry this at once.
-        Blind = "blind",
-        /// The canary sees again, after a `Blind`.
-        Sighted = "sighted",
-        Store = "store",
-        /// Another canary uses our token.
-        Twin = "twin",
-        Unreliable = "unreliable",
-        /// It answers each probe only when the next one comes.
-        Behind = "behind",
-        /// A trouble that was paged for keeps coming and going.
-        Flapping = "flapping",
-        Wedged = "wedged",
-        /// The conversation in `channel` is beyond the smaller cures. Show a button for a new one.
-        Conversation = "conversation",
-        /// A cure was tried in a work channel, where there is no incident to show it.
-        Cure = "cure",
-        /// A bot needs the same cure again and again.
-        Recurring = "recurring",
-        Chatter = "chatter",
-        Memory = "memory",
-        Trend = "trend",
-        /// It turns zombie at a like point, and is recycled before that from now on.
-        Learned = "learned",
-        /// A reload was refused. The daemon raises this one.
-        Reload = "reload",
-        /// A panic. The daemon raises this one too.
-        Bug = "bug",
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reply {
@@ -187,6 +109,30 @@ pub enum Reply {
         /// Those that stay paused, because only their name ends their pause.
         standing: Vec<BotName>,
     },
+    /// This many pages were still open.
+    Taken(usize),
     /// It was not done, or will not last, for this reason.
     Refused(String),
+}
+
+impl Reply {
+    /// The replies to one pause, or one resume, for each of several bots. A refusal outranks them.
+    pub fn and(mut self, other: Self) -> Self {
+        match (&mut self, other) {
+            (
+                Self::Paused { bots, longer: rest, .. },
+                Self::Paused { bots: more, longer: others, .. },
+            )
+            | (
+                Self::Resumed { bots, standing: rest },
+                Self::Resumed { bots: more, standing: others },
+            ) => {
+                bots.extend(more);
+                rest.extend(others);
+                self
+            }
+            (Self::Refused(_), _) => self,
+            (_, other) => other,
+        }
+    }
 }

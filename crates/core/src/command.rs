@@ -1,11 +1,13 @@
-//! What people ask for: a probe, a restart, a new conversation, a pause.
+//! What people ask for: a probe, a restart, a new conversation, a pause, a page.
 
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::bot::{Bot, Scope};
 use super::{
-    BotName, Command, Control, Core, DAY, GuardName, OperatorAction, Phase, Purpose, Record, Reply,
-    RequestId, Trigger, Verdict, span,
+    BotName, Command, Control, Core, DAY, GuardName, OperatorAction, PageId, Phase, Purpose,
+    Record, Reply, RequestId, Trigger, Verdict, span,
 };
 
 /// A pause hides outages, so none is for ever.
@@ -13,6 +15,7 @@ const LONGEST_PAUSE: Duration = DAY.saturating_mul(90);
 
 impl Core {
     pub(crate) fn obey(&mut self, request: RequestId, by: &str, command: Command) {
+        let sees_to_it = !matches!(command, Command::Probe { .. } | Command::Resume { .. });
         let (bot, what, result) = match command {
             Command::Probe { bot } => {
                 (Some(bot.clone()), "asked for a probe".to_owned(), self.probe(request, &bot))
@@ -37,16 +40,34 @@ impl Core {
                 let result = self.resume(request, bot.as_ref());
                 (bot, "resumed".to_owned(), result)
             }
+            Command::Take { pages, snooze } => return self.take(request, by, &pages, snooze),
         };
-        match result {
-            Ok(()) => self.cx.save(Record::OperatorAction(OperatorAction {
-                at: self.cx.now,
-                by: by.to_owned(),
-                bot,
-                what,
-            })),
-            Err(reason) => self.cx.reply(request, Reply::Refused(reason)),
+        if let Err(reason) = result {
+            return self.cx.reply(request, Reply::Refused(reason));
         }
+        bot.iter().filter(|_| sees_to_it).for_each(|bot| self.cx.take_those_of(bot, by));
+        self.note_deed(by, bot, what);
+    }
+
+    fn note_deed(&mut self, by: &str, bot: Option<BotName>, what: String) {
+        let deed = OperatorAction { at: self.cx.now, by: by.to_owned(), bot, what };
+        self.cx.save(Record::OperatorAction(deed));
+    }
+
+    fn take(
+        &mut self,
+        request: RequestId,
+        by: &str,
+        pages: &RangeInclusive<PageId>,
+        snooze: Option<Duration>,
+    ) {
+        let taken = self.cx.take(pages, by, snooze.map(|it| it.min(LONGEST_PAUSE)));
+        let what = snooze
+            .map_or("took the page".into(), |it| format!("snoozed the page for {}", span(it)));
+        for bot in taken.iter().flat_map(|page| &page.bots).collect::<BTreeSet<_>>() {
+            self.note_deed(by, Some(bot.clone()), what.clone());
+        }
+        self.cx.reply(request, Reply::Taken(taken.len()));
     }
 
     fn probe(&mut self, request: RequestId, name: &BotName) -> Result<(), String> {

@@ -15,7 +15,9 @@ use super::{BotName, BotSettings, Core, Purpose, Record, Renames, ServiceName, S
 impl Core {
     pub(crate) fn adopt(&mut self, settings: &Settings) {
         (self.cx.mode, self.cx.ready_timeout) = (settings.mode, settings.ready_timeout);
-        self.cx.timezone = settings.timezone;
+        self.cx.quiet_hours.clone_from(&settings.quiet_hours);
+        self.cx.urgent =
+            settings.bots.iter().filter(|it| it.urgent).map(|it| it.name.clone()).collect();
         (self.fleet.first_hold, self.fleet.spacing) = (settings.hold, settings.spacing);
         let renames = self.follow_names(settings);
         let (mut old_bots, mut old_services) = (BTreeMap::new(), BTreeMap::new());
@@ -141,16 +143,18 @@ impl Core {
         let (fleet, has_twin) = (&self.fleet, self.cx.link.has_twin());
         let store_fails = self.cx.store_fault.is_some();
         let has_bot = |name: &BotName| fleet.bots().any(|(_, bot)| bot.name() == name);
-        self.cx.pages.retain(|trouble| match trouble {
+        self.cx.settle_all(|trouble| !match trouble {
             Trouble::Voids(name) | Trouble::Chatter(name) | Trouble::Behind(name) => has_bot(name),
             Trouble::Restarts(name)
+            | Trouble::Relapse(name)
             | Trouble::Recycle(name)
             | Trouble::CrashLoop(name)
             | Trouble::OutOfReach(name) => {
                 fleet.services.iter().any(|service| service.name() == name)
             }
             Trouble::Conversation(user, _) => fleet.bots().any(|(_, it)| it.settings.user == *user),
-            Trouble::Incident(_) | Trouble::Fleet => true,
+            Trouble::Incident(_) | Trouble::Fleet | Trouble::Blind => true,
+            Trouble::Reload => false,
             Trouble::Store => store_fails,
             Trouble::Twin => has_twin,
         });
@@ -173,6 +177,7 @@ impl Core {
             self.move_memory(&renames);
             self.fleet.services.iter_mut().for_each(|service| service.rename(&renames));
             self.cx.pages.rename(&renames);
+            self.cx.pager.rename(&renames);
         }
         renames
     }

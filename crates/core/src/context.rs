@@ -1,15 +1,15 @@
 //! What every part of the core shares in a step: the time, the link, and the way out.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
-
-use chrono_tz::Tz;
 
 use super::link::{Link, nonce_tag};
 use super::memory::Kept;
+use super::pager::{PAGER, Pager};
 use super::pages::{Page, Pages, Trouble};
 use super::{
-    Action, Alert, IncidentId, Mode, ProbeId, Record, Reply, RequestId, RestartId, RestartRecord,
-    Saved, ServiceName, Settings, Time,
+    Action, Alert, BotName, IncidentId, Level, Mode, ProbeId, QuietHours, Record, Reply, RequestId,
+    RestartId, RestartRecord, Saved, ServiceName, Settings, Time,
 };
 
 /// The key under which the store keeps [`Pages`].
@@ -20,7 +20,9 @@ pub(crate) struct Context {
     pub now: Time,
     pub mode: Mode,
     pub ready_timeout: Duration,
-    pub timezone: Tz,
+    pub quiet_hours: Option<QuietHours>,
+    /// The bots whose pages ping in the quiet hours too.
+    pub urgent: BTreeSet<BotName>,
     pub link: Link,
     /// Why the latest write to the store failed, until one works.
     pub store_fault: Option<String>,
@@ -31,6 +33,7 @@ pub(crate) struct Context {
     pub last_incident: IncidentId,
     pub last_restart: RestartId,
     pub pages: Kept<Pages>,
+    pub pager: Kept<Pager>,
     pub actions: Vec<Action>,
     pub news: Vec<News>,
     /// The earliest time that [`Self::reached`] was asked about in vain.
@@ -58,7 +61,8 @@ impl Context {
             now,
             mode: settings.mode,
             ready_timeout: settings.ready_timeout,
-            timezone: settings.timezone,
+            quiet_hours: None,
+            urgent: BTreeSet::new(),
             link: Link::new(saved, now),
             store_fault: None,
             tag: nonce_tag(settings.mode == Mode::Watch, &mut rng),
@@ -67,6 +71,7 @@ impl Context {
             last_incident: saved.last_incident,
             last_restart: saved.last_restart,
             pages: Kept::claim(&mut saved.memory, PAGES),
+            pager: Kept::claim(&mut saved.memory, PAGER),
             actions: Vec::new(),
             news: Vec::new(),
             alarm: None,
@@ -92,7 +97,7 @@ impl Context {
         match self.mode {
             Mode::Watch if self.link.has_twin() => Some("another canary uses the same token"),
             Mode::Watch => None,
-            Mode::Observe => Some("the canary runs with --observe"),
+            Mode::Observe => Some("it was started to observe only"),
             Mode::OnRequest => Some("the canary only sends the probes that it is asked for"),
         }
     }
@@ -113,6 +118,7 @@ impl Context {
         self.act(Action::Reply { request, reply });
     }
 
+    /// For a notice.
     pub fn alert(&mut self, alert: Alert) {
         if self.draws_conclusions() {
             self.act(Action::Alert(Alert { at: self.now, ..alert }));
@@ -121,8 +127,14 @@ impl Context {
 
     /// Sends the page, unless people already know.
     pub fn page(&mut self, trouble: Trouble, page: Page) {
-        if self.draws_conclusions() && self.pages.admit(trouble, &page, self.now) {
-            self.alert(page.alert);
+        if !self.draws_conclusions() {
+            return;
+        }
+        match (self.pages.admit(trouble.clone(), &page, self.now), page.alert.level) {
+            (true, Level::Page) => self.call(Some(trouble), page),
+            (false, Level::Page) => self.join(trouble, page),
+            (true, Level::Notice) => self.alert(page.alert),
+            (false, Level::Notice) => {}
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::words::worded;
+use crate::words::{capital, worded};
 use crate::{BotName, ChannelId, ServiceName, Time, UserId, Verdict};
 
 worded! {
@@ -27,7 +27,7 @@ impl Cure {
     /// What is done, to be the subject of a sentence.
     pub fn phrase(self) -> &'static str {
         match self {
-            Self::First => "the command `first`",
+            Self::First => "its own recovery command",
             Self::Reconnect => "reconnecting its account",
             Self::Abort => "aborting the hung turn",
             Self::Compact => "compacting the conversation",
@@ -74,7 +74,6 @@ pub struct CureRecord {
 impl CureRecord {
     /// `Reconnecting its account did not help.`
     pub fn sentence(&self) -> String {
-        let (first, rest) = self.cure.phrase().split_at(1);
         let outcome = match self.result {
             Verdict::Running => "is under way",
             Verdict::Verifying => "was tried, and may yet help",
@@ -83,6 +82,6 @@ impl CureRecord {
             Verdict::Failed => "failed",
             Verdict::Unverified => "could not be verified",
         };
-        format!("{}{rest} {outcome}.", first.to_uppercase())
+        format!("{} {outcome}.", capital(self.cure.phrase()))
     }
 }

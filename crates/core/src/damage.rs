@@ -12,10 +12,11 @@ use super::context::{Context, PAGES};
 use super::fleet::{HOLD, Hold};
 use super::identity::{ROLL, Roll};
 use super::memory::UNWATCHED;
+use super::pager::{PAGER, Pager};
 use super::pages::Pages;
 use super::service::{self, ServiceMemory};
 use super::words::list;
-use super::{Alert, AlertKind, Level, Record, Saved, Time};
+use super::{Alert, AlertKind, Record, Saved, Step, Time};
 
 /// The damaged keys that nobody has been told of: a lone `probe` cannot page.
 const UNTOLD: &str = "damaged";
@@ -40,6 +41,7 @@ impl Saved {
     pub(crate) fn salvage_all(&mut self) {
         self.salvage::<Roll>(ROLL);
         self.salvage::<Pages>(PAGES);
+        self.salvage::<Pager>(PAGER);
         self.salvage::<Option<Hold>>(HOLD);
         self.salvage::<Option<Time>>(UNWATCHED);
         for key in self.memory.keys().cloned().collect::<Vec<_>>() {
@@ -86,13 +88,12 @@ pub(crate) fn tell_of_damage(memory: &mut BTreeMap<String, String>, cx: &mut Con
     if keys.is_empty() || !cx.draws_conclusions() {
         return;
     }
-    let text = format!(
-        "It is {}. What could be read is in use, and restarts were counted anew from the \
-             history, but a pause or a change from chat may be lost: check `botcanary status`. The \
-             damaged text is kept in the store's table `memory`, under `{UNTOLD}/`.",
-        list(&keys, 8)
-    );
-    let alert = Alert::new(AlertKind::Store, "Part of the canary's memory is damaged", text);
-    cx.alert(Alert { level: Level::Page, ..alert });
+    let text = format!("It is {}. A pause or a change from chat may be lost.", list(&keys, 8));
+    let alert = Alert::new(AlertKind::Store, "Part of the canary's memory is damaged", text)
+        .needing(
+            "goes on with what it could read, and has counted the restarts anew from its history.",
+            Step::Elsewhere.told("Check that each bot is paused and scheduled as you want it."),
+        );
+    cx.call(None, alert.page("damage"));
     cx.save(Record::Memory { key: UNTOLD.to_owned(), value: "[]".to_owned() });
 }

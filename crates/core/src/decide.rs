@@ -17,7 +17,7 @@ impl Core {
             let (service, cx) = (&mut self.fleet.services[at], &mut self.cx);
             let Some(due) = service.bots[index].ask_at else { continue };
             if cx.link.loss().is_none() && cx.reached(due) && service.inspected_since(due, cx) {
-                service.touch().explain_from_inside(index, cx);
+                service.touch().explain_from_inside(index);
                 let bot = &mut service.bots[index];
                 bot.ask_at = None;
                 if let Some(incident) = bot.incident().map(|incident| incident.record.id) {
@@ -88,6 +88,7 @@ impl Core {
         let memory = &mut *bot.memory;
         let Some(incident) = &mut memory.incident else { return };
         incident.hold(guard, objection.reason, objection.until);
+        incident.record.advice = objection.advice;
         if let Some(mut page) = objection.page.and_then(|it| memory.flap.damp(*it, incident, now)) {
             page.alert.incident = Some(incident.record.id);
             self.cx.page(Trouble::Incident(incident.record.id), page);
@@ -117,7 +118,7 @@ impl Core {
                     }
                 }
                 None => self.fleet.hold_longer(
-                    "Other guards protect every one of them from a trial restart.",
+                    "None of them may be restarted as a trial, each for a reason of its own.",
                     &mut self.cx,
                 ),
             },

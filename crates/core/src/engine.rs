@@ -10,12 +10,13 @@ use super::fleet::{Fleet, HOLD};
 use super::identity::{ROLL, Roll};
 use super::link::{Link, record_blindness};
 use super::memory::Kept;
+use super::pager::PAGER;
 use super::pages::Trouble;
 use super::probe::{Probe, Stage};
 use super::route::Routes;
 use super::{
     Action, Alert, AlertKind, Event, LinkEvent, MessageId, Now, ProbeId, Reply, Saved, Settings,
-    Time, UserId,
+    Step, Time, UserId,
 };
 
 /// The judgement of one canary.
@@ -90,6 +91,7 @@ impl Core {
             }
             Event::Cured { order, result } => self.cured(&order, result),
             Event::Stored(result) => self.stored(result),
+            Event::ReloadRefused(faults) => self.reload_refused(faults),
             Event::Command { request, by, command } => self.obey(request, &by, command),
         }
         self.settle()
@@ -138,6 +140,7 @@ impl Core {
     fn shift(&mut self, jump: Jump) {
         self.cx.link.shift(jump, self.cx.now);
         self.cx.pages.shift(jump);
+        self.cx.pager.shift(jump);
         self.fleet.shift(jump, self.cx.now);
     }
 
@@ -186,18 +189,29 @@ impl Core {
         let failed_before = self.cx.store_fault.is_some();
         self.cx.store_fault = result.err();
         if let Some(fault) = self.cx.store_fault.clone() {
-            let text = "Nothing is restarted until it can, since a restart that is not recorded \
-                        would escape the budget. History has a gap for now.";
-            let alert = Alert::new(AlertKind::Store, "The canary cannot write to its store", text);
+            let alert = Alert::new(AlertKind::Store, "The canary cannot write to its store", "")
+                .needing(
+                    "goes on probing and paging. It restarts nothing until it can write, since it could not count the restarts.",
+                    Step::Elsewhere.told("Mend that on the canary's machine. It takes up its work by itself."),
+                );
             self.cx.page(Trouble::Store, alert.quoting(Some(&fault)).page(""));
         } else if failed_before {
-            self.cx.pages.settle(&Trouble::Store);
+            self.cx.settle(&Trouble::Store);
             self.fleet.hold.save_again();
+            self.cx.pager.save_again();
             for service in &mut self.fleet.services {
                 service.touch().memory.save_again();
                 service.bots.iter_mut().for_each(|bot| bot.memory.save_again());
             }
         }
+    }
+
+    fn reload_refused(&mut self, faults: String) {
+        let alert = Alert::new(AlertKind::Reload, "A reload was refused", faults).needing(
+            "keeps its old settings, but could not start again from these files.",
+            Step::Elsewhere.told("Mend the files, and reload."),
+        );
+        self.cx.call(Some(Trouble::Reload), alert.page(""));
     }
 
     /// Attends to each service that an event touched or whose time has come, until none is left.
@@ -218,6 +232,7 @@ impl Core {
         }
         self.cx.alarm = None;
         Link::watch(&mut self.cx);
+        self.cx.ping_those_due();
         self.save_shared();
         let wakes = self.fleet.services.iter().filter_map(|service| service.wake);
         self.clock.set_deadline(wakes.chain(self.cx.alarm).min());
@@ -261,6 +276,7 @@ impl Core {
         let changes = [
             self.cx.link.change(is_watching),
             self.cx.pages.change(|| PAGES.to_owned()),
+            self.cx.pager.change(|| PAGER.to_owned()),
             self.fleet.hold.change(|| HOLD.to_owned()),
         ];
         self.cx.actions.extend(changes.into_iter().flatten().map(Action::Save));

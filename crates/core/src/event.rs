@@ -1,12 +1,13 @@
 //! Everything that the core can be told.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BotName, Bytes, ChannelId, CureOrder, CureResult, Inside, MessageId, ProbeId, RequestId,
-    RestartId, ServiceName, Time, UserId,
+    BotName, Bytes, ChannelId, CureOrder, CureResult, Inside, MessageId, PageId, ProbeId,
+    RequestId, RestartId, ServiceName, Time, UserId,
 };
 
 #[derive(Clone, Debug)]
@@ -46,6 +47,8 @@ pub enum Event {
     },
     /// A write to the store failed, or worked again after a failure.
     Stored(Result<(), String>),
+    /// The files have these faults, and nobody waits to hear of them.
+    ReloadRefused(String),
     /// A person asks for something. Exactly one [`Action::Reply`](super::Action::Reply) follows,
     /// at once or when the thing is done. `by` names the person, for the record.
     Command {
@@ -206,5 +209,10 @@ pub enum Command {
     },
     Resume {
         bot: Option<BotName>,
+    },
+    /// The person sees to these pages. With `snooze`, they come back after that long.
+    Take {
+        pages: RangeInclusive<PageId>,
+        snooze: Option<Duration>,
     },
 }

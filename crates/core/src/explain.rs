@@ -11,7 +11,9 @@ impl Case<'_> {
         let guards = self.answers(|_| true).map(|(guard, answer)| match answer {
             Answer::Clear(reason) => GuardAnswer { guard, objects: false, reason, until: None },
             Answer::Objects(it) => {
-                GuardAnswer { guard, objects: true, reason: it.reason, until: it.until }
+                let reason =
+                    it.keys.iter().fold(it.reason, |reason, keys| format!("{reason} {keys}"));
+                GuardAnswer { guard, objects: true, reason, until: it.until }
             }
         });
         let (next, next_at) = self.next();
@@ -44,6 +46,9 @@ impl Case<'_> {
                 .then(|| format!("Others started it {} in the last day.", count(starts, "time"))),
             service.memory.ageing.describe(service.policy()),
             recycle,
+            (service.memory.budget.is_fresh_due() && !service.settings.fresh).then(|| {
+                "A restart did not help. If it reloads the conversation that hung, `fresh` can put that aside.".to_owned()
+            }),
         ];
         facts.into_iter().flatten().chain(self.ladder_facts()).collect()
     }

@@ -66,12 +66,12 @@ fn may_flap(page: &Page) -> bool {
 
 fn notice(page: Page, bot: &BotName, settles_after: Duration) -> Page {
     let text = format!(
-        "It answered, and now the same trouble is back ({}). While it flaps nobody is paged again, \
-         unless a spell lasts {}.",
+        "It answered, and now the same trouble is back ({}). While that comes and goes nobody is \
+         paged again, unless a spell lasts {}.",
         page.alert.title,
         span(settles_after),
     );
-    let alert = Alert::new(AlertKind::Flapping, format!("{bot} flaps"), text);
+    let alert = Alert::new(AlertKind::Flapping, format!("{bot} fails on and off"), text);
     let Page { topic, alert: Alert { bots, quote, incident, .. } } = page;
     Page { topic, alert: Alert { bots, quote, incident, ..alert } }
 }

@@ -14,8 +14,8 @@ use super::plan::stagger;
 use super::service::Service;
 use super::words::{count, list};
 use super::{
-    Alert, AlertKind, BotName, GuardName, HOUR, Phase, Purpose, RestartRecord, ServiceName, Time,
-    Trigger, Verdict, span,
+    Alert, AlertKind, BotName, GuardName, HOUR, Phase, Purpose, RestartRecord, ServiceName, Step,
+    Time, Trigger, Verdict, span,
 };
 
 /// A failure is fleet-wide when this many services fail, and they are this share of those probed.
@@ -188,16 +188,12 @@ impl Fleet {
         );
 
         let bots = self.failing_bots(cx.now);
-        let text = format!(
-            "{why} Look at what they share: a model provider, a login, or their network. The \
-             canary tries one restart again in {}, then less often. Failing: {}.",
-            span(length),
-            list(&bots, 8),
-        );
-        let alert = Alert::new(
-            AlertKind::Fleet,
-            format!("{} are down together", count(bots.len(), "bot")),
-            text,
+        let title = format!("{} are down together", count(bots.len(), "bot"));
+        let text = format!("{why} Failing: {}.", list(&bots, 8));
+        let alert = Alert::new(AlertKind::Fleet, title, text).needing(
+            format!("tries one restart again in {}, then less often.", span(length)),
+            Step::Elsewhere
+                .told("Look at what they share: a model provider, a login, or their network."),
         );
         cx.page(Trouble::Fleet, alert.about(bots).page(""));
     }
@@ -277,7 +273,7 @@ impl Fleet {
 
     fn end_hold(&mut self, cx: &mut Context) {
         *self.hold = None;
-        cx.pages.settle(&Trouble::Fleet);
+        cx.settle(&Trouble::Fleet);
     }
 
     /// Whether a recycle is under way. They go one by one, so a broken start takes down one service.

@@ -53,7 +53,8 @@ impl Incident {
             misses: 0,
             phase: Phase::Watching,
             guard: None,
-            reason: "Confirmed. The guards are being asked.".to_owned(),
+            reason: "It is checking whether a restart is safe.".to_owned(),
+            advice: None,
             until: None,
             restarts: Vec::new(),
             missed_mentions: Vec::new(),
@@ -116,6 +117,7 @@ impl Incident {
         let record = &mut self.record;
         (record.phase, record.guard, record.reason, record.until) =
             (phase, None, reason.into(), until);
+        record.advice = None;
     }
 
     pub fn hold(&mut self, guard: GuardName, reason: impl Into<String>, until: Option<Time>) {
@@ -165,7 +167,7 @@ impl Incident {
         for cure in self.record.cures.iter_mut().filter(|cure| cure.ended_at.is_none()) {
             (cure.result, cure.ended_at) = (Verdict::Unverified, Some(cx.now));
         }
-        cx.pages.settle(&Trouble::Incident(self.record.id));
+        cx.settle(&Trouble::Incident(self.record.id));
         cx.save(Record::Incident(self.record));
         cx.news.push(News::IncidentEnded);
     }

@@ -43,6 +43,18 @@ pub struct Records {
     pub faults: Vec<Fault>,
     /// Of its fullest conversation.
     pub context: Option<ContextUse>,
+    pub probes: Vec<ProbeUse>,
+}
+
+/// What an agent has recorded of the latest probe of one bot.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ProbeUse {
+    pub bot: UserId,
+    pub channel: ChannelId,
+    /// All that the model read for it.
+    pub tokens: u64,
+    /// Whether nobody but the canary can have spoken in its conversation, which may thus be emptied.
+    pub is_disposable: bool,
 }
 
 /// The agent's work on one message.

@@ -4,12 +4,14 @@
 //! clock, and its only randomness comes from a seed, so a year of a fleet's life can be replayed.
 
 mod action;
+mod alert;
 mod bot;
 mod challenge;
 mod clock;
 mod command;
 mod configure;
 mod context;
+mod cost;
 mod cure;
 mod damage;
 mod decide;
@@ -29,6 +31,7 @@ mod ladder;
 mod link;
 mod memory;
 mod outcome;
+mod pager;
 mod pages;
 mod plan;
 mod policy;
@@ -52,6 +55,8 @@ mod wording;
 pub mod words;
 
 pub use action::*;
+pub use alert::*;
+pub use cost::*;
 pub use cure::*;
 pub use engine::Core;
 pub use event::*;

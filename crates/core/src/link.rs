@@ -6,7 +6,7 @@ use super::clock::Jump;
 use super::context::Context;
 use super::memory::{Kept, UNWATCHED};
 use super::pages::Trouble;
-use super::{Alert, AlertKind, Blind, BotSettings, Level, Record, Saved, Time, UserId, span};
+use super::{Alert, AlertKind, Blind, BotSettings, Record, Saved, Step, Time, UserId, span};
 
 /// The longest gap in the canary's attention that spoils no probe.
 const BLINK: Duration = Duration::from_secs(5);
@@ -92,6 +92,7 @@ impl Link {
     pub fn regain(cx: &mut Context) -> Option<(Duration, String)> {
         let loss = cx.link.loss.take()?;
         let length = cx.now.since(loss.since);
+        cx.settle(&Trouble::Blind);
         let reason = format!("the canary had lost Discord: {}", loss.reason);
         if loss.announced {
             let text = format!(
@@ -119,7 +120,7 @@ impl Link {
             && cx.reached(gone_at)
         {
             cx.link.twin = None;
-            cx.pages.settle(&Trouble::Twin);
+            cx.settle(&Trouble::Twin);
             let text = "Its probes have stopped, so this canary restarts zombies again.";
             cx.alert(Alert::new(AlertKind::Twin, "The other canary is gone", text));
         }
@@ -131,14 +132,12 @@ impl Link {
             && let Some(loss) = &mut cx.link.loss
         {
             loss.announced = true;
-            let text = format!(
-                "It has been without Discord for {}. Until it is back, no bot is watched and \
-                 nothing is restarted.",
-                span(limit),
+            let text = format!("It has been without Discord for {}.", span(limit));
+            let alert = Alert::new(AlertKind::Blind, "The canary is blind", text).quoting(Some(&loss.reason)).needing(
+                "keeps trying to connect. Until then no bot is watched, and nothing is restarted.",
+                Step::Elsewhere.told("If Discord itself is up, check the network of the canary's machine."),
             );
-            let alert = Alert::new(AlertKind::Blind, "The canary is blind", text)
-                .quoting(Some(&loss.reason));
-            cx.alert(Alert { level: Level::Page, ..alert });
+            cx.call(Some(Trouble::Blind), alert.page(""));
         }
     }
 

@@ -6,10 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::clock::Jump;
-use super::{
-    Alert, AlertKind, BotName, BotSettings, ChannelId, IncidentId, Level, Renames, ServiceName,
-    Time, UserId,
-};
+use super::{Alert, BotName, ChannelId, IncidentId, Renames, ServiceName, Time, UserId};
 
 /// An older page covers no newcomer: a bot that has been broken for a week must not hide the next.
 const SHARED_FOR: Duration = Duration::from_hours(6);
@@ -28,26 +25,35 @@ pub(crate) enum Trouble {
     Conversation(UserId, ChannelId),
     /// Restarts that fail, or do not help.
     Restarts(ServiceName),
+    Relapse(ServiceName),
     Recycle(ServiceName),
     CrashLoop(ServiceName),
     OutOfReach(ServiceName),
     Fleet,
     Store,
     Twin,
+    Blind,
+    Reload,
 }
 
 impl Trouble {
-    fn renamed(mut self, renames: &Renames) -> Self {
+    pub fn renamed(mut self, renames: &Renames) -> Self {
         match &mut self {
             Self::Voids(name) | Self::Chatter(name) | Self::Behind(name) => {
                 *name = renames.bot(name)
             }
             Self::Restarts(name)
+            | Self::Relapse(name)
             | Self::Recycle(name)
             | Self::CrashLoop(name)
             | Self::OutOfReach(name) => *name = renames.service(name),
-            Self::Incident(_) | Self::Conversation(..) | Self::Fleet | Self::Store | Self::Twin => {
-            }
+            Self::Incident(_)
+            | Self::Conversation(..)
+            | Self::Fleet
+            | Self::Store
+            | Self::Twin
+            | Self::Blind
+            | Self::Reload => {}
         }
         self
     }
@@ -67,40 +73,14 @@ impl Page {
 }
 
 impl Alert {
-    pub fn new(kind: AlertKind, title: impl Into<String>, text: impl Into<String>) -> Self {
-        Self {
-            at: Time::default(),
-            level: Level::Notice,
-            kind,
-            bots: Vec::new(),
-            incident: None,
-            title: title.into(),
-            text: text.into(),
-            quote: None,
-            channel: None,
-            links: Vec::new(),
-        }
-    }
-
-    pub(crate) fn about<'a>(mut self, bots: impl IntoIterator<Item = &'a BotName>) -> Self {
-        self.bots = bots.into_iter().cloned().collect();
-        self
-    }
-
-    /// About `bot`, with a link to its probe channel.
-    pub(crate) fn at_home_of(self, bot: &BotSettings) -> Self {
-        Self { channel: Some(bot.channel), ..self.about([&bot.name]) }
-    }
-
-    pub(crate) fn quoting(mut self, quote: Option<&str>) -> Self {
-        self.quote = quote.map(str::to_owned);
-        self
-    }
-
-    pub(crate) fn page(mut self, topic: impl ToString) -> Page {
-        self.level = Level::Page;
+    pub(crate) fn page(self, topic: impl ToString) -> Page {
         Page { topic: topic.to_string(), alert: self }
     }
+}
+
+pub(crate) fn renamed_key(key: &str, renames: &Renames) -> String {
+    let (kind, topic) = key.split_once(' ').unwrap_or((key, ""));
+    format!("{kind} {}", renames.topic(topic))
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -133,11 +113,6 @@ impl Pages {
         self.0.values().any(|sent| sent.covers.contains(trouble))
     }
 
-    /// The trouble is over, so the same again is news.
-    pub fn settle(&mut self, trouble: &Trouble) {
-        self.retain(|other| other != trouble);
-    }
-
     pub fn retain(&mut self, keep: impl Fn(&Trouble) -> bool) {
         self.0.retain(|_, sent| {
             sent.covers.retain(&keep);
@@ -149,8 +124,7 @@ impl Pages {
         let pages = std::mem::take(&mut self.0).into_iter().map(|(key, mut sent)| {
             sent.sent_for = sent.sent_for.map(|trouble| trouble.renamed(renames));
             sent.covers = sent.covers.into_iter().map(|it| it.renamed(renames)).collect();
-            let (kind, topic) = key.split_once(' ').unwrap_or((&key, ""));
-            (format!("{kind} {}", renames.topic(topic)), sent)
+            (renamed_key(&key, renames), sent)
         });
         self.0 = pages.collect();
     }

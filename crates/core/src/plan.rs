@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::clock::Jump;
-use super::{BotSettings, DAY, Purpose, Schedule, ServiceSettings, Time};
+use super::{BotSettings, DAY, ProbeCost, Purpose, Schedule, ServiceSettings, Time};
 
 /// Real output stands in for at most this many scheduled probes in a row.
 pub(crate) const MOST_SKIPPED: u32 = 3;
@@ -13,6 +13,23 @@ const APART: Duration = Duration::from_millis(25);
 const APART_IN_A_CHANNEL: Duration = Duration::from_millis(1_100);
 
 impl BotSettings {
+    /// Its schedule without the fleet's cap, which holds back no probe that follows a suspicion.
+    pub fn wanted(&self) -> &Schedule {
+        self.uncapped.as_ref().unwrap_or(&self.schedule)
+    }
+
+    pub fn schedule_in_words(&self) -> String {
+        match &self.uncapped {
+            _ if self.passive => "passive".to_owned(),
+            Some(_) => format!("{}, under the fleet's cap", self.schedule),
+            None => self.schedule.to_string(),
+        }
+    }
+
+    pub fn estimate(&self) -> ProbeCost {
+        ProbeCost { tokens: self.probe_tokens, is_measured: false }
+    }
+
     /// Scheduled probes in an average day.
     pub fn probes_per_day(&self) -> f64 {
         if self.passive { 0.0 } else { self.schedule.per_day() }
@@ -21,7 +38,7 @@ impl BotSettings {
     /// Probes beside the schedule that the bot may get in a UTC day. Each costs a model turn, so
     /// whatever goes wrong, the bill has a ceiling.
     fn allowance(&self) -> f64 {
-        (2.0 * self.schedule.per_day() + 100.0).floor()
+        (2.0 * self.wanted().per_day() + 100.0).floor()
     }
 
     /// The ceiling on a day's probes, apart from those that people ask for.
@@ -98,7 +115,7 @@ impl Plan {
     pub fn add_sparingly(&mut self, bot: &BotSettings, at: Time, purpose: Purpose) {
         let last =
             if purpose == Purpose::Recheck { self.last_recheck } else { self.last_for_mention };
-        self.add(last.map_or(at, |last| at.max(last + bot.schedule.gap())), purpose);
+        self.add(last.map_or(at, |last| at.max(last + bot.wanted().gap())), purpose);
     }
 
     /// Plans a probe that ends at `deadline`, if it misses.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::words::worded;
 use super::{
-    BotName, Bytes, Cause, CureRecord, ErrorClass, GuardName, IncidentId, MessageRef, Outcome,
-    PostMortem, ProbeId, Renames, RestartId, ServiceName, Time,
+    Advice, BotName, Bytes, Cause, CureRecord, ErrorClass, GuardName, IncidentId, MessageRef,
+    Outcome, PostMortem, ProbeId, Renames, RestartId, ServiceName, Time,
 };
 
 /// A probe, an incident or a restart replaces the earlier record with its id.
@@ -130,6 +130,9 @@ pub struct IncidentRecord {
     pub guard: Option<GuardName>,
     /// What is going on, or how it ended, as a plain sentence without clock times.
     pub reason: String,
+    /// What a person should do, if anything.
+    #[serde(default)]
+    pub advice: Option<Advice>,
     /// When this phase or this guard's wait ends.
     pub until: Option<Time>,
     pub restarts: Vec<RestartId>,

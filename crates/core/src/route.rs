@@ -9,7 +9,7 @@ use super::link::armed_tag;
 use super::pages::Trouble;
 use super::plan::MOST_SKIPPED;
 use super::probe::Probe;
-use super::{Alert, AlertKind, ChannelId, Message, MessageId, Receipt, UserId};
+use super::{Alert, AlertKind, ChannelId, Message, MessageId, Receipt, Step, UserId};
 
 /// A service's place in the fleet, and a bot's in the service.
 type Place = (usize, usize);
@@ -138,10 +138,11 @@ impl Routes {
             let quiet = longest_gap.saturating_add(settings.timeout).saturating_add(settings.retry);
             cx.link.hear_twin(quiet, cx.now);
 
-            let text = "Probes that this canary did not send keep coming from its account. Two \
-                        canaries would double every restart, so this one only observes until they \
-                        stop. Stop one of the two, or give each a bot account of its own.";
-            let mut alert = Alert::new(AlertKind::Twin, "Another canary uses the same token", text);
+            let text = "Probes that this canary did not send keep coming from its account.";
+            let mut alert = Alert::new(AlertKind::Twin, "Another canary uses the same token", text).needing(
+                "restarts nothing until they stop, since two canaries would double every restart.",
+                Step::Elsewhere.told("Stop one of the two, or give each a bot account of its own."),
+            );
             alert.channel = Some(message.channel);
             cx.page(Trouble::Twin, alert.page(""));
         }

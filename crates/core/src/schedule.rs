@@ -2,13 +2,17 @@
 
 mod crontab;
 mod line;
+mod quiet;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
 use std::time::Duration;
 
+use chrono_tz::Tz;
+
 pub use self::crontab::Cron;
+pub use self::quiet::QuietHours;
 use super::{DAY, Time, span};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +35,28 @@ impl Schedule {
         match self {
             Self::Every(gap) => *gap,
             Self::Cron(cron) => cron.shortest_gap(),
+        }
+    }
+
+    pub fn in_zone(&self, zone: Tz) -> Self {
+        match self {
+            Self::Every(_) => self.clone(),
+            Self::Cron(cron) => Self::Cron(cron.in_zone(zone)),
+        }
+    }
+
+    /// The same, with no more than `per_day` probes in an average day.
+    pub fn thinned(&self, per_day: f64) -> Self {
+        match self {
+            Self::Every(gap) => {
+                // In whole minutes or seconds, as a person would have set it.
+                let least = DAY.div_f64(per_day).as_secs_f64();
+                let unit = if least < 600.0 { 1.0 } else { 60.0 };
+                Self::Every(Duration::from_secs_f64((least / unit).ceil() * unit).max(*gap))
+            }
+            Self::Cron(cron) => {
+                Self::Cron(cron.every_nth((cron.per_day() / per_day).ceil() as u32))
+            }
         }
     }
 

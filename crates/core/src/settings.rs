@@ -7,7 +7,9 @@ use chrono_tz::Tz;
 use regex::{Regex, RegexSet};
 
 use super::words::worded;
-use super::{BotName, ChannelId, Cure, ErrorClass, Policy, Schedule, ServiceName, UserId, Window};
+use super::{
+    BotName, ChannelId, Cure, ErrorClass, Policy, QuietHours, Schedule, ServiceName, UserId, Window,
+};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -20,8 +22,7 @@ pub struct Settings {
     pub spacing: Duration,
     /// `discord.ready_timeout`.
     pub ready_timeout: Duration,
-    /// Whose clock a bot is taken to mean when it names a time of day.
-    pub timezone: Tz,
+    pub quiet_hours: Option<QuietHours>,
     pub mode: Mode,
 }
 
@@ -45,7 +46,16 @@ pub struct BotSettings {
     pub service: ServiceName,
     pub origin: Origin,
     pub preset: Arc<str>,
+    pub groups: Arc<[String]>,
+    /// Whether its pages ping in the quiet hours too.
+    pub urgent: bool,
+    /// Of its cron lines, and of a time of day that it names.
+    pub timezone: Tz,
     pub schedule: Schedule,
+    /// The schedule that was asked for, if the fleet's cap has thinned it.
+    pub uncapped: Option<Schedule>,
+    /// The preset's estimate of the tokens that a probe costs.
+    pub probe_tokens: u64,
     pub timeout: Duration,
     pub slow: Duration,
     pub retry: Duration,

@@ -5,7 +5,7 @@ use super::insight::Insight;
 use super::service::Service;
 use super::words::count;
 use super::{
-    BotName, BotSettings, BotStatus, Condition, Control, Core, DAY, GuardName, Outcome,
+    BotName, BotSettings, BotStatus, Condition, Control, Core, DAY, GuardName, Outcome, ProbeCost,
     ProcessState, Purpose, State, Time, Why, millis, span,
 };
 
@@ -21,9 +21,11 @@ impl BotStatus {
             service: None,
             has_logs: false,
             preset: bot.preset.to_string(),
-            schedule: if bot.passive { "passive".to_owned() } else { bot.schedule.to_string() },
+            schedule: bot.schedule_in_words(),
             origin: bot.origin,
             probes_per_day: bot.probes_per_day(),
+            probe_cost: bot.estimate(),
+            groups: bot.groups.to_vec(),
             last_probe_at: None,
             last_outcome: None,
             latency_ms: None,
@@ -102,6 +104,9 @@ impl Case<'_> {
             last_outcome: bot.last().map(|last| last.record.outcome),
             latency_ms: bot.answer.map(|answer| millis(answer.latency)),
             next_probe_at: self.next_probe().map(|(at, _)| at),
+            probe_cost: bot
+                .probe_tokens
+                .map_or(bot.settings.estimate(), |tokens| ProbeCost { tokens, is_measured: true }),
             misses: bot.run.length(),
             paused_until: bot.pause(now).map(|(until, _)| until),
             incident: incident.map(|incident| incident.id),

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::words::worded;
 use super::{
-    BotName, Bytes, ChannelId, ContextUse, ErrorClass, GuardName, IncidentId, Origin, Outcome,
-    ProbeRecord, ServiceName, Time, UserId,
+    BotName, Bytes, ChannelId, ContextUse, Cost, ErrorClass, GuardName, IncidentId, Origin,
+    Outcome, ProbeCost, ProbeRecord, ServiceName, Time, UserId,
 };
 
 worded! {
@@ -28,6 +28,12 @@ worded! {
         Suspect = "suspect",
         Slow = "slow",
         Healthy = "healthy",
+    }
+}
+
+impl State {
+    pub fn is_fine(self) -> bool {
+        matches!(self, Self::Healthy | Self::Slow | Self::Busy)
     }
 }
 
@@ -90,6 +96,10 @@ pub struct BotStatus {
     pub schedule: String,
     pub origin: Origin,
     pub probes_per_day: f64,
+    #[serde(default)]
+    pub probe_cost: ProbeCost,
+    #[serde(default)]
+    pub groups: Vec<String>,
     pub last_probe_at: Option<Time>,
     pub last_outcome: Option<Outcome>,
     /// Of the latest right answer.
@@ -114,6 +124,18 @@ pub struct BotStatus {
     pub failed_restarts_24h: u32,
     /// Starts in the last 24 hours that were not ours.
     pub other_starts_24h: u32,
+}
+
+impl BotStatus {
+    /// What a command may call it by.
+    pub fn labels(&self) -> (&BotName, &[String]) {
+        (&self.name, &self.groups)
+    }
+
+    /// Of its schedule.
+    pub fn cost(&self) -> Cost {
+        self.probe_cost.times(self.probes_per_day)
+    }
 }
 
 /// The whole case for or against restarting one bot.

@@ -38,6 +38,12 @@ macro_rules! worded {
 }
 pub use worded;
 
+/// `text` with a capital. Only for our own phrases: a bot's name keeps its case.
+pub fn capital(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}
+
 /// `1 probe`, `3 probes`, `2 misses`.
 pub fn count(number: usize, noun: &str) -> String {
     let ending = match number {

@@ -1,22 +1,32 @@
-//! What every subcommand needs: its options, the bot that they name, and a way to say no.
+//! What every subcommand needs: its options, the daemon, and ways to ask back and to say no.
 
+use std::io::{Cursor, Write};
 use std::time::Duration;
 
+use futures_util::{StreamExt, stream};
+
 use super::Answer;
-use crate::chat::button::{self, DURING, KEY, UNPROVEN};
+use crate::chat::button::SURE;
 use crate::chat::interaction::Interaction;
 use crate::chat::outgoing::Outgoing;
+use crate::chat::questions::Questions;
 use crate::chat::text::{name, paragraphs, plain};
 use crate::chat::{Parts, insiders, respond};
 use crate::config::{self, Change};
 use crate::control::Overview;
-use crate::core::{BotName, BotStatus, ChannelId, Command, Reply, State};
+use crate::core::{BotName, BotStatus, ChannelId, Command, Reply};
 use crate::store::{self, Reader};
+use crate::view::export;
+
+const AT_ONCE: usize = 64;
+/// Discord takes 10 MiB.
+const LARGEST_FILE: usize = 8_000_000;
 
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub parts: &'a Parts,
     pub interaction: &'a Interaction,
+    pub questions: &'a Questions,
     /// Whether the person may know what the canary sees inside the agents.
     pub is_insider: bool,
 }
@@ -88,29 +98,62 @@ impl Call<'_> {
         fleet
     }
 
-    pub async fn bot(&self) -> Result<BotStatus, Refusal> {
-        self.any_bot().await?.ok_or_else(|| Refusal::new("Name a bot, with the option `bot`."))
+    /// `None` once the person has said yes. Until then, `question` with the button for that.
+    pub fn ask_first(&self, question: Outgoing, yes: &str) -> Option<Outgoing> {
+        let ask = || {
+            question
+                .footer("To do nothing, dismiss this message")
+                .buttons([self.questions.ask(self.interaction, yes)])
+        };
+        self.interaction.option(SURE).is_none().then(ask)
     }
 
-    /// `None` if no bot was named.
-    pub async fn any_bot(&self) -> Result<Option<BotStatus>, Refusal> {
-        let bots = async || self.fleet().await.bots;
-        let bot = match (self.interaction.option(KEY), self.interaction.option("bot")) {
-            (Some(key), _) => {
-                let bot = bots().await.into_iter().find(|bot| button::key(&bot.name) == key);
-                bot.ok_or_else(|| Refusal::new("That bot is no longer watched."))?
-            }
-            (None, Some(typed)) => named(bots().await, typed)?,
-            (None, None) => return Ok(None),
-        };
-        match self.interaction.option(DURING) {
-            Some(trouble) if !is_still_in(&bot, trouble) => Err(Refusal::new(format!(
-                "That button is out of date, so nothing was done: **{}** is {} now.",
-                name(&bot.name),
-                bot.state
-            ))),
-            _ => Ok(Some(bot)),
+    /// The replies come in the order of the commands.
+    pub async fn commands(&self, commands: Vec<Command>) -> Vec<Reply> {
+        stream::iter(commands)
+            .map(|command| self.command(command))
+            .buffered(AT_ONCE)
+            .collect()
+            .await
+    }
+
+    /// Pauses or resumes each of `bots`, where `None` is all.
+    pub async fn for_each(
+        &self,
+        bots: Vec<Option<BotName>>,
+        command: impl Fn(Option<BotName>) -> Command,
+    ) -> Reply {
+        let replies = self.commands(bots.into_iter().map(command).collect()).await;
+        replies
+            .into_iter()
+            .reduce(Reply::and)
+            .unwrap_or(Reply::Refused("No bot was named.".to_owned()))
+    }
+
+    /// A file that Discord takes. It is for insiders, since it holds reasons and what bots said.
+    pub async fn table(
+        &self,
+        name: &str,
+        write: impl FnOnce(&Reader, &mut dyn Write) -> Result<(), export::Error> + Send + 'static,
+    ) -> Answer {
+        if !self.is_insider {
+            return Err(Refusal::new(
+                "Only operators, and those who can see the alerts channel, get a file.",
+            ));
         }
+        let written = self.read(move |reader| {
+            let mut file = Cursor::new(vec![0; LARGEST_FILE].into_boxed_slice());
+            match write(reader, &mut file) {
+                Err(export::Error::Store(error)) => Err(error),
+                written => {
+                    Ok(written.ok().map(|()| file.get_ref()[..file.position() as usize].to_vec()))
+                }
+            }
+        });
+        let too_large =
+            "That is over 8 MB. Ask for fewer bots or days, or use `--csv` in the terminal.";
+        let csv = written.await?.ok_or_else(|| Refusal::new(too_large))?;
+        Ok(Outgoing::say(format!("📎 The {name}. Times are in UTC.")).table(name, csv))
     }
 
     /// An override that a change of the files has set aside belongs to no watched bot, so it is
@@ -149,31 +192,4 @@ impl Call<'_> {
             _ => Err(Refusal::new("`page` is a number from 1 up.")),
         }
     }
-}
-
-/// Whether the trouble for which a button was made is still going on, and nobody has seen to it.
-fn is_still_in(bot: &BotStatus, trouble: &str) -> bool {
-    match trouble {
-        UNPROVEN => bot.state == State::Unproven,
-        _ => {
-            bot.state != State::Starting && bot.incident.is_some_and(|id| id.to_string() == trouble)
-        }
-    }
-}
-
-/// In any letter case, since a phone's keyboard starts with a capital. A pasted mention will do.
-fn named(mut bots: Vec<BotStatus>, typed: &str) -> Result<BotStatus, Refusal> {
-    let folded = |bot: &BotStatus| bot.name.as_str().to_lowercase();
-    let (wanted, id) = (typed.to_lowercase(), typed.trim_matches(['<', '@', '!', '>']));
-    let only = |mut places: Vec<usize>| places.pop().filter(|_| places.is_empty());
-    let places = bots.iter().enumerate().filter(|(_, bot)| bot.bot.to_string() == id);
-    let mentioned = only(places.map(|(place, _)| place).collect());
-    if let Some(place) = bots.iter().position(|bot| folded(bot) == wanted).or(mentioned) {
-        return Ok(bots.swap_remove(place));
-    }
-    let hint = match config::nearest(typed, bots.iter().map(|bot| bot.name.as_str())) {
-        Some(bot) => format!("Did you mean **{}**?", name(&bot.into())),
-        None => "`/canary status` lists them.".to_owned(),
-    };
-    Err(Refusal::new(format!("No bot is called “{}”. {hint}", plain(typed, 64))))
 }

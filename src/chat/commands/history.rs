@@ -2,14 +2,18 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
-use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, probe, text_option};
-use crate::chat::button::{self, KEY};
+use super::{
+    Access, Answer, Call, Refusal, Subcommand, bot_option, probe, switch_option, text_option,
+};
+use crate::chat::button::{self, Whom};
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{dotted, name, relative};
+use crate::chat::week;
 use crate::clock;
 use crate::core::words::count;
 use crate::core::{DAY, GuildId, HOUR, span};
-use crate::view::{self, History, Totals, millis, percent};
+use crate::store::Reader;
+use crate::view::{self, History, Period, Timeline, Totals, WEEK, export, millis, percent};
 
 const LONGEST: Duration = DAY.saturating_mul(90);
 const RANGES: [&str; 5] = ["1h", "24h", "7d", "30d", "90d"];
@@ -20,12 +24,16 @@ static EASEL: Semaphore = Semaphore::const_new(1);
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "history",
-    about: "A bot's availability and latency, with a chart",
+    about: "A chart of the fleet, or of one bot's availability and latency",
     access: Access::Anyone,
     options: || {
         vec![
-            bot_option("Which bot").required(),
-            text_option("range", "From 1h to 90d; 24h unless you say"),
+            bot_option(),
+            text_option(
+                "range",
+                "From 1h to 90d; unless you say, 24h for one bot and 7d for several",
+            ),
+            switch_option("csv", "The probes, as a file"),
         ]
     },
     offers: |_| true,
@@ -33,29 +41,55 @@ pub const COMMAND: Subcommand = Subcommand {
 };
 
 async fn run(call: Call<'_>) -> Answer {
-    let (bot, range) = (call.bot().await?, call.duration("range", DAY)?);
+    let chosen = call.any_bots().await?;
+    let bot = chosen.as_ref().and_then(|it| it.one().cloned());
+    let range = call.duration("range", if bot.is_some() { DAY } else { WEEK })?;
     if !(HOUR..=LONGEST).contains(&range) {
         return Err(Refusal::new("`range` goes from 1h to 90d."));
     }
     let (zone, guild) = (call.parts.daemon.config().timezone, call.parts.identity.guild);
-    let is_insider = call.is_insider;
+    let (is_insider, only) =
+        (call.is_insider, chosen.as_ref().and_then(|it| it.selection.filter()));
+    let whom = chosen.map(|it| it.whom);
+    let buttons = RANGES.map(|range| {
+        let options = whom.iter().map(Whom::option).chain([("range", range)]);
+        button::new(range, "history", &Vec::from_iter(options))
+    });
     let _turn = EASEL.acquire().await;
-    call.read(move |reader| {
-        let mut history =
-            History::read(reader, &bot.name, bot.service.as_ref(), range, clock::wall())?;
-        if !is_insider {
-            history.forget_memory();
-        }
-        let draft = figures(&history, guild);
-        Ok(match view::chart(&history, zone) {
-            Ok(png) => draft.chart(png),
-            Err(error) => {
-                tracing::warn!(%error, "cannot draw a chart");
-                draft.line("The chart could not be drawn.")
+    let now = clock::wall();
+    if call.interaction.is_on("csv") {
+        let bots = move |reader: &Reader| only.map_or_else(|| reader.bots(), Ok);
+        return call
+            .table("probes", move |reader, out| {
+                export::csv(reader, &bots(reader)?, &(now - range..now), out)
+            })
+            .await;
+    }
+    let fleet = if bot.is_some() { Vec::new() } else { call.fleet().await.bots };
+    let (draft, png) = call
+        .read(move |reader| {
+            let Some(bot) = bot else {
+                let timeline = Timeline::read(
+                    reader,
+                    Period::read(reader, now - range..now, (only.as_deref(), &fleet), zone)?,
+                )?;
+                let draft = week::figures(&format!("The last {}", span(range)), &timeline.period);
+                return Ok((draft, view::fleet_chart(&timeline, zone)));
+            };
+            let mut history = History::read(reader, &bot.name, bot.service.as_ref(), range, now)?;
+            if !is_insider {
+                history.forget_memory();
             }
+            Ok((figures(&history, guild), view::chart(&history, zone)))
         })
+        .await?;
+    Ok(match png {
+        Ok(png) => draft.chart(png).buttons(buttons),
+        Err(error) => {
+            tracing::warn!(%error, "cannot draw a chart");
+            draft.line("The chart could not be drawn.").buttons(buttons)
+        }
     })
-    .await
 }
 
 pub fn figures(history: &History, guild: GuildId) -> Outgoing {
@@ -89,7 +123,6 @@ pub fn figures(history: &History, guild: GuildId) -> Outgoing {
         (_, 0) => Tone::Good,
         _ => Tone::Warning,
     };
-    let key = button::key(bot);
     Outgoing::embed(tone, format!("{} · the last {}", name(bot), span(history.range)))
         .line(dotted([availability, coverage.unwrap_or_default()]))
         .line(format!(
@@ -104,7 +137,4 @@ pub fn figures(history: &History, guild: GuildId) -> Outgoing {
             history.latest.iter().take(LATEST).map(|it| probe::line(it, guild)),
         )
         .footer("Void probes count neither way. Coverage is how much the canary can vouch for.")
-        .buttons(
-            RANGES.map(|range| button::new(range, COMMAND.name, &[(KEY, &key), ("range", range)])),
-        )
 }

@@ -1,37 +1,50 @@
-use super::{Access, Answer, Call, Subcommand, bot_option, page_option};
+use super::{Access, Answer, Call, Subcommand, bot_option, page_option, switch_option};
+use crate::chat::button::{self, Whom};
+use crate::chat::insiders;
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{self, clock, date, name, plain};
-use crate::chat::{button, insiders};
-use crate::core::words::count;
+use crate::core::words::{capital, count};
 use crate::core::{BotName, Phase, span};
-use crate::view::{Incident, Incidents, verdict};
+use crate::store::{Reader, Which};
+use crate::view::{Incident, Incidents, export, verdict};
 
 /// So many fit with the longest names, reasons and actions.
 pub const PER_PAGE: u32 = 3;
 const ATTEMPTS: usize = 3;
+const MOST_EXPORTED: u32 = 10_000;
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "incidents",
     about: "Incidents, with their likely cause, what was tried and what helped",
     access: Access::Anyone,
-    options: || vec![bot_option("Just this bot's"), page_option()],
+    options: || {
+        vec![bot_option(), page_option(), switch_option("csv", "The latest 10,000, as a file")]
+    },
     offers: |_| true,
     run: |call| Box::pin(run(call)),
 };
 
 async fn run(call: Call<'_>) -> Answer {
-    let (bot, page) = (call.any_bot().await?.map(|bot| bot.name), call.page()?);
+    let (chosen, page) = (call.any_bots().await?, call.page()?);
+    let which = Which { bots: chosen.as_ref().and_then(|it| it.selection.filter()), since: None };
+    if call.interaction.is_on("csv") {
+        let all = move |reader: &Reader| {
+            Incidents::read(reader, &which, 0, MOST_EXPORTED, crate::clock::wall())
+        };
+        return call
+            .table("incidents", move |reader, out| export::incidents(all(reader)?.incidents, out))
+            .await;
+    }
     let is_insider = call.is_insider;
     call.read(move |reader| {
-        let page = page.min(pages(reader.incident_count(bot.as_ref())?));
+        let page = page.min(pages(reader.incident_count(&which)?));
         let skip = u32::try_from(page - 1).unwrap_or(u32::MAX).saturating_mul(PER_PAGE);
-        let mut incidents =
-            Incidents::read(reader, bot.as_ref(), skip, PER_PAGE, crate::clock::wall())?;
+        let mut incidents = Incidents::read(reader, &which, skip, PER_PAGE, crate::clock::wall())?;
         if !is_insider {
             let records = incidents.incidents.iter_mut().map(|it| &mut it.record);
             records.for_each(insiders::withhold_from_incident);
         }
-        Ok(list(&incidents, bot.as_ref(), page))
+        Ok(list(&incidents, which.bots.as_deref().zip(chosen.as_ref().map(|it| &it.whom)), page))
     })
     .await
 }
@@ -40,8 +53,12 @@ fn pages(incidents: u64) -> usize {
     incidents.div_ceil(PER_PAGE.into()).max(1) as usize
 }
 
-pub fn list(incidents: &Incidents, bot: Option<&BotName>, page: usize) -> Outgoing {
-    let whose = bot.map(|bot| format!(" of {}", name(bot))).unwrap_or_default();
+pub fn list(incidents: &Incidents, of: Option<(&[BotName], &Whom)>, page: usize) -> Outgoing {
+    let whose = match of {
+        Some(([bot], _)) => format!(" of {}", name(bot)),
+        Some((bots, _)) => format!(" of {}", count(bots.len(), "bot")),
+        None => String::new(),
+    };
     if incidents.total == 0 {
         return Outgoing::embed(Tone::Good, format!("No incidents{whose}"));
     }
@@ -50,7 +67,7 @@ pub fn list(incidents: &Incidents, bot: Option<&BotName>, page: usize) -> Outgoi
     Outgoing::embed(tone, format!("{}{whose}", count(incidents.total as usize, "incident")))
         .lines(incidents.incidents.iter().map(entry))
         .footer(format!("Open ones first, then the newest · page {page} of {pages}"))
-        .buttons(button::turns(COMMAND.name, bot, page, page < pages))
+        .buttons(button::turns(COMMAND.name, of.map(|it| it.1), page, page < pages))
 }
 
 fn entry(Incident { record, down, restarts, actions }: &Incident) -> String {
@@ -62,7 +79,7 @@ fn entry(Incident { record, down, restarts, actions }: &Incident) -> String {
     let mut lines = vec![
         format!("\n{mark} **{}** · down {}{so_far}", name(&record.bot), span(*down)),
         format!("{} · incident {}", date(record.started_at), record.id),
-        format!("{}. {}", text::capital(record.phrase()), plain(&record.reason, 100)),
+        format!("{}. {}", capital(record.phrase()), plain(&record.reason, 100)),
     ];
     lines.extend(record.post_mortem.as_deref().map(text::cause));
     let cures = record.cures.iter().map(|it| (it.started_at, it.cure.phrase(), it.result));

@@ -1,11 +1,12 @@
 //! `/canary logs`, and the button Logs.
 
 use super::{Access, Answer, Call, Kind, Parameter, Refusal, Subcommand, bot_option};
+use crate::chat::button;
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{dotted, last_lines, moment, name};
 use crate::clock;
 use crate::core::{BotName, IncidentId};
-use crate::view::LogsMoment;
+use crate::view::{LogsMoment, one_of_each_service};
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "logs",
@@ -14,21 +15,36 @@ pub const COMMAND: Subcommand = Subcommand {
     options: || {
         let incident =
             Parameter::new(Kind::Integer, "incident", "Which; its latest unless you say");
-        vec![bot_option("Which bot").required(), incident.with("min_value", 1)]
+        vec![bot_option().required(), incident.with("min_value", 1)]
     },
     offers: |bot| bot.has_logs,
     run: |call| Box::pin(run(call)),
 };
 
 async fn run(call: Call<'_>) -> Answer {
-    let bot = call.bot().await?.name;
+    let chosen = call
+        .bots()
+        .await?
+        .keep(|bot| bot.has_logs, "None of them has a supervisor that keeps a log.")?;
+    let services = match chosen.one() {
+        Some(bot) => vec![bot],
+        None => one_of_each_service(&chosen.names(), &chosen.bots),
+    };
+    let page = call.page()?.min(services.len());
+    let turns = button::turns("logs", Some(&chosen.whom), page, page < services.len());
+    let bot = services
+        .get(page.saturating_sub(1))
+        .ok_or_else(|| Refusal::new("None of them has a service."))?
+        .name
+        .clone();
     let unknown = || Refusal::new("It has no such incident. `/canary incidents` lists them.");
     let incident = call.interaction.option("incident").map(str::parse).transpose();
     let (asked, incident) = (bot.clone(), incident.map_err(|_| unknown())?.map(IncidentId));
     let at = call.read(move |reader| LogsMoment::read(reader, &asked, incident, clock::wall()));
     let at = at.await?.ok_or_else(unknown)?;
     let lines = call.parts.daemon.logs(bot.clone(), at.until).await;
-    Ok(shown(&bot, &at, &lines.map_err(|why| Refusal::plain(&format!("No logs: {why}.")))?))
+    Ok(shown(&bot, &at, &lines.map_err(|why| Refusal::plain(&format!("No logs: {why}.")))?)
+        .buttons(turns))
 }
 
 pub fn shown(bot: &BotName, at: &LogsMoment, lines: &[String]) -> Outgoing {

@@ -2,6 +2,7 @@
 
 mod add;
 mod call;
+mod choice;
 mod history;
 pub mod incidents;
 pub mod logs;
@@ -14,16 +15,21 @@ mod restart;
 mod resume;
 mod schedule;
 pub mod status;
+mod take;
 pub mod why;
+
+use std::collections::BTreeSet;
 
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 pub use self::call::{Call, Refusal};
+use self::choice::Choice;
 use self::option::{Kind, Parameter, bot_option, page_option, switch_option, text_option};
 use super::board::rank;
 use super::interaction::COMMAND;
 use super::outgoing::Outgoing;
+use crate::config::{self, Selection};
 use crate::core::BotStatus;
 
 const ALL: &[Subcommand] = &[
@@ -68,7 +74,7 @@ pub enum Access {
 type Answer = Result<Outgoing, Refusal>;
 
 pub fn find(name: &str) -> Option<&'static Subcommand> {
-    ALL.iter().find(|command| command.name == name)
+    ALL.iter().chain([&take::COMMAND]).find(|command| command.name == name)
 }
 
 /// It has no default permissions, which would hide the subcommands that only read as well.
@@ -82,11 +88,22 @@ pub fn definition() -> Value {
 }
 
 /// The bots whose names hold what was `typed`: first those that start with it, and the worst first.
+/// After them come the groups, `all`, and a pattern that fits a bot.
 pub fn choices(command: &Subcommand, mut bots: Vec<BotStatus>, typed: &str) -> Vec<Value> {
     let typed = typed.to_lowercase();
     let place = |bot: &BotStatus| bot.name.as_str().to_lowercase().find(&typed);
-    bots.retain(|bot| (command.offers)(bot) && place(bot).is_some());
+    bots.retain(command.offers);
+    let groups: BTreeSet<_> = bots.iter().flat_map(|bot| bot.groups.clone()).collect();
+    let mut many: Vec<_> =
+        groups.into_iter().chain((bots.len() > 1).then(|| config::ALL.to_owned())).collect();
+    many.retain(|word| word.contains(&typed));
+    many.truncate(CHOICES / 3);
+    let is_pattern = typed.contains(['*', '?'])
+        && Selection::of(&typed, bots.iter().map(BotStatus::labels)).is_some();
+    many.extend(is_pattern.then(|| typed.clone()));
+    bots.retain(|bot| place(bot).is_some());
     bots.sort_by_cached_key(|bot| (place(bot) != Some(0), rank(bot.state)));
+    let names = bots.iter().take(CHOICES - many.len()).map(|bot| bot.name.to_string());
     // The label is the bare name too: Discord sends it as the value when a command is edited.
-    bots.iter().take(CHOICES).map(|bot| json!({ "name": bot.name, "value": bot.name })).collect()
+    names.chain(many).map(|name| json!({ "name": name, "value": name })).collect()
 }

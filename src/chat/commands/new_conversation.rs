@@ -1,18 +1,12 @@
 //! `/canary new-conversation`, and the button New conversation. Both only ask: the button on that
 //! question does it.
 
-use std::time::Duration;
-
 use super::{Access, Answer, Call, Kind, Parameter, Refusal, Subcommand, bot_option};
-use crate::chat::button::{self, SURE};
+use crate::chat::button;
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::name;
-use crate::clock;
-use crate::core::{BotName, ChannelId, Command, CureRecord, MINUTE, Reply, Time, Verdict};
+use crate::core::{BotName, ChannelId, Command, CureRecord, Reply, Verdict};
 use crate::view::sentence;
-
-/// By then the conversation may hold work that the person has not seen.
-const QUESTION_LASTS: Duration = MINUTE.saturating_mul(5);
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "new-conversation",
@@ -20,7 +14,7 @@ pub const COMMAND: Subcommand = Subcommand {
     access: Access::Operators,
     options: || {
         vec![
-            bot_option("Which bot").required(),
+            bot_option().required(),
             Parameter::new(Kind::Channel, "channel", "Where; its probe channel unless you say"),
         ]
     },
@@ -29,28 +23,45 @@ pub const COMMAND: Subcommand = Subcommand {
 };
 
 async fn run(call: Call<'_>) -> Answer {
-    let (bot, now) = (call.bot().await?, clock::wall());
-    let (bot, channel) = (bot.name, call.channel()?.unwrap_or(bot.channel));
-    let Some(until) = call.interaction.option(SURE) else {
-        return Ok(question(&bot, channel, now + QUESTION_LASTS));
+    let (chosen, asked) = (
+        call.bots().await?.keep(|bot| bot.service.is_some(), "None of them has a service.")?,
+        call.channel()?,
+    );
+    let places: Vec<_> =
+        chosen.bots.iter().map(|bot| (bot.name.clone(), asked.unwrap_or(bot.channel))).collect();
+    if let Some(question) = call.ask_first(question(&places), "Discard it") {
+        return Ok(question);
+    }
+    let meanwhile = format!("Starting a new conversation for {}…", chosen.listed());
+    let commands =
+        places.iter().cloned().map(|(bot, it)| Command::NewConversation { bot, channel: Some(it) });
+    let (mut replies, ()) =
+        tokio::join!(call.commands(commands.collect()), call.meanwhile(meanwhile));
+    if let [(bot, _)] = &places[..] {
+        return match replies.remove(0) {
+            Reply::Cured(cure) => Ok(report(bot, &cure)),
+            other => Err(Refusal::of(other)),
+        };
+    }
+    let line = |((bot, _), reply): (&(BotName, _), Reply)| match reply {
+        Reply::Cured(cure) => format!("**{}** {}", name(bot), sentence::new_conversation(&cure)),
+        _ => format!("**{}** cannot be given one now", name(bot)),
     };
-    if !until.parse().is_ok_and(|until| now < Time::from_millis(until)) {
-        return Err(Refusal::new("That question is out of date, so nothing was done. Ask again."));
-    }
-    let meanwhile = format!("Starting a new conversation for **{}**…", name(&bot));
-    let command = Command::NewConversation { bot: bot.clone(), channel: Some(channel) };
-    match tokio::join!(call.command(command), call.meanwhile(meanwhile)) {
-        (Reply::Cured(cure), ()) => Ok(report(&bot, &cure)),
-        (other, ()) => Err(Refusal::of(other)),
-    }
+    Ok(Outgoing::embed(Tone::Neutral, "New conversations")
+        .some_lines(places.iter().zip(replies).map(line)))
 }
 
-pub fn question(bot: &BotName, channel: ChannelId, until: Time) -> Outgoing {
-    Outgoing::embed(Tone::Warning, format!("Give {} a new conversation?", name(bot)))
-        .line(format!("It forgets what has been said in <#{channel}>, up to this moment."))
+pub fn question(places: &[(BotName, ChannelId)]) -> Outgoing {
+    let whom = match places {
+        [(bot, _)] => name(bot),
+        _ => format!("each of {} bots", places.len()),
+    };
+    let forgets = |(bot, channel): &(_, _)| {
+        format!("**{}** forgets what has been said in <#{channel}>.", name(bot))
+    };
+    Outgoing::embed(Tone::Warning, format!("Give {whom} a new conversation?"))
+        .some_lines(places.iter().map(forgets))
         .line("The canary cannot undo that. The messages in Discord stay.")
-        .footer("Dismiss this message to keep the conversation")
-        .buttons([button::discard(bot, channel, until)])
 }
 
 pub fn report(bot: &BotName, cure: &CureRecord) -> Outgoing {

@@ -39,8 +39,9 @@ pub fn switch_option(name: &str, about: &str) -> Parameter {
     Parameter::new(Kind::Switch, name, about)
 }
 
-pub fn bot_option(about: &str) -> Parameter {
-    text_option("bot", about).with("autocomplete", true)
+pub fn bot_option() -> Parameter {
+    text_option("bot", "A bot, a group, a pattern such as support-*, or all")
+        .with("autocomplete", true)
 }
 
 pub fn page_option() -> Parameter {

@@ -12,7 +12,7 @@ pub const COMMAND: Subcommand = Subcommand {
     access: Access::Operators,
     options: || {
         vec![
-            bot_option("Which bot"),
+            bot_option(),
             text_option("for", "How long, such as 20m; 1h unless you say"),
             switch_option("all", "Every bot, in place of one"),
         ]
@@ -22,13 +22,14 @@ pub const COMMAND: Subcommand = Subcommand {
 };
 
 async fn run(call: Call<'_>) -> Answer {
-    let (bot, length) = (call.any_bot().await?.map(|bot| bot.name), call.duration("for", HOUR)?);
+    let (chosen, length) = (call.any_bots().await?, call.duration("for", HOUR)?);
     // A slip of the thumb must not leave the whole fleet unwatched.
-    if bot.is_some() == call.interaction.is_on("all") {
+    if chosen.is_some() == call.interaction.is_on("all") {
         return Err(Refusal::new("Name one `bot`, or set `all`, but not both."));
     }
-    let how = if bot.is_some() { " with its name" } else { "" };
-    match call.command(Command::Pause { bot, length }).await {
+    let bots = chosen.map_or(vec![None], |it| it.selection.scopes());
+    let how = if bots == [None] { "" } else { " with that name" };
+    match call.for_each(bots, |bot| Command::Pause { bot, length }).await {
         Reply::Paused { bots, .. } if bots.is_empty() => {
             Err(Refusal::new("No bot is watched yet."))
         }

@@ -1,7 +1,8 @@
-use super::{Access, Answer, Call, Refusal, Subcommand, bot_option};
+use super::{Access, Answer, Call, Choice, Refusal, Subcommand, bot_option};
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{self, dotted, name, outcome_mark, plain, relative};
 use crate::chat::{alert, button};
+use crate::core::words::{capital, count};
 use crate::core::{BotName, Cause, Command, GuildId, Outcome, ProbeRecord, Reply, State};
 use crate::view::millis;
 
@@ -9,18 +10,47 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "probe",
     about: "Probe a bot now",
     access: Access::Operators,
-    options: || vec![bot_option("Which bot").required()],
+    options: || vec![bot_option().required()],
     offers: |_| true,
     run: |call| Box::pin(run(call)),
 };
 
 async fn run(call: Call<'_>) -> Answer {
-    let bot = call.bot().await?;
+    let chosen =
+        call.bots().await?.keep(|bot| bot.probes_per_day > 0.0, "None of them gets probes.")?;
+    let [bot] = &chosen.bots[..] else { return several(call, &chosen).await };
     let server = &call.parts.identity;
     let probe = send(call, &bot.name, format!("Probing **{}**…", name(&bot.name))).await?;
     let draft = report(&probe, server.guild);
     let needs_recipe = bot.state == State::Unproven && probe.outcome == Outcome::Deaf;
-    Ok(if needs_recipe { alert::with_recipe(draft, &bot, server) } else { draft })
+    Ok(if needs_recipe { alert::with_recipe(draft, bot, server) } else { draft })
+}
+
+async fn several(call: Call<'_>, chosen: &Choice) -> Answer {
+    let commands = chosen.names().into_iter().map(|bot| Command::Probe { bot }).collect();
+    let (replies, ()) = tokio::join!(
+        call.commands(commands),
+        call.meanwhile(format!("Probing {}…", chosen.listed()))
+    );
+    let mut probes = Vec::new();
+    for reply in replies {
+        let Reply::Probed(probe) = reply else { return Err(Refusal::of(reply)) };
+        probes.push(probe);
+    }
+    probes.sort_by_key(|probe| probe.outcome.is_answer());
+    let answered = probes.iter().filter(|probe| probe.outcome.is_answer()).count();
+    let line = |it: &ProbeRecord| {
+        format!(
+            "{} **{}**: {}",
+            outcome_mark(it.outcome),
+            name(&it.bot),
+            it.phrase().map_or_else(|| outcome(it), str::to_owned)
+        )
+    };
+    let tone = if answered == probes.len() { Tone::Good } else { Tone::Bad };
+    Ok(Outgoing::embed(tone, format!("{answered} of {} answered", count(probes.len(), "bot")))
+        .some_lines(probes.iter().map(|it| line(it)))
+        .buttons([button::all_bots()]))
 }
 
 pub async fn send(
@@ -37,7 +67,7 @@ pub async fn send(
 
 pub fn report(probe: &ProbeRecord, guild: GuildId) -> Outgoing {
     let (tone, explanation) = match (probe.outcome, probe.phrase()) {
-        (_, Some(phrase)) => (Tone::Bad, text::capital(phrase)),
+        (_, Some(phrase)) => (Tone::Bad, capital(phrase)),
         (Outcome::Void, _) => (Tone::Neutral, "The canary cannot vouch for this probe".to_owned()),
         _ => (Tone::Good, String::new()),
     };

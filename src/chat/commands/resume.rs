@@ -6,16 +6,16 @@ use crate::core::{Command, Reply, State};
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "resume",
-    about: "End a pause",
+    about: "End a pause; without a bot, the pause of all",
     access: Access::Operators,
-    options: || vec![bot_option("Which bot; without one, it ends the pause of all")],
+    options: || vec![bot_option()],
     offers: |bot| bot.state == State::Paused,
     run: |call| Box::pin(run(call)),
 };
 
 async fn run(call: Call<'_>) -> Answer {
-    let bot = call.any_bot().await?.map(|bot| bot.name);
-    let (bots, standing) = match call.command(Command::Resume { bot }).await {
+    let bots = call.any_bots().await?.map_or(vec![None], |it| it.selection.scopes());
+    let (bots, standing) = match call.for_each(bots, |bot| Command::Resume { bot }).await {
         Reply::Resumed { bots, standing } => (bots, standing),
         other => return Err(Refusal::of(other)),
     };

@@ -1,11 +1,10 @@
 use super::{Access, Answer, Call, Subcommand, bot_option, page_option};
 use crate::chat::board::{self, bot_line, rank};
-use crate::chat::button;
+use crate::chat::button::{self, Whom};
 use crate::chat::outgoing::Outgoing;
 use crate::chat::text::{dotted, moment, name, plain, relative, restarts, state_mark, vitals};
 use crate::control::Overview;
-use crate::core::words::count;
-use crate::core::{BotStatus, Origin};
+use crate::core::{BotStatus, Cost, Origin};
 use crate::view::millis;
 
 /// So many fit with the longest names and reasons, and are about two screens of a phone.
@@ -15,20 +14,23 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "status",
     about: "How the bots are, worst first",
     access: Access::Anyone,
-    options: || vec![bot_option("Just this bot, in full"), page_option()],
+    options: || vec![bot_option(), page_option()],
     offers: |_| true,
     run: |call| Box::pin(run(call)),
 };
 
 async fn run(call: Call<'_>) -> Answer {
-    Ok(match call.any_bot().await? {
-        Some(bot) => one(&bot),
-        None => all(&call.fleet().await, call.page()?),
-    })
+    let (chosen, mut fleet) = (call.any_bots().await?, call.fleet().await);
+    let Some(chosen) = chosen else { return Ok(all(&fleet, None, call.page()?)) };
+    if let Some(bot) = chosen.one() {
+        return Ok(one(bot));
+    }
+    fleet.bots = chosen.bots;
+    Ok(all(&fleet, Some(&chosen.whom), call.page()?))
 }
 
 /// A page past the end shows the last, because the fleet may have shrunk since a button was made.
-pub fn all(fleet: &Overview, page: usize) -> Outgoing {
+pub fn all(fleet: &Overview, whom: Option<&Whom>, page: usize) -> Outgoing {
     let mut bots: Vec<_> = fleet.bots.iter().collect();
     bots.sort_by_key(|bot| rank(bot.state));
     let pages = bots.len().div_ceil(PER_PAGE).max(1);
@@ -40,11 +42,13 @@ pub fn all(fleet: &Overview, page: usize) -> Outgoing {
             more => format!("{}\n-# {more}", bot_line(bot, 90)),
         }
     });
+    let place = (pages > 1).then(|| format!("Page {page} of {pages}"));
+    let cost: Cost = fleet.bots.iter().map(BotStatus::cost).sum();
     board::headed(fleet)
         .lines(board::condition(&fleet.condition))
         .lines(entries)
-        .footer(if pages > 1 { format!("Page {page} of {pages}") } else { String::new() })
-        .buttons(button::turns(COMMAND.name, None, page, page < pages))
+        .footer(dotted([place.unwrap_or_default(), format!("Scheduled: {cost}")]))
+        .buttons(button::turns(COMMAND.name, whom, page, page < pages))
 }
 
 pub fn one(bot: &BotStatus) -> Outgoing {
@@ -58,15 +62,16 @@ pub fn one(bot: &BotStatus) -> Outgoing {
     };
     headed(bot)
         .lines(bot.paused_until.map(|time| format!("Paused until {}", moment(time))))
-        .lines(bot.guard.map(|guard| {
-            let until = bot.held_until.map(|time| format!(" until {}", moment(time)));
-            format!("The {guard} guard holds its restart{}", until.unwrap_or_default())
-        }))
+        .lines(bot.held_until.map(|time| format!("Its restart waits until {}", moment(time))))
         .lines(last.map(|(outcome, at)| format!("Last probe: {outcome}, {}", relative(at))))
         .lines(bot.latency_ms.map(|latency| format!("Last answer took {}", millis(latency))))
         .lines(bot.next_probe_at.map(|time| format!("Next probe: {}", moment(time))))
         .line(format!("Schedule: {}", schedule(bot)))
         .line(format!("Probed in <#{}> · preset {}", bot.channel, plain(&bot.preset, 32)))
+        .lines(
+            (!bot.groups.is_empty())
+                .then(|| format!("Groups: {}", plain(&bot.groups.join(", "), 200))),
+        )
         .line(format!("Service: {restarts}"))
         .buttons([button::why(&bot.name), button::history(&bot.name)])
 }
@@ -79,14 +84,10 @@ pub fn headed(bot: &BotStatus) -> Outgoing {
 
 /// `every 30 min · 48 probes a day · override, set in chat`.
 pub fn schedule(bot: &BotStatus) -> String {
-    let per_day = match bot.probes_per_day {
-        rare if rare > 0.0 && rare < 1.0 => format!("{rare:.2} probes"),
-        often => count(often.round() as usize, "probe"),
-    };
     let origin = match bot.origin {
         Origin::File => "",
         Origin::Rescheduled => "override, set in chat",
         Origin::Added => "override, added in chat",
     };
-    dotted([plain(&bot.schedule, 200), format!("{per_day} a day"), origin.to_owned()])
+    dotted([plain(&bot.schedule, 200), bot.cost().to_string(), origin.to_owned()])
 }

@@ -11,22 +11,29 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "why",
     about: "The evidence on a bot, each guard's answer, and what happens next",
     access: Access::Anyone,
-    options: || vec![bot_option("Which bot").required()],
+    options: || vec![bot_option().required()],
     offers: |_| true,
     run: |call| Box::pin(run(call)),
 };
 
 async fn run(call: Call<'_>) -> Answer {
     crate::bug::trip("command");
-    let bot = call.bot().await?;
-    if !call.is_insider {
-        return Ok(status::one(&bot));
-    }
-    let why = call.parts.daemon.why(bot.name).await;
-    Ok(case(
-        &why.ok_or_else(|| Refusal::new("That bot is no longer watched."))?,
-        &call.parts.identity,
-    ))
+    let chosen = call.bots().await?;
+    let page = call.page()?.min(chosen.bots.len());
+    let bot = &chosen.bots[page - 1];
+    let turns = button::turns("why", Some(&chosen.whom), page, page < chosen.bots.len());
+    let draft = if call.is_insider {
+        let why = call.parts.daemon.why(bot.name.clone()).await;
+        case(
+            &why.ok_or_else(|| Refusal::new("That bot is no longer watched."))?,
+            &call.parts.identity,
+        )
+    } else {
+        status::one(bot)
+    };
+    let place =
+        (!turns.is_empty()).then(|| format!("Bot {page} of {}, worst first", chosen.bots.len()));
+    Ok(draft.buttons(turns).footer(place.unwrap_or_default()))
 }
 
 /// What matters most comes first, and so is the last to be left out for want of room.

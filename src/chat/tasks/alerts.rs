@@ -9,7 +9,7 @@ use super::{Kept, Outbox, Parts, Retry};
 use crate::chat::outbox::{Batch, Next};
 use crate::chat::outgoing::{Audience, Outgoing, fingerprint};
 use crate::chat::{access, alert};
-use crate::core::{Level, RoleId};
+use crate::core::{Alert, MessageRef, RoleId};
 use crate::discord::{Error, permissions};
 use crate::{bug, clock};
 
@@ -25,13 +25,13 @@ pub async fn run(parts: Arc<Parts>, outbox: Kept<Outbox>) {
         outbox.change(|outbox| next = outbox.next(now, window));
         match next {
             Next::Post(batch) => match post(&parts, &batch, &mut roles).await {
-                Ok(()) => {
+                Ok(place) => {
                     retry.worked();
-                    outbox.change(Outbox::posted);
+                    outbox.change(|outbox| outbox.posted(&batch, place));
                 }
                 Err(error) if error.status() == Some(400) => {
                     tracing::error!(%error, "Discord will never take this alert; the log has it");
-                    outbox.change(Outbox::posted);
+                    outbox.change(|outbox| outbox.posted(&batch, None));
                 }
                 Err(error) => {
                     outbox.change(|outbox| outbox.failed(clock::wall()));
@@ -46,9 +46,8 @@ pub async fn run(parts: Arc<Parts>, outbox: Kept<Outbox>) {
     }
 }
 
-async fn post(parts: &Parts, batch: &Batch, roles: &mut Option<Vec<RoleId>>) -> Result<(), Error> {
-    let Some(first) = batch.alerts.first() else { return Ok(()) };
-    let why = match first.bots.first() {
+pub(super) async fn draft(parts: &Parts, batch: &Batch) -> Outgoing {
+    let why = match batch.alerts.first().and_then(|first| first.bots.first()) {
         Some(bot) => parts.daemon.why(bot.clone()).await,
         None => None,
     };
@@ -58,21 +57,33 @@ async fn post(parts: &Parts, batch: &Batch, roles: &mut Option<Vec<RoleId>>) -> 
     };
     let stand_in =
         || Outgoing::say("A bug kept an alert from being shown. The canary's log has it.");
-    let mut draft = parts.public(bug::catch(message).await.unwrap_or_else(stand_in)).await;
+    parts.public(bug::catch(message).await.unwrap_or_else(stand_in)).await
+}
+
+/// Returns where it went, and whether only its headline did.
+async fn post(
+    parts: &Parts,
+    batch: &Batch,
+    roles: &mut Option<Vec<RoleId>>,
+) -> Result<Option<(MessageRef, bool)>, Error> {
+    let Some(first) = batch.alerts.first() else { return Ok(None) };
+    let mut draft = draft(parts, batch).await;
     let nonce = fingerprint(&format!("alert {} {} {}", batch.number, first.at, first.title));
-    if batch.alerts.iter().any(|alert| alert.level == Level::Page) {
+    if batch.alerts.iter().any(Alert::pings) {
         draft = draft.ping(&audience(parts, roles).await);
     }
     // Without Embed Links the headline still gets through, and the probe channel is known to work.
     let (alerts, probes) = (parts.channel(), parts.daemon.config().discord.channel);
     let fallbacks = [Some(alerts), (probes != alerts).then_some(probes)];
+    let (mut place, mut is_bare) = (alerts, false);
     let mut posted = parts.rest.post(alerts, &draft.post(&nonce)).await;
     for channel in fallbacks.into_iter().flatten() {
         let Some(error) = posted.as_ref().err().filter(|error| !error.is_passing()) else { break };
         tracing::warn!(%error, "Discord refuses an alert: run `botcanary doctor`");
+        (place, is_bare) = (channel, true);
         posted = parts.rest.post(channel, &draft.bare().post(&nonce)).await;
     }
-    posted.map(drop)
+    Ok(Some((MessageRef { channel: place, message: posted? }, is_bare)))
 }
 
 async fn audience(parts: &Parts, roles: &mut Option<Vec<RoleId>>) -> Audience {

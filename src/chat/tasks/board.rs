@@ -13,7 +13,7 @@ use crate::chat::slot::{Shown, Slot};
 use crate::clock;
 use crate::control::Overview;
 use crate::discord::Error;
-use crate::view::Week;
+use crate::view::Period;
 
 pub async fn run(
     parts: Arc<Parts>,
@@ -65,7 +65,7 @@ async fn next(parts: &Parts, changed: &Notify, shown: Option<u64>) -> (u64, Outg
         }
     }
     let (now, zone) = (fleet.at, parts.daemon.config().timezone);
-    let week = parts.store.read(move |reader| Week::brief(reader, now, zone)).await;
+    let week = parts.store.read(move |reader| Period::brief(reader, now, zone)).await;
     (gist(&fleet), board::board(&fleet, week.as_ref().ok()))
 }
 

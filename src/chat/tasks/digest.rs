@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::{Kept, Parts, Retry};
-use crate::chat::outgoing::fingerprint;
+use crate::chat::outgoing::{Outgoing, fingerprint};
 use crate::chat::week;
 use crate::clock;
 use crate::core::{Cron, HOUR, Time};
-use crate::view::Week;
+use crate::store::Reader;
+use crate::view::{self, Period, Timeline, WEEK};
 
 /// In the configured time zone.
 const WHEN: &str = "0 9 * * MON";
@@ -29,11 +30,29 @@ pub async fn run(parts: Arc<Parts>, last: Kept<Option<Time>>) {
             tokio::time::sleep(due.since(now).min(HOUR)).await;
             continue;
         }
-        match parts.store.read(move |reader| Week::read(reader, now, zone)).await {
-            Ok(week) => {
-                let body = week::digest(&week).post(&fingerprint(&format!("digest {due}")));
-                while let Err(error) = parts.rest.post(parts.channel(), &body).await {
-                    retry.wait(&parts, &error).await;
+        let fleet = parts.daemon.status().await.bots;
+        let read = move |reader: &Reader| {
+            let timeline = Timeline::read(
+                reader,
+                Period::read(reader, now - WEEK..now, (None, &fleet), zone)?,
+            )?;
+            Ok((week::digest(&timeline.period), view::fleet_chart(&timeline, zone).ok()))
+        };
+        match parts.store.read(read).await {
+            Ok((words, mut png)) => {
+                let nonce = fingerprint(&format!("digest {due}"));
+                loop {
+                    let draft = png.iter().cloned().fold(words.clone(), Outgoing::chart);
+                    match parts
+                        .rest
+                        .post_with(parts.channel(), &draft.post(&nonce), draft.file())
+                        .await
+                    {
+                        Ok(_) => break,
+                        // Without Attach Files, the words still get through.
+                        Err(error) if !error.is_passing() && png.take().is_some() => {}
+                        Err(error) => retry.wait(&parts, &error).await,
+                    }
                 }
                 retry.worked();
                 last.change(|last| *last = Some(now));

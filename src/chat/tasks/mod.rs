@@ -4,6 +4,7 @@ mod alerts;
 mod board;
 mod cards;
 mod digest;
+mod pages;
 mod retry;
 mod revive;
 
@@ -24,6 +25,7 @@ use crate::{bug, clock};
 
 pub enum News {
     Alert(Alert),
+    Page { alert: Alert, pings: bool },
     Incident(IncidentRecord),
     Restart(RestartRecord),
     Stop(oneshot::Sender<()>),
@@ -47,6 +49,10 @@ pub async fn run(parts: Arc<Parts>, mut inbox: mpsc::Receiver<News>, changed: Ar
     }));
     let mut tasks = JoinSet::new();
     tasks.spawn(bug::vital("alerts", alerts::run(Arc::clone(&parts), outbox.clone())));
+    tasks.spawn(revive("pages", {
+        let (parts, outbox) = (Arc::clone(&parts), outbox.clone());
+        move || pages::run(Arc::clone(&parts), outbox.clone())
+    }));
     tasks.spawn(revive("cards", {
         let (parts, ledger) = (Arc::clone(&parts), ledger.clone());
         move || cards::run(Arc::clone(&parts), ledger.clone())
@@ -65,13 +71,10 @@ pub async fn run(parts: Arc<Parts>, mut inbox: mpsc::Receiver<News>, changed: Ar
         match inbox.recv().await {
             Some(News::Alert(alert)) => outbox.change(|outbox| outbox.push(alert)),
             Some(News::Restart(restart)) => ledger.change(|ledger| ledger.restart(&restart)),
-            Some(News::Incident(incident)) => {
-                let has_ended = incident.ended_at.is_some();
-                ledger.change(|ledger| ledger.incident(incident));
-                if has_ended && ledger.read(|ledger| ledger.open().is_empty()) {
-                    outbox.change(Outbox::all_incidents_ended);
-                }
+            Some(News::Page { alert, pings }) => {
+                outbox.change(|outbox| outbox.revise(alert, pings))
             }
+            Some(News::Incident(incident)) => ledger.change(|ledger| ledger.incident(incident)),
             Some(News::Stop(done)) => break done,
             None => return,
         }

@@ -3,6 +3,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 use super::{batch, buttons, card_of, fleet, texts};
+use crate::chat::button::Whom;
 use crate::chat::commands::{incidents, new_conversation, status, why};
 use crate::chat::ledger::Ledger;
 use crate::chat::outgoing::{Outgoing, size};
@@ -97,7 +98,7 @@ proptest! {
         fleet.condition.observing = Some(words);
         let mut seen = Vec::new();
         for page in 1.. {
-            let draft = status::all(&fleet, page);
+            let draft = status::all(&fleet, Some(&Whom::word(&"*".repeat(40))), page);
             let body = fits(&draft);
             seen.extend(body.lines().filter_map(|line| line.split_once(" **")?.1.get(..4)?.parse::<usize>().ok()));
             if !buttons(&draft, "label").contains(&"Next".to_owned()) {
@@ -131,6 +132,11 @@ proptest! {
         }
 
         let mut ledger = Ledger::default();
+        (0..1_000).for_each(|n| ledger.incident(IncidentRecord { service: "one".into(), cause: Cause::Deaf, ..loud(n) }));
+        let [gateway] = Vec::from_iter(ledger.cards.values())[..] else { panic!("not one card") };
+        prop_assert!(fits(&card::card(gateway, &bots, SERVER.guild)).contains("**You:**"));
+
+        let mut ledger = Ledger::default();
         (0..1_000).for_each(|number| ledger.incident(loud(number)));
         let body = fits(&card::fold(ledger.fold.as_ref().unwrap()));
         prop_assert_eq!(body.matches('🔴').count(), Cause::ALL.len());
@@ -139,12 +145,12 @@ proptest! {
         let restarts = vec![restart(Verdict::Verifying); 20];
         let entry = |n| Incident { record: loud(n), down: DAY, restarts: restarts.clone(), actions: actions.clone() };
         let page = Incidents { incidents: (0..incidents::PER_PAGE as usize).map(entry).collect(), total: 1_000 };
-        let body = fits(&incidents::list(&page, Some(&bots[0].name), 2));
+        let body = fits(&incidents::list(&page, Some((std::slice::from_ref(&bots[0].name), &Whom::bot(&bots[0].name))), 2));
         prop_assert_eq!(body.matches('🔴').count(), page.incidents.len());
     }
 
     #[test]
-    fn alerts_and_why_fit(words in outside_text(), kind in select(AlertKind::ALL), state in select(State::ALL)) {
+    fn alerts_and_why_fit(words in outside_text(), kind in select(AlertKind::ALL), step in select(Step::ALL), state in select(State::ALL)) {
         let bot = loud_bot(&long_name(0, "_"), state, &words);
         let loud = Alert {
             title: words.clone(),
@@ -153,13 +159,17 @@ proptest! {
             channel: Some(ChannelId(u64::MAX)),
             incident: Some(IncidentId(u64::MAX)),
             links: (0..50).map(message).collect(),
+            doing: words.clone(),
+            advice: Some(step.told(&words)),
+            page: Some((u64::MAX, Standing::Snoozed { by: words.clone(), until: *NOW })),
             ..alert(kind, Level::Page)
         };
         let operators = Vec::from_iter(u64::MAX - 500..u64::MAX);
         let audience = access::audience(&operators, None, &[], &SERVER);
         for alerts in [1, 200] {
             let page = alert::message(&batch(vec![loud.clone(); alerts]), Some(&bot), &SERVER);
-            prop_assert!(fits(&page.ping(&audience)).contains("<#"));
+            let body = fits(&page.ping(&audience));
+            prop_assert!(body.contains("<#") && body.contains("**You:**"), "{}", body);
         }
 
         let at = crate::view::LogsMoment { until: *NOW, incident: None };
@@ -168,7 +178,7 @@ proptest! {
 
         let stuck = batch(vec![Alert { kind: AlertKind::Conversation, ..loud }]);
         fits(&alert::message(&stuck, Some(&bot), &SERVER));
-        fits(&new_conversation::question(&bot.name, ChannelId(u64::MAX), *NOW));
+        fits(&new_conversation::question(&vec![(bot.name.clone(), ChannelId(u64::MAX)); 1_000]));
 
         let answer = |&guard| GuardAnswer { guard, objects: true, reason: words.clone(), until: Some(*NOW) };
         let (guards, facts) = (GuardName::ALL.iter().map(answer).collect(), vec![words.clone(); 30]);

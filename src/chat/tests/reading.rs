@@ -11,7 +11,7 @@ use crate::chat::samples::{
 use crate::chat::{alert, board, card, week};
 use crate::core::*;
 use crate::store::Counts;
-use crate::view::{BotWeek, Incident, Incidents, Totals, Week};
+use crate::view::{BotPeriod, Incident, Incidents, Period, Totals};
 
 fn read(drafts: impl IntoIterator<Item = Outgoing>) -> String {
     let one = |draft| {
@@ -33,7 +33,7 @@ fn twelve() -> Vec<BotStatus> {
     bots
 }
 
-fn a_week() -> Week {
+fn a_week() -> Period {
     let totals = Totals {
         incidents: 3,
         rescued: 2,
@@ -44,8 +44,9 @@ fn a_week() -> Week {
         recycles: 9,
     };
     let counts = Counts { answered: 320, missed: 16, ..Counts::default() };
-    let bots = vec![BotWeek { name: "ceo".into(), totals, counts, p95_ms: Some(21_000) }];
-    Week { during: *NOW - 7 * DAY..*NOW, totals, probes_today: 190, counts, bots }
+    let cost = ProbeCost { tokens: 8_000, is_measured: false }.times(48.0);
+    let bots = vec![BotPeriod { name: "ceo".into(), totals, counts, p95_ms: Some(21_000), cost }];
+    Period { during: *NOW - 7 * DAY..*NOW, totals, probes_today: 190, counts, bots }
 }
 
 #[test]
@@ -115,6 +116,7 @@ fn a_new_conversation_from_the_page_to_its_outcome() {
     let page = Alert {
         title: "qa is stuck in one conversation".into(),
         text: "Compacting the conversation did not help.".into(),
+        advice: Some(Step::NewConversation.told("Start a new conversation there.")),
         channel: Some(channel),
         incident: None,
         ..alert(AlertKind::Conversation, Level::Page)
@@ -122,8 +124,28 @@ fn a_new_conversation_from_the_page_to_its_outcome() {
     let pages = [1, 2].map(|n| alert::message(&batch(vec![page.clone(); n]), Some(&qa), &SERVER));
     let outcomes = [Verdict::Helped, Verdict::Unverified, Verdict::DidNotHelp, Verdict::Failed]
         .map(|result| new_conversation::report(&qa.name, &cure(Cure::NewConversation, result)));
-    let question = new_conversation::question(&qa.name, channel, *NOW);
+    let question = new_conversation::question(&[(qa.name.clone(), channel)]);
     assert_snapshot!(read(pages.into_iter().chain([question]).chain(outcomes)));
+}
+
+#[test]
+fn one_card_for_a_gateway_names_those_that_still_fail() {
+    let of = |id, bot| IncidentRecord { service: "gateway".into(), ..incident(id, bot) };
+    let (mut ledger, fleet) = (Ledger::default(), twelve());
+    let mut after = |records: Vec<IncidentRecord>| {
+        records.into_iter().for_each(|it| ledger.incident(it));
+        (
+            texts(&card::card(&ledger.cards[&IncidentId(1)], &fleet, SERVER.guild))[1].clone(),
+            ledger.cards.len(),
+        )
+    };
+    assert_eq!(after(vec![of(1, "ceo"), of(2, "ops")]), ("🔴 ceo and ops are stuck".into(), 1));
+    assert_eq!(after(vec![ended(of(1, "ceo"))]), ("🔴 ops is stuck".into(), 1));
+    let another_cause = IncidentRecord { cause: Cause::Auth, ..of(3, "qa") };
+    assert_eq!(
+        after(vec![another_cause, ended(of(2, "ops"))]),
+        ("✅ ceo and ops are back · down 21 min".into(), 2)
+    );
 }
 
 #[test]
@@ -172,7 +194,7 @@ fn alerts_alone_and_summarised() {
 #[test]
 fn the_status_of_all_and_of_one() {
     let fleet = fleet(twelve());
-    let pages = [1, 2].map(|page| status::all(&fleet, page));
+    let pages = [1, 2].map(|page| status::all(&fleet, None, page));
     assert_snapshot!(read(pages.into_iter().chain(fleet.bots.last().map(status::one))));
 }
 
@@ -187,7 +209,7 @@ fn autocomplete_offers_names_that_start_so_then_the_worst_and_no_more_than_fit()
         let choices = commands::choices(commands::find(command).unwrap(), bots, typed);
         Vec::from_iter(choices.iter().map(|choice| choice["value"].as_str().unwrap().to_owned()))
     };
-    assert_eq!(offered("why", twelve(), "A"), ["art", "qa", "sales", "law"]);
+    assert_eq!(offered("why", twelve(), "A"), ["art", "qa", "sales", "law", "all"]);
     assert_eq!(offered("resume", twelve(), ""), ["sales"]);
     assert_eq!(offered("why", vec![bot("x", State::Slow, ""); 99], "").len(), 25);
 }
@@ -205,7 +227,7 @@ fn a_card_tells_of_a_fresh_that_failed_whatever_became_of_the_restart() {
 fn failed_restarts_are_named_apart() {
     let bot = BotStatus { failed_restarts_24h: 2, ..bot("ceo", State::Zombie, "") };
     let totals = Totals { failed_restarts: 2, ..Totals::default() };
-    let week = Week {
+    let week = Period {
         during: *NOW..*NOW,
         totals,
         probes_today: 0,

@@ -2,6 +2,7 @@
 
 mod advice;
 mod faults;
+mod fleet;
 mod layers;
 mod overrides;
 mod presets;

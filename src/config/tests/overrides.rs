@@ -6,11 +6,11 @@ use crate::core::{ChannelId, Origin};
 const NEW: u64 = 444_444_444_444_444_444;
 
 fn every(bot: &str, every: &str) -> Change {
-    Change::Schedule { bot: bot.into(), to: Typed::Every(every.to_owned()) }
+    Change::Schedule { bots: vec![bot.into()], to: Typed::Every(every.to_owned()) }
 }
 
 fn cron(bot: &str, line: &str) -> Change {
-    Change::Schedule { bot: bot.into(), to: Typed::Cron(line.to_owned()) }
+    Change::Schedule { bots: vec![bot.into()], to: Typed::Cron(line.to_owned()) }
 }
 
 fn add(name: &str, user: u64) -> Change {
@@ -40,7 +40,7 @@ fn a_schedule_from_chat_holds_until_it_is_reset() {
     let config = ceo("").load();
     let mut overrides = after(&config, [every("ceo", "1H"), cron("ceo", "0 9 * * 1-5")]);
     assert_eq!(bots(&config, &overrides), ["ceo cron 0 9 * * 1-5 rescheduled"]);
-    overrides.apply(&config, Change::ResetSchedule { bot: "ceo".into() }).unwrap();
+    overrides.apply(&config, Change::ResetSchedule { bots: vec!["ceo".into()] }).unwrap();
     assert_eq!(bots(&config, &overrides), ["ceo every 30 min file"]);
 }
 
@@ -75,7 +75,7 @@ fn a_refusal_says_why_and_changes_nothing() {
     let refusals = [
         (Change::Remove { bot: "ceo".into() }, "comes from a file"),
         (Change::Remove { bot: "cfo".into() }, "No bot is called cfo"),
-        (Change::ResetSchedule { bot: "ceo".into() }, "nothing to reset"),
+        (Change::ResetSchedule { bots: vec!["ceo".into()] }, "nothing to reset"),
         (every("cfo", "1h"), "No bot is called cfo"),
         (every("ceo", "5M"), "minutes or months"),
         (every("ceo", "500ms"), "leave 1 s or more"),
@@ -127,7 +127,7 @@ fn an_override_that_no_longer_fits_is_set_aside_until_it_does() {
 
     let mut tidied = overrides;
     tidied.apply(&changed, Change::Remove { bot: "ops".into() }).unwrap();
-    tidied.apply(&changed, Change::ResetSchedule { bot: "ceo".into() }).unwrap();
+    tidied.apply(&changed, Change::ResetSchedule { bots: vec!["ceo".into()] }).unwrap();
     assert_eq!(tidied, Overrides::default());
 }
 

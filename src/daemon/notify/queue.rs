@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::{ALL, Failure, Notifier};
 use crate::control::Handle;
-use crate::core::{Alert, AlertKind, HOUR, Level, MINUTE};
+use crate::core::{Alert, AlertKind, HOUR, MINUTE};
 
 const MOST_WAITING: usize = 64;
 const GIVE_UP_AFTER: Duration = HOUR.saturating_mul(6);
@@ -37,7 +37,7 @@ impl Notifiers {
 
     pub fn tell(&self, alert: &Alert) {
         let is_about_outage = matches!(alert.kind, AlertKind::Blind | AlertKind::Sighted);
-        let is_wanted = alert.level == Level::Page || is_about_outage;
+        let is_wanted = alert.pings() || is_about_outage;
         for (key, queue) in &self.queues {
             if is_wanted && queue.try_send(alert.clone()).is_err() {
                 tracing::warn!(kind = %alert.kind, "{key} is too far behind to take an alert");

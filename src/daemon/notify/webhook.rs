@@ -8,7 +8,7 @@ use url::Url;
 use super::{Caller, Failure, Notifier};
 use crate::config::Config;
 use crate::core::words::excerpt;
-use crate::core::{Alert, Level};
+use crate::core::{Alert, Level, Standing};
 
 /// With these, even escaped text is within Discord's 2,000 characters and ntfy's 4,096 bytes.
 const LONGEST_TITLE: usize = 150;
@@ -52,6 +52,7 @@ fn fields(alert: &Alert) -> Value {
         "kind": alert.kind,
         "bots": alert.bots.iter().take(20).collect::<Vec<_>>(),
         "at": alert.at,
+        "repeat": alert.standing() == Some(&Standing::Repeated),
         "text": for_slack(&plain),
         "unfurl_links": false,
         "unfurl_media": false,
@@ -66,7 +67,7 @@ fn plain(alert: &Alert) -> String {
 }
 
 fn message(alert: &Alert) -> String {
-    let text = excerpt(&alert.text, LONGEST_TEXT);
+    let text = excerpt(&alert.body(), LONGEST_TEXT);
     match &alert.quote {
         Some(quote) => format!("{text}\n“{}”", excerpt(quote, LONGEST_QUOTE)),
         None => text,

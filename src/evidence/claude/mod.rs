@@ -3,10 +3,12 @@
 mod session;
 pub(crate) mod shared;
 pub(crate) mod transcript;
+mod usage;
 pub(crate) mod words;
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures_util::future::BoxFuture;
@@ -18,7 +20,7 @@ use super::member::{MOST_CANDIDATES, Member, Surroundings};
 use super::source::{Blind, Look, Places, Reading, Source};
 use super::stream::{self, Stream};
 use crate::clock;
-use crate::core::{Fault, FaultKind, Records, Time, Turn};
+use crate::core::{BotSettings, Fault, FaultKind, ProbeUse, Records, Time, Turn};
 
 const HOOKS: &str = "As the agent's user, run `botcanary admit claude-code` and restart the agent. \
     Its hooks then leave a report that the canary finds by itself.";
@@ -71,7 +73,8 @@ impl Source for ClaudeCode {
         Box::pin(async move {
             let work = move || {
                 let mut known: Known = look.notes.get().unwrap_or_default();
-                let reading = known.read(&look.processes);
+                let mut reading = known.read(&look.processes);
+                reading.records.probes.extend(known.probe(&look.bots));
                 look.notes.put(known);
                 reading
             };
@@ -152,7 +155,15 @@ impl Known {
                 lasts,
             })),
             context: ending.context,
+            probes: Vec::new(),
         })
+    }
+
+    /// If its latest turn was one.
+    fn probe(&self, bots: &[Arc<BotSettings>]) -> Option<ProbeUse> {
+        let (channel, tokens) = self.transcript.as_ref()?.ending.reply?;
+        let bot = bots.iter().find(|bot| bot.channel == channel)?.user;
+        Some(ProbeUse { bot, channel, tokens, is_disposable: false })
     }
 
     fn ending(&mut self, session: &Session) -> io::Result<Ending> {

@@ -11,9 +11,9 @@ use chrono_tz::Tz;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::words;
+use super::{usage, words};
 use crate::clock;
-use crate::core::{ContextUse, ErrorClass, Time, reset_time};
+use crate::core::{ChannelId, ContextUse, ErrorClass, Time, reset_time};
 use crate::evidence::file;
 
 /// How much is read, and how much if that holds no word of the model's.
@@ -32,6 +32,8 @@ pub(crate) struct Ending {
     /// Whether a person has cut a turn short, and the model has said nothing since.
     pub was_interrupted: bool,
     pub context: Option<ContextUse>,
+    /// If the turn was a plain reply: where to, and the tokens that it took.
+    pub reply: Option<(ChannelId, u64)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,6 +83,7 @@ pub(crate) fn parse(tail: &[u8], start: Option<Time>, written: Time) -> Option<E
     if walk.talks && !walk.works {
         walk.ending.progress = None;
     }
+    walk.ending.reply = usage::of_plain_reply(tail);
     is_known.then_some(walk.ending)
 }
 
@@ -169,9 +172,9 @@ impl Walk {
 /// Parts whose shape varies stay raw, so that an odd one does not cost us the record.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Record<'a> {
+pub(super) struct Record<'a> {
     #[serde(borrow)]
-    r#type: Cow<'a, str>,
+    pub r#type: Cow<'a, str>,
     subtype: Option<String>,
     timestamp: Option<DateTime<Utc>>,
     #[serde(borrow)]
@@ -187,6 +190,7 @@ struct Record<'a> {
 
 #[derive(Deserialize)]
 struct Message<'a> {
+    id: Option<String>,
     model: Option<String>,
     stop_reason: Option<String>,
     #[serde(borrow)]
@@ -196,12 +200,12 @@ struct Message<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Block {
-    r#type: String,
+pub(super) struct Block {
+    pub r#type: String,
     id: String,
-    name: String,
+    pub name: String,
     tool_use_id: String,
-    text: String,
+    pub text: String,
 }
 
 fn part<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
@@ -209,7 +213,15 @@ fn part<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
 }
 
 impl Record<'_> {
-    fn blocks(&self) -> Vec<Block> {
+    pub fn response(&self) -> Option<&str> {
+        self.message.as_ref()?.id.as_deref()
+    }
+
+    pub fn ends_turn(&self) -> bool {
+        self.message.as_ref().is_some_and(|it| it.stop_reason.as_deref() == Some("end_turn"))
+    }
+
+    pub fn blocks(&self) -> Vec<Block> {
         let content = self.message.as_ref().and_then(|message| message.content);
         let plain = || Some(vec![Block { text: part(content)?, ..Block::default() }]);
         part(content).or_else(plain).unwrap_or_default()
@@ -226,7 +238,7 @@ impl Record<'_> {
         Failure { class, at, lasts: end.map(|end| end.since(at)), is_retried: false }
     }
 
-    fn context(&self) -> Option<ContextUse> {
+    pub fn context(&self) -> Option<ContextUse> {
         #[derive(Deserialize)]
         struct Usage {
             input_tokens: Option<u64>,

@@ -10,7 +10,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Row};
 
 use super::errors::Failure;
-use crate::core::{BotSettings, ChannelId, ErrorClass, Time, Turn};
+use crate::core::{BotSettings, ChannelId, ErrorClass, ProbeUse, Time, Turn};
 use crate::evidence::source::tool_name;
 use crate::evidence::{SLACK, file};
 
@@ -27,6 +27,8 @@ const LATEST: &str = "
     SELECT s.id, s.source, s.chat_id, m.role, m.timestamp, coalesce(asked, first),
            m.tool_calls ->> '$[0].function.name',
            (SELECT entry_json ->> '$.origin.parent_chat_id' FROM gateway_routing r
+            WHERE r.session_key = s.session_key),
+           (SELECT entry_json ->> '$.last_prompt_tokens' FROM gateway_routing r
             WHERE r.session_key = s.session_key)
     FROM ends JOIN messages m USING (id) JOIN sessions s ON s.id = ends.session_id
     WHERE s.ended_at ISNULL AND s.source NOT IN ('cli', 'tui')";
@@ -54,6 +56,8 @@ struct Conversation {
     progress: Option<Time>,
     tool: Option<String>,
     is_answered: bool,
+    /// Of its latest request.
+    tokens: Option<u32>,
 }
 
 impl Database {
@@ -112,6 +116,13 @@ impl Database {
         known.chain((active > counted.len()).then(|| unknown.clone())).collect()
     }
 
+    pub fn probe(&self, bot: &BotSettings) -> Option<ProbeUse> {
+        let is_there = |it: &&Conversation| [it.channel, it.parent].contains(&Some(bot.channel));
+        let answered = self.conversations.iter().filter(is_there).filter(|it| it.is_answered);
+        let tokens = answered.max_by_key(|it| it.asked)?.tokens.filter(|it| *it > 0)?.into();
+        Some(ProbeUse { bot: bot.user, channel: bot.channel, tokens, is_disposable: false })
+    }
+
     /// Whether `failure` holds, as the model has not spoken since. A full context stops only the
     /// conversation that it is in, so it counts, and ends, in the channel of the `probes` alone.
     pub fn stands(&self, failure: &Failure, class: ErrorClass, probes: ChannelId) -> bool {
@@ -141,6 +152,7 @@ fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
         progress: Some(time(4)?).filter(|_| role != "user"),
         is_answered: role == "assistant" && tool.is_none(),
         tool,
+        tokens: row.get(8).unwrap_or_default(),
     })
 }
 
@@ -159,6 +171,7 @@ mod tests {
             progress: progress.map(Time::from_millis),
             tool: None,
             is_answered: false,
+            tokens: None,
         };
         let failure =
             Failure { session: "1".into(), at: Time::from_millis(5), text: String::new() };

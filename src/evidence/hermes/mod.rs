@@ -130,5 +130,6 @@ fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<
         has_background_work: false,
         faults: offline.chain(error).collect(),
         context: found.tokens.map(|tokens| ContextUse { tokens, window: None }),
+        probes: look.bots.iter().filter_map(|bot| found.probe(bot)).collect(),
     })
 }

@@ -1,13 +1,15 @@
 //! Finds the gateway among a service's processes, with its port and the secret that opens it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::cst::CstRootNode;
 use serde::Deserialize;
+use serde_json::Value;
 
+use crate::core::ChannelId;
 use crate::evidence::file;
 use crate::evidence::member::{Member, Surroundings, first_that_keeps};
 use crate::evidence::source::Blind;
@@ -20,6 +22,8 @@ pub(super) struct Door {
     pub port: u16,
     /// `token` or `password`, and its value.
     pub keys: Vec<(&'static str, Secret)>,
+    /// Where its config lets one account alone speak. If probes are answered there, that is the canary.
+    pub private_channels: Vec<ChannelId>,
 }
 
 /// What a running gateway leaves in its state folder.
@@ -44,7 +48,38 @@ pub(super) fn find(processes: &[Member]) -> Result<Door, Blind> {
         surroundings.variable(name).map(str::to_owned).or_else(|| dotenv.get(name).cloned())
     };
     let keys = keys(&config, variable).ok_or(Blind::new("its config is in an unknown format"))?;
-    Ok(Door { process: process.clone(), port: lock.port, keys })
+    Ok(Door {
+        process: process.clone(),
+        port: lock.port,
+        keys,
+        private_channels: private_channels(&config),
+    })
+}
+
+fn parse(config: &str) -> Option<Value> {
+    CstRootNode::parse(config, &jsonc_parser::ParseOptions::default()).ok()?.to_serde_value()
+}
+
+/// Those that every account keeps so. An account's `guilds` replace the usual ones.
+fn private_channels(config: &str) -> Vec<ChannelId> {
+    fn values(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+        object.as_object().into_iter().flatten()
+    }
+    let private = |section: &Value| -> BTreeSet<ChannelId> {
+        let servers = values(&section["guilds"]).filter(|(_, it)| it["roles"][0].is_null());
+        let has_one = |it: &Value| {
+            it["users"].as_array().is_some_and(|it| it.len() == 1 && it[0] != "*")
+                && it["roles"][0].is_null()
+        };
+        let channels =
+            servers.flat_map(|(_, it)| values(&it["channels"])).filter(|(_, it)| has_one(it));
+        channels.filter_map(|(id, _)| id.parse().ok().map(ChannelId)).collect()
+    };
+    let config = parse(config).unwrap_or_default();
+    let discord = &config["channels"]["discord"];
+    let sections = [discord].into_iter().chain(values(&discord["accounts"]).map(|it| it.1));
+    let all = sections.filter(|it| it["guilds"].is_object()).map(private).reduce(|a, b| &a & &b);
+    all.into_iter().flatten().collect()
 }
 
 /// Its config and its `.env`. Blocks.
@@ -87,8 +122,7 @@ pub(crate) fn keys(
     config: &str,
     variable: impl Fn(&str) -> Option<String>,
 ) -> Option<Vec<(&'static str, Secret)>> {
-    let root = CstRootNode::parse(config, &jsonc_parser::ParseOptions::default()).ok()?;
-    let config = root.to_serde_value()?;
+    let config = parse(config)?;
     let key = |kind: &'static str| {
         let written = &config["gateway"]["auth"][kind];
         let value = match written.as_str() {
@@ -108,6 +142,26 @@ pub(crate) fn keys(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_channel_is_private_only_if_no_account_lets_a_second_voice_in() {
+        let guilds =
+            |rule| format!("guilds: {{g: {{channels: {{'1': {{users: ['c']}}, '2': {rule}}}}}}}");
+        let private = |top, own| {
+            let config = format!(
+                "{{channels: {{discord: {{{}, accounts: {{a: {{{}}}, b: {{}}}}}}}}}}",
+                guilds(top),
+                guilds(own)
+            );
+            private_channels(&config).len()
+        };
+        let closed = "{users: ['c']}";
+        assert_eq!(private(closed, closed), 2);
+        for open in ["{}", "{users: ['c', 'd']}", "{users: ['*']}", "{users: ['c'], roles: ['r']}"]
+        {
+            assert_eq!([private(closed, open), private(open, closed)], [1, 1], "{open}");
+        }
+    }
 
     #[test]
     fn the_secret_is_found_in_each_way_that_it_may_be_written() {

@@ -104,7 +104,10 @@ async fn read(door: &door::Door, look: &Look) -> Result<Records, rpc::Error> {
     let writing = rpc.listen(&Vec::from_iter(at_the_model.map(|run| &*run.session.key))).await.ok();
     let mut streams: Streams = look.notes.get().unwrap_or_default();
     let told = records::Told { accounts, recent: recent.sessions, runs, writing };
-    let records = told.records(&look.bots, look.quiet, &mut streams, clock::wall());
+    let mut records = told.records(&look.bots, look.quiet, &mut streams, clock::wall());
+    for probe in &mut records.probes {
+        probe.is_disposable = door.private_channels.contains(&probe.channel);
+    }
     look.notes.put(streams);
     Ok(records)
 }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::core::{
-    BotSettings, ChannelId, ContextUse, ErrorClass, Fault, FaultKind, Records, Time, Turn, UserId,
+    BotSettings, ChannelId, ContextUse, ErrorClass, Fault, FaultKind, ProbeUse, Records, Time,
+    Turn, UserId,
 };
 use crate::evidence::source::tool_name;
 
@@ -166,7 +167,16 @@ impl Told {
                 .flat_map(|it| self.offline(it, now).or(self.error(it, now)))
                 .collect(),
             context: context.max_by_key(|it| (it.percent(), it.tokens)),
+            probes: bots.iter().filter_map(|bot| self.probe(bot)).collect(),
         }
+    }
+
+    fn probe(&self, bot: &BotSettings) -> Option<ProbeUse> {
+        let is_own =
+            |it: &&Session| it.channel() == Some(bot.channel) && self.owner(it) == bot.user;
+        let session = self.recent.iter().find(is_own).filter(|it| !it.has_active_run)?;
+        let tokens = session.total_tokens.filter(|tokens| *tokens > 0)?;
+        Some(ProbeUse { bot: bot.user, channel: bot.channel, tokens, is_disposable: false })
     }
 
     /// A subagent's or a timer's conversation has no account, so it goes by the agent's others.

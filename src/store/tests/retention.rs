@@ -49,7 +49,10 @@ async fn old_records_go_but_open_incidents_their_restarts_and_memory_stay() {
 
     assert_eq!(ids(&reader), [8, 9, 10]);
     assert_sums_match_probes(&reader);
-    assert_eq!(reader.incidents(None, 0, 9).unwrap(), [incident(1, day(0), None)]);
+    assert_eq!(
+        reader.incidents(&crate::store::Which::default(), 0, 9).unwrap(),
+        [incident(1, day(0), None)]
+    );
     assert_eq!(reader.restarts(None, &ever()).unwrap(), [restart(1, day(0), Trigger::Failure)]);
     assert_eq!(reader.peaks(&"ceo.service".into(), &ever(), 0).unwrap(), []);
     assert_eq!(reader.starts(&"ceo.service".into(), &ever()).unwrap(), []);

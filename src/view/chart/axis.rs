@@ -24,6 +24,11 @@ fn round_times() -> impl Iterator<Item = u64> + Clone {
         .chain(of(DAY, &[1, 2, 3, 7, 14, 21, 28, 91, 182, 365, 1_826, 7_305]))
 }
 
+/// From 0 at the start of `during` to 1 at its end.
+pub fn along(during: &Range<Time>, time: Time) -> f32 {
+    time.since(during.start).div_duration_f32(during.end.since(during.start)).min(1.0)
+}
+
 /// At most five round times of the day or dates, with their labels.
 pub fn time_ticks(during: &Range<Time>, zone: Tz) -> Vec<(Time, String)> {
     let length = u64::try_from(during.end.since(during.start).as_millis()).unwrap_or(u64::MAX);

@@ -140,6 +140,13 @@ impl Canvas {
         }
     }
 
+    /// `anchor` says which part of the text is at `x`: 0 its left end, 1 its right.
+    pub fn label(&mut self, (x, y): Spot, anchor: f32, text: &str) {
+        let width = self.measure(text, Type::Label);
+        let x = (x - width * anchor).min(self.width as f32 - super::MARGIN / 2.0 - width).max(4.0);
+        self.text((x, y), text, Type::Label, Ink::Faint);
+    }
+
     pub fn png(&self) -> io::Result<Vec<u8>> {
         let shade = |ink: [u8; 3], strength: u8| {
             let share = f32::from(strength) / f32::from(FULL);

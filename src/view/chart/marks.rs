@@ -53,7 +53,7 @@ pub fn lanes(history: &History) -> Vec<Lane> {
 }
 
 impl Mark {
-    fn of(restart: &RestartRecord) -> Self {
+    pub fn of(restart: &RestartRecord) -> Self {
         match restart.result {
             Verdict::Failed => Self::FailedRestart,
             _ if restart.trigger.is_recycle() => Self::Recycle,

@@ -2,6 +2,8 @@
 
 mod axis;
 mod canvas;
+mod fleet;
+mod legend;
 mod marks;
 mod panels;
 #[cfg(test)]
@@ -12,6 +14,8 @@ use std::io;
 use chrono_tz::Tz;
 
 use self::canvas::{Canvas, Ink, Type};
+pub use self::fleet::fleet_chart;
+use self::legend::{Legend, Sign};
 use self::marks::{Lane, Mark, RADIUS};
 use self::panels::{Panel, Placed};
 use super::{History, millis, percent};
@@ -32,15 +36,16 @@ const LINE: f32 = 48.0;
 /// The PNG file. Its times are in `zone`.
 pub fn chart(history: &History, zone: Tz) -> io::Result<Vec<u8>> {
     let (lanes, panels) = (marks::lanes(history), panels::panels(history));
-    let mut keys: Vec<_> = lanes.iter().map(|lane| (Some(lane.mark), lane.label.clone())).collect();
+    let mut keys: Vec<_> =
+        lanes.iter().map(|lane| (Sign::Mark(lane.mark), lane.label.clone())).collect();
     if !history.blind.is_empty() {
-        keys.push((None, format!("could not tell: {}", span(history.time_blind()))));
+        keys.push((Sign::Hatch, format!("could not tell: {}", span(history.time_blind()))));
     }
-    let legend = legend_rows(keys)?;
+    let legend = Legend::new(keys)?;
 
     let panels_top = HEADER + LANE * lanes.len() as f32;
     let bottom = panels_top + panels.iter().map(|panel| LINE + panel.height).sum::<f32>();
-    let height = bottom + LINE * (1 + legend.len()) as f32 + MARGIN / 2.0;
+    let height = bottom + LINE + legend.height() + MARGIN / 2.0;
     let mut chart = Chart { canvas: Canvas::new(WIDTH as u32, height as u32)?, history };
 
     chart.header(zone);
@@ -54,34 +59,8 @@ pub fn chart(history: &History, zone: Tz) -> io::Result<Vec<u8>> {
         chart.lane(lane, HEADER + LANE * (row as f32 + 0.5));
     }
     chart.time_labels(bottom + LINE * 0.65, zone);
-    for (row, keys) in legend.iter().enumerate() {
-        keys.iter().for_each(|key| chart.key(key, bottom + LINE * (row as f32 + 1.65)));
-    }
+    legend.draw(&mut chart.canvas, bottom + LINE);
     chart.canvas.png()
-}
-
-/// An entry of the legend. Without a mark it explains the hatching.
-struct Key {
-    x: f32,
-    mark: Option<Mark>,
-    label: String,
-}
-
-fn legend_rows(keys: Vec<(Option<Mark>, String)>) -> io::Result<Vec<Vec<Key>>> {
-    let ruler = Canvas::new(0, 0)?;
-    let (mut rows, mut x) = (Vec::<Vec<Key>>::new(), MARGIN);
-    for (mark, label) in keys {
-        let width = 3.0 * RADIUS + ruler.measure(&label, Type::Label);
-        match rows.last_mut() {
-            Some(row) if x + width <= WIDTH - MARGIN => row.push(Key { x, mark, label }),
-            _ => {
-                x = MARGIN;
-                rows.push(vec![Key { x, mark, label }]);
-            }
-        }
-        x += width + MARGIN;
-    }
-    Ok(rows)
 }
 
 struct Chart<'a> {
@@ -91,16 +70,7 @@ struct Chart<'a> {
 
 impl Chart<'_> {
     fn x(&self, time: Time) -> f32 {
-        let during = &self.history.during;
-        let along = time.since(during.start).div_duration_f32(during.end.since(during.start));
-        LEFT + (RIGHT - LEFT) * along.min(1.0)
-    }
-
-    /// `anchor` says which part of the text is at `x`: 0 its left end, 1 its right.
-    fn label(&mut self, (x, y): (f32, f32), anchor: f32, text: &str) {
-        let width = self.canvas.measure(text, Type::Label);
-        let x = (x - width * anchor).min(WIDTH - MARGIN / 2.0 - width).max(4.0);
-        self.canvas.text((x, y), text, Type::Label, Ink::Faint);
+        LEFT + (RIGHT - LEFT) * axis::along(&self.history.during, time)
     }
 
     fn header(&mut self, zone: Tz) {
@@ -111,7 +81,7 @@ impl Chart<'_> {
         let mut names = (1..=40).rev().map(|most| excerpt(history.bot.as_str(), most));
         let name = names.find(|name| self.canvas.measure(name, Type::Title) <= room);
         self.canvas.text((MARGIN, 48.0), &name.unwrap_or_default(), Type::Title, Ink::Text);
-        self.label((WIDTH - MARGIN, 53.0), 1.0, &range);
+        self.canvas.label((WIDTH - MARGIN, 53.0), 1.0, &range);
 
         let latency =
             |value| format!("{}{}", if history.approximate { "~" } else { "" }, millis(value));
@@ -124,7 +94,7 @@ impl Chart<'_> {
         for (column, (name, figure)) in figures.into_iter().enumerate() {
             let x = MARGIN + (WIDTH - 2.0 * MARGIN) / 4.0 * column as f32;
             self.canvas.text((x, 122.0), figure.as_deref().unwrap_or("–"), Type::Figure, Ink::Text);
-            self.label((x, 166.0), 0.0, name);
+            self.canvas.label((x, 166.0), 0.0, name);
         }
     }
 
@@ -143,7 +113,7 @@ impl Chart<'_> {
         }
         for (value, label) in &panel.scale.ticks {
             self.canvas.fill((LEFT, y(*value) - 1.0), (RIGHT, y(*value) + 1.0), Ink::Grid);
-            self.label((LEFT - 16.0, y(*value)), 1.0, label);
+            self.canvas.label((LEFT - 16.0, y(*value)), 1.0, label);
         }
         runs.iter().for_each(|run| panel.draw_band(&mut self.canvas, run));
         for blind in &self.history.blind {
@@ -164,7 +134,7 @@ impl Chart<'_> {
         runs.iter().for_each(|run| panel.draw_line(&mut self.canvas, run));
 
         self.canvas.text((LEFT, top - LINE * 0.45), panel.title, Type::Label, Ink::Text);
-        self.label((RIGHT, top - LINE * 0.45), 1.0, &panel.note);
+        self.canvas.label((RIGHT, top - LINE * 0.45), 1.0, &panel.note);
     }
 
     /// Says why the latency panel, or much of it, is empty.
@@ -179,7 +149,7 @@ impl Chart<'_> {
             ((LEFT + end) / 2.0, self.canvas.measure(text, Type::Label) / 2.0 + RADIUS);
         if middle - reach > LEFT {
             self.canvas.erase((middle - reach, y - LINE / 2.0), (middle + reach, y + LINE / 2.0));
-            self.label((middle, y), 0.5, text);
+            self.canvas.label((middle, y), 0.5, text);
         }
     }
 
@@ -214,15 +184,7 @@ impl Chart<'_> {
 
     fn time_labels(&mut self, y: f32, zone: Tz) {
         for (time, label) in axis::time_ticks(&self.history.during, zone) {
-            self.label((self.x(time), y), 0.5, &label);
+            self.canvas.label((self.x(time), y), 0.5, &label);
         }
-    }
-
-    fn key(&mut self, key: &Key, y: f32) {
-        match key.mark {
-            Some(mark) => mark.draw(&mut self.canvas, (key.x + RADIUS, y)),
-            None => self.canvas.hatch((key.x, y - RADIUS), (key.x + 2.4 * RADIUS, y + RADIUS)),
-        }
-        self.canvas.text((key.x + 3.0 * RADIUS, y), &key.label, Type::Label, Ink::Text);
     }
 }

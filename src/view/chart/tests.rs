@@ -8,9 +8,23 @@ use super::axis::{Scale, time_ticks};
 use super::chart;
 use super::marks::lanes;
 use super::panels::panels;
-use crate::core::{DAY, HOUR, Outcome, Record, RestartRecord, Time, Trigger, Verdict};
+use crate::core::{
+    BotName, DAY, HOUR, IncidentRecord, Outcome, ProbeRecord, Record, RestartRecord, Time, Trigger,
+    Verdict,
+};
 use crate::store::examples::*;
-use crate::view::{History, Week};
+use crate::view::{History, Period, Timeline};
+
+fn pixels(name: &str, file: &[u8]) -> Vec<u8> {
+    if let Some(folder) = std::env::var_os("BOTCANARY_CHARTS") {
+        std::fs::write(std::path::Path::new(&folder).join(format!("{name}.png")), file).unwrap();
+    }
+    let mut png = png::Decoder::new(std::io::Cursor::new(file)).read_info().unwrap();
+    let mut pixels = vec![0; png.output_buffer_size().unwrap()];
+    png.next_frame(&mut pixels).unwrap();
+    assert!(file.len() < 100_000);
+    pixels
+}
 
 /// Draws the chart, and returns what its legend and its panels' titles say.
 async fn draw(name: &str, records: Vec<Record>, range: Duration, now: Time) -> Vec<String> {
@@ -18,13 +32,8 @@ async fn draw(name: &str, records: Vec<Record>, range: Duration, now: Time) -> V
     let history =
         History::read(&reader, &"ceo".into(), Some(&"ceo.service".into()), range, now).unwrap();
     let file = chart(&history, Tz::UTC).unwrap();
-    if let Some(folder) = std::env::var_os("BOTCANARY_CHARTS") {
-        std::fs::write(std::path::Path::new(&folder).join(format!("{name}.png")), &file).unwrap();
-    }
-    let mut png = png::Decoder::new(std::io::Cursor::new(&file)).read_info().unwrap();
-    let mut pixels = vec![0; png.output_buffer_size().unwrap()];
-    png.next_frame(&mut pixels).unwrap();
-    assert!(pixels.len() < 1 << 20 && file.len() < 100_000);
+    let pixels = pixels(name, &file);
+    assert!(pixels.len() < 1 << 20);
     for lane in lanes(&history) {
         assert!(
             pixels.contains(&((lane.mark.ink() as u8) << 4 | 15)),
@@ -130,6 +139,100 @@ async fn restarts_that_failed_are_apart_in_the_chart_and_in_the_week() {
     let said = draw("failed", records.to_vec(), HOUR, minute(60)).await;
     assert_eq!(said[..2], ["1 restart", "2 failed restarts"]);
     let (_state, reader) = stored(records.to_vec()).await;
-    let totals = Week::read(&reader, minute(60), Tz::UTC).unwrap().totals;
+    let totals = Period::read(&reader, minute(0)..minute(60), (None, &[]), Tz::UTC).unwrap().totals;
     assert_eq!((totals.restarts, totals.failed_restarts), (1, 2));
+}
+
+/// A week in which the first bots have trouble, and the last is added on the fifth day.
+fn week_of(names: &[String]) -> Vec<Record> {
+    let outages = [
+        (0, 900, 25),
+        (0, 4_400, 31),
+        (0, 8_800, 22),
+        (1, 6_000, 700),
+        (2, 9_900, 180),
+        (3, 2_000, 9),
+    ];
+    let (mut records, mut id) = (vec![blind(minute(3_000), minute(3_200))], 0);
+    for (number, name) in names.iter().enumerate() {
+        let (bot, own) =
+            (BotName::from(name.as_str()), || outages.iter().filter(move |it| it.0 == number));
+        let start = if number + 1 == names.len() { 6_500 } else { number as u64 };
+        let is_paused =
+            |at: &u64| (3_000..3_200).contains(at) || number == 5 && (5_000..6_400).contains(at);
+        for at in (start..10_080).step_by(30).filter(|at| !is_paused(at)) {
+            let misses = own().any(|(_, from, length)| (*from..from + length).contains(&at))
+                || number == 4 && at % 2_700 == 4;
+            id += 1;
+            let probe = if misses {
+                probe(id, minute(at), Outcome::Deaf)
+            } else {
+                answer(id, minute(at), 4_000)
+            };
+            records.push(Record::Probe(ProbeRecord { bot: bot.clone(), ..probe }));
+        }
+        let restarted = |at, trigger| {
+            Record::Restart(RestartRecord {
+                bots: vec![bot.clone()],
+                ..restart(at, minute(at), trigger)
+            })
+        };
+        for &(_, from, length) in own() {
+            let end = (from + length < 10_080).then(|| minute(from + length));
+            records.push(Record::Incident(IncidentRecord {
+                bot: bot.clone(),
+                ..incident(from, minute(from), end)
+            }));
+            records.extend((length < 60).then(|| restarted(from + length - 2, Trigger::Failure)));
+        }
+        records.extend(
+            (1..7).filter(|_| number == 6).map(|day| restarted(day * 1_440 + 7, Trigger::Uptime)),
+        );
+    }
+    records
+}
+
+async fn timeline(name: &str, bots: &[String], range: Duration) -> Timeline {
+    let ((_state, reader), now) = (stored(week_of(bots)).await, minute(10_080));
+    let period = Period::read(&reader, now - range..now, (None, &[]), Tz::UTC).unwrap();
+    let timeline = Timeline::read(&reader, period).unwrap();
+    assert!(pixels(name, &super::fleet_chart(&timeline, Tz::UTC).unwrap()).len() < 2 << 20);
+    timeline
+}
+
+#[tokio::test]
+async fn the_fleets_week_leads_with_its_trouble_and_shows_no_health_that_nobody_saw() {
+    let names = "ceo billing support-europe-tier-2 research dice paused leaky docs support-1 support-2 ops new";
+    let names = Vec::from_iter(names.split(' ').map(str::to_owned));
+    timeline("fleet-day", &names, DAY).await;
+    let Timeline { rows, period, blind } = timeline("fleet", &names, 7 * DAY).await;
+    let first = Vec::from_iter(
+        rows[..5].iter().map(|it| (it.name.as_str(), it.down.len(), it.misses.len())),
+    );
+    assert_eq!(
+        first,
+        [
+            ("billing", 1, 0),
+            ("support-europe-tier-2", 1, 0),
+            ("ceo", 3, 0),
+            ("research", 1, 0),
+            ("dice", 0, 4)
+        ]
+    );
+    let was_well = |bot: &str, at| {
+        rows.iter()
+            .any(|it| it.name.as_str() == bot && it.well.iter().any(|it| it.contains(&minute(at))))
+    };
+    assert_eq!(["docs", "paused", "new"].map(|bot| was_well(bot, 5_700)), [true, false, false]);
+    assert_eq!(blind.len(), 1);
+    let new = period.bots.iter().find(|it| it.name.as_str() == "new").unwrap();
+    assert_eq!(new.cost.probes(), "48", "only the days on which it was watched count");
+}
+
+#[tokio::test]
+async fn a_large_fleet_and_an_empty_one_still_make_a_chart() {
+    let names = Vec::from_iter((0..30).map(|number| format!("{}-{number}", "W".repeat(60))));
+    let Timeline { rows, period, .. } = timeline("fleet-large", &names, 7 * DAY).await;
+    assert_eq!((rows.len(), period.bots.len()), (24, 30));
+    assert!(timeline("fleet-empty", &[], HOUR).await.rows.is_empty());
 }

@@ -1,9 +1,9 @@
 //! What the settings will cost, and how soon they will act.
 
 use super::paragraphs;
-use super::table::{plain, table};
+use super::table::{maybe, plain, table};
 use crate::core::words::count;
-use crate::core::{BotSettings, Control, ServiceSettings, span};
+use crate::core::{BotSettings, Control, Cost, ServiceSettings, span};
 
 const LEGEND: &str = "\
 AT MOST adds the probes that follow misses, mentions and restarts: whatever goes wrong, a bot gets no more.
@@ -14,7 +14,17 @@ pub fn check(bots: &[(&BotSettings, &ServiceSettings)]) -> String {
     if bots.is_empty() {
         return "The settings are valid, but name no bot.".to_owned();
     }
-    let header = ["BOT", "PRESET", "SCHEDULE", "PROBES/DAY", "AT MOST", "WORST CASE", "RESTARTS"];
+    let cost = |bot: &BotSettings| bot.estimate().times(bot.probes_per_day());
+    let header = [
+        "BOT",
+        "PRESET",
+        "SCHEDULE",
+        "PROBES/DAY",
+        "AT MOST",
+        "TOKENS/DAY",
+        "WORST CASE",
+        "RESTARTS",
+    ];
     let rows = bots.iter().map(|(bot, service)| {
         let restarts = service.control != Control::None;
         let worst = match bot.passive {
@@ -25,26 +35,18 @@ pub fn check(bots: &[(&BotSettings, &ServiceSettings)]) -> String {
         [
             plain(&bot.name),
             plain(&bot.preset),
-            if bot.passive { plain("passive") } else { plain(&bot.schedule) },
-            plain(amount(bot.probes_per_day())),
-            plain(amount(bot.most_probes_per_day(service))),
+            plain(bot.schedule_in_words()),
+            plain(cost(bot).probes()),
+            plain(bot.estimate().times(bot.most_probes_per_day(service)).probes()),
+            maybe((cost(bot).tokens > 0.0).then(|| cost(bot).tokens())),
             plain(worst),
             if restarts { plain(&service.name) } else { plain("nothing: pages only") },
         ]
     });
     let total = format!(
-        "The settings are valid: {}, {} scheduled probes a day.",
+        "The settings are valid: {}, scheduled for {}.",
         count(bots.len(), "bot"),
-        amount(bots.iter().map(|(bot, _)| bot.probes_per_day()).sum()),
+        bots.iter().map(|(bot, _)| cost(bot)).sum::<Cost>(),
     );
     paragraphs([table(header, rows), LEGEND.to_owned(), total])
-}
-
-/// Whole numbers, but for the few that would round to nearly nothing.
-fn amount(number: f64) -> String {
-    if number < 10.0 {
-        ((number * 100.0).round() / 100.0).to_string()
-    } else {
-        format!("{number:.0}")
-    }
 }

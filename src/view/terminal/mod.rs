@@ -2,6 +2,7 @@
 
 mod check;
 mod failures;
+mod fleet;
 mod history;
 mod incidents;
 mod status;
@@ -13,6 +14,7 @@ use chrono_tz::Tz;
 
 pub use self::check::check;
 pub use self::failures::{failures, logs};
+pub use self::fleet::fleet;
 pub use self::history::history;
 pub use self::incidents::incidents;
 pub use self::status::{status, why};
@@ -59,6 +61,11 @@ impl Clock {
 
     fn until(self, time: Option<Time>) -> Option<String> {
         time.map(|time| format!("until {}", self.deadline(time)))
+    }
+
+    /// `2026-03-02 03:12:40 CET`.
+    pub fn moment(self, time: Time) -> String {
+        time.utc().with_timezone(&self.zone).format("%F %T %Z").to_string()
     }
 
     /// The heading of a column of dates.

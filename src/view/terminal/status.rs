@@ -5,7 +5,7 @@ use anstyle::Style;
 use super::table::{aligned, maybe, plain, styled, table};
 use super::{BAD, Clock, DOUBTFUL, GOOD, HEADING, NEUTRAL, paragraphs, probes, remarked, section};
 use crate::core::words::count;
-use crate::core::{BotStatus, Condition, GuardAnswer, Origin, State, Why};
+use crate::core::{BotStatus, Condition, Cost, GuardAnswer, Origin, State, Why};
 use crate::view::millis;
 
 pub fn status(condition: &Condition, bots: &[BotStatus], clock: Clock) -> String {
@@ -46,7 +46,9 @@ pub fn status(condition: &Condition, bots: &[BotStatus], clock: Clock) -> String
             .to_owned(),
         bots => table(header, bots.iter().map(row)),
     };
-    paragraphs([aligned("", warnings), fleet])
+    let cost: Cost = bots.iter().map(BotStatus::cost).sum();
+    let cost = (cost.probes > 0.0).then(|| format!("Scheduled: {cost}."));
+    paragraphs([aligned("", warnings), fleet, cost.unwrap_or_default()])
 }
 
 pub fn why(why: &Why, clock: Clock) -> String {
@@ -87,12 +89,10 @@ fn remarks(bot: &BotStatus, clock: Clock) -> impl Iterator<Item = String> {
     let lately = |number: u32, noun| {
         (number > 0).then(|| format!("{} in 24h", count(number as usize, noun)))
     };
-    let held = bot.guard.zip(bot.held_until).filter(|_| bot.paused_until.is_none());
+    let held = bot.held_until.filter(|_| bot.paused_until.is_none());
     [
         bot.paused_until.map(|until| format!("resumes {}", clock.relative(until))),
-        held.map(|(guard, until)| {
-            format!("the {guard} guard's wait ends {}", clock.relative(until))
-        }),
+        held.map(|until| format!("the wait ends {}", clock.relative(until))),
         lately(bot.restarts_24h, "restart"),
         lately(bot.failed_restarts_24h, "failed restart"),
         lately(bot.other_starts_24h, "other start"),

@@ -14,6 +14,9 @@ use super::{CANARY, World, time};
 #[derive(Default)]
 pub struct Store {
     pub full: bool,
+    pub was_ever_full: bool,
+    /// The bots whose conversation of probes was emptied.
+    pub tidied: Vec<botcanary::core::BotName>,
     pub saved: Saved,
     pub probes: BTreeMap<ProbeId, ProbeRecord>,
     pub incidents: BTreeMap<IncidentId, IncidentRecord>,
@@ -63,6 +66,7 @@ impl Store {
 impl World {
     pub(super) fn carry_out(&mut self, actions: Vec<Action>) {
         let (wall, full) = (self.clocks().wall, self.store.full);
+        self.store.was_ever_full |= full;
         let writes = actions.iter().any(|action| matches!(action, Action::Save(_)));
         if writes && (std::mem::replace(&mut self.store.last_write_failed, full) || full) {
             let result = if full { Err("the disk is full".to_owned()) } else { Ok(()) };
@@ -108,6 +112,8 @@ impl World {
                 }
                 Action::Restart(record) => self.run_restart(&record),
                 Action::Alert(alert) => self.alerts.push(Alert { at: self.now, ..alert }),
+                Action::Page { .. } => {}
+                Action::Tidy(order) => self.store.tidied.push(order.name),
                 Action::Reply { request, reply } => {
                     assert!(
                         self.replies.insert(request, reply).is_none(),

@@ -32,6 +32,8 @@ pub enum Shows {
 /// An agent's own records.
 #[derive(Default)]
 pub struct Inner {
+    /// The tokens that it records for a probe, and whether it hears nothing else in that channel.
+    pub probe: Option<(u64, bool)>,
     /// For its present task, and those after it.
     pub shows: Shows,
     /// It stays after its cause has ended, until the next turn.
@@ -137,6 +139,15 @@ impl World {
             has_background_work: false,
             faults: faults.collect(),
             context: (unit.context)(uptime),
+            probes: Vec::from_iter(agents().filter_map(|agent| {
+                let (tokens, is_disposable) = agent.inner.probe?;
+                Some(botcanary::core::ProbeUse {
+                    bot: agent.user,
+                    channel: super::PROBES,
+                    tokens,
+                    is_disposable,
+                })
+            })),
         });
         Inside { processes: Some(Processes { life, children }), records }
     }

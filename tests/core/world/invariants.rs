@@ -126,7 +126,10 @@ impl World {
             Action::Cure(order) if !self.store.full => {
                 self.a_cure_is_recorded_guarded_and_rare(order)
             }
+            Action::Alert(alert) => self.check_page(alert, true),
+            Action::Page { alert, pings } => self.check_page(alert, *pings),
             Action::Save(Record::Incident(record)) => {
+                super::paging::card_speaks_plainly(record);
                 let automatic = record.cures.iter().filter(|it| it.cure != Cure::NewConversation);
                 let kinds: BTreeSet<_> = automatic.clone().map(|it| it.cure).collect();
                 assert_eq!(kinds.len(), automatic.count(), "a rung twice in one incident");

@@ -9,6 +9,7 @@ mod discord;
 mod edges;
 mod inside;
 mod invariants;
+mod paging;
 mod unit;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -51,6 +52,8 @@ pub struct World {
     pub discord: Discord,
     pub store: Store,
     pub alerts: Vec<Alert>,
+    /// The pages that lit up a phone, at each time that they did.
+    pub pings: Vec<Alert>,
     pub replies: BTreeMap<RequestId, Reply>,
     pub last_request: RequestId,
     /// `None` while the canary is not running.
@@ -67,6 +70,7 @@ pub struct World {
     seed: u64,
     log: VecDeque<(Time, String)>,
     truth: invariants::Truth,
+    paging: paging::Paging,
 }
 
 /// Reads the files as the product does. Each bot is a name and its file, without the `bot` key.
@@ -108,6 +112,8 @@ impl World {
             discord: Discord::default(),
             store: Store::default(),
             alerts: Vec::new(),
+            pings: Vec::new(),
+            paging: paging::Paging::default(),
             replies: BTreeMap::new(),
             last_request: RequestId::default(),
             core: None,
@@ -335,7 +341,7 @@ impl World {
             }
             Action::Cure(it) => format!("{}: {} in {}", it.name, it.cure, it.channel),
             Action::Judged { bot, cure } => format!("{bot}: {}", cure.sentence()),
-            Action::Alert(it) => format!("{}: {}. {}", it.level, it.title, it.text),
+            Action::Alert(it) => format!("{}: {}. {}", it.level, it.title, it.body()),
             _ => return,
         };
         self.note(line);

@@ -88,7 +88,7 @@ async fn alerts_that_could_not_be_posted_come_afterwards_summarised_even_after_a
     let summary = rig.posted("alerts that could not be posted earlier").await;
     assert!(summary.text().contains("ops") && summary.text().contains("dev"), "{}", summary.text());
     assert!(!summary.pinged.is_empty());
-    assert_eq!(rig.all_posted("and posted late").len(), 1);
+    assert_eq!(rig.all_posted("Raised at").len(), 1);
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ async fn one_card_goes_from_confirmation_to_recovery_and_pings_nobody() {
     let ceo = rig.add_bot("ceo", PATIENT);
     let _daemon = rig.open(&["ceo"]).await;
     let card = rig.strike(&ceo).await;
-    assert_eq!(card.buttons(), ["Restart now", "Wait 1h", "Why?"]);
+    assert_eq!(card.buttons(), ["Why?", "Restart now", "Wait 1h"]);
     let mention =
         rig.discord.say(rig.discord.owner, rig.discord.general, &format!("<@{}> hi", ceo.id));
     let link = format!("/{}/{})", rig.discord.general, mention.unwrap().id);

@@ -187,8 +187,12 @@ async fn a_schedule_lasts_across_a_restart_until_it_is_reset() {
 
     let _daemon = rig.open(&[]).await;
     let kept = rig.ask("status", json!({"bot": "ceo"})).await.text();
-    assert!(kept.contains("2 probes a day · override, set in chat"), "{kept}");
-    let reset = rig.ask("schedule", json!({"bot": "ceo", "reset": true})).await;
+    assert!(
+        kept.contains("2 probes a day, ~4000 tokens (an estimate) · override, set in chat"),
+        "{kept}"
+    );
+    let question = rig.ask("schedule", json!({"bot": "ceo", "reset": true})).await;
+    let reset = rig.click(rig.discord.owner, &question, "Change it").await;
     assert_eq!(rig.status("ceo")["schedule"], "every 1h");
     assert_snapshot!([every, cron, reset].each_ref().map(reading).join("\n\n"));
 }
@@ -210,7 +214,7 @@ async fn add_tells_whether_the_bot_can_hear_us_and_remove_undoes_it() {
     let unheard = rig.ask("add", options).await.text();
     let admits = format!(r#""{channel}": {{"users": ["{}"]"#, rig.discord.canary);
     assert!(unheard.contains("does not seem to hear") && unheard.contains(&admits), "{unheard}");
-    assert!(rig.ask("restart", json!({"bot": "qa"})).await.text().contains("has no `[restart]`"));
+    assert!(rig.ask("restart", json!({"bot": "qa"})).await.text().contains("not been told how"));
 
     assert!(rig.ask("remove", json!({"bot": "qa"})).await.text().contains("no longer watched"));
     assert_eq!(rig.list(&["status"]).len(), 1);
@@ -234,7 +238,7 @@ async fn overrides_that_the_files_have_set_aside_can_still_be_undone() {
     rig.ask("remove", json!({"bot": "ops"})).await;
     rig.ask("schedule", json!({"bot": "ceo", "reset": true})).await;
     assert_eq!(set_aside(), 0);
-    assert!(rig.ask("remove", json!({"bot": "ops"})).await.text().contains("No bot is called"));
+    assert!(rig.ask("remove", json!({"bot": "ops"})).await.text().contains("No bot or group is"));
 }
 
 #[tokio::test]

@@ -7,6 +7,8 @@ mod cards;
 mod commands;
 mod inside;
 mod logs;
+mod many;
+mod night;
 mod quotes;
 
 use std::time::Duration;

@@ -22,7 +22,7 @@ async fn no_bot_is_quoted_in_a_channel_where_bots_are_probed() {
         let _daemon = rig.open(&["ceo"]).await;
         ceo.set(Behaviour::Says(SAID.into()));
         discord.wait_for_message(shared, "ceo is failing").await;
-        discord.wait_for_message(shared, "ceo needs you").await;
+        discord.wait_for_message(shared, "🚨 ceo is failing").await;
 
         let private = rig.ask("probe", json!({"bot": "ceo"})).await;
         assert!(private.text().contains(SAID), "{}", private.text());

@@ -109,6 +109,15 @@ impl Agent {
         self.daemon = Some(self.rig.start());
     }
 
+    pub fn has_its_cost_measured(&self) {
+        wait_within(LONG, "the cost of a probe", || {
+            let cost = self.rig.status(NAME)["probe_cost"].take();
+            (cost["is_measured"] == true && cost["tokens"] == model::TOKENS)
+                .then_some(())
+                .ok_or(cost.to_string())
+        });
+    }
+
     pub fn answers_its_owner(&self) {
         self.hears(&self.ask(self.id, self.rig.discord.general, "Hi"), "Hello.");
     }

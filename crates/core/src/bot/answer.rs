@@ -62,7 +62,7 @@ impl Bot {
             Words::Speech => wording::obstacle(&message.text),
         };
         if class == Some(ErrorClass::Quota) {
-            self.memory.quota.note(&message.text, cx.now, cx);
+            self.memory.quota.note(&message.text, cx.now, self.settings.timezone);
         }
     }
 

@@ -5,10 +5,11 @@ use std::time::Duration;
 use super::{Bot, Miss, RESTARTED, RightAnswer};
 use crate::context::{Context, News};
 use crate::incident::Incident;
+use crate::pages::Trouble;
 use crate::probe::Probe;
 use crate::words::count;
 use crate::{
-    Alert, AlertKind, Cause, DAY, Level, Message, Outcome, ProbeRecord, Purpose, Record, Reply,
+    Alert, AlertKind, Cause, DAY, Message, Outcome, ProbeRecord, Purpose, Record, Reply, Step,
     Time, span,
 };
 
@@ -97,6 +98,7 @@ impl Bot {
         let latency = Duration::from_millis(record.latency_ms.unwrap_or_default());
         self.answer =
             Some(RightAnswer { sent_at: record.sent_at, at: cx.now, latency, current: true });
+        self.answers_kept = self.answers_kept.saturating_add(1);
         self.memory.proven = Some((self.settings.user, self.settings.channel));
         (self.memory.replies, self.memory.quota, self.said) = Default::default();
         self.forget_misses();
@@ -229,17 +231,22 @@ impl Bot {
             return;
         };
         let text = format!(
-            "It answers probes, but {} in a row there got nothing within {}. That channel's \
-             conversation is probably stuck: reset it. Nothing is restarted.",
+            "It answers probes, but {} in a row there got nothing within {}.",
             count(run.len(), "mention"),
             span(self.settings.timeout),
         );
         let title = format!("{} is stuck in one channel", self.name());
-        let mut alert = Alert::new(AlertKind::Wedged, title, text).about([self.name()]);
-        alert.level = Level::Page;
+        let mut alert = Alert::new(AlertKind::Wedged, title, text).about([self.name()]).needing(
+            "restarts nothing, since its other conversations work.",
+            Step::Elsewhere.told("Reset its conversation in that channel."),
+        );
         alert.channel = Some(first.place.channel);
         alert.links = run.iter().map(|mention| mention.place).collect();
-        cx.alert(alert);
+        let (user, channel) = (self.settings.user, first.place.channel);
+        cx.call(
+            Some(Trouble::Conversation(user, channel)),
+            alert.page(format!("{user} {channel}")),
+        );
         self.traffic.mark_wedged(first.place.channel);
     }
 }

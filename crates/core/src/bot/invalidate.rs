@@ -4,7 +4,7 @@ use super::lag::Lag;
 use super::{Bot, RESTARTED, Run, Scope};
 use crate::context::Context;
 use crate::pages::Trouble;
-use crate::{Alert, AlertKind, GuardName, Phase, Purpose, Time};
+use crate::{Alert, AlertKind, GuardName, Phase, Purpose, Step, Time};
 
 impl Bot {
     /// If the open probe misses, it is void for this reason.
@@ -59,9 +59,11 @@ impl Bot {
             waiting.filter(|_| self.settings.passive && self.pause(cx.now).is_none())
         {
             let title = format!("{} was failing, and the canary lost sight of it", self.name());
-            let text = "It is passive, so only people's mentions can show how it is. Mention it, \
-                        or restart it.";
-            let mut alert = Alert::new(AlertKind::Voids, title, text).about([self.name()]);
+            let text = "It gets no probes, so only people's mentions can show how it is.";
+            let mut alert = Alert::new(AlertKind::Voids, title, text).about([self.name()]).needing(
+                "does not restart it until it lets somebody down again.",
+                Step::Restart.told("Mention it, and restart it if it does not answer."),
+            );
             alert.incident = Some(record.id);
             cx.page(Trouble::Incident(record.id), alert.page(self.name()));
         }

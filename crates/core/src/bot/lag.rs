@@ -4,7 +4,7 @@
 
 use crate::context::Context;
 use crate::pages::Trouble;
-use crate::{Alert, AlertKind, BotSettings};
+use crate::{Alert, AlertKind, BotSettings, Step};
 
 /// After this many such answers in a row it lags, and after one more it is known to be behind.
 const LAGS: u32 = 2;
@@ -21,7 +21,7 @@ impl Lag {
 
     pub fn answered_in_time(&mut self, bot: &BotSettings, cx: &mut Context) {
         self.0 = 0;
-        cx.pages.settle(&Trouble::Behind(bot.name.clone()));
+        cx.settle(&Trouble::Behind(bot.name.clone()));
     }
 
     /// `prompted`: the next probe was out by then. If not, the bot is only slow.
@@ -29,15 +29,18 @@ impl Lag {
         let trouble = Trouble::Behind(bot.name.clone());
         if !prompted || bot.passive {
             self.0 = self.0.min(LAGS);
-            return cx.pages.settle(&trouble);
+            return cx.settle(&trouble);
         }
         self.0 = self.0.saturating_add(1);
         if self.0 > LAGS {
             let text = "It answers each probe only when the next one comes, and may keep people \
-                        waiting in the same way. It does answer, so it is not restarted. A restart \
-                        or a new conversation usually mends this.";
+                        waiting in the same way.";
             let title = format!("{} is one message behind", bot.name);
-            cx.page(trouble, Alert::new(AlertKind::Behind, title, text).at_home_of(bot).page(""));
+            let alert = Alert::new(AlertKind::Behind, title, text).at_home_of(bot).needing(
+                "does not restart it, since it does answer.",
+                Step::Restart.told("Restart it when it is idle. That usually mends this."),
+            );
+            cx.page(trouble, alert.page(""));
         }
     }
 }

@@ -71,6 +71,10 @@ pub(super) struct Bot {
     pub trend: LatencyTrend,
     /// People who wait for the next outcome.
     pub requests: Vec<RequestId>,
+    /// What its agent has recorded of its latest probe.
+    pub probe_tokens: Option<u64>,
+    /// Since its probe conversation was last emptied.
+    pub answers_kept: u32,
     voids: Voids,
     chatter: Chatter,
     /// Another canary's latest probe of this bot: the sender's tag, and the message.
@@ -129,6 +133,8 @@ impl Bot {
             conversations: Conversations::default(),
             trend: LatencyTrend::default(),
             requests: Vec::new(),
+            probe_tokens: None,
+            answers_kept: 0,
             voids: Voids::default(),
             chatter: Chatter::default(),
             rival_probe: None,

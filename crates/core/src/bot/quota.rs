@@ -1,9 +1,9 @@
 //! When a bot's quota should be back. After that, the error may be all that is left of it.
 
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Jump;
-use crate::context::Context;
 use crate::incident::Incident;
 use crate::reset_time::reset_time;
 use crate::shape::Shape;
@@ -31,10 +31,10 @@ impl Quota {
     }
 
     /// The bot or its report said `text` of its quota, at `said`.
-    pub fn note(&mut self, text: &str, said: Time, cx: &Context) {
+    pub fn note(&mut self, text: &str, said: Time, zone: Tz) {
         let exact = Shape::exactly(text);
         if !self.texts.contains(&exact)
-            && let Some(end) = reset_time(text, said, cx.timezone)
+            && let Some(end) = reset_time(text, said, zone)
         {
             self.named = Some(end);
             self.texts.push(exact);

@@ -6,7 +6,7 @@ use crate::clock::Jump;
 use crate::context::Context;
 use crate::pages::Trouble;
 use crate::words::count;
-use crate::{Alert, AlertKind, BotSettings, ProbeRecord, Time};
+use crate::{Alert, AlertKind, BotSettings, ProbeRecord, Step, Time};
 
 /// Those since the last answer or confirmation. Misses between them do not reset the count: they
 /// confirm nothing while voids and cuts keep breaking their run.
@@ -37,12 +37,14 @@ impl Voids {
         if self.hide(bot) && (bot.passive || cx.now.since(self.first) >= gap) {
             let reason = record.detail.as_deref().unwrap_or_default();
             let text = format!(
-                "{} could not be judged, so nothing is restarted until this is mended. \
-                 The last time, {reason}.",
+                "{} could not be judged. The last time, {reason}.",
                 count(self.count as usize, "probe"),
             );
             let title = format!("The canary cannot tell how {} is", bot.name);
-            let alert = Alert::new(AlertKind::Voids, title, text).at_home_of(bot);
+            let alert = Alert::new(AlertKind::Voids, title, text).at_home_of(bot).needing(
+                "goes on trying, and does not restart it meanwhile.",
+                Step::Check.told("Mend that, then check it. `botcanary doctor` names the cure."),
+            );
             cx.page(Trouble::Voids(bot.name.clone()), alert.page(reason));
         }
         let doublings = self.count.saturating_sub(bot.failures);
@@ -52,7 +54,7 @@ impl Voids {
 
     pub fn forget(&mut self, bot: &BotSettings, cx: &mut Context) {
         self.count = 0;
-        cx.pages.settle(&Trouble::Voids(bot.name.clone()));
+        cx.settle(&Trouble::Voids(bot.name.clone()));
     }
 
     pub fn shift(&mut self, jump: Jump) {

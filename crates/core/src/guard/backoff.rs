@@ -12,7 +12,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     if case.now < last + backoff {
         let reason =
             format!("A restart was tried {ago} ago, and the next waits {}.", span(backoff));
-        Answer::wait(reason, Some(last + backoff))
+        Answer::wait(reason, Some(last + backoff)).advising(case.service.advice())
     } else {
         Answer::clear(format!("The last restart was {ago} ago."))
     }

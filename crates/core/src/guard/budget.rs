@@ -2,7 +2,7 @@
 
 use super::{Answer, Case};
 use crate::words::count;
-use crate::{Alert, AlertKind, DAY};
+use crate::{Alert, AlertKind, DAY, span};
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let service = case.service;
@@ -19,16 +19,13 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     let until = today.get(too_many).map(|oldest| *oldest + DAY);
     // The page about its relapses covers this.
     if service.memory.rescues.are_in_vain() {
-        return Answer::wait(reason, until);
+        return Answer::wait(reason, until).advising(service.advice());
     }
-    let text = format!(
-        "{reason} {} is failing again, and stays so until the budget allows, or you restart it.",
-        case.bot.name()
-    );
-    let alert = Alert::new(
-        AlertKind::Budget,
-        format!("{} has used up its restarts", service.label()),
-        text,
-    );
-    Answer::page(reason, until, alert.about(service.bot_names()).page(service.name()))
+    let title = format!("{} has used up its restarts, and is failing again", case.bot.name());
+    let doing = match until {
+        Some(until) => format!("restarts it next in {}.", span(until.since(case.now))),
+        None => "does not restart it.".to_owned(),
+    };
+    let alert = Alert::new(AlertKind::Budget, title, &reason).needing(doing, service.advice());
+    Answer::page(reason, until, alert.about(service.ailing()).page(service.name()))
 }

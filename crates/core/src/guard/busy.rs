@@ -3,7 +3,7 @@
 use super::{Answer, Case};
 use crate::bot::Bot;
 use crate::insight::{Insight, Sign};
-use crate::{Alert, AlertKind, span};
+use crate::{Alert, AlertKind, Step, span};
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (bot, service, now) = (case.bot, case.service, case.now);
@@ -14,11 +14,14 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     if bot.incident().is_some_and(|incident| incident.served.is_some()) {
         let hint =
             bot.settings.deaf_hint.as_deref().unwrap_or("Check that it still hears the canary.");
-        let text =
-            format!("It works, so it is not restarted unless it lets a person down too. {hint}");
         let title = format!("{} answers people, but not the canary", bot.name());
-        let page =
-            Alert::new(AlertKind::IgnoresProbes, title, text).about([bot.name()]).page(bot.name());
+        let alert =
+            Alert::new(AlertKind::IgnoresProbes, title, "It works, but it cannot be watched.")
+                .needing(
+                    "does not restart it, unless it lets a person down too.",
+                    Step::Check.told(hint),
+                );
+        let page = alert.about([bot.name()]).page(bot.name());
         return Answer::page("It has answered a person since its first miss.", None, page);
     }
 

@@ -1,12 +1,12 @@
 //! A restart buys no quota and renews no login.
 
-use super::{Answer, Case};
+use super::{Answer, Case, read_its_log};
 use crate::bot::{Bot, Miss};
 use crate::insight::Insight;
 use crate::pages::WAITING;
 use crate::service::Service;
-use crate::words::list;
-use crate::{Alert, AlertKind, Cause, Time};
+use crate::words::{capital, list};
+use crate::{Advice, Alert, AlertKind, Cause, Step, Time};
 
 /// It takes this many replies, each unlike the others, to show that a model writes them.
 const FREE_SPEECH: u32 = 3;
@@ -60,11 +60,14 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         let reason = "It spoke, but not the answer. The next probe shows whether that was canned.";
         return Answer::wait(reason, Some(now + bot.settings.retry + bot.settings.timeout));
     }
-    let (topic, problem, advice) = match found {
+    let (topic, problem, (because, advice)) = match found {
         Obstacle::Waiting => (
             WAITING,
             "waiting for a person",
-            "Answer the prompt in its terminal: a restart would only lose its work.",
+            (
+                "a restart would lose its work",
+                Step::Check.told("Answer the question in its terminal, then check it."),
+            ),
         ),
         Obstacle::Cause(cause) => (cause.word(), cause.phrase(), advice(cause)),
     };
@@ -72,50 +75,79 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         bot.failing_since().is_some() && obstacle(bot, service, now) == Some(found)
     });
     let bots: Vec<_> = alike.map(|(_, bot)| bot.name()).collect();
-    let needs = if bots.len() == 1 { "needs" } else { "need" };
-    let title = format!("{} {needs} you: {problem}", list(&bots, 5));
+    let (names, are) = (list(&bots, 5), if bots.len() == 1 { "is" } else { "are" });
+    let title = match found {
+        Obstacle::Waiting => format!("{names} {are} {problem}"),
+        Obstacle::Cause(_) => format!("{names} {are} failing: {problem}"),
+    };
     let reported =
         service.supervision.evidence.report.as_ref().and_then(|(it, _)| it.detail.as_deref());
     let said = case.bot.incident().and_then(|incident| incident.record.quote.as_deref());
-    let alert = Alert::new(AlertKind::Cause, title, advice).about(bots).quoting(said.or(reported));
-    let reason = match found {
-        Obstacle::Waiting => "It says that it waits for a person.".to_owned(),
-        Obstacle::Cause(cause) => {
-            format!("The cause is `{cause}` ({problem}), which is not in restart.on.")
-        }
+    let alert = Alert::new(AlertKind::Cause, title, "").about(bots).quoting(said.or(reported));
+    let page = alert.needing(format!("restarts nothing for this: {because}."), advice).page(topic);
+    let Obstacle::Cause(cause) = found else {
+        return Answer::page(
+            "It waits for a person, and a restart would lose its work.",
+            None,
+            page,
+        );
     };
-    let until = lapses.filter(|_| found == Obstacle::Cause(Cause::Quota));
-    Answer::page(reason, until, alert.page(topic))
+    let more = match cause {
+        Cause::Context => " Add it there once `fresh` is set.",
+        Cause::Wrong => " See that `message` and `expect` suit it.",
+        _ => "",
+    };
+    Answer::page(format!("{}.", capital(because)), lapses.filter(|_| cause == Cause::Quota), page)
+        .by_keys(format!("The cause is `{cause}`, which is not in restart.on.{more}"))
 }
 
 /// The verdict on that restart has the same topic, so only one of the two pages is sent.
 fn restarted_in_vain(case: &Case<'_>) -> Answer {
     let reason = "It gives the same reply as before its restart, so another would not help.";
-    let title = format!("Restarting {} did not help", case.service.label());
+    let title = format!("Restarting {} did not help", case.bot.name());
     let quote = case.bot.incident().and_then(|incident| incident.record.quote.as_deref());
-    let alert = Alert::new(AlertKind::DidNotHelp, title, reason).about([case.bot.name()]);
-    Answer::page(reason, None, alert.quoting(quote).page(case.service.name()))
+    let alert = Alert::new(AlertKind::DidNotHelp, title, "It gives the same reply as before.")
+        .needing("does not restart it for that again.", read_its_log());
+    Answer::page(
+        reason,
+        None,
+        alert.about([case.bot.name()]).quoting(quote).page(case.service.name()),
+    )
 }
 
-fn advice(cause: Cause) -> &'static str {
-    match cause {
-        Cause::Quota => {
-            "A restart buys no quota. Top it up, or wait for it to reset. If it flaps, this stays \
-             the only page."
-        }
-        Cause::Auth => "A restart renews no login. Log in again, or replace the key.",
-        Cause::Context => {
-            "A restart would reload the same conversation. Reset that, or set `fresh` and have \
-             `context` in restart.on."
-        }
-        Cause::Wrong => {
-            "It is running, so it is not restarted. Check that `message` and `expect` suit it."
-        }
-        Cause::Other => {
-            "Its provider may be down, which no restart mends. Add `other` to restart.on to try all the same."
-        }
-        Cause::Deaf | Cause::Silent | Cause::Stuck => {
-            "That is not in its restart.on, so it is not restarted."
-        }
-    }
+/// Why it is not restarted, and what to do.
+fn advice(cause: Cause) -> (&'static str, Advice) {
+    let (because, step, text) = match cause {
+        Cause::Quota => (
+            "a restart buys no quota",
+            Step::Check,
+            "Top up its plan and check it, or wait for the limit to reset.",
+        ),
+        Cause::Auth => (
+            "a restart renews no login",
+            Step::Check,
+            "Log it in to its model again, or replace its key. Then check it.",
+        ),
+        Cause::Context => (
+            "a restart would load the same conversation again",
+            Step::Check,
+            "Reset that conversation, then check it.",
+        ),
+        Cause::Wrong => (
+            "a restart is no use while its model speaks",
+            Step::Check,
+            "Read its reply, and mend what keeps it from giving the answer. Then check it.",
+        ),
+        Cause::Other => (
+            "a restart mends no provider, and its provider may be down",
+            Step::Logs,
+            "Look in its log, and at its provider's status.",
+        ),
+        Cause::Deaf | Cause::Silent | Cause::Stuck => (
+            "its settings rule out a restart",
+            Step::Restart,
+            "Restart it yourself, if that is safe.",
+        ),
+    };
+    (because, step.told(text))
 }

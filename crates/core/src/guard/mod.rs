@@ -22,7 +22,7 @@ use super::fleet::Fleet;
 use super::pages::Page;
 use super::service::Service;
 use super::words::worded;
-use super::{Cure, Time};
+use super::{Advice, Cure, Step, Time};
 
 macro_rules! guards {
     ($($name:ident = $word:literal => $ask:path,)*) => {
@@ -73,7 +73,11 @@ pub(super) enum Answer {
 }
 
 pub(super) struct Objection {
+    /// In plain words, for the card.
     pub reason: String,
+    /// The keys behind it, for `why`.
+    pub keys: Option<String>,
+    pub advice: Option<Advice>,
     /// When it ends by itself. A probe goes out in time to end then.
     pub until: Option<Time>,
     pub page: Option<Box<Page>>,
@@ -81,7 +85,7 @@ pub(super) struct Objection {
 
 impl Objection {
     pub fn new(reason: impl Into<String>, until: Option<Time>) -> Self {
-        Self { reason: reason.into(), until, page: None }
+        Self { reason: reason.into(), keys: None, advice: None, until, page: None }
     }
 }
 
@@ -95,7 +99,26 @@ impl Answer {
     }
 
     fn page(reason: impl Into<String>, until: Option<Time>, page: Page) -> Self {
-        Self::Objects(Objection { reason: reason.into(), until, page: Some(Box::new(page)) })
+        let advice = page.alert.advice.clone();
+        Self::Objects(Objection {
+            advice,
+            page: Some(Box::new(page)),
+            ..Objection::new(reason, until)
+        })
+    }
+
+    fn advising(mut self, advice: Advice) -> Self {
+        if let Self::Objects(objection) = &mut self {
+            objection.advice = Some(advice);
+        }
+        self
+    }
+
+    fn by_keys(mut self, keys: impl Into<String>) -> Self {
+        if let Self::Objects(objection) = &mut self {
+            objection.keys = Some(keys.into());
+        }
+        self
     }
 }
 
@@ -116,4 +139,9 @@ impl Case<'_> {
             Answer::Objects(objection) => Some((name, objection)),
         })
     }
+}
+
+/// For a bot that restarts have not kept alive.
+pub(crate) fn read_its_log() -> Advice {
+    Step::Logs.told("Look in its log for the cause. Once that is mended, restart it.")
 }

@@ -1,12 +1,11 @@
 //! The canary may only watch. It is asked last, so its page means that nothing else stood in the way.
 
 use super::{Answer, Case};
-use crate::{Alert, AlertKind, Control};
+use crate::{Alert, AlertKind, Control, Step};
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (bot, service) = (case.bot, case.service);
-    let unable =
-        (service.settings.control == Control::None).then_some("it has no [restart] section");
+    let unable = (service.settings.control == Control::None).then_some("it has not been told how");
     let Some(why) = unable.or(case.cx.observing()) else {
         return Answer::clear(format!("The canary may restart {}.", service.label()));
     };
@@ -14,13 +13,26 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         Some((_, worn)) => worn,
         None => service.case_against(bot),
     };
-    let text = format!("{evidence} No other guard objects, but {why}.");
-    let would = |whom: &str| match case.cure {
-        Some(cure) => format!("The canary would try {} for {whom}", cure.phrase()),
-        None => format!("The canary would restart {whom}"),
+    let would = case.cure.map_or("restart it".to_owned(), |cure| format!("try {}", cure.phrase()));
+    let name = bot.name();
+    let (title, advice) = match (bot.is_confirmed(), unable) {
+        (false, _) => (
+            format!("{name} is due for a restart"),
+            Step::Restart.told("Restart it when it is idle."),
+        ),
+        (true, None) => {
+            (format!("{name} is stuck"), Step::Restart.told("Restart it, if you agree."))
+        }
+        (true, Some(_)) => (
+            format!("{name} is stuck"),
+            Step::Check.told("Restart it where it runs, then check it."),
+        ),
     };
-    let alert = Alert::new(AlertKind::WouldRestart, would(bot.name().as_str()), text);
+    let title = format!("{title}: the canary would {would}");
+    let alert = Alert::new(AlertKind::WouldRestart, title, evidence)
+        .needing(format!("leaves that to you, because {why}."), advice);
     let quote = bot.incident().and_then(|incident| incident.record.quote.as_deref());
-    let page = alert.about([bot.name()]).quoting(quote).page(service.name());
-    Answer::page(format!("{}, but {why}.", would("it")), None, page)
+    let page = alert.about([name]).quoting(quote).page(service.name());
+    let answer = Answer::page(format!("The canary would {would}, but {why}."), None, page);
+    if unable.is_some() { answer.by_keys("Its file has no [restart] section.") } else { answer }
 }

@@ -1,14 +1,16 @@
 //! Somebody else is already at work on it, or wants it as it is.
 
-use super::{Answer, Case};
+use super::{Answer, Case, read_its_log};
 use crate::words::list;
-use crate::{Alert, AlertKind, ProcessState, Unreachable, span};
+use crate::{Alert, AlertKind, ProcessState, Step, Unreachable, span};
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (service, now) = (case.service, case.now);
     let (name, policy, supervision) = (service.name(), service.policy(), &service.supervision);
-    let page = |title: String, text: &str| {
-        Alert::new(AlertKind::Stopped, title, text).about(service.bot_names()).page(name)
+    let page = |title: String, text: &str, doing: &str, advice| {
+        let alert =
+            Alert::new(AlertKind::Stopped, format!("{} is down: {title}", case.bot.name()), text);
+        alert.needing(doing, advice).about(service.ailing()).page(name)
     };
     if service.memory.restart.is_some() {
         return Answer::wait("A restart is under way.", None);
@@ -17,13 +19,13 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         return out_of_reach(case, unreachable);
     }
     if supervision.state() == Some(ProcessState::Stopped) {
-        let text = "Somebody seems to have stopped it on purpose, so the canary leaves it so. \
-                    Start it again, or pause it here.";
-        return Answer::page(
-            "It was stopped on purpose.",
-            None,
-            page(format!("{name} is stopped"), text),
+        let page = page(
+            format!("{name} is stopped"),
+            "Somebody seems to have stopped it on purpose.",
+            "leaves it stopped.",
+            Step::Restart.told("Restart it, unless it is meant to be off. Then pause it."),
         );
+        return Answer::page("It was stopped on purpose.", None, page);
     }
     if let Some(process) =
         supervision.process().filter(|it| it.state == ProcessState::Misconfigured)
@@ -34,7 +36,8 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     if let Some(until) =
         service.memory.starts.crash_loop_holds(supervision.state(), policy.grace, now)
     {
-        return Answer::wait("It is in a crash loop, which one more start would not end.", until);
+        return Answer::wait("It is in a crash loop, which one more start would not end.", until)
+            .advising(read_its_log());
     }
     if supervision.state() == Some(ProcessState::Changing) {
         let until = supervision.state_since + policy.timeout;
@@ -46,8 +49,12 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
             "{name} has been starting or stopping for {}",
             span(now.since(supervision.state_since))
         );
-        let text = "The canary does not cut in on its supervisor. Look at what holds it up.";
-        return Answer::page(reason, None, page(title, text));
+        let advice = Step::Logs.told("Look in its log for what holds it up.");
+        return Answer::page(
+            reason,
+            None,
+            page(title, "", "does not cut in on its supervisor.", advice),
+        );
     }
     match service.memory.starts.latest() {
         Some(start) if now < start + policy.grace => {
@@ -67,27 +74,28 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
 
 fn misconfigured(case: &Case<'_>, exit: &str) -> Answer {
     let (service, name) = (case.service, case.service.name());
-    let reason = format!(
-        "It ended with {exit}, which its unit lists in RestartPreventExitStatus: a fault of its \
-         config, which no restart mends."
-    );
-    let text = format!("{reason} Its log should name the fault. Mend that, and start it again.");
-    let alert = Alert::new(AlertKind::Misconfigured, format!("{name} refuses to run"), text);
-    Answer::page(reason, None, alert.about(service.bot_names()).page(name))
+    let reason = format!("It ended with {exit}, by which it tells of a fault in its own config.");
+    let title = format!("{} is down: {name} refuses to run", case.bot.name());
+    let alert = Alert::new(AlertKind::Misconfigured, title, &reason)
+        .needing("does not restart it, since it would end again.", read_its_log());
+    Answer::page(reason, None, alert.about(service.ailing()).page(name))
+        .by_keys("Its unit lists that in RestartPreventExitStatus.")
 }
 
 fn out_of_reach(case: &Case<'_>, unreachable: &Unreachable) -> Answer {
     let what = &unreachable.what;
-    let there = case.fleet.bots().filter(|(service, _)| {
-        service.supervision.unreachable().is_some_and(|other| other.what == *what)
+    let there = case.fleet.bots().filter(|(service, bot)| {
+        bot.failing_since().is_some()
+            && service.supervision.unreachable().is_some_and(|other| other.what == *what)
     });
     let bots: Vec<_> = there.map(|(_, bot)| bot.name()).collect();
-    let text = format!(
-        "{} does not answer, and nothing there can be restarted: {}.",
-        case.bot.name(),
-        list(&bots, 8)
+    let does = if bots.len() == 1 { "does" } else { "do" };
+    let title = format!("{} {does} not answer, and {what} cannot be reached", list(&bots, 5));
+    let alert = Alert::new(AlertKind::Unreachable, title, "").needing(
+        "can restart nothing there, and keeps trying to reach it.",
+        Step::Check
+            .told(format!("See that {what} is up, and lets the canary in. Then check again.")),
     );
-    let alert = Alert::new(AlertKind::Unreachable, format!("{what} cannot be reached"), text);
     let page = alert.about(bots).quoting(Some(&unreachable.reason)).page(what);
     Answer::page(format!("{what} cannot be reached: {}", unreachable.reason), None, page)
 }

@@ -2,7 +2,7 @@
 
 use super::{Answer, Case};
 use crate::words::count;
-use crate::{Alert, AlertKind, Cause};
+use crate::{Alert, AlertKind, Cause, Step};
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let bot = case.bot;
@@ -21,9 +21,14 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         Some(cause) => format!("It does hear the canary ({}).", cause.phrase()),
     };
     let probes = count(bot.run.length() as usize, "probe");
-    let text =
-        format!("It missed {probes}. {guess} It is not restarted until it has answered once.");
+    let text = format!("It missed {probes}. {guess}");
     let alert = Alert::new(AlertKind::Unproven, format!("{} has never answered", bot.name()), text)
+        .needing(
+            "does not restart it until it has answered once.",
+            Step::Check.told(
+                "Let it hear the canary, then check it. If it hears already, restart it once.",
+            ),
+        )
         .at_home_of(&bot.settings)
         .quoting(seen.and_then(|incident| incident.quote.as_deref()));
     let reason = "It has never answered in this channel, so it may just be ignoring bots.";

@@ -10,7 +10,8 @@ use crate::guard::Case;
 use crate::pages::{Page, Trouble};
 use crate::service::Service;
 use crate::{
-    Alert, AlertKind, ChannelId, Core, Cure, CureRecord, GuardName, RequestId, Time, Verdict, span,
+    Alert, AlertKind, ChannelId, Core, Cure, CureRecord, GuardName, RequestId, Step, Time, Verdict,
+    span,
 };
 
 /// The most channels of one bot that are kept track of.
@@ -52,10 +53,8 @@ impl Bot {
     }
 
     fn forget_treatment(&mut self, channel: ChannelId, cx: &mut Context) {
-        if self.memory.ladder.treated.contains(&channel) {
-            self.memory.ladder.treated.retain(|it| *it != channel);
-            cx.pages.settle(&Trouble::Conversation(self.settings.user, channel));
-        }
+        self.memory.ladder.treated.retain(|it| *it != channel);
+        cx.settle(&Trouble::Conversation(self.settings.user, channel));
     }
 
     fn mark_treated(&mut self, channel: ChannelId) {
@@ -88,13 +87,15 @@ impl Service {
         let (kind, advice) = match self.offers(Cure::NewConversation) {
             true => (
                 AlertKind::Conversation,
-                "A new conversation there would end that, and discards the old one.",
+                Step::NewConversation
+                    .told("Start a new conversation there. That discards the old one."),
             ),
-            false => (AlertKind::Wedged, "Reset that conversation."),
+            false => (AlertKind::Wedged, Step::Elsewhere.told("Reset that conversation.")),
         };
         let title = format!("{} is stuck in one conversation", bot.name());
-        let text = format!("{facts} Nothing is restarted. {advice}");
-        bot.alert_in(channel, kind, title, text).page(format!("{} {channel}", bot.settings.user))
+        let alert = bot.alert_in(channel, kind, title, facts.to_owned());
+        let doing = "restarts nothing, and discards no conversation by itself.";
+        alert.needing(doing, advice).page(format!("{} {channel}", bot.settings.user))
     }
 
     /// Pages once, until the bot next gives a sound reply there.
@@ -246,10 +247,7 @@ impl Case<'_> {
                     format!("A turn there had got nowhere for {}.", span(seen.still_for))
                 }
                 age if age >= policy.max_busy => {
-                    format!(
-                        "A turn there had run for {}, past max_busy, with no sign of progress.",
-                        span(age)
-                    )
+                    format!("A turn there had run for {}, with no sign of progress.", span(age))
                 }
                 _ => return None,
             };

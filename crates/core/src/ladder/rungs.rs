@@ -4,7 +4,9 @@ use super::{LATELY, MOST_A_DAY};
 use crate::bot::Bot;
 use crate::guard::Case;
 use crate::insight::Insight;
-use crate::{Alert, AlertKind, Cause, ChannelId, Cure, GuardName, Level, ProcessState, Verdict};
+use crate::pages::Page;
+use crate::words::capital;
+use crate::{Alert, AlertKind, Cause, ChannelId, Cure, GuardName, ProcessState, Step, Verdict};
 
 /// A cure is skipped once this many tries in a row were in vain. One may have met another fault.
 const IN_VAIN: usize = 2;
@@ -158,14 +160,15 @@ impl Case<'_> {
     }
 }
 
-pub(super) fn recurring(bot: &Bot, cure: Cure) -> Alert {
+pub(super) fn recurring(bot: &Bot, cure: Cure) -> Page {
     let text = format!(
-        "The canary has tried {} {MOST_A_DAY} times in a day, and the same fault is back. Its log \
-         may say why. It gets that no more often, so the next step is taken, and nobody is paged \
-         for this again.",
-        cure.phrase(),
+        "{} was tried {MOST_A_DAY} times in a day, and the same fault is back.",
+        capital(cure.phrase())
     );
     let title = format!("{} needs the same cure again and again", bot.name());
-    let alert = Alert::new(AlertKind::Recurring, title, text).about([bot.name()]);
-    Alert { level: Level::Page, incident: bot.incident().map(|it| it.record.id), ..alert }
+    let alert = Alert::new(AlertKind::Recurring, title, text).about([bot.name()]).needing(
+        "takes the next step instead, and does not page for this again.",
+        Step::Logs.told("Look in its log for why that keeps happening."),
+    );
+    Alert { incident: bot.incident().map(|it| it.record.id), ..alert }.page(bot.name())
 }

@@ -148,7 +148,7 @@ impl Core {
         for cure in self.case(at, index, self.cx.now).used_up() {
             let bot = &mut self.fleet.services[at].bots[index];
             if bot.memory.ladder.note_recurring(cure) {
-                self.cx.alert(recurring(bot, cure));
+                self.cx.call(None, recurring(bot, cure));
             }
         }
     }

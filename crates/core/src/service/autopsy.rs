@@ -144,7 +144,7 @@ impl Findings<'_> {
             (Cause::Other, _) => {
                 "It answered with an error, so its provider may be down.".to_owned()
             }
-            (Cause::Wrong, _) => "It spoke, but did not follow the probe's `message`.".to_owned(),
+            (Cause::Wrong, _) => "It spoke, but did not do what the probe asks.".to_owned(),
             (_, Insight::Working(_)) => format!("It was deep in a task{tool}."),
             _ if wear.is_some() => wear.unwrap_or_default(),
             _ if well.is_empty() && !failing.is_empty() => {

@@ -50,6 +50,10 @@ impl Budget {
         self.failed.iter().filter(|at| now.since(**at) < DAY).count()
     }
 
+    pub fn last_has_failed(&self) -> bool {
+        self.last.is_some() && self.failed.last() == self.last.as_ref()
+    }
+
     /// How long the next restart must wait after the last.
     pub fn backoff(&self, policy: &Policy) -> Duration {
         let doubled =

@@ -13,6 +13,7 @@ mod restarting;
 mod seeing;
 mod starts;
 mod supervision;
+mod thrift;
 mod wear;
 
 use std::collections::BTreeMap;
@@ -104,10 +105,18 @@ impl Service {
         match self.settings.control {
             Control::Supervisor => self.name().to_string(),
             Control::Restart | Control::None => {
-                self.bots.first().map(|bot| bot.name().to_string()).unwrap_or_default()
+                self.ailing().first().map(ToString::to_string).unwrap_or_default()
                     + if self.bots.len() > 1 { "'s service" } else { "" }
             }
         }
+    }
+
+    /// The bots that fail, or all of them if none does.
+    pub fn ailing(&self) -> Vec<&BotName> {
+        let missed = |bot: &Bot| bot.last().is_some_and(|last| last.record.outcome.is_miss());
+        let failing = self.bots.iter().filter(|bot| bot.incident().is_some() || missed(bot));
+        let names: Vec<_> = failing.map(Bot::name).collect();
+        if names.is_empty() { self.bot_names().collect() } else { names }
     }
 
     pub fn policy(&self) -> &Policy {
@@ -224,10 +233,12 @@ impl Service {
         }
         self.note_health(cx);
         if let Some(incident) = self.memory.rescues.relapse(&self.bots) {
-            let (label, lasting) = (self.label(), self.lasting());
-            cx.alert(self.memory.rescues.page(&label, incident, lasting).about(self.bot_names()));
+            let lasting = self.lasting();
+            let page = self.memory.rescues.page(incident, lasting).page(self.name());
+            cx.call(Some(Trouble::Relapse(self.name().clone())), page);
         }
         self.memory.warned.warn_of_slowing(&self.settings.policy, &self.bots, cx);
+        self.look_after_a_probe(cx);
         self.inspect_if_due(cx);
     }
 
@@ -243,7 +254,7 @@ impl Service {
         if proven().any(|bot| !bot.run.is_empty()) {
             return;
         }
-        cx.pages.settle(&Trouble::Restarts(self.name().clone()));
+        cx.settle(&Trouble::Restarts(self.name().clone()));
         self.queued_since = None;
         self.note_life(answered_at, cx.now);
         let working = self.work().is_some();
@@ -257,6 +268,9 @@ impl Service {
         let since = memory.healthy_since.unwrap_or(answered_at);
         let has_lasted = answered_at.since(since) >= lasting;
         memory.budget.recovered(has_lasted);
+        if has_lasted && memory.rescues.is_told() {
+            cx.settle(&Trouble::Relapse(self.settings.name.clone()));
+        }
         memory.rescues.recovered(has_lasted);
         // On a sparse schedule, a bot that was well for a day looks like one that hung at once. One
         // probe tells them apart, before anybody is woken.

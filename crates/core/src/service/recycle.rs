@@ -134,7 +134,7 @@ impl Recycling {
         }
         match hindrances.queue {
             Some(objection) => Err(objection),
-            None if is_forced => Ok(Some("It has found no idle moment within max_busy.")),
+            None if is_forced => Ok(Some("It has found no idle moment, and may wait no longer.")),
             None if self.proved_idle(bots, now) => Ok(Some("It is idle.")),
             None => self.ask_whether_idle(bots, policy, now).map(|()| None),
         }

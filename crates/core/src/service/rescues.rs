@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bot::Bot;
 use crate::incident::Incident;
-use crate::{Alert, AlertKind, GuardName, Level, span};
+use crate::{Alert, AlertKind, GuardName, Step, span};
 
 /// After this many rescues that did not last, the need for another pages.
 const RELAPSES: u32 = 2;
@@ -51,19 +51,21 @@ impl Rescues {
         })
     }
 
-    pub(super) fn page(&mut self, label: &str, incident: &Incident, lasting: Duration) -> Alert {
+    pub(super) fn is_told(&self) -> bool {
+        self.paged
+    }
+
+    pub(super) fn page(&mut self, incident: &Incident, lasting: Duration) -> Alert {
         self.paged = true;
+        let (bot, count, lasting) = (&incident.record.bot, self.count, span(lasting));
         let text = format!(
-            "Each of the last {} restarts brought it back, but none was seen to last {}, and {} \
-             has failed again. Its log may say what it runs into after a start. The canary goes \
-             on restarting it, less and less often and within its budget, and does not page for \
-             this again.",
-            self.count,
-            span(lasting),
-            incident.record.bot,
+            "Each of the last {count} restarts brought it back, but none was seen to last {lasting}."
         );
-        let title = format!("{label} fails again after each restart");
-        let alert = Alert::new(AlertKind::Relapse, title, text);
-        Alert { level: Level::Page, incident: Some(incident.record.id), ..alert }
+        let title = format!("{bot} fails again after each restart");
+        let alert = Alert::new(AlertKind::Relapse, title, text).about([bot]).needing(
+            "goes on restarting it, less and less often, and does not page for this again.",
+            Step::Logs.told("Look in its log for what it runs into after a start."),
+        );
+        Alert { incident: Some(incident.record.id), ..alert }
     }
 }

@@ -4,10 +4,12 @@ use super::Service;
 use super::restart::Restart;
 use crate::bot::{Bot, RESTARTED};
 use crate::context::{Context, News};
+use crate::guard::read_its_log;
 use crate::pages::Trouble;
+use crate::words::list;
 use crate::{
-    Action, Alert, AlertKind, Cause, IncidentId, Phase, ProcessState, Record, RestartRecord,
-    RestartResult, Trigger, Verdict, span,
+    Action, Advice, Alert, AlertKind, Cause, IncidentId, Phase, ProcessState, Record,
+    RestartRecord, RestartResult, Step, Trigger, Verdict, span,
 };
 
 impl Service {
@@ -179,25 +181,26 @@ impl Service {
 
     /// Pages, if the restart failed or did not help.
     pub fn page_verdict(&self, record: &RestartRecord, cx: &mut Context) {
-        let name = self.label();
+        let name = list(self.ailing(), 3);
         let alert = match record.result {
             // The supervisor guard pages with the reason.
             _ if self.supervision.state() == Some(ProcessState::Misconfigured) => return,
             // The page about the store covers a restart that it refused.
             Verdict::Failed if cx.store_fault.is_none() => {
-                let advice = "`botcanary doctor` checks whether its restarter can work.";
                 let title = format!("{name} could not be restarted");
-                Alert::new(AlertKind::RestartFailed, title, format!("{} {advice}", record.reason))
+                Alert::new(AlertKind::RestartFailed, title, &record.reason)
+                    .needing(self.next_try(), by_hand())
             }
             // The page about its quota stands.
             Verdict::DidNotHelp if self.bots.iter().any(Bot::is_really_out_of_quota) => return,
             Verdict::DidNotHelp => {
                 let title = format!("Restarting {name} did not help");
-                Alert::new(AlertKind::DidNotHelp, title, self.advice(record))
+                Alert::new(AlertKind::DidNotHelp, title, &record.reason)
+                    .needing(self.next_try(), self.advice())
             }
             _ => return,
         };
-        let mut alert = alert.about(&record.bots).quoting(record.detail.as_deref());
+        let mut alert = alert.about(self.ailing()).quoting(record.detail.as_deref());
         alert.incident = record.incidents.first().copied();
         cx.page(Trouble::Restarts(self.name().clone()), alert.page(self.name()));
     }
@@ -208,26 +211,31 @@ impl Service {
         bot.repeats_after_restart() && !has_more
     }
 
-    fn advice(&self, record: &RestartRecord) -> String {
+    fn next_try(&self) -> String {
+        if self.bots.iter().any(|bot| self.is_restarted_in_vain(bot)) {
+            return "does not restart it for that again, since it gives the same reply as before."
+                .to_owned();
+        }
         let wait = span(self.memory.budget.backoff(self.policy()));
+        let anew = self.settings.fresh && self.memory.budget.is_fresh_due();
+        let how = if anew { ", with its conversation put aside" } else { "" };
+        format!("tries again {wait} after this restart at the earliest{how}.")
+    }
+
+    /// For when its restarts have not brought it back.
+    pub fn advice(&self) -> Advice {
+        if self.memory.budget.last_has_failed() {
+            return by_hand();
+        }
         let is_deaf =
             |bot: &&Bot| bot.last().and_then(|last| last.record.cause()) == Some(Cause::Deaf);
-        let deaf_hint =
+        let hint =
             self.bots.iter().filter(is_deaf).find_map(|bot| bot.settings.deaf_hint.as_deref());
-        let hint = deaf_hint.unwrap_or(match (self.settings.fresh, record.fresh) {
-            (false, _) => {
-                "If it reloads the conversation that hung, set `fresh` to put that aside."
-            }
-            (true, false) => "`fresh` runs before that one.",
-            (true, true) => "Its log may say what holds it.",
-        });
-        let reason = &record.reason;
-        if self.bots.iter().any(|bot| self.is_restarted_in_vain(bot)) {
-            return format!(
-                "{reason} It gives the same reply after the restart, so it is not restarted for \
-                 that again. {hint}"
-            );
-        }
-        format!("{reason} The next restart comes {wait} after this one at the earliest. {hint}")
+        let Advice { text, step } = read_its_log();
+        step.told(hint.iter().fold(text, |text, hint| format!("{text} {hint}")))
     }
+}
+
+fn by_hand() -> Advice {
+    Step::Check.told("Restart it where it runs, then check it. `botcanary doctor` tells why the canary could not.")
 }

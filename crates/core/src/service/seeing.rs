@@ -129,14 +129,17 @@ impl Service {
     }
 
     /// Puts the incident of the bot at `index` down to the error that its agent has recorded.
-    pub fn explain_from_inside(&mut self, index: usize, cx: &Context) {
+    pub fn explain_from_inside(&mut self, index: usize) {
         let Insight::Failing(failure) = self.insight(&self.bots[index]) else { return };
         let bot = &mut self.bots[index];
         let Some(incident) = bot.incident_mut() else { return };
         incident.explain(failure.class.into(), failure.detail.as_deref());
         if failure.class == ErrorClass::Quota {
             failure.until.into_iter().for_each(|until| bot.memory.quota.resets_at(until));
-            failure.detail.iter().for_each(|text| bot.memory.quota.note(text, failure.at, cx));
+            failure
+                .detail
+                .iter()
+                .for_each(|text| bot.memory.quota.note(text, failure.at, bot.settings.timezone));
         }
     }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::bot::Bot;
 use crate::clock::Jump;
 use crate::context::Context;
+use crate::guard::read_its_log;
 use crate::pages::Trouble;
 use crate::words::{count, list};
 use crate::{
@@ -163,7 +164,7 @@ impl Starts {
         let trouble = Trouble::CrashLoop(name.clone());
         let Some(text) = self.describe_crash_loop(process, now) else {
             if self.others_within(HOUR, now).is_empty() {
-                cx.pages.settle(&trouble);
+                cx.settle(&trouble);
                 self.looping_since = None;
             }
             return;
@@ -181,7 +182,10 @@ impl Starts {
         let is_worse = holds.is_some() && bots.iter().any(has_fallen);
         let more = if is_worse { ", and no longer answers" } else { "" };
         let title = format!("{name} is in a crash loop{more}");
-        let alert = Alert::new(AlertKind::CrashLoop, title, text).about(bots.iter().map(Bot::name));
+        let text = format!("It runs {}. {text}", list(bots.iter().map(Bot::name), 5));
+        let alert = Alert::new(AlertKind::CrashLoop, title, text)
+            .about(bots.iter().map(Bot::name))
+            .needing("does not restart it, since one more start would not help.", read_its_log());
         cx.page(trouble, alert.page(format!("{name}{more}")));
     }
 
@@ -205,7 +209,6 @@ impl Starts {
         if let Some(exit) = latest_exit.into_iter().chain(exits).next() {
             text += &format!(" The last one ended with {exit}.");
         }
-        text += " Another restart would not help: its log should say why it ends.";
         Some(text)
     }
 

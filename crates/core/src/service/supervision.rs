@@ -137,6 +137,7 @@ impl Service {
         self.page_if_crash_looping(cx);
         self.warn_if_out_of_reach(cx);
         self.warn_of_memory(cx);
+        self.count_costs(cx);
     }
 
     /// A change that bears on a decision is worth a probe, since decisions need a new miss.
@@ -155,7 +156,7 @@ impl Service {
     fn warn_if_out_of_reach(&self, cx: &mut Context) {
         let trouble = Trouble::OutOfReach(self.name().clone());
         let Some(Unreachable { what, reason }) = self.supervision.unreachable() else {
-            return cx.pages.settle(&trouble);
+            return cx.settle(&trouble);
         };
         let lasts = cx.now.since(self.supervision.state_since) >= self.policy().timeout;
         if lasts && self.bots.iter().all(|bot| bot.current_answer().is_some()) {

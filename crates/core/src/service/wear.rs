@@ -29,11 +29,11 @@ impl Service {
     pub(super) fn past_its_limit(&self, now: Time) -> Option<(Trigger, String)> {
         let (policy, Wear { age, memory, .. }) = (self.policy(), self.wear(now));
         if let Some((memory, limit)) = memory.zip(policy.max_memory).filter(|(it, max)| it > max) {
-            let text = format!("It uses {memory}, past its max_memory of {limit}.");
+            let text = format!("It uses {memory}, past its limit of {limit}.");
             return Some((Trigger::Memory, text));
         }
         let limit = policy.max_uptime.filter(|limit| age >= *limit)?;
-        let text = format!("It has run for {}, past its max_uptime of {}.", span(age), span(limit));
+        let text = format!("It has run for {}, past its limit of {}.", span(age), span(limit));
         Some((Trigger::Uptime, text))
     }
 

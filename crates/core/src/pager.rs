@@ -1,0 +1,189 @@
+//! Follows each page to its end: when it pings, who has taken it, and when it is over.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::clock::Jump;
+use super::context::Context;
+use super::pages::{Page, Trouble};
+use super::{Action, Alert, AlertKind, BotName, PageId, Renames, Standing, Time};
+
+pub(crate) const PAGER: &str = "pager";
+const REPEAT_AFTER: Duration = Duration::from_mins(30);
+/// Past this, the oldest page that will ping no more is forgotten. If all will, a new one is only sent.
+const MOST_FOLLOWED: usize = 200;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Pager {
+    last: PageId,
+    calls: Vec<Call>,
+}
+
+/// A page whose trouble goes on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Call {
+    id: PageId,
+    key: String,
+    alert: Alert,
+    /// It is over when all these are. One that never had any is over when it is taken.
+    troubles: BTreeSet<Trouble>,
+    standing: Standing,
+    /// When it pings next, unless the hours are quiet then.
+    due: Option<Time>,
+}
+
+impl Call {
+    fn alert(&self) -> Alert {
+        Alert { page: Some((self.id, self.standing.clone())), ..self.alert.clone() }
+    }
+
+    fn enter(&mut self, standing: Standing, due: Option<Time>) -> Action {
+        (self.standing, self.due) = (standing, due);
+        Action::Page { alert: self.alert(), pings: false }
+    }
+}
+
+impl Context {
+    /// Until when `alert` must not ping. While the canary cannot see or act, no rescue goes on.
+    fn hushed_until(&self, alert: &Alert) -> Option<Time> {
+        use AlertKind::{Blind, Store, Twin, Voids};
+        let hours = self.quiet_hours.as_ref()?;
+        let is_urgent = matches!(alert.kind, Blind | Voids | Store | Twin)
+            || alert.bots.iter().any(|bot| self.urgent.contains(bot));
+        hours.until(self.now).filter(|_| !is_urgent)
+    }
+
+    /// Sends a page, whether or not people know.
+    pub fn call(&mut self, trouble: Option<Trouble>, page: Page) {
+        if !self.draws_conclusions() {
+            return;
+        }
+        let (key, now) = (page.key(), self.now);
+        self.release(Standing::Replaced, |call, it| call == key && Some(it) == trouble.as_ref());
+        let alert = Alert { at: now, ..page.alert };
+        let (standing, due) = match self.hushed_until(&alert) {
+            Some(until) => (Standing::Held(until), now),
+            None => (Standing::Open, now + REPEAT_AFTER),
+        };
+        let pager = &mut *self.pager;
+        pager.last = pager.last.saturating_add(1).max(now.millis().unsigned_abs());
+        let troubles = trouble.into_iter().collect();
+        let call = Call { id: pager.last, key, alert, troubles, standing, due: Some(due) };
+        self.actions.push(Action::Alert(call.alert()));
+        pager.calls.push(call);
+        if pager.calls.len() > MOST_FOLLOWED {
+            let spent = pager.calls.iter().position(|it| it.due.is_none());
+            pager.calls.remove(spent.unwrap_or(MOST_FOLLOWED));
+        }
+    }
+
+    /// A page that was sent stands for `trouble` too, and names the bots that fail now.
+    pub(crate) fn join(&mut self, trouble: Trouble, page: Page) {
+        let (key, alert, calls) = (page.key(), page.alert, &mut self.pager.calls);
+        let own = calls.iter().rposition(|it| it.key == key && it.troubles.contains(&trouble));
+        let Some(call) = own.or(calls.iter().rposition(|it| it.key == key)) else { return };
+        let call = &mut calls[call];
+        call.troubles.insert(trouble);
+        let newcomers = alert.bots.iter().filter(|bot| !call.alert.bots.contains(bot));
+        if alert.title != call.alert.title && alert.bots != call.alert.bots {
+            call.alert = Alert { at: call.alert.at, ..alert };
+            self.actions.push(Action::Page { alert: call.alert(), pings: false });
+        } else {
+            call.alert.bots.extend(Vec::from_iter(newcomers.cloned()));
+        }
+    }
+
+    /// The trouble is over, so its pages say that, and the same again is news.
+    pub fn settle(&mut self, trouble: &Trouble) {
+        self.settle_all(|it| it == trouble);
+    }
+
+    pub fn settle_all(&mut self, is_over: impl Fn(&Trouble) -> bool) {
+        self.pages.retain(|it| !is_over(it));
+        self.release(Standing::Over(self.now), |_, it| is_over(it));
+    }
+
+    /// Takes troubles off their pages, and ends each page that then has none.
+    fn release(&mut self, end: Standing, is_gone: impl Fn(&str, &Trouble) -> bool) {
+        self.pager.calls.retain_mut(|call| {
+            let had_any = !call.troubles.is_empty();
+            call.troubles.retain(|it| !is_gone(&call.key, it));
+            let ends = had_any && call.troubles.is_empty();
+            self.actions.extend(ends.then(|| call.enter(end.clone(), None)));
+            !ends
+        });
+    }
+
+    /// Returns the pages that were still open.
+    pub fn take(
+        &mut self,
+        ids: &RangeInclusive<PageId>,
+        by: &str,
+        snooze: Option<Duration>,
+    ) -> Vec<Alert> {
+        let (now, mut taken) = (self.now, Vec::new());
+        self.pager.calls.retain_mut(|call| {
+            let (by, until) = (by.to_owned(), snooze.map(|length| now + length));
+            let standing = match until {
+                _ if !ids.contains(&call.id) => return true,
+                Some(until) => Standing::Snoozed { by, until },
+                None if call.troubles.is_empty() => Standing::Over(now),
+                None => Standing::Taken { by, at: now },
+            };
+            self.actions.push(call.enter(standing, until));
+            taken.push(call.alert());
+            !call.standing.has_ended()
+        });
+        taken
+    }
+
+    /// Whoever pauses or restarts a bot has seen to the pages that are about it alone.
+    pub fn take_those_of(&mut self, bot: &BotName, by: &str) {
+        let waits = |it: &&mut Call| {
+            matches!(it.standing, Standing::Held(_) | Standing::Open | Standing::Repeated)
+        };
+        for call in self.pager.calls.iter_mut().filter(waits) {
+            if call.alert.bots == std::slice::from_ref(bot) {
+                self.actions
+                    .push(call.enter(Standing::Taken { by: by.to_owned(), at: self.now }, None));
+            }
+        }
+    }
+
+    pub fn ping_those_due(&mut self) {
+        for index in 0..self.pager.calls.len() {
+            let due = self.pager.calls[index].due.filter(|_| self.draws_conclusions());
+            if !due.is_some_and(|due| self.reached(due)) {
+                continue;
+            }
+            if self.hushed_until(&self.pager.calls[index].alert).is_some_and(|it| !self.reached(it))
+            {
+                continue;
+            }
+            let call = &mut self.pager.calls[index];
+            (call.standing, call.due) = match call.standing {
+                Standing::Open => (Standing::Repeated, None),
+                _ => (Standing::Open, Some(self.now + REPEAT_AFTER)),
+            };
+            self.actions.push(Action::Page { alert: call.alert(), pings: true });
+        }
+    }
+}
+
+impl Pager {
+    pub fn rename(&mut self, renames: &Renames) {
+        for call in &mut self.calls {
+            call.key = super::pages::renamed_key(&call.key, renames);
+            call.troubles = call.troubles.iter().map(|it| it.clone().renamed(renames)).collect();
+            call.alert.bots.iter_mut().for_each(|bot| *bot = renames.bot(bot));
+        }
+    }
+
+    pub fn shift(&mut self, jump: Jump) {
+        jump.carry(self.calls.iter_mut().flat_map(|call| &mut call.due));
+    }
+}

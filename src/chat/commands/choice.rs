@@ -1,0 +1,124 @@
+//! The bots that a command is for.
+
+use super::{Call, Refusal};
+use crate::chat::board::rank;
+use crate::chat::button::{self, DURING, FAILING, KEY, UNPROVEN, Whom};
+use crate::chat::text::{name, plain};
+use crate::config::{self, Selection};
+use crate::core::words::list;
+use crate::core::{BotName, BotStatus, State};
+
+/// A pattern goes into the ids of buttons.
+const LONGEST_PATTERN: usize = 40;
+
+pub struct Choice {
+    pub selection: Selection,
+    /// Worst first, and never empty.
+    pub bots: Vec<BotStatus>,
+    pub whom: Whom,
+}
+
+impl Choice {
+    /// If it was asked for by its name.
+    pub fn one(&self) -> Option<&BotStatus> {
+        self.bots.first().filter(|_| matches!(self.selection, Selection::One(_)))
+    }
+
+    pub fn names(&self) -> Vec<BotName> {
+        self.bots.iter().map(|bot| bot.name.clone()).collect()
+    }
+
+    pub fn listed(&self) -> String {
+        list(self.bots.iter().map(|bot| format!("**{}**", name(&bot.name))), 5)
+    }
+
+    /// Leaves out of several those that the command does not suit. `none` says why there are none.
+    pub fn keep(mut self, suits: impl Fn(&BotStatus) -> bool, none: &str) -> Result<Self, Refusal> {
+        if self.one().is_none() {
+            self.bots.retain(suits);
+        }
+        if self.bots.is_empty() { Err(Refusal::new(none)) } else { Ok(self) }
+    }
+}
+
+impl Call<'_> {
+    pub async fn bots(&self) -> Result<Choice, Refusal> {
+        self.any_bots().await?.ok_or_else(|| Refusal::new("Name a bot, with the option `bot`."))
+    }
+
+    /// `None` if none was named.
+    pub async fn any_bots(&self) -> Result<Option<Choice>, Refusal> {
+        let [key, typed, failing] = [KEY, "bot", FAILING].map(|it| self.interaction.option(it));
+        if key.or(typed).or(failing).is_none() {
+            return Ok(None);
+        }
+        let mut bots = self.fleet().await.bots;
+        let selection = match (key, typed) {
+            (Some(key), _) => {
+                let bot = bots.iter().find(|bot| button::key(&bot.name) == key);
+                Selection::One(
+                    bot.ok_or_else(|| Refusal::new("That bot is no longer watched."))?.name.clone(),
+                )
+            }
+            (None, Some(typed)) => named(&bots, typed)?,
+            (None, None) => Selection::Some(
+                bots.iter().filter(|it| it.incident.is_some()).map(|it| it.name.clone()).collect(),
+            ),
+        };
+        bots.retain(|bot| selection.bots().contains(&bot.name));
+        bots.sort_by_key(|bot| rank(bot.state));
+        let none =
+            if failing.is_some() { "No bot is failing now." } else { "No bot is watched yet." };
+        let first = bots.first().ok_or_else(|| Refusal::new(none))?;
+        if self.interaction.option(DURING).is_some_and(|trouble| !is_still_in(first, trouble)) {
+            return Err(Refusal::new(format!(
+                "That button is out of date, so nothing was done: **{}** is {} now.",
+                name(&first.name),
+                first.state
+            )));
+        }
+        let whom = match (&selection, typed) {
+            (Selection::One(bot), _) => Whom::bot(bot),
+            (_, typed) => Whom::word(typed.unwrap_or(config::ALL)),
+        };
+        Ok(Some(Choice { selection, bots, whom }))
+    }
+}
+
+/// Whether the trouble for which a button was made is still going on, and nobody has seen to it.
+fn is_still_in(bot: &BotStatus, trouble: &str) -> bool {
+    match trouble {
+        UNPROVEN => bot.state == State::Unproven,
+        _ => {
+            bot.state != State::Starting && bot.incident.is_some_and(|id| id.to_string() == trouble)
+        }
+    }
+}
+
+/// A pasted mention will do too.
+fn named(bots: &[BotStatus], typed: &str) -> Result<Selection, Refusal> {
+    let id = typed.trim_matches(['<', '@', '!', '>']);
+    let mentioned = || match Vec::from_iter(bots.iter().filter(|bot| bot.bot.to_string() == id))[..]
+    {
+        [only] => Some(Selection::One(only.name.clone())),
+        _ => None,
+    };
+    let length: usize = url::form_urlencoded::byte_serialize(typed.as_bytes()).map(str::len).sum();
+    match Selection::of(typed, bots.iter().map(BotStatus::labels)).or_else(mentioned) {
+        Some(Selection::Some(_)) if length > LONGEST_PATTERN => {
+            Err(Refusal::new("That pattern is too long. Put a `*` in place of more of it."))
+        }
+        Some(selection) => Ok(selection),
+        None => {
+            let groups = bots.iter().flat_map(|bot| &bot.groups).map(String::as_str);
+            let hint = match config::nearest(
+                typed,
+                bots.iter().map(|bot| bot.name.as_str()).chain(groups),
+            ) {
+                Some(bot) => format!("Did you mean **{}**?", name(&bot.into())),
+                None => "`/canary status` lists the bots.".to_owned(),
+            };
+            Err(Refusal::new(format!("No bot or group is called “{}”. {hint}", plain(typed, 64))))
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A page's life: the quiet hours, being taken or snoozed, its one repeat, and its end.
+
+use crate::story::*;
+
+/// It is midnight in UTC, and so one in Berlin, where the quiet hours last until six in UTC.
+fn night(bots: &[(&str, &str)]) -> World {
+    let mut settings = settings("[notify]\nquiet_hours = '23:00-07:00'", bots);
+    settings.quiet_hours = QuietHours::parse("23:00-07:00", chrono_tz::Europe::Berlin).ok();
+    let mut world = World::new(settings, 1);
+    world.start_canary();
+    world.pass("1m");
+    world
+}
+
+fn pinged_at(world: &World) -> Vec<String> {
+    world.pings.iter().map(|it| it.at.utc().format("%R").to_string()).collect()
+}
+
+fn paged() -> World {
+    let mut world = zombie(UNIT, Says(AUTH));
+    world.within("1h", |world| world.pings.len() == 1);
+    world
+}
+
+fn take(world: &mut World, snooze: Option<&str>) -> Reply {
+    let (id, _) = world.pages()[0].page.clone().unwrap();
+    world.ask(Command::Take { pages: id..=id, snooze: snooze.map(time) })
+}
+
+#[test]
+fn a_page_that_nobody_takes_is_repeated_once_and_says_when_it_is_over() {
+    let mut world = paged();
+    assert!(about(world.within("1h", |world| world.pings.len() == 2), "30m"));
+    world.pass("2d");
+    assert_eq!((world.pings.len(), world.standings()), (2, vec![&Standing::Repeated]));
+    world.turns("ceo", Healthy);
+    world.within("40m", World::all_healthy);
+    assert_eq!(world.standings(), [&Standing::Over(world.incident().ended_at.unwrap())]);
+    assert_eq!(take(&mut world, Some("1h")), Reply::Taken(0));
+}
+
+#[test]
+fn a_page_that_is_taken_stays_so_across_a_restart_of_the_canary() {
+    let mut world = paged();
+    let at = world.now;
+    assert_eq!(take(&mut world, None), Reply::Taken(1));
+    world.kill_canary();
+    world.start_canary();
+    world.pass("1d");
+    assert_eq!(
+        (world.pings.len(), world.standings()),
+        (1, vec![&Standing::Taken { by: "sam".into(), at }])
+    );
+}
+
+#[test]
+fn pausing_a_bot_takes_its_page_and_a_probe_does_not() {
+    let mut world = paged();
+    world.ask(Command::Probe { bot: "ceo".into() });
+    assert_eq!(world.standings(), [&Standing::Open]);
+    world.pause("ceo", "2h");
+    world.pass("1h");
+    assert_eq!(world.pings.len(), 1);
+}
+
+#[test]
+fn a_snoozed_page_comes_back_unless_it_is_over() {
+    let mut world = paged();
+    take(&mut world, Some("1h"));
+    world.kill_canary();
+    world.start_canary();
+    assert!(about(world.within("2h", |world| world.pings.len() == 2), "1h"));
+    take(&mut world, Some("1h"));
+    world.turns("ceo", Healthy);
+    world.pass("5h");
+    assert_eq!(world.pings.len(), 2);
+}
+
+#[test]
+fn the_quiet_hours_hold_pings_and_no_rescue_and_what_is_over_by_morning_wakes_nobody() {
+    let mut world =
+        night(&[("a", UNIT), ("b", UNIT), ("c", UNIT), ("d", UNIT), ("e", UNIT), ("f", UNIT)]);
+    for (bot, condition) in [("a", Says(AUTH)), ("b", Says(QUOTA)), ("c", Deaf)] {
+        world.turns(bot, condition);
+        world.pass("1h");
+    }
+    world.turns("b", Healthy);
+    world.pass("9h");
+    assert_eq!((world.pages().len(), world.verdicts()), (2, vec![Verdict::Helped]));
+    assert_eq!(pinged_at(&world), ["06:00", "06:30"]);
+    assert!(world.pings.iter().all(|it| it.bots == ["a".into()]));
+}
+
+#[test]
+fn an_urgent_bot_pings_at_night_even_under_a_page_that_is_held() {
+    let urgent = format!("urgent = true\n{UNIT}");
+    let mut world = night(&[("a", UNIT), ("pay", &urgent)]);
+    world.turns("a", Says(AUTH));
+    world.pass("1h");
+    assert!(world.pings.is_empty());
+    world.turns("pay", Says(AUTH));
+    world.within("40m", |world| world.pings.len() == 1);
+    assert_eq!(world.pings[0].title, "a and pay are failing: its login is not accepted");
+}
+
+#[test]
+fn the_canarys_blindness_pings_at_night_and_ends_when_it_sees() {
+    let mut world = night(&[("a", UNIT)]);
+    world.discord_outage(time("20m"));
+    world.pass("25m");
+    assert_eq!(pinged_at(&world), ["00:03"]);
+    assert!(matches!(world.standings()[..], [Standing::Over(_)]));
+}
+
+#[test]
+fn a_shared_page_is_not_over_while_one_of_its_bots_still_fails() {
+    let mut world = World::fleet(2, UNIT);
+    for (name, condition) in [("bot0", Says(AUTH)), ("bot1", Says(AUTH)), ("bot0", Healthy)] {
+        world.turns(name, condition);
+        world.pass("70m");
+    }
+    assert_eq!(world.standings(), [&Standing::Replaced, &Standing::Repeated]);
+}
+
+#[test]
+fn a_page_names_the_bot_that_fails_and_not_its_healthy_sibling() {
+    for restart in ["systemd = 'gateway'", "webhook = 'https://deploy.example/hook'"] {
+        let file = format!("[restart]\n{restart}\nbudget = 1");
+        let mut world = World::proven(&[("aaa", &file), ("zed", &file)]);
+        world.agent("zed").cure = Cure::Nothing;
+        world.turns("zed", Deaf);
+        world.pass("3h");
+        assert_eq!(world.page_kinds(), [AlertKind::DidNotHelp, AlertKind::Budget]);
+        for page in world.pages() {
+            assert!(
+                page.bots == ["zed".into()]
+                    && page.title.contains("zed")
+                    && !page.body().contains("aaa"),
+                "{page:?}"
+            );
+        }
+    }
+}
