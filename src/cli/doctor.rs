@@ -8,15 +8,16 @@ use crate::setup::doctor;
 use crate::supervisor::Finding;
 
 const EXAMPLES: &str = "\
-It posts nothing, restarts nothing and changes nothing. Run it as the user that the canary runs as.
+It changes nothing, and posts only with --post. Run it as the user that the canary runs as.
 
 Exit status:
-  0  no faults, though there may be advice
+  0  no faults, though there may be advice; or the report was printed
   1  something would not work
 
 Examples:
   botcanary doctor
-  botcanary doctor --quiet && botcanary reload";
+  botcanary doctor --quiet && botcanary reload
+  botcanary doctor --post --report > report.md";
 
 /// Check the live set-up, and say how to mend each fault
 #[derive(clap::Args)]
@@ -25,12 +26,22 @@ pub(super) struct Args {
     /// Print only faults and advice
     #[arg(long, short)]
     quiet: bool,
+    /// Also post a silent message in the probe channel, follow it through Discord, and delete it
+    #[arg(long)]
+    post: bool,
+    /// Print what a bug report needs, with no secret, id or message text
+    #[arg(long, conflicts_with = "quiet")]
+    report: bool,
 }
 
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let config = global.load()?;
-        let mut sections = progress::show("Checking", doctor::examine(&config)).await;
+        let mut sections = progress::show("Checking", doctor::examine(&config, self.post)).await;
+        if self.report {
+            doctor::report(&config, &sections).lines().try_for_each(output::print)?;
+            return Ok(ExitCode::SUCCESS);
+        }
         for section in &mut sections {
             section.findings.retain(|finding| !self.quiet || !matches!(finding, Finding::Fine(_)));
             if !section.findings.is_empty() {

@@ -1,5 +1,6 @@
 //! The link to Discord: REST, the gateway, and the audit of a miss. It decides nothing.
 
+pub(crate) mod assumptions;
 mod audit;
 mod brake;
 mod error;

@@ -81,6 +81,9 @@ pub(crate) struct Guild {
     pub owner_id: Option<UserId>,
     #[serde(default)]
     pub roles: Vec<Role>,
+    /// The canary's own, and only in the list of its servers.
+    #[serde(default, deserialize_with = "bits")]
+    pub permissions: Permissions,
 }
 
 #[derive(Clone, Debug, Deserialize)]

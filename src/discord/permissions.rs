@@ -46,6 +46,13 @@ pub(crate) fn needed(usual: Permissions, channel: &Channel) -> Permissions {
     if is_chatting { usual | Permissions::CONNECT } else { usual }
 }
 
+/// What the roles of `member` add up to, before any channel has its say.
+pub(super) fn by_roles(guild: &Guild, member: &Member) -> Permissions {
+    // The role @everyone has the server's id.
+    let is_held = |role: &&Role| role.id.0 == guild.id.0 || member.roles.contains(&role.id);
+    guild.roles.iter().filter(is_held).map(|role| role.permissions).collect()
+}
+
 /// What `user` may do in `channel`. In a thread, Send Messages stands for sending there.
 pub(crate) fn granted(
     guild: &Guild,
@@ -53,11 +60,9 @@ pub(crate) fn granted(
     (user, member): (UserId, &Member),
     now: Time,
 ) -> Permissions {
-    // The role @everyone has the server's id.
     let is_everyone = |id: u64| id == guild.id.0;
     let is_held = |id: u64| !is_everyone(id) && member.roles.iter().any(|role| role.0 == id);
-    let roles = guild.roles.iter().filter(|role| is_everyone(role.id.0) || is_held(role.id.0));
-    let mut granted = roles.fold(Permissions::empty(), |all, role| all | role.permissions);
+    let mut granted = by_roles(guild, member);
     if guild.owner_id == Some(user) || granted.contains(Permissions::ADMINISTRATOR) {
         return Permissions::all();
     }

@@ -20,7 +20,7 @@ use crate::core::{ChannelId, GuildId, Mention, MessageId, UserId};
 use crate::encode::url_segment;
 use crate::secret::Secret;
 
-const SUPPRESS_NOTIFICATIONS: u32 = 1 << 12;
+pub(super) const SUPPRESS_NOTIFICATIONS: u32 = 1 << 12;
 pub(super) const PAGE: usize = 100;
 
 /// Discord's REST API. Clones share their rate limits. Every request ends within 40 s.

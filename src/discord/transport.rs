@@ -1,5 +1,6 @@
 //! Carries one REST request: waits for its turn, sends it, and tries again where that is safe.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -85,6 +86,7 @@ pub(super) struct Transport {
     buckets: OnceLock<RateLimiter>,
     brake: Mutex<Brake>,
     line: Line,
+    has_seen_limits: AtomicBool,
 }
 
 /// Discord's JSON for an error.
@@ -107,7 +109,13 @@ impl Transport {
             buckets: OnceLock::new(),
             brake: Mutex::new(Brake::new(per_second)),
             line: Line::default(),
+            has_seen_limits: AtomicBool::new(false),
         })
+    }
+
+    /// Whether any reply has had the headers of a rate limit.
+    pub fn has_seen_limits(&self) -> bool {
+        self.has_seen_limits.load(Ordering::Relaxed)
     }
 
     pub async fn send(&self, request: Request<'_>) -> Result<Vec<u8>, Error> {
@@ -162,6 +170,7 @@ impl Transport {
         let mut response = self.build(request)?.send().await.map_err(http::Error::from)?;
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
         let mut limits = bucket(&headers);
+        self.has_seen_limits.fetch_or(limits.is_some(), Ordering::Relaxed);
         let result = if status.is_success() {
             http::body(response, LARGEST_BODY).await.map_err(Error::from)
         } else {

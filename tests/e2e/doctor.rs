@@ -1,6 +1,6 @@
 //! `doctor`, against a server that is set up well and then spoilt.
 
-use fake_discord::{Bot, Handshake, Limits, permission};
+use fake_discord::{Behaviour, Bot, EventFault, Handshake, HttpFault, Limits, permission};
 
 use crate::support::Rig;
 
@@ -152,4 +152,57 @@ fn a_private_thread_and_a_voice_channel_have_further_rules() {
         "3 faults to mend",
     ];
     finds(&rig, 1, &faults);
+}
+
+#[test]
+fn with_post_it_follows_a_message_through_discord_and_leaves_nothing() {
+    let (rig, _) = sound();
+    let discord = &rig.discord;
+    for text in ["one", "two"] {
+        discord.say(discord.owner, discord.probes, text).unwrap();
+    }
+    let output = rig.run(&["doctor", "--post"]).success();
+    let (_, proofs) = output.split_once("What the canary assumes of Discord\n").unwrap();
+    insta::assert_snapshot!(proofs.split_once("Store\n").unwrap().0);
+    assert_eq!(discord.messages(discord.probes).len(), 2);
+}
+
+#[test]
+fn an_assumption_that_is_false_is_a_fault_if_probes_depend_on_it() {
+    let (rig, _) = sound();
+    rig.discord.spoil_events(EventFault::Lose, |event, _| event == "MESSAGE_UPDATE");
+    rig.discord.fail("GET /users/@me/guilds", HttpFault::Html(400), 1);
+    let output = rig.run(&["doctor", "--post", "--quiet"]);
+    for line in [
+        r#"FAULT   expected "an edit comes with its text and its time", but no such event"#,
+        r#"advice  expected "our sum of the roles is Discord's", but Discord answered HTTP 400"#,
+    ] {
+        assert!(output.stdout.contains(line), "{}", output.stdout);
+    }
+    assert_eq!(output.code, Some(1));
+    assert!(rig.discord.messages(rig.discord.probes).is_empty());
+}
+
+#[test]
+fn a_report_holds_the_faults_and_the_counts_and_nothing_private() {
+    let (rig, bot) = sound();
+    let discord = &rig.discord;
+    rig.amend("probes/ceo.toml", "message = 'Psst {code}'\ngroups = ['skunkworks']");
+    rig.watch("moonshot", botcanary::core::UserId(bot.id.0 + 99), "restart.pm2 = 'lab-7'");
+    rig.configure("discord.operators = [123456789012345678]");
+    let mut daemon = rig.start();
+    rig.wait_for_outcome("ceo", "answered");
+    bot.set(Behaviour::Says("my diary".into()));
+    rig.wait_for_outcome("ceo", "wrong");
+    daemon.stop();
+
+    let report = rig.run(&["doctor", "--report"]).success();
+    for told in ["bot2 is not in the server", "probes answered", r#"preset="llm""#, "failures=3"] {
+        assert!(report.contains(told), "no {told:?} in\n{report}");
+    }
+    let (folder, token) = (rig.path("").display().to_string(), discord.token());
+    for kept in ["ceo", "moonshot", "lab-7", "skunk", "Psst", "diary", "127.0", &folder, &token] {
+        assert!(!report.contains(kept), "{kept:?} in\n{report}");
+    }
+    assert!(!regex::Regex::new(r"\d{15}").unwrap().is_match(&report), "{report}");
 }

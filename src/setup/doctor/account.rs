@@ -1,5 +1,7 @@
 //! The canary's own account: its token, its settings in the portal, and a real gateway session.
 
+use tokio::sync::mpsc::Receiver;
+
 use super::fault;
 use crate::config::Config;
 use crate::core::words::excerpt;
@@ -14,7 +16,7 @@ const REACH: &str = "Check `discord.api_url`, this machine's network, and discor
 pub(super) async fn examine(
     config: &Config,
     findings: &mut Vec<Finding>,
-) -> Result<(Rest, Identity), Finding> {
+) -> Result<(Rest, Identity, Option<Receiver<Incoming>>), Finding> {
     let token = config.token().map_err(fault)?;
     let rest = Rest::new(&config.discord.api_url, &token).map_err(failed)?;
     let me = rest.me().await.map_err(failed)?;
@@ -29,10 +31,14 @@ pub(super) async fn examine(
         Err(IdentifyError::Passing(error)) => return Err(failed(error)),
     };
     // Without the intent, a session would be refused for a fault that is already listed.
+    let mut events = None;
     if application.and_then(|application| application.reads_content()) != Some(false) {
-        findings.push(session(&rest, identity.guild, config).await);
+        let fine = "the gateway lets the canary in, with the Message Content intent";
+        let session = session(&rest, identity.guild, config).await;
+        findings.push(session.as_ref().map_or_else(Clone::clone, |_| Finding::Fine(fine.into())));
+        events = session.ok();
     }
-    Ok((rest, identity))
+    Ok((rest, identity, events))
 }
 
 pub(super) fn failed(error: Error) -> Finding {
@@ -60,33 +66,35 @@ fn portal(application: &Application) -> Vec<Finding> {
     findings
 }
 
-async fn session(rest: &Rest, guild: GuildId, config: &Config) -> Finding {
+async fn session(
+    rest: &Rest,
+    guild: GuildId,
+    config: &Config,
+) -> Result<Receiver<Incoming>, Finding> {
     if let Ok(gateway) = rest.gateway().await
         && let Some(starts) = gateway.session_start_limit.filter(|starts| starts.are_scarce())
     {
-        return Finding::fault(
+        return Err(Finding::fault(
             format!("only {} of the day's {} logins are left", starts.remaining, starts.total),
             "Find what keeps logging in with this token, such as a canary that is restarted over \
              and over. Discord resets the token when none is left.",
-        );
+        ));
     }
     let mut gateway = discord::listen(rest.clone(), guild, config.discord.ready_timeout);
     // The first try may be refused only because another came less than 5 s before it.
     let mut is_last_try = false;
     let reason = loop {
         match gateway.recv().await {
-            Some(Incoming::Core(Event::Link(LinkEvent::Ready { .. }))) => {
-                let fine = "the gateway lets the canary in, with the Message Content intent";
-                return Finding::Fine(fine.to_owned());
-            }
+            Some(Incoming::Core(Event::Link(LinkEvent::Ready { .. }))) => return Ok(gateway),
             Some(Incoming::Core(Event::Link(LinkEvent::Lost { reason }))) if is_last_try => {
                 break reason;
             }
             Some(Incoming::Core(Event::Link(LinkEvent::Lost { .. }))) => is_last_try = true,
-            Some(Incoming::Fatal(fatal)) => return fault(fatal),
+            Some(Incoming::Fatal(fatal)) => return Err(fault(fatal)),
             Some(_) => {}
             None => break "the gateway connection ended".to_owned(),
         }
     };
-    Finding::fault(reason, format!("{REACH}\nA proxy or a firewall must let WebSockets through."))
+    let cure = format!("{REACH}\nA proxy or a firewall must let WebSockets through.");
+    Err(Finding::fault(reason, cure))
 }

@@ -1,18 +1,23 @@
-//! Checks the live set-up, and says how to mend each fault. It posts nothing and restarts nothing.
+//! Checks the live set-up, and says how to mend each fault. It restarts nothing.
 
 mod account;
 mod inside;
 mod machine;
+mod report;
 mod server;
 
 use std::sync::Arc;
 
 use self::inside::examine_insides;
 pub(crate) use self::machine::supervisors;
+pub(crate) use self::report::report;
 pub(crate) use self::server::examine_server;
 use crate::config::Config;
 use crate::core::{BotSettings, Mode};
+use crate::discord::assumptions::{Proof, Proofs};
 use crate::supervisor::Finding;
+
+const ASSUMPTIONS: &str = "What the canary assumes of Discord";
 
 pub(crate) struct Section {
     pub title: &'static str,
@@ -20,11 +25,11 @@ pub(crate) struct Section {
 }
 
 /// The sections that have something to say, in the order in which to mend them.
-pub(crate) async fn examine(config: &Config) -> Vec<Section> {
+pub(crate) async fn examine(config: &Config, may_post: bool) -> Vec<Section> {
     let (store, overrides) = machine::store(config).await;
     let settings = config.settings(&overrides, Mode::Watch);
     let (discord, supervisors, insides) = tokio::join!(
-        discord(config, &settings.bots),
+        discord(config, &settings.bots, may_post),
         machine::supervisors(config, &settings),
         examine_insides(config, &settings)
     );
@@ -37,16 +42,33 @@ pub(crate) async fn examine(config: &Config) -> Vec<Section> {
     sections
 }
 
-async fn discord(config: &Config, bots: &[Arc<BotSettings>]) -> Vec<Section> {
+async fn discord(config: &Config, bots: &[Arc<BotSettings>], may_post: bool) -> Vec<Section> {
     let mut findings = Vec::new();
-    let server = match account::examine(config, &mut findings).await {
-        Ok((rest, identity)) => examine_server(&rest, identity, config, bots).await,
-        Err(fault) => {
-            findings.push(fault);
-            Vec::new()
-        }
-    };
-    [Section { title: "Discord", findings }].into_iter().chain(server).collect()
+    let account = account::examine(config, &mut findings).await;
+    findings.extend(account.as_ref().err().cloned());
+    let mut sections = vec![Section { title: "Discord", findings }];
+    let Ok((rest, identity, events)) = account else { return sections };
+
+    let mut proofs = Proofs::default();
+    if let Some(mut events) = events.filter(|_| may_post) {
+        proofs.write(&rest, config.discord.channel, &mut events).await;
+    }
+    proofs.read(&rest, identity, config.discord.channel).await;
+    sections.extend(examine_server(&rest, identity, config, bots).await);
+    let findings = proofs.0.into_iter().map(judge).collect();
+    sections.push(Section { title: ASSUMPTIONS, findings });
+    sections
+}
+
+fn judge(Proof { claim, is_vital, result }: Proof) -> Finding {
+    let Err(seen) = result else { return Finding::Fine(claim.to_owned()) };
+    let what = format!("expected \"{claim}\", but {seen}");
+    let cure = "If nothing above explains it, please report it, with `botcanary doctor --report`.";
+    if is_vital {
+        Finding::fault(what, format!("Probes may be misjudged: run with --observe. {cure}"))
+    } else {
+        Finding::advice(what, cure)
+    }
 }
 
 /// An error of ours says what happened, and from its second sentence on what to do.

@@ -40,7 +40,7 @@ pub(crate) async fn examine_server(
     for (id, needs) in needs {
         let Some(channel) = server.channels.get(&id) else {
             channels.push(Finding::fault(
-                format!("the canary cannot see a channel {id} in {}", server.name()),
+                format!("the canary cannot see a channel {id} in its server"),
                 format!("Give it View Channel there, or check the id. {COPY_ID}"),
             ));
             continue;
@@ -110,10 +110,6 @@ impl Server {
             server.members.extend(member.map(|member| (user, member)));
         }
         Ok(server)
-    }
-
-    fn name(&self) -> String {
-        excerpt(&self.guild.name, 100)
     }
 
     fn is_role(&self, id: u64) -> bool {
@@ -203,7 +199,7 @@ impl Server {
             return Some(if self.is_role(user.0) {
                 Finding::fault(format!("{name}'s id is that of a role, not of the bot"), check_id)
             } else {
-                Finding::fault(format!("{name} is not in {}", self.name()), check_id)
+                Finding::fault(format!("{name} is not in the server"), check_id)
             });
         };
         if member.user.as_ref().is_some_and(|user| !user.bot) {
@@ -274,10 +270,7 @@ impl Server {
     fn operator(&self, id: u64) -> Option<Finding> {
         (!self.is_role(id) && !self.members.contains_key(&UserId(id))).then(|| {
             Finding::fault(
-                format!(
-                    "the operator {id} is no member or role of {}, so no page reaches them",
-                    self.name()
-                ),
+                format!("the operator {id} is no member or role here, so no page reaches them"),
                 format!("Check `discord.operators`. {COPY_ID}"),
             )
         })
