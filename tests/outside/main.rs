@@ -18,3 +18,4 @@ mod process_managers;
 mod prometheus;
 mod systemd;
 mod tmux;
+mod twin;
