@@ -8,7 +8,7 @@ use super::json::CURE;
 use super::{Guest, Proposal};
 
 /// Adds the keys that are missing. Those who may talk to it keep their commands.
-pub(super) fn config(text: &str, env: &str, guest: Guest) -> Result<Proposal> {
+pub(crate) fn config(text: &str, env: &str, guest: Guest) -> Result<Proposal> {
     let file: YamlFile = text.parse().map_err(|_| miette!(help = CURE, "it is not valid YAML"))?;
     let document = file.ensure_document();
     let mut people = list(env, "DISCORD_ALLOWED_USERS", &document, "discord.allow_from");
@@ -37,7 +37,7 @@ pub(super) fn config(text: &str, env: &str, guest: Guest) -> Result<Proposal> {
 }
 
 /// Adds lines, since the last one for a name counts.
-pub(super) fn variables(text: &str, yaml: &str, guest: Guest) -> Result<Proposal> {
+pub(crate) fn variables(text: &str, yaml: &str, guest: Guest) -> Result<Proposal> {
     let (document, channel) = (yaml.parse().unwrap_or_default(), guest.channel.to_string());
     let mut lines = Vec::new();
     if !matches!(variable(text, "DISCORD_ALLOW_BOTS").as_deref(), Some("mentions" | "all")) {

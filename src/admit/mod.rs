@@ -6,10 +6,10 @@
 mod access;
 mod files;
 mod gateway;
-mod hermes;
+pub(crate) mod hermes;
 mod hooks;
 mod json;
-mod openclaw;
+pub(crate) mod openclaw;
 mod places;
 mod plugin;
 pub(crate) mod report;
@@ -60,9 +60,9 @@ pub(crate) enum Goal {
 
 /// What one file should become.
 #[derive(Debug, Default)]
-struct Proposal {
+pub(crate) struct Proposal {
     /// `None` if it is right as it is.
-    text: Option<String>,
+    pub text: Option<String>,
     /// What changes, or why nothing need. Never quotes a JSON file, which may hold secrets.
     summary: String,
     warning: Option<String>,

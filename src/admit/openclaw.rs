@@ -12,7 +12,7 @@ use super::{Guest, Proposal};
 const LIST_PEOPLE: &str = "Set groupPolicy to \"allowlist\", and list the people who may talk to it \
     in each server's `users`. Then run this again.";
 
-pub(super) fn admit(text: &str, guest: Guest) -> Result<Proposal> {
+pub(crate) fn admit(text: &str, guest: Guest) -> Result<Proposal> {
     let root = CstRootNode::parse(text, &jsonc_parser::ParseOptions::default())
         .map_err(|it| miette!(help = CURE, "line {} is not valid JSON5", it.line_display()))?;
     let config = root.to_serde_value().unwrap_or_default();

@@ -5,15 +5,19 @@
 
 use std::time::Duration;
 
-use chrono_tz::TZ_VARIANTS;
+use chrono_tz::{TZ_VARIANTS, Tz};
 
 use crate::chat::interaction::Interaction;
 use crate::chat::text::{plain, quote};
-use crate::core::{Cron, DAY, Event, GuildId, HOUR, LinkEvent, Report, Time, parse_span, span};
+use crate::core::{
+    BotName, ChannelId, Cron, DAY, Event, GuildId, HOUR, LinkEvent, QuietHours, Report, Time,
+    UserId, parse_span, span,
+};
 use crate::discord::frame::{Frame, Frames};
 use crate::discord::{Decoder, Incoming, http_url};
 use crate::evidence::{claude, hermes, openclaw, table::Table};
 use crate::mask::mask;
+use crate::supervisor::Found;
 use crate::{admit, config};
 
 /// Panics if `input` shows a fault in `target`.
@@ -31,6 +35,10 @@ pub fn run(target: &str, input: &[u8]) {
         "openclaw" => openclaw(&text),
         "hermes" => hermes(&text),
         "ps" => ps(&text),
+        "quiet" => quiet(&text),
+        "selection" => selection(&text),
+        "recipes" => recipes(&text),
+        "service" => service(&text),
         "mask" => masked(&text),
         _ => panic!("there is no target {target}"),
     }
@@ -83,12 +91,64 @@ fn interaction(text: &str) {
 }
 
 /// A line, then perhaps a tab, a time in seconds, a tab and the number of a time zone.
-fn cron(text: &str) {
+fn timed(text: &str) -> (&str, Time, Tz) {
     let mut parts = text.split('\t');
     let line = parts.next().unwrap_or_default();
     let mut number = || parts.next().and_then(|part| part.parse::<u64>().ok()).unwrap_or_default();
     let time = Time::default() + Duration::from_secs(number());
-    let zone = TZ_VARIANTS[number() as usize % TZ_VARIANTS.len()];
+    (line, time, TZ_VARIANTS[number() as usize % TZ_VARIANTS.len()])
+}
+
+/// They read back as they are shown, and hold no page for days.
+fn quiet(text: &str) {
+    let (line, time, zone) = timed(text);
+    match QuietHours::parse(line, zone) {
+        Err(error) => assert_inert(&error),
+        Ok(hours) => {
+            assert_eq!(QuietHours::parse(&hours.to_string(), zone).as_ref(), Ok(&hours));
+            assert!(hours.until(time).is_none_or(|end| end > time && end.since(time) <= 2 * DAY));
+        }
+    }
+}
+
+/// A word with no wildcard stands for a bot only by its name or its group.
+fn selection(text: &str) {
+    let (bot, groups) = (BotName::from("sup-1"), ["night".to_owned()]);
+    let chosen = config::Selection::of(text, [(&bot, &groups[..])].into_iter());
+    let is_named =
+        ["sup-1", "night", "all"].contains(&text.trim().to_uppercase().to_lowercase().as_str());
+    assert!(chosen.is_none() || is_named || text.contains(['*', '?']));
+}
+
+/// The files of OpenClaw and Hermes. What a recipe has written, it has no need to change again.
+fn recipes(text: &str) {
+    let (canary, owner) = (UserId(1), UserId(4));
+    let guest = admit::Guest { canary, guild: GuildId(2), channel: ChannelId(3), owner };
+    let all: [&dyn Fn(&str) -> miette::Result<admit::Proposal>; 3] = [
+        &|text| admit::openclaw::admit(text, guest),
+        &|text| admit::hermes::config(text, "", guest),
+        &|text| admit::hermes::variables(text, "", guest),
+    ];
+    for recipe in all {
+        if let Some(once) = recipe(&text.replace('\t', "\n")).ok().and_then(|it| it.text) {
+            assert_eq!(recipe(&once).unwrap().text, None, "after {once}");
+        }
+    }
+}
+
+/// A service's name, as `init` takes it for any supervisor.
+fn service(text: &str) {
+    match Found::parse(text) {
+        Err(error) => assert_inert(&error),
+        Ok(found) => {
+            assert_inert(&found.to_string());
+            assert!(found.lines().parse::<toml::Table>().unwrap().len() <= 2);
+        }
+    }
+}
+
+fn cron(text: &str) {
+    let (line, time, zone) = timed(text);
     match Cron::parse(line, zone) {
         Err(error) => assert_inert(&error),
         Ok(cron) => {
@@ -140,8 +200,9 @@ fn hook(input: &[u8]) {
 
 /// Claude Code's records.
 fn transcript(text: &str) {
-    let ending =
-        claude::transcript::parse(text.replace('\t', "\n").as_bytes(), None, Time::default());
+    let records = text.replace('\t', "\n");
+    claude::usage::of_plain_reply(records.as_bytes());
+    let ending = claude::transcript::parse(records.as_bytes(), None, Time::default());
     ending.iter().flat_map(|it| &it.calls).for_each(|(tool, _)| assert_name(tool));
 }
 

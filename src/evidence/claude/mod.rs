@@ -3,7 +3,7 @@
 mod session;
 pub(crate) mod shared;
 pub(crate) mod transcript;
-mod usage;
+pub(crate) mod usage;
 pub(crate) mod words;
 
 use std::io::{self, ErrorKind};

@@ -7,7 +7,7 @@ use super::words;
 use crate::core::ChannelId;
 
 /// The channel, and the tokens of all the turn's requests.
-pub(super) fn of_plain_reply(tail: &[u8]) -> Option<(ChannelId, u64)> {
+pub(crate) fn of_plain_reply(tail: &[u8]) -> Option<(ChannelId, u64)> {
     // The parts of one response are records of their own, and each repeats its usage.
     let mut requests = BTreeMap::new();
     let records = tail
