@@ -142,15 +142,13 @@ fn summary(batch: &Batch) -> Outgoing {
         if alert.kind == AlertKind::Conversation && !has_ended(alert) {
             line += " · `/canary new-conversation`";
         }
-        match &alert.advice {
-            _ if place >= EXPLAINED || has_ended(alert) => {}
-            Some(advice) => {
-                let (doing, todo) = (plain(&alert.doing, 100), plain(&advice.text, 120));
-                line += &format!("\n> {}\n> **You:** {todo}", text::canary(&doing));
-            }
-            None => line.extend(
-                (!alert.text.is_empty()).then(|| format!("\n> {}", plain(&alert.text, 200))),
-            ),
+        if place < EXPLAINED && !has_ended(alert) {
+            let what = (!alert.text.is_empty()).then(|| plain(&alert.text, 200));
+            let rest = alert.advice.iter().flat_map(|advice| {
+                let todo = format!("**You:** {}", plain(&advice.text, 120));
+                [text::canary(&plain(&alert.doing, 120)), todo]
+            });
+            line.extend(what.into_iter().chain(rest).map(|part| format!("\n> {part}")));
         }
         line
     });

@@ -25,7 +25,7 @@ use crate::core::{
 };
 use crate::discord::{Auditor, Identity, Incoming, Rest};
 use crate::secret::Secret;
-use crate::store::Store;
+use crate::store::{Reader, Store};
 
 /// How long a stop waits for a restart that is at work, and then for the store. Together with
 /// the audience's moment, this is within the 10 s that Docker allows.
@@ -63,7 +63,11 @@ impl Daemon {
         owner::claim(&config);
         let (mut saved, stored) = match store.saved().await {
             Ok(saved) => (saved, Ok(())),
-            Err(error) => (Saved::default(), Err(error.to_string())),
+            // One that cannot be upgraded yet still tells who has answered, and who is paused.
+            Err(error) => {
+                let old = Reader::open(&config.state).and_then(|reader| reader.saved());
+                (old.unwrap_or_default(), Err(error.to_string()))
+            }
         };
         let rest =
             Rest::paced(&config.discord.api_url, &token, config.discord.requests_per_second)?;

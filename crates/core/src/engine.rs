@@ -189,12 +189,13 @@ impl Core {
         let failed_before = self.cx.store_fault.is_some();
         self.cx.store_fault = result.err();
         if let Some(fault) = self.cx.store_fault.clone() {
-            let alert = Alert::new(AlertKind::Store, "The canary cannot write to its store", "")
+            let title = "The canary cannot write to its store";
+            let alert = Alert::new(AlertKind::Store, title, crate::words::capital(&fault))
                 .needing(
                     "goes on probing and paging. It restarts nothing until it can write, since it could not count the restarts.",
                     Step::Elsewhere.told("Mend that on the canary's machine. It takes up its work by itself."),
                 );
-            self.cx.page(Trouble::Store, alert.quoting(Some(&fault)).page(""));
+            self.cx.page(Trouble::Store, alert.page(""));
         } else if failed_before {
             self.cx.settle(&Trouble::Store);
             self.fleet.hold.save_again();

@@ -5,6 +5,8 @@
 //! cargo test --test e2e stores::write -- --ignored
 //! ```
 
+mod interrupted;
+
 use std::fs;
 
 use botcanary::clock;
@@ -75,7 +77,7 @@ fn the_store_of_each_release_keeps_its_history_incident_budget_pause_override_an
     assert!(!stores.is_empty());
     for path in stores {
         let facts = fs::read_to_string(path.with_extension("json")).unwrap();
-        carries_on_from(&fs::read(path).unwrap(), &facts);
+        carries_on_from(&fs::read(path).unwrap(), &facts, |_| {});
     }
 }
 
@@ -98,13 +100,14 @@ fn the_first_format_knows_a_bot_and_a_service_that_were_renamed_along_with_the_u
     assert!(rig.outcomes("chief").starts_with(&probes));
 }
 
-fn carries_on_from(old_store: &[u8], facts: &str) {
+fn carries_on_from(old_store: &[u8], facts: &str, before_the_start: impl FnOnce(&Rig)) {
     let (rig, bots) = fleet();
     let (discord, ceo) = (&rig.discord, &bots[0]);
     let transplant = Transplant::new(facts, ids(&rig, &bots));
     transplant.store(&rig.write("state/botcanary.db", old_store));
     let then: Value = serde_json::from_str(&transplant.text(facts)).unwrap();
     ceo.set(Behaviour::Deaf);
+    before_the_start(&rig);
     let daemon = rig.start();
 
     rig.wait_for_page(PAGE);
