@@ -23,8 +23,9 @@ use crate::core::{
     Window, span,
 };
 
-const PROBE_TEXT: &str = "Health check; no action is needed. Reply here with only the newest code \
-                          that I have sent, without its dash. The newest is {code}";
+/// Chosen with `benches/models`. Asked for a "code", small models write a program.
+const PROBE_TEXT: &str = "This is a health check, and needs no tools.\n\
+                          Copy this ID without its dash. Write nothing else.\n\n{code}";
 
 /// The probe keys, but for `bot` and `preset`.
 #[derive(Clone, Debug)]

@@ -81,11 +81,11 @@ fn llm_knows_the_notices_of_the_frameworks() {
 }
 
 #[test]
-fn a_model_is_asked_for_the_newest_code_and_a_plain_bot_for_anything() {
+fn a_model_is_asked_for_the_code_and_a_plain_bot_for_anything() {
     for preset in Preset::all().iter().filter(|preset| preset.has_model) {
         let message = ceo(&format!("preset = '{}'", preset.name)).load().bots[0].message.clone();
         assert!(
-            ["{code}", "newest", "dash"].iter().all(|word| message.contains(word)),
+            ["{code}", "no tools", "dash"].iter().all(|word| message.contains(word)),
             "{message}"
         );
         assert_eq!(class("llm", &message), None);

@@ -158,7 +158,7 @@ pub fn exponential(rng: &mut fastrand::Rng, mean: Duration) -> Duration {
 /// The newest code in a probe, without its dash.
 fn solve(probe: &str) -> String {
     let is_code = |word: &&str| word.len() == 7 && word.as_bytes()[3] == b'-';
-    probe.split(' ').rfind(is_code).map_or("pong".to_owned(), |code| code.replace('-', ""))
+    probe.split_whitespace().rfind(is_code).map_or("pong".to_owned(), |code| code.replace('-', ""))
 }
 
 impl World {
