@@ -57,7 +57,10 @@ impl Plan {
             return self.add(&path, |text| recipe(text.unwrap_or_default()));
         }
         let backup = files::backup(&files::resolve(&path));
+        // A file that the recipe has made has no copy.
+        let is_ours = |text: &str| recipe("").is_ok_and(|it| it.text.as_deref() == Some(text));
         self.add(&path, |text| match files::read(&backup)? {
+            None if text.is_some_and(is_ours) => Ok(Proposal::change(String::new(), "emptied")),
             None => Ok(Proposal::keep("it has no copy from before botcanary")),
             Some(original) if recipe(&original)?.text.as_deref() == text => {
                 Ok(Proposal::change(original, "as it was before"))

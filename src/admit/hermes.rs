@@ -1,17 +1,30 @@
 //! Hermes's recipe, worked into its `config.yaml` and its `.env`.
 
-use miette::{Result, miette};
+use miette::{Result, bail, miette};
 use yaml_edit::path::YamlPath;
 use yaml_edit::{Document, YamlFile, YamlNode};
 
 use super::json::CURE;
 use super::{Guest, Proposal};
+use crate::evidence::openclaw::rules::bare;
 
-/// Adds the keys that are missing. Those who may talk to it keep their commands.
+const BY_HAND: &str = "Apply its recipe by hand: `botcanary probe NAME` prints it.";
+const LOSERS: &str = "Only those in group_allow_admin_from keep their commands: add the id of anyone \
+    who had them by a role, a name or pairing.";
+
+/// Adds the keys that are missing. Those who are listed by id keep their commands.
 pub(crate) fn config(text: &str, env: &str, guest: Guest) -> Result<Proposal> {
     let file: YamlFile = text.parse().map_err(|_| miette!(help = CURE, "it is not valid YAML"))?;
     let document = file.ensure_document();
-    let mut people = list(env, "DISCORD_ALLOWED_USERS", &document, "discord.allow_from");
+    let has = |path: &str| document.try_get_path(path).is_ok_and(|it| it.as_mapping().is_some());
+    // A `discord` block at the top would put these out of force.
+    if let Some(nested) =
+        ["platforms.discord", "gateway.platforms.discord"].iter().find(|it| has(it))
+    {
+        bail!(help = BY_HAND, "it keeps settings under {nested}");
+    }
+    let people = list(env, "DISCORD_ALLOWED_USERS", &document, "discord.allow_from");
+    let mut people = Vec::from_iter(people.iter().map(|it| bare(it).to_owned()));
     people.retain(|it| it.parse::<u64>().is_ok_and(|id| id != guest.owner.0));
     people.insert(0, guest.owner.to_string());
 
@@ -33,12 +46,17 @@ pub(crate) fn config(text: &str, env: &str, guest: Guest) -> Result<Proposal> {
     if done.is_empty() {
         return Ok(Proposal::keep("commands are for listed people, and probes are not dropped"));
     }
-    Ok(Proposal::change(file.to_string(), done.join("\n")))
+    let change = Proposal::change(file.to_string(), done.join("\n"));
+    Ok(Proposal { warning: Some(LOSERS.to_owned()), ..change })
 }
 
 /// Adds lines, since the last one for a name counts.
 pub(crate) fn variables(text: &str, yaml: &str, guest: Guest) -> Result<Proposal> {
     let (document, channel) = (yaml.parse().unwrap_or_default(), guest.channel.to_string());
+    let ignored = list(text, "DISCORD_IGNORED_CHANNELS", &document, "discord.ignored_channels");
+    if ignored.iter().any(|it| *it == channel || it == "*") {
+        bail!(help = "Take it out of the ignored channels.", "it ignores the channel {channel}");
+    }
     let mut lines = Vec::new();
     if !matches!(variable(text, "DISCORD_ALLOW_BOTS").as_deref(), Some("mentions" | "all")) {
         lines.push("DISCORD_ALLOW_BOTS=mentions".to_owned());
@@ -48,7 +66,7 @@ pub(crate) fn variables(text: &str, yaml: &str, guest: Guest) -> Result<Proposal
         ("DISCORD_ALLOWED_CHANNELS", "discord.allowed_channels", true),
     ] {
         let mut channels = list(text, name, &document, path);
-        let has_it = channels.iter().any(|it| *it == channel || it == "*");
+        let has_it = channels.iter().any(|it| *it == channel || it == "*" && empty_means_all);
         if !(has_it || channels.is_empty() && empty_means_all) {
             channels.push(channel.clone());
             lines.push(format!("{name}={:?}", channels.join(",")));

@@ -1,4 +1,5 @@
-//! OpenClaw's recipe, worked into its config. It admits no other bot, and locks no person out.
+//! OpenClaw's recipe, worked into its config. It admits no other bot, and keeps people in their
+//! other channels.
 
 use std::collections::BTreeSet;
 
@@ -8,9 +9,14 @@ use serde_json::{Value, json};
 
 use super::json::CURE;
 use super::{Guest, Proposal};
+use crate::evidence::openclaw::rules::{entries, is_closed, listed, policy};
 
 const LIST_PEOPLE: &str = "Set groupPolicy to \"allowlist\", and list the people who may talk to it \
     in each server's `users`. Then run this again.";
+
+const EFFECTS: &str = "It will hear only the canary in the probe channel, and that conversation is \
+    emptied now and then. Only those in commands.allowFrom keep their commands: add anyone who had \
+    them by a role, a name or pairing.";
 
 pub(crate) fn admit(text: &str, guest: Guest) -> Result<Proposal> {
     let root = CstRootNode::parse(text, &jsonc_parser::ParseOptions::default())
@@ -23,11 +29,9 @@ pub(crate) fn admit(text: &str, guest: Guest) -> Result<Proposal> {
         .map(|(name, it)| (vec!["channels", "discord", "accounts", name], it));
     let (guild, channel) = (guest.guild.to_string(), guest.channel.to_string());
     let (mut people, mut has_server) = (BTreeSet::from([guest.owner.to_string()]), false);
-    let usual_policy = &config["channels"]["defaults"]["groupPolicy"];
+    let canary = guest.canary.to_string();
     for (path, section) in [(vec!["channels", "discord"], discord)].into_iter().chain(accounts) {
-        let policies = [&section["groupPolicy"], &discord["groupPolicy"], usual_policy];
-        let is_open = policies.into_iter().find_map(Value::as_str) == Some("open");
-        if is_open || !entries(&section["guilds"]).all(|(_, it)| is_closed(it)) {
+        if policy(&config, section) == "open" || !entries(&section["guilds"]).all(is_closed) {
             bail!(
                 help = LIST_PEOPLE,
                 "anyone may talk to it, so any bot could, once one is let in"
@@ -43,17 +47,22 @@ pub(crate) fn admit(text: &str, guest: Guest) -> Result<Proposal> {
             edit.set(&path, "allowBots", &json!("mentions"));
         }
         let server = &section["guilds"][&guild];
-        has_server |= server.is_object();
+        has_server |= server.is_object() && policy(&config, section) != "disabled";
         let (path, known) =
             ([&path[..], &["guilds", &guild, "channels"]].concat(), &server["channels"]);
         if server.is_object() && entries(known).next().is_none() {
             edit.set(&path, "*", &json!({}));
         }
-        let canary = guest.canary.to_string();
+        let is_heard = |rule: &Value| {
+            rule["enabled"] != false && listed(&rule["users"]).any(|it| it == canary)
+        };
         if server.is_object() && known[&channel].is_null() {
-            let rule = json!({"users": [canary], "skills": [], "tools": {"deny": ["*"]}});
+            let mut rule = json!({"users": [canary], "skills": [], "tools": {"deny": ["*"]}});
+            if server["roles"].is_array() {
+                rule["roles"] = json!([]);
+            }
             edit.set(&path, &channel, &rule);
-        } else if server.is_object() && !listed(&known[&channel]["users"]).any(|it| it == canary) {
+        } else if server.is_object() && !is_heard(&known[&channel]) {
             bail!(
                 help = "Take that out, or probe it in a channel that is for probes alone.",
                 "it has settings of its own for the channel {channel}"
@@ -61,40 +70,29 @@ pub(crate) fn admit(text: &str, guest: Guest) -> Result<Proposal> {
         }
     }
     if !has_server {
-        bail!(help = LIST_PEOPLE, "channels.discord.guilds does not name the server {guild}");
+        bail!(
+            help = LIST_PEOPLE,
+            "channels.discord.guilds does not name the server {guild}, or is disabled"
+        );
     }
-    let commanders = &config["commands"]["allowFrom"];
-    if commanders["discord"].is_null() && commanders["*"].is_null() {
-        people.remove(&guest.canary.to_string());
-        let people = people.iter().filter(|it| it.parse::<u64>().is_ok());
-        let people = people.map(|id| format!("user:{id}")).collect();
-        edit.set(&["commands", "allowFrom"], "discord", &people);
+    let commanders = ["discord", "*"].map(|it| &config["commands"]["allowFrom"][it]);
+    match commanders.into_iter().find(|it| !it.is_null()) {
+        Some(list) if listed(list).any(|it| it == "*" || it == canary) => bail!(
+            help = "List the people who may give commands, each as \"user:ID\".",
+            "commands.allowFrom would let the canary run commands"
+        ),
+        Some(_) => {}
+        None => {
+            let people = people.iter().filter(|it| **it != canary && it.parse::<u64>().is_ok());
+            let people = people.map(|id| format!("user:{id}")).collect();
+            edit.set(&["commands", "allowFrom"], "discord", &people);
+        }
     }
     if edit.done.is_empty() {
         return Ok(Proposal::keep("the canary is admitted"));
     }
-    Ok(Proposal::change(root.to_string(), edit.done.join("\n")))
-}
-
-/// Whether each channel of a server is for listed people alone.
-fn is_closed(server: &Value) -> bool {
-    let has_list = |rule: &Value| ["users", "roles"].iter().any(|it| !rule[it][0].is_null());
-    let mut channels = entries(&server["channels"]).peekable();
-    has_list(server)
-        || channels.peek().is_some()
-            && channels.all(|(_, it)| has_list(it) || it["enabled"] == false)
-}
-
-fn entries(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    object.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
-}
-
-/// An id may be a number, or begin with `user:` or `discord:`.
-fn listed(list: &Value) -> impl Iterator<Item = String> {
-    list.as_array().into_iter().flatten().map(|it| match it.as_str() {
-        Some(text) => text.rsplit(':').next().unwrap_or(text).to_owned(),
-        None => it.to_string(),
-    })
+    let change = Proposal::change(root.to_string(), edit.done.join("\n"));
+    Ok(Proposal { warning: Some(EFFECTS.to_owned()), ..change })
 }
 
 struct Edit {

@@ -66,6 +66,11 @@ fn openclaw_is_left_alone_where_the_recipe_would_let_other_bots_in() {
         ("groupPolicy: 'open', guilds: {'GUILD': {users: ['7']}}", "any bot could"),
         ("guilds: {'GUILD': {users: ['7']}, '9': {channels: {'1': {}}}}", "any bot could"),
         ("guilds: {'GUILD': {users: ['7']}}, accounts: {a: {guilds: {'*': {}}}}", "any bot could"),
+        ("guilds: {'GUILD': {users: ['*']}}", "any bot could"),
+        ("guilds: {'GUILD': {roles: ['GUILD']}}", "any bot could"),
+        ("guilds: {'GUILD': {users: ['7'], channels: {'1': {users: []}}}}", "any bot could"),
+        ("guilds: {'GUILD': {users: [7]}}}}, commands: {allowFrom: {'*': ['*']", "run commands"),
+        ("groupPolicy: 'disabled', guilds: {'GUILD': {users: ['7']}}", "disabled"),
         ("$include: './discord.json'", "does not name the server"),
         ("token: 'hush", "is not valid JSON5"),
     ] {
@@ -100,4 +105,23 @@ fn hermes_keeps_its_comments_its_lists_and_later_changes() {
         assert_eq!(read(&rig, HERMES[1]), "MINE=1");
     }
     insta::assert_snapshot!(all);
+}
+
+#[test]
+fn hermes_is_left_alone_where_the_recipe_would_not_work_and_a_new_env_is_undone() {
+    let rig = Rig::new();
+    for (yaml, why) in [
+        ("platforms:\n  discord:\n    allowed_channels: [5]\n", "platforms.discord"),
+        ("discord:\n  ignored_channels: '*'\n", "it ignores"),
+    ] {
+        rig.write(HERMES[0], yaml);
+        assert!(rig.run(&["admit", "hermes"]).stderr.contains(why), "{yaml}");
+        assert_eq!(read(&rig, HERMES[0]), yaml);
+    }
+    rig.write(HERMES[0], "discord:\n  allow_from: ['<@7>']\n  no_thread_channels: '*'\n");
+    rig.run(&["admit", "hermes"]).success();
+    assert!(read(&rig, HERMES[0]).contains(r#""OWNER", "7""#));
+    assert!(read(&rig, HERMES[1]).contains("*,PROBES"));
+    rig.run(&["admit", "hermes", "--undo"]).success();
+    assert_eq!(read(&rig, HERMES[1]), "");
 }

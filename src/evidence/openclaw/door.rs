@@ -1,6 +1,6 @@
 //! Finds the gateway among a service's processes, with its port and the secret that opens it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -52,34 +52,12 @@ pub(super) fn find(processes: &[Member]) -> Result<Door, Blind> {
         process: process.clone(),
         port: lock.port,
         keys,
-        private_channels: private_channels(&config),
+        private_channels: super::rules::private_channels(&parse(&config).unwrap_or_default()),
     })
 }
 
 fn parse(config: &str) -> Option<Value> {
     CstRootNode::parse(config, &jsonc_parser::ParseOptions::default()).ok()?.to_serde_value()
-}
-
-/// Those that every account keeps so. An account's `guilds` replace the usual ones.
-fn private_channels(config: &str) -> Vec<ChannelId> {
-    fn values(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-        object.as_object().into_iter().flatten()
-    }
-    let private = |section: &Value| -> BTreeSet<ChannelId> {
-        let servers = values(&section["guilds"]).filter(|(_, it)| it["roles"][0].is_null());
-        let has_one = |it: &Value| {
-            it["users"].as_array().is_some_and(|it| it.len() == 1 && it[0] != "*")
-                && it["roles"][0].is_null()
-        };
-        let channels =
-            servers.flat_map(|(_, it)| values(&it["channels"])).filter(|(_, it)| has_one(it));
-        channels.filter_map(|(id, _)| id.parse().ok().map(ChannelId)).collect()
-    };
-    let config = parse(config).unwrap_or_default();
-    let discord = &config["channels"]["discord"];
-    let sections = [discord].into_iter().chain(values(&discord["accounts"]).map(|it| it.1));
-    let all = sections.filter(|it| it["guilds"].is_object()).map(private).reduce(|a, b| &a & &b);
-    all.into_iter().flatten().collect()
 }
 
 /// Its config and its `.env`. Blocks.
@@ -142,26 +120,6 @@ pub(crate) fn keys(
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_channel_is_private_only_if_no_account_lets_a_second_voice_in() {
-        let guilds =
-            |rule| format!("guilds: {{g: {{channels: {{'1': {{users: ['c']}}, '2': {rule}}}}}}}");
-        let private = |top, own| {
-            let config = format!(
-                "{{channels: {{discord: {{{}, accounts: {{a: {{{}}}, b: {{}}}}}}}}}}",
-                guilds(top),
-                guilds(own)
-            );
-            private_channels(&config).len()
-        };
-        let closed = "{users: ['c']}";
-        assert_eq!(private(closed, closed), 2);
-        for open in ["{}", "{users: ['c', 'd']}", "{users: ['*']}", "{users: ['c'], roles: ['r']}"]
-        {
-            assert_eq!([private(closed, open), private(open, closed)], [1, 1], "{open}");
-        }
-    }
 
     #[test]
     fn the_secret_is_found_in_each_way_that_it_may_be_written() {

@@ -4,6 +4,7 @@ mod cures;
 pub(crate) mod door;
 pub(crate) mod records;
 mod rpc;
+pub(crate) mod rules;
 
 use std::path::PathBuf;
 
