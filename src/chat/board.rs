@@ -92,7 +92,9 @@ pub fn rank(state: State) -> usize {
 /// `🔴 qa · erroring: its login is not accepted`, with at most `most` characters of the reason.
 pub fn bot_line(bot: &BotStatus, most: usize) -> String {
     let BotStatus { state, reason, .. } = bot;
-    let until = bot.paused_until.or(bot.held_until).map(|time| format!("ends {}", relative(time)));
+    let what = if bot.paused_until.is_some() { "ends" } else { "the wait ends" };
+    let until =
+        bot.paused_until.or(bot.held_until).map(|time| format!("{what} {}", relative(time)));
     let label = match reason.as_str() {
         "" => state.to_string(),
         reason if reason.starts_with(state.word()) => String::new(),

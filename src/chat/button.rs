@@ -124,7 +124,7 @@ pub fn yes(label: &str, command: &str, question: u64) -> Button {
     Button { style: RED, ..new(label, command, &[(SURE, &question.to_string())]) }
 }
 
-/// For the pages from `first` to `last`.
+/// For the pages of a message, from `first` to `last`.
 pub fn take(first: PageId, last: PageId) -> Button {
     new("I'm on it", "take", &[("first", &first.to_string()), ("last", &last.to_string())])
 }

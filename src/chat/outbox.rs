@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::{Alert, AlertKind, Level, MessageRef, Standing, Time};
+use crate::core::{Alert, AlertKind, Level, MessageRef, PageId, Standing, Time};
 
+/// Its note in the store.
+pub const KEY: &str = "chat.outbox";
 /// The most alerts that are kept.
 const KEPT: usize = 200;
 /// More than this at once are summarised.
@@ -89,6 +91,16 @@ impl Outbox {
         if !revise(&mut self.waiting) && !is_retried && pings {
             self.push(alert);
         }
+    }
+
+    /// The pages of the latest message that holds both. A button has room for only two ids.
+    pub fn pages_between(&self, first: PageId, last: PageId) -> Vec<PageId> {
+        let ids = |posted: &Posted| -> Vec<_> {
+            let pages = posted.batch.alerts.iter().filter_map(|it| Some(it.page.as_ref()?.0));
+            pages.filter(|id| (first..=last).contains(id)).collect()
+        };
+        let holds_both = |ids: &Vec<_>| ids.contains(&first) && ids.contains(&last);
+        self.followed.iter().map(ids).rfind(holds_both).unwrap_or_else(|| vec![first, last])
     }
 
     /// The messages that no longer say how their pages stand.
@@ -213,6 +225,19 @@ mod tests {
     fn a_few_alerts_go_singly_and_many_as_one() {
         assert_eq!(drain(&mut holding(3), *NOW), [1, 1, 1]);
         assert_eq!(drain(&mut holding(40), *NOW), [40]);
+    }
+
+    #[test]
+    fn a_summary_stands_for_its_own_pages_and_not_those_in_between() {
+        let mut outbox = Outbox::default();
+        for ids in [&[2][..], &[1, 3, 4, 5, 6, 9]] {
+            for id in ids {
+                let page = Some((*id, Standing::Open));
+                outbox.push(Alert { page, ..alert(AlertKind::Cause, Level::Page) });
+            }
+            drain(&mut outbox, *NOW);
+        }
+        assert_eq!(outbox.pages_between(1, 9), [1, 3, 4, 5, 6, 9]);
     }
 
     #[test]

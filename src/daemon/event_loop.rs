@@ -21,7 +21,7 @@ use crate::config::Config;
 use crate::control::{Handle, Overview, Request};
 use crate::core::words::count;
 use crate::core::{
-    Action, Alert, AlertKind, Condition, Core, DAY, Event, Mode, Now, Reply, RequestId, Saved, Step,
+    Action, Alert, AlertKind, Condition, Core, DAY, Event, Mode, Now, Reply, RequestId, Step,
 };
 use crate::discord::{Auditor, Identity, Incoming, Rest};
 use crate::secret::Secret;
@@ -107,6 +107,9 @@ impl Daemon {
         }
         if daemon.journal.note(&stored) {
             daemon.tell(Event::Stored(stored));
+        }
+        if mode != Mode::OnRequest {
+            daemon.tell(Event::Loaded);
         }
         Ok(daemon)
     }

@@ -178,7 +178,7 @@ impl Daemon {
             Some(faults) => {
                 tracing::error!("the reload was refused again: {}", sentence::line(faults))
             }
-            None => {}
+            None => self.tell(Event::Loaded),
         }
         self.live.refusal = refusal;
         systemd::ready();

@@ -1,5 +1,7 @@
 //! What a restart by hand would hit, for the terminal and Discord alike.
 
+use std::collections::BTreeSet;
+
 use crate::core::words::list;
 use crate::core::{BotName, BotStatus, Doing, RestartRecord, State};
 
@@ -11,32 +13,41 @@ pub struct RestartPlan {
     at_work: Vec<BotName>,
     /// Healthy, and not asked for.
     siblings: Vec<BotName>,
+    /// Not running, perhaps on purpose, and asked for among others.
+    down: Vec<BotName>,
     /// Those of `leads` whose service had nothing wrong with it.
     sound: Vec<BotName>,
 }
 
+/// A pause hides the state, as before an update.
+fn is_well(bot: &BotStatus) -> bool {
+    bot.state.is_fine() || bot.state == State::Paused && bot.incident.is_none()
+}
+
 /// Those that fail are preferred, and come first.
 pub fn one_of_each_service<'a>(chosen: &[BotName], fleet: &'a [BotStatus]) -> Vec<&'a BotStatus> {
+    let chosen = BTreeSet::from_iter(chosen);
     let mut bots: Vec<_> =
         fleet.iter().filter(|it| chosen.contains(&it.name) && it.service.is_some()).collect();
-    bots.sort_by_key(|it| (&it.service, it.state.is_fine()));
+    bots.sort_by_key(|it| (&it.service, is_well(it)));
     bots.dedup_by_key(|it| &it.service);
-    bots.sort_by_key(|it| (it.state.is_fine(), &it.name));
+    bots.sort_by_key(|it| (is_well(it), &it.name));
     bots
 }
 
 impl RestartPlan {
     pub fn new(chosen: &[BotName], fleet: &[BotStatus]) -> Self {
+        let (bots, chosen) = (one_of_each_service(chosen, fleet), BTreeSet::from_iter(chosen));
         let is_chosen = |bot: &BotStatus| chosen.contains(&bot.name);
-        let bots = one_of_each_service(chosen, fleet);
+        let services = BTreeSet::from_iter(bots.iter().map(|lead| &lead.service));
         let beyond = fleet.iter().filter(|it| is_chosen(it) && it.service.is_none());
-        let hit = || fleet.iter().filter(|it| bots.iter().any(|lead| lead.service == it.service));
+        let hit = || fleet.iter().filter(|it| services.contains(&it.service));
         let works = |it: &BotStatus| {
             it.state == State::Busy
                 || it.agent.as_ref().is_some_and(|it| it.doing == Some(Doing::Working))
         };
-        let is_sound =
-            |lead: &&BotStatus| hit().all(|it| it.service != lead.service || it.state.is_fine());
+        let ailing = BTreeSet::from_iter(hit().filter(|it| !is_well(it)).map(|it| &it.service));
+        let is_sound = |lead: &&BotStatus| !ailing.contains(&lead.service);
         let name = |bot: &BotStatus| bot.name.clone();
         Self {
             leads: bots.iter().copied().map(name).collect(),
@@ -46,6 +57,7 @@ impl RestartPlan {
                 .filter(|it| it.state.is_fine() && !works(it) && !is_chosen(it))
                 .map(name)
                 .collect(),
+            down: hit().filter(|it| bots.len() > 1 && it.state == State::Down).map(name).collect(),
             sound: bots.iter().copied().filter(is_sound).map(name).collect(),
         }
     }
@@ -68,6 +80,10 @@ impl RestartPlan {
                     "is healthy, and would be restarted too.",
                     "are healthy, and would be restarted too.",
                 ],
+            ),
+            of(
+                &self.down,
+                ["is not running, and would be started.", "are not running, and would be started."],
             ),
         ];
         warnings.into_iter().flatten().collect()

@@ -200,7 +200,10 @@ fn people_meddle(world: &mut World) {
             Command::NewConversation { bot: bot.clone(), channel: None },
             Command::Pause { bot: Some(bot), length },
             Command::Resume { bot: None },
-            Command::Take { pages: 0..=u64::MAX, snooze: world.rng.bool().then_some(length) },
+            Command::Take {
+                pages: world.pages().iter().filter_map(|it| Some(it.page.as_ref()?.0)).collect(),
+                snooze: world.rng.bool().then_some(length),
+            },
         ];
         let command = commands[world.rng.usize(..commands.len())].clone();
         if world.is_canary_running() {

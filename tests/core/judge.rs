@@ -15,7 +15,7 @@ impl Scene {
         world.turns("ceo", Deaf);
         world.pass("2s");
         let probe = world.discord.last_message();
-        let code = probe.text.rsplit(' ').next().unwrap().replace('-', "");
+        let code = probe.text.split_whitespace().last().unwrap().replace('-', "");
         Self { probe: probe.id, code, world }
     }
 

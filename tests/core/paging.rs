@@ -24,7 +24,7 @@ fn paged() -> World {
 
 fn take(world: &mut World, snooze: Option<&str>) -> Reply {
     let (id, _) = world.pages()[0].page.clone().unwrap();
-    world.ask(Command::Take { pages: id..=id, snooze: snooze.map(time) })
+    world.ask(Command::Take { pages: vec![id], snooze: snooze.map(time) })
 }
 
 #[test]
@@ -140,4 +140,48 @@ fn a_page_names_the_bot_that_fails_and_not_its_healthy_sibling() {
             );
         }
     }
+}
+
+#[test]
+fn a_page_that_was_taken_for_one_bot_pings_when_another_joins_it() {
+    let urgent = format!("urgent = true\n{UNIT}");
+    let mut world = night(&[("a", UNIT), ("pay", &urgent)]);
+    world.turns("a", Says(AUTH));
+    world.pass("1h");
+    take(&mut world, None);
+    world.turns("pay", Says(AUTH));
+    world.within("40m", |world| world.pings.len() == 1);
+    assert!(world.pings[0].bots.contains(&"pay".into()));
+}
+
+#[test]
+fn a_page_about_one_bots_backlog_is_not_overwritten_by_anothers() {
+    let mut world = night(&[("a", UNIT), ("b", UNIT)]);
+    for bot in ["a", "b"] {
+        world.turns(bot, Behind);
+        world.pass("2h");
+    }
+    world.within("4h", |world| !world.pings.is_empty());
+    assert_eq!(world.pings[0].bots, ["a".into(), "b".into()]);
+}
+
+#[test]
+fn a_refused_reload_is_over_when_the_files_load_and_not_at_a_change_from_chat() {
+    let mut world = night(&[("a", UNIT)]);
+    world.tell(Event::ReloadRefused("a typo".to_owned()));
+    world.reload(world.settings.clone());
+    assert!(!world.standings()[0].has_ended());
+    world.tell(Event::Loaded);
+    assert!(world.standings()[0].has_ended());
+}
+
+#[test]
+fn a_page_for_a_recycle_is_over_when_somebody_restarts_the_service() {
+    let mut settings = settings("", &[("a", format!("{UNIT}\nmax_uptime = '2h'"))]);
+    settings.mode = botcanary::core::Mode::Observe;
+    let mut world = World::new(settings, 1);
+    world.start_canary();
+    world.within("2h", |world| world.pings.len() == 1);
+    world.restart_unit(0, false);
+    world.within("10m", |world| world.standings()[0].has_ended());
 }

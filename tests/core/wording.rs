@@ -38,6 +38,7 @@ fn a_canned_reply_is_silence_so_it_gets_patience_and_then_a_restart() {
     for text in [
         "⌛ On it, # min so far",
         "Pondering",
+        "502",
         "Oops: ModuleNotFoundError (ref #f3)",
         "Einen Moment, läuft seit # Minuten",
         "处理中（#秒）",
@@ -48,6 +49,15 @@ fn a_canned_reply_is_silence_so_it_gets_patience_and_then_a_restart() {
         assert_eq!(world.outcomes("ceo")[1..], [Outcome::Silent; 3], "{text}");
         assert!(world.status("ceo").reason.starts_with("the same canned reply each time"));
         world.is_rescued_within("20m");
+    }
+}
+
+#[test]
+fn a_small_model_that_rambles_in_the_same_way_each_time_is_not_restarted() {
+    for text in ["This is a health check.", "0#-06-26-06-02-08-00-", "F56666"] {
+        let mut world = turned(UNIT, Says(text));
+        world.pass("1d");
+        assert_eq!((world.incident().cause, world.verdicts()), (Cause::Wrong, vec![]), "{text}");
     }
 }
 

@@ -188,7 +188,7 @@ fn a_report_holds_the_faults_and_the_counts_and_nothing_private() {
     let (rig, bot) = sound();
     let discord = &rig.discord;
     rig.amend("probes/ceo.toml", "message = 'Psst {code}'\ngroups = ['skunkworks']");
-    rig.watch("moonshot", botcanary::core::UserId(bot.id.0 + 99), "restart.pm2 = 'lab-7'");
+    rig.watch("the moonshot", botcanary::core::UserId(bot.id.0 + 99), "restart.pm2 = 'lab-7'");
     rig.configure("discord.operators = [123456789012345678]");
     let mut daemon = rig.start();
     rig.wait_for_outcome("ceo", "answered");

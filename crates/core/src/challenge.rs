@@ -37,6 +37,13 @@ fn holds(text: &str, part: &[u8]) -> bool {
     plain.windows(part.len()).any(|window| window.eq_ignore_ascii_case(part))
 }
 
+/// One run of signs with a digit in it, other than a status such as `500`.
+fn is_like_a_code(text: &str) -> bool {
+    text.bytes().all(|sign| sign.is_ascii_alphanumeric() || b"-_".contains(&sign))
+        && text.bytes().any(|sign| sign.is_ascii_digit())
+        && !matches!(text.parse(), Ok(100..600_u16))
+}
+
 /// The letters and digits of `text` outside its mentions, in upper case.
 fn signs(text: &str) -> impl Iterator<Item = u8> {
     let parts = text.split("<@").enumerate().map(|(index, part)| match part.split_once('>') {
@@ -130,12 +137,16 @@ impl BotSettings {
         }
     }
 
-    /// Whether `text` holds the probe, or half of its code.
+    /// Whether `text` holds the probe, or for a model four of its words in a row, half of its code,
+    /// or a garbled code.
     pub(crate) fn is_drawn_on(&self, code: Option<Code>, text: &str) -> bool {
-        match code {
-            Some(Code(code)) => code.chunks(3).any(|half| holds(text, half)),
-            None => text.contains(self.message.replace("{mention}", "").trim()),
-        }
+        let Some(Code(code)) = code else {
+            return text.contains(self.message.replace("{mention}", "").trim());
+        };
+        let words = Vec::from_iter(self.message.split_whitespace());
+        is_like_a_code(text.trim())
+            || code.chunks(3).any(|half| holds(text, half))
+            || words.windows(4).any(|run| text.contains(&run.join(" ")))
     }
 }
 

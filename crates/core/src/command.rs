@@ -1,7 +1,6 @@
 //! What people ask for: a probe, a restart, a new conversation, a pause, a page.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::bot::{Bot, Scope};
@@ -54,13 +53,7 @@ impl Core {
         self.cx.save(Record::OperatorAction(deed));
     }
 
-    fn take(
-        &mut self,
-        request: RequestId,
-        by: &str,
-        pages: &RangeInclusive<PageId>,
-        snooze: Option<Duration>,
-    ) {
+    fn take(&mut self, request: RequestId, by: &str, pages: &[PageId], snooze: Option<Duration>) {
         let taken = self.cx.take(pages, by, snooze.map(|it| it.min(LONGEST_PAUSE)));
         let what = snooze
             .map_or("took the page".into(), |it| format!("snoozed the page for {}", span(it)));

@@ -153,8 +153,7 @@ impl Core {
                 fleet.services.iter().any(|service| service.name() == name)
             }
             Trouble::Conversation(user, _) => fleet.bots().any(|(_, it)| it.settings.user == *user),
-            Trouble::Incident(_) | Trouble::Fleet | Trouble::Blind => true,
-            Trouble::Reload => false,
+            Trouble::Incident(_) | Trouble::Fleet | Trouble::Blind | Trouble::Reload => true,
             Trouble::Store => store_fails,
             Trouble::Twin => has_twin,
         });

@@ -92,6 +92,7 @@ impl Core {
             Event::Cured { order, result } => self.cured(&order, result),
             Event::Stored(result) => self.stored(result),
             Event::ReloadRefused(faults) => self.reload_refused(faults),
+            Event::Loaded => self.cx.settle(&Trouble::Reload),
             Event::Command { request, by, command } => self.obey(request, &by, command),
         }
         self.settle()

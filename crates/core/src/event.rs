@@ -1,6 +1,5 @@
 //! Everything that the core can be told.
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -49,6 +48,8 @@ pub enum Event {
     Stored(Result<(), String>),
     /// The files have these faults, and nobody waits to hear of them.
     ReloadRefused(String),
+    /// The files were read, and have no faults.
+    Loaded,
     /// A person asks for something. Exactly one [`Action::Reply`](super::Action::Reply) follows,
     /// at once or when the thing is done. `by` names the person, for the record.
     Command {
@@ -212,7 +213,7 @@ pub enum Command {
     },
     /// The person sees to these pages. With `snooze`, they come back after that long.
     Take {
-        pages: RangeInclusive<PageId>,
+        pages: Vec<PageId>,
         snooze: Option<Duration>,
     },
 }

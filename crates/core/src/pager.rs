@@ -1,7 +1,6 @@
 //! Follows each page to its end: when it pings, who has taken it, and when it is over.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -13,7 +12,8 @@ use super::{Action, Alert, AlertKind, BotName, PageId, Renames, Standing, Time};
 
 pub(crate) const PAGER: &str = "pager";
 const REPEAT_AFTER: Duration = Duration::from_mins(30);
-/// Past this, the oldest page that will ping no more is forgotten. If all will, a new one is only sent.
+/// Past this, the oldest page that will ping no more is forgotten. If all will, a new one pings
+/// at once, whatever the hour, and is not followed.
 const MOST_FOLLOWED: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,7 +65,14 @@ impl Context {
         let (key, now) = (page.key(), self.now);
         self.release(Standing::Replaced, |call, it| call == key && Some(it) == trouble.as_ref());
         let alert = Alert { at: now, ..page.alert };
-        let (standing, due) = match self.hushed_until(&alert) {
+        let calls = &mut self.pager.calls;
+        if let Some(spent) = calls.iter().position(|it| it.due.is_none())
+            && calls.len() >= MOST_FOLLOWED
+        {
+            calls.remove(spent);
+        }
+        let has_room = calls.len() < MOST_FOLLOWED;
+        let (standing, due) = match self.hushed_until(&alert).filter(|_| has_room) {
             Some(until) => (Standing::Held(until), now),
             None => (Standing::Open, now + REPEAT_AFTER),
         };
@@ -74,11 +81,7 @@ impl Context {
         let troubles = trouble.into_iter().collect();
         let call = Call { id: pager.last, key, alert, troubles, standing, due: Some(due) };
         self.actions.push(Action::Alert(call.alert()));
-        pager.calls.push(call);
-        if pager.calls.len() > MOST_FOLLOWED {
-            let spent = pager.calls.iter().position(|it| it.due.is_none());
-            pager.calls.remove(spent.unwrap_or(MOST_FOLLOWED));
-        }
+        pager.calls.extend(has_room.then_some(call));
     }
 
     /// A page that was sent stands for `trouble` too, and names the bots that fail now.
@@ -87,13 +90,24 @@ impl Context {
         let own = calls.iter().rposition(|it| it.key == key && it.troubles.contains(&trouble));
         let Some(call) = own.or(calls.iter().rposition(|it| it.key == key)) else { return };
         let call = &mut calls[call];
-        call.troubles.insert(trouble);
         let newcomers = alert.bots.iter().filter(|bot| !call.alert.bots.contains(bot));
-        if alert.title != call.alert.title && alert.bots != call.alert.bots {
+        let newcomers = Vec::from_iter(newcomers.cloned());
+        // Whoever took a page about one bot has seen to that bot alone.
+        let is_news = |bot| call.alert.bots.len() == 1 || self.urgent.contains(bot);
+        let reopens =
+            matches!(call.standing, Standing::Taken { .. }) && newcomers.iter().any(is_news);
+        // Such a page knows only of its own bot.
+        let is_partial =
+            matches!(trouble, Trouble::Voids(_) | Trouble::Chatter(_) | Trouble::Behind(_));
+        call.troubles.insert(trouble);
+        if !is_partial && alert.title != call.alert.title && alert.bots != call.alert.bots {
             call.alert = Alert { at: call.alert.at, ..alert };
             self.actions.push(Action::Page { alert: call.alert(), pings: false });
         } else {
-            call.alert.bots.extend(Vec::from_iter(newcomers.cloned()));
+            call.alert.bots.extend(newcomers);
+        }
+        if reopens {
+            self.actions.push(call.enter(Standing::Open, Some(self.now)));
         }
     }
 
@@ -119,12 +133,7 @@ impl Context {
     }
 
     /// Returns the pages that were still open.
-    pub fn take(
-        &mut self,
-        ids: &RangeInclusive<PageId>,
-        by: &str,
-        snooze: Option<Duration>,
-    ) -> Vec<Alert> {
+    pub fn take(&mut self, ids: &[PageId], by: &str, snooze: Option<Duration>) -> Vec<Alert> {
         let (now, mut taken) = (self.now, Vec::new());
         self.pager.calls.retain_mut(|call| {
             let (by, until) = (by.to_owned(), snooze.map(|length| now + length));

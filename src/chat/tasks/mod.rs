@@ -32,7 +32,7 @@ pub enum News {
 }
 
 pub async fn run(parts: Arc<Parts>, mut inbox: mpsc::Receiver<News>, changed: Arc<Notify>) {
-    let outbox = Kept::<Outbox>::load(&parts.store, "chat.outbox").await;
+    let outbox = Kept::<Outbox>::load(&parts.store, super::outbox::KEY).await;
     let ledger = Kept::load(&parts.store, "chat.cards").await;
     let board = Kept::load(&parts.store, "chat.board").await;
     let digest = Kept::load(&parts.store, "chat.digest").await;

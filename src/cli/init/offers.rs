@@ -64,7 +64,10 @@ pub(super) fn install(dialogue: &Dialogue, config: &Config) -> Result<bool> {
         &["unit", "--install", "--user"]
     };
     let whose = if is_root { "root (`unit --help` shows how to give it a user)" } else { "you" };
-    let question = format!("Keep the canary running, as a service that runs as {whose}?");
+    let question = format!(
+        "Keep the canary running, as a service that runs as {whose}? It restarts zombies from then \
+         on, and agents of that user can read its token."
+    );
     if config.bots.is_empty() || !dialogue.is_live || !dialogue.confirm(&question, "yes")? {
         return Ok(false);
     }

@@ -1,16 +1,17 @@
 //! What a bug report needs, in Markdown that can be posted in public.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::Value;
 
 use super::{ASSUMPTIONS, Section};
 use crate::clock;
 use crate::config::Config;
-use crate::core::DAY;
+use crate::core::{DAY, Mode};
 use crate::store::{self, Reader};
 use crate::supervisor::Finding;
 
@@ -18,9 +19,9 @@ use crate::supervisor::Finding;
 const OUR_WORDS: [&str; 4] = ["preset", "kind", "scope", "on"];
 const MOST_KINDS: usize = 20;
 
-/// Ids, and the words that are paths, addresses, channels or accounts.
+/// Ids, channels up to the end of their clause, and the words that are paths, addresses or accounts.
 static PRIVATE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[^\s`]*[/@][^\s`]*|#\S+|\d{15,}|[\w.:-]*\w").unwrap());
+    LazyLock::new(|| Regex::new(r"[^\s`]*[/@][^\s`]*|#[^,:]*|\d{15,}").unwrap());
 
 pub(crate) fn report(config: &Config, sections: &[Section]) -> String {
     let (version, system) = (env!("CARGO_PKG_VERSION"), std::env::consts::OS);
@@ -29,7 +30,7 @@ pub(crate) fn report(config: &Config, sections: &[Section]) -> String {
         _ = write!(text, "\n### {title}\n\n```\n{}\n```\n", lines.join("\n"));
     };
     let mut settings = config.effective();
-    let aliases = aliases(&settings);
+    let aliases = aliases(config, &settings);
     part("Checks", sections.iter().flat_map(|section| checks(section, &aliases)).collect());
     part("The last 7 days", week(config).unwrap_or_else(|_| vec!["unreadable".to_owned()]));
 
@@ -42,37 +43,42 @@ pub(crate) fn report(config: &Config, sections: &[Section]) -> String {
     text
 }
 
-/// What stands for the names of each bot, its service and its host.
-fn aliases(settings: &Value) -> BTreeMap<String, String> {
-    let mut aliases = BTreeMap::new();
+/// What stands for the names of each bot, its service and its host, with the longest first.
+fn aliases(config: &Config, settings: &Value) -> Vec<(Regex, String)> {
+    let mut names = Vec::new();
     for (number, bot) in (1..).zip(settings["bots"].as_array().into_iter().flatten()) {
         let how = bot["restart"]["how"].as_object().into_iter().flatten();
         let how = how.filter(|(key, _)| !OUR_WORDS.contains(&key.as_str())).map(|(_, it)| it);
         let services = how.chain([&bot["restart"]["service"]]).map(|name| (name, "service"));
-        for (name, kind) in [(&bot["name"], "bot")].into_iter().chain(services) {
-            if let Some(name) = name.as_str() {
-                aliases.entry(name.to_owned()).or_insert_with(|| format!("{kind}{number}"));
-            }
-        }
+        let all = [(&bot["name"], "bot")].into_iter().chain(services);
+        names.extend(
+            all.filter_map(|(it, kind)| Some((it.as_str()?.to_owned(), format!("{kind}{number}")))),
+        );
     }
-    aliases
+    let overrides = super::machine::read(&config.state).unwrap_or_default();
+    let with_those_from_chat = config.settings(&overrides, Mode::Watch).bots;
+    names.extend(with_those_from_chat.iter().map(|bot| (bot.name.to_string(), "a bot".to_owned())));
+    names.sort_by_key(|(name, _)| Reverse(name.len()));
+    let whole =
+        |name: &str| Regex::new(&format!(r"\b{{start-half}}{}\b{{end-half}}", regex::escape(name)));
+    names.into_iter().filter_map(|(name, alias)| Some((whole(&name).ok()?, alias))).collect()
 }
 
 /// What passed names the server and its people, so it is only counted. Cures follow from the rest.
-fn checks(section: &Section, aliases: &BTreeMap<String, String>) -> Vec<String> {
-    let mask = |found: &Captures| match &found[0] {
-        word if word.contains(['/', '@', '#']) => "…".to_owned(),
-        word if word.bytes().filter(u8::is_ascii_digit).count() >= 15 => "…".to_owned(),
-        word => aliases.get(word).map_or(word, String::as_str).to_owned(),
+fn checks(section: &Section, aliases: &[(Regex, String)]) -> Vec<String> {
+    let mask = |what: &str| {
+        let replace = |text: String, (name, alias): &(Regex, String)| {
+            name.replace_all(&text, alias).into_owned()
+        };
+        PRIVATE.replace_all(&aliases.iter().fold(what.to_owned(), replace), "…").into_owned()
     };
     let told = section.findings.iter().filter_map(|finding| match finding {
         Finding::Fine(what) => (section.title == ASSUMPTIONS).then_some(("ok", what)),
         Finding::Advice { what, .. } => Some(("advice", what)),
         Finding::Fault { what, .. } => Some(("FAULT", what)),
     });
-    let told = told.map(|(word, what)| {
-        format!("  {word:6}  {}", PRIVATE.replace_all(what, mask).replace(char::is_control, " "))
-    });
+    let told = told
+        .map(|(word, what)| format!("  {word:6}  {}", mask(what).replace(char::is_control, " ")));
     let passed = section.findings.iter().filter(|it| matches!(it, Finding::Fine(_))).count();
     let title = format!("{}: {passed} of {} ok", section.title, section.findings.len());
     [title].into_iter().chain(told).collect()

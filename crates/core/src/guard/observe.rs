@@ -1,11 +1,13 @@
 //! The canary may only watch. It is asked last, so its page means that nothing else stood in the way.
 
 use super::{Answer, Case};
+use crate::words::capital;
 use crate::{Alert, AlertKind, Control, Step};
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (bot, service) = (case.bot, case.service);
-    let unable = (service.settings.control == Control::None).then_some("it has not been told how");
+    let unable =
+        (service.settings.control == Control::None).then_some("no way to restart it is set up");
     let Some(why) = unable.or(case.cx.observing()) else {
         return Answer::clear(format!("The canary may restart {}.", service.label()));
     };
@@ -28,11 +30,17 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
             Step::Check.told("Restart it where it runs, then check it."),
         ),
     };
-    let title = format!("{title}: the canary would {would}");
+    let title = match unable {
+        Some(_) => format!("{title}, and the canary cannot restart it"),
+        None => format!("{title}: the canary would {would}"),
+    };
     let alert = Alert::new(AlertKind::WouldRestart, title, evidence)
         .needing(format!("leaves that to you, because {why}."), advice);
     let quote = bot.incident().and_then(|incident| incident.record.quote.as_deref());
     let page = alert.about([name]).quoting(quote).page(service.name());
-    let answer = Answer::page(format!("The canary would {would}, but {why}."), None, page);
-    if unable.is_some() { answer.by_keys("Its file has no [restart] section.") } else { answer }
+    match unable {
+        Some(_) => Answer::page(format!("{}.", capital(why)), None, page)
+            .by_keys("Its file has no [restart] section."),
+        None => Answer::page(format!("The canary would {would}, but {why}."), None, page),
+    }
 }

@@ -6,6 +6,7 @@ use super::Service;
 use crate::bot::Bot;
 use crate::context::Context;
 use crate::guard::Objection;
+use crate::pages::Trouble;
 use crate::{Control, Policy, Purpose, Time, Trigger};
 
 /// How soon a service that has proved idle is looked at again, while something else holds it.
@@ -46,6 +47,10 @@ impl Service {
             false => self.worn(now),
         }) else {
             *self.recycling = Recycling::default();
+            // Memory that only dips under its limit ends no page.
+            if now.since(self.memory.starts.up_since()?) < self.policy().grace {
+                cx.settle(&Trouble::Recycle(self.name().clone()));
+            }
             return None;
         };
         let known_by = self.recycling.next_look(&self.bots, cx)?;
@@ -86,7 +91,7 @@ pub(crate) struct Hindrances {
 struct Urge {
     /// Whether a person has set the limit. One that the canary chose is no reason to kill work.
     is_set: bool,
-    /// A weak sign of work, which holds any recycle for `max_busy`.
+    /// A weak sign of work, such as a job in the background.
     doubt: Option<&'static str>,
 }
 
@@ -126,7 +131,7 @@ impl Recycling {
         }
         let deadline = *self.seeking_since.get_or_insert(now) + policy.max_busy;
         let is_forced = urge.is_set && now >= deadline;
-        let doubt = urge.doubt.filter(|_| now < deadline).map(|it| Objection::new(it, None));
+        let doubt = urge.doubt.map(|it| Objection::new(it, None));
         let work = hindrances.busy.or_else(|| unrest(bots, policy, now)).or(doubt);
         if let Some(work) = work.filter(|_| !is_forced) {
             let until = work.until.into_iter().chain([deadline]).filter(|at| *at > now).min();
