@@ -119,3 +119,16 @@ fn a_context_that_is_about_to_fill_is_recycled_the_first_time_but_only_once_in_v
         assert_eq!(triggers(&world), vec![Trigger::Context; recycles]);
     }
 }
+
+#[test]
+fn a_learned_recycle_waits_for_a_task_that_shows_nothing_however_long_it_takes() {
+    let (mut world, life) = mortal(UNIT, "10h");
+    world.unit("ceo").sight = Sight::Records;
+    world.within("2d", |world| world.verdicts() == [Verdict::Helped; 3]);
+    life.set(time("30d"));
+    world.pass("7h");
+    world.agent("ceo").inner.shows = Shows::Nothing;
+    world.start_task(0, Task { length: time("5h"), blocks: false, posts_progress: false });
+    world.until_restart("8h");
+    assert_eq!((triggers(&world)[3], world.agent("ceo").tally.tasks_killed), (Trigger::Uptime, 0));
+}

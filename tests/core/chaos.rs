@@ -91,6 +91,18 @@ fn bots_fail(world: &mut World) {
     });
 }
 
+/// The first bot falls deaf at a like age, which calm seeds give the canary time to learn.
+fn a_bot_ages(world: &mut World) {
+    world.every("5m", |world| {
+        let unit = &world.units[world.agents[0].unit];
+        let is_old = unit.is_up() && world.now.since(unit.started_at) > time("3h");
+        if is_old && world.agents[0].condition == Healthy {
+            (world.agents[0].cure, world.agents[0].mended_by) = (Cure::Restart, None);
+            world.afflict(0, Deaf);
+        }
+    });
+}
+
 fn services_fail(world: &mut World) {
     now_and_then(world, "6h", "0s", |world, bot, _| {
         let unit = world.agents[bot].unit;
@@ -123,12 +135,13 @@ fn services_fail(world: &mut World) {
     });
 }
 
-/// What can be read comes and goes, and some of it lies.
+/// What can be read comes and goes, and some of it lags or lies.
 fn evidence_fails(world: &mut World) {
     now_and_then(world, "1h", "0s", |world, bot, _| {
         let unit = &mut world.units[world.agents[bot].unit];
         unit.sight = [Sight::Nothing, Sight::Processes, Sight::Records][world.rng.usize(..3)];
         unit.looks_fail = [0.0, 0.5][world.rng.usize(..2)];
+        unit.looks_lag = time(["0s", "0s", "15s"][world.rng.usize(..3)]);
     });
     now_and_then(world, "12h", "0s", |world, bot, _| {
         let (unit, now) = (&mut world.units[world.agents[bot].unit], world.now);
@@ -280,9 +293,17 @@ fn play(settings: &Settings, seed: u64) {
     }
     world.agents.iter_mut().for_each(|agent| agent.noise = 1.0);
     world.start_canary();
-    [bots_fail, cures_fail, services_fail, evidence_fails, the_canary_fails, people_meddle]
-        .into_iter()
-        .for_each(|add| add(&mut world));
+    [
+        bots_fail,
+        a_bot_ages,
+        cures_fail,
+        services_fail,
+        evidence_fails,
+        the_canary_fails,
+        people_meddle,
+    ]
+    .into_iter()
+    .for_each(|add| add(&mut world));
 
     let mut vigil = Vigil { failing: vec![None; FILES.len()], covered: vec![false; FILES.len()] };
     for _ in 0..2 * 24 * 12 {

@@ -104,10 +104,12 @@ impl World {
                     })
                 }
                 Action::Inspect { service } => {
-                    self.tell_later(Duration::from_millis(20), move |world| {
-                        let index =
-                            world.units.iter().position(|unit| unit.name == service).unwrap();
-                        Event::Inspected { service, inspection: world.inspect(index).into() }
+                    let index = self.units.iter().position(|unit| unit.name == service).unwrap();
+                    let lag = self.units[index].looks_lag;
+                    let old = (!lag.is_zero()).then(|| self.inspect(index));
+                    self.tell_later(Duration::from_millis(20) + lag, move |world| {
+                        let inspection = old.unwrap_or_else(|| world.inspect(index)).into();
+                        Event::Inspected { service, inspection }
                     })
                 }
                 Action::Restart(record) => self.run_restart(&record),

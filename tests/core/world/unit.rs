@@ -27,6 +27,8 @@ pub struct Unit {
     pub sight: Sight,
     /// The share of looks that its agent's records give no answer to.
     pub looks_fail: f64,
+    /// How old a look is when the canary gets it.
+    pub looks_lag: Duration,
     /// What its pid leads to. A start mends that.
     pub life: Life,
     /// When it started helpers, beside the one that it starts with.
@@ -63,6 +65,7 @@ impl Unit {
             report_lapses: false,
             sight: Sight::Nothing,
             looks_fail: 0.0,
+            looks_lag: Duration::ZERO,
             life: Life::Running,
             helpers: Vec::new(),
             context: Box::new(|_| None),
