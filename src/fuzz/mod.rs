@@ -124,14 +124,14 @@ fn selection(text: &str) {
 fn recipes(text: &str) {
     let (canary, owner) = (UserId(1), UserId(4));
     let guest = admit::Guest { canary, guild: GuildId(2), channel: ChannelId(3), owner };
-    let all: [&dyn Fn(&str) -> miette::Result<admit::Proposal>; 3] = [
-        &|text| admit::openclaw::admit(text, guest),
-        &|text| admit::hermes::config(text, "", guest),
-        &|text| admit::hermes::variables(text, "", guest),
+    let all = [
+        admit::openclaw::admit as fn(&str, _) -> _,
+        |text, guest| admit::hermes::config(text, "", guest),
+        |text, guest| admit::hermes::variables(text, "", guest),
     ];
     for recipe in all {
-        if let Some(once) = recipe(&text.replace('\t', "\n")).ok().and_then(|it| it.text) {
-            assert_eq!(recipe(&once).unwrap().text, None, "after {once}");
+        if let Some(once) = recipe(&text.replace('\t', "\n"), guest).ok().and_then(|it| it.text) {
+            assert_eq!(recipe(&once, guest).unwrap().text, None, "after {once}");
         }
     }
 }

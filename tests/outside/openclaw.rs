@@ -231,6 +231,6 @@ fn openclaw_has_its_probes_measured_and_their_conversation_emptied_and_no_other(
     assert!(openclaw.rig.outcomes(NAME).iter().all(|it| it == "answered"));
     openclaw.rig.run(&["pause", NAME]).success();
     openclaw.answers_its_owner();
-    let request = openclaw.model.latest_request()["messages"].to_string();
+    let request = openclaw.model.latest_chat()["messages"].to_string();
     assert!(request.contains("Hello."), "it has forgotten its owner: {request}");
 }

@@ -52,6 +52,7 @@ pub enum Mood {
 struct Shared {
     mood: Mood,
     latest_request: Value,
+    latest_chat: Value,
     hangs: usize,
     essays: usize,
 }
@@ -101,6 +102,11 @@ impl Model {
     pub fn latest_request(&self) -> Value {
         self.shared.lock().unwrap().latest_request.clone()
     }
+
+    /// The same for any other turn.
+    pub fn latest_chat(&self) -> Value {
+        self.shared.lock().unwrap().latest_chat.clone()
+    }
 }
 
 async fn complete(
@@ -116,6 +122,8 @@ async fn complete(
         let is_probe = code.is_some() && streams;
         if is_probe {
             shared.latest_request = request.clone();
+        } else if streams {
+            shared.latest_chat = request.clone();
         }
         let mood = match shared.mood {
             Mood::HungOnce if is_probe => std::mem::take(&mut shared.mood),
@@ -149,7 +157,7 @@ async fn complete(
 
 fn newest_prompt(request: &Value) -> String {
     let newest = messages(request).rfind(|one| is_prompt(one));
-    newest.map(|one| one["content"].to_string()).unwrap_or_default()
+    newest.map(|one| one["content"].to_string().replace("\\n", " ")).unwrap_or_default()
 }
 
 /// OpenClaw ends each request with a message of its own, which quotes older probes.
