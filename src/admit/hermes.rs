@@ -1,6 +1,6 @@
 //! Hermes's recipe, worked into its `config.yaml` and its `.env`.
 
-use miette::{Result, bail, miette};
+use miette::{Result, bail, ensure, miette};
 use yaml_edit::path::YamlPath;
 use yaml_edit::{Document, YamlFile, YamlNode};
 
@@ -14,6 +14,14 @@ const LOSERS: &str = "Only those in group_allow_admin_from keep their commands: 
 
 /// Adds the keys that are missing. Those who are listed by id keep their commands.
 pub(crate) fn config(text: &str, env: &str, guest: Guest) -> Result<Proposal> {
+    let proposal = amend(text, env, guest)?;
+    // The parser lets some broken files pass, and an edit of those may not read back.
+    let reads_back = |new: &String| amend(new, env, guest).is_ok_and(|it| it.text.is_none());
+    ensure!(proposal.text.iter().all(reads_back), help = BY_HAND, "it cannot be edited safely");
+    Ok(proposal)
+}
+
+fn amend(text: &str, env: &str, guest: Guest) -> Result<Proposal> {
     let file: YamlFile = text.parse().map_err(|_| miette!(help = CURE, "it is not valid YAML"))?;
     let document = file.ensure_document();
     let has = |path: &str| document.try_get_path(path).is_ok_and(|it| it.as_mapping().is_some());
