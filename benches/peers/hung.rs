@@ -17,7 +17,7 @@ const ON_TIME: Duration = Duration::from_secs(1);
 pub fn run() -> Vec<Row> {
     let testbed = Testbed::new(TARGETS, 50, "defaults = { every = '1m', timeout = '15s' }");
     let daemon = testbed.rig.start();
-    let monit = Peer::monit(MINUTE);
+    let monit = Peer::monit(TARGETS, MINUTE);
     sleep(WARM_UP);
     testbed.hang_a_tenth();
     monit.hang_a_tenth();

@@ -1,11 +1,12 @@
 //! The `dist` binary beside `prometheus-blackbox-exporter` and `monit`, on loopback, on Linux.
 //!
-//! `cargo bench --bench peers` takes about ten minutes and 2 GB of disk, once built. A scenario's
+//! `cargo bench --bench peers` takes about 13 minutes and 2 GB of disk, once built. A scenario's
 //! name after `--` runs that one alone. `docs/benchmarks.md` has the method.
 
 mod flood;
 mod hung;
 mod idle;
+mod inside;
 mod peers;
 mod soak;
 mod steady;
@@ -30,10 +31,11 @@ const WINDOW: Duration = Duration::from_secs(120);
 
 type Scenario = (&'static str, fn() -> Vec<Row>);
 
-/// The scenarios of a round run side by side. Those of the first use a small part of one core
+/// The scenarios of a round run side by side. Those of the first two use a small part of one core
 /// between them, and the soak measures only memory. The store's commands are timed alone.
-const ROUNDS: [&[Scenario]; 3] = [
+const ROUNDS: [&[Scenario]; 4] = [
     &[("steady", steady::run), ("hung", hung::run), ("idle", idle::run), ("flood", flood::run)],
+    &[("steady", steady::run_fewer), ("inside", inside::run)],
     &[("soak", soak::run), ("store", store::fill)],
     &[("store", store::time)],
 ];
@@ -41,6 +43,7 @@ const ROUNDS: [&[Scenario]; 3] = [
 fn main() -> ExitCode {
     let filters: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let mut names: Vec<_> = ROUNDS.concat().into_iter().map(|(name, _)| name).collect();
+    names.sort_unstable();
     names.dedup();
     if let Some(unknown) = filters.iter().find(|filter| !names.contains(&filter.as_str())) {
         eprintln!("there is no scenario named {unknown}: choose from {}", names.join(", "));

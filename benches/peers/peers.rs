@@ -1,4 +1,4 @@
-//! The two peers, each checking its own thousand HTTP targets.
+//! The two peers, each checking its own HTTP targets.
 
 use std::net::{SocketAddr, TcpListener};
 use std::os::unix::fs::PermissionsExt;
@@ -37,13 +37,13 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn monit(every: Duration) -> Self {
+    pub fn monit(targets: usize, every: Duration) -> Self {
         let (site, folder) = (Site::start(), tempfile::tempdir().unwrap());
         let mut config = format!("set daemon {}\n", every.as_secs());
         for file in ["log", "pidfile", "idfile", "statefile"] {
             config += &format!("set {file} {}\n", folder.path().join(file).display());
         }
-        for target in 0..TARGETS {
+        for target in 0..targets {
             config += &format!(
                 "check host target{target} with address 127.0.0.1\n  if failed port {} \
                  protocol http request \"/{target}\" with timeout 15 seconds then alert\n",
@@ -59,7 +59,7 @@ impl Peer {
 
     /// It keeps no schedule itself, so it is scraped as Prometheus would: evenly, over
     /// connections that stay open, and with gzip.
-    pub fn blackbox(every: Duration) -> Self {
+    pub fn blackbox(targets: usize, every: Duration) -> Self {
         let (site, folder) = (Site::start(), tempfile::tempdir().unwrap());
         let path = folder.path().join("blackbox.yml");
         let config = "modules: {http_2xx: {prober: http, http: {preferred_ip_protocol: ip4}}}";
@@ -73,8 +73,8 @@ impl Peer {
         let url = format!("http://{address}/probe?module=http_2xx&target=http://{}", site.address);
         let client = botcanary::http::client(&url.parse().unwrap()).unwrap();
         site.runtime.spawn(async move {
-            let mut turns = tokio::time::interval(every / TARGETS as u32);
-            for target in (0..TARGETS).cycle() {
+            let mut turns = tokio::time::interval(every / targets as u32);
+            for target in (0..targets).cycle() {
                 turns.tick().await;
                 let scrape =
                     client.get(format!("{url}/{target}")).header("accept-encoding", "gzip");

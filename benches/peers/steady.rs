@@ -1,4 +1,4 @@
-//! CPU and memory with 1,000 healthy targets, each checked every 30 s.
+//! CPU and memory with healthy targets, at about 30 checks a second.
 
 use std::time::Duration;
 
@@ -10,12 +10,18 @@ use crate::table::Row;
 use crate::testbed::Testbed;
 use crate::usage::{Usage, around_window};
 
-const EVERY: Duration = Duration::from_secs(30);
-
 pub fn run() -> Vec<Row> {
-    let testbed = Testbed::new(TARGETS, 50, &format!("defaults.every = '{EVERY:?}'"));
+    measure(TARGETS, Duration::from_secs(30), ["CPU per probe, 1,000 bots", "memory, 1,000 bots"])
+}
+
+pub fn run_fewer() -> Vec<Row> {
+    measure(300, Duration::from_secs(10), ["CPU per probe, 300 bots", "memory, 300 bots"])
+}
+
+fn measure(targets: usize, every: Duration, [cpu, memory]: [&'static str; 2]) -> Vec<Row> {
+    let testbed = Testbed::new(targets, 50, &format!("defaults.every = '{every:?}'"));
     let daemon = testbed.rig.start();
-    let peers = [Peer::blackbox(EVERY), Peer::monit(EVERY)];
+    let peers = [Peer::blackbox(targets, every), Peer::monit(targets, every)];
     let [(began, before, peers_before), (ended, after, peers_after)] = around_window(|| {
         let peers = peers.each_ref().map(|peer| (Usage::of(&peer.process), peer.checks()));
         (clock::wall(), Usage::of(&daemon), peers)
@@ -31,20 +37,10 @@ pub fn run() -> Vec<Row> {
     });
     let [blackbox_mib, monit_mib] = peers_after.map(|(usage, _)| usage.mib);
     vec![
-        Row::new(
-            "CPU per probe, store included",
-            format!("{ours:.2} ms"),
-            "at most half of blackbox's",
-            ours <= blackbox / 2.0,
-        )
-        .beside(format!("blackbox {blackbox:.2} ms, monit {monit:.2} ms")),
-        Row::new(
-            "memory with 1,000 bots",
-            format!("{:.1} MiB", after.mib),
-            "below blackbox's",
-            after.mib < blackbox_mib,
-        )
-        .beside(format!("blackbox {blackbox_mib:.1} MiB, monit {monit_mib:.1} MiB")),
+        Row::new(cpu, format!("{ours:.2} ms"), "a third of blackbox's", ours <= blackbox / 3.0)
+            .beside(format!("blackbox {blackbox:.2} ms, monit {monit:.2} ms")),
+        Row::new(memory, format!("{:.1} MiB", after.mib), "15 MiB", after.mib <= 15.0)
+            .beside(format!("blackbox {blackbox_mib:.1} MiB, monit {monit_mib:.1} MiB")),
     ]
 }
 
