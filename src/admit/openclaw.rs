@@ -47,22 +47,25 @@ pub(crate) fn admit(text: &str, guest: Guest) -> Result<Proposal> {
             edit.set(&path, "allowBots", &json!("mentions"));
         }
         let server = &section["guilds"][&guild];
-        has_server |= server.is_object() && policy(&config, section) != "disabled";
+        if !server.is_object() {
+            continue;
+        }
+        has_server |= policy(&config, section) != "disabled";
         let (path, known) =
             ([&path[..], &["guilds", &guild, "channels"]].concat(), &server["channels"]);
-        if server.is_object() && entries(known).next().is_none() {
+        if entries(known).next().is_none() {
             edit.set(&path, "*", &json!({}));
         }
         let is_heard = |rule: &Value| {
             rule["enabled"] != false && listed(&rule["users"]).any(|it| it == canary)
         };
-        if server.is_object() && known[&channel].is_null() {
+        if known[&channel].is_null() {
             let mut rule = json!({"users": [canary], "skills": [], "tools": {"deny": ["*"]}});
             if server["roles"].is_array() {
                 rule["roles"] = json!([]);
             }
             edit.set(&path, &channel, &rule);
-        } else if server.is_object() && !is_heard(&known[&channel]) {
+        } else if !is_heard(&known[&channel]) {
             bail!(
                 help = "Take that out, or probe it in a channel that is for probes alone.",
                 "it has settings of its own for the channel {channel}"

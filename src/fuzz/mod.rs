@@ -208,7 +208,9 @@ fn transcript(text: &str) {
 
 /// Its config, or all that one look was told.
 fn openclaw(text: &str) {
-    openclaw::door::keys(text, |_| None);
+    if let Some(config) = openclaw::door::parse(text) {
+        openclaw::door::keys(&config, |_| None);
+    }
     if let Ok(told) = serde_json::from_str::<openclaw::records::Told>(text) {
         let records = told.records(&[], HOUR, &mut Default::default(), Time::default());
         records.turns.iter().flatten().flat_map(|it| &it.tool).for_each(|tool| assert_name(tool));

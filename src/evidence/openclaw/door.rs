@@ -47,16 +47,16 @@ pub(super) fn find(processes: &[Member]) -> Result<Door, Blind> {
     let variable = |name: &str| {
         surroundings.variable(name).map(str::to_owned).or_else(|| dotenv.get(name).cloned())
     };
-    let keys = keys(&config, variable).ok_or(Blind::new("its config is in an unknown format"))?;
+    let config = parse(&config).ok_or(Blind::new("its config is in an unknown format"))?;
     Ok(Door {
         process: process.clone(),
         port: lock.port,
-        keys,
-        private_channels: super::rules::private_channels(&parse(&config).unwrap_or_default()),
+        keys: keys(&config, variable),
+        private_channels: super::rules::private_channels(&config),
     })
 }
 
-fn parse(config: &str) -> Option<Value> {
+pub(crate) fn parse(config: &str) -> Option<Value> {
     CstRootNode::parse(config, &jsonc_parser::ParseOptions::default()).ok()?.to_serde_value()
 }
 
@@ -97,10 +97,9 @@ fn own_file(path: &Path, surroundings: &Surroundings) -> io::Result<String> {
 
 /// A value in `gateway.auth` is text, `${NAME}`, or a reference to a secret.
 pub(crate) fn keys(
-    config: &str,
+    config: &Value,
     variable: impl Fn(&str) -> Option<String>,
-) -> Option<Vec<(&'static str, Secret)>> {
-    let config = parse(config)?;
+) -> Vec<(&'static str, Secret)> {
     let key = |kind: &'static str| {
         let written = &config["gateway"]["auth"][kind];
         let value = match written.as_str() {
@@ -114,7 +113,7 @@ pub(crate) fn keys(
         let usual = || variable(&format!("OPENCLAW_GATEWAY_{}", kind.to_uppercase()));
         Some((kind, value.or_else(usual)?.into()))
     };
-    Some(["token", "password"].into_iter().filter_map(key).collect())
+    ["token", "password"].into_iter().filter_map(key).collect()
 }
 
 #[cfg(test)]
@@ -126,7 +125,7 @@ mod tests {
         let found = |auth: &str| {
             let config = format!("// mine\n{{gateway: {{auth: {{{auth}}},}}}}");
             let variable = |name: &str| name.ends_with("TOKEN").then(|| name.to_lowercase());
-            let keys = keys(&config, variable)?.into_iter();
+            let keys = keys(&parse(&config)?, variable).into_iter();
             Some(keys.map(|(kind, it)| format!("{kind}={};", it.expose())).collect::<String>())
         };
         assert_eq!(found("token: 'a', password: 'b'").unwrap(), "token=a;password=b;");

@@ -42,7 +42,7 @@ pub(super) async fn store(config: &Config) -> (Vec<Finding>, Overrides) {
     ([finding].into_iter().chain(unused).collect(), overrides)
 }
 
-pub(super) fn read(state: &Path) -> Result<Overrides, store::Error> {
+fn read(state: &Path) -> Result<Overrides, store::Error> {
     let reader = Reader::open(state)?;
     reader.check()?;
     Ok(daemon::overrides(&reader.saved()?))

@@ -11,7 +11,8 @@ use serde_json::Value;
 use super::{ASSUMPTIONS, Section};
 use crate::clock;
 use crate::config::Config;
-use crate::core::{DAY, Mode};
+use crate::core::DAY;
+use crate::daemon;
 use crate::store::{self, Reader};
 use crate::supervisor::Finding;
 
@@ -55,8 +56,7 @@ fn aliases(config: &Config, settings: &Value) -> Vec<(Regex, String)> {
             all.filter_map(|(it, kind)| Some((it.as_str()?.to_owned(), format!("{kind}{number}")))),
         );
     }
-    let overrides = super::machine::read(&config.state).unwrap_or_default();
-    let with_those_from_chat = config.settings(&overrides, Mode::Watch).bots;
+    let with_those_from_chat = daemon::bots_of(config);
     names.extend(with_those_from_chat.iter().map(|bot| (bot.name.to_string(), "a bot".to_owned())));
     names.sort_by_key(|(name, _)| Reverse(name.len()));
     let whole =
