@@ -155,14 +155,36 @@ fn a_page_that_was_taken_for_one_bot_pings_when_another_joins_it() {
 }
 
 #[test]
-fn a_page_about_one_bots_backlog_is_not_overwritten_by_anothers() {
-    let mut world = night(&[("a", UNIT), ("b", UNIT)]);
-    for bot in ["a", "b"] {
+fn a_page_about_one_bot_names_those_that_join_it() {
+    let mut world = night(&[("a", UNIT), ("b", UNIT), ("c", UNIT)]);
+    for bot in ["a", "b", "c"] {
         world.turns(bot, Behind);
-        world.pass("2h");
+        world.pass("100m");
     }
     world.within("4h", |world| !world.pings.is_empty());
-    assert_eq!(world.pings[0].bots, ["a".into(), "b".into()]);
+    let page = &world.pings[0];
+    assert_eq!((page.title.as_str(), page.bots.len()), ("a is one message behind", 3));
+    assert!(page.text.ends_with("same way. This page is also about b and c."), "{page:?}");
+}
+
+#[test]
+fn a_page_about_a_stopped_gateway_names_both_its_bots() {
+    let file = "restart.systemd = 'gateway'";
+    let mut world = night(&[("aaa", file), ("zed", file)]);
+    world.stop_unit(0, ProcessState::Stopped);
+    world.within("7h", |world| !world.pings.is_empty());
+    let told = format!("{} {}", world.pings[0].title, world.pings[0].text);
+    assert!(told.contains("aaa") && told.contains("zed"), "{told}");
+}
+
+#[test]
+fn a_page_that_cannot_be_followed_pings_at_once_even_at_night() {
+    let names = Vec::from_iter((0..201).map(|n| format!("bot{n}")));
+    let mut world = night(&Vec::from_iter(names.iter().map(|it| (it.as_str(), UNIT))));
+    world.pass("10m");
+    (0..201).for_each(|unit| world.stop_unit(unit, ProcessState::Stopped));
+    world.within("1h", |world| world.pages().len() == 201);
+    assert_eq!(world.pings.len(), 1);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::words::worded;
+use super::words::{list, worded};
 use super::{BotName, BotSettings, ChannelId, IncidentId, MessageRef, Time};
 
 /// Its texts are plain, and may hold words from outside: escape them. They hold no clock times, which
@@ -135,6 +135,14 @@ impl Alert {
     pub(crate) fn about<'a>(mut self, bots: impl IntoIterator<Item = &'a BotName>) -> Self {
         self.bots = bots.into_iter().cloned().collect();
         self
+    }
+
+    pub(crate) fn also_about(&mut self, newcomers: Vec<BotName>) {
+        const ALSO: &str = "This page is also about ";
+        self.bots.extend(newcomers);
+        let own = self.text.split(ALSO).next().unwrap_or_default().trim_end();
+        let others = list(self.bots.iter().skip(1), 5);
+        self.text = format!("{own} {ALSO}{others}.").trim_start().to_owned();
     }
 
     /// About `bot`, with a link to its probe channel.

@@ -84,7 +84,7 @@ impl Context {
         pager.calls.extend(has_room.then_some(call));
     }
 
-    /// A page that was sent stands for `trouble` too, and names the bots that fail now.
+    /// A page that was sent stands for `trouble` too, and names all its bots.
     pub(crate) fn join(&mut self, trouble: Trouble, page: Page) {
         let (key, alert, calls) = (page.key(), page.alert, &mut self.pager.calls);
         let own = calls.iter().rposition(|it| it.key == key && it.troubles.contains(&trouble));
@@ -96,15 +96,14 @@ impl Context {
         let is_news = |bot| call.alert.bots.len() == 1 || self.urgent.contains(bot);
         let reopens =
             matches!(call.standing, Standing::Taken { .. }) && newcomers.iter().any(is_news);
-        // Such a page knows only of its own bot.
-        let is_partial =
-            matches!(trouble, Trouble::Voids(_) | Trouble::Chatter(_) | Trouble::Behind(_));
         call.troubles.insert(trouble);
-        if !is_partial && alert.title != call.alert.title && alert.bots != call.alert.bots {
+        let knows_all = alert.bots.len() >= call.troubles.len();
+        if knows_all && alert.title != call.alert.title && alert.bots != call.alert.bots {
             call.alert = Alert { at: call.alert.at, ..alert };
             self.actions.push(Action::Page { alert: call.alert(), pings: false });
-        } else {
-            call.alert.bots.extend(newcomers);
+        } else if !newcomers.is_empty() {
+            call.alert.also_about(newcomers);
+            self.actions.push(Action::Page { alert: call.alert(), pings: false });
         }
         if reopens {
             self.actions.push(call.enter(Standing::Open, Some(self.now)));
@@ -117,8 +116,13 @@ impl Context {
     }
 
     pub fn settle_all(&mut self, is_over: impl Fn(&Trouble) -> bool) {
-        self.pages.retain(|it| !is_over(it));
-        self.release(Standing::Over(self.now), |_, it| is_over(it));
+        // Each answer settles troubles that it seldom has, and a change would copy all the pages.
+        if self.pages.troubles().any(&is_over) {
+            self.pages.retain(|it| !is_over(it));
+        }
+        if self.pager.calls.iter().flat_map(|call| &call.troubles).any(&is_over) {
+            self.release(Standing::Over(self.now), |_, it| is_over(it));
+        }
     }
 
     /// Takes troubles off their pages, and ends each page that then has none.

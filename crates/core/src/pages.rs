@@ -113,6 +113,10 @@ impl Pages {
         self.0.values().any(|sent| sent.covers.contains(trouble))
     }
 
+    pub fn troubles(&self) -> impl Iterator<Item = &Trouble> {
+        self.0.values().flat_map(|sent| sent.covers.iter().chain(&sent.sent_for))
+    }
+
     pub fn retain(&mut self, keep: impl Fn(&Trouble) -> bool) {
         self.0.retain(|_, sent| {
             sent.covers.retain(&keep);

@@ -53,7 +53,8 @@ impl World {
         let is_urgent = matches!(alert.kind, Blind | Store | Twin | Voids)
             || self.settings.bots.iter().any(|bot| bot.urgent && alert.bots.contains(&bot.name));
         let quiet = self.settings.quiet_hours.as_ref().and_then(|it| it.until(self.clocks().wall));
-        assert!(is_urgent || quiet.is_none(), "{words} pings in the quiet hours");
+        let is_followed = self.paging.0.values().filter(|it| !it.has_ended()).count() <= 200;
+        assert!(is_urgent || quiet.is_none() || !is_followed, "{words} pings in the quiet hours");
     }
 
     /// Oldest first.

@@ -1,7 +1,7 @@
 //! Each start is a login, and Discord resets the token of a bot that logs in 1,000 times a day.
 
 use super::{Answer, Case};
-use crate::words::count;
+use crate::words::{count, list};
 use crate::{Alert, AlertKind, DAY, span};
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
@@ -21,7 +21,10 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     if service.memory.rescues.are_in_vain() {
         return Answer::wait(reason, until).advising(service.advice());
     }
-    let title = format!("{} has used up its restarts, and is failing again", case.bot.name());
+    let title = match service.ailing()[..] {
+        [bot] => format!("{bot} has used up its restarts, and is failing again"),
+        ref bots => format!("{} have used up their restarts, and are failing again", list(bots, 3)),
+    };
     let doing = match until {
         Some(until) => format!("restarts it next in {}.", span(until.since(case.now))),
         None => "does not restart it.".to_owned(),

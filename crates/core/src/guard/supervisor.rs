@@ -8,8 +8,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (service, now) = (case.service, case.now);
     let (name, policy, supervision) = (service.name(), service.policy(), &service.supervision);
     let page = |title: String, text: &str, doing: &str, advice| {
-        let alert =
-            Alert::new(AlertKind::Stopped, format!("{} is down: {title}", case.bot.name()), text);
+        let alert = Alert::new(AlertKind::Stopped, down(case, &title), text);
         alert.needing(doing, advice).about(service.ailing()).page(name)
     };
     if service.memory.restart.is_some() {
@@ -72,10 +71,15 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     }
 }
 
+fn down(case: &Case<'_>, why: &str) -> String {
+    let bots = case.service.ailing();
+    format!("{} {} down: {why}", list(&bots, 3), if bots.len() == 1 { "is" } else { "are" })
+}
+
 fn misconfigured(case: &Case<'_>, exit: &str) -> Answer {
     let (service, name) = (case.service, case.service.name());
     let reason = format!("It ended with {exit}, by which it tells of a fault in its own config.");
-    let title = format!("{} is down: {name} refuses to run", case.bot.name());
+    let title = down(case, &format!("{name} refuses to run"));
     let alert = Alert::new(AlertKind::Misconfigured, title, &reason)
         .needing("does not restart it, since it would end again.", read_its_log());
     Answer::page(reason, None, alert.about(service.ailing()).page(name))
