@@ -93,25 +93,27 @@ fn write(event: &Event, path: &Path) -> io::Result<()> {
     }
     let mut current = String::new();
     let _ = File::open(&path).and_then(|file| file.take(256).read_to_string(&mut current));
-    update(event, &path, &current)
+    update(&path, next(event, current.trim(), name))
 }
 
-/// Other users may write beside the copy, so no link is followed.
+/// Other users may write beside the copy, so no link is followed. They may read it too, so it names
+/// no tool.
 fn share(event: &Event, pid: u32) -> io::Result<()> {
     let Some(path) = shared::path(pid) else { return Ok(()) };
     if event.hook_event_name == "SessionStart" {
         shared::sweep();
     }
-    update(event, &path, &shared::read(pid).map(|report| report.text).unwrap_or_default())
+    let current = shared::read(pid).map(|report| report.text).unwrap_or_default();
+    update(&path, next(event, current.trim(), |_| "a tool".to_owned()))
 }
 
-fn update(event: &Event, path: &Path, current: &str) -> io::Result<()> {
+fn update(path: &Path, line: Option<String>) -> io::Result<()> {
     // Hooks run side by side, and the canary reads it as another user.
-    next(event, current.trim()).map_or(Ok(()), |line| replace::file(path, &(line + "\n"), 0o644))
+    line.map_or(Ok(()), |line| replace::file(path, &(line + "\n"), 0o644))
 }
 
 /// The report after `event`, or `None` if the line `report` still holds.
-fn next(event: &Event, report: &str) -> Option<String> {
+fn next(event: &Event, report: &str, shown: fn(&str) -> String) -> Option<String> {
     let tool = event.tool_name.as_deref().unwrap_or_default();
     let current = report.split_whitespace().next().unwrap_or_default();
     let in_turn = matches!(current, "working" | "waiting");
@@ -136,8 +138,8 @@ fn next(event: &Event, report: &str) -> Option<String> {
         // The model has just spoken, so an earlier error is over.
         "PreToolUse" if is_talk(tool) && !in_turn => "idle".into(),
         "PreToolUse" if is_talk(tool) => return None,
-        "PreToolUse" => format!("working ttl={}m in {}", minutes_for(event), name(tool)),
-        "PermissionRequest" => format!("waiting for permission to use {}{asker}", name(tool)),
+        "PreToolUse" => format!("working ttl={}m in {}", minutes_for(event), shown(tool)),
+        "PermissionRequest" => format!("waiting for permission to use {}{asker}", shown(tool)),
         "PostToolBatch" => {
             let mut tools = event.tool_calls.iter().flatten().flat_map(|call| &call.tool_name);
             if current != "working" && tools.all(|tool| is_talk(tool)) {

@@ -208,7 +208,19 @@ proptest! {
             last_assistant_message: Some(text),
             ..Event::default()
         };
-        let line = next(&event, "working").unwrap_or_default();
+        let line = next(&event, "working", super::name).unwrap_or_default();
         prop_assert!(line.len() < 120 && line.chars().all(|c| c == ' ' || c.is_ascii_graphic()));
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_copy_that_all_may_read_names_no_tool() {
+    let (folder, pid) = (tempfile::tempdir().unwrap(), std::process::id());
+    let copies = [calls("mcp__payroll__run"), asks_for("mcp__payroll__run")].map(|event| {
+        record(event.to_string().as_bytes(), &folder.path().join(DEFAULT_NAME), Some(pid)).unwrap();
+        shared::read(pid).unwrap().text
+    });
+    fs::remove_file(shared::path(pid).unwrap()).unwrap();
+    assert_eq!(copies, ["working ttl=60m in a tool\n", "waiting for permission to use a tool\n"]);
 }

@@ -116,6 +116,7 @@ impl Agent {
                 .then_some(())
                 .ok_or(cost.to_string())
         });
+        println!("a probe's request has {} bytes", self.model.latest_request().to_string().len());
     }
 
     pub fn answers_its_owner(&self) {

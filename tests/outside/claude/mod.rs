@@ -114,7 +114,8 @@ fn the_hooks_follow_it_where_it_fires_no_plain_event() {
     };
     wait_for_report("idle");
 
-    for (line, ending, nth) in [("do:tool", "ttl=15m in Bash", 1), ("do:ask", "to use Write", 2)] {
+    for (line, ending, nth) in [("do:tool", "ttl=15m in a tool", 1), ("do:ask", "to use a tool", 2)]
+    {
         claude.enter(line);
         if line == "do:tool" {
             claude.wait_for_command();
