@@ -17,7 +17,7 @@ use crate::discord::frame::{Frame, Frames};
 use crate::discord::{Decoder, Incoming, http_url};
 use crate::evidence::{claude, hermes, openclaw, table::Table};
 use crate::mask::mask;
-use crate::supervisor::Found;
+use crate::supervisor::{self, Found};
 use crate::{admit, config};
 
 /// Panics if `input` shows a fault in `target`.
@@ -39,6 +39,7 @@ pub fn run(target: &str, input: &[u8]) {
         "selection" => selection(&text),
         "recipes" => recipes(&text),
         "service" => service(&text),
+        "supervisor" => supervisor(&text),
         "mask" => masked(&text),
         _ => panic!("there is no target {target}"),
     }
@@ -144,6 +145,15 @@ fn service(text: &str) {
             assert_inert(&found.to_string());
             assert!(found.lines().parse::<toml::Table>().unwrap().len() <= 2);
         }
+    }
+}
+
+/// What `launchctl`, `tmux` or another host's `systemctl` prints, with `¶` for a line break.
+fn supervisor(text: &str) {
+    for process in supervisor::seen_in(&text.replace('¶', "\n")) {
+        process.last_exit.iter().for_each(|exit| assert_inert(exit));
+        process.uptime.iter().for_each(|uptime| assert_inert(&span(*uptime)));
+        process.memory.iter().for_each(|memory| assert_inert(&memory.to_string()));
     }
 }
 

@@ -118,23 +118,7 @@ impl Client for Job {
 
 impl Job {
     async fn look(&self, tools: &Tools) -> Result<Option<Printed>, Error> {
-        let printed = self.sh(tools, PRINT, &["launchctl", &self.label]).await?;
-        let mut lines = printed.lines();
-        let is_root = lines.next() == Some("0");
-        let Some(head) = lines.next() else { return Ok(None) };
-        let pairs = lines.filter_map(|line| line.strip_prefix('\t')?.split_once(" = "));
-        let values = pairs.filter(|(name, _)| !name.starts_with('\t'));
-        let job = Printed {
-            target: head.trim_end_matches(" = {").to_owned(),
-            is_root,
-            values: values.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
-        };
-        if job.text("state").is_empty() || !job.target.ends_with(&format!("/{}", self.label)) {
-            return Err(Error::Refused(
-                "`launchctl` printed something that the canary does not know".into(),
-            ));
-        }
-        Ok(Some(job))
+        Printed::parse(&self.sh(tools, PRINT, &["launchctl", &self.label]).await?, &self.label)
     }
 
     async fn loaded(&self, tools: &Tools) -> Result<Printed, Error> {
@@ -142,7 +126,32 @@ impl Job {
     }
 }
 
+#[cfg(any(test, fuzzing))]
+pub(super) fn seen_in(printed: &str) -> Option<Process> {
+    Printed::parse(printed, "bot").ok()?.map(|job| job.process())
+}
+
 impl Printed {
+    /// `None` if no such job is loaded.
+    fn parse(printed: &str, label: &str) -> Result<Option<Self>, Error> {
+        let mut lines = printed.lines();
+        let is_root = lines.next() == Some("0");
+        let Some(head) = lines.next() else { return Ok(None) };
+        let pairs = lines.filter_map(|line| line.strip_prefix('\t')?.split_once(" = "));
+        let values = pairs.filter(|(name, _)| !name.starts_with('\t'));
+        let job = Self {
+            target: head.trim_end_matches(" = {").to_owned(),
+            is_root,
+            values: values.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
+        };
+        if job.text("state").is_empty() || !job.target.ends_with(&format!("/{label}")) {
+            return Err(Error::Refused(
+                "`launchctl` printed something that the canary does not know".into(),
+            ));
+        }
+        Ok(Some(job))
+    }
+
     fn text(&self, name: &str) -> &str {
         self.values.get(name).map_or("", String::as_str)
     }

@@ -41,6 +41,12 @@ use crate::host::{self, Hosts, Pids};
 pub use crate::host::{Failure, Host, Program};
 use crate::mask::mask;
 
+/// What each reader of a program's own form of text makes of it.
+#[cfg(any(test, fuzzing))]
+pub(crate) fn seen_in(printed: &str) -> impl Iterator<Item = Process> {
+    [launchd::seen_in, systemd::seen_in, tmux::seen_in].into_iter().filter_map(|it| it(printed))
+}
+
 /// In characters.
 const LOG_WIDTH: usize = 400;
 

@@ -196,6 +196,11 @@ impl Pane {
     }
 }
 
+#[cfg(any(test, fuzzing))]
+pub(super) fn seen_in(printed: &str) -> Option<Process> {
+    Listed::parse(printed).map(|pane| pane.process())
+}
+
 impl Listed {
     fn parse(line: &str) -> Option<Self> {
         let (fields, command) = line.split_once('\t')?;

@@ -33,6 +33,11 @@ pub(super) enum Error {
     Refused(String),
 }
 
+#[cfg(any(test, fuzzing))]
+pub(super) fn seen_in(printed: &str) -> Option<crate::core::Process> {
+    Some(ssh::parse(printed).process())
+}
+
 /// How a restart job is queued.
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
