@@ -4,6 +4,8 @@
 //! A failure prints its seed and the last that happened; `CHAOS_SEED=n` plays that seed alone, and
 //! `CHAOS_CASES=n` plays more.
 
+use std::cell::Cell;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
@@ -281,7 +283,7 @@ impl Vigil {
     }
 }
 
-fn play(settings: &Settings, seed: u64) {
+fn play(settings: &Settings, seed: u64) -> World {
     let cures = [&[][..], &[Rung::First], &GATEWAY, Rung::ALL][(seed % 4) as usize];
     let mut world = World::new(offering(settings.clone(), cures), seed);
     [world.discord.lost, world.discord.repeated, world.discord.delayed] =
@@ -314,6 +316,7 @@ fn play(settings: &Settings, seed: u64) {
             vigil.look(&world);
         }
     }
+    world
 }
 
 #[test]
@@ -321,7 +324,7 @@ fn the_invariants_hold_while_everything_fails_at_random() {
     let number = |name: &str| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
     let settings = settings("[notify]\nquiet_hours = '22:00-06:00'", &FILES);
     if let Some(seed) = number("CHAOS_SEED") {
-        return play(&settings, seed);
+        return drop(play(&settings, seed));
     }
     let mut runner = TestRunner::new(Config {
         cases: number("CHAOS_CASES").unwrap_or(12) as u32,
@@ -330,9 +333,18 @@ fn the_invariants_hold_while_everything_fails_at_random() {
         failure_persistence: None,
         ..Config::default()
     });
+    let reached = Cell::new([false; 3]);
     let result = runner.run(&any::<u64>(), |seed| {
-        play(&settings, seed);
+        let world = play(&settings, seed);
+        let [learned, cured, held] = reached.get();
+        let mut recycles = world.restarts().into_iter().filter(|it| it.trigger.is_recycle());
+        reached.set([
+            learned || recycles.any(|it| it.reason.contains("turned zombie three times")),
+            cured || world.cures().iter().any(|(_, verdict)| *verdict == Verdict::Helped),
+            held || world.pages().iter().any(|it| matches!(it.standing(), Some(Standing::Held(_)))),
+        ]);
         Ok(())
     });
     result.unwrap();
+    assert_eq!(reached.get(), [true; 3], "a learned limit, a cure and the quiet hours all occur");
 }
