@@ -104,6 +104,7 @@ fn trouble(card: &Card, incident: &IncidentRecord, fleet: &[BotStatus]) -> Outgo
     Outgoing::embed(tone, format!("{mark} {} {trouble}", subject(card.open())))
         .line(format!("Since {}", moment(incident.started_at)))
         .line(symptom(incident))
+        .lines(incident.quote.as_ref().map(|_| "In its own words:".to_owned()))
         .quote(incident.quote.as_deref())
         .lines(incident.post_mortem.as_deref().map(text::cause))
         .line(dotted(around))

@@ -189,14 +189,14 @@ pub fn cause(post_mortem: &PostMortem) -> String {
     plain(&post_mortem.to_string(), 180)
 }
 
-/// `working in Bash · up 22h · 4.5G · context 62% full · 2 starts not ours in 24h`, or as much of
-/// it as is known. What the agent is doing is left out if the bot's reason tells that.
+/// `working in Bash · process up 22h · 4.5G · context 62% full · 2 starts not ours in 24h`, or as
+/// much of it as is known. What the agent is doing is left out if the bot's reason tells that.
 pub fn vitals(bot: &BotStatus) -> String {
     let (agent, strays) = (bot.agent.as_ref(), bot.other_starts_24h as usize);
     let doing = agent.and_then(|agent| agent.summary.as_deref());
     let known = [
         doing.filter(|doing| !bot.reason.contains(doing)).map(|doing| plain(doing, 48)),
-        bot.uptime_ms.map(|uptime| format!("up {}", millis(uptime))),
+        bot.uptime_ms.map(|uptime| format!("process up {}", millis(uptime))),
         bot.memory_bytes.as_ref().map(Bytes::to_string),
         agent.and_then(|agent| agent.context).map(|context| format!("context {context}")),
         (strays > 0).then(|| format!("{} not ours in 24h", count(strays, "start"))),

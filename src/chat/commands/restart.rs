@@ -108,3 +108,22 @@ pub fn report(bot: &BotName, restart: &RestartRecord) -> Outgoing {
         .quote(restart.detail.as_deref())
         .buttons([button::why(bot)])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chat::samples;
+    use crate::core::State;
+
+    #[test]
+    fn a_paused_service_counts_as_sound_and_a_stopped_one_is_warned_of() {
+        let fleet = [("a", State::Paused), ("b", State::Down), ("c", State::Zombie)]
+            .map(|(name, state)| samples::bot(name, state, ""));
+        let names = fleet.each_ref().map(|bot| bot.name.clone());
+        let plan = RestartPlan::new(&names, &fleet);
+        assert_eq!(plan.leads, ["b".into(), "c".into(), "a".into()]);
+        assert_eq!(plan.warnings(), ["b is not running, and would be started."]);
+        let failed = samples::restart(Verdict::DidNotHelp);
+        assert_eq!(names.map(|name| plan.halts_after(&name, &failed)), [true, false, false]);
+    }
+}

@@ -76,6 +76,7 @@ async fn a_digest_that_fell_due_while_we_were_away_is_posted_once() {
     let mut daemon = rig.open(&[]).await;
     let digest = rig.posted("The week: no incidents").await;
     assert!(digest.text().contains("to 1 bot · 100% answered") && digest.pinged.is_empty());
+    assert_eq!(digest.attachments.len(), 1, "it has the fleet's picture");
     rig.posted("1 of 1 bot fine").await;
     daemon.stop();
     let _daemon = rig.open(&[]).await;
