@@ -20,8 +20,8 @@ pub fn run() -> Vec<Row> {
     vec![Row::new(
         "idle, 12 bots",
         format!(
-            "under {percent:.2}% of a core, {wake_ups:.1} wake-ups a minute, {:.1} MiB",
-            after.mib
+            "under {percent:.2}% of a core, {wake_ups:.1} wake-ups a minute, {}",
+            after.memory()
         ),
         "no polling; under 0.1% of a core",
         percent < 0.1 && wake_ups <= MOST_WAKE_UPS_A_MINUTE,

@@ -35,12 +35,12 @@ fn measure(targets: usize, every: Duration, [cpu, memory]: [&'static str; 2]) ->
         let ((before, earlier), (after, checks)) = (peers_before[peer], peers_after[peer]);
         ms_each(before, after, checks - earlier)
     });
-    let [blackbox_mib, monit_mib] = peers_after.map(|(usage, _)| usage.mib);
+    let [blackbox_mib, monit_mib] = peers_after.map(|(usage, _)| usage.memory());
     vec![
         Row::new(cpu, format!("{ours:.2} ms"), "a third of blackbox's", ours <= blackbox / 3.0)
             .beside(format!("blackbox {blackbox:.2} ms, monit {monit:.2} ms")),
-        Row::new(memory, format!("{:.1} MiB", after.mib), "15 MiB", after.mib <= 15.0)
-            .beside(format!("blackbox {blackbox_mib:.1} MiB, monit {monit_mib:.1} MiB")),
+        Row::new(memory, after.memory(), "15 MiB", after.mib <= 15.0)
+            .beside(format!("blackbox {blackbox_mib}, monit {monit_mib}")),
     ]
 }
 

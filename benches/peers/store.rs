@@ -32,7 +32,9 @@ pub fn time() -> Vec<Row> {
         let is_met = small.max(large) < QUICK && large <= small.mul_f64(1.2);
         Row::new(figure, ours, "under 300 ms; no slower (within 20%)", is_met)
     };
+    let size = botcanary::store::path(&testbeds[0].rig.path("state")).metadata().unwrap().len();
     vec![
+        Row::new("a million probes on disk", format!("{} MB", size / 1_000_000), "none", true),
         row("`status` at 1 and 10 million probes", &["status"]),
         row("`history --chart`, 24 hours, likewise", &["history", "bot0", "--chart=chart.png"]),
         row(

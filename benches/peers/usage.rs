@@ -19,6 +19,8 @@ pub struct Usage {
     pub sleeps: u64,
     /// The resident set, the program's own pages included.
     pub mib: f64,
+    /// The part of it that no file backs, and that the kernel therefore cannot take back.
+    pub own_mib: f64,
 }
 
 impl Usage {
@@ -30,13 +32,21 @@ impl Usage {
         let threads = fs::read_dir(format!("{folder}/task")).unwrap().flatten();
         let threads = threads.flat_map(|thread| fs::read_to_string(thread.path().join("status")));
         let status = fs::read_to_string(format!("{folder}/status")).unwrap();
-        let kib =
-            field(&status, "VmRSS:").unwrap_or_else(|| panic!("it ended:\n{}", process.log()));
+        let mib = |name| {
+            let kib =
+                field(&status, name).unwrap_or_else(|| panic!("it ended:\n{}", process.log()));
+            kib as f64 / 1024.0
+        };
         Self {
             cpu: Duration::from_secs(ticks.into()) / rustix::param::clock_ticks_per_second() as u32,
             sleeps: threads.filter_map(|status| field(&status, "voluntary_ctxt_switches:")).sum(),
-            mib: kib as f64 / 1024.0,
+            mib: mib("VmRSS:"),
+            own_mib: mib("RssAnon:"),
         }
+    }
+
+    pub fn memory(self) -> String {
+        format!("{:.1} MiB ({:.1} its own)", self.mib, self.own_mib)
     }
 }
 

@@ -23,14 +23,15 @@ impl Saved {
     }
 }
 
-/// A value and what the store holds of it. Comparing the two finds every change, so no code that
-/// changes the value can forget to save it.
+/// A value that is stored. Whoever borrows it for a change leaves a copy to compare it with, so no
+/// code that changes the value can forget to save it.
 ///
 /// The JSON is a released format: a new field needs a default, and no field changes its meaning.
 #[derive(Debug, Default)]
 pub(crate) struct Kept<T> {
     value: T,
-    stored: T,
+    /// What the store holds, while the value may differ from that.
+    before: Option<Box<T>>,
     /// A write failed, so the store may hold anything.
     in_doubt: bool,
 }
@@ -40,11 +41,11 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned> Kept<T> {
     pub fn claim(saved: &mut BTreeMap<String, String>, key: &str) -> Self {
         let json = saved.remove(key);
         let value: T = json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
-        Self { stored: value.clone(), value, in_doubt: false }
+        Self { value, before: None, in_doubt: false }
     }
 
     pub fn stored(&self) -> Option<&T> {
-        (!self.in_doubt).then_some(&self.stored)
+        (!self.in_doubt).then(|| self.before.as_deref().unwrap_or(&self.value))
     }
 
     pub fn json(&self) -> String {
@@ -57,12 +58,9 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned> Kept<T> {
 
     /// The record to write, if the value has changed.
     pub fn change(&mut self, key: impl FnOnce() -> String) -> Option<Record> {
-        if self.stored() == Some(&self.value) {
-            return None;
-        }
-        self.stored = self.value.clone();
-        self.in_doubt = false;
-        Some(Record::Memory { key: key(), value: self.json() })
+        let differs = self.before.take().is_some_and(|before| *before != self.value);
+        (std::mem::take(&mut self.in_doubt) || differs)
+            .then(|| Record::Memory { key: key(), value: self.json() })
     }
 }
 
@@ -73,8 +71,9 @@ impl<T> Deref for Kept<T> {
     }
 }
 
-impl<T> DerefMut for Kept<T> {
+impl<T: Clone> DerefMut for Kept<T> {
     fn deref_mut(&mut self) -> &mut T {
+        self.before.get_or_insert_with(|| Box::new(self.value.clone()));
         &mut self.value
     }
 }

@@ -334,7 +334,7 @@ impl Bot {
     }
 
     pub fn save(&mut self, cx: &mut Context) {
-        if self.resumed {
+        if self.resumed && self.memory.run != self.run {
             self.memory.run.clone_from(&self.run);
         }
         let stored = self.memory.stored().and_then(|memory| memory.incident.as_deref());
