@@ -35,7 +35,7 @@ fn it_is_upgraded_over_the_first_releases_store_and_leaves_the_data_when_it_goes
     // The earlier package's program only holds the service's place.
     sh(&format!(
         "dpkg-deb --raw-extract /job/package.deb /earlier; cd /earlier
-         sed -i 's/^Version: .*/Version: 0.0.1/' DEBIAN/control
+         sed -i 's/^Version: .*/Version: 0.1.0/' DEBIAN/control
          printf '#!/bin/sh\\nexec sleep infinity' >usr/bin/botcanary
          sed -i '/^Type=\\|^WatchdogSec=/d' usr/lib/systemd/system/botcanary.service
          dpkg-deb --build -Znone . /earlier.deb; dpkg --install /earlier.deb
