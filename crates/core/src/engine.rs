@@ -219,25 +219,24 @@ impl Core {
     /// Attends to each service that an event touched or whose time has come, until none is left.
     fn settle(&mut self) -> Vec<Action> {
         let now = self.cx.now;
-        let is_due = |wake: Option<Time>| wake.is_some_and(|wake| wake <= now);
         let mut from = 0;
-        loop {
+        let soonest = loop {
             self.spread_news();
-            let services = &self.fleet.services;
-            let Some(at) =
-                (from..services.len()).chain(0..from).find(|at| is_due(services[*at].wake))
-            else {
-                break;
-            };
-            self.attend(at);
-            from = at;
-        }
+            let (behind, ahead) = self.fleet.services.split_at(from);
+            let mut soonest = None;
+            let due = ahead.iter().chain(behind).position(|service| {
+                soonest = service.wake.map(|wake| wake.min(soonest.unwrap_or(wake))).or(soonest);
+                service.wake.is_some_and(|wake| wake <= now)
+            });
+            let Some(due) = due else { break soonest };
+            from = (from + due) % self.fleet.services.len();
+            self.attend(from);
+        };
         self.cx.alarm = None;
         Link::watch(&mut self.cx);
         self.cx.ping_those_due();
         self.save_shared();
-        let wakes = self.fleet.services.iter().filter_map(|service| service.wake);
-        self.clock.set_deadline(wakes.chain(self.cx.alarm).min());
+        self.clock.set_deadline(soonest.into_iter().chain(self.cx.alarm).min());
         std::mem::take(&mut self.cx.actions)
     }
 
