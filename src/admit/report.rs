@@ -76,35 +76,41 @@ struct Task {
 }
 
 /// Reads one event, without waiting for the end of `input`, and brings the report up to date.
-/// Where nobody has chosen its place, the agent whose pid is `agent` shares a copy too.
+/// Where nobody has chosen its place, the agent whose pid is `agent` shares a copy too, and neither
+/// names a tool, since other users may read them.
 pub(crate) fn record(input: impl Read, path: &Path, agent: Option<u32>) -> io::Result<()> {
     let input = BufReader::new(input.take(LARGEST_EVENT));
     let event = Event::deserialize(&mut serde_json::Deserializer::from_reader(input))
         // The parser's own message may quote its input.
         .map_err(|_| io::Error::other("standard input holds no event of Claude Code's"))?;
-    let agent = agent.filter(|_| path.ends_with(DEFAULT_NAME));
-    agent.map_or(Ok(()), |pid| share(&event, pid)).and(write(&event, path))
+    if !path.ends_with(DEFAULT_NAME) {
+        return write(&event, path, name);
+    }
+    agent.map_or(Ok(()), |pid| share(&event, pid)).and(write(&event, path, unnamed))
 }
 
-fn write(event: &Event, path: &Path) -> io::Result<()> {
+fn unnamed(_tool: &str) -> String {
+    "a tool".to_owned()
+}
+
+fn write(event: &Event, path: &Path, shown: fn(&str) -> String) -> io::Result<()> {
     let path = files::resolve(path);
     if path.exists() && !path.is_file() {
         return Err(io::Error::other("it is not an ordinary file"));
     }
     let mut current = String::new();
     let _ = File::open(&path).and_then(|file| file.take(256).read_to_string(&mut current));
-    update(&path, next(event, current.trim(), name))
+    update(&path, next(event, current.trim(), shown))
 }
 
-/// Other users may write beside the copy, so no link is followed. They may read it too, so it names
-/// no tool.
+/// Other users may write beside the copy, so no link is followed.
 fn share(event: &Event, pid: u32) -> io::Result<()> {
     let Some(path) = shared::path(pid) else { return Ok(()) };
     if event.hook_event_name == "SessionStart" {
         shared::sweep();
     }
     let current = shared::read(pid).map(|report| report.text).unwrap_or_default();
-    update(&path, next(event, current.trim(), |_| "a tool".to_owned()))
+    update(&path, next(event, current.trim(), unnamed))
 }
 
 fn update(path: &Path, line: Option<String>) -> io::Result<()> {

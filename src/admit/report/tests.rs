@@ -215,11 +215,13 @@ proptest! {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn the_copy_that_all_may_read_names_no_tool() {
+fn what_other_users_may_read_by_default_names_no_tool() {
     let (folder, pid) = (tempfile::tempdir().unwrap(), std::process::id());
     let copies = [calls("mcp__payroll__run"), asks_for("mcp__payroll__run")].map(|event| {
         record(event.to_string().as_bytes(), &folder.path().join(DEFAULT_NAME), Some(pid)).unwrap();
-        shared::read(pid).unwrap().text
+        let copy = shared::read(pid).unwrap().text;
+        assert_eq!(fs::read_to_string(folder.path().join(DEFAULT_NAME)).unwrap(), copy);
+        copy
     });
     fs::remove_file(shared::path(pid).unwrap()).unwrap();
     assert_eq!(copies, ["working ttl=60m in a tool\n", "waiting for permission to use a tool\n"]);

@@ -140,10 +140,10 @@ fn the_hooks_follow_it_where_it_fires_no_plain_event() {
 
     claude.enter("do:both");
     claude.wait_for_command();
-    wait_for_report("to use Write");
+    wait_for_report("to use a tool");
     claude.end_command();
     claude.wait_for_command();
-    assert_eq!(report(), "waiting for permission to use Write\n");
+    assert_eq!(report(), "waiting for permission to use a tool\n");
     assert_eq!(fs::read_to_string(rig.path(".claude/botcanary.report")).unwrap(), report());
     drop(claude);
     let _ = fs::remove_file(&copy);
