@@ -87,6 +87,7 @@ impl Daemon {
     /// The core may be halfway through a step, so it is neither asked nor saved, as in a crash.
     async fn abandon(mut self) -> Error {
         let error = self.page_the_end(LOOP);
+        self.journal.write(Vec::new());
         let (audience, store) = (self.audience.take(), self.store.clone());
         // Chat would wait for its answers.
         drop(self);

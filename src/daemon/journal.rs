@@ -50,7 +50,8 @@ impl<H> Journal<H> {
         }
     }
 
-    fn write(&mut self, held: Vec<H>) {
+    /// Hands over what is gathered.
+    pub fn write(&mut self, held: Vec<H>) {
         self.gather_until = Instant::now() + GATHER;
         let records = std::mem::take(&mut self.gathered);
         let write = self.store.write(records).map_err(|error| error.to_string());
