@@ -168,6 +168,20 @@ fn a_page_about_one_bot_names_those_that_join_it() {
 }
 
 #[test]
+fn a_shared_page_stops_naming_a_bot_that_has_recovered_or_has_another_cause() {
+    for (first, then) in [(Behind, Healthy), (Says(AUTH), Says(QUOTA))] {
+        let mut world = night(&[("aaa", UNIT), ("zed", UNIT)]);
+        for (bot, condition) in [("aaa", first), ("zed", first), ("zed", then)] {
+            world.turns(bot, condition);
+            world.pass("100m");
+        }
+        world.within("4h", |world| !world.pings.is_empty());
+        let page = &world.pings[0];
+        assert!(page.bots == ["aaa".into()] && !page.body().contains("zed"), "{page:?}");
+    }
+}
+
+#[test]
 fn a_page_about_a_stopped_gateway_names_both_its_bots() {
     let file = "restart.systemd = 'gateway'";
     let mut world = night(&[("aaa", file), ("zed", file)]);

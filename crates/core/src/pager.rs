@@ -97,8 +97,10 @@ impl Context {
         let reopens =
             matches!(call.standing, Standing::Taken { .. }) && newcomers.iter().any(is_news);
         call.troubles.insert(trouble);
-        let knows_all = alert.bots.len() >= call.troubles.len();
-        if knows_all && alert.title != call.alert.title && alert.bots != call.alert.bots {
+        // An incident stays on its page when its cause changes, but these list who has it now.
+        let knows_all = matches!(alert.kind, AlertKind::Cause | AlertKind::Unreachable)
+            || alert.bots.len() >= call.troubles.len();
+        if knows_all && alert.bots != call.alert.bots {
             call.alert = Alert { at: call.alert.at, ..alert };
             self.actions.push(Action::Page { alert: call.alert(), pings: false });
         } else if !newcomers.is_empty() {

@@ -1,6 +1,7 @@
 //! Each start is a login, and Discord resets the token of a bot that logs in 1,000 times a day.
 
 use super::{Answer, Case};
+use crate::bot::Bot;
 use crate::words::{count, list};
 use crate::{Alert, AlertKind, DAY, span};
 
@@ -21,7 +22,9 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     if service.memory.rescues.are_in_vain() {
         return Answer::wait(reason, until).advising(service.advice());
     }
-    let title = match service.ailing()[..] {
+    let failing = service.bots.iter().filter(|bot| bot.incident().is_some());
+    let failing = Vec::from_iter(failing.map(Bot::name));
+    let title = match failing[..] {
         [bot] => format!("{bot} has used up its restarts, and is failing again"),
         ref bots => format!("{} have used up their restarts, and are failing again", list(bots, 3)),
     };
@@ -30,5 +33,5 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         None => "does not restart it.".to_owned(),
     };
     let alert = Alert::new(AlertKind::Budget, title, &reason).needing(doing, service.advice());
-    Answer::page(reason, until, alert.about(service.ailing()).page(service.name()))
+    Answer::page(reason, until, alert.about(failing).page(service.name()))
 }

@@ -9,7 +9,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (name, policy, supervision) = (service.name(), service.policy(), &service.supervision);
     let page = |title: String, text: &str, doing: &str, advice| {
         let alert = Alert::new(AlertKind::Stopped, down(case, &title), text);
-        alert.needing(doing, advice).about(service.ailing()).page(name)
+        alert.needing(doing, advice).about(service.bot_names()).page(name)
     };
     if service.memory.restart.is_some() {
         return Answer::wait("A restart is under way.", None);
@@ -72,7 +72,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
 }
 
 fn down(case: &Case<'_>, why: &str) -> String {
-    let bots = case.service.ailing();
+    let bots = Vec::from_iter(case.service.bot_names());
     format!("{} {} down: {why}", list(&bots, 3), if bots.len() == 1 { "is" } else { "are" })
 }
 
@@ -82,7 +82,7 @@ fn misconfigured(case: &Case<'_>, exit: &str) -> Answer {
     let title = down(case, &format!("{name} refuses to run"));
     let alert = Alert::new(AlertKind::Misconfigured, title, &reason)
         .needing("does not restart it, since it would end again.", read_its_log());
-    Answer::page(reason, None, alert.about(service.ailing()).page(name))
+    Answer::page(reason, None, alert.about(service.bot_names()).page(name))
         .by_keys("Its unit lists that in RestartPreventExitStatus.")
 }
 
