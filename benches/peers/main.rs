@@ -1,6 +1,6 @@
 //! The `dist` binary beside `prometheus-blackbox-exporter` and `monit`, on loopback, on Linux.
 //!
-//! `cargo bench --bench peers` takes about 13 minutes and 2 GB of disk, once built. A scenario's
+//! `cargo bench --bench peers` takes about 10 minutes and 2 GB of disk, once built. A scenario's
 //! name after `--` runs that one alone. `docs/benchmarks.md` has the method.
 
 mod flood;
