@@ -196,7 +196,11 @@ fn openclaw_has_a_stuck_conversation_freed_with_no_restart() {
     openclaw.ask(openclaw.id, work, POISON);
     wait_for_notice(&openclaw, "aborted a hung turn of agent");
     openclaw.model.set(Mood::Healthy);
-    openclaw.hears(&essay, FINISHED);
+    until("the essay to end", || {
+        let alerts = discord.messages(discord.alerts);
+        assert!(!alerts.iter().any(|it| it.text().contains("hung turn of ops")), "it was aborted");
+        discord.messages(more).iter().any(|it| it.id > essay.id && it.text().contains(FINISHED))
+    });
     openclaw.hears(&openclaw.ask(openclaw.id, work, "Hi"), "Hello.");
 
     openclaw.model.set(Mood::HungOnce);

@@ -208,14 +208,14 @@ fn next_step(request: &Value, prompt: &str) -> Option<Value> {
     Some(json!({"role": "assistant", "content": null, "tool_calls": [call]}))
 }
 
+/// It grows by a letter at a time, so that it fits one message, and its end is not split.
 fn essay(shared: Arc<Mutex<Shared>>) -> Response {
     shared.lock().unwrap().essays += 1;
     let words = stream::repeat(())
         .take_while(move |()| ready(matches!(shared.lock().unwrap().mood, Mood::Talkative)))
-        .enumerate()
-        .then(|(count, ())| async move {
+        .then(|()| async {
             tokio::time::sleep(Duration::from_millis(250)).await;
-            event(json!({"index": 0, "delta": say(&format!("{count} ")), "finish_reason": null}))
+            event(json!({"index": 0, "delta": say("a"), "finish_reason": null}))
         });
     let events = words.chain(stream::iter([last_events(say(FINISHED))]));
     (EVENT_STREAM, Body::from_stream(events.map(Ok::<_, Infallible>))).into_response()
