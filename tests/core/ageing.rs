@@ -110,13 +110,18 @@ fn a_bot_that_still_ages_is_tested_less_and_less_often() {
 #[test]
 fn a_context_that_is_about_to_fill_is_recycled_the_first_time_but_only_once_in_vain() {
     let fills = |uptime: Duration| 20 * uptime.as_secs() / 3_600;
-    for (percent, recycles) in [(fills as fn(Duration) -> u64, 4), (|_| 97, 1)] {
-        let mut world = World::proven(&[("ceo", UNIT)]);
+    for (key, percent, recycles) in [
+        ("", fills as fn(Duration) -> u64, 4),
+        ("", |_| 97, 1),
+        ("max_uptime = '9d'", fills, 0),
+        ("learn = false", fills, 0),
+    ] {
+        let mut world = World::proven(&[("ceo", format!("{UNIT}{key}"))]);
         world.unit("ceo").sight = Sight::Records;
         world.unit("ceo").context =
             Box::new(move |uptime| Some(ContextUse { tokens: percent(uptime), window: Some(100) }));
         world.pass("20h");
-        assert_eq!(triggers(&world), vec![Trigger::Context; recycles]);
+        assert_eq!(triggers(&world), vec![Trigger::Context; recycles], "{key}");
     }
 }
 

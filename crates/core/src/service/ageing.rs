@@ -120,11 +120,14 @@ fn is_nearly_full(context: Option<ContextUse>) -> Option<bool> {
     Some(context?.percent()? >= NEARLY_FULL)
 }
 
+/// A limit in the file overrides all that the canary would choose.
+fn may_choose(policy: &Policy) -> bool {
+    policy.learn && policy.max_uptime.is_none() && policy.max_memory.is_none()
+}
+
 impl Ageing {
-    /// A limit in the file overrides what was learned.
     fn lesson(&self, policy: &Policy) -> Option<&Lesson> {
-        let is_free = policy.max_uptime.is_none() && policy.max_memory.is_none();
-        self.lesson.as_ref().filter(|_| policy.learn && is_free)
+        self.lesson.as_ref().filter(|_| may_choose(policy))
     }
 
     /// What it has learned, in sentences.
@@ -158,8 +161,8 @@ impl Ageing {
     }
 
     /// The same for a context that is about to fill, unless a recycle has not emptied it.
-    pub(super) fn full(&self, wear: &Wear) -> Option<(Trigger, String)> {
-        let context = wear.context.filter(|_| !self.stays_full)?;
+    pub(super) fn full(&self, wear: &Wear, policy: &Policy) -> Option<(Trigger, String)> {
+        let context = wear.context.filter(|_| may_choose(policy) && !self.stays_full)?;
         let text = || format!("Its context is {context}.");
         is_nearly_full(wear.context)?.then(|| (Trigger::Context, text()))
     }

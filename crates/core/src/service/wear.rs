@@ -19,9 +19,10 @@ impl Service {
     pub fn worn(&self, now: Time) -> Option<(Trigger, String)> {
         let (ageing, policy, wear) = (&self.memory.ageing, self.policy(), self.wear(now));
         // `fresh`, or an `on` without `context`, tells that a restart reloads the conversation.
-        let empties = policy.learn && policy.on.contains(&Cause::Context) && !self.settings.fresh;
-        let learned =
-            || ageing.worn(&wear, policy).or_else(|| ageing.full(&wear).filter(|_| empties));
+        let empties = policy.on.contains(&Cause::Context) && !self.settings.fresh;
+        let learned = || {
+            ageing.worn(&wear, policy).or_else(|| ageing.full(&wear, policy).filter(|_| empties))
+        };
         self.past_its_limit(now).or_else(learned)
     }
 
