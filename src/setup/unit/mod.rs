@@ -106,12 +106,10 @@ impl<'a> Service<'a> {
         if matches!(self.account, Account::Launchd(_)) { self.plist() } else { self.unit() }
     }
 
-    /// Our own variables by which the supervisors' programs are found, and find their daemons.
+    /// Our own variables by which the programs that it runs are found, as `doctor` found them, and
+    /// find their daemons.
     fn carried(&self) -> Vec<(&'static str, String)> {
-        let is_client =
-            |spec: &Spec| spec.unit().is_none() && spec.how.kind().tells == Tells::Processes;
-        let is_needed = matches!(self.account, Account::Launchd(_))
-            || self.config.services.values().any(is_client);
+        let is_needed = matches!(self.account, Account::Launchd(_)) || self.runs() != Runs::Nothing;
         let names =
             ["PATH", "DOCKER_HOST", "PM2_HOME", "TMUX_TMPDIR"].into_iter().filter(|_| is_needed);
         let is_plain =

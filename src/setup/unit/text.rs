@@ -120,7 +120,7 @@ WantedBy={target}.target"
         self.config.state.starts_with(Path::new(OWN_FOLDER).with_file_name(self.name()))
     }
 
-    fn runs(&self) -> Runs {
+    pub(super) fn runs(&self) -> Runs {
         self.config.services.values().map(Spec::runs).max().unwrap_or(Runs::Nothing)
     }
 

@@ -146,11 +146,25 @@ fn a_second_fleet_gets_a_service_of_its_own_and_uninstalling_it_leaves_the_first
 }
 
 #[test]
-fn a_service_for_pm2_runs_as_its_user_and_finds_its_program() {
-    let rig = fleet(&["pm2 = 'ceo'"]);
-    assert!(rig.run(&["unit"]).stderr.contains("could not reach the pm2 ceo"));
-    let unit =
-        Process::spawn(rig.command(&["unit", "--user"]).env("PATH", "/my/node/bin:/usr/bin"))
-            .wait();
-    assert!(unit.success().contains("\nEnvironment=\"PATH=/my/node/bin:/usr/bin\"\n"));
+fn a_service_for_pm2_runs_as_its_user() {
+    assert!(fleet(&["pm2 = 'ceo'"]).run(&["unit"]).stderr.contains("could not reach the pm2 ceo"));
+}
+
+#[test]
+fn a_service_finds_the_programs_that_doctor_found() {
+    let has_path = |restart| {
+        let rig = fleet(&[restart]);
+        let mut unit =
+            Process::spawn(rig.command(&["unit", "--user"]).env("PATH", "/my/bin:/usr/bin"));
+        unit.wait().success().contains("\nEnvironment=\"PATH=/my/bin:/usr/bin\"\n")
+    };
+    for restart in [
+        "pm2 = 'ceo'",
+        "command = ['true']",
+        "systemd = 'ceo'\nfresh = ['true']",
+        "kubernetes = 'bots/deployment/ceo'",
+    ] {
+        assert!(has_path(restart), "{restart}");
+    }
+    assert!(!has_path("systemd = 'ceo'"));
 }
