@@ -9,8 +9,9 @@ use crate::core::IncidentId;
 use crate::view::{LogsMoment, one_of_each_service, sentence, terminal};
 
 const EXAMPLES: &str = "\
-They end just before the rescue of its latest incident, or now if it has had none for a day. What
-looks like a secret is masked, and nothing is stored.
+Under systemd and Docker they end just before the rescue of its latest incident, or now if it has had
+none for a day. The other supervisors give only the latest lines. What looks like a secret is masked,
+and nothing is stored.
 
 Examples:
   botcanary logs ceo
@@ -47,10 +48,9 @@ impl Args {
                     "{bot} has no such incident"
                 )
             })?;
-            let lines = daemon.logs(bot.clone(), moment.until).await?;
-            let lines =
-                lines.map_err(|why| miette!("no logs of {bot}: {}", sentence::line(&why)))?;
-            output::print(terminal::logs(&bot, &moment, &lines, clock))?;
+            let log = daemon.logs(bot.clone(), moment.until).await?;
+            let log = log.map_err(|why| miette!("no logs of {bot}: {}", sentence::line(&why)))?;
+            output::print(terminal::logs(&bot, &moment, &log, clock))?;
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Overview, Question, Reloaded, dial, receive, send};
 use crate::core::{BotName, Command, Reply, Time, Why};
-use crate::host::Failure;
+use crate::supervisor::{Failure, Log};
 use crate::user;
 
 /// For questions that the daemon answers from memory.
@@ -68,11 +68,7 @@ impl Client {
     }
 
     /// The inner error says why there are none.
-    pub async fn logs(
-        &self,
-        bot: BotName,
-        until: Time,
-    ) -> Result<Result<Vec<String>, String>, Error> {
+    pub async fn logs(&self, bot: BotName, until: Time) -> Result<Result<Log, String>, Error> {
         self.ask(Question::Logs(bot, until)).await
     }
 

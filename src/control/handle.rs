@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::config::{Change, Config};
 use crate::core::{BotName, BotStatus, Command, Condition, Reply, Time, Why};
-use crate::host::Failure;
+use crate::supervisor::{Failure, Log};
 
 const MOST_REQUESTS: usize = 64;
 const STOPPING: &str = "the canary is stopping";
@@ -34,7 +34,7 @@ pub enum Request {
     Status(oneshot::Sender<Overview>),
     Why(BotName, oneshot::Sender<Option<Why>>),
     Failures(BotName, oneshot::Sender<Vec<Failure>>),
-    Logs(BotName, Time, oneshot::Sender<Result<Vec<String>, String>>),
+    Logs(BotName, Time, oneshot::Sender<Result<Log, String>>),
     Slow(BotName, oneshot::Sender<Option<Duration>>),
     Metrics(oneshot::Sender<String>),
     Command { by: String, command: Command, reply: oneshot::Sender<Reply> },
@@ -85,7 +85,7 @@ impl Handle {
     }
 
     /// Its service's last lines up to `until`. They are masked, and still for operators alone.
-    pub async fn logs(&self, bot: BotName, until: Time) -> Result<Vec<String>, String> {
+    pub async fn logs(&self, bot: BotName, until: Time) -> Result<Log, String> {
         let lines = self.ask(|reply| Request::Logs(bot, until, reply)).await;
         lines.unwrap_or_else(|| Err(STOPPING.to_owned()))
     }

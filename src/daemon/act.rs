@@ -15,7 +15,7 @@ use crate::core::{
     Reply, RestartRecord, RestartResult, ServiceName, Time, Unreachable,
 };
 use crate::discord::Rest;
-use crate::supervisor::{Failure, Spec, Supervisors};
+use crate::supervisor::{Failure, Log, Spec, Supervisors};
 use crate::view::sentence;
 
 /// Each edge has deadlines of its own, with better words. These only catch a fault in those.
@@ -146,7 +146,7 @@ impl Daemon {
         &mut self,
         bot: &BotName,
         until: Time,
-        reply: oneshot::Sender<Result<Vec<String>, String>>,
+        reply: oneshot::Sender<Result<Log, String>>,
     ) {
         let spec = self.spec_of(bot).ok_or("its file has no [restart], so it has no supervisor");
         let supervisors = self.live.supervisors.clone();

@@ -88,6 +88,7 @@ impl Supervisor for Container {
         runs: Runs::Anything,
         docs: ["it runs again", "state, uptime, memory, processes, starts, last exit, logs"],
     };
+    const RECALLS: bool = true;
     type Options = ();
 
     fn read(name: &dyn Setting, _: &(), host: Option<&Host>, _: &BotName) -> Result<Self, String> {

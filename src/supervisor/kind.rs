@@ -17,6 +17,9 @@ pub(super) const LOG_LINES: usize = 100;
 pub(super) trait Supervisor: Sized {
     const KIND: Kind;
 
+    /// Whether `logs` can end at a time in the past.
+    const RECALLS: bool = false;
+
     /// Its further keys, from [`options!`], or `()`.
     type Options: Options;
 
@@ -52,8 +55,8 @@ pub(super) trait Supervisor: Sized {
         Status::default()
     }
 
-    /// The last [`LOG_LINES`] that the service wrote, oldest first, and up to `until` if it keeps
-    /// them so long. The caller masks them.
+    /// The last [`LOG_LINES`] that the service wrote, oldest first, and up to `until` if it
+    /// [`Self::RECALLS`]. The caller masks them.
     async fn logs(&self, _tools: &Tools, _until: Time) -> Result<Vec<String>, String> {
         Err(format!("a `{}` tells the canary of no log", Self::KIND.key))
     }

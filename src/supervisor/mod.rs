@@ -22,6 +22,7 @@ mod webhook;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout};
 
 pub use self::found::Found;
@@ -69,6 +70,14 @@ impl How {
     pub(crate) fn settings(&self) -> serde_json::Value {
         each!(self, it => it.settings())
     }
+}
+
+/// A service's own last lines: masked, each short and fit for a terminal.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Log {
+    pub lines: Vec<String>,
+    /// Whether they end now, whatever time was asked for.
+    pub is_latest: bool,
 }
 
 /// What is known of a service from outside it.
@@ -205,14 +214,17 @@ impl Supervisors {
         })
     }
 
-    /// The service's own last lines up to `until`, masked, each short and fit for a terminal.
-    pub async fn logs(&self, spec: &Spec, until: Time) -> Result<Vec<String>, String> {
+    pub async fn logs(&self, spec: &Spec, until: Time) -> Result<Log, String> {
+        fn recalls<S: Supervisor>(_: &S) -> bool {
+            S::RECALLS
+        }
         let fetch = async { each!(&spec.how, it => it.logs(&self.0, until).await) };
         let lines = self.hosts().pass(&place(spec), Self::LOOK_LIMIT, fetch).await??;
         let last = lines.iter().skip(lines.len().saturating_sub(LOG_LINES));
         // A secret that the first cut splits lies beyond the second.
         let cut = |line: &String| mask(&line[..line.floor_char_boundary(64 * LOG_WIDTH)]);
-        Ok(last.map(|line| excerpt(&cut(line), LOG_WIDTH)).collect())
+        let lines = last.map(|line| excerpt(&cut(line), LOG_WIDTH)).collect();
+        Ok(Log { lines, is_latest: !each!(&spec.how, it => recalls(it)) })
     }
 
     /// Whether the supervisor, `fresh`, `first` and `pid_file` would work. Nothing is restarted.

@@ -6,6 +6,7 @@ use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{dotted, last_lines, moment, name};
 use crate::clock;
 use crate::core::{BotName, IncidentId};
+use crate::supervisor::Log;
 use crate::view::{LogsMoment, one_of_each_service};
 
 pub const COMMAND: Subcommand = Subcommand {
@@ -42,16 +43,40 @@ async fn run(call: Call<'_>) -> Answer {
     let (asked, incident) = (bot.clone(), incident.map_err(|_| unknown())?.map(IncidentId));
     let at = call.read(move |reader| LogsMoment::read(reader, &asked, incident, clock::wall()));
     let at = at.await?.ok_or_else(unknown)?;
-    let lines = call.parts.daemon.logs(bot.clone(), at.until).await;
-    Ok(shown(&bot, &at, &lines.map_err(|why| Refusal::plain(&format!("No logs: {why}.")))?)
+    let log = call.parts.daemon.logs(bot.clone(), at.until).await;
+    Ok(shown(&bot, &at, &log.map_err(|why| Refusal::plain(&format!("No logs: {why}.")))?)
         .buttons(turns))
 }
 
-pub fn shown(bot: &BotName, at: &LogsMoment, lines: &[String]) -> Outgoing {
-    let incident = at.incident.map(|id| format!("Incident {id}")).unwrap_or_default();
+pub fn shown(bot: &BotName, at: &LogsMoment, log: &Log) -> Outgoing {
+    let (when, incident) = if log.is_latest {
+        ("Now, since its supervisor cannot go back in time".to_owned(), None)
+    } else {
+        (format!("At {}", moment(at.until)), at.incident)
+    };
+    let incident = incident.map(|id| format!("Incident {id}")).unwrap_or_default();
     let draft = Outgoing::embed(Tone::Neutral, format!("📜 The log of {}", name(bot)))
-        .line(format!("At {}", moment(at.until)))
+        .line(when)
         .footer(dotted([&incident, "Secrets are masked by their look, so read before you share"]));
-    let block = last_lines(lines, draft.room());
+    let block = last_lines(&log.lines, draft.room());
     draft.line(block)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chat::samples::NOW;
+
+    #[test]
+    fn the_latest_lines_are_not_put_down_to_an_incident() {
+        let at = LogsMoment { until: *NOW, incident: Some(IncidentId(7)) };
+        for is_latest in [false, true] {
+            let log = Log { lines: vec!["starting".to_owned()], is_latest };
+            let text = format!("{:?}", shown(&"ceo".into(), &at, &log));
+            assert_eq!(
+                (text.contains("Now,"), text.contains("Incident 7")),
+                (is_latest, !is_latest)
+            );
+        }
+    }
 }

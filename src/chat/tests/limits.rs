@@ -173,8 +173,8 @@ proptest! {
         }
 
         let at = crate::view::LogsMoment { until: *NOW, incident: None };
-        let lines = vec![words::excerpt(&words, 400); 100];
-        prop_assert!(fits(&crate::chat::commands::logs::shown(&bot.name, &at, &lines)).ends_with("```"));
+        let log = crate::supervisor::Log { lines: vec![words::excerpt(&words, 400); 100], is_latest: false };
+        prop_assert!(fits(&crate::chat::commands::logs::shown(&bot.name, &at, &log)).ends_with("```"));
 
         let stuck = batch(vec![Alert { kind: AlertKind::Conversation, ..loud }]);
         fits(&alert::message(&stuck, Some(&bot), &SERVER));

@@ -71,6 +71,7 @@ impl Supervisor for Unit {
         runs: Runs::Nothing,
         docs: ["the job ends", "state, uptime, memory, processes, starts, last exit, logs"],
     };
+    const RECALLS: bool = true;
     type Options = Options;
 
     fn read(

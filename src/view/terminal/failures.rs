@@ -3,7 +3,7 @@
 use super::{Clock, HEADING};
 use crate::core::BotName;
 use crate::core::words::excerpt;
-use crate::host::Failure;
+use crate::supervisor::{Failure, Log};
 use crate::view::LogsMoment;
 
 pub fn failures(failures: &[Failure], clock: Clock) -> String {
@@ -18,9 +18,12 @@ pub fn failures(failures: &[Failure], clock: Clock) -> String {
     failures.iter().map(one).collect::<Vec<_>>().join("\n\n")
 }
 
-/// `lines` are fit for a terminal already.
-pub fn logs(bot: &BotName, moment: &LogsMoment, lines: &[String], clock: Clock) -> String {
-    let incident = moment.incident.map(|id| format!(", incident {id}")).unwrap_or_default();
-    let until = clock.deadline(moment.until);
-    format!("{HEADING}{bot}{incident}: its log at {until}{HEADING:#}\n{}", lines.join("\n"))
+pub fn logs(bot: &BotName, moment: &LogsMoment, log: &Log, clock: Clock) -> String {
+    let heading = if log.is_latest {
+        format!("{bot}: its log now, since its supervisor cannot go back in time")
+    } else {
+        let incident = moment.incident.map(|id| format!(", incident {id}")).unwrap_or_default();
+        format!("{bot}{incident}: its log at {}", clock.deadline(moment.until))
+    };
+    format!("{HEADING}{heading}{HEADING:#}\n{}", log.lines.join("\n"))
 }
