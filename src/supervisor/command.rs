@@ -18,6 +18,7 @@ impl Supervisor for Command {
         public: &[],
         tells: Tells::Nothing,
         runs: Runs::Anything,
+        recalls: false,
         docs: ["it exits", "nothing"],
     };
     type Options = ();

@@ -86,9 +86,9 @@ impl Supervisor for Container {
         public: &["docker"],
         tells: Tells::Processes,
         runs: Runs::Anything,
+        recalls: true,
         docs: ["it runs again", "state, uptime, memory, processes, starts, last exit, logs"],
     };
-    const RECALLS: bool = true;
     type Options = ();
 
     fn read(name: &dyn Setting, _: &(), host: Option<&Host>, _: &BotName) -> Result<Self, String> {

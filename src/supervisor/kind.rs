@@ -17,9 +17,6 @@ pub(super) const LOG_LINES: usize = 100;
 pub(super) trait Supervisor: Sized {
     const KIND: Kind;
 
-    /// Whether `logs` can end at a time in the past.
-    const RECALLS: bool = false;
-
     /// Its further keys, from [`options!`], or `()`.
     type Options: Options;
 
@@ -56,7 +53,7 @@ pub(super) trait Supervisor: Sized {
     }
 
     /// The last [`LOG_LINES`] that the service wrote, oldest first, and up to `until` if it
-    /// [`Self::RECALLS`]. The caller masks them.
+    /// [`Kind::recalls`]. The caller masks them.
     async fn logs(&self, _tools: &Tools, _until: Time) -> Result<Vec<String>, String> {
         Err(format!("a `{}` tells the canary of no log", Self::KIND.key))
     }
@@ -80,6 +77,8 @@ pub(crate) struct Kind {
     pub public: &'static [&'static str],
     pub tells: Tells,
     pub runs: Runs,
+    /// Whether its log can end at a time in the past.
+    pub recalls: bool,
     /// For its row in `docs/supervisors.md`: when a restart is over, and what else is learnt.
     #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the manual's table"))]
     pub docs: [&'static str; 2],

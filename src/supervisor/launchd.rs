@@ -40,6 +40,7 @@ impl Supervisor for Job {
         public: &["launchd"],
         tells: Tells::Processes,
         runs: Runs::Clients,
+        recalls: false,
         docs: ["it runs again", "state, uptime, memory, processes, starts, last exit, logs"],
     };
     type Options = ();

@@ -215,16 +215,13 @@ impl Supervisors {
     }
 
     pub async fn logs(&self, spec: &Spec, until: Time) -> Result<Log, String> {
-        fn recalls<S: Supervisor>(_: &S) -> bool {
-            S::RECALLS
-        }
         let fetch = async { each!(&spec.how, it => it.logs(&self.0, until).await) };
         let lines = self.hosts().pass(&place(spec), Self::LOOK_LIMIT, fetch).await??;
         let last = lines.iter().skip(lines.len().saturating_sub(LOG_LINES));
         // A secret that the first cut splits lies beyond the second.
         let cut = |line: &String| mask(&line[..line.floor_char_boundary(64 * LOG_WIDTH)]);
         let lines = last.map(|line| excerpt(&cut(line), LOG_WIDTH)).collect();
-        Ok(Log { lines, is_latest: !each!(&spec.how, it => recalls(it)) })
+        Ok(Log { lines, is_latest: !spec.how.kind().recalls })
     }
 
     /// Whether the supervisor, `fresh`, `first` and `pid_file` would work. Nothing is restarted.

@@ -52,6 +52,7 @@ impl Supervisor for Pm2 {
         public: &["pm2"],
         tells: Tells::Processes,
         runs: Runs::Anything,
+        recalls: false,
         docs: ["it runs again", "state, uptime, memory, processes, starts, last exit, logs"],
     };
     type Options = ();

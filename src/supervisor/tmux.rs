@@ -60,6 +60,7 @@ impl Supervisor for Pane {
         public: &["tmux", "socket"],
         tells: Tells::Processes,
         runs: Runs::Anything,
+        recalls: false,
         docs: [
             "the pane is respawned",
             "state, uptime, memory, processes, starts, last exit, its screen",

@@ -43,6 +43,7 @@ impl Supervisor for Webhook {
         public: &["method"],
         tells: Tells::Nothing,
         runs: Runs::Nothing,
+        recalls: false,
         docs: ["the status arrives", "nothing"],
     };
     type Options = Options;

@@ -41,6 +41,7 @@ impl Supervisor for Workload {
         public: &["kubernetes"],
         tells: Tells::State,
         runs: Runs::Clients,
+        recalls: false,
         docs: ["the new pods are ready", "state, uptime, starts, last exit, logs"],
     };
     type Options = ();

@@ -69,9 +69,9 @@ impl Supervisor for Unit {
         public: &["systemd", "user"],
         tells: Tells::Processes,
         runs: Runs::Nothing,
+        recalls: true,
         docs: ["the job ends", "state, uptime, memory, processes, starts, last exit, logs"],
     };
-    const RECALLS: bool = true;
     type Options = Options;
 
     fn read(
