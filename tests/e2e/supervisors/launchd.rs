@@ -50,7 +50,8 @@ fn a_launch_agent_is_found_seen_and_kickstarted_but_not_once_it_is_booted_out() 
         it["memory_bytes"].is_u64() && it["uptime_ms"].is_u64() && it["latency_ms"].is_u64()
     });
     let log = run(&rig, &["logs", "ceo"]);
-    assert!(log.starts_with("ceo: its log now,") && log.ends_with("token=[masked]\n"), "{log}");
+    assert!(log.starts_with("ceo: its log now,"), "{log}");
+    assert!(log.ends_with("out of memory, token=[masked]\n"), "{log}");
 
     fs::remove_file(rig.path("job")).unwrap();
     rig.wait_for_state("ceo", "down");
