@@ -210,7 +210,8 @@ impl Daemon {
 
     pub fn tell(&mut self, event: Event) {
         log::event(&event);
-        let is_traffic = matches!(event, Event::Message(_) | Event::Receipt(_));
+        let is_traffic =
+            matches!(event, Event::Message(_) | Event::Deleted { .. } | Event::Receipt(_));
         let now = clock::now();
         let actions = self.core.handle(event, now);
         crate::bug::trip("core");

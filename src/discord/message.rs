@@ -1,6 +1,7 @@
 //! Reads a message, from the gateway or from history, into the core's [`Message`].
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::members::{Glimpse, Members};
@@ -13,6 +14,10 @@ const LONGEST_TEXT: usize = 64 << 10;
 const WORDS: [&str; 7] = ["title", "description", "content", "label", "name", "value", "text"];
 /// The keys that hold more of them.
 const PARTS: [&str; 6] = ["author", "fields", "footer", "components", "component", "accessory"];
+/// The keys of an embed that hold a picture.
+const PICTURES: [&str; 3] = ["image", "thumbnail", "video"];
+/// The types of the components that show a gallery and a file.
+const MEDIA_COMPONENTS: [u64; 2] = [12, 13];
 
 /// An edit may carry no more than the two ids and what has changed.
 #[derive(Debug, Deserialize)]
@@ -38,6 +43,10 @@ pub(super) struct WireMessage {
     embeds: Value,
     #[serde(default, deserialize_with = "lenient")]
     components: Value,
+    #[serde(default, deserialize_with = "lenient")]
+    attachments: Vec<IgnoredAny>,
+    #[serde(default, deserialize_with = "lenient")]
+    sticker_items: Vec<IgnoredAny>,
     #[serde(default, deserialize_with = "lenient")]
     pub edited_timestamp: Option<Time>,
     #[serde(default, deserialize_with = "lenient")]
@@ -70,6 +79,13 @@ impl WireMessage {
         self.kind == Some(19)
     }
 
+    fn has_media(&self) -> bool {
+        !self.attachments.is_empty()
+            || !self.sticker_items.is_empty()
+            || items(&self.embeds).iter().any(is_only_a_picture)
+            || items(&self.components).iter().any(holds_media)
+    }
+
     /// Hands over what it says of the bots that it mentions.
     pub fn tell(&mut self, members: &Members) {
         for user in self.mentions.iter_mut().filter(|user| user.bot) {
@@ -87,6 +103,7 @@ impl WireMessage {
         bot_of: impl Fn(RoleId) -> Option<UserId>,
     ) -> Option<Message> {
         let speaker = self.speaker()?;
+        let has_media = self.has_media();
         let author = self.author.filter(|_| matches!(self.kind, None | Some(0 | 19)))?;
         let mut text = self.content;
         append_words(&self.embeds, &mut text);
@@ -104,6 +121,7 @@ impl WireMessage {
             author: speaker,
             automated: author.bot || self.webhook_id.is_some(),
             text,
+            has_media,
             edited: self.edited_timestamp,
             mentions,
             nonce: match self.nonce {
@@ -115,12 +133,35 @@ impl WireMessage {
     }
 }
 
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// An embed of any other type than `rich` is Discord's preview of a link, in a web page's words.
+fn is_preview(embed: &Value) -> bool {
+    embed["type"].as_str().is_some_and(|kind| kind != "rich")
+}
+
+/// A picture beside words does not count, since errors often come with an icon.
+fn is_only_a_picture(embed: &Value) -> bool {
+    if is_preview(embed) || !PICTURES.iter().any(|key| embed[*key].is_object()) {
+        return false;
+    }
+    let mut words = String::new();
+    append_words(embed, &mut words);
+    words.is_empty()
+}
+
+fn holds_media(component: &Value) -> bool {
+    component["type"].as_u64().is_some_and(|kind| MEDIA_COMPONENTS.contains(&kind))
+        || items(&component["components"]).iter().any(holds_media)
+}
+
 /// The JSON parser refuses more than 128 levels, which bounds this recursion.
 fn append_words(part: &Value, text: &mut String) {
     match part {
         Value::Array(parts) => parts.iter().for_each(|part| append_words(part, text)),
-        // An embed of any other type is Discord's preview of a link, in a web page's words.
-        Value::Object(_) if part["type"].as_str().is_some_and(|kind| kind != "rich") => {}
+        Value::Object(_) if is_preview(part) => {}
         Value::Object(fields) => {
             let words = WORDS.iter().filter_map(|key| fields.get(*key)?.as_str());
             for words in words.filter(|words| !words.is_empty()) {

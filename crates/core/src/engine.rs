@@ -65,7 +65,7 @@ impl Core {
         self.wake_up(now);
         let (fleet, cx) = (&mut self.fleet, &mut self.cx);
         match event {
-            Event::Tick => {}
+            Event::Tick | Event::Deleted { .. } => {}
             Event::Link(event) => self.link_changed(event),
             Event::Message(message) => self.routes.message(&message, fleet, cx),
             Event::Receipt(receipt) => self.routes.receipt(&receipt, fleet, cx),

@@ -16,6 +16,11 @@ pub enum Event {
     Link(LinkEvent),
     /// A message was created or edited. It may be a repeat, and may come out of order.
     Message(Message),
+    /// A message was deleted, by its author or by somebody else. It may never have been heard.
+    Deleted {
+        channel: ChannelId,
+        message: MessageId,
+    },
     Receipt(Receipt),
     /// The result of [`Action::Post`](super::Action::Post).
     Posted {
@@ -83,6 +88,8 @@ pub struct Message {
     pub automated: bool,
     /// The content, then the text of the embeds and components.
     pub text: String,
+    /// Whether it has a file, a sticker, or an embed or component that is only a picture.
+    pub has_media: bool,
     pub edited: Option<Time>,
     /// The users it mentions. A mention of a bot's managed role counts as one of the bot.
     pub mentions: Vec<UserId>,

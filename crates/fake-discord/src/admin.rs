@@ -153,6 +153,11 @@ impl FakeDiscord {
         self.world.write(|world| world.delete(self.owner, message.channel, message.id))
     }
 
+    /// Deletes several messages at once, as the server's owner.
+    pub fn delete_in_bulk(&self, channel: ChannelId, ids: &[MessageId]) -> Result<(), Refusal> {
+        self.world.write(|world| world.delete_in_bulk(self.owner, channel, ids))
+    }
+
     pub fn react(&self, user: UserId, message: &Message, emoji: &str) -> Result<(), Refusal> {
         self.world.write(|world| world.react(user, message.channel, message.id, emoji))
     }

@@ -173,6 +173,20 @@ impl World {
         Ok(())
     }
 
+    pub fn delete_in_bulk(
+        &mut self,
+        user: UserId,
+        channel: ChannelId,
+        ids: &[MessageId],
+    ) -> Result<(), Refusal> {
+        self.guild.require(user, channel, permission::MANAGE_MESSAGES)?;
+        for id in ids {
+            self.history.remove(channel, *id)?;
+        }
+        self.in_channel("MESSAGE_DELETE_BULK", intent::MESSAGES, channel, |_| json!({"ids": ids}));
+        Ok(())
+    }
+
     pub fn pin(
         &mut self,
         user: UserId,

@@ -39,6 +39,18 @@ pub enum Behaviour {
     Echo,
     /// Answers with this, such as an error.
     Says(String),
+    /// Answers with a picture and no text.
+    Picture,
+    /// Posts a draft that holds the right answer, deletes it after its delay, and says no more.
+    DeletesDraft,
+}
+
+/// What a bot posts for a mention.
+enum Answer {
+    Text(String),
+    Picture,
+    /// A text that it takes back.
+    Draft(String),
 }
 
 /// The form that a bot's answers take.
@@ -93,7 +105,7 @@ pub struct Cue {
     /// A restart ends the work of the run before it.
     run: usize,
     mention: Message,
-    answer: String,
+    answer: Answer,
     shape: Shape,
     delay: Duration,
 }
@@ -199,9 +211,13 @@ impl World {
                 Behaviour::Deaf => continue,
                 Behaviour::IgnoresBots if self.guild.is_bot(message.author) => continue,
                 Behaviour::Silent => None,
-                Behaviour::Healthy | Behaviour::IgnoresBots => Some(right_answer(message)),
-                Behaviour::Echo => Some(message.content.clone()),
-                Behaviour::Says(text) => Some(text),
+                Behaviour::Healthy | Behaviour::IgnoresBots => {
+                    Some(Answer::Text(right_answer(message)))
+                }
+                Behaviour::Echo => Some(Answer::Text(message.content.clone())),
+                Behaviour::Says(text) => Some(Answer::Text(text)),
+                Behaviour::Picture => Some(Answer::Picture),
+                Behaviour::DeletesDraft => Some(Answer::Draft(right_answer(message))),
             };
             let _ = self.start_typing(bot, message.channel);
             if let Some(answer) = answer {
@@ -240,9 +256,51 @@ pub async fn direct(world: Shared, mut cues: mpsc::UnboundedReceiver<Cue>) {
 }
 
 impl Cue {
-    async fn play(self, world: Shared) -> Result<Message, Refusal> {
+    async fn play(self, world: Shared) -> Result<(), Refusal> {
+        let payload = match &self.answer {
+            Answer::Text(text) => self.words(text),
+            Answer::Picture => self.picture(),
+            Answer::Draft(text) => return self.draft(text, &world).await,
+        };
+        self.deliver(payload, &world).await.map(drop)
+    }
+
+    fn words(&self, text: &str) -> Payload {
+        Payload::from(match self.shape {
+            Shape::Reply => {
+                json!({"content": text, "message_reference": {"message_id": self.mention.id}})
+            }
+            Shape::Embed => json!({"embeds": [{"description": text}]}),
+            Shape::Components => json!({
+                "flags": flag::COMPONENTS_V2,
+                "components": [{"type": 17, "components": [{"type": 10, "content": text}]}],
+            }),
+            _ => json!({"content": text}),
+        })
+    }
+
+    fn picture(&self) -> Payload {
+        let picture = json!({"url": "https://cdn.invalid/picture.png"});
+        match self.shape {
+            Shape::Embed => Payload::from(json!({"embeds": [{"image": picture}]})),
+            Shape::Components => Payload::from(json!({
+                "flags": flag::COMPONENTS_V2,
+                "components": [{"type": 12, "items": [{"media": picture}]}],
+            })),
+            _ => Payload { files: vec![("picture.png".into(), "PNG".into())], ..self.words("") },
+        }
+    }
+
+    async fn draft(&self, text: &str, world: &Shared) -> Result<(), Refusal> {
+        let channel = self.mention.channel;
+        let draft = world.write(|world| world.post(self.bot, channel, self.words(text)))?;
+        sleep(self.delay).await;
+        world.write(|world| world.delete(self.bot, channel, draft.id))
+    }
+
+    async fn deliver(&self, payload: Payload, world: &Shared) -> Result<Message, Refusal> {
         let (bot, Message { channel, id, .. }) = (self.bot, &self.mention);
-        let (channel, id, answer) = (*channel, *id, &self.answer);
+        let (channel, id) = (*channel, *id);
         let post = |world: &mut World, channel, body: Value| world.post(bot, channel, body.into());
         let placeholder = world.write(|world| match self.shape {
             Shape::Edits => post(world, channel, json!({"content": "…"})).map(Some),
@@ -256,15 +314,6 @@ impl Cue {
         if !self.delay.is_zero() {
             sleep(self.delay).await;
         }
-        let body = match self.shape {
-            Shape::Reply => json!({"content": answer, "message_reference": {"message_id": id}}),
-            Shape::Embed => json!({"embeds": [{"description": answer}]}),
-            Shape::Components => json!({
-                "flags": flag::COMPONENTS_V2,
-                "components": [{"type": 17, "components": [{"type": 10, "content": answer}]}],
-            }),
-            _ => json!({"content": answer}),
-        };
         world.write(|world| {
             let is_same_run = world.scripts.get(&bot).is_some_and(|it| it.restarts == self.run);
             if world.faults.outage || !is_same_run {
@@ -272,14 +321,14 @@ impl Cue {
             }
             let from = placeholder.map_or(id, |placeholder| placeholder.id);
             match self.shape {
-                Shape::Edits => world.edit(bot, channel, from, Payload::from(body)),
-                Shape::Webhook => world.execute_webhook(bot, channel, Payload::from(body)),
+                Shape::Edits => world.edit(bot, channel, from, payload),
+                Shape::Webhook => world.execute_webhook(bot, channel, payload),
                 Shape::Thread | Shape::OwnThread => {
                     let name: String = self.mention.content.chars().take(100).collect();
                     let thread = world.start_thread(bot, channel, from, &name)?;
-                    post(world, thread, body)
+                    world.post(bot, thread, payload)
                 }
-                _ => post(world, channel, body),
+                _ => world.post(bot, channel, payload),
             }
         })
     }

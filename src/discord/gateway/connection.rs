@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::frame::{Frame, Session, greeting, op};
 use super::socket::{Closed, Socket};
-use super::{End, Gateway};
+use super::{End, Gateway, Incoming};
 use crate::bug;
 use crate::core::{LinkEvent, span};
 use crate::discord::Fatal;
@@ -63,6 +63,11 @@ impl Gateway {
                     self.tell(news).await;
                 }
                 Some(Frame::Event(incoming)) => self.outbox.offer(incoming).await,
+                Some(Frame::Deletions(events)) => {
+                    for event in events {
+                        self.outbox.offer(Incoming::Core(event)).await;
+                    }
+                }
                 Some(Frame::Heartbeat) => self.beat(&mut socket).await?,
                 Some(Frame::Reconnect) => return Err(lost(ASKED_TO_RECONNECT)),
                 Some(Frame::InvalidSession) => {

@@ -60,6 +60,16 @@ struct WireReceipt {
     message_id: Option<MessageId>,
 }
 
+/// A deletion names one message in `id`, and a bulk deletion several in `ids`.
+#[derive(Deserialize)]
+struct Deletion {
+    guild_id: GuildId,
+    channel_id: ChannelId,
+    id: Option<MessageId>,
+    #[serde(default)]
+    ids: Vec<MessageId>,
+}
+
 impl Decoder {
     pub fn new(guild: GuildId) -> Self {
         Self {
@@ -114,6 +124,16 @@ impl Decoder {
             }
             _ => None,
         }
+    }
+
+    /// One event for each message that a deletion names. `None` as for [`Self::decode`].
+    pub fn deletions(&self, name: &str, data: &str) -> Option<Vec<Event>> {
+        let Deletion { guild_id, channel_id: channel, id, mut ids } = parse(name, data)?;
+        if guild_id != self.guild {
+            return None;
+        }
+        ids.extend(id);
+        Some(ids.into_iter().map(|message| Event::Deleted { channel, message }).collect())
     }
 
     fn message(&mut self, mut wire: WireMessage) -> Option<Incoming> {
@@ -213,6 +233,23 @@ mod tests {
     fn the_preview_of_a_link_is_not_the_bots_words() {
         let embeds = json!([{"type": "article", "title": "a"}, {"type": "rich", "title": "b"}]);
         assert_eq!(hear_once(json!({"embeds": embeds})).unwrap().text, "hello\nb");
+    }
+
+    #[test]
+    fn a_file_a_sticker_or_a_bare_picture_is_media_and_an_icon_or_a_preview_is_not() {
+        let picture = json!({"url": "x"});
+        let cases = [
+            (json!({"attachments": [{"id": "1"}]}), true),
+            (json!({"sticker_items": [{"id": "1"}]}), true),
+            (json!({"embeds": [{"type": "rich", "image": picture}]}), true),
+            (json!({"components": [{"type": 17, "components": [{"type": 12}]}]}), true),
+            (json!({"attachments": [], "sticker_items": null}), false),
+            (json!({"embeds": [{"title": "Error", "thumbnail": picture}]}), false),
+            (json!({"embeds": [{"type": "article", "thumbnail": picture}]}), false),
+        ];
+        for (change, has_media) in cases {
+            assert_eq!(hear_once(change.clone()).unwrap().has_media, has_media, "{change}");
+        }
     }
 
     #[test]

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::Incoming;
 use super::decode::Decoder;
-use crate::core::{HOUR, LinkEvent};
+use crate::core::{Event, HOUR, LinkEvent};
 use crate::discord::model::User;
 
 const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(50);
@@ -28,6 +28,7 @@ pub(crate) enum Frame {
     /// READY or RESUMED.
     Opened(LinkEvent),
     Event(Incoming),
+    Deletions(Vec<Event>),
     /// Discord wants a heartbeat now.
     Heartbeat,
     Reconnect,
@@ -125,6 +126,9 @@ impl Frames {
                 Some(Frame::Opened(LinkEvent::Ready { canary: ready.user.id }))
             }
             "RESUMED" => Some(Frame::Opened(LinkEvent::Resumed)),
+            name @ ("MESSAGE_DELETE" | "MESSAGE_DELETE_BULK") => {
+                self.decoder.deletions(name, envelope.d?.get()).map(Frame::Deletions)
+            }
             name => self.decoder.decode(name, envelope.d?.get()).map(Frame::Event),
         }
     }

@@ -50,6 +50,7 @@ impl World {
             author,
             automated: author == CANARY || self.agents.iter().any(|agent| agent.user == author),
             text: text.to_owned(),
+            has_media: false,
             edited: None,
             mentions: mention.into_iter().collect(),
             nonce,

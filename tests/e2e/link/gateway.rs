@@ -1,9 +1,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use botcanary::core::{Event, HOUR, LinkEvent, Message, Receipt};
+use botcanary::core::{ChannelId, Event, HOUR, LinkEvent, Message, MessageId, Receipt};
 use botcanary::discord::{Fatal, Incoming, Rest, listen};
-use fake_discord::{Disconnect, FakeDiscord, Handshake, HttpFault, Knock, Limits, PATIENCE, Shape};
+use fake_discord::{
+    Behaviour, Disconnect, FakeDiscord, Handshake, HttpFault, Knock, Limits, PATIENCE, Shape,
+};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::sync::mpsc::Receiver;
@@ -49,6 +51,14 @@ impl Link {
 
     pub async fn message(&mut self) -> Message {
         self.event(|it| if let Event::Message(message) = it { Some(message) } else { None }).await
+    }
+
+    async fn deletion(&mut self) -> (ChannelId, MessageId) {
+        self.event(|it| match it {
+            Event::Deleted { channel, message } => Some((channel, message)),
+            _ => None,
+        })
+        .await
     }
 
     pub async fn interaction(&mut self) -> Value {
@@ -306,6 +316,39 @@ async fn a_reader_that_stalls_is_told_that_it_missed_events() {
     assert_eq!(link.news().await, LinkEvent::Overflow);
     discord.say(discord.owner, discord.general, "afterwards").unwrap();
     assert_eq!(link.message().await.text, "afterwards");
+}
+
+#[tokio::test]
+async fn an_answer_that_is_only_a_picture_is_heard_as_media() {
+    let (discord, rest) = connect();
+    let mut link = Link::ready(&discord, &rest, HOUR).await;
+    let bot = discord.add_bot("ceo");
+    for shape in [Shape::Plain, Shape::Embed, Shape::Components] {
+        bot.set(Behaviour::Picture).set_shape(shape);
+        rest.mention(&mention(&discord, bot.id)).await.unwrap();
+        assert!(!link.message().await.has_media);
+        let answer = link.message().await;
+        assert_eq!((answer.author, answer.text.as_str(), answer.has_media), (bot.id, "", true));
+    }
+}
+
+#[tokio::test]
+async fn a_deleted_draft_and_each_message_of_a_purge_are_heard_to_be_deleted() {
+    let (discord, rest) = connect();
+    let mut link = Link::ready(&discord, &rest, HOUR).await;
+    let bot = discord.add_bot("ceo");
+    bot.set(Behaviour::DeletesDraft);
+    rest.mention(&mention(&discord, bot.id)).await.unwrap();
+    link.message().await;
+    let draft = link.message().await;
+    assert_eq!(draft.text, "K7Q4XD");
+    assert_eq!(link.deletion().await, (discord.probes, draft.id));
+
+    let ids = ["one", "two"].map(|text| bot.say(discord.general, text).unwrap().id);
+    discord.delete_in_bulk(discord.general, &ids).unwrap();
+    for id in ids {
+        assert_eq!(link.deletion().await, (discord.general, id));
+    }
 }
 
 #[tokio::test]
