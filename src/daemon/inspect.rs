@@ -53,7 +53,7 @@ impl Patient {
             })),
             other => other.or(sight.process.map(Ok)),
         };
-        Inspection { process, report: sight.report, inside: sight.inside }
+        Inspection { process, report: sight.report, inside: sight.inside, ..Inspection::default() }
     }
 
     /// Takes `spec.timeout` at most, after a look for its processes.

@@ -18,6 +18,7 @@ mod outage;
 mod pages;
 mod paging;
 mod people;
+mod pins;
 mod post_mortem;
 mod relapse;
 mod restarts;

@@ -175,6 +175,8 @@ worded! {
         /// It ended with a status at which its unit forbids a restart.
         Misconfigured = "misconfigured",
         Unreachable = "unreachable",
+        /// What its supervisor's name stands for is not known to be the bot.
+        Unrecognised = "unrecognised",
         /// It answers people, but not probes.
         IgnoresProbes = "ignores_probes",
         Fleet = "fleet",

@@ -149,6 +149,7 @@ impl Core {
             | Trouble::Relapse(name)
             | Trouble::Recycle(name)
             | Trouble::CrashLoop(name)
+            | Trouble::Unrecognised(name)
             | Trouble::OutOfReach(name) => {
                 fleet.services.iter().any(|service| service.name() == name)
             }

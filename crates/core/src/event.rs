@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     BotName, Bytes, ChannelId, CureOrder, CureResult, Inside, MessageId, PageId, ProbeId,
-    RequestId, RestartId, ServiceName, Time, UserId,
+    Recognition, RequestId, RestartId, ServiceName, Time, UserId,
 };
 
 #[derive(Clone, Debug)]
@@ -120,6 +120,7 @@ pub struct Inspection {
     /// `None` if there is no report, or it cannot be read.
     pub report: Option<ReportFile>,
     pub inside: Inside,
+    pub recognition: Recognition,
 }
 
 /// What a supervisor says of a service.

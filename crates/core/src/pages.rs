@@ -29,6 +29,7 @@ pub(crate) enum Trouble {
     Recycle(ServiceName),
     CrashLoop(ServiceName),
     OutOfReach(ServiceName),
+    Unrecognised(ServiceName),
     Fleet,
     Store,
     Twin,
@@ -46,6 +47,7 @@ impl Trouble {
             | Self::Relapse(name)
             | Self::Recycle(name)
             | Self::CrashLoop(name)
+            | Self::Unrecognised(name)
             | Self::OutOfReach(name) => *name = renames.service(name),
             Self::Incident(_)
             | Self::Conversation(..)

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use botcanary::core::{
-    Bytes, ContextUse, Control, Inspection, Life, Process, ProcessState, ReportFile, ServiceName,
-    ServiceSettings, Time, Unreachable,
+    Bytes, ContextUse, Control, Inspection, Life, Pin, Process, ProcessState, Recognition,
+    ReportFile, ServiceName, ServiceSettings, Time, Unreachable,
 };
 
 use super::{Cure, Obeys, Sight, World, time};
@@ -41,6 +41,9 @@ pub struct Unit {
     /// For how long its draining restart waits for work.
     pub drain_waits: Duration,
     pub unreachable: bool,
+    /// What its name stands for, if its supervisor's names can pass to something else.
+    pub stands_for: Option<Pin>,
+    pub is_ambiguous: bool,
     pub refuses_restarts: bool,
     pub fresh_fails: bool,
     pub last_exit: Option<String>,
@@ -74,6 +77,8 @@ impl Unit {
             obeys: Obeys::Yes,
             drain_waits: time("5m"),
             unreachable: false,
+            stands_for: None,
+            is_ambiguous: false,
             refuses_restarts: false,
             fresh_fails: false,
             restarts: 0,
@@ -167,6 +172,19 @@ impl World {
             let (text, written) = unit.report.unwrap_or(by_itself);
             ReportFile { text: text.to_owned(), age: self.now.since(written) }
         });
-        Inspection { process, report, inside: self.look_inside(index) }
+        let recognition = self.recognise(index);
+        Inspection { process, report, inside: self.look_inside(index), recognition }
+    }
+
+    fn recognise(&self, index: usize) -> Recognition {
+        let unit = &self.units[index];
+        let Some(now) = unit.stands_for.clone() else { return Recognition::Unchanged };
+        if unit.is_ambiguous {
+            Recognition::Doubtful { why: "it means two".to_owned(), candidate: None }
+        } else if self.core.as_ref().and_then(|core| core.pin(&unit.name)) == Some(&now) {
+            Recognition::Known(now)
+        } else {
+            Recognition::Doubtful { why: "it means another".to_owned(), candidate: Some(now) }
+        }
     }
 }

@@ -26,6 +26,9 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         );
         return Answer::page("It was stopped on purpose.", None, page);
     }
+    if let Some(why) = supervision.recognition.doubt() {
+        return unrecognised(case, why);
+    }
     if let Some(process) =
         supervision.process().filter(|it| it.state == ProcessState::Misconfigured)
     {
@@ -84,6 +87,17 @@ fn misconfigured(case: &Case<'_>, exit: &str) -> Answer {
         .needing("does not restart it, since it would end again.", read_its_log());
     Answer::page(reason, None, alert.about(service.bot_names()).page(name))
         .by_keys("Its unit lists that in RestartPreventExitStatus.")
+}
+
+fn unrecognised(case: &Case<'_>, why: &str) -> Answer {
+    let (service, name) = (case.service, case.service.name());
+    let reason = format!("A restart might end something else: {why}.");
+    let title = down(case, &format!("{name} is not known to be the bot"));
+    let alert = Alert::new(AlertKind::Unrecognised, title, &reason).needing(
+        "ends nothing there until the bot has answered again.",
+        Step::Check.told("Start the bot by hand, under that name. Then check again."),
+    );
+    Answer::page(reason, None, alert.about(service.bot_names()).page(name))
 }
 
 fn out_of_reach(case: &Case<'_>, unreachable: &Unreachable) -> Answer {

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod conversation;
+mod queue;
 mod rungs;
 mod tend;
 

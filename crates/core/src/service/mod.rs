@@ -35,6 +35,7 @@ use super::clock::Jump;
 use super::context::Context;
 use super::memory::Kept;
 use super::pages::Trouble;
+use super::pin::Pinned;
 use super::{
     BotName, Control, HOUR, Policy, Process, ProcessState, Purpose, Record, Renames, RestartRecord,
     ServiceName, ServiceSettings, Start, Time, Trigger,
@@ -72,6 +73,8 @@ pub(super) struct ServiceMemory {
     pub waived_at: Option<Time>,
     healthy_since: Option<Time>,
     warned: decay::Warned,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pinned: Option<Pinned>,
 }
 
 pub(super) fn memory_key(name: &ServiceName) -> String {
@@ -225,6 +228,7 @@ impl Service {
         self.memory.starts.watch(cx.now);
         let answers = self.bots.iter().filter_map(Bot::current_answer).map(|answer| answer.at);
         self.supervision.first_answer = self.supervision.first_answer.or(answers.min());
+        self.follow_answers(cx);
         self.confirm_by_looking(cx);
         self.tend_cures(cx);
         let (restart, grace) = (self.memory.restart.as_ref(), self.policy().grace);

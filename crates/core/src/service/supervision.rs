@@ -10,7 +10,7 @@ use crate::pages::{Page, Trouble};
 use crate::trend::MemoryTrend;
 use crate::{
     Action, Activity, Alert, AlertKind, Bytes, Control, HOUR, Inspection, MINUTE, Process,
-    ProcessState, Purpose, Record, Sample, Time, Unreachable, millis,
+    ProcessState, Purpose, Recognition, Record, Sample, Time, Unreachable, millis,
 };
 
 /// Between probes, a supervisor is asked this often, and its answer is stored every fifth time.
@@ -25,6 +25,9 @@ pub(crate) struct Supervision {
     /// Since when the process has been in its present state, or out of reach, as far as we saw.
     pub state_since: Time,
     pub memory_trend: MemoryTrend,
+    pub recognition: Recognition,
+    /// When the look was asked for that first showed the present candidate for the pin.
+    pub candidate_since: Time,
     supervisor: Option<Result<Process, Unreachable>>,
     asking: Asking,
     /// When the latest inspection that has come back was asked for.
@@ -71,6 +74,7 @@ impl Supervision {
         }
         jump.carry(self.known_at.iter_mut().chain(&mut self.sampled_at));
         jump.carry(self.first_answer.iter_mut().chain([&mut self.state_since]));
+        jump.carry([&mut self.candidate_since]);
         self.memory_trend = MemoryTrend::default();
     }
 }
@@ -132,6 +136,7 @@ impl Service {
         if new_state.is_some() || is_first {
             self.supervision.state_since = cx.now;
         }
+        self.recognise(inspection.recognition, asked, cx);
         self.probe_after_new_state(new_state.flatten(), cx.now);
         self.probe_after_change(&before, cx.now);
         self.page_if_crash_looping(cx);
