@@ -21,6 +21,7 @@ use crate::encode::url_segment;
 use crate::secret::Secret;
 
 pub(super) const SUPPRESS_NOTIFICATIONS: u32 = 1 << 12;
+const SUPPRESS_EMBEDS: u32 = 1 << 2;
 pub(super) const PAGE: usize = 100;
 
 /// Discord's REST API. Clones share their rate limits. Every request ends within 40 s.
@@ -48,7 +49,8 @@ impl Rest {
         let body = json!({
             "content": mention.text,
             "allowed_mentions": {"parse": [], "users": [mention.bot]},
-            "flags": SUPPRESS_NOTIFICATIONS,
+            // The agents' guards admit no embed, and Discord would make one of a link.
+            "flags": SUPPRESS_NOTIFICATIONS | SUPPRESS_EMBEDS,
             "nonce": mention.nonce,
             "enforce_nonce": true,
         });

@@ -7,6 +7,7 @@ mod cost;
 mod decay;
 mod evidence;
 mod fleet;
+mod forms;
 mod guards;
 mod identity;
 mod incidents;

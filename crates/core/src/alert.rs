@@ -169,6 +169,8 @@ worded! {
     AlertKind {
         /// Show the preset's recipe with it, and a button to restart once.
         Unproven = "unproven",
+        /// The guard that `admit` put into an agent has turned a text away.
+        Refused = "refused",
         Cause = "cause",
         Stopped = "stopped",
         CrashLoop = "crash_loop",

@@ -1,10 +1,11 @@
 //! What a probe asks, and what a bot's words amount to.
 
-use super::{BotSettings, ErrorClass, UserId, wording};
+use super::{BotSettings, ErrorClass, REFUSAL, UserId, wording};
 
 /// No I, L, O, 0 or 1, which fonts and models confuse, and no vowels, which would spell words.
 const LETTERS: &[u8] = b"BCDFGHJKMNPQRSTVWXZ";
 const DIGITS: &[u8] = b"23456789";
+const SHAPE: [&[u8]; 6] = [LETTERS, DIGITS, LETTERS, DIGITS, LETTERS, LETTERS];
 
 /// A code such as `K7Q-4XD`. It is sent with its dash and due back without, so no echo holds it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,8 +13,13 @@ pub(crate) struct Code([u8; 6]);
 
 impl Code {
     pub fn fresh(rng: &mut fastrand::Rng) -> Self {
-        let shape = [LETTERS, DIGITS, LETTERS, DIGITS, LETTERS, LETTERS];
-        Self(shape.map(|signs| signs[rng.usize(..signs.len())]))
+        Self(SHAPE.map(|signs| signs[rng.usize(..signs.len())]))
+    }
+
+    /// Matches each code as it is sent, and nothing else.
+    pub fn pattern() -> String {
+        let classes = SHAPE.map(|signs| format!("[{}]", String::from_utf8_lossy(signs)));
+        format!("{}-{}", classes[..3].concat(), classes[3..].concat())
     }
 
     fn dashed(self) -> String {
@@ -76,10 +82,14 @@ impl Words {
 
 /// `text` with the mention at `{mention}`, or else in front.
 pub(crate) fn addressed(text: &str, bot: UserId) -> String {
+    addressed_as(text, &format!("<@{bot}>"))
+}
+
+pub(crate) fn addressed_as(text: &str, mention: &str) -> String {
     if text.contains("{mention}") {
-        text.replace("{mention}", &format!("<@{bot}>"))
+        text.replace("{mention}", mention)
     } else {
-        format!("<@{bot}> {text}")
+        format!("{mention} {text}")
     }
 }
 
@@ -95,6 +105,9 @@ impl BotSettings {
 
     /// Notices come first: one may name the error that the framework is about to get over.
     pub(crate) fn read(&self, text: &str) -> Words {
+        if text == REFUSAL {
+            return Words::Error(ErrorClass::Other);
+        }
         if self.patterns.iter().any(|patterns| patterns.notices.is_match(text)) {
             return Words::Notice;
         }

@@ -20,7 +20,7 @@ async fn a_probe_pings_its_bot_and_nobody_else() {
 
     let probe = discord.message(discord.probes, id).unwrap();
     assert_eq!((probe.pinged.users, probe.pinged.everyone), ([bot].into(), false));
-    assert_eq!(probe.flags, 1 << 12, "it sends no push");
+    assert_eq!(probe.flags, 1 << 12 | 1 << 2, "it sends no push, and gets no embed");
     assert!(discord.requests(POST)[0].header("user-agent").unwrap().starts_with("DiscordBot ("));
 }
 

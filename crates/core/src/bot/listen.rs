@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::probe::Probe;
 use crate::shape::Shape;
 use crate::traffic::{Output, Waiting};
-use crate::{ChannelId, ErrorClass, Message, MessageRef, Purpose, Time};
+use crate::{ChannelId, ErrorClass, Message, MessageRef, Purpose, REFUSAL, Time};
 
 /// The most people, counted once for each channel, whom a bot is remembered to have answered.
 const MOST_FAMILIAR: usize = 64;
@@ -35,6 +35,9 @@ impl Bot {
     pub fn wrote(&mut self, message: &Message, after_a_bot: bool, cx: &mut Context) {
         if !self.is_in_probe_channel(message) {
             return self.wrote_to_others(message, cx);
+        }
+        if *message.text == *REFUSAL {
+            self.was_refused(cx);
         }
         let words = self.read(message);
         if !self.weigh(message, words, cx) && after_a_bot && words == Words::Speech {

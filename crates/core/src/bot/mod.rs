@@ -9,6 +9,7 @@ mod lag;
 mod listen;
 mod pause;
 mod quota;
+mod refusal;
 mod replies;
 mod run;
 mod voids;
@@ -92,6 +93,7 @@ pub(super) struct BotMemory {
     /// The people whom it has answered, and where, oldest first.
     familiar: Vec<(ChannelId, UserId)>,
     called_unreliable: Option<Time>,
+    told_of_refusal: Option<Time>,
     run: Run,
     pub replies: Replies,
     /// The shape of its last answer, if any reply will do.
@@ -352,6 +354,7 @@ impl Bot {
         let memory = &mut *self.memory;
         memory.pauses.shift(jump);
         jump.carry(&mut memory.called_unreliable);
+        jump.carry(&mut memory.told_of_refusal);
         memory.incident.iter_mut().for_each(|incident| incident.shift(jump));
         memory.run.shift(jump);
         memory.quota.shift(jump);

@@ -1,0 +1,40 @@
+//! The form of the texts that the canary sends, for the guards that `admit` puts into agents.
+
+use crate::MISSED;
+use crate::challenge::{Code, addressed_as};
+
+/// What a guard replies, with no model, to a text of the canary's that has another form.
+pub const REFUSAL: &str = "botcanary's guard does not admit this text. If `message` or \
+    `after_restart` has changed, `botcanary doctor` gives the command that mends that.";
+
+/// Stays in a form, for the guard to replace with its own bot's mention.
+const MENTION: &str = "{mention}";
+const LINK: &str = r"https://discord\.com/channels/[0-9]{1,20}/[0-9]{1,20}/[0-9]{1,20}";
+
+/// A pattern for the whole of each probe that `message` gives. JavaScript, Python and Rust read it
+/// alike.
+pub fn probe_form(message: &str) -> String {
+    form(message, "{code}", &Code::pattern())
+}
+
+/// The same for `after_restart`. Each of its groups captures the links of one `{missed}`.
+pub fn after_restart_form(text: &str) -> String {
+    form(text, MISSED, &format!("(none|{LINK}(?: {LINK})*)"))
+}
+
+fn form(text: &str, placeholder: &str, pattern: &str) -> String {
+    literal(&addressed_as(text, MENTION))
+        .replace(&literal(placeholder), pattern)
+        .replace(&literal(MENTION), MENTION)
+}
+
+fn literal(text: &str) -> String {
+    let mut pattern = String::new();
+    for sign in text.chars() {
+        if r"\^$.*+?()[]{}|".contains(sign) {
+            pattern.push('\\');
+        }
+        pattern.push(sign);
+    }
+    pattern
+}
