@@ -1,5 +1,6 @@
 //! How the board reads: the whole fleet at a glance, worst first.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::outgoing::{Outgoing, Tone};
@@ -30,6 +31,8 @@ const ORDER: [State; 11] = [
 /// Bots in one state share a line if there are more than this, or the board is getting long.
 const OWN_LINES: usize = 3;
 const LONG: usize = 7;
+/// A person wrote the reason for a pause, so it is shown whole, after their name.
+const PAUSE_CHARS: usize = 170;
 
 pub fn board(fleet: &Overview, week: Option<&Period>) -> Outgoing {
     let mut lines = Vec::new();
@@ -40,7 +43,13 @@ pub fn board(fleet: &Overview, week: Option<&Period>) -> Outgoing {
             0 => {}
             _ if state == State::Healthy => lines.push(format!("{} {names}", state_mark(state))),
             few if few <= OWN_LINES && lines.len() + few <= LONG => {
-                lines.extend(bots.into_iter().map(|bot| bot_line(bot, 110)));
+                let most = if state == State::Paused { PAUSE_CHARS } else { 110 };
+                lines.extend(bots.into_iter().map(|bot| bot_line(bot, most)));
+            }
+            many if state == State::Paused => {
+                let reasons = BTreeSet::from_iter(bots.iter().map(|bot| &bot.reason));
+                let reasons = list(reasons.into_iter().map(|it| plain(it, PAUSE_CHARS)), 2);
+                lines.push(format!("{} {many} {state}: {names} · {reasons}", state_mark(state)));
             }
             many => lines.push(format!("{} {many} {state}: {names}", state_mark(state))),
         }

@@ -1,4 +1,4 @@
-//! A button is a slash command with its options filled in: `pause?key=…&for=1h&incident=12`.
+//! A button is a slash command with its options filled in: `pause?key=…&during=12`.
 //!
 //! So it needs no memory of ours, outlives our restarts, and is authorised like its command.
 
@@ -137,8 +137,9 @@ pub fn snooze(first: PageId, last: PageId) -> Button {
     )
 }
 
+/// It names no length, so that it never shortens a pause.
 pub fn wait(bot: &BotName, incident: IncidentId) -> Button {
-    new("Wait 1h", "pause", &[(KEY, &key(bot)), ("for", "1h"), (DURING, &incident.to_string())])
+    new("Wait 1h", "pause", &[(KEY, &key(bot)), (DURING, &incident.to_string())])
 }
 
 pub fn resume(bot: &BotName) -> Button {

@@ -1,12 +1,11 @@
 //! What the commands that act through the running daemon have in common.
 
-use futures_util::{StreamExt, TryStreamExt, stream};
 use miette::miette;
 
 use super::{Global, looking};
 use crate::config::Selection;
 use crate::control::Client;
-use crate::core::{BotName, BotStatus, Command, Reply};
+use crate::core::{self, BotStatus, Reply};
 use crate::view::sentence;
 
 /// Some bots, or all of them.
@@ -21,10 +20,9 @@ pub(super) struct Whom {
 }
 
 impl Whom {
-    /// What to give a pause or its end: each bot, or `None` for all.
-    async fn bots(&self, daemon: &Client) -> miette::Result<Vec<Option<BotName>>> {
-        let Some(name) = &self.name else { return Ok(vec![None]) };
-        Ok(choose(daemon, name).await?.0.scopes())
+    pub(super) async fn resolve(&self, daemon: &Client) -> miette::Result<core::Whom> {
+        let Some(name) = &self.name else { return Ok(core::Whom::All) };
+        Ok(choose(daemon, name).await?.0.whom(name))
     }
 }
 
@@ -39,17 +37,6 @@ pub(super) async fn choose(
 ) -> miette::Result<(Selection, Vec<BotStatus>)> {
     let fleet = daemon.status().await?.bots;
     Ok((looking::select(name, fleet.iter().map(BotStatus::labels))?, fleet))
-}
-
-/// Pauses or resumes.
-pub(super) async fn for_each(
-    daemon: &Client,
-    whom: &Whom,
-    command: impl Fn(Option<BotName>) -> Command,
-) -> miette::Result<Reply> {
-    let commands = whom.bots(daemon).await?.into_iter().map(|bot| daemon.command(command(bot)));
-    let replies: Vec<_> = stream::iter(commands).buffered(32).try_collect().await?;
-    replies.into_iter().reduce(Reply::and).ok_or_else(|| miette!("no bot was named"))
 }
 
 /// The error for a reply that is not the one that was asked for.

@@ -2,15 +2,24 @@ use std::process::ExitCode;
 
 use super::acting::{self, Whom};
 use super::{Global, output};
-use crate::core::words::list;
-use crate::core::{Command, Reply};
+use crate::core::{BotName, Command, Reply};
+use crate::view::pauses::Spelling;
 
 const EXAMPLES: &str = "\
---all ends the pause of all. A bot that was paused by name is resumed by name.
+A bot's name ends every pause of that bot. A group, a pattern or --all ends only the pause that was
+made with the same word.
 
 Examples:
   botcanary resume ceo
   botcanary resume --all";
+
+pub(super) const SPELLING: Spelling = Spelling {
+    name: BotName::to_string,
+    resume: |word| {
+        let quote = if word.contains(['*', '?', ' ']) { "'" } else { "" };
+        format!("`botcanary resume {quote}{word}{quote}`")
+    },
+};
 
 /// End a pause early
 #[derive(clap::Args)]
@@ -22,23 +31,15 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
-        let (daemon, resume) = (acting::daemon(global).await?, |bot| Command::Resume { bot });
-        let (bots, standing) = match acting::for_each(&daemon, &self.whom, resume).await? {
-            Reply::Resumed { bots, standing } => (bots, standing),
-            other => return Err(acting::refusal(other)),
-        };
-        if !bots.is_empty() {
-            output::print(format_args!("Resumed {}.", list(bots, 5)))?;
-        } else if standing.is_empty() {
+        let daemon = acting::daemon(global).await?;
+        let whom = self.whom.resolve(&daemon).await?;
+        match daemon.command(Command::Resume { whom }).await? {
             // A deploy that outlasted its pause must not fail at its last line.
-            output::print("Nothing was paused.")?;
+            Reply::Resumed { bots, standing } => {
+                output::print(SPELLING.resumed(&bots, &standing).join("\n"))?;
+                Ok(ExitCode::SUCCESS)
+            }
+            other => Err(acting::refusal(other)),
         }
-        if let Some(first) = standing.first() {
-            output::print(format_args!(
-                "Still paused: {}. A pause by name is ended by name: `botcanary resume {first}`.",
-                list(&standing, 5)
-            ))?;
-        }
-        Ok(ExitCode::SUCCESS)
     }
 }

@@ -3,7 +3,7 @@
 use regex::RegexBuilder;
 
 use super::limits;
-use crate::core::BotName;
+use crate::core::{BotName, Whom};
 
 pub const ALL: &str = "all";
 
@@ -47,9 +47,13 @@ impl Selection {
         }
     }
 
-    /// For a pause or its end: each bot, or `None` for the pause of all.
-    pub fn scopes(&self) -> Vec<Option<BotName>> {
-        self.filter().map_or(vec![None], |bots| bots.into_iter().map(Some).collect())
+    /// For a pause or its end. `typed` is the word that the selection was made of.
+    pub fn whom(self, typed: &str) -> Whom {
+        match self {
+            Self::One(bot) => Whom::Bot(bot),
+            Self::Some(bots) => Whom::Several { word: typed.trim().to_lowercase(), bots },
+            Self::All(_) => Whom::All,
+        }
     }
 
     /// `None` for all, which takes in those too that are no longer watched.

@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use chrono_tz::Tz;
 use serde::de::DeserializeOwned;
 
 use super::{Overview, Question, Reloaded, dial, receive, send};
@@ -75,6 +76,12 @@ impl Client {
     /// The bot's `slow`, in the settings that are in force.
     pub async fn slow(&self, bot: BotName) -> Result<Option<Duration>, Error> {
         self.ask_briefly(Question::Slow(bot)).await
+    }
+
+    /// The `timezone` that is in force, whatever the files say by now.
+    pub async fn zone(&self) -> Result<Tz, Error> {
+        let name: String = self.ask_briefly(Question::Zone).await?;
+        name.parse().map_err(|_| Error::OtherVersion)
     }
 
     /// Returns when the thing is done, which for a restart may take its whole grace.

@@ -4,6 +4,7 @@
 
 mod client;
 mod handle;
+pub mod pause;
 mod server;
 
 use std::fs::File;
@@ -33,6 +34,7 @@ enum Question {
     Failures(BotName),
     Logs(BotName, Time),
     Slow(BotName),
+    Zone,
     Command { by: String, command: Command },
     Reload { by: String },
 }

@@ -12,7 +12,8 @@ use tokio::task::JoinSet;
 use super::{Address, Handle, Question, SOCKET, receive, send};
 use crate::core::words::excerpt;
 
-const LONGEST_QUESTION: u64 = 4 << 10;
+/// A question may name every bot of the largest fleet.
+const LONGEST_QUESTION: u64 = 4 << 20;
 const LONGEST_NAME: usize = 64;
 const TIME_TO_ASK: Duration = Duration::from_secs(10);
 /// Further callers wait in the socket's backlog, so they cannot use up our file descriptors.
@@ -76,6 +77,7 @@ async fn answer(mut stream: UnixStream, daemon: Handle) -> io::Result<()> {
         Ok(Question::Failures(bot)) => send(stream, &[daemon.failures(bot).await]).await,
         Ok(Question::Logs(bot, until)) => send(stream, &[daemon.logs(bot, until).await]).await,
         Ok(Question::Slow(bot)) => send(stream, &[daemon.slow(bot).await]).await,
+        Ok(Question::Zone) => send(stream, &[daemon.config().timezone.name()]).await,
         Ok(Question::Command { by, command }) => {
             send(stream, &[daemon.command(name(by), command).await]).await
         }

@@ -8,6 +8,7 @@ pub mod export;
 mod history;
 mod incidents;
 mod logs;
+pub mod pauses;
 mod period;
 mod restarts;
 pub mod sentence;

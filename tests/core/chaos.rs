@@ -213,8 +213,8 @@ fn people_meddle(world: &mut World) {
             Command::Probe { bot: bot.clone() },
             Command::Restart { bot: bot.clone() },
             Command::NewConversation { bot: bot.clone(), channel: None },
-            Command::Pause { bot: Some(bot), length },
-            Command::Resume { bot: None },
+            Command::Pause { whom: Whom::Bot(bot), end: PauseEnd::After(length), reason: None },
+            Command::Resume { whom: Whom::All },
             Command::Take {
                 pages: world.pages().iter().filter_map(|it| Some(it.page.as_ref()?.0)).collect(),
                 snooze: world.rng.bool().then_some(length),

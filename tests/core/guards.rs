@@ -19,7 +19,7 @@ fn a_pause_of_one_bot_protects_its_whole_service() {
     world.pause("a", "3h");
     world.turns("b", Deaf);
     world.until_held("b", GuardName::Paused, "40m");
-    world.ask(Command::Resume { bot: Some("a".into()) });
+    world.ask(Command::Resume { whom: Whom::Bot("a".into()) });
     assert!(about(world.until_restart("5m"), "2m"));
 }
 

@@ -99,27 +99,6 @@ fn a_command_that_is_respelled_in_its_grace_keeps_the_grace_and_the_budget() {
 }
 
 #[test]
-fn a_pause_by_name_outlasts_the_pause_of_all_and_a_name_ends_both() {
-    let mut world = World::proven(&[("ceo", UNIT), ("parked", UNIT)]);
-    let pause_all = Command::Pause { bot: None, length: time("20m") };
-    world.pause("parked", "7d");
-    world.turns("parked", Deaf);
-    world.ask(pause_all.clone());
-    world.pass("1h");
-    world.ask(pause_all.clone());
-    let Reply::Resumed { bots, standing } = world.ask(Command::Resume { bot: None }) else {
-        panic!("it was refused")
-    };
-    assert_eq!((bots, standing), (vec!["ceo".into()], vec!["parked".into()]));
-    world.pass("6d");
-    assert_eq!((world.state("parked"), world.verdicts()), (State::Paused, vec![]));
-
-    world.ask(pause_all);
-    world.ask(Command::Resume { bot: Some("parked".into()) });
-    world.until_restart("15m");
-}
-
-#[test]
 fn damaged_memory_of_any_kind_is_kept_and_told_once_and_refills_no_budget() {
     let damages: [fn(&str) -> String; 3] = [
         |json| json[..json.len() / 2].to_owned(),

@@ -18,6 +18,7 @@ mod lasting;
 mod outage;
 mod pages;
 mod paging;
+mod pauses;
 mod people;
 mod pins;
 mod post_mortem;

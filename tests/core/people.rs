@@ -32,8 +32,11 @@ fn what_cannot_be_done_is_refused_with_the_reason_and_leaves_no_trace() {
         (Command::Probe { bot: "cfo".into() }, "No bot is named cfo"),
         (Command::Probe { bot: "shy".into() }, "is passive"),
         (Command::Restart { bot: "ceo".into() }, "no [restart] section"),
-        (Command::Pause { bot: None, length: Duration::MAX }, "90d at the most"),
-        (Command::Resume { bot: Some("cfo".into()) }, "No bot is named cfo"),
+        (
+            Command::Pause { whom: Whom::All, end: PauseEnd::After(Duration::MAX), reason: None },
+            "90d at the most",
+        ),
+        (Command::Resume { whom: Whom::Bot("cfo".into()) }, "No bot is named cfo"),
     ];
     for (command, reason) in cases {
         let reply = world.ask(command);

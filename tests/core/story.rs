@@ -62,7 +62,8 @@ impl World {
     }
 
     pub fn pause(&mut self, name: &str, length: &str) {
-        let reply = self.ask(Command::Pause { bot: Some(name.into()), length: time(length) });
+        let (whom, end) = (Whom::Bot(name.into()), PauseEnd::After(time(length)));
+        let reply = self.ask(Command::Pause { whom, end, reason: None });
         assert!(matches!(reply, Reply::Paused { .. }), "{reply:?}");
     }
 

@@ -1,10 +1,12 @@
 //! Everything that the core can ask for.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Alert, BotName, ChannelId, CureOrder, CureRecord, GuildId, MessageId, MessageRef, ProbeId,
-    ProbeRecord, Record, RequestId, RestartRecord, ServiceName, Time, UserId,
+    Alert, BotName, ChannelId, CureOrder, CureRecord, GuildId, Hold, MessageId, MessageRef,
+    ProbeId, ProbeRecord, Record, RequestId, RestartRecord, ServiceName, Time, UserId,
 };
 
 /// Each action that has a result must get exactly one, within a deadline: a failure is a result too.
@@ -100,39 +102,20 @@ pub enum Reply {
     Paused {
         bots: Vec<BotName>,
         until: Time,
+        length: Duration,
         /// Those that an earlier pause keeps paused beyond `until`.
         longer: Vec<BotName>,
+        /// Those for which it took the place of a longer pause.
+        shortened: Vec<BotName>,
     },
     Resumed {
         /// Those that were paused, and no longer are.
         bots: Vec<BotName>,
-        /// Those that stay paused, because only their name ends their pause.
-        standing: Vec<BotName>,
+        /// Those that stay paused, each with what holds it.
+        standing: Vec<(BotName, Hold)>,
     },
     /// This many pages were still open.
     Taken(usize),
     /// It was not done, or will not last, for this reason.
     Refused(String),
-}
-
-impl Reply {
-    /// The replies to one pause, or one resume, for each of several bots. A refusal outranks them.
-    pub fn and(mut self, other: Self) -> Self {
-        match (&mut self, other) {
-            (
-                Self::Paused { bots, longer: rest, .. },
-                Self::Paused { bots: more, longer: others, .. },
-            )
-            | (
-                Self::Resumed { bots, standing: rest },
-                Self::Resumed { bots: more, standing: others },
-            ) => {
-                bots.extend(more);
-                rest.extend(others);
-                self
-            }
-            (Self::Refused(_), _) => self,
-            (_, other) => other,
-        }
-    }
 }

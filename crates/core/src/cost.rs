@@ -14,7 +14,7 @@ pub struct ProbeCost {
 }
 
 /// Of a day.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cost {
     pub probes: f64,
     pub tokens: f64,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BotName, Bytes, ChannelId, CureOrder, CureResult, Inside, MessageId, PageId, ProbeId,
-    Recognition, RequestId, RestartId, ServiceName, Time, UserId,
+    BotName, Bytes, ChannelId, CureOrder, CureResult, Inside, MessageId, PageId, PauseEnd, ProbeId,
+    Recognition, RequestId, RestartId, ServiceName, Time, UserId, Whom,
 };
 
 #[derive(Clone, Debug)]
@@ -211,13 +211,13 @@ pub enum Command {
         bot: BotName,
         channel: Option<ChannelId>,
     },
-    /// Without a bot, all of them.
     Pause {
-        bot: Option<BotName>,
-        length: Duration,
+        whom: Whom,
+        end: PauseEnd,
+        reason: Option<String>,
     },
     Resume {
-        bot: Option<BotName>,
+        whom: Whom,
     },
     /// The person sees to these pages. With `snooze`, they come back after that long.
     Take {

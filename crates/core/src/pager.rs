@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::clock::Jump;
 use super::context::Context;
 use super::pages::{Page, Trouble};
-use super::{Action, Alert, AlertKind, BotName, PageId, Renames, Standing, Time};
+use super::{Action, Alert, AlertKind, BotName, Core, PageId, Renames, Standing, Time};
 
 pub(crate) const PAGER: &str = "pager";
 const REPEAT_AFTER: Duration = Duration::from_mins(30);
@@ -186,6 +186,13 @@ impl Context {
             };
             self.actions.push(Action::Page { alert: call.alert(), pings: true });
         }
+    }
+}
+
+impl Core {
+    /// The pages whose trouble goes on, oldest first.
+    pub fn open_pages(&self) -> Vec<Alert> {
+        self.cx.pager.calls.iter().map(Call::alert).collect()
     }
 }
 

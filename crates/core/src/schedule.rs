@@ -12,7 +12,7 @@ use std::time::Duration;
 use chrono_tz::Tz;
 
 pub use self::crontab::Cron;
-pub use self::quiet::QuietHours;
+pub use self::quiet::{QuietHours, time_of_day};
 use super::{DAY, Time, span};
 
 #[derive(Clone, Debug, PartialEq)]

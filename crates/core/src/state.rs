@@ -57,6 +57,12 @@ impl Core {
         self.cases(now).find(|case| case.bot.name() == name).map(|case| case.why())
     }
 
+    /// The bots that have never answered in their present channels.
+    pub fn unproven(&self) -> Vec<BotName> {
+        let bots = self.fleet.bots().map(|(_, bot)| bot);
+        bots.filter(|bot| !bot.is_proven()).map(|bot| bot.name().clone()).collect()
+    }
+
     pub fn condition(&self) -> Condition {
         let cx = &self.cx;
         let store =

@@ -117,19 +117,6 @@ impl Call<'_> {
             .await
     }
 
-    /// Pauses or resumes each of `bots`, where `None` is all.
-    pub async fn for_each(
-        &self,
-        bots: Vec<Option<BotName>>,
-        command: impl Fn(Option<BotName>) -> Command,
-    ) -> Reply {
-        let replies = self.commands(bots.into_iter().map(command).collect()).await;
-        replies
-            .into_iter()
-            .reduce(Reply::and)
-            .unwrap_or(Reply::Refused("No bot was named.".to_owned()))
-    }
-
     /// A file that Discord takes. It is for insiders, since it holds reasons and what bots said.
     pub async fn table(
         &self,
@@ -174,9 +161,10 @@ impl Call<'_> {
         Ok(why.ok_or_else(gone)?.status)
     }
 
-    pub fn duration(&self, option: &str, usual: Duration) -> Result<Duration, Refusal> {
-        let Some(typed) = self.interaction.option(option) else { return Ok(usual) };
+    pub fn duration(&self, option: &str) -> Result<Option<Duration>, Refusal> {
+        let Some(typed) = self.interaction.option(option) else { return Ok(None) };
         config::parse_duration(typed)
+            .map(Some)
             .map_err(|why| Refusal::new(format!("`{option}` will not do: {}", plain(&why, 400))))
     }
 

@@ -6,7 +6,7 @@ use crate::chat::button::{self, DURING, FAILING, KEY, UNPROVEN, Whom};
 use crate::chat::text::{name, plain};
 use crate::config::{self, Selection};
 use crate::core::words::list;
-use crate::core::{BotName, BotStatus, State};
+use crate::core::{self, BotName, BotStatus, State};
 
 /// A pattern goes into the ids of buttons.
 const LONGEST_PATTERN: usize = 40;
@@ -44,6 +44,12 @@ impl Choice {
 impl Call<'_> {
     pub async fn bots(&self) -> Result<Choice, Refusal> {
         self.any_bots().await?.ok_or_else(|| Refusal::new("Name a bot, with the option `bot`."))
+    }
+
+    /// For a pause or its end. `None` if no bot was named.
+    pub async fn whom(&self) -> Result<Option<core::Whom>, Refusal> {
+        let typed = self.interaction.option("bot").unwrap_or_default();
+        Ok(self.any_bots().await?.map(|chosen| chosen.selection.whom(typed)))
     }
 
     /// `None` if none was named.

@@ -43,7 +43,7 @@ pub const COMMAND: Subcommand = Subcommand {
 async fn run(call: Call<'_>) -> Answer {
     let chosen = call.any_bots().await?;
     let bot = chosen.as_ref().and_then(|it| it.one().cloned());
-    let range = call.duration("range", if bot.is_some() { DAY } else { WEEK })?;
+    let range = call.duration("range")?.unwrap_or(if bot.is_some() { DAY } else { WEEK });
     if !(HOUR..=LONGEST).contains(&range) {
         return Err(Refusal::new("`range` goes from 1h to 90d."));
     }

@@ -1,8 +1,8 @@
 use super::{Access, Answer, Call, Refusal, Subcommand, bot_option};
 use crate::chat::outgoing::Outgoing;
-use crate::chat::text::name;
-use crate::core::words::list;
-use crate::core::{Command, Reply, State};
+use crate::chat::text::{name, plain};
+use crate::core::{Command, Reply, State, Whom};
+use crate::view::pauses::Spelling;
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "resume",
@@ -13,21 +13,16 @@ pub const COMMAND: Subcommand = Subcommand {
     run: |call| Box::pin(run(call)),
 };
 
+pub(super) const SPELLING: Spelling =
+    Spelling { name, resume: |word| format!("`/canary resume` with **{}**", plain(word, 64)) };
+
 async fn run(call: Call<'_>) -> Answer {
-    let bots = call.any_bots().await?.map_or(vec![None], |it| it.selection.scopes());
-    let (bots, standing) = match call.for_each(bots, |bot| Command::Resume { bot }).await {
-        Reply::Resumed { bots, standing } => (bots, standing),
-        other => return Err(Refusal::of(other)),
-    };
-    let resumed = format!("▶️ Resumed {}.", list(bots.iter().map(name), 5));
-    let stands = format!(
-        "Still paused: {}. A pause by name is ended by name: set `bot`.",
-        list(standing.iter().map(name), 5)
-    );
-    Ok(Outgoing::say(match (bots.is_empty(), standing.is_empty()) {
-        (true, true) => "There was no pause to end.".to_owned(),
-        (false, true) => resumed,
-        (true, false) => stands,
-        (false, false) => format!("{resumed} {stands}"),
-    }))
+    let whom = call.whom().await?.unwrap_or(Whom::All);
+    match call.command(Command::Resume { whom }).await {
+        Reply::Resumed { bots, standing } => {
+            let mark = if bots.is_empty() { "" } else { "▶️ " };
+            Ok(Outgoing::say(format!("{mark}{}", SPELLING.resumed(&bots, &standing).join(" "))))
+        }
+        other => Err(Refusal::of(other)),
+    }
 }

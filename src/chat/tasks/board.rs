@@ -75,6 +75,9 @@ fn gist(fleet: &Overview) -> u64 {
     board::condition(&fleet.condition).for_each(|line| line.hash(&mut hasher));
     for bot in &fleet.bots {
         (&bot.name, bot.state, bot.guard, bot.paused_until, bot.incident).hash(&mut hasher);
+        if bot.paused_until.is_some() {
+            bot.reason.hash(&mut hasher);
+        }
     }
     hasher.finish()
 }

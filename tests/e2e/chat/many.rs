@@ -33,7 +33,8 @@ async fn a_group_a_pattern_and_all_stand_for_their_bots_in_discord() {
     assert!(ask("status", "sup-*").await.text().contains("2 of 2 bots fine"));
     assert!(ask("pause", "night").await.text().contains("Paused ceo and sup-2 until"));
     assert!(ask("resume", "all").await.text().contains("Still paused: ceo and sup-2"));
-    assert!(ask("resume", "*").await.text().contains("Resumed ceo and sup-2"));
+    assert!(ask("resume", "*").await.text().contains("Still paused: ceo and sup-2"));
+    assert!(ask("resume", "Night").await.text().contains("Resumed ceo and sup-2"));
     assert!(ask("status", "nigth").await.text().contains("Did you mean **night**"));
     let why = ask("why", "sup-?").await;
     assert!(rig.click(rig.discord.owner, &why, "Next").await.text().contains("Bot 2 of 2"));

@@ -9,6 +9,7 @@ mod inside;
 mod logs;
 mod many;
 mod night;
+mod pauses;
 mod quotes;
 
 use std::time::Duration;

@@ -1,7 +1,7 @@
 //! When what was seen of a bot stops being evidence: after a cut, a sleep, a new start or a pause.
 
 use super::lag::Lag;
-use super::{Bot, RESTARTED, Run, Scope};
+use super::{Bot, RESTARTED, Run};
 use crate::context::Context;
 use crate::pages::Trouble;
 use crate::{Alert, AlertKind, GuardName, Phase, Purpose, Step, Time};
@@ -114,13 +114,13 @@ impl Bot {
         self.plan.extra = Some((until, Purpose::Recheck));
     }
 
-    pub fn begin_pause(&mut self, scope: Scope, by: &str, now: Time, until: Time) {
-        self.memory.pauses.begin(scope, by, now, until);
-        let until = self.memory.pauses.end_of_all().unwrap_or(until);
+    /// Its pause has begun, or has a new end.
+    pub fn heed_pause(&mut self, now: Time) {
+        let Some((until, why)) = self.pause(now) else { return };
         self.plan
             .extra
             .take_if(|(_, purpose)| matches!(purpose, Purpose::Deadline | Purpose::Recheck));
-        let reason = format!("{} is paused by {by}.", self.name());
+        let reason = format!("{} is {why}.", self.name());
         match &mut self.memory.incident {
             Some(incident) if matches!(incident.record.phase, Phase::Held | Phase::Watching) => {
                 incident.hold(GuardName::Paused, reason, Some(until));

@@ -1,35 +1,59 @@
 //! Pauses and maintenance windows: the times at which a bot is left alone.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Jump;
-use crate::{BotSettings, Time};
+use crate::{BotSettings, HOUR, Hold, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Pause {
-    from: Time,
-    until: Time,
-    by: String,
+pub(crate) struct Pause {
+    pub from: Time,
+    pub until: Time,
+    pub by: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
-/// Whom a command was for. A bot has a pause of each kind, so that a deploy's `pause --all` and
-/// `resume --all` leave alone one that was parked.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Scope {
-    Named,
-    All,
+impl Pause {
+    fn why(&self) -> String {
+        match &self.reason {
+            Some(reason) => format!("paused by {}: {reason}", self.by),
+            None => format!("paused by {}", self.by),
+        }
+    }
 }
 
-/// A bot's latest pause by name, and the latest pause of all. Either may have ended.
+/// A bot has one pause for each way in which it can be named, so that a deploy which pauses and
+/// resumes a group leaves alone a bot that was parked. Any of them may have ended.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Pauses {
+    /// The pause by the bot's own name.
     pause: Option<Pause>,
     pause_of_all: Option<Pause>,
+    /// The key is the group or the pattern.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pauses_of_several: BTreeMap<String, Pause>,
 }
 
 impl Pauses {
     fn iter(&self) -> impl Iterator<Item = &Pause> {
-        self.pause.iter().chain(&self.pause_of_all)
+        self.pause.iter().chain(&self.pause_of_all).chain(self.pauses_of_several.values())
+    }
+
+    fn iter_mut(&mut self) -> impl Iterator<Item = &mut Pause> {
+        let of_several = self.pauses_of_several.values_mut();
+        self.pause.iter_mut().chain(&mut self.pause_of_all).chain(of_several)
+    }
+
+    fn get_mut(&mut self, hold: &Hold) -> Option<&mut Pause> {
+        match hold {
+            Hold::Name => self.pause.as_mut(),
+            Hold::All => self.pause_of_all.as_mut(),
+            Hold::Several(word) => self.pauses_of_several.get_mut(word),
+            Hold::Maintenance => None,
+        }
     }
 
     /// When the last that a person asked for ends.
@@ -39,28 +63,67 @@ impl Pauses {
 
     /// If `bot` is paused at `time`: until when, and why.
     pub(super) fn at(&self, bot: &BotSettings, time: Time) -> Option<(Time, String)> {
-        let pause = self.iter().filter(|pause| (pause.from..pause.until).contains(&time));
-        let by_hand = pause.map(|pause| (pause.until, format!("paused by {}", pause.by)));
+        let running = self.iter().filter(|pause| (pause.from..pause.until).contains(&time));
+        let by_hand = running.map(|pause| (pause.until, pause.why()));
         let windows = bot.maintenance.iter().filter_map(|window| window.open_until(time));
         by_hand.chain(windows.map(|until| (until, "in a maintenance window".to_owned()))).max()
     }
 
-    /// A running pause of the same kind goes on without a gap, to the new end.
-    pub(super) fn begin(&mut self, scope: Scope, by: &str, now: Time, until: Time) {
-        let pause = if scope == Scope::Named { &mut self.pause } else { &mut self.pause_of_all };
-        let from = pause.as_ref().filter(|it| it.until >= now).map_or(now, |it| it.from);
-        *pause = Some(Pause { from, until, by: by.to_owned() });
+    /// What keeps `bot` paused for longest, if it is paused `now`.
+    pub fn hold(&self, bot: &BotSettings, now: Time) -> Option<Hold> {
+        let (until, _) = self.at(bot, now)?;
+        let lasts = |pause: &Pause| pause.until == until;
+        if self.pause.as_ref().is_some_and(lasts) {
+            return Some(Hold::Name);
+        }
+        if self.pause_of_all.as_ref().is_some_and(lasts) {
+            return Some(Hold::All);
+        }
+        match self.pauses_of_several.iter().find(|(_, pause)| lasts(pause)) {
+            Some((word, _)) => Some(Hold::Several(word.clone())),
+            None => Some(Hold::Maintenance),
+        }
     }
 
-    /// A bot's name ends both kinds. Returns whether one was ended.
-    pub fn end(&mut self, scope: Scope, now: Time) -> bool {
-        let named = self.pause.iter_mut().filter(|_| scope == Scope::Named);
-        let running = named.chain(&mut self.pause_of_all).filter(|pause| pause.until > now);
-        running.map(|pause| pause.until = now).count() > 0
+    /// A running pause of the same `hold` goes on without a gap, to the new end. If that is sooner,
+    /// it takes `may_shorten`. Returns whether it was shortened.
+    pub fn begin(&mut self, hold: &Hold, mut pause: Pause, may_shorten: bool) -> bool {
+        let now = pause.from;
+        // A pause that has just ended still excuses a start that the canary sees late.
+        self.pauses_of_several.retain(|_, old| old.until + HOUR > now);
+        let mut is_shortened = false;
+        if let Some(old) = self.get_mut(hold).filter(|old| old.until >= now) {
+            is_shortened = pause.until < old.until;
+            if is_shortened && !may_shorten {
+                return false;
+            }
+            pause.from = old.from;
+            pause.reason = pause.reason.or(old.reason.take());
+        }
+        match hold {
+            Hold::Name => self.pause = Some(pause),
+            Hold::All => self.pause_of_all = Some(pause),
+            Hold::Several(word) => drop(self.pauses_of_several.insert(word.clone(), pause)),
+            Hold::Maintenance => {}
+        }
+        is_shortened
+    }
+
+    /// A bot's name ends all its pauses, and anything else only its own. Returns whether one ended.
+    pub fn end(&mut self, hold: &Hold, now: Time) -> bool {
+        let meant = match hold {
+            Hold::Name => Vec::from_iter(self.iter_mut()),
+            _ => Vec::from_iter(self.get_mut(hold)),
+        };
+        let mut has_ended_one = false;
+        for pause in meant.into_iter().filter(|pause| pause.until > now) {
+            pause.until = now;
+            has_ended_one = true;
+        }
+        has_ended_one
     }
 
     pub(super) fn shift(&mut self, jump: Jump) {
-        let pauses = self.pause.iter_mut().chain(&mut self.pause_of_all);
-        jump.carry(pauses.flat_map(|pause| [&mut pause.from, &mut pause.until]));
+        jump.carry(self.iter_mut().flat_map(|pause| [&mut pause.from, &mut pause.until]));
     }
 }

@@ -34,7 +34,8 @@ impl QuietHours {
     }
 }
 
-fn time_of_day(text: &str) -> Option<NaiveTime> {
+/// From `23:00`, `23` or `11pm`, in small letters and without spaces.
+pub fn time_of_day(text: &str) -> Option<NaiveTime> {
     let digits = text.trim_end_matches(['a', 'p', 'm']);
     let (half, minutes) =
         (&text[digits.len()..], if digits.contains([':', '.']) { "" } else { ":00" });
