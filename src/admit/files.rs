@@ -1,4 +1,4 @@
-//! Replaces files by rename, all or none, with their modes and owners and a backup.
+//! Replaces files by rename, all or none, with their modes and owners.
 //!
 //! The plugin moves a half-written `access.json` aside, and everybody's access with it.
 
@@ -21,7 +21,18 @@ pub(super) struct Edit {
     pub path: PathBuf,
     /// `None` if there is no such file yet.
     pub before: Option<String>,
-    pub after: String,
+    /// `None` removes the file.
+    pub after: Option<String>,
+    /// Whether a copy from before our first edit stays beside it.
+    pub is_copied: bool,
+}
+
+impl Edit {
+    /// An edit that leaves a copy, unless the file is settings with variables, where keys are kept.
+    pub fn new(path: PathBuf, before: Option<String>, after: String) -> Self {
+        let has_variables = json::parse(before.as_deref()).is_ok_and(|it| it.contains_key("env"));
+        Self { path, before, after: Some(after), is_copied: !has_variables }
+    }
 }
 
 /// `path` with its links followed, as far as it exists.
@@ -59,17 +70,22 @@ pub(super) fn lock<'a>(folders: impl Iterator<Item = &'a Path>) -> Result<Vec<Fi
     locks.collect()
 }
 
-/// Makes the edits, and leaves beside each file a copy of it from before our first.
+/// Makes the edits, and the copies that they ask for.
 pub(super) fn change(edits: &[&Edit]) -> Result<()> {
     let mut staged = Vec::new();
     for edit in edits {
         let backup = backup(&edit.path);
-        if let Some(before) = edit.before.as_ref().filter(|_| !backup.exists()) {
-            staged.push(Staged::new(backup, &edit.path, None, before)?);
+        if let Some(before) = &edit.before
+            && edit.is_copied
+            && backup.symlink_metadata().is_err()
+        {
+            staged.push(Staged::new(backup, &edit.path, None, Some(before))?);
         }
-        staged.push(Staged::of(edit, &edit.after)?);
+        staged.push(Staged::of(edit, edit.after.as_deref())?);
     }
-    commit(staged)
+    commit(staged)?;
+    remove_copies(edits.iter().filter(|edit| !edit.is_copied).map(|edit| backup(&edit.path)));
+    Ok(())
 }
 
 /// Makes edits that undo earlier ones. A file that then says what its backup says gets the backup's
@@ -78,16 +94,24 @@ pub(super) fn restore(edits: &[&Edit]) -> Result<()> {
     let mut staged = Vec::new();
     let mut spent = Vec::new();
     for edit in edits {
-        let backup = backup(&edit.path);
-        let original = read(&backup).ok().flatten().filter(|text| same(text, &edit.after));
-        staged.push(Staged::of(edit, original.as_ref().unwrap_or(&edit.after))?);
-        spent.extend(original.map(|_| backup));
+        let (backup, after) = (backup(&edit.path), edit.after.as_deref());
+        let original = read(&backup).ok().flatten();
+        let original = original.filter(|text| after.is_some_and(|after| same(text, after)));
+        staged.push(Staged::of(edit, original.as_deref().or(after))?);
+        if original.is_some() || !edit.is_copied {
+            spent.push(backup);
+        }
     }
     commit(staged)?;
-    for backup in spent {
-        let _ = fs::remove_file(backup);
-    }
+    remove_copies(spent);
     Ok(())
+}
+
+/// The edits stand by now, so a copy that is missing or cannot be removed is no failure of theirs.
+fn remove_copies(copies: impl IntoIterator<Item = PathBuf>) {
+    for copy in copies {
+        let _ = fs::remove_file(copy);
+    }
 }
 
 fn same(one: &str, other: &str) -> bool {
@@ -103,16 +127,23 @@ pub(super) fn backup(path: &Path) -> PathBuf {
 struct Staged<'a> {
     path: PathBuf,
     before: Option<&'a str>,
-    file: NamedTempFile,
+    /// `None` if it is to be removed.
+    file: Option<NamedTempFile>,
 }
 
 impl<'a> Staged<'a> {
-    fn of(edit: &'a Edit, text: &str) -> Result<Self> {
+    fn of(edit: &'a Edit, text: Option<&str>) -> Result<Self> {
         Self::new(edit.path.clone(), &edit.path, edit.before.as_deref(), text)
     }
 
-    fn new(path: PathBuf, model: &Path, before: Option<&'a str>, text: &str) -> Result<Self> {
-        let file = write_beside(model, text).map_err(|error| unwritable(&path, &error))?;
+    fn new(
+        path: PathBuf,
+        model: &Path,
+        before: Option<&'a str>,
+        text: Option<&str>,
+    ) -> Result<Self> {
+        let file = text.map(|text| write_beside(model, text)).transpose();
+        let file = file.map_err(|error| unwritable(&path, &error))?;
         Ok(Self { path, before, file })
     }
 }
@@ -120,10 +151,13 @@ impl<'a> Staged<'a> {
 fn commit(staged: Vec<Staged>) -> Result<()> {
     let mut done = Vec::new();
     for Staged { path, before, file } in staged {
-        // Claude Code and the plugin write these files too.
-        let renamed = match read(&path) {
-            Ok(now) if now.as_deref() == before => file.persist(&path).map_err(io::Error::from),
-            _ => Err(io::Error::other("something else has just changed it")),
+        // The agents write these files too. A link that stands here now was made since they were read.
+        let is_as_read =
+            !path.is_symlink() && read(&path).is_ok_and(|now| now.as_deref() == before);
+        let renamed = match file {
+            _ if !is_as_read => Err(io::Error::other("something else has just changed it")),
+            Some(file) => file.persist(&path).map(drop).map_err(io::Error::from),
+            None => fs::remove_file(&path),
         };
         if let Err(error) = renamed {
             roll_back(&done)
@@ -201,7 +235,7 @@ mod tests {
         let edit = |name: &str, on_disk: &str| {
             let path = folder.path().join(name);
             fs::write(&path, on_disk).unwrap();
-            Edit { path, before: Some("old".into()), after: "new".into() }
+            Edit::new(path, Some("old".into()), "new".into())
         };
         let (first, second) = (edit("first", "old"), edit("second", "theirs"));
 

@@ -1,12 +1,24 @@
-//! The recipes of OpenClaw and Hermes, as plans. Each only adds to a file, so it is undone by going
-//! back to the backup, if nothing else has changed since.
+//! The recipes of OpenClaw and Hermes, as plans.
+//!
+//! A recipe works on a `draft` of the gateway's files, whose `ledger` later takes each bot's changes
+//! back. Before anything is written, the agent's own `reader` is asked what the draft means.
 
-use std::path::PathBuf;
+pub(super) mod document;
+pub(super) mod draft;
+pub(super) mod ledger;
+pub(super) mod reader;
 
-use miette::{Result, bail};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use super::{Plan, Proposal, files, hermes, openclaw};
-use crate::core::{ChannelId, GuildId, UserId};
+use miette::{Result, WrapErr, bail};
+use serde_json::Value;
+
+use self::document::{Document, Format};
+use self::draft::Draft;
+use self::ledger::Holder;
+use super::{Plan, Step, files, hermes, openclaw};
+use crate::core::{BotSettings, ChannelId, GuildId, UserId};
 
 pub(crate) enum Gateway {
     OpenClaw { config: PathBuf },
@@ -14,21 +26,23 @@ pub(crate) enum Gateway {
 }
 
 /// Who is let in, and where.
-#[derive(Clone, Copy)]
 pub(crate) struct Guest {
     pub canary: UserId,
     pub guild: GuildId,
     pub channel: ChannelId,
     /// The server's owner.
     pub owner: UserId,
+    /// The bot that is to hear the canary, if one was named. A gateway may run several.
+    pub bot: Option<BotSettings>,
 }
 
 impl Plan {
-    pub fn for_gateway(gateway: &Gateway, guest: Guest, undoing: bool) -> Result<Self> {
+    pub fn for_gateway(gateway: &Gateway, guest: &Guest, undoing: bool) -> Result<Self> {
         let main = match gateway {
             Gateway::OpenClaw { config } => config.clone(),
-            Gateway::Hermes { home } => home.join("config.yaml"),
+            Gateway::Hermes { home } => hermes::profile(home, guest)?.join("config.yaml"),
         };
+        let main = std::path::absolute(&main).unwrap_or(main);
         if !main.is_file() {
             bail!(
                 help =
@@ -38,37 +52,81 @@ impl Plan {
             );
         }
         let _locks = files::lock(main.parent().into_iter())?;
-        let mut plan = Self { steps: Vec::new(), undoing, _locks };
-        match gateway {
-            Gateway::OpenClaw { .. } => plan.follow(main, |text| openclaw::admit(text, guest))?,
-            Gateway::Hermes { home } => {
-                let [yaml, env] = [main, home.join(".env")];
-                let read = |path: &PathBuf| files::read(path).ok().flatten().unwrap_or_default();
-                let texts = (read(&yaml), read(&env));
-                plan.follow(yaml, |text| hermes::config(text, &texts.1, guest))?;
-                plan.follow(env, |text| hermes::variables(text, &texts.0, guest))?;
-            }
-        }
-        Ok(plan)
+        let steps = match gateway {
+            Gateway::OpenClaw { .. } => openclaw::steps(&main, guest, undoing)?,
+            Gateway::Hermes { .. } => hermes::steps(&main, guest, undoing)?,
+        };
+        Ok(Self { steps, undoing, _locks })
+    }
+}
+
+/// What lies beside a gateway's files: our ledger, and any copies that 0.2.0 made in place of one.
+pub(super) struct Records {
+    ledger: PathBuf,
+    before: Option<String>,
+    removals: Vec<Step>,
+}
+
+impl Records {
+    /// With an empty draft for `holder`.
+    pub fn open(main: &Path, holder: Holder) -> Result<(Self, Draft)> {
+        let ledger = main.with_added_extension("botcanary");
+        let before = read(&ledger)?;
+        let draft = Draft::new(holder, before.as_deref()).wrap_err_with(|| refusal(&ledger))?;
+        Ok((Self { ledger, before, removals: Vec::new() }, draft))
     }
 
-    fn follow(&mut self, path: PathBuf, recipe: impl Fn(&str) -> Result<Proposal>) -> Result<()> {
-        if !self.undoing {
-            return self.add(&path, |text| recipe(text.unwrap_or_default()));
+    /// Has the old copy of the file at `path` removed. Returns it, if it is all that tells what was
+    /// changed in that file.
+    pub fn retire_copy(&mut self, path: &Path, format: Format) -> Result<Option<Document>> {
+        let copy = files::backup(&files::resolve(path));
+        if copy.is_symlink() {
+            return Ok(None);
         }
-        let backup = files::backup(&files::resolve(&path));
-        // A file that the recipe has made has no copy.
-        let is_ours = |text: &str| recipe("").is_ok_and(|it| it.text.as_deref() == Some(text));
-        self.add(&path, |text| match files::read(&backup)? {
-            None if text.is_some_and(is_ours) => Ok(Proposal::change(String::new(), "emptied")),
-            None => Ok(Proposal::keep("it has no copy from before botcanary")),
-            Some(original) if recipe(&original)?.text.as_deref() == text => {
-                Ok(Proposal::change(original, "as it was before"))
-            }
-            Some(_) => bail!(
-                help = format!("Compare it with {}, and edit it by hand.", backup.display()),
-                "it has been changed since"
-            ),
-        })
+        let Some(text) = read(&copy)? else { return Ok(None) };
+        let summary = "remove this old copy, in which the agent's model could read its secrets";
+        self.removals.push(draft::step(&copy, Some(text.clone()), None, summary.to_owned()));
+        Ok(if self.before.is_none() { Document::new(format, text).ok() } else { None })
     }
+
+    /// `check` says how the draft was checked, if it has changed anything.
+    pub fn close(self, draft: Draft, check: Option<&str>, undoing: bool) -> Result<Vec<Step>> {
+        let kept =
+            if undoing { "it has no change for this bot alone" } else { "the canary is admitted" };
+        let mut steps = self.removals;
+        steps.extend(draft.steps(&self.ledger, self.before, kept)?);
+        if let (Some(check), Some(last)) = (check, steps.last_mut()) {
+            last.summary = format!("{}\n{check}", last.summary);
+        }
+        Ok(steps)
+    }
+}
+
+pub(super) fn refusal(path: &Path) -> String {
+    format!("nothing was changed, because of {}", path.display())
+}
+
+pub(super) fn read(path: &Path) -> Result<Option<String>> {
+    files::read(path).wrap_err_with(|| refusal(path))
+}
+
+/// Each innermost key whose value differs, with its value in `after`.
+pub(super) fn differences(before: &Value, after: &Value) -> BTreeMap<Vec<String>, Option<Value>> {
+    let mut found = BTreeMap::new();
+    match (before, after) {
+        _ if before == after => {}
+        (Value::Object(before), Value::Object(after)) => {
+            for key in before.keys().chain(after.keys().filter(|it| !before.contains_key(*it))) {
+                let inner = match (before.get(key), after.get(key)) {
+                    (Some(before), Some(after)) => differences(before, after),
+                    (_, after) => [(Vec::new(), after.cloned())].into(),
+                };
+                for (path, value) in inner {
+                    found.insert([vec![key.clone()], path].concat(), value);
+                }
+            }
+        }
+        _ => drop(found.insert(Vec::new(), Some(after.clone()))),
+    }
+    found
 }

@@ -1,114 +1,175 @@
-//! Hermes's recipe, worked into its `config.yaml` and its `.env`.
+//! Hermes's recipe, worked into a profile's `config.yaml` and `.env`. Each list is edited where it
+//! is in force.
 
-use miette::{Result, bail, ensure, miette};
-use yaml_edit::path::YamlPath;
-use yaml_edit::{Document, YamlFile, YamlNode};
+mod profiles;
+mod proof;
+mod settings;
 
-use super::json::CURE;
-use super::{Guest, Proposal};
+use std::path::Path;
+
+use miette::{Result, WrapErr, bail};
+use serde_json::json;
+
+pub(super) use self::profiles::profile;
+use self::settings::{ALLOW_BOTS, ALLOWED, IGNORED, List, NO_THREAD, PEOPLE, Settings, Source};
+use super::gateway::document::{Document, Format, at, items};
+use super::gateway::draft::Draft;
+use super::gateway::ledger::{Care, Holder};
+use super::gateway::{Records, read, refusal};
+use super::{Guest, Step};
+use crate::core::ChannelId;
 use crate::evidence::openclaw::rules::bare;
+
+/// The names of the two files, which are also their keys in the draft.
+const YAML: &str = "config.yaml";
+const ENV: &str = ".env";
+
+const ADMINS: [&str; 3] = [YAML, "discord", "group_allow_admin_from"];
+const REPLIES: [&str; 4] = [YAML, "gateway", "bot_loop_guard", "bot_replies_expect_reply"];
+const HOPS: [&str; 4] = [YAML, "gateway", "bot_loop_guard", "max_hops"];
 
 const BY_HAND: &str = "Apply its recipe by hand: `botcanary probe NAME` prints it.";
 const LOSERS: &str = "Only those in group_allow_admin_from keep their commands: add the id of anyone \
     who had them by a role, a name or pairing.";
 
-/// Adds the keys that are missing. Those who are listed by id keep their commands.
-pub(crate) fn config(text: &str, env: &str, guest: Guest) -> Result<Proposal> {
-    let proposal = amend(text, env, guest)?;
-    // The parser lets some broken files pass, and an edit of those may not read back.
-    let reads_back = |new: &String| amend(new, env, guest).is_ok_and(|it| it.text.is_none());
-    ensure!(proposal.text.iter().all(reads_back), help = BY_HAND, "it cannot be edited safely");
-    Ok(proposal)
+/// `config` is the `config.yaml` of the bot's profile.
+pub(super) fn steps(config: &Path, guest: &Guest, undoing: bool) -> Result<Vec<Step>> {
+    let home = config.parent().unwrap_or(config);
+    let account = guest.bot.as_ref().map(|bot| bot.user.to_string());
+    let (mut records, mut draft) =
+        Records::open(config, Holder { channel: guest.channel, account })?;
+    mount(&mut draft, home, read(config)?, read(&home.join(ENV))?)?;
+    let environment = crate::evidence::hermes::environment(home);
+    let before = Settings::of(&draft, home, environment.as_ref());
+
+    let old_config = records.retire_copy(config, Format::Yaml)?;
+    let old_env = records.retire_copy(&home.join(ENV), Format::Dotenv)?;
+    adopt(&mut draft, &before, old_config.as_ref(), old_env.as_ref());
+
+    if undoing {
+        draft.undo()?;
+    } else {
+        recipe(&mut draft, &before, guest)?;
+    }
+    let mut check = None;
+    if draft.has_changed() {
+        let after = Settings::of(&draft, home, environment.as_ref());
+        check = Some(proof::check(&before, &after, undoing).wrap_err_with(|| refusal(home))?);
+    }
+    records.close(draft, check, undoing)
 }
 
-fn amend(text: &str, env: &str, guest: Guest) -> Result<Proposal> {
-    let file: YamlFile = text.parse().map_err(|_| miette!(help = CURE, "it is not valid YAML"))?;
-    let document = file.ensure_document();
-    let has = |path: &str| document.try_get_path(path).is_ok_and(|it| it.as_mapping().is_some());
+fn mount(draft: &mut Draft, home: &Path, yaml: Option<String>, env: Option<String>) -> Result<()> {
+    draft.mount(&[YAML], &home.join(YAML), Format::Yaml, yaml)?;
+    draft.mount(&[ENV], &home.join(ENV), Format::Dotenv, env)
+}
+
+fn recipe(draft: &mut Draft, settings: &Settings, guest: &Guest) -> Result<()> {
+    let channel = guest.channel.to_string();
+    settings.are_certain().wrap_err_with(|| refusal(&settings.home.join(ENV)))?;
+    can_work(settings, &channel).wrap_err_with(|| refusal(settings.home))?;
+
+    if items(at(&settings.config, &ADMINS[1..])).is_empty() {
+        let mut people: Vec<_> =
+            settings.list(PEOPLE).0.iter().map(|it| bare(it).to_owned()).collect();
+        people.retain(|it| it.parse::<u64>().is_ok_and(|id| id != guest.owner.0));
+        people.insert(0, guest.owner.to_string());
+        draft.set(&ADMINS, &json!(people), Care::Never)?;
+        draft.warn(&ADMINS, LOSERS);
+    }
+    draft.rely_on(&ADMINS);
+    for (path, value) in [(REPLIES, json!(true)), (HOPS, json!(1_000_000))] {
+        if at(&settings.config, &path[1..]) != Some(&value) {
+            draft.set(&path, &value, Care::Never)?;
+        }
+        draft.rely_on(&path);
+    }
+
+    let allow_bots = settings.variable(ALLOW_BOTS).trim().to_lowercase();
+    if !["mentions", "all"].contains(&allow_bots.as_str()) {
+        draft.set(&[ENV, ALLOW_BOTS], &json!("mentions"), Care::Never)?;
+    }
+    draft.rely_on(&[ENV, ALLOW_BOTS]);
+
+    add(draft, settings, NO_THREAD, &channel, Care::Never)?;
+    let (allowed, _) = settings.list(ALLOWED);
+    if !allowed.is_empty() && !allowed.iter().any(|it| it == "*") {
+        add(draft, settings, ALLOWED, &channel, Care::IfLast)?;
+    }
+    Ok(())
+}
+
+fn can_work(settings: &Settings, channel: &str) -> Result<()> {
     // A `discord` block at the top would put these out of force.
-    if let Some(nested) =
-        ["platforms.discord", "gateway.platforms.discord"].iter().find(|it| has(it))
-    {
-        bail!(help = BY_HAND, "it keeps settings under {nested}");
-    }
-    let people = list(env, "DISCORD_ALLOWED_USERS", &document, "discord.allow_from");
-    let mut people = Vec::from_iter(people.iter().map(|it| bare(it).to_owned()));
-    people.retain(|it| it.parse::<u64>().is_ok_and(|id| id != guest.owner.0));
-    people.insert(0, guest.owner.to_string());
-
-    let mut done = Vec::new();
-    for (path, value) in [
-        ("discord.group_allow_admin_from", format!("{people:?}")),
-        ("gateway.bot_loop_guard.bot_replies_expect_reply", "true".to_owned()),
-        ("gateway.bot_loop_guard.max_hops", "1000000".to_owned()),
-    ] {
-        let old = document.try_get_path(path).ok().map(|it| items(&it)).unwrap_or_default();
-        if old.is_empty() || !path.starts_with("discord") && old != [value.as_str()] {
-            let parsed = value.parse::<Document>().ok();
-            parsed.and_then(|it| document.try_set_path(path, it).ok()).ok_or_else(|| {
-                miette!(help = format!("Set it to {value} by hand."), "{path} cannot be set")
-            })?;
-            done.push(format!("{path}: {value}"));
+    for nested in [&["platforms", "discord"][..], &["gateway", "platforms", "discord"]] {
+        if at(&settings.config, nested).is_some_and(|it| it.is_object()) {
+            bail!(help = BY_HAND, "{YAML} keeps settings under {}", nested.join("."));
         }
     }
-    if done.is_empty() {
-        return Ok(Proposal::keep("commands are for listed people, and probes are not dropped"));
+    if settings.list(IGNORED).0.iter().any(|it| it == channel || it == "*") {
+        let help = format!("Take it out of {} or discord.{}.", IGNORED.variable, IGNORED.key);
+        bail!(help = help, "it ignores the channel {channel}");
     }
-    let change = Proposal::change(file.to_string(), done.join("\n"));
-    Ok(Proposal { warning: Some(LOSERS.to_owned()), ..change })
+    Ok(())
 }
 
-/// Adds lines, since the last one for a name counts.
-pub(crate) fn variables(text: &str, yaml: &str, guest: Guest) -> Result<Proposal> {
-    let (document, channel) = (yaml.parse().unwrap_or_default(), guest.channel.to_string());
-    let ignored = list(text, "DISCORD_IGNORED_CHANNELS", &document, "discord.ignored_channels");
-    if ignored.iter().any(|it| *it == channel || it == "*") {
-        bail!(help = "Take it out of the ignored channels.", "it ignores the channel {channel}");
+fn add(
+    draft: &mut Draft,
+    settings: &Settings,
+    list: List,
+    channel: &str,
+    care: Care,
+) -> Result<()> {
+    match settings.list(list) {
+        (_, Source::Config) => draft.add(&[YAML, "discord", list.key], channel, care),
+        (_, Source::File | Source::Nowhere) => draft.add(&[ENV, list.variable], channel, care),
+        (channels, Source::Service) if channels.iter().any(|it| it == channel) => Ok(()),
+        (_, Source::Service) => bail!(
+            help = format!("Add {channel} to it there, or move it to {ENV}. Then restart Hermes."),
+            "nothing was changed, because Hermes gets {} from its service, which a line in {ENV} \
+             would outrank",
+            list.variable
+        ),
     }
-    let mut lines = Vec::new();
-    if !matches!(variable(text, "DISCORD_ALLOW_BOTS").as_deref(), Some("mentions" | "all")) {
-        lines.push("DISCORD_ALLOW_BOTS=mentions".to_owned());
-    }
-    for (name, path, empty_means_all) in [
-        ("DISCORD_NO_THREAD_CHANNELS", "discord.no_thread_channels", false),
-        ("DISCORD_ALLOWED_CHANNELS", "discord.allowed_channels", true),
-    ] {
-        let mut channels = list(text, name, &document, path);
-        let has_it = channels.iter().any(|it| *it == channel || it == "*" && empty_means_all);
-        if !(has_it || channels.is_empty() && empty_means_all) {
-            channels.push(channel.clone());
-            lines.push(format!("{name}={:?}", channels.join(",")));
+}
+
+/// Tells from the copies that 0.2.0 kept what it changed, so that this too can be undone.
+fn adopt(draft: &mut Draft, now: &Settings, config: Option<&Document>, env: Option<&Document>) {
+    let Some(env) = env else { return };
+    let mut holders = Vec::new();
+    for (list, care) in [(NO_THREAD, Care::Never), (ALLOWED, Care::IfLast)] {
+        let mut earlier = items(env.get(&[list.variable]));
+        earlier.extend(items(
+            config.map_or(&now.config, Document::value).pointer(&format!("/discord/{}", list.key)),
+        ));
+        for channel in now.added_by_old_release(list.variable) {
+            if !earlier.contains(&channel.to_string()) {
+                let holder = Holder { channel: ChannelId(channel), account: None };
+                draft.adopt_item(&[ENV, list.variable], care, holder.clone());
+                holders.push(holder);
+            }
         }
     }
-    if lines.is_empty() {
-        return Ok(Proposal::keep("the canary is admitted"));
+    if holders.is_empty() {
+        return;
     }
-    let lines = lines.join("\n");
-    Ok(Proposal::change(format!("{text}\n# botcanary admit\n{lines}\n"), lines))
-}
-
-fn variable(env: &str, name: &str) -> Option<String> {
-    // Hermes takes `A=1, 2` as it stands, where a shell's rules would refuse it.
-    let mut lines = env.lines().filter_map(|line| line.split_once('='));
-    let (_, value) = lines
-        .rfind(|(key, _)| key.split_whitespace().last() == Some(name) && !key.contains('#'))?;
-    Some(value.split(" #").next()?.trim().trim_matches(['"', '\'']).to_owned())
-}
-
-/// A variable outranks the config's key.
-fn list(env: &str, name: &str, config: &Document, path: &str) -> Vec<String> {
-    match variable(env, name).filter(|it| !it.is_empty()) {
-        Some(text) => split(&text),
-        None => config.try_get_path(path).map(|it| items(&it)).unwrap_or_default(),
+    if now.variable(ALLOW_BOTS) == "mentions" {
+        draft.adopt(&[ENV, ALLOW_BOTS], env, Care::Never, &holders);
+    }
+    if let Some(config) = config {
+        for path in [&ADMINS[..], &REPLIES, &HOPS] {
+            draft.adopt(path, config, Care::Never, &holders);
+        }
     }
 }
 
-fn items(node: &YamlNode) -> Vec<String> {
-    let nodes = node.as_sequence().map_or_else(|| vec![node.clone()], |it| it.values().collect());
-    let scalars = nodes.iter().filter_map(YamlNode::as_scalar).filter(|it| !it.is_null());
-    scalars.flat_map(|it| split(&it.as_string())).collect()
-}
-
-fn split(text: &str) -> Vec<String> {
-    text.split(',').map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned).collect()
+/// The two texts after the recipe, with no file touched.
+#[cfg(any(test, fuzzing))]
+pub(crate) fn rehearse(yaml: &str, env: &str, guest: &Guest) -> Result<[String; 2]> {
+    let home = Path::new("/");
+    let mut draft = Draft::new(Holder { channel: guest.channel, account: None }, None)?;
+    mount(&mut draft, home, Some(yaml.to_owned()), Some(env.to_owned()))?;
+    let before = Settings::of(&draft, home, None);
+    recipe(&mut draft, &before, guest)?;
+    Ok(Settings::of(&draft, home, None).texts)
 }

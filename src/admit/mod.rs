@@ -197,7 +197,7 @@ impl Plan {
         let Proposal { text, summary, warning } =
             proposal(before.as_deref()).wrap_err_with(refusal)?;
         if self.steps.iter().all(|step| step.path != path) {
-            let edit = text.map(|after| Edit { path: path.clone(), before, after });
+            let edit = text.map(|after| Edit::new(path.clone(), before, after));
             self.steps.push(Step { path, summary, warning, edit });
         }
         Ok(())

@@ -1,125 +1,290 @@
-//! OpenClaw's recipe, worked into its config. It admits no other bot, and keeps people in their
-//! other channels.
+//! OpenClaw's recipe, worked into its config. It opens one account, to the canary alone, and keeps
+//! people in their other channels.
+
+mod accounts;
+mod proof;
 
 use std::collections::BTreeSet;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
-use miette::{Result, bail, miette};
+use miette::{Result, WrapErr, bail, miette};
 use serde_json::{Value, json};
 
+use self::accounts::{Account, DISCORD};
+use super::gateway::document::{Document, Format, at};
+use super::gateway::draft::Draft;
+use super::gateway::ledger::{Care, Holder};
+use super::gateway::{Records, refusal};
 use super::json::CURE;
-use super::{Guest, Proposal};
+use super::{Guest, Step, files};
+use crate::core::{ChannelId, UserId};
+use crate::evidence::openclaw::config::{self, Config};
+use crate::evidence::openclaw::door;
+use crate::evidence::openclaw::references::References;
 use crate::evidence::openclaw::rules::{entries, is_closed, listed, policy};
+
+const COMMANDERS: [&str; 3] = ["commands", "allowFrom", "discord"];
+
+/// The keys that say who is heard.
+const GATES: [&str; 5] = ["groupPolicy", "allowBots", "allowFrom", "users", "roles"];
 
 const LIST_PEOPLE: &str = "Set groupPolicy to \"allowlist\", and list the people who may talk to it \
     in each server's `users`. Then run this again.";
+const ALONE: &str = "It will hear only the canary in the probe channel, and that conversation is emptied now and then.";
+const LOSERS: &str = "Only those in commands.allowFrom keep their commands: add anyone who had them \
+    by a role, a name or pairing.";
 
-const EFFECTS: &str = "It will hear only the canary in the probe channel, and that conversation is \
-    emptied now and then. Only those in commands.allowFrom keep their commands: add anyone who had \
-    them by a role, a name or pairing.";
+/// `main` is the config's first file.
+pub(super) fn steps(main: &Path, guest: &Guest, undoing: bool) -> Result<Vec<Step>> {
+    let before = load(main, None)?;
+    let state = std::env::var_os("OPENCLAW_STATE_DIR").filter(|it| !it.is_empty());
+    let state = state.map_or_else(|| main.with_file_name(""), PathBuf::from);
+    let user = state.metadata().ok().map(|it| it.uid());
+    let handed = door::environment(&state).unwrap_or_default();
+    let references = References::new(&before.value, &state, handed, user);
 
-pub(crate) fn admit(text: &str, guest: Guest) -> Result<Proposal> {
-    let root = CstRootNode::parse(text, &jsonc_parser::ParseOptions::default())
-        .map_err(|it| miette!(help = CURE, "line {} is not valid JSON5", it.line_display()))?;
-    let config = root.to_serde_value().unwrap_or_default();
-    let mut edit = Edit { root: root.object_value_or_set(), done: Vec::new() };
+    let account =
+        accounts::find(&before.value, &references, guest).wrap_err_with(|| refusal(main))?;
+    let holder = Holder { channel: guest.channel, account: Some(account.name.clone()) };
+    let (mut records, mut draft) = Records::open(main, holder)?;
+    mount(&mut draft, &before)?;
+    if let Some(original) = records.retire_copy(main, Format::Json5)? {
+        adopt(&mut draft, &original, &before.value, guest.canary);
+    }
 
-    let discord = &config["channels"]["discord"];
-    let accounts = entries(&discord["accounts"])
-        .map(|(name, it)| (vec!["channels", "discord", "accounts", name], it));
-    let (guild, channel) = (guest.guild.to_string(), guest.channel.to_string());
-    let (mut people, mut has_server) = (BTreeSet::from([guest.owner.to_string()]), false);
-    let canary = guest.canary.to_string();
-    for (path, section) in [(vec!["channels", "discord"], discord)].into_iter().chain(accounts) {
-        if policy(&config, section) == "open" || !entries(&section["guilds"]).all(is_closed) {
-            bail!(
-                help = LIST_PEOPLE,
-                "anyone may talk to it, so any bot could, once one is let in"
-            );
-        }
-        people.extend(listed(&section["allowFrom"]).chain(listed(&section["dm"]["allowFrom"])));
-        for (_, server) in entries(&section["guilds"]) {
-            let rules = [server].into_iter().chain(entries(&server["channels"]).map(|it| it.1));
-            people.extend(rules.flat_map(|it| listed(&it["users"])));
-        }
-        let is_top = path.len() == 2;
-        if section["allowBots"] == false || is_top && section["allowBots"].is_null() {
-            edit.set(&path, "allowBots", &json!("mentions"));
-        }
-        let server = &section["guilds"][&guild];
-        if !server.is_object() {
-            continue;
-        }
-        has_server |= policy(&config, section) != "disabled";
-        let (path, known) =
-            ([&path[..], &["guilds", &guild, "channels"]].concat(), &server["channels"]);
-        if entries(known).next().is_none() {
-            edit.set(&path, "*", &json!({}));
-        }
-        let is_heard = |rule: &Value| {
-            rule["enabled"] != false && listed(&rule["users"]).any(|it| it == canary)
-        };
-        if known[&channel].is_null() {
-            let mut rule = json!({"users": [canary], "skills": [], "tools": {"deny": ["*"]}});
-            if server["roles"].is_array() {
-                rule["roles"] = json!([]);
-            }
-            edit.set(&path, &channel, &rule);
-        } else if !is_heard(&known[&channel]) {
-            bail!(
-                help = "Take that out, or probe it in a channel that is for probes alone.",
-                "it has settings of its own for the channel {channel}"
-            );
+    if undoing {
+        draft.undo()?;
+    } else {
+        let config = in_force(&before.value, &references).wrap_err_with(|| refusal(main))?;
+        can_work(&config, &account, guest).wrap_err_with(|| refusal(main))?;
+        recipe(&mut draft, &config, &account, guest)?;
+    }
+    let mut check = None;
+    if draft.has_changed() {
+        let after = load(main, Some(&draft))?;
+        check = Some(proof::check(&before, &after, &references).wrap_err_with(|| refusal(main))?);
+    }
+    records.close(draft, check, undoing)
+}
+
+/// The config as it is on disk, or as `draft` has it.
+fn load(main: &Path, draft: Option<&Draft>) -> Result<Config> {
+    let read = |path: &Path| match draft.and_then(|draft| draft.document(path)) {
+        Some(document) => Ok(document.text().to_owned()),
+        None => files::read(path)
+            .map_err(|why| io::Error::other(why.to_string()))?
+            .ok_or_else(|| io::Error::other("it is included, but is not there")),
+    };
+    config::load(main, &read)
+        .map_err(|it| miette!(help = CURE, "{}", it.error).wrap_err(refusal(&it.path)))
+}
+
+/// An included file is edited where it stands for one key and no other, as OpenClaw itself edits
+/// it. Elsewhere our keys go beside the `$include`, where they are merged over it.
+fn mount(draft: &mut Draft, config: &Config) -> Result<()> {
+    let real: Vec<_> = config.parts.iter().map(|part| files::resolve(&part.path)).collect();
+    let folder = files::resolve(&config.parts[0].path.with_file_name(""));
+    let mut shared: Vec<&[String]> = Vec::new();
+    for (index, part) in config.parts.iter().enumerate() {
+        let Some(key) = &part.key else { continue };
+        let is_own = real[index].starts_with(&folder)
+            && real.iter().filter(|it| **it == real[index]).count() == 1
+            && !shared.iter().any(|outer| key.starts_with(outer));
+        let is_map = config::parse(&part.text).is_ok_and(|it| it.is_object());
+        if index == 0 || is_own && is_map {
+            let key: Vec<_> = key.iter().map(String::as_str).collect();
+            draft.mount(&key, &part.path, Format::Json5, Some(part.text.clone()))?;
+        } else {
+            shared.push(key);
         }
     }
-    if !has_server {
+    Ok(())
+}
+
+/// The parts of the config that decide who is heard on Discord, with their variables filled in.
+fn in_force(config: &Value, references: &References) -> Result<Value> {
+    fn fill_in(value: &mut Value, is_gate: bool, references: &References) -> Result<(), String> {
+        match value {
+            Value::String(text) if is_gate => *text = references.expand(text)?,
+            Value::Array(items) => {
+                items.iter_mut().try_for_each(|it| fill_in(it, is_gate, references))?;
+            }
+            Value::Object(map) => {
+                for (key, value) in map {
+                    fill_in(value, is_gate || GATES.contains(&key.as_str()), references)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+    let (channels, commands) = (&config["channels"], &config["commands"]);
+    let commanders = &commands["allowFrom"];
+    let mut parts = json!({
+        "channels": {"discord": channels["discord"], "defaults": channels["defaults"]},
+        "commands": {"allowFrom": {"discord": commanders["discord"], "*": commanders["*"]}},
+    });
+    fill_in(&mut parts, false, references).map_err(|name| {
+        miette!(
+            help =
+                "Start OpenClaw, so that its environment can be read, or set that in its `.env`.",
+            "who may talk to it depends on ${{{name}}}, whose value is not known"
+        )
+    })?;
+    Ok(parts)
+}
+
+fn can_work(config: &Value, account: &Account, guest: &Guest) -> Result<()> {
+    let (guild, channel, canary) =
+        (guest.guild.to_string(), guest.channel.to_string(), guest.canary.to_string());
+    let (place, servers) = account.setting(config, "guilds");
+    let (place, policy) =
+        (place.join(".").escape_debug().to_string(), policy(config, account.own(config)));
+    if policy == "open" {
         bail!(
             help = LIST_PEOPLE,
-            "channels.discord.guilds does not name the server {guild}, or is disabled"
+            "its groupPolicy is \"open\": anyone may talk to it, so any bot could"
         );
     }
-    let commanders = ["discord", "*"].map(|it| &config["commands"]["allowFrom"][it]);
-    match commanders.into_iter().find(|it| !it.is_null()) {
-        Some(list) if listed(list).any(|it| it == "*" || it == canary) => bail!(
+    if let Some((id, _)) = entries(servers).find(|&server| !is_closed(server)) {
+        bail!(
+            help = LIST_PEOPLE,
+            "{place}.{} lets anyone talk to it, so any bot could, once one is let in",
+            id.escape_debug()
+        );
+    }
+    if policy == "disabled" || !servers[&guild].is_object() {
+        bail!(help = LIST_PEOPLE, "{place} does not name the server {guild}, or is disabled");
+    }
+    let rule = &servers[&guild]["channels"][&channel];
+    let is_heard = rule["enabled"] != false && listed(&rule["users"]).any(|it| it == canary);
+    if !rule.is_null() && !is_heard {
+        bail!(
+            help = "Take that out, or probe it in a channel that is for probes alone.",
+            "{place} has settings of its own for the channel {channel}"
+        );
+    }
+    if listed(commanders(config)).any(|it| it == "*" || it == canary) {
+        bail!(
             help = "List the people who may give commands, each as \"user:ID\".",
             "commands.allowFrom would let the canary run commands"
-        ),
-        Some(_) => {}
-        None => {
-            let people = people.iter().filter(|it| **it != canary && it.parse::<u64>().is_ok());
-            let people = people.map(|id| format!("user:{id}")).collect();
-            edit.set(&["commands", "allowFrom"], "discord", &people);
-        }
+        );
     }
-    if edit.done.is_empty() {
-        return Ok(Proposal::keep("the canary is admitted"));
-    }
-    let change = Proposal::change(root.to_string(), edit.done.join("\n"));
-    Ok(Proposal { warning: Some(EFFECTS.to_owned()), ..change })
+    Ok(())
 }
 
-struct Edit {
-    root: CstObject,
-    done: Vec<String>,
+fn commanders(config: &Value) -> &Value {
+    let lists = &config["commands"]["allowFrom"];
+    if lists["discord"].is_null() { &lists["*"] } else { &lists["discord"] }
 }
 
-impl Edit {
-    fn set(&mut self, path: &[&str], key: &str, value: &Value) {
-        let object = path.iter().fold(self.root.clone(), |it, name| it.object_value_or_set(name));
-        match object.get(key) {
-            Some(old) => old.set_value(input(value)),
-            None => drop(object.append(key, input(value))),
+fn recipe(draft: &mut Draft, config: &Value, account: &Account, guest: &Guest) -> Result<()> {
+    let (guild, channel) = (guest.guild.to_string(), guest.channel.to_string());
+    if commanders(config).is_null() {
+        draft.set(&COMMANDERS, &people(config, guest), Care::Never)?;
+        draft.warn(&COMMANDERS, LOSERS);
+    }
+    draft.rely_on(&COMMANDERS);
+
+    let (place, servers) = account.setting(config, "guilds");
+    let (rules, server) = ([&place[..], &[&guild, "channels"]].concat(), &servers[&guild]);
+    let [wildcard, rule] = ["*", &channel].map(|key| [&rules[..], &[key]].concat());
+    // With no rules, every channel is heard. With some, only theirs are.
+    if entries(&server["channels"]).next().is_none() {
+        draft.set(&wildcard, &json!({}), Care::IfBesideOthers)?;
+    }
+    draft.rely_on(&wildcard);
+    if server["channels"][&channel].is_null() {
+        let mut ours =
+            json!({"users": [guest.canary.to_string()], "skills": [], "tools": {"deny": ["*"]}});
+        if server["roles"].is_array() {
+            ours["roles"] = json!([]);
         }
-        self.done.push(format!("{}.{key} = {value}", path.join(".").escape_debug()));
+        // A map that we have made, beside an `$include` or with a wildcard, closed nothing before.
+        let is_ours = draft.has_recorded(&rules) || draft.has_recorded(&wildcard);
+        let is_written = draft.get(&rules).is_some();
+        draft.set(&rule, &ours, if is_written && !is_ours { Care::IfLast } else { Care::Never })?;
+        draft.warn(&rule, ALONE);
+    }
+    draft.rely_on(&rule);
+
+    let (place, allow_bots) = account.setting(config, "allowBots");
+    if *allow_bots == true || *allow_bots == "mentions" {
+        draft.rely_on(&place);
+        return Ok(());
+    }
+    draft.set(&[&account.place()[..], &["allowBots"]].concat(), &json!("mentions"), Care::Never)
+}
+
+/// The server's owner, and all whom any account lists by id: the list of commanders holds for all.
+fn people(config: &Value, guest: &Guest) -> Value {
+    let discord = &config["channels"]["discord"];
+    let mut people = BTreeSet::from([guest.owner.to_string()]);
+    for section in entries(&discord["accounts"]).map(|it| it.1).chain([discord]) {
+        people.extend(listed(&section["allowFrom"]).chain(listed(&section["dm"]["allowFrom"])));
+        for (_, server) in entries(&section["guilds"]) {
+            let rules = entries(&server["channels"]).map(|it| it.1).chain([server]);
+            people.extend(rules.flat_map(|it| listed(&it["users"])));
+        }
+    }
+    people.retain(|it| it.parse::<u64>().is_ok_and(|id| id != guest.canary.0));
+    people.iter().map(|id| format!("user:{id}")).collect()
+}
+
+/// Tells from the copy that 0.2.0 kept what it changed, so that this too can be undone.
+fn adopt(draft: &mut Draft, original: &Document, config: &Value, canary: UserId) {
+    let discord = &config["channels"]["discord"];
+    let accounts =
+        entries(&discord["accounts"]).map(|(name, _)| [&DISCORD[..], &["accounts", name]].concat());
+    let sections: Vec<_> = accounts.chain([DISCORD.to_vec()]).collect();
+    let is_new = |path: &[&str]| original.get(path).is_none_or(Value::is_null);
+    let mut holders = Vec::new();
+    for section in &sections {
+        for (guild, server) in entries(&at(config, section).unwrap_or(discord)["guilds"]) {
+            let path = |key| [&section[..], &["guilds", guild, "channels", key]].concat();
+            for (id, rule) in entries(&server["channels"]) {
+                let Ok(channel) = id.parse().map(ChannelId) else { continue };
+                if !is_new(&path(id)) || rule["users"] != json!([canary.to_string()]) {
+                    continue;
+                }
+                let holder = [Holder { channel, account: None }];
+                let mut care = Care::IfLast;
+                if is_new(&path("*")) && server["channels"]["*"] == json!({}) {
+                    draft.adopt(&path("*"), original, Care::IfBesideOthers, &holder);
+                    care = Care::Never;
+                }
+                draft.adopt(&path(id), original, care, &holder);
+                holders.extend(holder);
+            }
+        }
+    }
+    if holders.is_empty() {
+        return;
+    }
+    for section in &sections {
+        let path = [&section[..], &["allowBots"]].concat();
+        if at(config, &path).is_some_and(|it| it == "mentions") {
+            draft.adopt(&path, original, Care::Never, &holders);
+        }
+    }
+    if is_new(&COMMANDERS) {
+        draft.adopt(&COMMANDERS, original, Care::Never, &holders);
     }
 }
 
-fn input(value: &Value) -> CstInputValue {
-    match value {
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(_) => {
-            CstInputValue::Object(entries(value).map(|(key, it)| (key.into(), input(it))).collect())
-        }
-        text => text.as_str().into_iter().collect::<String>().into(),
-    }
+/// A config of one file after the recipe, with no file touched.
+#[cfg(any(test, fuzzing))]
+pub(crate) fn rehearse(text: &str, guest: &Guest) -> Result<String> {
+    let main = Path::new("/nowhere/openclaw.json");
+    let mut draft = Draft::new(Holder { channel: guest.channel, account: None }, None)?;
+    draft.mount(&[], main, Format::Json5, Some(text.to_owned()))?;
+    let config = load(main, Some(&draft))?.value;
+    let references = References::new(&config, main, Default::default(), None);
+    let account = accounts::find(&config, &references, guest)?;
+    let config = in_force(&config, &references)?;
+    can_work(&config, &account, guest)?;
+    recipe(&mut draft, &config, &account, guest)?;
+    Ok(draft.document(main).map(Document::text).unwrap_or_default().to_owned())
 }

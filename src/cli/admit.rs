@@ -123,7 +123,7 @@ struct Places {
 impl Args {
     pub(super) async fn run(self, global: &Global) -> Result<ExitCode> {
         let plan = match self.framework.gateway() {
-            Some(gateway) => Plan::for_gateway(&gateway, self.guest(global).await?, self.undo)?,
+            Some(gateway) => Plan::for_gateway(&gateway, &self.guest(global).await?, self.undo)?,
             None => Plan::new(&self.agents()?, &self.goal(global).await?)?,
         };
         let writes = !self.dry_run && !self.check;
@@ -161,7 +161,7 @@ impl Args {
         let channel = self.channel.map_or(usual, ChannelId);
         let rest = Rest::new(&config.discord.api_url, &config.token()?)?;
         let Identity { canary, guild, owner, .. } = discord::identify(&rest, channel).await?;
-        Ok(Guest { canary, guild, channel, owner })
+        Ok(Guest { canary, guild, channel, owner, bot: bot.cloned() })
     }
 
     fn agents(&self) -> Result<Vec<Agent>> {

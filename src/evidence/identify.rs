@@ -1,6 +1,6 @@
 //! For `init`: which program a service runs, and as which bots it logs in.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::member::{MOST_CANDIDATES, Member};
 use super::source::Places;
@@ -35,11 +35,19 @@ pub(crate) async fn identify(mains: Vec<Option<u32>>) -> Vec<Occupant> {
     file::blocking(look).await.unwrap_or_else(|_| vec![Occupant::default(); count])
 }
 
+/// What the process that a lock or state file names was started with, if it still runs. Blocks.
+pub(super) fn environment(pid: u32, start: Option<u64>) -> Option<HashMap<String, String>> {
+    let table = Table::scan(&[pid]);
+    let process = table.get(pid).filter(|it| it.may_have_started_at(start))?;
+    Some(process.surroundings().ok()?.into_variables())
+}
+
 fn occupant(members: &[Member]) -> Occupant {
     let mut found =
         Occupant { pids: members.iter().map(|it| it.pid).collect(), ..Occupant::default() };
     for member in members.iter().take(MOST_CANDIDATES) {
-        let source = SOURCES.iter().find(|it| it.recognises(member));
+        let source =
+            SOURCES.iter().find(|it| it.recognises(member) || it.has_left_its_mark(member));
         found.preset = source.map(|it| it.preset());
         if let Ok(around) = member.surroundings() {
             let files = match source {

@@ -105,6 +105,10 @@ impl Surroundings {
         self.user == Some(rustix::process::getuid().as_raw())
     }
 
+    pub(super) fn into_variables(self) -> HashMap<String, String> {
+        self.variables
+    }
+
     pub(super) fn values(&self) -> impl Iterator<Item = &str> {
         self.variables.values().map(String::as_str)
     }

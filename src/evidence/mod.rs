@@ -5,6 +5,7 @@
 
 mod check;
 pub(crate) mod claude;
+pub(crate) mod dotenv;
 pub(crate) mod hermes;
 mod identify;
 mod inspector;

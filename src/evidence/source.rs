@@ -26,6 +26,12 @@ pub(super) trait Source: Sync {
     /// For a preset that names no program. It is asked at each look, so it reads nothing.
     fn recognises(&self, process: &Member) -> bool;
 
+    /// For `init`: whether the program's lock or state file names `process`. On macOS a gateway has
+    /// only the name of its interpreter. Blocks.
+    fn has_left_its_mark(&self, _process: &Member) -> bool {
+        false
+    }
+
     /// For `init`: where the program, run as `process`, keeps its Discord tokens. Blocks.
     fn token_files(&self, process: &Member, around: &Surroundings) -> Vec<PathBuf>;
 

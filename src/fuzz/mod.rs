@@ -124,15 +124,16 @@ fn selection(text: &str) {
 /// The files of OpenClaw and Hermes. What a recipe has written, it has no need to change again.
 fn recipes(text: &str) {
     let (canary, owner) = (UserId(1), UserId(4));
-    let guest = admit::Guest { canary, guild: GuildId(2), channel: ChannelId(3), owner };
+    let (guild, channel, text) = (GuildId(2), ChannelId(3), &text.replace('\t', "\n"));
+    let guest = &admit::Guest { canary, guild, channel, owner, bot: None };
     let all = [
-        admit::openclaw::admit as fn(&str, _) -> _,
-        |text, guest| admit::hermes::config(text, "", guest),
-        |text, guest| admit::hermes::variables(text, "", guest),
+        admit::openclaw::rehearse as fn(&str, &admit::Guest) -> _,
+        |text, guest| admit::hermes::rehearse(text, "", guest).map(|[yaml, _]| yaml),
+        |text, guest| admit::hermes::rehearse("", text, guest).map(|[_, env]| env),
     ];
     for recipe in all {
-        if let Some(once) = recipe(&text.replace('\t', "\n"), guest).ok().and_then(|it| it.text) {
-            assert_eq!(recipe(&once, guest).unwrap().text, None, "after {once}");
+        if let Ok(once) = recipe(text, guest) {
+            assert_eq!(recipe(&once, guest).unwrap(), once);
         }
     }
 }
@@ -218,9 +219,7 @@ fn transcript(text: &str) {
 
 /// Its config, or all that one look was told.
 fn openclaw(text: &str) {
-    if let Some(config) = openclaw::door::parse(text) {
-        openclaw::door::keys(&config, |_| None);
-    }
+    let _ = openclaw::config::load("/openclaw.json".as_ref(), &|_| Ok(text.to_owned()));
     if let Ok(told) = serde_json::from_str::<openclaw::records::Told>(text) {
         let records = told.records(&[], HOUR, &mut Default::default(), Time::default());
         records.turns.iter().flatten().flat_map(|it| &it.tool).for_each(|tool| assert_name(tool));

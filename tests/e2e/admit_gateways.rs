@@ -1,127 +1,123 @@
-//! `admit openclaw` and `admit hermes`, on files as people keep them.
+//! `admit openclaw` and `admit hermes`, on files as people keep them. The agents' own readers are
+//! kept off `PATH` here: `tests/outside` runs those.
 
+mod hermes;
+mod openclaw;
+
+use std::collections::BTreeMap;
 use std::fs;
+use std::path::Path;
 
-use crate::support::Rig;
+use crate::support::{Output, Process, Rig};
 
-const OPENCLAW: &str = ".openclaw/openclaw.json";
-const HERMES: [&str; 2] = [".hermes/config.yaml", ".hermes/.env"];
-
-/// With names in place of the ids.
-fn read(rig: &Rig, file: &str) -> String {
-    let it = &rig.discord;
-    let names = [
-        (it.guild.0, "GUILD"),
-        (it.probes.0, "PROBES"),
-        (it.canary.0, "CANARY"),
-        (it.owner.0, "OWNER"),
-    ];
-    let text = fs::read_to_string(rig.path(file)).unwrap();
-    names.iter().fold(text, |text, (id, name)| text.replace(&id.to_string(), name))
+/// A rig with the bots `a` and `b`, each in a probe channel of its own. In the files and messages
+/// that pass through it, names stand for the ids and the tokens.
+struct Home {
+    rig: Rig,
+    names: Vec<(&'static str, String)>,
 }
 
-fn openclaw(discord: &str) -> (Rig, String) {
-    let rig = Rig::new();
-    let text =
-        format!("// mine\n{{\n  channels: {{\n    discord: {{\n{discord}\n    }},\n  }},\n}}\n");
-    rig.write(OPENCLAW, text.replace("GUILD", &rig.discord.guild.to_string()));
-    (rig, text)
-}
+impl Home {
+    fn new(files: &[(&str, &str)]) -> Self {
+        let rig = Rig::new();
+        let discord = &rig.discord;
+        let ([a, b], second) =
+            (["a", "b"].map(|it| discord.add_account(it)), discord.add_channel("b"));
+        rig.watch("a", a, "");
+        rig.watch("b", b, &format!("channel = {second}"));
+        let names = vec![
+            ("A_SECRET", discord.token_of(a).to_string()),
+            ("B_SECRET", discord.token_of(b).to_string()),
+            ("GUILD", discord.guild.to_string()),
+            ("PROBES", discord.probes.to_string()),
+            ("SECOND", second.to_string()),
+            ("CANARY", discord.canary.to_string()),
+            ("OWNER", discord.owner.to_string()),
+        ];
+        let home = Self { rig, names };
+        files.iter().for_each(|(file, text)| home.write(file, text));
+        home
+    }
 
-#[test]
-fn openclaw_keeps_its_comments_and_its_people_and_is_put_back_as_it_was() {
-    let (rig, before) = openclaw(
-        "      token: 'hush', // the main one
-      allowFrom: ['discord:7'],
-      guilds: {
-        'GUILD': {
-          users: [333333333333333333],
-        },
-      },
-      accounts: {
-        ops: {
-          allowBots: false,
-          guilds: {
-            'GUILD': {
-              channels: {
-                '5': { users: ['8'] },
-              },
-            },
-          },
-        },
-      },",
-    );
-    assert_eq!(rig.run(&["admit", "openclaw", "--check"]).code, Some(1));
-    assert!(!rig.run(&["admit", "openclaw"]).success().contains("hush"));
-    insta::assert_snapshot!(read(&rig, OPENCLAW));
-    rig.run(&["admit", "openclaw", "--check"]).success();
-    rig.run(&["admit", "openclaw", "--undo"]).success();
-    assert_eq!(read(&rig, OPENCLAW), before);
-}
+    fn write(&self, file: &str, text: &str) {
+        let text =
+            self.names.iter().fold(text.to_owned(), |text, (name, id)| text.replace(name, id));
+        self.rig.write(file, text);
+    }
 
-#[test]
-fn openclaw_is_left_alone_where_the_recipe_would_let_other_bots_in() {
-    for (discord, why) in [
-        ("guilds: {'GUILD': {requireMention: true}}", "any bot could"),
-        ("groupPolicy: 'open', guilds: {'GUILD': {users: ['7']}}", "any bot could"),
-        ("guilds: {'GUILD': {users: ['7']}, '9': {channels: {'1': {}}}}", "any bot could"),
-        ("guilds: {'GUILD': {users: ['7']}}, accounts: {a: {guilds: {'*': {}}}}", "any bot could"),
-        ("guilds: {'GUILD': {users: ['*']}}", "any bot could"),
-        ("guilds: {'GUILD': {roles: ['GUILD']}}", "any bot could"),
-        ("guilds: {'GUILD': {users: ['7'], channels: {'1': {users: []}}}}", "any bot could"),
-        ("guilds: {'GUILD': {users: [7]}}}}, commands: {allowFrom: {'*': ['*']", "run commands"),
-        ("groupPolicy: 'disabled', guilds: {'GUILD': {users: ['7']}}", "disabled"),
-        ("$include: './discord.json'", "does not name the server"),
-        ("token: 'hush", "is not valid JSON5"),
-    ] {
-        let (rig, before) = openclaw(discord);
-        let refusal = rig.run(&["admit", "openclaw"]).stderr;
-        assert!(refusal.contains(why) && !refusal.contains("hush"), "{discord}: {refusal}");
-        assert_eq!(read(&rig, OPENCLAW), before);
+    fn named(&self, text: &str) -> String {
+        self.names.iter().fold(text.to_owned(), |text, (name, id)| text.replace(id, name))
+    }
+
+    fn read(&self, file: &str) -> String {
+        self.named(&fs::read_to_string(self.rig.path(file)).unwrap())
+    }
+
+    /// As a person would, after `admit`.
+    #[track_caller]
+    fn replace(&self, file: &str, old: &str, new: &str) {
+        let text = self.read(file);
+        assert!(text.contains(old), "{text}");
+        self.write(file, &text.replacen(old, new, 1));
+    }
+
+    /// Every file of both agents, but for the plugin that guards Hermes.
+    fn files(&self) -> BTreeMap<String, String> {
+        fn walk(home: &Home, path: &Path, files: &mut BTreeMap<String, String>) {
+            if path.is_file() {
+                let name = path.strip_prefix(home.rig.path("")).unwrap().to_str().unwrap();
+                files.insert(name.to_owned(), home.read(name));
+            } else if !path.ends_with("plugins") {
+                let entries = fs::read_dir(path).into_iter().flatten();
+                entries.for_each(|entry| walk(home, &entry.unwrap().path(), files));
+            }
+        }
+        let mut files = BTreeMap::new();
+        for folder in [".openclaw", ".hermes"] {
+            walk(self, &self.rig.path(folder), &mut files);
+        }
+        files
+    }
+
+    fn run(&self, words: &str) -> Output {
+        let words: Vec<_> = ["admit"].into_iter().chain(words.split(' ')).collect();
+        let output = Process::spawn(self.rig.command(&words).env("PATH", "")).wait();
+        assert!(!self.named(&format!("{}{}", output.stdout, output.stderr)).contains("_SECRET"));
+        output
+    }
+
+    #[track_caller]
+    fn admit(&self, words: &str) -> String {
+        self.run(words).success().to_owned()
+    }
+
+    #[track_caller]
+    fn refuses(&self, words: &str, why: &str) {
+        let (before, output) = (self.files(), self.run(words));
+        let said = self.named(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(output.code != Some(0) && said.contains(why), "{before:?}: {said}");
+        assert_eq!(self.files(), before);
+    }
+
+    /// The files as `admit` leaves them. A second run must change nothing, and an undo every byte back.
+    #[track_caller]
+    fn admitted(&self, words: &str) -> BTreeMap<String, String> {
+        let before = self.files();
+        assert_eq!(self.run(&format!("{words} --check")).code, Some(1));
+        assert!(self.admit(words).contains("Checked by botcanary's reading alone"));
+        let after = self.files();
+        let secrets = |files: &BTreeMap<_, String>| {
+            files.values().map(|text| text.matches("_SECRET").count()).sum::<usize>()
+        };
+        assert_eq!(secrets(&after), secrets(&before), "a secret was copied: {after:?}");
+        self.admit(&format!("{words} --check"));
+        self.admit(&format!("{words} --undo"));
+        assert_eq!(self.files(), before);
+        after
     }
 }
 
-#[test]
-fn hermes_keeps_its_comments_its_lists_and_later_changes() {
-    let mut all = String::new();
-    for yaml in [
-        "# mine\nmodel: x # cheap\ndiscord:\n  # quiet\n  no_thread_channels:\n  - 5\n  - '6'\ngateway:\n  strict: true\n\n# end\n",
-        "discord: {}\ngateway:\nmodel: x",
-        "discord:\r\n  group_allow_admin_from: [1]\r\n  allowed_channels: '3,4'\r\n",
-        "# nothing yet\n",
-    ] {
-        let (rig, before) =
-            (Rig::new(), [yaml, "DISCORD_ALLOW_BOTS=none\nDISCORD_ALLOWED_USERS=7, 8"]);
-        HERMES.iter().zip(before).for_each(|(file, text)| drop(rig.write(file, text)));
-        assert!(rig.run(&["admit", "hermes"]).success().contains("EVERY bot"));
-        all += &format!("{}\n{}----\n", read(&rig, HERMES[0]), read(&rig, HERMES[1]));
-        rig.run(&["admit", "hermes", "--check"]).success();
-        rig.run(&["admit", "hermes", "--undo"]).success();
-        assert_eq!(HERMES.map(|file| read(&rig, file)), before);
-
-        rig.run(&["admit", "hermes"]).success();
-        rig.write(HERMES[1], "MINE=1");
-        assert!(rig.run(&["admit", "hermes", "--undo"]).stderr.contains("changed since"));
-        assert_eq!(read(&rig, HERMES[1]), "MINE=1");
-    }
-    insta::assert_snapshot!(all);
-}
-
-#[test]
-fn hermes_is_left_alone_where_the_recipe_would_not_work_and_a_new_env_is_undone() {
-    let rig = Rig::new();
-    for (yaml, why) in [
-        ("platforms:\n  discord:\n    allowed_channels: [5]\n", "platforms.discord"),
-        ("discord:\n  ignored_channels: '*'\n", "it ignores"),
-    ] {
-        rig.write(HERMES[0], yaml);
-        assert!(rig.run(&["admit", "hermes"]).stderr.contains(why), "{yaml}");
-        assert_eq!(read(&rig, HERMES[0]), yaml);
-    }
-    rig.write(HERMES[0], "discord:\n  allow_from: ['<@7>']\n  no_thread_channels: '*'\n");
-    rig.run(&["admit", "hermes"]).success();
-    assert!(read(&rig, HERMES[0]).contains(r#""OWNER", "7""#));
-    assert!(read(&rig, HERMES[1]).contains("*,PROBES"));
-    rig.run(&["admit", "hermes", "--undo"]).success();
-    assert_eq!(read(&rig, HERMES[1]), "");
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }

@@ -4,6 +4,7 @@
 mod conversations;
 pub(crate) mod errors;
 
+use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,9 +14,9 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
 use self::conversations::Database;
-use super::file;
 use super::member::{Member, Surroundings, first_that_keeps};
 use super::source::{Blind, Look, Places, Reading, Source};
+use super::{file, identify};
 use crate::clock;
 use crate::core::{ContextUse, Fault, FaultKind, Records, Time};
 
@@ -32,6 +33,8 @@ struct State {
     start_time: Option<u64>,
     /// How many turns are under way.
     active_agents: usize,
+    /// The profiles under `profiles` that it runs too, and `default`.
+    served_profiles: Option<Vec<String>>,
     #[serde(default)]
     platforms: Platforms,
 }
@@ -60,8 +63,16 @@ impl Source for Hermes {
         process.name == "hermes"
     }
 
+    fn has_left_its_mark(&self, process: &Member) -> bool {
+        state(process).is_ok()
+    }
+
     fn token_files(&self, process: &Member, _: &Surroundings) -> Vec<PathBuf> {
-        Vec::from_iter(state(process).map(|(home, _)| home.join(".env")))
+        let Ok((home, state)) = state(process) else { return Vec::new() };
+        let served = state.served_profiles.unwrap_or_default();
+        let profiles = file::entries(&home.join("profiles"))
+            .filter(|folder| served.iter().any(|name| folder.ends_with(name)));
+        profiles.chain([home.clone()]).map(|folder| folder.join(".env")).collect()
     }
 
     fn places(&self, process: &Member, _: &Surroundings) -> Places {
@@ -81,6 +92,12 @@ impl Source for Hermes {
         };
         Box::pin(async move { file::blocking(work).await? })
     }
+}
+
+/// The environment of the gateway whose home this is, if it is running. Blocks.
+pub(crate) fn environment(home: &Path) -> Option<HashMap<String, String>> {
+    let (state, _) = file::json::<State>(&home.join("gateway_state.json"), MOST_BYTES).ok()?;
+    identify::environment(state.pid, state.start_time)
 }
 
 /// `--profile NAME` moves its home to `profiles/NAME`, and shows in no variable.

@@ -5,14 +5,15 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::cst::CstRootNode;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::config;
+use super::references::References;
 use crate::core::ChannelId;
-use crate::evidence::file;
 use crate::evidence::member::{Member, Surroundings, first_that_keeps};
 use crate::evidence::source::Blind;
+use crate::evidence::{file, identify};
 use crate::secret::Secret;
 
 const MOST_BYTES: u64 = 1 << 20;
@@ -29,55 +30,62 @@ pub(super) struct Door {
 /// What a running gateway leaves in its state folder.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Lock {
+pub(super) struct Lock {
     pid: u32,
     port: u16,
     start_time: Option<u64>,
-    config_path: PathBuf,
+    pub config_path: PathBuf,
 }
 
 /// Blocks.
 pub(super) fn find(processes: &[Member]) -> Result<Door, Blind> {
     let (process, (surroundings, folder, lock)) =
         first_that_keeps(processes, lock).map_err(|it| Blind::unreadable("its lock file", &it))?;
-    let read = |path: &Path| own_file(path, &surroundings);
-    let config = read(&lock.config_path).map_err(|it| Blind::unreadable("its config", &it))?;
-    let dotenv = read(&folder.join(".env")).unwrap_or_default();
-    let dotenv: HashMap<_, _> = dotenvy::from_read_iter(dotenv.as_bytes()).flatten().collect();
-    let variable = |name: &str| {
-        surroundings.variable(name).map(str::to_owned).or_else(|| dotenv.get(name).cloned())
-    };
-    let config = parse(&config).ok_or(Blind::new("its config is in an unknown format"))?;
+    let user = surroundings.user;
+    let config = config::load(&lock.config_path, &|path| config::read(path, user))
+        .map_err(|it| Blind::unreadable("its config", &it.error))?
+        .value;
+    let references = References::new(&config, &folder, surroundings.into_variables(), user);
     Ok(Door {
         process: process.clone(),
         port: lock.port,
-        keys: keys(&config, variable),
+        keys: keys(&config, &references),
         private_channels: super::rules::private_channels(&config),
     })
 }
 
-pub(crate) fn parse(config: &str) -> Option<Value> {
-    CstRootNode::parse(config, &jsonc_parser::ParseOptions::default()).ok()?.to_serde_value()
+/// Its `.env`, its config, and what that includes. Blocks.
+pub(super) fn files(process: &Member) -> io::Result<Vec<PathBuf>> {
+    let (surroundings, folder, lock) = lock(process)?;
+    let config = config::load(&lock.config_path, &|path| config::read(path, surroundings.user));
+    let mut files = vec![folder.join(".env"), lock.config_path];
+    if let Ok(config) = config {
+        files.extend(config.parts.into_iter().skip(1).map(|part| part.path));
+    }
+    Ok(files)
 }
 
-/// Its config and its `.env`. Blocks.
-pub(super) fn files(process: &Member) -> Vec<PathBuf> {
-    lock(process)
-        .map(|(_, folder, it)| vec![it.config_path, folder.join(".env")])
-        .unwrap_or_default()
+/// The environment of the gateway that keeps its state in `folder`, if it is running. Blocks.
+pub(crate) fn environment(folder: &Path) -> Option<HashMap<String, String>> {
+    let lock = lock_in(folder, folder.metadata().ok()?.uid())?;
+    identify::environment(lock.pid, lock.start_time)
+}
+
+fn lock_in(folder: &Path, user: u32) -> Option<Lock> {
+    let path = folder.join(format!("tmp/openclaw-{user}/gateway.state.lock"));
+    Some(file::json(&path, MOST_BYTES).ok()?.0)
 }
 
 /// `--profile NAME` moves the folder to `.openclaw-NAME`, and shows in no variable.
-fn lock(process: &Member) -> io::Result<(Surroundings, PathBuf, Lock)> {
+pub(super) fn lock(process: &Member) -> io::Result<(Surroundings, PathBuf, Lock)> {
     let surroundings = process.surroundings()?;
     let home = surroundings.path("OPENCLAW_HOME").or_else(|| surroundings.home());
     let is_state = |path: &PathBuf| {
         path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".openclaw"))
     };
     let in_home = home.iter().flat_map(|home| file::entries(home)).filter(is_state);
-    let name = format!("tmp/openclaw-{}/gateway.state.lock", surroundings.user.unwrap_or(0));
     let found = surroundings.path("OPENCLAW_STATE_DIR").into_iter().chain(in_home).find_map(|it| {
-        let (lock, _) = file::json::<Lock>(&it.join(&name), MOST_BYTES).ok()?;
+        let lock = lock_in(&it, surroundings.user.unwrap_or(0))?;
         (lock.pid == process.pid && process.may_have_started_at(lock.start_time))
             .then_some((it, lock))
     });
@@ -85,53 +93,65 @@ fn lock(process: &Member) -> io::Result<(Surroundings, PathBuf, Lock)> {
     Ok((surroundings, folder, lock))
 }
 
-/// An agent chooses both the path and the port, so it must not get at another user's file that way.
-fn own_file(path: &Path, surroundings: &Surroundings) -> io::Result<String> {
-    let file = file::open(path)?;
-    let metadata = file.metadata()?;
-    if Some(metadata.uid()) != surroundings.user && metadata.mode() & 0o004 == 0 {
-        return Err(io::Error::other("it is another user's"));
-    }
-    io::read_to_string(io::Read::take(file, MOST_BYTES))
-}
-
-/// A value in `gateway.auth` is text, `${NAME}`, or a reference to a secret.
-pub(crate) fn keys(
-    config: &Value,
-    variable: impl Fn(&str) -> Option<String>,
-) -> Vec<(&'static str, Secret)> {
+fn keys(config: &Value, references: &References) -> Vec<(&'static str, Secret)> {
     let key = |kind: &'static str| {
-        let written = &config["gateway"]["auth"][kind];
-        let value = match written.as_str() {
-            Some(text) => match text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')) {
-                Some(name) => variable(name),
-                None => Some(text.to_owned()),
-            },
-            None if written["source"] == "env" => written["id"].as_str().and_then(&variable),
-            None => None,
-        };
-        let usual = || variable(&format!("OPENCLAW_GATEWAY_{}", kind.to_uppercase()));
-        Some((kind, value.or_else(usual)?.into()))
+        let usual = references.variables.get(&format!("OPENCLAW_GATEWAY_{}", kind.to_uppercase()));
+        let value = references.secret(&config["gateway"]["auth"][kind]).or(usual.cloned())?;
+        Some((kind, value.into()))
     };
     ["token", "password"].into_iter().filter_map(key).collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]
     fn the_secret_is_found_in_each_way_that_it_may_be_written() {
+        let folder = tempfile::tempdir().unwrap();
+        let (folder, user) = (folder.path(), Some(rustix::process::getuid().as_raw()));
+        for (name, text) in [
+            (".env", "OPENCLAW_GATEWAY_TOKEN=usual\nMINE=stale\nOURS=${PATH}"),
+            ("auth.json5", "{token: 'included'}"),
+            ("secrets.json", r#"{"gateway": {"token": "filed"}}"#),
+        ] {
+            fs::write(folder.join(name), text).unwrap();
+        }
+        fs::create_dir(folder.join("state")).unwrap();
+        let store = rusqlite::Connection::open(folder.join("state/openclaw.sqlite")).unwrap();
+        let rows = "CREATE TABLE secret_store_entries (scope_kind, name, value, deleted_at_ms);
+            INSERT INTO secret_store_entries VALUES ('team', 'A', 'stored', NULL), ('team', 'B', 'x', 1)";
+        store.execute_batch(rows).unwrap();
         let found = |auth: &str| {
-            let config = format!("// mine\n{{gateway: {{auth: {{{auth}}},}}}}");
-            let variable = |name: &str| name.ends_with("TOKEN").then(|| name.to_lowercase());
-            let keys = keys(&parse(&config)?, variable).into_iter();
+            let text = format!(
+                "// mine\n{{gateway: {{auth: {{{auth}}},}}, env: {{vars: {{INLINE: 'inline'}}}},
+                  secrets: {{providers: {{f: {{source: 'file', path: '~/secrets.json'}}}}}}}}"
+            );
+            let path = folder.join("openclaw.json");
+            fs::write(&path, text).unwrap();
+            let config = config::load(&path, &|path| config::read(path, user)).ok()?.value;
+            let handed = [("MINE", "handed"), ("HOME", folder.to_str()?)];
+            let handed = handed.map(|(name, value)| (name.into(), value.into())).into();
+            let keys = keys(&config, &References::new(&config, folder, handed, user)).into_iter();
             Some(keys.map(|(kind, it)| format!("{kind}={};", it.expose())).collect::<String>())
         };
         assert_eq!(found("token: 'a', password: 'b'").unwrap(), "token=a;password=b;");
-        assert_eq!(found("token: '${MY_TOKEN}'").unwrap(), "token=my_token;");
-        assert_eq!(found("token: {source: 'env', id: 'A_TOKEN'}").unwrap(), "token=a_token;");
-        assert_eq!(found("").unwrap(), "token=openclaw_gateway_token;");
+        for (auth, token) in [
+            ("", "usual"),
+            ("token: '${MINE}-${INLINE}-$${MINE}'", "handed-inline-${MINE}"),
+            ("token: {source: 'env', id: 'MINE'}", "handed"),
+            ("$include: './auth.json5'", "included"),
+            ("token: {source: 'file', provider: 'f', id: '/gateway/token'}", "filed"),
+            ("token: {source: 'store', provider: 'default', id: 'A'}", "stored"),
+            ("token: {source: 'store', provider: 'default', id: 'B'}", "usual"),
+            // The canary's own environment holds its token, which must not be sent to an agent.
+            ("token: '${OURS}'", "${PATH}"),
+        ] {
+            assert_eq!(found(auth), Some(format!("token={token};")));
+        }
+        assert_eq!(found("$include: 'openclaw.json'"), None);
         assert_eq!(found(&format!("token: {}", "[".repeat(100_000))), None);
     }
 }

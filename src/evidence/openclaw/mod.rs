@@ -1,8 +1,10 @@
 //! OpenClaw: what its gateway tells over its own WebSocket, and the cures that it takes there.
 
+pub(crate) mod config;
 mod cures;
 pub(crate) mod door;
 pub(crate) mod records;
+pub(crate) mod references;
 mod rpc;
 pub(crate) mod rules;
 
@@ -37,13 +39,17 @@ impl Source for OpenClaw {
         process.name.starts_with("openclaw-gatewa")
     }
 
+    fn has_left_its_mark(&self, process: &Member) -> bool {
+        door::lock(process).is_ok()
+    }
+
     fn token_files(&self, process: &Member, _: &Surroundings) -> Vec<PathBuf> {
-        door::files(process)
+        door::files(process).unwrap_or_default()
     }
 
     fn places(&self, process: &Member, _: &Surroundings) -> Places {
-        let config = door::files(process).into_iter().take(1);
-        config.map(|path| ("OPENCLAW_CONFIG_PATH", Some(path))).collect()
+        let Ok((_, folder, lock)) = door::lock(process) else { return Places::new() };
+        vec![("OPENCLAW_CONFIG_PATH", Some(lock.config_path)), ("OPENCLAW_STATE_DIR", Some(folder))]
     }
 
     fn read<'a>(&'a self, look: &'a Look) -> BoxFuture<'a, Result<Reading, Blind>> {
