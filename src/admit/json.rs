@@ -3,6 +3,7 @@
 use miette::{Result, bail, miette};
 use serde_json::{Map, Value};
 
+use super::gateway::differences;
 use super::gateway::document::{Document, Format, newline};
 
 pub(super) type Object = Map<String, Value>;
@@ -22,36 +23,57 @@ pub(super) fn parse(text: Option<&str>) -> Result<Object> {
     }
 }
 
-/// `object`, with the indentation and the line ends of `model`.
+/// `object`, as an edit of `model` that leaves the rest of it as it is written. That keeps the first
+/// of a key that stands twice, of which the last counts.
 pub(super) fn print(object: Object, model: Option<&str>) -> String {
-    let whole = Value::Object(object);
-    if let Some(text) = model.and_then(|model| around_twins(model, &whole)) {
-        return text;
-    }
-    let second_line = model.and_then(|text| text.lines().nth(1)).unwrap_or_default();
-    let indent = second_line.split(|c| c != ' ' && c != '\t').next().filter(|run| !run.is_empty());
-    let mut text = String::new();
-    for line in format!("{whole:#}").lines() {
-        let code = line.trim_start_matches(' ');
-        text += &indent.unwrap_or("  ").repeat((line.len() - code.len()) / 2);
-        text += code;
-        text += newline(model.unwrap_or_default());
-    }
-    text
+    let (whole, model) = (Value::Object(object), model.unwrap_or_default());
+    in_place(model, &whole).unwrap_or_else(|| indented(&whole, 0, model) + newline(model))
 }
 
-/// Of a key that stands twice, the last counts, and printing would lose the first. So a `model`
-/// with such a key is edited in place.
-fn around_twins(model: &str, whole: &Value) -> Option<String> {
+/// `None` for a model that is blank or empty, which has no form to keep.
+fn in_place(model: &str, whole: &Value) -> Option<String> {
     let mut document = Document::new(Format::Json5, model.to_owned()).ok()?;
-    if !document.has_twins() {
+    if document.value().as_object()?.is_empty() {
         return None;
     }
-    for (path, value) in super::gateway::differences(document.value(), whole) {
+    let write = |value: &Value, depth| match model.trim().contains('\n') {
+        true => indented(value, depth, model),
+        false => Format::Json5.write(value),
+    };
+    // A new key goes first in its object.
+    for (path, value) in differences(document.value(), whole).into_iter().rev() {
         let path: Vec<_> = path.iter().map(String::as_str).collect();
-        document.put(&path, value.map(|it| it.to_string()).as_deref()).ok()?;
+        let (Some(Value::Array(old)), Some(Value::Array(new))) =
+            (document.get(&path).cloned(), &value)
+        else {
+            document.put(&path, value.map(|it| write(&it, path.len())).as_deref()).ok()?;
+            continue;
+        };
+        let mut kept = 0;
+        for member in old {
+            if new.get(kept) == Some(&member) {
+                kept += 1;
+            } else {
+                document.remove_member(&path, kept).ok()?;
+            }
+        }
+        for member in &new[kept..] {
+            document.push_member(&path, &write(member, path.len() + 1)).ok()?;
+        }
     }
     (document.value() == whole).then(|| document.text().to_owned())
+}
+
+/// `value` as it is written at `depth`, with the indentation and the line ends of `model`.
+fn indented(value: &Value, depth: usize, model: &str) -> String {
+    let second_line = model.lines().nth(1).unwrap_or_default();
+    let indent = second_line.split(|c| c != ' ' && c != '\t').next().filter(|run| !run.is_empty());
+    let line = |line: &str| {
+        let code = line.trim_start_matches(' ');
+        indent.unwrap_or("  ").repeat(depth + (line.len() - code.len()) / 2) + code
+    };
+    let lines: Vec<_> = format!("{value:#}").lines().map(line).collect();
+    lines.join(newline(model)).trim_start().to_owned()
 }
 
 /// The object under `key`, which is added if there is none.
@@ -79,10 +101,24 @@ mod tests {
     }
 
     #[test]
+    fn what_is_added_is_indented_like_the_rest_and_can_be_taken_out_to_the_byte() {
+        let text = "{\r\n\t\"n\": 1.50,\r\n\t\"a\": [\r\n\t\t{\"b\":1}\r\n\t]\r\n}";
+        let mut settings = parse(Some(text)).unwrap();
+        array(&mut settings, "a").unwrap().push(serde_json::json!([2]));
+        array(&mut settings, "c").unwrap().push(3.into());
+        let edited = print(settings, Some(text));
+        assert_eq!(
+            edited.replace("\r\n", "|"),
+            "{|\t\"c\": [|\t\t3|\t],|\t\"n\": 1.50,|\t\"a\": [|\t\t{\"b\":1},|\t\t[|\t\t\t2|\t\t]|\t]|}"
+        );
+        assert_eq!(print(parse(Some(text)).unwrap(), Some(&edited)), text);
+    }
+
+    #[test]
     fn of_a_key_that_stands_twice_the_last_is_edited_and_the_first_is_kept() {
         let text = r#"{"hooks": {"Old": [1]}, "x": 1, "hooks": {"Stop": [2]}}"#;
         let mut settings = parse(Some(text)).unwrap();
         array(object(&mut settings, "hooks").unwrap(), "Stop").unwrap().push(3.into());
-        assert_eq!(print(settings, Some(text)), text.replace("[2]", "[2,3]"));
+        assert_eq!(print(settings, Some(text)), text.replace("[2]", "[2, 3]"));
     }
 }

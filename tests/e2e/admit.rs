@@ -176,7 +176,9 @@ fn the_canary_is_admitted_with_only_its_ids_and_undo_gives_back_every_byte() {
     let after = home.files();
     for path in [&server, &access, ".claude/settings.json"].map(|name| home.path(name)) {
         assert_eq!(after[&path].0, before[&path].0, "the mode of {path:?}");
-        assert_eq!(after[&path.with_added_extension("before-botcanary")], before[&path]);
+        // These settings hold a key in their `env`.
+        let copy = (!path.ends_with("settings.json")).then_some(&before[&path]);
+        assert_eq!(after.get(&path.with_added_extension("before-botcanary")), copy);
     }
 
     home.admit(&["--undo"]).ends(0, "Undone.");

@@ -6,7 +6,7 @@ use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use miette::{Result, bail, miette};
 use serde_json::{Map, Value};
-use serde_saphyr::DuplicateKeyPolicy;
+use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 use yaml_edit::{AsYaml, SyntaxKind, YamlFile, YamlNode};
 
 use crate::admit::json::CURE;
@@ -130,7 +130,7 @@ impl Format {
 fn yaml(text: &str) -> Result<Value> {
     let options = serde_saphyr::options! {
         duplicate_keys: DuplicateKeyPolicy::LastWins,
-        reject_non_finite_typeless_float: false,
+        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         with_snippet: false,
     };
     let read = serde_saphyr::from_str_with_options::<Value>(text, options);
@@ -143,13 +143,21 @@ fn yaml(text: &str) -> Result<Value> {
 
 fn json_node(value: &ast::Value) -> Node {
     let span = value.start()..value.end();
-    let ast::Value::Object(object) = value else { return Node::leaf(Kind::Other, span) };
-    let members = object.properties.iter().map(|it| Member {
-        key: it.name.as_str().to_owned(),
-        span: it.start()..it.end(),
-        value: json_node(&it.value),
-    });
-    Node { kind: Kind::Map, span, is_bracketed: true, members: members.collect() }
+    let member = |key: &str, start, value| {
+        let value = json_node(value);
+        Member { key: key.to_owned(), span: start..value.span.end, value }
+    };
+    let (kind, members) = match value {
+        ast::Value::Object(object) => {
+            let members = object.properties.iter();
+            (Kind::Map, members.map(|it| member(it.name.as_str(), it.start(), &it.value)).collect())
+        }
+        ast::Value::Array(array) => {
+            (Kind::List, array.elements.iter().map(|it| member("", it.start(), it)).collect())
+        }
+        _ => return Node::leaf(Kind::Other, span),
+    };
+    Node { kind, span, is_bracketed: true, members }
 }
 
 /// Where a node's words are, without the comments, line ends and comma that yaml-edit counts to it.

@@ -46,11 +46,6 @@ impl Document {
         Some(self.text[self.format.outline(&self.text)?.find(path)?.span.clone()].to_owned())
     }
 
-    /// Whether any key stands twice.
-    pub fn has_twins(&self) -> bool {
-        self.format.outline(&self.text).is_some_and(|it| it.has_twins())
-    }
-
     /// Whether a list is written out at `path`, in brackets, in lines, or as text with commas.
     pub fn spells_out(&self, path: &[&str]) -> bool {
         let outline = self.format.outline(&self.text);
@@ -79,6 +74,19 @@ impl Document {
         let list = outline.as_ref().and_then(|it| it.find(path));
         self.take(list.and_then(|it| splice::put_item(&self.text, it, item, is_wanted)), path)?;
         if items(self.get(path)) == expected { Ok(()) } else { Err(unsafe_edit(path)) }
+    }
+
+    /// Adds a member to the end of the list at `path`.
+    pub fn push_member(&mut self, path: &[&str], written: &str) -> Result<()> {
+        let outline = self.format.outline(&self.text);
+        let list = outline.as_ref().and_then(|it| it.find(path));
+        self.take(list.map(|it| splice::push(&self.text, it, written)), path)
+    }
+
+    pub fn remove_member(&mut self, path: &[&str], position: usize) -> Result<()> {
+        let outline = self.format.outline(&self.text);
+        let list = outline.as_ref().and_then(|it| it.find(path));
+        self.take(list.and_then(|it| splice::remove(&self.text, it, position)), path)
     }
 
     fn take(&mut self, text: Option<String>, path: &[&str]) -> Result<()> {
@@ -132,11 +140,5 @@ impl Node {
 
     fn find(&self, path: &[&str]) -> Option<&Self> {
         path.iter().try_fold(self, |node, key| Some(&node.members[node.position(key)?].value))
-    }
-
-    fn has_twins(&self) -> bool {
-        let keys: std::collections::HashSet<_> = self.members.iter().map(|it| &it.key).collect();
-        self.kind == Kind::Map && keys.len() < self.members.len()
-            || self.members.iter().any(|member| member.value.has_twins())
     }
 }

@@ -16,7 +16,7 @@ pub(super) fn put(
     written: Option<&str>,
 ) -> Option<String> {
     let position = parent.position(key);
-    let Some(written) = written else { return Some(remove(text, parent, position?)) };
+    let Some(written) = written else { return remove(text, parent, position?) };
     if let Some(position) = position {
         let mut span = parent.members[position].value.span.clone();
         if format != Format::Yaml {
@@ -26,7 +26,7 @@ pub(super) fn put(
         span.start = text[..span.start].trim_end_matches(' ').len();
         return Some(replace(text, span, format!(" {written}").trim_end()));
     }
-    if parent.is_bracketed {
+    if parent.kind == Kind::Map && parent.is_bracketed {
         let written = if written.is_empty() { "{}" } else { written };
         return Some(add_first(text, parent, &format.member(key, written)));
     }
@@ -53,16 +53,24 @@ pub(super) fn put_item(text: &str, list: &Node, item: &str, is_wanted: bool) -> 
     }
     if !is_wanted {
         let is_it = |span: &Range<usize>| text[span.clone()].trim_matches(['"', '\'']) == item;
-        return Some(remove(text, list, list.members.iter().rposition(|it| is_it(&it.span))?));
+        return remove(text, list, list.members.iter().rposition(|it| is_it(&it.span))?);
     }
-    let quoted = serde_json::Value::from(item).to_string();
-    Some(match list.members.last().map(|it| it.span.end) {
-        None => add_first(text, list, &quoted),
-        Some(end) if list.is_bracketed => replace(text, end..end, &format!(", {quoted}")),
-        Some(end) => {
-            add_line(text, end, &format!("{}- {quoted}", indentation(text, list.span.start)))
-        }
-    })
+    Some(push(text, list, &serde_json::Value::from(item).to_string()))
+}
+
+pub(super) fn push(text: &str, list: &Node, written: &str) -> String {
+    let Some(last) = list.members.last() else { return add_first(text, list, written) };
+    let Range { start, end } = last.span;
+    if !list.is_bracketed {
+        return add_line(text, end, &format!("{}- {written}", indentation(text, list.span.start)));
+    }
+    let has_own_line = line_start(text, start) > list.span.start;
+    let gap = if has_own_line {
+        newline(text).to_owned() + &indentation(text, start)
+    } else {
+        " ".into()
+    };
+    replace(text, end..end, &format!(",{gap}{written}"))
 }
 
 /// The other items stay as they are written, whatever escapes and variables they hold.
@@ -95,25 +103,22 @@ fn add_first(text: &str, parent: &Node, member: &str) -> String {
     }
 }
 
-fn remove(text: &str, parent: &Node, position: usize) -> String {
-    let Range { start, end } = parent.members[position].span;
+pub(super) fn remove(text: &str, parent: &Node, position: usize) -> Option<String> {
+    let Range { start, end } = parent.members.get(position)?.span;
     if !parent.is_bracketed {
-        return remove_lines(text, start..end);
+        return Some(remove_lines(text, start..end));
     }
-    let after = text[end..].trim_start();
-    if let Some(rest) = after.strip_prefix(',') {
+    if let Some(rest) = text[end..].trim_start().strip_prefix(',') {
         let end = text.len() - rest.trim_start_matches(' ').len();
         let beside = [&text[line_start(text, start)..start], &text[end..line_end(text, end)]];
-        let is_alone = beside.iter().all(|it| it.trim().is_empty());
-        return if is_alone {
-            remove_lines(text, start..end)
-        } else {
-            replace(text, start..end, "")
-        };
+        if beside.iter().all(|it| it.trim().is_empty()) {
+            return Some(remove_lines(text, start..end));
+        }
+        return Some(replace(text, start..end, ""));
     }
     let previous = parent.members[..position].last().map_or(start, |it| it.span.end);
-    let between = text[previous..start].replacen(',', "", 1);
-    replace(text, previous..end, if between.trim().is_empty() { "" } else { &between })
+    let between = text.get(previous..start)?.replacen(',', "", 1);
+    Some(replace(text, previous..end, if between.trim().is_empty() { "" } else { &between }))
 }
 
 fn remove_lines(text: &str, span: Range<usize>) -> String {
