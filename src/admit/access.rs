@@ -43,6 +43,10 @@ pub(super) fn admit(text: Option<&str>, pass: &Pass) -> Result<Proposal> {
     Ok(Proposal::change(json::print(access, text), summary))
 }
 
+pub(super) fn allows(text: Option<&str>, pass: &Pass) -> bool {
+    admit(text, pass).is_ok_and(|proposal| proposal.text.is_none())
+}
+
 pub(super) fn undo(text: Option<&str>, pass: Option<&Pass>) -> Result<Proposal> {
     let Some(pass) = pass else {
         return Ok(Proposal::keep(

@@ -17,15 +17,10 @@ use serde_json::Value;
 use self::document::{Document, Format};
 use self::draft::Draft;
 use self::ledger::Holder;
-use super::{Plan, Step, files, hermes, openclaw};
+use super::{Plan, Step, files, guard, hermes, openclaw};
 use crate::core::{BotSettings, ChannelId, GuildId, UserId};
 
-pub(crate) enum Gateway {
-    OpenClaw { config: PathBuf },
-    Hermes { home: PathBuf },
-}
-
-/// Who is let in, and where.
+/// Who is let into OpenClaw, and where.
 pub(crate) struct Guest {
     pub canary: UserId,
     pub guild: GuildId,
@@ -37,12 +32,26 @@ pub(crate) struct Guest {
 }
 
 impl Plan {
-    pub fn for_gateway(gateway: &Gateway, guest: &Guest, undoing: bool) -> Result<Self> {
-        let main = match gateway {
-            Gateway::OpenClaw { config } => config.clone(),
-            Gateway::Hermes { home } => hermes::profile(home, guest)?.join("config.yaml"),
-        };
-        let main = std::path::absolute(&main).unwrap_or(main);
+    pub fn for_openclaw(config: &Path, guest: &Guest, undoing: bool) -> Result<Self> {
+        Self::for_gateway(config, undoing, |main| openclaw::steps(main, guest, undoing))
+    }
+
+    pub fn for_hermes(home: &Path, guest: &hermes::Guest, undoing: bool) -> Result<Self> {
+        let home = hermes::profile(home, guest)?;
+        let steps = |main: &Path| hermes::steps(main, guest, undoing);
+        let mut plan = Self::for_gateway(&home.join("config.yaml"), undoing, steps)?;
+        if !plan.changes() {
+            plan.shortfall = guard::hermes::shortfall(&home);
+        }
+        Ok(plan)
+    }
+
+    fn for_gateway(
+        main: &Path,
+        undoing: bool,
+        steps: impl FnOnce(&Path) -> Result<Vec<Step>>,
+    ) -> Result<Self> {
+        let main = std::path::absolute(main).unwrap_or_else(|_| main.to_owned());
         if !main.is_file() {
             bail!(
                 help =
@@ -52,11 +61,7 @@ impl Plan {
             );
         }
         let _locks = files::lock(main.parent().into_iter())?;
-        let steps = match gateway {
-            Gateway::OpenClaw { .. } => openclaw::steps(&main, guest, undoing)?,
-            Gateway::Hermes { .. } => hermes::steps(&main, guest, undoing)?,
-        };
-        Ok(Self { steps, undoing, _locks })
+        Ok(Self { steps: steps(&main)?, shortfall: None, undoing, _locks })
     }
 }
 

@@ -1,36 +1,49 @@
 //! Hermes's recipe, worked into a profile's `config.yaml` and `.env`. Each list is edited where it
 //! is in force.
 
-mod profiles;
+pub(super) mod profiles;
 mod proof;
 mod settings;
 
 use std::path::Path;
 
 use miette::{Result, WrapErr, bail};
-use serde_json::json;
 
 pub(super) use self::profiles::profile;
-use self::settings::{ALLOW_BOTS, ALLOWED, IGNORED, List, NO_THREAD, PEOPLE, Settings, Source};
+use self::settings::{ALLOW_BOTS, ALLOWED, IGNORED, List, NO_THREAD, Settings, Source};
 use super::gateway::document::{Document, Format, at, items};
 use super::gateway::draft::Draft;
 use super::gateway::ledger::{Care, Holder};
 use super::gateway::{Records, read, refusal};
-use super::{Guest, Step};
-use crate::core::ChannelId;
-use crate::evidence::openclaw::rules::bare;
+use super::guard::hermes as guard;
+use super::{Pass, Step, Texts};
+use crate::core::{BotSettings, ChannelId, UserId};
 
 /// The names of the two files, which are also their keys in the draft.
 const YAML: &str = "config.yaml";
 const ENV: &str = ".env";
 
+const PLUGINS: [&str; 3] = [YAML, "plugins", "enabled"];
+
+/// The keys that 0.2.0 set, which `--undo` takes back.
 const ADMINS: [&str; 3] = [YAML, "discord", "group_allow_admin_from"];
 const REPLIES: [&str; 4] = [YAML, "gateway", "bot_loop_guard", "bot_replies_expect_reply"];
 const HOPS: [&str; 4] = [YAML, "gateway", "bot_loop_guard", "max_hops"];
 
-const BY_HAND: &str = "Apply its recipe by hand: `botcanary probe NAME` prints it.";
-const LOSERS: &str = "Only those in group_allow_admin_from keep their commands: add the id of anyone \
-    who had them by a role, a name or pairing.";
+const BY_HAND: &str = "Add botcanary to plugins.enabled by hand, and the probe channel to \
+    no_thread_channels and to any allowed_channels. Then run this again.";
+const OTHER_BOTS: &str = "DISCORD_ALLOW_BOTS lets every other bot prompt it, and stays. The canary \
+    does not need it, so take it out unless you do.";
+
+/// Who is let in, where, and with which texts.
+pub(crate) struct Guest {
+    pub canary: UserId,
+    pub channel: ChannelId,
+    /// The bot that is to hear the canary, if one was named. It tells the profile.
+    pub bot: Option<BotSettings>,
+    /// Without them, a guard keeps the forms that it has, and a new one gets the default's.
+    pub texts: Option<Texts>,
+}
 
 /// `config` is the `config.yaml` of the bot's profile.
 pub(super) fn steps(config: &Path, guest: &Guest, undoing: bool) -> Result<Vec<Step>> {
@@ -46,17 +59,50 @@ pub(super) fn steps(config: &Path, guest: &Guest, undoing: bool) -> Result<Vec<S
     let old_env = records.retire_copy(&home.join(ENV), Format::Dotenv)?;
     adopt(&mut draft, &before, old_config.as_ref(), old_env.as_ref());
 
+    if before.has_old_releases_opening() {
+        draft.remove(&[ENV, ALLOW_BOTS])?;
+    }
     if undoing {
         draft.undo()?;
     } else {
         recipe(&mut draft, &before, guest)?;
     }
+    let after = Settings::of(&draft, home, environment.as_ref());
+    if after.hears_bots() && !undoing {
+        draft.warn(&[ENV, ALLOW_BOTS], OTHER_BOTS);
+    }
     let mut check = None;
     if draft.has_changed() {
-        let after = Settings::of(&draft, home, environment.as_ref());
         check = Some(proof::check(&before, &after, undoing).wrap_err_with(|| refusal(home))?);
     }
-    records.close(draft, check, undoing)
+    // The plugin is written before the key that enables it.
+    let pass = Pass { canary: guest.canary, channels: [guest.channel].into(), parent: None };
+    let mut steps = if undoing {
+        guard::undo(home, &pass)?
+    } else {
+        guard::admit(home, &pass, guest.texts.as_ref())?
+    };
+    steps.extend(records.close(draft, check, undoing)?);
+    Ok(steps)
+}
+
+/// What a profile's files say of bots.
+pub(super) struct Openings {
+    pub enables_guard: bool,
+    pub hears_bots: bool,
+}
+
+pub(super) fn openings(home: &Path) -> Result<Openings> {
+    let mut draft = Draft::new(Holder { channel: ChannelId(0), account: None }, None)?;
+    mount(&mut draft, home, read(&home.join(YAML))?, read(&home.join(ENV))?)?;
+    let environment = crate::evidence::hermes::environment(home);
+    let settings = Settings::of(&draft, home, environment.as_ref());
+    let enables_guard = lists_guard(&settings, "enabled") && !lists_guard(&settings, "disabled");
+    Ok(Openings { enables_guard, hears_bots: settings.hears_bots() })
+}
+
+fn lists_guard(settings: &Settings, key: &str) -> bool {
+    settings.config["plugins"][key].as_array().is_some_and(|all| all.contains(&guard::NAME.into()))
 }
 
 fn mount(draft: &mut Draft, home: &Path, yaml: Option<String>, env: Option<String>) -> Result<()> {
@@ -69,28 +115,7 @@ fn recipe(draft: &mut Draft, settings: &Settings, guest: &Guest) -> Result<()> {
     settings.are_certain().wrap_err_with(|| refusal(&settings.home.join(ENV)))?;
     can_work(settings, &channel).wrap_err_with(|| refusal(settings.home))?;
 
-    if items(at(&settings.config, &ADMINS[1..])).is_empty() {
-        let mut people: Vec<_> =
-            settings.list(PEOPLE).0.iter().map(|it| bare(it).to_owned()).collect();
-        people.retain(|it| it.parse::<u64>().is_ok_and(|id| id != guest.owner.0));
-        people.insert(0, guest.owner.to_string());
-        draft.set(&ADMINS, &json!(people), Care::Never)?;
-        draft.warn(&ADMINS, LOSERS);
-    }
-    draft.rely_on(&ADMINS);
-    for (path, value) in [(REPLIES, json!(true)), (HOPS, json!(1_000_000))] {
-        if at(&settings.config, &path[1..]) != Some(&value) {
-            draft.set(&path, &value, Care::Never)?;
-        }
-        draft.rely_on(&path);
-    }
-
-    let allow_bots = settings.variable(ALLOW_BOTS).trim().to_lowercase();
-    if !["mentions", "all"].contains(&allow_bots.as_str()) {
-        draft.set(&[ENV, ALLOW_BOTS], &json!("mentions"), Care::Never)?;
-    }
-    draft.rely_on(&[ENV, ALLOW_BOTS]);
-
+    draft.add(&PLUGINS, guard::NAME, Care::Never)?;
     add(draft, settings, NO_THREAD, &channel, Care::Never)?;
     let (allowed, _) = settings.list(ALLOWED);
     if !allowed.is_empty() && !allowed.iter().any(|it| it == "*") {
@@ -100,11 +125,19 @@ fn recipe(draft: &mut Draft, settings: &Settings, guest: &Guest) -> Result<()> {
 }
 
 fn can_work(settings: &Settings, channel: &str) -> Result<()> {
-    // A `discord` block at the top would put these out of force.
+    // The lists that we edit would put these out of force.
     for nested in [&["platforms", "discord"][..], &["gateway", "platforms", "discord"]] {
-        if at(&settings.config, nested).is_some_and(|it| it.is_object()) {
-            bail!(help = BY_HAND, "{YAML} keeps settings under {}", nested.join("."));
+        let block = at(&settings.config, nested).map(ToString::to_string).unwrap_or_default();
+        if let Some(list) = [ALLOWED, IGNORED, NO_THREAD].iter().find(|it| block.contains(it.key)) {
+            let help = format!("Move it to {} in {ENV}.", list.variable);
+            bail!(help = help, "{YAML} keeps {} under {}", list.key, nested.join("."));
         }
+    }
+    if lists_guard(settings, "disabled") {
+        bail!(help = "Take it out there.", "plugins.disabled names {}", guard::NAME);
+    }
+    if at(&settings.config, &PLUGINS[1..]).is_some_and(|it| !it.is_array() && !it.is_null()) {
+        bail!(help = "Write it as a list.", "Hermes ignores plugins.enabled as it is written");
     }
     if settings.list(IGNORED).0.iter().any(|it| it == channel || it == "*") {
         let help = format!("Take it out of {} or discord.{}.", IGNORED.variable, IGNORED.key);
@@ -152,9 +185,6 @@ fn adopt(draft: &mut Draft, now: &Settings, config: Option<&Document>, env: Opti
     }
     if holders.is_empty() {
         return;
-    }
-    if now.variable(ALLOW_BOTS) == "mentions" {
-        draft.adopt(&[ENV, ALLOW_BOTS], env, Care::Never, &holders);
     }
     if let Some(config) = config {
         for path in [&ADMINS[..], &REPLIES, &HOPS] {

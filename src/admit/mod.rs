@@ -6,6 +6,7 @@
 mod access;
 mod files;
 mod gateway;
+pub(crate) mod guard;
 pub(crate) mod hermes;
 mod hooks;
 mod json;
@@ -21,12 +22,17 @@ use miette::{Result, WrapErr, bail};
 
 use crate::core::{ChannelId, UserId};
 use files::Edit;
-pub(crate) use gateway::{Gateway, Guest};
+pub(crate) use gateway::Guest;
+pub(crate) use guard::Texts;
 pub(crate) use places::{Agent, Hints};
 
 const SHARED: &str = "Give this agent settings of its own with --settings. Or set \
     BOTCANARY_REPORT_FILE, both for it and for this command. If it is the same agent, run this with \
     --undo first.";
+
+const STILL_WIDE: &str = "The canary's token can still give it any prompt, since its texts are not \
+    known here. Run this with the bot's name beside the config, or add the --texts that \
+    `botcanary doctor` prints.";
 
 /// Who is let in, and where.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +53,8 @@ impl Pass {
 pub(crate) enum Goal {
     Admit {
         pass: Pass,
+        /// Without them, a guard keeps the forms that it has, and a new one gets the default's.
+        texts: Option<Texts>,
         /// This program, for the hooks to run.
         program: PathBuf,
         /// Without one, hooks that are installed keep theirs, and new ones get the agent's default.
@@ -87,6 +95,21 @@ pub(crate) struct Step {
 }
 
 impl Step {
+    fn kept(path: &Path, summary: impl Into<String>) -> Self {
+        Self { path: files::resolve(path), summary: summary.into(), warning: None, edit: None }
+    }
+
+    /// Writes or removes a file that is all ours, and so needs no copy.
+    fn own(
+        path: &Path,
+        before: Option<String>,
+        after: Option<String>,
+        summary: impl Into<String>,
+    ) -> Self {
+        let edit = Edit { path: files::resolve(path), before, after, is_copied: false };
+        Self { edit: Some(edit), ..Self::kept(path, summary) }
+    }
+
     pub fn changes(&self) -> bool {
         self.edit.is_some()
     }
@@ -95,6 +118,8 @@ impl Step {
 /// Everything that would be done. It holds off any other `admit` until it is dropped.
 pub(crate) struct Plan {
     pub steps: Vec<Step>,
+    /// What is still lacking once the steps are taken, and what to do about it.
+    pub shortfall: Option<&'static str>,
     undoing: bool,
     _locks: Vec<std::fs::File>,
 }
@@ -103,15 +128,17 @@ impl Plan {
     pub fn new(agents: &[Agent], goal: &Goal) -> Result<Self> {
         let mut plan = Self {
             steps: Vec::new(),
+            shortfall: None,
             undoing: matches!(goal, Goal::Undo(_)),
             _locks: files::lock(agents.iter().map(|agent| agent.folder.as_path()))?,
         };
         for agent in agents {
             match goal {
-                Goal::Admit { pass, program, report_file, has_own_report } => {
+                Goal::Admit { pass, texts, program, report_file, has_own_report } => {
                     let (report_file, default) =
                         (report_file.as_deref(), &agent.default_report_file());
                     let hook = hooks::Hook { program, report_file, default };
+                    plan.guard(agent, pass, texts.as_ref(), &hook)?;
                     plan.admit(agent, pass, &hook, *has_own_report)?;
                 }
                 Goal::Undo(pass) => plan.undo(agent, pass.as_ref())?,
@@ -124,10 +151,34 @@ impl Plan {
         self.steps.iter().any(Step::changes)
     }
 
+    /// A guard reads its rules at each message, and all else is read at the agent's start.
+    pub fn changes_only_rules(&self) -> bool {
+        self.steps.iter().all(|step| !step.changes() || step.path.ends_with(guard::RULES))
+    }
+
     /// Makes every change, or none.
     pub fn apply(&self) -> Result<()> {
         let edits: Vec<_> = self.steps.iter().filter_map(|step| step.edit.as_ref()).collect();
         if self.undoing { files::restore(&edits) } else { files::change(&edits) }
+    }
+
+    fn guard(
+        &mut self,
+        agent: &Agent,
+        pass: &Pass,
+        texts: Option<&Texts>,
+        hook: &hooks::Hook,
+    ) -> Result<()> {
+        let stays_wide = texts.is_none() && was_admitted_without_guard(agent, pass, hook);
+        for path in agent.installed_plugins()? {
+            self.add(path, |text| plugin::admit(text.unwrap_or_default(), pass, stays_wide))?;
+        }
+        if stays_wide {
+            self.shortfall = Some(STILL_WIDE);
+        } else {
+            self.push(guard::admit(&agent.state, pass, texts)?);
+        }
+        Ok(())
     }
 
     fn admit(
@@ -137,9 +188,6 @@ impl Plan {
         hook: &hooks::Hook,
         has_own_report: bool,
     ) -> Result<()> {
-        for path in agent.installed_plugins()? {
-            self.add(path, |text| plugin::admit(text.unwrap_or_default(), pass))?;
-        }
         let mut is_newcomer = false;
         self.add(&agent.access, |text| {
             let proposal = access::admit(text, pass)?;
@@ -176,6 +224,13 @@ impl Plan {
                 Ok(proposal)
             })?;
         }
+        let (rules, rules_remain) = guard::undo(&agent.state, asked)?;
+        self.push(rules);
+        if !rules_remain
+            && let Some(step) = guard::removal(&agent.state.join(guard::RECEIPT), "remove it")?
+        {
+            self.push(step);
+        }
         self.add(&agent.access, |text| access::undo(text, pass.as_ref()))?;
         self.add(&agent.settings, |text| {
             if others_remain {
@@ -196,10 +251,34 @@ impl Plan {
         let before = files::read(&path).wrap_err_with(refusal)?;
         let Proposal { text, summary, warning } =
             proposal(before.as_deref()).wrap_err_with(refusal)?;
-        if self.steps.iter().all(|step| step.path != path) {
-            let edit = text.map(|after| Edit::new(path.clone(), before, after));
-            self.steps.push(Step { path, summary, warning, edit });
-        }
+        let edit = text.map(|after| Edit::new(path.clone(), before, after));
+        self.push(Step { path, summary, warning, edit });
         Ok(())
     }
+
+    fn push(&mut self, step: Step) {
+        if self.steps.iter().all(|other| other.path != step.path) {
+            self.steps.push(step);
+        }
+    }
+}
+
+/// Whether 0.2.0 admitted the canary to this agent, whose file may then send any texts. After an
+/// update of the plugin, only `access.json` and the hooks are left to tell.
+fn was_admitted_without_guard(agent: &Agent, pass: &Pass, hook: &hooks::Hook) -> bool {
+    let read = |path: &Path| files::read(path).ok().flatten();
+    if agent.state.join(guard::RULES).exists()
+        || !access::allows(read(&agent.access).as_deref(), pass)
+    {
+        return false;
+    }
+    let copies: Vec<_> = agent.plugins.iter().filter_map(|path| read(path)).collect();
+    let edited: Vec<_> = copies.iter().filter(|text| plugin::admitted(text).is_some()).collect();
+    if edited.is_empty() {
+        return matches!(
+            hooks::writes_another(read(&agent.settings).as_deref(), hook),
+            Ok(Some(_))
+        );
+    }
+    edited.iter().any(|text| plugin::hears_any_text(text))
 }

@@ -27,6 +27,8 @@ pub(crate) struct Agent {
     pub(super) folder: PathBuf,
     /// Each installed copy of `server.ts`: projects may use different versions.
     pub(super) plugins: Vec<PathBuf>,
+    /// The plugin's folder for this agent, which holds `access` and the guard's rules.
+    pub(super) state: PathBuf,
     pub(super) access: PathBuf,
     pub(super) settings: PathBuf,
 }
@@ -49,6 +51,7 @@ impl Agent {
         Ok(Self {
             plugins,
             access: state_dir.join("access.json"),
+            state: state_dir,
             settings: settings.unwrap_or_else(|| folder.join("settings.json")),
             folder: files::resolve(&folder),
         })

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use miette::{Result, bail};
 
+use super::guard::claude as guard;
 use super::{Pass, Proposal};
 use crate::core::words::{excerpt, list};
 use crate::core::{ChannelId, UserId};
@@ -19,91 +20,126 @@ const FORKS: [&str; 4] = [
     "if(msg.author.bot&&msg.author.id===client.user?.id)return",
 ];
 
-const CURE: &str = "Reinstall the plugin to get the stock file back. If this is a newer plugin, \
-    make the edit by hand as docs/agents.md shows, or set `passive = true` for this bot.";
+/// Ends our filter where a fork's own follows it on the line.
+const BEFORE_FORK: &str = "; /* botcanary admit */ ";
+
+pub(super) const CURE: &str = "Reinstall the plugin to get the stock file back. If this is a newer \
+    plugin, update botcanary, or set `passive = true` for this bot.";
 
 /// The handler's first line.
 struct Filter {
-    kind: Kind,
+    /// The plugin's own filter, which `--undo` puts back: `STOCK` or a fork's.
+    own: String,
+    edit: Option<Edit>,
     /// Where it is in the file, without its indentation and line ending.
     span: Range<usize>,
 }
 
-enum Kind {
-    Stock,
-    Ours(Pass),
-    Fork,
+struct Edit {
+    pass: Pass,
+    /// The line of 0.2.0 calls no guard.
+    is_guarded: bool,
 }
 
-pub(super) fn admit(text: &str, pass: &Pass) -> Result<Proposal> {
-    let filter = find(text)?;
+/// With `is_wide`, an agent that has no rules hears any text of the canary's. A copy that lets that
+/// through already goes on doing so, since other agents may share it.
+pub(super) fn admit(text: &str, pass: &Pass, mut is_wide: bool) -> Result<Proposal> {
+    let (bare, was_wide) = guard::take_out(text);
+    let filter = find(&bare)?;
     let mut wanted = Pass { parent: None, ..pass.clone() };
-    match &filter.kind {
-        Kind::Fork => {
-            let warning = "this fork lets in every bot that access.json allows, and so the \
-                canary's token could answer a permission prompt. To close that, put back the stock \
-                line and run this again";
-            let proposal = Proposal::keep("already hears other bots");
-            return Ok(Proposal { warning: Some(warning.into()), ..proposal });
-        }
-        // Agents that share a copy of the plugin may each have a probe channel of their own.
-        Kind::Ours(old) if old.canary == pass.canary => {
-            wanted.channels.extend(&old.channels);
-            if wanted == *old {
-                return Ok(Proposal::keep(format!("already admits {}", describe(old))));
-            }
-        }
-        Kind::Ours(_) | Kind::Stock => {}
+    // Agents that share a copy of the plugin may each have a probe channel of their own.
+    if let Some(old) = filter.edit.as_ref().filter(|old| old.pass.canary == pass.canary) {
+        wanted.channels.extend(&old.pass.channels);
+        is_wide |= was_wide || !old.is_guarded;
     }
-    Ok(replace(text, &filter, &line(&wanted), &format!("admit {}", describe(&wanted))))
+    let line = line(&wanted, &filter.own);
+    let edited = guard::add(&replace(&bare, &filter, &line), is_wide)?;
+    if edited == text {
+        return Ok(Proposal::keep(format!("already admits {}", describe(&wanted))));
+    }
+    let old = &bare[filter.span];
+    let summary = if old == line {
+        "renew the guard at its end".to_owned()
+    } else {
+        format!("admit {}, through a guard at its end\n- {old}\n+ {line}", describe(&wanted))
+    };
+    let warning = (filter.own != STOCK)
+        .then(|| "this fork goes on hearing every other bot that access.json allows".to_owned());
+    Ok(Proposal { warning, ..Proposal::change(edited, summary) })
 }
 
 /// Takes out `pass`, or with none the whole edit. A line that is not ours is left alone.
 pub(super) fn undo(text: &str, pass: Option<&Pass>) -> Proposal {
-    let Ok(ref filter @ Filter { kind: Kind::Ours(ref old), .. }) = find(text) else {
+    let Ok(ref filter @ Filter { edit: Some(ref edit), .. }) = find(text) else {
         return Proposal::keep("holds no edit of ours");
     };
+    let old = &edit.pass;
     let pass = pass.unwrap_or(old);
     if pass.canary != old.canary || pass.channels.is_disjoint(&old.channels) {
         return Proposal::keep(format!("admits only {}", describe(old)));
     }
     let rest = Pass { channels: &old.channels - &pass.channels, ..*old };
     if rest.channels.is_empty() {
-        replace(text, filter, STOCK, "drop every bot's message again")
-    } else {
-        replace(text, filter, &line(&rest), &format!("admit only {}", describe(&rest)))
+        let (bare, _) = guard::take_out(&replace(text, filter, &filter.own));
+        return Proposal::change(bare, format!("put its own filter back\n+ {}", filter.own));
     }
+    let line = if edit.is_guarded { line(&rest, &filter.own) } else { unguarded_line(&rest) };
+    Proposal::change(replace(text, filter, &line), format!("admit only {}", describe(&rest)))
 }
 
 /// Whom our edit lets in, if the file has it.
 pub(super) fn admitted(text: &str) -> Option<Pass> {
-    match find(text).ok()?.kind {
-        Kind::Ours(pass) => Some(pass),
-        Kind::Stock | Kind::Fork => None,
+    Some(find(text).ok()?.edit?.pass)
+}
+
+/// Whether this copy lets any text of the canary's through to an agent that has no rules.
+pub(super) fn hears_any_text(text: &str) -> bool {
+    match find(text) {
+        Ok(Filter { edit: Some(edit), .. }) => !edit.is_guarded || guard::take_out(text).1,
+        Ok(Filter { own, .. }) => own != STOCK,
+        Err(_) => false,
     }
 }
 
-/// The plugin reads a message that is just `yes abcde` as the answer to a permission prompt. One
-/// that must start with the bot's mention can never be that.
-fn line(pass: &Pass) -> String {
-    let channels: Vec<_> = pass.channels.iter().map(|channel| format!("'{channel}'")).collect();
+fn line(pass: &Pass, own: &str) -> String {
+    if own == STOCK {
+        return stock_line(pass, "botcanary(msg)");
+    }
     format!(
-        "if (msg.author.bot && !(msg.author.id === '{}' && [{}].includes(msg.channelId) \
-         && msg.content.startsWith(`<@${{client.user?.id}}>`))) return // botcanary admit",
+        "if (msg.author.id === '{}' && !({} && botcanary(msg))) return{BEFORE_FORK}{own}",
         pass.canary,
-        channels.join(", "),
+        is_in_channels(pass)
     )
 }
 
+fn unguarded_line(pass: &Pass) -> String {
+    stock_line(pass, "msg.content.startsWith(`<@${client.user?.id}>`)")
+}
+
+fn stock_line(pass: &Pass, test: &str) -> String {
+    format!(
+        "if (msg.author.bot && !(msg.author.id === '{}' && {} && {test})) return // botcanary admit",
+        pass.canary,
+        is_in_channels(pass)
+    )
+}
+
+fn is_in_channels(pass: &Pass) -> String {
+    let channels: Vec<_> = pass.channels.iter().map(|channel| format!("'{channel}'")).collect();
+    format!("[{}].includes(msg.channelId)", channels.join(", "))
+}
+
 /// The inverse of `line`. A line that somebody has altered in any way is no longer ours.
-fn parse(code: &str) -> Option<Pass> {
-    let mut quoted = code.split('\'').skip(1).step_by(2).map(|id| id.parse().ok());
+fn parse(code: &str) -> Option<(Edit, &str)> {
+    let (ours, own) = code.split_once(BEFORE_FORK).unwrap_or((code, STOCK));
+    let mut quoted = ours.split('\'').skip(1).step_by(2).map(|id| id.parse().ok());
     let pass = Pass {
         canary: UserId(quoted.next()??),
         channels: quoted.map(|id| id.map(ChannelId)).collect::<Option<_>>()?,
         parent: None,
     };
-    (line(&pass) == code).then_some(pass)
+    let is_guarded = line(&pass, own) == code;
+    (is_guarded || unguarded_line(&pass) == code).then_some((Edit { pass, is_guarded }, own))
 }
 
 fn find(text: &str) -> Result<Filter> {
@@ -129,15 +165,14 @@ fn find(text: &str) -> Result<Filter> {
     if let Some((second, _, code)) = lines.find(|(_, _, code)| is_handler(code)) {
         bail!(help = CURE, "line {second} starts a second message handler: {}", excerpt(code, 240));
     }
-    let kind = match parse(code) {
-        Some(pass) => Kind::Ours(pass),
-        None if code == STOCK => Kind::Stock,
-        None if is_fork(code) => Kind::Fork,
+    let (edit, own) = match parse(code) {
+        Some((edit, own)) => (Some(edit), own),
+        None if code == STOCK || is_fork(code) => (None, code),
         None => {
             bail!(help = CURE, "line {number} should be `{STOCK}`, but is: {}", excerpt(code, 240))
         }
     };
-    Ok(Filter { kind, span: start..start + code.len() })
+    Ok(Filter { own: own.to_owned(), edit, span: start..start + code.len() })
 }
 
 fn is_fork(line: &str) -> bool {
@@ -145,11 +180,10 @@ fn is_fork(line: &str) -> bool {
     FORKS.contains(&code.trim_end_matches(';'))
 }
 
-fn replace(text: &str, filter: &Filter, line: &str, purpose: &str) -> Proposal {
+fn replace(text: &str, filter: &Filter, line: &str) -> String {
     let mut edited = text.to_owned();
     edited.replace_range(filter.span.clone(), line);
-    let old = &text[filter.span.clone()];
-    Proposal::change(edited, format!("{purpose}\n- {old}\n+ {line}"))
+    edited
 }
 
 fn describe(pass: &Pass) -> String {
@@ -171,11 +205,12 @@ mod tests {
     }
 
     fn server(filter: &str) -> String {
-        format!("// messageCreate needs an intent\n{HANDLER}\n  {filter}\n  relay(msg)\n}})\n")
+        let head = "const STATE_DIR = '.'; function gate() {} // messageCreate needs an intent";
+        format!("{head}\n{HANDLER}\n  {filter}\n  relay(msg)\n}})\n")
     }
 
     fn after_admit(text: &str, pass: &Pass) -> String {
-        admit(text, pass).unwrap().text.unwrap()
+        admit(text, pass, false).unwrap().text.unwrap()
     }
 
     #[test]
@@ -191,7 +226,7 @@ mod tests {
     fn agents_that_share_the_plugin_keep_each_others_channels() {
         let both = after_admit(&after_admit(&server(STOCK), &pass(1, &[2])), &pass(1, &[3]));
         assert_eq!(admitted(&both), Some(pass(1, &[2, 3])));
-        assert_eq!(admit(&both, &pass(1, &[2])).unwrap().text, None);
+        assert_eq!(admit(&both, &pass(1, &[2]), false).unwrap().text, None);
 
         let one = undo(&both, Some(&pass(1, &[2]))).text.unwrap();
         assert_eq!(admitted(&one), Some(pass(1, &[3])));
@@ -205,26 +240,29 @@ mod tests {
     }
 
     #[test]
-    fn the_fork_that_hears_all_bots_is_left_alone_with_a_warning() {
-        let fork = server("if (msg.author.id === client.user?.id) return; // not ourselves");
-        let proposal = admit(&fork, &pass(1, &[2])).unwrap();
-        assert_eq!(proposal.text, None);
-        assert!(proposal.warning.unwrap().contains("permission prompt"));
+    fn a_fork_that_hears_all_bots_keeps_its_filter_behind_the_guard() {
+        let own = "if (msg.author.id === client.user?.id) return; // it's ourselves";
+        let edited = after_admit(&server(own), &pass(1, &[2]));
+        assert!(edited.contains(&format!("botcanary(msg))) return{BEFORE_FORK}{own}\n")));
+        assert!(hears_any_text(&server(own)) && !hears_any_text(&edited));
+        assert_eq!(admit(&edited, &pass(1, &[2]), false).unwrap().text, None);
+        assert_eq!(undo(&edited, None).text, Some(server(own)));
     }
 
     #[test]
     fn anything_else_is_refused_with_the_line() {
-        let loosened = line(&pass(1, &[2])).replace("&& msg.content", "|| msg.content");
+        let loosened = line(&pass(1, &[2]), STOCK).replace("&& botcanary", "|| botcanary");
         for (text, said) in [
             (server("if (msg.author.bot && !friend(msg)) return"), "line 3 should be"),
-            (server(&loosened), "|| msg.content"),
+            (server(&loosened), "|| botcanary"),
+            (server(STOCK).replace("gate", "check"), "no `function gate(`"),
             (server(&format!("log(msg)\n  {STOCK}")), "but is: log(msg)"),
             (server(STOCK).repeat(2), "line 7 starts a second message handler"),
             (server(STOCK).replace("msg =>", "async m =>"), "but is: client.on("),
             (HANDLER.to_owned(), "line 2 should be"),
             (String::new(), "it has no line"),
         ] {
-            let refusal = admit(&text, &pass(1, &[2])).unwrap_err().to_string();
+            let refusal = admit(&text, &pass(1, &[2]), false).unwrap_err().to_string();
             assert!(refusal.contains(said), "{refusal}");
             assert_eq!(undo(&text, None).text, None);
         }
@@ -237,10 +275,12 @@ mod tests {
         })]
 
         #[test]
-        fn only_the_one_line_ever_changes(head in "(?s).{0,40}", tail in "(?s).{0,40}") {
+        fn only_the_one_line_and_the_end_ever_change(head in "(?s).{0,40}", tail in "(?s).{0,40}") {
             let file = |filter: &str| format!("{head}\n{}{tail}", server(filter));
             let pass = pass(1, &[2]);
-            prop_assert_eq!(after_admit(&file(STOCK), &pass), file(&line(&pass)));
+            let edited = after_admit(&file(STOCK), &pass);
+            prop_assert!(edited.starts_with(&file(&line(&pass, STOCK))));
+            prop_assert_eq!(undo(&edited, None).text, Some(file(STOCK)));
         }
     }
 }

@@ -6,10 +6,10 @@ use anstyle::AnsiColor;
 use miette::{Result, Severity, bail, miette};
 
 use super::{Global, output};
-use crate::admit::{Agent, Gateway, Goal, Guest, Hints, Pass, Plan};
-use crate::config::{self, Config};
+use crate::admit::{Agent, Goal, Guest, Hints, Pass, Plan, Texts, hermes};
+use crate::config::{self, Config, Overrides};
 use crate::core::words::list;
-use crate::core::{BotSettings, ChannelId, UserId};
+use crate::core::{BotSettings, ChannelId, Mode, UserId};
 use crate::discord::{self, Identity, Rest};
 
 /// An agent's start may be waiting for this command.
@@ -23,7 +23,8 @@ Examples:
   botcanary admit claude-code --undo           Take it all back
   botcanary admit openclaw support             Apply OpenClaw's recipe to its config
 
-An update of Claude Code's plugin drops the edit. Running this again is safe, so put it in the agent's unit:
+An update of Claude Code's plugin drops the edit. Running this again keeps the texts that were
+admitted, so put it in the agent's unit:
   ExecStartPre=-/usr/local/bin/botcanary admit claude-code --canary ID --channel ID";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -39,29 +40,20 @@ pub(super) enum Framework {
 impl Framework {
     pub(super) fn opens(self) -> &'static str {
         match self {
-            Self::ClaudeCode => {
-                "the canary's token can prompt it, with its tools, in the probe channel"
+            Self::ClaudeCode | Self::Hermes => {
+                "the canary's token can send it its probe and `after_restart`, in the probe channel"
             }
             Self::Openclaw => {
                 "the canary's token can prompt it, with no tools, in the probe channel"
             }
-            Self::Hermes => "EVERY bot on the server can prompt it, with its tools",
         }
     }
 
-    fn gateway(self) -> Option<Gateway> {
-        let place = |name, usual: &str| {
-            variable(name).unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(usual))
-        };
+    fn preset(self) -> &'static str {
         match self {
-            Self::ClaudeCode => None,
-            Self::Openclaw => {
-                let usual = place("OPENCLAW_STATE_DIR", ".openclaw").join("openclaw.json");
-                Some(Gateway::OpenClaw {
-                    config: variable("OPENCLAW_CONFIG_PATH").unwrap_or(usual),
-                })
-            }
-            Self::Hermes => Some(Gateway::Hermes { home: place("HERMES_HOME", ".hermes") }),
+            Self::ClaudeCode => "claude-code",
+            Self::Openclaw => "openclaw",
+            Self::Hermes => "hermes",
         }
     }
 }
@@ -71,7 +63,7 @@ impl Framework {
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     framework: Framework,
-    /// A bot of the config, which gives the ids and the report file
+    /// A bot of the config, which gives the ids, the texts and the report file
     name: Option<String>,
     /// The canary's user id
     #[arg(long, value_name = "ID", value_parser = clap::value_parser!(u64).range(1..))]
@@ -82,6 +74,10 @@ pub(super) struct Args {
     /// If the probe channel is a thread, its parent's id [default: with a config, asks Discord]
     #[arg(long, value_name = "ID", value_parser = clap::value_parser!(u64).range(1..))]
     parent: Option<u64>,
+    /// The bot's `message` and `after_restart`, as `doctor` prints them [default: those of its file,
+    /// else those that are admitted already, else the default probe]
+    #[arg(long, value_name = "JSON", value_parser = texts, conflicts_with_all = ["name", "undo"])]
+    texts: Option<Texts>,
 
     /// Show what would change, and change nothing
     #[arg(long)]
@@ -122,9 +118,17 @@ struct Places {
 
 impl Args {
     pub(super) async fn run(self, global: &Global) -> Result<ExitCode> {
-        let plan = match self.framework.gateway() {
-            Some(gateway) => Plan::for_gateway(&gateway, &self.guest(global).await?, self.undo)?,
-            None => Plan::new(&self.agents()?, &self.goal(global).await?)?,
+        let plan = match self.framework {
+            Framework::ClaudeCode => Plan::new(&self.agents()?, &self.goal(global).await?)?,
+            Framework::Openclaw => {
+                let usual = place("OPENCLAW_STATE_DIR", ".openclaw").join("openclaw.json");
+                let config = variable("OPENCLAW_CONFIG_PATH").unwrap_or(usual);
+                Plan::for_openclaw(&config, &self.guest_of_openclaw(global).await?, self.undo)?
+            }
+            Framework::Hermes => {
+                let home = place("HERMES_HOME", ".hermes");
+                Plan::for_hermes(&home, &self.guest_of_hermes(global)?, self.undo)?
+            }
         };
         let writes = !self.dry_run && !self.check;
         if writes {
@@ -134,31 +138,80 @@ impl Args {
 
         let restart = match self.framework {
             Framework::Openclaw => "OpenClaw takes that up by itself.",
+            _ if plan.changes_only_rules() => "The guard takes that up by itself.",
             _ => "Restart the agent.",
         };
-        let admitted = format!("Admitted. Now {}.\n{restart}", self.framework.opens());
+        let admitted = match plan.shortfall {
+            Some(shortfall) => format!("Admitted. {restart}\n{shortfall}"),
+            None => format!("Admitted. Now {}.\n{restart}", self.framework.opens()),
+        };
         let undone = format!("Undone. {restart}");
-        output::print(match (plan.changes(), self.undo) {
+        output::print(match (plan.changes(), plan.shortfall) {
             (true, _) if self.check => "Not all is in place. Run this again without --check.",
             (true, _) if self.dry_run => "This was a dry run: nothing was changed.",
-            (true, true) => &undone,
-            (true, false) => &admitted,
-            (false, true) => "There is nothing to undo.",
-            (false, false) => "All is in place.",
+            (true, _) if self.undo => &undone,
+            (false, _) if self.undo => "There is nothing to undo.",
+            (true, _) => &admitted,
+            (false, Some(shortfall)) => shortfall,
+            (false, None) => "All is in place.",
         })?;
-        Ok(if self.check && plan.changes() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        let is_lacking = plan.changes() || plan.shortfall.is_some();
+        Ok(if self.check && is_lacking { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 
-    async fn guest(&self, global: &Global) -> Result<Guest> {
+    /// The texts of `bot`, or else those on which this agent's bots in `channel` agree.
+    fn texts(
+        &self,
+        config: &Config,
+        bot: Option<&BotSettings>,
+        channel: ChannelId,
+    ) -> Result<Option<Texts>> {
+        if self.texts.is_some() || self.undo {
+            return Ok(self.texts.clone());
+        }
+        let settings = config.settings(&Overrides::default(), Mode::Watch);
+        if let Some(bot) = bot {
+            return Ok(Some(Texts::of(bot, &settings)));
+        }
+        let preset = self.framework.preset();
+        let bots = config.bots.iter().filter(|it| *it.preset == *preset && it.channel == channel);
+        let mut all: Vec<_> = bots.map(|bot| Texts::of(bot, &settings)).collect();
+        all.dedup();
+        if all.len() > 1 {
+            bail!(
+                help = format!("Name the bot: `botcanary admit {preset} NAME`."),
+                "the bots of that preset in the probe channel have different texts"
+            );
+        }
+        Ok(all.pop())
+    }
+
+    fn has_flags_for_claude(&self) -> bool {
         let Places { claude_dir, plugin, state_dir, settings, report_file } = &self.places;
-        let paths = [plugin, state_dir, settings, report_file].into_iter().flatten();
-        if paths.chain(claude_dir).next().is_some() || self.canary.or(self.parent).is_some() {
-            bail!("of the ids and the places, only --channel applies to a gateway");
+        let paths = [plugin, state_dir, settings, report_file];
+        paths.iter().any(|it| it.is_some()) || !claude_dir.is_empty() || self.parent.is_some()
+    }
+
+    fn guest_of_hermes(&self, global: &Global) -> Result<hermes::Guest> {
+        if self.has_flags_for_claude() {
+            bail!("--parent and the places apply only to Claude Code");
+        }
+        if let (None, Some(canary), Some(channel)) = (&self.name, self.canary, self.channel) {
+            let (canary, channel) = (UserId(canary), ChannelId(channel));
+            return Ok(hermes::Guest { canary, channel, bot: None, texts: self.texts.clone() });
+        }
+        let (config, canary) = self.config_and_canary(global)?;
+        let (bot, channel) = self.bot_and_channel(&config)?;
+        let texts = self.texts(&config, bot, channel)?;
+        Ok(hermes::Guest { canary, channel, bot: bot.cloned(), texts })
+    }
+
+    async fn guest_of_openclaw(&self, global: &Global) -> Result<Guest> {
+        if self.has_flags_for_claude() || self.canary.is_some() || self.texts.is_some() {
+            bail!("of the ids, the texts and the places, only --channel applies to OpenClaw");
         }
         let config = global.load()?;
-        let bot = self.name.as_deref().map(|name| find(&config, name)).transpose()?;
-        let usual = bot.map_or(config.discord.channel, |bot| bot.channel);
-        let channel = self.channel.map_or(usual, ChannelId);
+        let (bot, channel) = self.bot_and_channel(&config)?;
         let rest = Rest::new(&config.discord.api_url, &config.token()?)?;
         let Identity { canary, guild, owner, .. } = discord::identify(&rest, channel).await?;
         Ok(Guest { canary, guild, channel, owner, bot: bot.cloned() })
@@ -190,11 +243,11 @@ impl Args {
     }
 
     async fn goal(&self, global: &Global) -> Result<Goal> {
-        let (pass, configured) = match (&self.name, self.canary, self.channel) {
+        let (pass, texts, configured) = match (&self.name, self.canary, self.channel) {
             (None, None, None) if self.undo => return Ok(Goal::Undo(None)),
             (None, Some(canary), Some(channel)) => {
                 let (channels, parent) = ([ChannelId(channel)].into(), self.parent.map(ChannelId));
-                (Pass { canary: UserId(canary), channels, parent }, None)
+                (Pass { canary: UserId(canary), channels, parent }, self.texts.clone(), None)
             }
             _ => self.consult_config(global).await?,
         };
@@ -206,11 +259,10 @@ impl Args {
             miette!(help = "Give its whole path.", "cannot tell where --report-file is: {error}")
         })?;
         let has_own_report = variable("BOTCANARY_REPORT_FILE").is_some();
-        Ok(Goal::Admit { pass, program: program()?, report_file, has_own_report })
+        Ok(Goal::Admit { pass, texts, program: program()?, report_file, has_own_report })
     }
 
-    /// The pass and the report file, with the config filling in what the flags leave out.
-    async fn consult_config(&self, global: &Global) -> Result<(Pass, Option<PathBuf>)> {
+    fn config_and_canary(&self, global: &Global) -> Result<(Config, UserId)> {
         let path = config::locate(global.config.as_deref()).map_err(|faults| {
             miette!(help = "Without one, give both --canary and --channel.", "{faults}")
         })?;
@@ -221,15 +273,25 @@ impl Args {
                 "there is no token here to tell the canary's id"
             )
         })?;
-        let bot = self.name.as_deref().map(|name| find(&config, name)).transpose()?;
-        if bot.is_some_and(|bot| !self.undo && !starts_with_mention(&bot.message)) {
-            bail!(
-                help = "Take {mention} out of it, or put that first.",
-                "this bot's `message` does not start with its mention, so the plugin would drop it"
-            );
-        }
+        Ok((config, canary))
+    }
+
+    fn bot_and_channel<'a>(
+        &self,
+        config: &'a Config,
+    ) -> Result<(Option<&'a BotSettings>, ChannelId)> {
+        let bot = self.name.as_deref().map(|name| find(config, name)).transpose()?;
         let usual = bot.map_or(config.discord.channel, |bot| bot.channel);
-        let channel = self.channel.map_or(usual, ChannelId);
+        Ok((bot, self.channel.map_or(usual, ChannelId)))
+    }
+
+    /// The pass, the texts and the report file, with the config filling in what the flags leave out.
+    async fn consult_config(
+        &self,
+        global: &Global,
+    ) -> Result<(Pass, Option<Texts>, Option<PathBuf>)> {
+        let (config, canary) = self.config_and_canary(global)?;
+        let (bot, channel) = self.bot_and_channel(&config)?;
         let spec = bot.and_then(|bot| config.services.get(&bot.service));
         // A report on another host may be relative to the home there, which is where this runs.
         let home = std::env::home_dir().unwrap_or_default();
@@ -245,7 +307,8 @@ impl Args {
                 None
             }),
         };
-        Ok((Pass { canary, channels: [channel].into(), parent }, report_file))
+        let texts = self.texts(&config, bot, channel)?;
+        Ok((Pass { canary, channels: [channel].into(), parent }, texts, report_file))
     }
 }
 
@@ -264,8 +327,9 @@ fn find<'a>(config: &'a Config, name: &str) -> Result<&'a BotSettings> {
     })
 }
 
-fn starts_with_mention(message: &str) -> bool {
-    message.find("{mention}").is_none_or(|place| place == 0)
+fn texts(json: &str) -> Result<Texts, String> {
+    let example = r#"{"message": "Say {code}", "after_restart": "Carry on."}"#;
+    serde_json::from_str(json).map_err(|error| format!("{error}. It should be like {example}"))
 }
 
 fn show(plan: &Plan, verb: &str) -> Result<()> {
@@ -291,6 +355,10 @@ fn program() -> Result<PathBuf> {
     let is_us = |path: &Path| path.is_absolute() && path.canonicalize().is_ok_and(|to| to == real);
     let mut candidates = std::env::split_paths(&folders).map(|folder| folder.join("botcanary"));
     Ok(candidates.find(|path| is_us(path)).unwrap_or(real))
+}
+
+fn place(name: &str, usual: &str) -> PathBuf {
+    variable(name).unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(usual))
 }
 
 fn variable(name: &str) -> Option<PathBuf> {

@@ -24,7 +24,7 @@ use crate::core::{
 };
 
 /// Chosen with `benches/models`. Asked for a "code", small models write a program.
-const PROBE_TEXT: &str = "This is a health check, and needs no tools.\n\
+pub(crate) const PROBE_TEXT: &str = "This is a health check, and needs no tools.\n\
                           Copy this ID without its dash. Write nothing else.\n\n{code}";
 
 /// The probe keys, but for `bot` and `preset`.

@@ -42,6 +42,7 @@ use std::time::Duration;
 
 use chrono_tz::Tz;
 
+pub(crate) use self::draft::PROBE_TEXT;
 pub use self::environment::Environment;
 pub(crate) use self::environment::locate;
 pub(crate) use self::id::{parse_name, slug};

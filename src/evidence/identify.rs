@@ -22,6 +22,8 @@ pub(crate) struct Occupant {
     pub pids: Vec<u32>,
     /// None, unless it is a known agent that runs as our own user.
     pub places: Places,
+    /// Of the process, if it is a known agent.
+    pub age: Option<std::time::Duration>,
 }
 
 /// One for each of these main processes.
@@ -68,6 +70,7 @@ fn occupant(members: &[Member]) -> Occupant {
             found.places = ours.map(|it| it.places(member, &around)).unwrap_or_default();
         }
         if source.is_some() {
+            found.age = Some(member.age);
             break;
         }
     }

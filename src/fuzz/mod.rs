@@ -126,14 +126,15 @@ fn recipes(text: &str) {
     let (canary, owner) = (UserId(1), UserId(4));
     let (guild, channel, text) = (GuildId(2), ChannelId(3), &text.replace('\t', "\n"));
     let guest = &admit::Guest { canary, guild, channel, owner, bot: None };
-    let all = [
-        admit::openclaw::rehearse as fn(&str, &admit::Guest) -> _,
-        |text, guest| admit::hermes::rehearse(text, "", guest).map(|[yaml, _]| yaml),
-        |text, guest| admit::hermes::rehearse("", text, guest).map(|[_, env]| env),
+    let visitor = &admit::hermes::Guest { canary, channel, bot: None, texts: None };
+    let all: [&dyn Fn(&str) -> _; 3] = [
+        &|text| admit::openclaw::rehearse(text, guest),
+        &|text| admit::hermes::rehearse(text, "", visitor).map(|[yaml, _]| yaml),
+        &|text| admit::hermes::rehearse("", text, visitor).map(|[_, env]| env),
     ];
     for recipe in all {
-        if let Ok(once) = recipe(text, guest) {
-            assert_eq!(recipe(&once, guest).unwrap(), once);
+        if let Ok(once) = recipe(text) {
+            assert_eq!(recipe(&once).unwrap(), once);
         }
     }
 }

@@ -16,10 +16,10 @@ const CANARY: &str = "111111111111111111";
 const CHANNEL: &str = "222222222222222222";
 const IDS: [&str; 4] = ["--canary", CANARY, "--channel", CHANNEL];
 
-const SERVER: &str = "plugins/cache/claude-plugins-official/discord/0.0.4/server.ts";
+pub const SERVER: &str = "plugins/cache/claude-plugins-official/discord/0.0.4/server.ts";
 const ACCESS: &str = "channels/discord/access.json";
-const STOCK: &str =
-    "client.on('messageCreate', msg => {\n  if (msg.author.bot) return\n  relay(msg)\n})\n";
+pub const STOCK: &str = "client.on('messageCreate', msg => {\n  if (msg.author.bot) return\n  \
+    relay(msg)\n})\nconst STATE_DIR = '.'\nfunction gate() {}\n";
 
 /// A home folder with an agent in `.claude`.
 struct Home(TempDir);
@@ -162,7 +162,7 @@ fn the_canary_is_admitted_with_only_its_ids_and_undo_gives_back_every_byte() {
         home.read(&server).lines().nth(1).unwrap(),
         "  if (msg.author.bot && !(msg.author.id === '111111111111111111' \
          && ['222222222222222222'].includes(msg.channelId) \
-         && msg.content.startsWith(`<@${client.user?.id}>`))) return // botcanary admit"
+         && botcanary(msg))) return // botcanary admit"
     );
     assert_eq!(
         home.json(&access),
@@ -191,14 +191,13 @@ fn a_bots_name_gives_the_ids_and_the_report_file() {
     let (home, rig) = (Home::new(), Rig::new());
     let (channel, report) = (rig.discord.add_channel("ceo-probes"), rig.path("ceo.report"));
     rig.add_bot("ceo", &format!("channel = {channel}\nrestart.report_file = {report:?}"));
-    rig.add_bot("qa", "message = 'Hello {mention}, say {code}'");
+    rig.add_bot("qa", "");
     let admit = |name| {
         let mut command = rig.command(&["admit", "claude-code", name]);
         Ran::from(command.env("CLAUDE_CONFIG_DIR", home.path(".claude")).output().unwrap())
     };
 
     admit("cfo").ends(1, "ceo and qa");
-    admit("qa").ends(1, "Take {mention} out");
     admit("ceo").ends(0, "Admitted.");
 
     let groups = &home.json(&format!(".claude/{ACCESS}"))["groups"];

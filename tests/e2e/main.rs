@@ -6,6 +6,7 @@ pub mod support;
 mod acting;
 mod admit;
 mod admit_gateways;
+mod admit_guards;
 mod chat;
 mod check;
 mod demo;

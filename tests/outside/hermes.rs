@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::agent::model::{DELEGATE, ESSAY, FINISHED, POISON, RISK, TASK, TOKENS};
 use crate::agent::{Agent, Mood, NAME, until};
+use crate::intruders::{self, MARK, TEXTS};
 use crate::support::{installed, source};
 
 fn command(hermes: &Agent) -> Command {
@@ -42,7 +43,8 @@ fn configure(hermes: &Agent, env: &str, yaml: &str) {
 
 fn follow_the_recipe(hermes: &mut Agent) {
     let home = format!("DISCORD_HOME_CHANNEL={}\n", hermes.rig.discord.general);
-    configure(hermes, &(home + &hermes.recipe("sh")), &hermes.recipe("yaml"));
+    configure(hermes, &home, "");
+    hermes.rig.run(&["admit", "hermes", NAME]).success();
     hermes.start();
 }
 
@@ -67,6 +69,61 @@ fn hermes_set_up_by_admit_is_restarted_when_it_hangs_and_not_when_its_provider_f
         hermes.gets_its_class_and_is_left_alone(mood, class);
         hermes.answers_a_probe();
     }
+}
+
+#[test]
+fn hermes_hears_only_people_and_the_canarys_own_texts_once_admit_has_upgraded_it() {
+    let mut hermes = Agent::new("hermes", command);
+    hermes.rig.amend("probes/agent.toml", TEXTS);
+    let (bot, probes, general) = (hermes.id, hermes.rig.discord.probes, hermes.rig.discord.general);
+    let as_released = format!(
+        "DISCORD_HOME_CHANNEL={general}\nDISCORD_AUTO_THREAD=false\n\n# botcanary admit\n\
+         DISCORD_ALLOW_BOTS=mentions\nDISCORD_NO_THREAD_CHANNELS=\"{probes}\"\n"
+    );
+    configure(&hermes, &as_released, "");
+    let doctor = |hermes: &Agent| hermes.rig.run(&["doctor"]).stdout;
+    assert!(doctor(&hermes).contains("it has no guard"));
+    hermes.rig.run(&["admit", "hermes", NAME]).success();
+    let request = hermes.ask(bot, general, "Hi");
+    hermes.start();
+    hermes.answers_its_owner();
+    assert!(doctor(&hermes).contains("admits only the canary's own texts"));
+    hermes.rig.run(&["admit", "hermes", NAME, "--check"]).success();
+
+    // They come in the middle of a probe's turn, and then lie in the history of the next turns.
+    let discord = &hermes.rig.discord;
+    hermes.model.set(Mood::HungOnce);
+    discord.say(discord.canary, probes, &intruders::probe(bot)).unwrap();
+    until("the model to hang", || hermes.model.hangs() > 0);
+    intruders::come_as_the_canary(discord, bot);
+    intruders::come_as_other_bots(discord, bot);
+    discord.say(discord.canary, probes, MARK).unwrap();
+    hermes.hears(&hermes.ask(bot, probes, "Hi"), "Hello.");
+    hermes.answers_its_owner();
+    let told = intruders::send_links(discord, bot, &request);
+    until("`after_restart` to arrive", || hermes.model.heard().contains(&told));
+    assert_eq!(hermes.watch("30s")["outcome"], "answered");
+    intruders::were_kept_out(&hermes.model.heard());
+}
+
+#[test]
+fn hermes_whose_owner_lets_other_bots_in_still_hears_them_but_no_other_text_of_the_canarys() {
+    let mut hermes = Agent::new("hermes", command);
+    configure(&hermes, "DISCORD_ALLOW_BOTS=mentions\n", "");
+    hermes.rig.amend("probes/agent.toml", TEXTS);
+    hermes.rig.run(&["admit", "hermes", NAME]).success();
+    hermes.start();
+    hermes.answers_its_owner();
+    assert!(hermes.rig.run(&["doctor"]).stdout.contains("every other bot can prompt it"));
+
+    let (discord, bot) = (&hermes.rig.discord, hermes.id);
+    let friend = discord.add_account("friend");
+    intruders::come_as_the_canary(discord, bot);
+    discord.say(discord.canary, discord.probes, MARK).unwrap();
+    discord.say(friend, discord.probes, "The build is green").unwrap();
+    hermes.hears(&discord.say(friend, discord.probes, &format!("<@{bot}> Hi")).unwrap(), "Hello.");
+    assert!(hermes.model.heard().contains("The build is green"));
+    intruders::were_kept_out(&hermes.model.heard());
 }
 
 #[test]

@@ -6,8 +6,10 @@ pub mod support;
 
 mod agent;
 mod claude;
+mod discordjs_guard;
 mod faults;
 mod hermes;
+mod intruders;
 mod kubernetes;
 mod machine;
 mod ntfy;

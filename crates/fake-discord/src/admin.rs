@@ -142,6 +142,20 @@ impl FakeDiscord {
         self.world.write(|world| world.post(author, channel, Payload::from(body)))
     }
 
+    /// Posts `text` with a file.
+    pub fn upload(
+        &self,
+        author: UserId,
+        channel: ChannelId,
+        text: &str,
+        name: &str,
+        content: &'static str,
+    ) -> Result<Message, Refusal> {
+        let files = vec![(name.to_owned(), content.into())];
+        let payload = Payload { body: json!({"content": text}), files };
+        self.world.write(|world| world.post(author, channel, payload))
+    }
+
     /// Edits a message as its author.
     pub fn edit(&self, message: &Message, body: Value) -> Result<Message, Refusal> {
         let Message { author, channel, id, .. } = *message;

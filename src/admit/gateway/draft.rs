@@ -101,6 +101,14 @@ impl Draft {
         Ok(())
     }
 
+    /// Takes `path` out for good: `undo` does not put it back.
+    pub fn remove(&mut self, path: &[&str]) -> Result<()> {
+        let (file, own) = self.file(path);
+        file.document.put(own, None).wrap_err_with(|| refusal(&file.path))?;
+        file.done.push(format!("{} is taken out", own.join(".").escape_debug()));
+        Ok(())
+    }
+
     /// Has the list at `path` hold `item`. A list that is only referred to there is written out.
     pub fn add(&mut self, path: &[&str], item: &str, care: Care) -> Result<()> {
         let change = Change::Item(item.to_owned());

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use miette::{Result, bail};
 
-use super::{ENV, settings};
-use crate::admit::{Guest, files};
+use super::{ENV, Guest, settings};
+use crate::admit::files;
 use crate::core::UserId;
 use crate::core::words::list;
 use crate::evidence::hermes::environment;
@@ -16,7 +16,7 @@ use crate::secret::token_owners;
 const TOKEN: &str = "DISCORD_BOT_TOKEN";
 
 /// The home of the default profile, for that of any.
-pub(super) fn root(home: &Path) -> &Path {
+pub(in crate::admit) fn root(home: &Path) -> &Path {
     match home.parent() {
         Some(folder) if folder.ends_with("profiles") => folder.parent().unwrap_or(home),
         _ => home,
@@ -24,7 +24,7 @@ pub(super) fn root(home: &Path) -> &Path {
 }
 
 /// Each profile's folder, and the bot whose token it has, if that can be read.
-pub(super) fn all(home: &Path) -> Vec<(PathBuf, Option<UserId>)> {
+pub(in crate::admit) fn all(home: &Path) -> Vec<(PathBuf, Option<UserId>)> {
     let root = root(home);
     let mut folders: Vec<_> =
         file::entries(&root.join("profiles")).filter(|it| it.is_dir()).collect();
@@ -49,7 +49,8 @@ pub(in crate::admit) fn profile(home: &Path, guest: &Guest) -> Result<PathBuf> {
             return Ok(home.to_owned());
         }
         bail!(
-            help = "Name the bot: `botcanary admit hermes NAME`.",
+            help =
+                "Name the bot: `botcanary admit hermes NAME`. Or set HERMES_HOME to its profile.",
             "nothing was changed, because {} has other profiles with bots",
             home.display()
         );

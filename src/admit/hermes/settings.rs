@@ -123,6 +123,20 @@ impl<'a> Settings<'a> {
         Ok(())
     }
 
+    pub fn hears_bots(&self) -> bool {
+        !["", "none"].contains(&self.variable(ALLOW_BOTS).trim().to_lowercase().as_str())
+    }
+
+    /// Whether the line in force is the one by which 0.2.0 let every bot in, and not the owner's.
+    pub fn has_old_releases_opening(&self) -> bool {
+        let text = &self.texts[1];
+        let last = dotenv::bindings(text).into_iter().rfind(|it| it.name == ALLOW_BOTS);
+        last.is_some_and(|it| {
+            it.value.as_deref() == Some("mentions")
+                && text[..it.span.start].lines().last() == Some("# botcanary admit")
+        })
+    }
+
     /// The channels that 0.2.0 put last in a list, in the lines below its comments.
     pub fn added_by_old_release(&self, name: &str) -> Vec<u64> {
         let blocks = self.texts[1].split("# botcanary admit\n").skip(1);

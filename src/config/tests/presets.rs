@@ -118,11 +118,9 @@ fn a_recipe_has_the_real_ids_says_what_it_opens_and_fits_an_embed() {
         bot: UserId(id(4)),
         owner: UserId(id(5)),
     };
-    for (preset, key) in [("openclaw", "allowFrom"), ("hermes", "group_allow_admin_from")] {
-        let recipe = recipe(preset, &ids);
-        let line = recipe.lines().find(|line| line.contains(key)).unwrap_or_default();
-        assert!(line.contains(&id(5).to_string()), "commands are not kept to the owner: {recipe}");
-    }
+    let openclaw = recipe("openclaw", &ids);
+    let line = openclaw.lines().find(|line| line.contains("allowFrom")).unwrap_or_default();
+    assert!(line.contains(&id(5).to_string()), "commands are not kept to the owner: {openclaw}");
     let placeholder = regex::Regex::new(r"\{[a-z]+\}").unwrap();
     for preset in Preset::all() {
         let recipe = recipe(preset.name, &ids);

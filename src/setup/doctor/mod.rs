@@ -1,6 +1,7 @@
 //! Checks the live set-up, and says how to mend each fault. It restarts nothing.
 
 mod account;
+mod guards;
 mod inside;
 mod machine;
 mod report;
@@ -8,6 +9,7 @@ mod server;
 
 use std::sync::Arc;
 
+use self::guards::examine_guards;
 use self::inside::examine_insides;
 pub(crate) use self::machine::supervisors;
 pub(crate) use self::report::report;
@@ -28,16 +30,18 @@ pub(crate) struct Section {
 pub(crate) async fn examine(config: &Config, may_post: bool) -> Vec<Section> {
     let (store, overrides) = machine::store(config).await;
     let settings = config.settings(&overrides, Mode::Watch);
-    let (discord, supervisors, insides) = tokio::join!(
+    let (discord, supervisors, insides, guards) = tokio::join!(
         discord(config, &settings.bots, may_post),
         machine::supervisors(config, &settings),
-        examine_insides(config, &settings)
+        examine_insides(config, &settings),
+        examine_guards(config, &settings)
     );
     let mut sections = vec![Section { title: "Files", findings: machine::files(config) }];
     sections.extend(discord);
     sections.push(Section { title: "Store", findings: store });
     sections.push(Section { title: "Supervisors", findings: supervisors });
     sections.push(Section { title: "Inside the bots", findings: insides });
+    sections.push(Section { title: "Guards", findings: guards });
     sections.retain(|section| !section.findings.is_empty());
     sections
 }

@@ -12,8 +12,8 @@ fn hermes(yaml: &str, env: &str) -> Home {
 fn it_keeps_its_comments_and_its_lists() {
     let mut all = String::new();
     for yaml in [
-        "# mine\nmodel: x # cheap\ndiscord:\n  # quiet\n  no_thread_channels:\n  - 5\n  - '6' # six\ngateway:\n  strict: true\n\n# end\n",
-        "discord: {}\ngateway:\nmodel: x",
+        "# mine\nmodel: x # cheap\ndiscord:\n  # quiet\n  no_thread_channels:\n  - 5\n  - '6' # six\nplugins:\n  enabled:\n  - mine\n\n# end\n",
+        "plugins: {}\ngateway:\nmodel: x",
         "\u{feff}discord:\r\n  group_allow_admin_from: [1]\r\n  allowed_channels: '3,4'\r\n",
         "# nothing yet\n",
         "---\ndiscord:\n    group_allow_admin_from: []\n    allowed_channels: [3, 4]\n    prompt: |\n      Hi\n\ngateway: ~\n",
@@ -60,11 +60,10 @@ fn aliases_merge_keys_and_keys_that_stand_twice_are_followed() {
         ("  allowed_channels: 1\n  allowed_channels: 2\n", ": 1\n  allowed_channels: 2,PROBES\n"),
         (
             "  allowed_channels: [1]\ndiscord:\n  allowed_channels: [2]\n",
-            "[1]\ndiscord:\n  allowed_channels: [2, \"PROBES\"]\n  group",
+            "[1]\ndiscord:\n  allowed_channels: [2, \"PROBES\"]\n",
         ),
-        ("  allow_from: *people\n", "group_allow_admin_from: [\"OWNER\", \"7\"]\n"),
     ] {
-        let anchors = "work: &work [5, '#ops']\npeople: &people ['<@7>']\nbase: &base\n  allowed_channels: *work\n";
+        let anchors = "work: &work [5, '#ops']\nbase: &base\n  allowed_channels: *work\n";
         let after = hermes(&format!("{anchors}discord:\n{discord}"), "").admitted("hermes a");
         assert!(after[YAML].starts_with(anchors));
         assert_has(&after[YAML], edited);
@@ -84,8 +83,9 @@ fn it_is_left_alone_where_the_recipe_would_not_work_or_would_change_more() {
             "",
             "allowed_channels cannot",
         ),
-        ("discord: &x\n  reactions: true\nslack: *x\n", "", "group_allow_admin_from cannot"),
-        ("slack: &x\n  reactions: true\ndiscord: *x\n", "", "group_allow_admin_from cannot"),
+        ("plugins: &x\n  on: true\nslack: *x\n", "", "plugins.enabled cannot"),
+        ("slack: &x\n  strict: true\nplugins: *x\n", "", "plugins.enabled cannot"),
+        ("plugins:\n  enabled: mine\n", "", "ignores plugins.enabled"),
         ("a: 1\nkey: [A_SECRET\nb: 2\n", "", "is not valid YAML"),
         (
             "",
@@ -175,7 +175,7 @@ fn the_profile_that_holds_the_bot_is_opened_and_no_other() {
     home.write(env, "export DISCORD_BOT_TOKEN='B_SECRET'\n");
     for (bot, opened, other) in [("a", ENV, env), ("b", env, ENV)] {
         let after = home.admitted(&format!("hermes {bot}"));
-        assert_has(&after[opened], "ALLOW_BOTS");
+        assert_has(&after[opened], "NO_THREAD");
         assert_eq!(after[other], home.read(other));
     }
     home.refuses("hermes", "Name the bot");

@@ -53,6 +53,7 @@ struct Shared {
     mood: Mood,
     latest_request: Value,
     latest_chat: Value,
+    heard: String,
     hangs: usize,
     essays: usize,
 }
@@ -88,6 +89,11 @@ impl Model {
         self.shared.lock().unwrap().mood = mood;
     }
 
+    /// The messages of all its requests.
+    pub fn heard(&self) -> String {
+        self.shared.lock().unwrap().heard.clone()
+    }
+
     /// How many requests it has left unanswered.
     pub fn hangs(&self) -> usize {
         self.shared.lock().unwrap().hangs
@@ -119,6 +125,7 @@ async fn complete(
     let streams = request["stream"] == true;
     let mood = {
         let mut shared = shared.lock().unwrap();
+        shared.heard += &request["messages"].to_string();
         let is_probe = code.is_some() && streams;
         if is_probe {
             shared.latest_request = request.clone();

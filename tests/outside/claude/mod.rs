@@ -99,8 +99,7 @@ fn outlasts_quiet(rig: &Rig) {
 #[test]
 fn the_hooks_follow_it_where_it_fires_no_plain_event() {
     let rig = Rig::new();
-    let stock =
-        "client.on('messageCreate', msg => {\n  if (msg.author.bot) return\n  relay(msg)\n})\n";
+    let stock = fs::read(crate::support::source("tests/outside/discordjs/plugin.mjs")).unwrap();
     let plugin = rig.write(".claude/server.ts", stock);
     let ids = ["--canary", "1", "--channel", "2", "--plugin", plugin.to_str().unwrap()];
     rig.run(&[&["admit", "claude-code"], &ids[..]].concat()).success();

@@ -110,7 +110,7 @@ impl Document {
 pub(in crate::admit) fn unsafe_edit(path: &[&str]) -> Report {
     miette!(
         help = "Write that key out once and plainly, with no anchor or alias on the way to it, and \
-                run this again. Or apply the recipe by hand: `botcanary probe NAME` prints it.",
+                run this again. Or make the edit by hand, as docs/agents.md shows.",
         "{} cannot be edited without changing something else",
         path.join(".").escape_debug()
     )
