@@ -1,4 +1,4 @@
-//! Faults that take too long for `cargo test`, or need libfaketime.
+//! Faults that need libfaketime.
 
 use std::env::consts::ARCH;
 use std::fs;
@@ -6,12 +6,7 @@ use std::fs;
 use botcanary::core::Time;
 use fake_discord::Behaviour;
 
-use crate::support::{Rig, installed, survive_crashes, wait_until};
-
-#[test]
-fn two_hundred_rounds_of_kill_9_lose_nothing_and_never_exceed_the_budget() {
-    survive_crashes(200);
-}
+use crate::support::{Rig, installed, wait_until};
 
 #[test]
 fn a_clock_that_jumps_either_way_restarts_nothing_ends_no_pause_and_refills_no_budget() {

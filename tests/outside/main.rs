@@ -10,6 +10,7 @@ mod discordjs_guard;
 mod faults;
 mod hermes;
 mod intruders;
+mod kills;
 mod kubernetes;
 mod machine;
 mod ntfy;
