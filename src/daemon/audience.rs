@@ -5,7 +5,7 @@ use super::metrics::Counts;
 use super::notify::Notifiers;
 use crate::chat::{self, Chat, Input};
 use crate::control::Handle;
-use crate::core::{Action, Record};
+use crate::core::{Action, Level, Record};
 
 const MOST_WAITING: usize = 1_000;
 
@@ -39,13 +39,13 @@ impl Audience {
         }
         match action {
             Action::Alert(alert) => {
-                self.notifiers.tell(alert);
+                if alert.level == Level::Page {
+                    self.notifiers.tell(alert, alert.pings());
+                }
                 self.tell_chat(Input::Alert(alert.clone()));
             }
             Action::Page { alert, pings } => {
-                if *pings {
-                    self.notifiers.tell(alert);
-                }
+                self.notifiers.tell(alert, *pings);
                 self.tell_chat(Input::Page { alert: alert.clone(), pings: *pings });
             }
             Action::Save(Record::Incident(record)) => {

@@ -30,6 +30,78 @@ fn a_page_is_sent_to_the_webhook_until_it_is_taken_and_a_rescue_is_not() {
     assert_eq!(statuses[1..], [429, 502]);
 }
 
+/// The kinds of all that the webhook has taken.
+fn kinds(rig: &Rig) -> Vec<String> {
+    let taken = rig.discord.hook_calls("notify").into_iter().filter(|call| call.status < 300);
+    taken.map(|call| call.json()["kind"].as_str().unwrap().to_owned()).collect()
+}
+
+fn logged_out() -> Behaviour {
+    Behaviour::Says("Provider authentication failed".into())
+}
+
+#[test]
+fn the_webhook_hears_the_end_of_a_page_though_the_canary_restarts_before_and_after_it() {
+    let rig = Rig::new();
+    rig.notify_by_webhook();
+    let ceo = rig.add_bot("ceo", "");
+    let mut daemon = rig.start();
+    rig.wait_for_state("ceo", "healthy");
+    ceo.set(logged_out());
+    let page = rig.wait_for_notification("cause");
+    daemon.stop().success();
+
+    rig.discord.fail("POST /hooks/notify", HttpFault::Html(502), usize::MAX);
+    ceo.set(Behaviour::Healthy);
+    let mut daemon = rig.start();
+    daemon.wait_for_log("notify.webhook failed");
+    daemon.stop().success();
+
+    rig.discord.mend();
+    let _daemon = rig.start();
+    let end = rig.wait_for_notification("over");
+    assert_eq!(end["title"], format!("Over: {}", page["title"].as_str().unwrap()));
+    assert_eq!((&end["page"], &end["bots"]), (&page["page"], &page["bots"]));
+    assert_eq!((&end["level"], &end["was"]), (&"notice".into(), &"cause".into()));
+    assert_eq!(kinds(&rig), ["cause", "over"]);
+}
+
+#[test]
+fn the_webhook_hears_the_end_of_an_outage_that_a_restart_of_the_canary_spans() {
+    let rig = Rig::new();
+    rig.notify_by_webhook();
+    rig.configure("discord.ready_timeout = '1s'");
+    rig.add_bot("ceo", CALM);
+    let mut daemon = rig.start();
+    rig.wait_for_state("ceo", "healthy");
+    rig.discord.begin_outage();
+    rig.wait_for_notification("blind");
+    daemon.stop().success();
+
+    rig.discord.mend();
+    let mut daemon = rig.start();
+    rig.wait_for_notification("sighted");
+    rig.wait_for_state("ceo", "healthy");
+    daemon.stop().success();
+    assert_eq!(kinds(&rig), ["blind", "sighted"]);
+}
+
+#[test]
+fn the_webhook_hears_no_end_of_a_page_that_it_refused() {
+    let rig = Rig::new();
+    rig.notify_by_webhook();
+    let ceo = rig.add_bot("ceo", "");
+    let mut daemon = rig.start();
+    rig.wait_for_state("ceo", "healthy");
+    rig.discord.fail("POST /hooks/notify", HttpFault::Html(400), 1);
+    ceo.set(logged_out());
+    daemon.wait_for_log("notify.webhook lost an alert");
+    ceo.set(Behaviour::Healthy);
+    rig.wait_for_incident("ceo", "recovered");
+    daemon.stop().success();
+    assert_eq!(kinds(&rig), [""; 0]);
+}
+
 #[test]
 fn in_an_outage_the_heartbeat_and_health_stop_but_the_canary_is_live() {
     let rig = Rig::new();

@@ -3,6 +3,7 @@
 //! To add a notifier, write its file and list it in [`ALL`].
 
 mod heartbeat;
+mod ledger;
 mod queue;
 mod webhook;
 
@@ -15,20 +16,22 @@ use url::Url;
 pub(super) use heartbeat::beat;
 pub(super) use queue::Notifiers;
 
+use self::ledger::Post;
 use crate::config::Config;
-use crate::core::Alert;
 use crate::http;
 use crate::secret::Secret;
 
 const ALL: &[Notifier] = &[webhook::NOTIFIER];
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A route for every page, and for the news that the canary is blind or sees again.
+/// A route for every page, and for its end.
 struct Notifier {
     /// Its key in the config, by which the log names it.
     key: &'static str,
-    /// Makes one try. If its key is not set, it succeeds at once.
-    send: for<'a> fn(&'a Config, &'a Alert) -> BoxFuture<'a, Result<(), Failure>>,
+    /// Where it sends, if its key is set.
+    address: fn(&Config) -> Option<&Secret>,
+    /// Makes one try.
+    send: for<'a> fn(&'a Secret, &'a Post) -> BoxFuture<'a, Result<(), Failure>>,
 }
 
 /// Why a request did not arrive. It never holds the URL, which is a secret.

@@ -5,27 +5,45 @@ use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 use url::Url;
 
+use super::ledger::Post;
 use super::{Caller, Failure, Notifier};
-use crate::config::Config;
 use crate::core::words::excerpt;
-use crate::core::{Alert, Level, Standing};
+use crate::core::{Alert, AlertKind, Level, Standing, span};
+use crate::secret::Secret;
 
 /// With these, even escaped text is within Discord's 2,000 characters and ntfy's 4,096 bytes.
 const LONGEST_TITLE: usize = 150;
 const LONGEST_TEXT: usize = 650;
 const LONGEST_QUOTE: usize = 150;
 const SUPPRESS_EMBEDS: u32 = 1 << 2;
+const SUPPRESS_NOTIFICATIONS: u32 = 1 << 12;
 
-pub(super) const NOTIFIER: Notifier =
-    Notifier { key: "notify.webhook", send: |config, alert| Box::pin(send(config, alert)) };
+pub(super) const NOTIFIER: Notifier = Notifier {
+    key: "notify.webhook",
+    address: |config| config.notify.webhook.as_ref(),
+    send: |url, post| Box::pin(send(url, post)),
+};
 
-async fn send(config: &Config, alert: &Alert) -> Result<(), Failure> {
-    let Some(url) = &config.notify.webhook else { return Ok(()) };
-    Caller::default().call(Method::POST, url, |url, request| fill(alert, url, request)).await
+async fn send(url: &Secret, post: &Post) -> Result<(), Failure> {
+    Caller::default().call(Method::POST, url, |url, request| fill(post, url, request)).await
 }
 
-fn fill(alert: &Alert, url: &Url, request: RequestBuilder) -> RequestBuilder {
-    let priority = if alert.level == Level::Page { "high" } else { "default" };
+/// What the receiver reads: the page itself, or a notice that it is over.
+fn worded(post: &Post) -> Alert {
+    let page = &post.alert;
+    let Some(&Standing::Over(at)) = page.standing() else { return page.clone() };
+    let (kind, title) = match page.kind {
+        AlertKind::Blind => (AlertKind::Sighted, "The canary can see again".to_owned()),
+        kind => (kind, format!("Over: {}", page.title)),
+    };
+    let text = format!("It ended {} after the page. Nobody needs to act.", span(at.since(page.at)));
+    Alert { at, bots: page.bots.clone(), ..Alert::new(kind, title, text) }
+}
+
+fn fill(post: &Post, url: &Url, request: RequestBuilder) -> RequestBuilder {
+    let alert = &worded(post);
+    // An all-clear may come in the quiet hours, and is no reason to wake anybody.
+    let priority = if alert.level == Level::Page { "high" } else { "low" };
     let request = request.header("X-Priority", priority);
     if url.host_str().is_some_and(|host| host.contains("ntfy")) {
         // Servers older than ntfy 2.10 have no templates, and would show the JSON itself.
@@ -40,16 +58,21 @@ fn fill(alert: &Alert, url: &Url, request: RequestBuilder) -> RequestBuilder {
         .header("X-Template", "yes")
         .header("X-Title", "{{.title}}")
         .header("X-Message", "{{.message}}")
-        .json(&fields(alert))
+        .json(&fields(post))
 }
 
-fn fields(alert: &Alert) -> Value {
+fn fields(post: &Post) -> Value {
+    let (alert, is_over) = (&worded(post), post.is_all_clear());
+    // A receiver that acts on a page's kind must not take its end for another such page.
+    let kind = if is_over && alert.kind != AlertKind::Sighted { "over" } else { alert.kind.word() };
     let plain = plain(alert);
     json!({
         "title": excerpt(&alert.title, LONGEST_TITLE),
         "message": message(alert),
         "level": alert.level,
-        "kind": alert.kind,
+        "kind": kind,
+        "was": is_over.then_some(post.alert.kind),
+        "page": post.number,
         "bots": alert.bots.iter().take(20).collect::<Vec<_>>(),
         "at": alert.at,
         "repeat": alert.standing() == Some(&Standing::Repeated),
@@ -58,7 +81,7 @@ fn fields(alert: &Alert) -> Value {
         "unfurl_media": false,
         "content": for_discord(&plain),
         "allowed_mentions": { "parse": [] },
-        "flags": SUPPRESS_EMBEDS,
+        "flags": SUPPRESS_EMBEDS | if is_over { SUPPRESS_NOTIFICATIONS } else { 0 },
     })
 }
 
@@ -89,11 +112,11 @@ fn for_discord(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::core::AlertKind;
 
-    fn page(title: &str, text: &str, quote: &str) -> Alert {
+    fn page(title: &str, text: &str, quote: &str) -> Post {
         let alert = Alert::new(AlertKind::Cause, title, text);
-        Alert { level: Level::Page, quote: Some(quote.to_owned()), ..alert }
+        let alert = Alert { level: Level::Page, quote: Some(quote.to_owned()), ..alert };
+        Post { number: 1, queued_at: alert.at, alert }
     }
 
     #[test]
@@ -109,7 +132,7 @@ mod tests {
     fn the_longest_alert_fits_discord_and_ntfy() {
         for letter in ["*", "😀"] {
             let long = letter.repeat(9_000);
-            let alert = page(&long, &long, &long);
+            let alert = page(&long, &long, &long).alert;
             assert!(for_discord(&plain(&alert)).encode_utf16().count() <= 2_000);
             assert!(plain(&alert).len() <= 4_096);
         }
