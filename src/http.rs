@@ -9,7 +9,7 @@ use reqwest::{Client, Response, redirect};
 use url::{Host, Url};
 
 use crate::core::Bytes;
-use crate::core::words::excerpt;
+use crate::mask;
 
 /// Discord refuses requests whose `User-Agent` does not have this shape.
 const USER_AGENT: &str =
@@ -46,7 +46,7 @@ impl From<reqwest::Error> for Error {
 fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
-    excerpt(&cause.map_or_else(|| error.to_string(), ToString::to_string), 200)
+    mask::line(&cause.map_or_else(|| error.to_string(), ToString::to_string), 200)
 }
 
 /// A client for `url` and its like. It follows no redirects and repeats no request. Give each

@@ -11,13 +11,16 @@ use crate::core::UserId;
 const SHORTEST_TOKEN: usize = 50;
 
 /// A token, a webhook URL or a signing key. It has no `Display` and no `Serialize`, and its `Debug`
-/// hides it, so the only way out is [`Secret::expose`], which is easy to search for.
+/// hides it, so the only way out is [`Secret::expose`], which is easy to search for. Should it come
+/// back in text from outside, it is masked there.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Secret(Arc<str>);
 
 impl Secret {
     pub fn new(text: impl Into<Arc<str>>) -> Self {
-        Self(text.into())
+        let text = text.into();
+        crate::mask::hold(&text);
+        Self(text)
     }
 
     /// The text itself, for the one place that sends it to its owner.

@@ -73,7 +73,7 @@ impl Trial {
         });
         let probe = self.world.discord.last_message();
         // Frameworks take their own mention out.
-        let text = probe.text.replace(&format!("<@{}>", self.world.agents[0].user), "");
+        let text = probe.text.unmasked().replace(&format!("<@{}>", self.world.agents[0].user), "");
         self.conversation.push(json!({"role": "user", "content": text.trim()}));
         self.heard = probe.id;
     }

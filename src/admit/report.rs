@@ -109,7 +109,8 @@ fn share(event: &Event, pid: u32) -> io::Result<()> {
     if event.hook_event_name == "SessionStart" {
         shared::sweep();
     }
-    let current = shared::read(pid).map(|report| report.text).unwrap_or_default();
+    let current =
+        shared::read(pid).map(|report| report.text.unmasked().to_owned()).unwrap_or_default();
     update(&path, next(event, current.trim(), unnamed))
 }
 

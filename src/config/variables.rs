@@ -46,6 +46,7 @@ impl Filler<'_> {
             )?;
             let value = self.look_up(name);
             complete &= value.is_some();
+            crate::mask::hold(value.unwrap_or_default());
             filled.push_str(value.unwrap_or_default());
             rest = after;
         }

@@ -97,7 +97,7 @@ impl Proofs {
             require(apart < MARGIN, &format!("they are {} apart", span(apart))),
         );
 
-        let echo = heard(events, |it| it.id == id && it.text == NOTE).await;
+        let echo = heard(events, |it| it.id == id && it.text.unmasked() == NOTE).await;
         self.vital("the gateway echoes it", require(echo.is_some(), "no echo came"));
         if let Some(echo) = echo {
             self.useful("the echo has its nonce", require(echo.nonce == Some(nonce), "it has not"));
@@ -114,7 +114,7 @@ impl Proofs {
 
         let mut edited = done(&rest.edit(channel, id, &edit).await);
         if edited.is_ok() {
-            let update = heard(events, |it| it.id == id && it.text != NOTE).await;
+            let update = heard(events, |it| it.id == id && it.text.unmasked() != NOTE).await;
             edited = require(update.is_some_and(|it| it.edited.is_some()), "no such event came");
         }
         self.vital("an edit comes with its text and its time", edited);

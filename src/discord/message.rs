@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::members::{Glimpse, Members};
 use super::model::{Channel, User, lenient};
 use crate::core::{ChannelId, GuildId, Message, MessageId, RoleId, Time, UserId};
+use crate::mask;
 
 /// Discord's own limits on content, embeds and components add up to 14,000 characters.
 const LONGEST_TEXT: usize = 64 << 10;
@@ -108,7 +109,7 @@ impl WireMessage {
         let mut text = self.content;
         append_words(&self.embeds, &mut text);
         append_words(&self.components, &mut text);
-        text.truncate(text.floor_char_boundary(LONGEST_TEXT));
+        text.truncate(mask::head(&text, LONGEST_TEXT).len());
         let users = self.mentions.into_iter().map(|user| user.id);
         let bots = self.mention_roles.into_iter().filter_map(bot_of);
         let mut mentions: Vec<_> = users.chain(bots).collect();
@@ -120,7 +121,7 @@ impl WireMessage {
             parent,
             author: speaker,
             automated: author.bot || self.webhook_id.is_some(),
-            text,
+            text: mask::said(text),
             has_media,
             edited: self.edited_timestamp,
             mentions,

@@ -17,9 +17,8 @@ use super::Error;
 use super::brake::{Brake, Line};
 use super::model::lenient;
 use crate::core::HOUR;
-use crate::core::words::excerpt;
-use crate::http;
 use crate::secret::Secret;
+use crate::{http, mask};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// The longest that a request waits for rate limits.
@@ -249,7 +248,7 @@ impl Transport {
             Lane::Interaction(token) => token,
         };
         let message = refusal.message.as_deref().unwrap_or(reason).replace(secret, "<token>");
-        let message = excerpt(&message, 200);
+        let message = mask::line(&message, 200);
         Error::Status { status: status.as_u16(), code: refusal.code, message }
     }
 

@@ -6,12 +6,14 @@ use std::path::Path;
 use crate::core::ReportFile;
 use crate::finding::Finding;
 use crate::host::{Host, Hosts, on};
+use crate::mask;
 
 const MOST_BYTES: u64 = 4_096;
 
 pub async fn read(hosts: &Hosts, host: Option<&Host>, path: &Path) -> Option<ReportFile> {
-    let (text, age) = hosts.read(host, path, MOST_BYTES).await.ok()?;
-    Some(ReportFile { text, age })
+    let (text, age) = hosts.read(host, path, MOST_BYTES + 1).await.ok()?;
+    let text = mask::head(&text, MOST_BYTES as usize).to_owned();
+    Some(ReportFile { text: mask::said(text), age })
 }
 
 /// Of a host that cannot be reached it says nothing, since the supervisor's own finding does.

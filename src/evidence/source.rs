@@ -128,9 +128,10 @@ impl From<Late> for Blind {
     }
 }
 
-/// The name of a tool or an error, as one short word. A model can make one up.
+/// The name of a tool or an error, as one short word. A model can make one up, or put a key there.
 pub(crate) fn tool_name(name: &str) -> String {
     let in_a_name = |c: &char| c.is_ascii_alphanumeric() || "_-".contains(*c);
+    let name = crate::mask::mask(crate::mask::head(name, 1_024));
     let word: String = name.chars().take_while(in_a_name).take(64).collect();
     if word.is_empty() { "unknown".into() } else { word }
 }

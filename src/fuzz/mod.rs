@@ -16,7 +16,7 @@ use crate::core::{
 use crate::discord::frame::{Frame, Frames};
 use crate::discord::{Decoder, Incoming, http_url};
 use crate::evidence::{claude, hermes, openclaw, table::Table};
-use crate::mask::mask;
+use crate::mask::{mask, said};
 use crate::supervisor::{self, Found};
 use crate::{admit, config};
 
@@ -75,7 +75,7 @@ fn gateway(text: &str) {
     for (name, data) in text.split('\t').filter_map(|event| event.split_once(' ')) {
         if let Some(Incoming::Core(Event::Message(message))) = decoder.decode(name, data) {
             assert!(message.mentions.is_sorted_by(|a, b| a < b));
-            assert_inert_in_chat(&message.text);
+            assert_inert_in_chat(message.text.unmasked());
         }
     }
 }
@@ -188,11 +188,11 @@ fn duration(text: &str) {
 }
 
 fn report(text: &str) {
-    if let Some(report) = Report::parse(text) {
+    if let Some(report) = Report::parse(&said(text.into())) {
         let shown = report.to_string();
         assert_inert(&shown);
         assert!(shown.chars().count() <= 210);
-        assert_eq!(Report::parse(&shown).map(|again| again.activity), Some(report.activity));
+        assert_eq!(Report::parse(&said(shown)).map(|again| again.activity), Some(report.activity));
     }
     assert_inert_in_chat(text);
 }
@@ -205,7 +205,10 @@ fn hook(input: &[u8]) {
         let _ = admit::report::record(event, &path, None);
         if let Ok(written) = std::fs::read_to_string(&path) {
             assert_inert(written.strip_suffix('\n').unwrap());
-            assert!(written.len() < 128 && Report::parse(&written).is_some(), "{written}");
+            assert!(
+                written.len() < 128 && Report::parse(&said(written.clone())).is_some(),
+                "{written}"
+            );
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Its output may hold keys whose shape we cannot know, so not a byte of it is passed on. People get
 //! its exit status, and those of our own phrases that occur in it. The output itself stays in
-//! memory, for whoever may use the control socket.
+//! memory, masked, for whoever may use the control socket.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
@@ -10,8 +10,8 @@ use std::sync::{Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use super::local::Output;
-use crate::clock;
 use crate::core::Time;
+use crate::{clock, mask};
 
 /// How much of the end of each of its two outputs is kept and searched.
 const MOST_BYTES: usize = 8 << 10;
@@ -78,13 +78,15 @@ pub(crate) struct Failures(Mutex<BTreeMap<(String, String), Failure>>);
 impl Failures {
     /// Keeps the output under `key`, and returns a sentence that is safe to show and to store.
     pub(crate) fn note(&self, key: String, program: &str, output: &Output) -> String {
+        let ends = [&output.stdout, &output.stderr].map(|text| mask::tail(text, MOST_BYTES).trim());
+        let written = ends.join("\n");
         let failure = Failure {
             at: clock::wall(),
             program: program.to_owned(),
             ending: output.ending(),
-            output: [end(&output.stdout), end(&output.stderr)].join("\n").trim().to_owned(),
+            output: mask::mask(written.trim()),
         };
-        let sentence = failure.sentence();
+        let sentence = failure.sentence(&written);
         let key = (key, program.to_owned());
         self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(key, failure);
         sentence
@@ -100,16 +102,12 @@ impl Failures {
 }
 
 impl Failure {
-    fn sentence(&self) -> String {
-        let Self { program, ending, output, .. } = self;
-        let output = output.to_lowercase();
+    fn sentence(&self, written: &str) -> String {
+        let Self { program, ending, .. } = self;
+        let output = written.to_lowercase();
         let known = PHRASES.iter().filter(|phrase| output.contains(&phrase.to_lowercase()));
         let known: String =
             known.take(MOST_PHRASES).map(|phrase| format!(", \"{phrase}\"")).collect();
         format!("`{program}` failed ({ending}{known})")
     }
-}
-
-fn end(text: &str) -> &str {
-    text[text.ceil_char_boundary(text.len().saturating_sub(MOST_BYTES))..].trim()
 }

@@ -35,6 +35,8 @@ pub enum Fault {
     Newer { found: usize, known: usize },
     #[error("could not be read when botcanary started. It can now, and is about to be used again")]
     Unread,
+    #[error("was removed while botcanary ran. Its history is lost, and a new one is begun")]
+    Removed,
     #[error("cannot keep up with what is written to it. Check its disk")]
     Behind,
     #[error("failed ({0}). Check its disk for space and for errors")]

@@ -1,21 +1,24 @@
 //! Opening the SQLite file: its mode, its settings and its format.
 
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::DirBuilder;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, Transaction};
 use rusqlite_migration::{M, Migrations};
 
 use super::Fault;
+use super::old_quotes::{self, MASKED_FROM};
+use super::parts::Parts;
+use crate::replace;
 
-/// Never change a step that has been released: add one.
-const STEPS: &[M<'_>] = &[M::up(include_str!("schema-1.sql")), M::up(include_str!("schema-2.sql"))];
+/// The number of steps that a store of this version has been through.
+const FORMAT: usize = 3;
 
 /// How long to wait for another program's lock.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -24,27 +27,45 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// start, so its damage is found when it is touched.
 const CHECKED_UP_TO: u64 = 64 << 20;
 
+/// Never change a step that has been released: add one.
+fn steps() -> Migrations<'static> {
+    let steps: [M<'_>; FORMAT] = [
+        M::up(include_str!("schema-1.sql")),
+        M::up(include_str!("schema-2.sql")),
+        M::up_with_hook(include_str!("schema-3.sql"), |db: &Transaction<'_>| {
+            Ok(old_quotes::mask_all(db)?)
+        }),
+    ];
+    Migrations::new(steps.into())
+}
+
 pub fn path(state: &Path) -> PathBuf {
     state.join("botcanary.db")
 }
 
 /// Creates or upgrades the store, as needed. All the steps of an upgrade are one transaction.
 pub(super) fn open_to_write(path: &Path) -> Result<Connection, Fault> {
-    create_private(path)?;
-    let size = path.metadata()?.len();
-    if size == 1 {
-        // SQLite would take it for an empty file, and write over it.
-        return Err(Fault::Corrupt("it is one byte long".to_owned()));
+    let parts = Parts::verify(path)?;
+    if parts.file.is_none() {
+        create(path)?;
     }
     let mut db = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    format(&db)?;
-    if size <= CHECKED_UP_TO {
+    check_length(&db, &parts)?;
+    let (has_old_quotes, is_small) = (has_old_quotes(&db)?, parts.file <= Some(CHECKED_UP_TO));
+    if is_small {
         check(&db)?;
     }
     db.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608",
     )?;
-    Migrations::from_slice(STEPS).to_latest(&mut db)?;
+    steps().to_latest(&mut db)?;
+    if has_old_quotes {
+        // Copies of old rows linger in free pages and in the WAL. The upgrade stands without this.
+        let purge = if is_small { "VACUUM;" } else { "" };
+        if let Err(error) = db.execute_batch(&format!("{purge} PRAGMA wal_checkpoint(TRUNCATE)")) {
+            tracing::warn!("the store's free pages may still hold unmasked quotes: {error}");
+        }
+    }
     db.set_prepared_statement_cache_capacity(32);
     Ok(db)
 }
@@ -58,15 +79,15 @@ pub(super) fn close(db: Connection) -> Result<(), Fault> {
 
 /// A store that does not exist yet reads as an empty one.
 pub(super) fn open_to_read(path: &Path) -> Result<Connection, Fault> {
-    if !path.try_exists()? {
+    let parts = Parts::verify(path)?;
+    if parts.file.is_none() {
         return empty();
     }
     let attempt = |name: &Path, flags| {
         let db = open(name, flags | OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        match format(&db)? {
-            0 => empty(),
-            _ => Ok(db),
-        }
+        format(&db)?;
+        check_length(&db, &parts)?;
+        Ok(db)
     };
     match attempt(path, OpenFlags::empty()) {
         // Even to read, SQLite makes files beside the store, which a full or read-only disk
@@ -82,7 +103,26 @@ pub(super) fn open_to_read(path: &Path) -> Result<Connection, Fault> {
 }
 
 pub(super) fn is_upgraded(db: &Connection) -> Result<bool, Fault> {
-    Ok(format(db)? == STEPS.len())
+    Ok(format(db)? == FORMAT)
+}
+
+pub(super) fn has_old_quotes(db: &Connection) -> Result<bool, Fault> {
+    Ok(format(db)? < MASKED_FROM)
+}
+
+/// Copies what the WAL holds into the file, and tells whether no reader has held any of it back.
+pub(super) fn fold(db: &Connection) -> bool {
+    let frames = |row: &rusqlite::Row<'_>| <(bool, i64, i64)>::try_from(row);
+    let folded = db.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], frames);
+    folded.is_ok_and(|(is_busy, all, copied)| !is_busy && all == copied)
+}
+
+fn check_length(db: &Connection, parts: &Parts) -> Result<(), Fault> {
+    let page_size: u32 = db.query_row("PRAGMA page_size", [], |row| row.get(0))?;
+    if parts.ends_within_a_page(page_size.into()) {
+        return Err(Fault::Corrupt("its end is cut off".to_owned()));
+    }
+    Ok(())
 }
 
 /// Reads every page.
@@ -107,7 +147,7 @@ fn open(name: &Path, flags: OpenFlags) -> Result<Connection, Fault> {
 
 fn empty() -> Result<Connection, Fault> {
     let mut db = Connection::open_in_memory()?;
-    Migrations::from_slice(STEPS).to_latest(&mut db)?;
+    steps().to_latest(&mut db)?;
     Ok(db)
 }
 
@@ -120,18 +160,25 @@ fn format(db: &Connection) -> Result<usize, Fault> {
     )?;
     match found as usize {
         0 if tables > 0 => Err(Fault::Corrupt("it is another program's database".to_owned())),
-        found if found > STEPS.len() => Err(Fault::Newer { found, known: STEPS.len() }),
+        0 => Err(Fault::Corrupt("it has lost all its tables".to_owned())),
+        found if found > FORMAT => Err(Fault::Newer { found, known: FORMAT }),
         found => Ok(found),
     }
 }
 
-/// SQLite would let everybody read a new file. It gives its log the mode of the file.
-fn create_private(path: &Path) -> Result<(), Fault> {
+/// A new store gets its name only once it is whole, so that an empty file is always damage. SQLite
+/// would let everybody read it, and gives its WAL the mode of the file.
+fn create(path: &Path) -> Result<(), Fault> {
     if let Some(folder) = path.parent() {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     }
-    match OpenOptions::new().write(true).create_new(true).mode(0o600).open(path) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error.into()),
+    let new = replace::stage(&std::path::absolute(path)?, "", 0o600)?;
+    empty()?.execute("VACUUM INTO CAST(? AS TEXT)", [new.path().as_os_str().as_bytes()])?;
+    new.as_file().sync_all()?;
+    match new.persist_noclobber(path) {
+        Err(refused) if refused.error.kind() != ErrorKind::AlreadyExists => {
+            Err(refused.error.into())
+        }
         _ => Ok(()),
     }
 }

@@ -8,6 +8,8 @@ mod error;
 #[cfg(test)]
 pub(crate) mod examples;
 mod file;
+mod old_quotes;
+mod parts;
 mod prune;
 mod reader;
 mod rename;

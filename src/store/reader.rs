@@ -7,7 +7,7 @@ use rusqlite::{Connection, Params, Row};
 use serde::de::DeserializeOwned;
 
 use super::rows::{self, from_json, hour_of, start_of, unsigned};
-use super::{Error, Fault, Tally, file};
+use super::{Error, Fault, Tally, file, old_quotes};
 use crate::core::{
     Blind, BotName, Bytes, IncidentId, IncidentRecord, OperatorAction, ProbeId, ProbeRecord,
     RestartId, RestartRecord, Sample, Saved, ServiceName, Start, Time,
@@ -19,6 +19,7 @@ type Result<T> = std::result::Result<T, Error>;
 pub struct Reader {
     db: Connection,
     path: PathBuf,
+    has_old_quotes: bool,
 }
 
 /// The highest readings of a stretch of time.
@@ -65,7 +66,8 @@ impl Reader {
 
     pub(super) fn at(path: &Path) -> Result<Self> {
         let db = file::open_to_read(path).map_err(|fault| fault.at(path))?;
-        Ok(Self { db, path: path.to_owned() })
+        let has_old_quotes = file::has_old_quotes(&db).map_err(|fault| fault.at(path))?;
+        Ok(Self { db, path: path.to_owned(), has_old_quotes })
     }
 
     /// Looks for damage in the whole file, which takes seconds for each million probes.
@@ -84,7 +86,9 @@ impl Reader {
     }
 
     pub fn saved(&self) -> Result<Saved> {
-        let memory = self.all("SELECT key, value FROM memory", [], |row| row.try_into())?;
+        let memory = self.all("SELECT key, value FROM memory", [], |row| {
+            Ok((row.get(0)?, self.json(row, 1)?))
+        })?;
         let latest = self.first("SELECT * FROM latest", [], |row| {
             let id = |column| unsigned(row, column).map(Option::unwrap_or_default);
             Ok(Saved {
@@ -107,7 +111,7 @@ impl Reader {
 
     /// What [`Store::put`](super::Store::put) left under `key`.
     pub fn note(&self, key: &str) -> Result<Option<String>> {
-        self.first("SELECT value FROM note WHERE key = ?", [key], |row| row.get(0))
+        self.first("SELECT value FROM note WHERE key = ?", [key], |row| self.json(row, 0))
     }
 
     /// Every bot that has a probe in the store, watched or not.
@@ -127,7 +131,7 @@ impl Reader {
         visit: impl FnMut(ProbeRecord) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let sql = "SELECT * FROM probe WHERE bot = ? AND sent_at >= ? AND sent_at < ? ORDER BY sent_at, id";
-        self.each(sql, within(bot.as_str(), during), rows::probe, visit)
+        self.each(sql, within(bot.as_str(), during), |row| self.probe(row), visit)
     }
 
     /// Newest first.
@@ -139,7 +143,9 @@ impl Reader {
     ) -> Result<Vec<ProbeRecord>> {
         let sql = "SELECT * FROM probe WHERE bot = ? AND sent_at >= ? AND sent_at < ?
                    ORDER BY sent_at DESC, id DESC LIMIT ?";
-        self.all(sql, (bot.as_str(), during.start.millis(), during.end.millis(), most), rows::probe)
+        self.all(sql, (bot.as_str(), during.start.millis(), during.end.millis(), most), |row| {
+            self.probe(row)
+        })
     }
 
     pub fn first_probe_at(&self, bot: &BotName) -> Result<Option<Time>> {
@@ -225,7 +231,7 @@ impl Reader {
         let sql =
             format!("SELECT record {WHICH} ORDER BY ended_at NOTNULL, id DESC LIMIT ?3 OFFSET ?4");
         let (bots, since) = which.params();
-        self.all(&sql, (bots, since, most, skip), from_json)
+        self.all(&sql, (bots, since, most, skip), |row| self.record(row))
     }
 
     pub fn incident_count(&self, which: &Which) -> Result<u64> {
@@ -233,21 +239,27 @@ impl Reader {
     }
 
     pub fn open_incidents(&self) -> Result<Vec<IncidentRecord>> {
-        self.all("SELECT record FROM incident WHERE ended_at ISNULL ORDER BY id", [], from_json)
+        self.all("SELECT record FROM incident WHERE ended_at ISNULL ORDER BY id", [], |row| {
+            self.record(row)
+        })
     }
 
     /// Those that are open, or ended after `since`.
     pub fn incidents_since(&self, since: Time) -> Result<Vec<IncidentRecord>> {
         let sql = "SELECT record FROM incident WHERE ended_at ISNULL OR ended_at > ?";
-        self.all(sql, [since.millis()], from_json)
+        self.all(sql, [since.millis()], |row| self.record(row))
     }
 
     pub fn incident(&self, id: IncidentId) -> Result<Option<IncidentRecord>> {
-        self.first("SELECT record FROM incident WHERE id = ?", [id.0.cast_signed()], from_json)
+        self.first("SELECT record FROM incident WHERE id = ?", [id.0.cast_signed()], |row| {
+            self.record(row)
+        })
     }
 
     pub fn restart(&self, id: RestartId) -> Result<Option<RestartRecord>> {
-        self.first("SELECT record FROM restart WHERE id = ?", [id.0.cast_signed()], from_json)
+        self.first("SELECT record FROM restart WHERE id = ?", [id.0.cast_signed()], |row| {
+            self.record(row)
+        })
     }
 
     /// Oldest first, as are the lists below.
@@ -258,17 +270,17 @@ impl Reader {
     ) -> Result<Vec<RestartRecord>> {
         let sql = "SELECT record FROM restart WHERE at >= ?2 AND at < ?3
                    AND (?1 ISNULL OR ?1 IN (SELECT value FROM json_each(record, '$.bots'))) ORDER BY at";
-        self.all(sql, within(bot.map(BotName::as_str), during), from_json)
+        self.all(sql, within(bot.map(BotName::as_str), during), |row| self.record(row))
     }
 
     pub fn starts(&self, service: &ServiceName, during: &Range<Time>) -> Result<Vec<Start>> {
         let sql = "SELECT record FROM start WHERE service = ? AND at >= ? AND at < ? ORDER BY at";
-        self.all(sql, within(service.as_str(), during), from_json)
+        self.all(sql, within(service.as_str(), during), |row| self.record(row))
     }
 
     pub fn blinds(&self, during: &Range<Time>) -> Result<Vec<Blind>> {
         let sql = "SELECT record FROM blind WHERE ended > ? AND began < ? ORDER BY began";
-        self.all(sql, (during.start.millis(), during.end.millis()), from_json)
+        self.all(sql, (during.start.millis(), during.end.millis()), |row| self.record(row))
     }
 
     /// What was done to all counts as done to `bot`.
@@ -279,7 +291,25 @@ impl Reader {
     ) -> Result<Vec<OperatorAction>> {
         let sql = "SELECT record FROM deed WHERE at >= ?2 AND at < ?3
                    AND (?1 ISNULL OR bot ISNULL OR bot = ?1) ORDER BY at";
-        self.all(sql, within(bot.map(BotName::as_str), during), from_json)
+        self.all(sql, within(bot.map(BotName::as_str), during), |row| self.record(row))
+    }
+
+    fn probe(&self, row: &Row<'_>) -> rusqlite::Result<ProbeRecord> {
+        let mut probe = rows::probe(row)?;
+        if self.has_old_quotes {
+            probe.detail = probe.detail.as_deref().map(old_quotes::mask_text);
+        }
+        Ok(probe)
+    }
+
+    fn json(&self, row: &Row<'_>, column: usize) -> rusqlite::Result<String> {
+        let json = rows::text(row, column)?;
+        Ok(if self.has_old_quotes { old_quotes::mask_json(json) } else { json.to_owned() })
+    }
+
+    /// From the first column.
+    fn record<T: DeserializeOwned>(&self, row: &Row<'_>) -> rusqlite::Result<T> {
+        from_json(&self.json(row, 0)?)
     }
 
     fn each<T, E: From<Error>>(
@@ -321,7 +351,7 @@ impl Reader {
 
     /// The records that parse: a damaged one must not keep the canary from starting.
     fn sound<T: DeserializeOwned>(&self, sql: &str) -> Result<Vec<T>> {
-        Ok(self.all(sql, [], |row| Ok(from_json(row).ok()))?.into_iter().flatten().collect())
+        Ok(self.all(sql, [], |row| Ok(self.record(row).ok()))?.into_iter().flatten().collect())
     }
 
     fn number(&self, sql: &str, params: impl Params) -> Result<u64> {

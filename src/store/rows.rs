@@ -71,9 +71,8 @@ pub fn tally(row: &Row<'_>) -> Result<Tally> {
     })
 }
 
-/// From the first column.
-pub fn from_json<T: DeserializeOwned>(row: &Row<'_>) -> Result<T> {
-    serde_json::from_str(text(row, 0)?).map_err(|error| unreadable(0, error))
+pub fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(|error| unreadable(0, error))
 }
 
 pub fn to_json(record: &impl Serialize) -> Result<String> {

@@ -8,6 +8,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot::Sender;
 
 use super::backlog::Backlog;
+use super::parts::Parts;
 use super::prune::Pass;
 use super::{Error, Fault, QUEUE, Reader, file, write};
 use crate::clock;
@@ -54,6 +55,8 @@ pub struct Writer {
     db: Option<Connection>,
     /// The core started without what the store holds, so its ids and budgets would overwrite it.
     unread: bool,
+    /// The WAL holds the only copy of a pause or a restart, and would take it along if it were lost.
+    must_fold: bool,
     backlog: Backlog,
     retention: Option<Duration>,
     pass: Option<Pass>,
@@ -104,7 +107,7 @@ impl Writer {
 
     fn commit(&mut self, group: &[(Change, Reply<()>)]) -> Result<(), Fault> {
         let changes = || group.iter().map(|(change, _)| change);
-        let sync = changes().any(Change::must_sync);
+        let sync = changes().any(Change::must_sync) || self.backlog.records().next().is_some();
         let mut db = self.take_connection()?;
         if sync {
             db.execute_batch("PRAGMA synchronous = FULL")?;
@@ -120,6 +123,9 @@ impl Writer {
         crate::bug::trip("commit");
         transaction.commit()?;
         self.backlog = Backlog::default();
+        if sync || self.must_fold {
+            self.must_fold = !file::fold(&db);
+        }
         if !sync || db.execute_batch("PRAGMA synchronous = NORMAL").is_ok() {
             self.db = Some(db);
         }
@@ -129,8 +135,15 @@ impl Writer {
     /// The caller puts it back if all went well.
     fn take_connection(&mut self) -> Result<Connection, Fault> {
         // SQLite would go on writing to a file that has been deleted, and nothing would be kept.
-        if let Some(db) = self.db.take().filter(|_| self.path.exists()) {
-            return Ok(db);
+        if let Some(db) = self.db.take() {
+            match Parts::measure(&self.path)? {
+                Parts { file: Some(1..), wal: Some(_) } => return Ok(db),
+                // The connection still reads the deleted WAL, and closing it saves what that holds.
+                Parts { file: Some(1..), wal: None } => file::close(db)?,
+                // After a failed write, the core saves all that it remembers again.
+                Parts { file: None, wal: None } => return Err(Fault::Removed),
+                Parts { .. } => {}
+            }
         }
         let db = file::open_to_write(&self.path)?;
         if self.unread {

@@ -40,7 +40,7 @@ use crate::core::{
 pub use crate::finding::Finding;
 use crate::host::{self, Hosts, Pids};
 pub use crate::host::{Failure, Host, Program};
-use crate::mask::mask;
+use crate::mask;
 
 /// What each reader of a program's own form of text makes of it.
 #[cfg(any(test, fuzzing))]
@@ -218,9 +218,10 @@ impl Supervisors {
         let fetch = async { each!(&spec.how, it => it.logs(&self.0, until).await) };
         let lines = self.hosts().pass(&place(spec), Self::LOOK_LIMIT, fetch).await??;
         let last = lines.iter().skip(lines.len().saturating_sub(LOG_LINES));
-        // A secret that the first cut splits lies beyond the second.
-        let cut = |line: &String| mask(&line[..line.floor_char_boundary(64 * LOG_WIDTH)]);
-        let lines = last.map(|line| excerpt(&cut(line), LOG_WIDTH)).collect();
+        // The lines are masked together, since a list or a private key spans several.
+        let last: Vec<_> = last.map(|line| mask::head(line, 16 * LOG_WIDTH)).collect();
+        let masked = mask::mask(&last.join("\n"));
+        let lines = masked.lines().map(|line| excerpt(line, LOG_WIDTH)).collect();
         Ok(Log { lines, is_latest: !spec.how.kind().recalls })
     }
 

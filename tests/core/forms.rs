@@ -28,7 +28,7 @@ fn each_text_that_is_sent_has_its_form_and_nothing_longer_or_other_has() {
         let mut probes = Vec::new();
         for _ in 0..200 {
             world.until_probed("ceo");
-            probes.push(world.discord.last_message().text.to_string());
+            probes.push(world.discord.last_message().text.unmasked().to_owned());
             world.pass("1m");
         }
         for (form, texts) in [(probe_form(message), probes), (after_restart_form(after), said)] {

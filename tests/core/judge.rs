@@ -15,7 +15,7 @@ impl Scene {
         world.turns("ceo", Deaf);
         world.pass("2s");
         let probe = world.discord.last_message();
-        let code = probe.text.split_whitespace().last().unwrap().replace('-', "");
+        let code = probe.text.unmasked().split_whitespace().last().unwrap().replace('-', "");
         Self { probe: probe.id, code, world }
     }
 
@@ -33,7 +33,8 @@ impl Scene {
     }
 
     fn edit(&mut self, message: &Message, text: &str) {
-        let (text, edited) = (text.replace("CODE", &self.code), Some(self.world.now));
+        let (text, edited) =
+            (Said::harmless(&text.replace("CODE", &self.code)), Some(self.world.now));
         self.world.dispatch(Event::Message(Message { text, edited, ..message.clone() }));
         self.world.pass("1s");
     }

@@ -8,7 +8,7 @@ use regex::Regex;
 use crate::support::source;
 
 /// The parts of `src`, from the top. Each imports only from the rows below its own.
-const LAYERS: [&str; 10] = [
+const LAYERS: [&str; 12] = [
     "cli fuzz",
     "setup demo",
     "daemon",
@@ -17,7 +17,9 @@ const LAYERS: [&str; 10] = [
     "config",
     "discord supervisor evidence store",
     "host",
-    "bug clock encode finding http mask replace secret user",
+    "bug clock finding http replace secret user",
+    "mask",
+    "encode",
     "core",
 ];
 

@@ -4,8 +4,12 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use fake_discord::{Behaviour, HttpFault};
+use serde_json::json;
 
 use crate::support::{Process, Rig, Signal};
+
+/// Any part of it that gets out holds `hush`.
+const KEY: &str = "sk-hush1hush2hush3hush4hush5hush6";
 
 const VARIABLES: [(&str, &str); 5] = [
     ("HOOK", "hush-in-the-url"),
@@ -136,4 +140,86 @@ fn what_a_failed_program_wrote_is_shown_to_its_operator_and_nowhere_else() {
     let store = fs::read_dir(rig.path("state")).unwrap().map(|file| fs::read(file.unwrap().path()));
     seen.extend(store.flatten().map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
     assert!(!seen.concat().contains("hush"));
+}
+
+#[track_caller]
+fn assert_hushed(surfaces: &[(&str, String)]) {
+    for (surface, text) in surfaces {
+        assert!(!text.contains("hush"), "{surface} has a secret: {text}");
+    }
+}
+
+#[tokio::test]
+async fn a_key_in_an_error_reply_is_in_no_log_store_card_why_or_webhook() {
+    let rig = Rig::new();
+    let discord = &rig.discord;
+    rig.notify_by_webhook();
+    let ceo = rig.add_bot("ceo", "");
+    let mut daemon = rig.start_with(&mut rig.command(&["run", "--log-level", "trace"]));
+    rig.wait_for_state("ceo", "healthy");
+
+    // Were the quote cut first, too little of the second key would be left to know it by.
+    let start = format!("Provider authentication failed for {KEY}. {}", "Sorry. ".repeat(17));
+    ceo.set(Behaviour::Says(format!("{start}hush7Zq7Xw2Lm9Rt4Vb8Kd3Hs6Jp1Nc5")));
+    let quoted = "Provider authentication failed for [masked]. Sorry.";
+    let page = rig.wait_for_notification("cause").to_string();
+    discord.wait_for_message(discord.alerts, "In its own words").await;
+    discord.wait_until("/canary", |discord| !discord.commands().is_empty()).await;
+    let asked = discord.slash(discord.owner, "canary why", json!({"bot": "ceo"})).send();
+    asked.reply_with("authentication failed").await;
+    let sent = discord.requests("*").iter().map(|request| request.text()).collect();
+    let mut surfaces = vec![
+        ("the webhook", page),
+        ("Discord", sent),
+        ("why", rig.json(&["why", "ceo"]).to_string()),
+        ("the history", format!("{:?}", rig.list(&["history", "ceo"]))),
+        ("the store", rig.stored()),
+    ];
+    daemon.stop().success();
+    surfaces.extend([("the closed store", rig.stored()), ("the log", daemon.log())]);
+
+    assert_hushed(&surfaces);
+    for (surface, text) in surfaces {
+        assert!(text.contains(quoted), "{surface} lacks the error: {text}");
+    }
+}
+
+#[test]
+fn a_report_a_failed_program_and_the_canarys_own_secrets_are_masked_too() {
+    let rig = Rig::new();
+    let hook = rig.discord.hook_url("${TOPIC}");
+    rig.configure(&format!("notify.webhook = {hook:?}"));
+    let ceo = rig.discord.add_bot("ceo");
+    let (report, said) = (rig.path("report"), rig.write("said", format!("no luck with {KEY}")));
+    let restart = format!("command = ['sh', '-c', 'cat \"$0\"; exit 1', {said:?}]");
+    rig.watch("ceo", ceo.id, &format!("[restart]\n{restart}\nreport_file = {report:?}"));
+    let daemon = rig.start_with(rig.command(&["run"]).env("TOPIC", "hush-of-no-shape"));
+    rig.wait_for_state("ceo", "healthy");
+
+    rig.write("report", "auth: rejected hush-of-no-shape, and DB_PASSWORD_PROD=hush\n");
+    ceo.set(Behaviour::Deaf);
+    rig.wait_for_page("rejected");
+    rig.run(&["restart", "ceo"]);
+    let output = rig.run(&["why", "ceo", "--output"]).stdout;
+
+    let sent = rig.discord.requests("POST /channels/*/messages");
+    let sent: String = sent.iter().map(|request| request.text()).collect();
+    assert!(sent.contains("rejected [masked], and DB_PASSWORD_PROD=[masked]"), "{sent}");
+    assert!(output.contains("no luck with [masked]"), "{output}");
+    assert_hushed(&[("why", output), ("the store", rig.stored()), ("the log", daemon.log())]);
+}
+
+#[test]
+fn a_reply_is_judged_as_it_was_written_and_not_as_it_is_masked() {
+    let rig = Rig::new();
+    let dice = rig.add_bot("dice", "message = 'roll'\nexpect = '^token: [a-f0-9]{32}$'");
+    dice.set(Behaviour::Says("token: 9f86d081884c7d659a2feaa0c55ad015".into()));
+    let ceo = rig.add_bot("ceo", "errors.quota = ['key=sk-hush']");
+    ceo.set(Behaviour::Says(format!("No more for key={KEY}")));
+    let _daemon = rig.start();
+
+    rig.wait_for_outcome("dice", "answered");
+    let error = rig.wait_for_outcome("ceo", "error");
+    assert_eq!(error["class"], "quota");
+    assert_eq!(error["detail"], "No more for key=[masked]");
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     BotName, Bytes, ChannelId, CureOrder, CureResult, Inside, MessageId, PageId, PauseEnd, ProbeId,
-    Recognition, RequestId, RestartId, ServiceName, Time, UserId, Whom,
+    Recognition, RequestId, RestartId, Said, ServiceName, Time, UserId, Whom,
 };
 
 #[derive(Clone, Debug)]
@@ -87,7 +87,7 @@ pub struct Message {
     /// Whether the author is a bot or a webhook rather than a person.
     pub automated: bool,
     /// The content, then the text of the embeds and components.
-    pub text: String,
+    pub text: Said,
     /// Whether it has a file, a sticker, or an embed or component that is only a picture.
     pub has_media: bool,
     pub edited: Option<Time>,
@@ -173,7 +173,7 @@ pub struct Unreachable {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ReportFile {
     /// The start of the file, as text.
-    pub text: String,
+    pub text: Said,
     /// Time since it was written.
     pub age: Duration,
 }

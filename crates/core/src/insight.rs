@@ -53,7 +53,7 @@ pub(crate) struct Failure {
     /// When the limit resets, by its records.
     pub until: Option<Time>,
     /// The rest of its report's line.
-    pub detail: Option<String>,
+    pub detail: Option<crate::Said>,
 }
 
 impl Insight {

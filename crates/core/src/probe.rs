@@ -4,16 +4,13 @@ use std::time::Duration;
 
 use super::challenge::{Code, Words};
 use super::transcript::{Heard, Transcript};
-use super::words::excerpt;
 use super::{
     BotSettings, ChannelId, ErrorClass, Message, MessageId, MessageRef, Outcome, ProbeId,
-    ProbeRecord, Purpose, Receipt, Time, millis,
+    ProbeRecord, Purpose, Receipt, Said, Time, millis,
 };
 
 /// The most echoes or reactions that one probe keeps. The oldest give way.
 const MOST_KEPT: usize = 16;
-/// How much of an error or a wrong answer is recorded.
-const QUOTE_LENGTH: usize = 200;
 
 /// Collects evidence in any order, even before the post's id is known, and is judged on all of it.
 #[derive(Debug)]
@@ -53,8 +50,8 @@ fn keep<T>(list: &mut Vec<T>, item: T) {
 }
 
 /// What is recorded of a bot's words. A passive bot is talking to a person, so nothing.
-pub(crate) fn quote(bot: &BotSettings, text: &str) -> Option<String> {
-    (!bot.passive).then(|| excerpt(text, QUOTE_LENGTH))
+pub(crate) fn quote(bot: &BotSettings, text: &Said) -> Option<String> {
+    (!bot.passive).then(|| text.quote())
 }
 
 impl Probe {
@@ -127,14 +124,14 @@ impl Probe {
     }
 
     fn has_code(&self, heard: &Heard) -> bool {
-        self.code.is_some_and(|code| code.is_in(&heard.text))
+        self.code.is_some_and(|code| code.is_in(heard.text.unmasked()))
     }
 
     /// How long the right answer took, if it has come. It may be spread over several messages.
     pub fn latency(&self, bot: &BotSettings) -> Option<Duration> {
         let (message, _) = self.posted()?;
         let completes = |heard: &&Heard| {
-            self.has_code(heard) && bot.accepts(self.code, &[&heard.text])
+            self.has_code(heard) && bot.accepts(self.code, &[heard.text.unmasked()])
                 || heard.words == Words::Speech
                     && bot.accepts(self.code, &self.heard.pieces(heard.channel, message, heard.id))
         };
@@ -158,8 +155,9 @@ impl Probe {
             Words::Notice | Words::Speech => None,
         });
         let error = errors.min_by_key(|(class, _)| *class == ErrorClass::Other);
-        let speech =
-            self.responses().find(|h| h.words == Words::Speech && !h.text.trim().is_empty());
+        let speech = self
+            .responses()
+            .find(|h| h.words == Words::Speech && !h.text.unmasked().trim().is_empty());
 
         let (outcome, class, detail) = match (latency, void, error, speech) {
             (Some(latency), ..) if latency <= bot.timeout => (Outcome::Answered, None, None),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::words::excerpt;
-use super::{ErrorClass, parse_span};
+use super::{ErrorClass, Said, parse_span};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
@@ -12,7 +12,7 @@ pub struct Report {
     /// From `ttl=15m` after the first word: at this age the report no longer counts. An agent that
     /// hangs writes nothing more, so this is how `working` can run out before `max_busy`.
     pub ttl: Option<Duration>,
-    pub detail: Option<String>,
+    pub detail: Option<Said>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,8 +26,8 @@ pub enum Activity {
 
 impl Report {
     /// `None` if the line does not start with a known word.
-    pub fn parse(text: &str) -> Option<Self> {
-        let line = text.trim_start_matches('\u{feff}').trim_start().lines().next()?;
+    pub fn parse(said: &Said) -> Option<Self> {
+        let line = said.unmasked().trim_start_matches('\u{feff}').trim_start().lines().next()?;
         let (word, rest) =
             line.split_at(line.find(|c: char| !c.is_alphanumeric()).unwrap_or(line.len()));
         let activity = match word.to_ascii_lowercase().as_str() {
@@ -39,8 +39,9 @@ impl Report {
         let rest = rest.trim_start_matches([':', ',', '.']).trim_start();
         let (second, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
         let ttl = second.strip_prefix("ttl=").and_then(|ttl| parse_span(ttl).ok());
-        let detail = excerpt(if ttl.is_some() { after } else { rest }, 200);
-        Some(Self { activity, ttl, detail: Some(detail).filter(|detail| !detail.is_empty()) })
+        let detail = if ttl.is_some() { after } else { rest };
+        let has_detail = !excerpt(detail, 1).is_empty();
+        Some(Self { activity, ttl, detail: has_detail.then(|| said.part(detail)) })
     }
 }
 
@@ -52,7 +53,7 @@ impl fmt::Display for Report {
             Activity::Waiting => "waiting",
             Activity::Failing(class) => class.word(),
         })?;
-        self.detail.iter().try_for_each(|detail| write!(f, " {detail}"))
+        self.detail.iter().try_for_each(|detail| write!(f, " {}", detail.quote()))
     }
 }
 
@@ -62,7 +63,7 @@ mod tests {
 
     #[test]
     fn a_report_is_read_as_people_and_shells_write_it() {
-        let read = |text| Report::parse(text).map(|report| report.to_string());
+        let read = |text| Report::parse(&Said::harmless(text)).map(|report| report.to_string());
         assert_eq!(read("quota resets 15:00\n").as_deref(), Some("quota resets 15:00"));
         assert_eq!(read("\u{feff}\n Working: tests\r\nidle").as_deref(), Some("working tests"));
         assert_eq!(read("idle\r\n").as_deref(), Some("idle"));

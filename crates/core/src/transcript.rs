@@ -1,7 +1,7 @@
 //! The latest that a bot has written, in order, however the gateway repeats or reorders it.
 
 use super::challenge::Words;
-use super::{ChannelId, Message, MessageId, Time};
+use super::{ChannelId, Message, MessageId, Said, Time};
 
 /// The most messages that are kept. The oldest give way.
 const MOST_KEPT: usize = 16;
@@ -15,7 +15,7 @@ pub(crate) struct Heard {
     pub channel: ChannelId,
     pub written: Time,
     pub words: Words,
-    pub text: String,
+    pub text: Said,
 }
 
 impl Transcript {
@@ -50,7 +50,7 @@ impl Transcript {
     pub fn pieces(&self, channel: ChannelId, probe: MessageId, last: MessageId) -> Vec<&str> {
         let here = self.iter().filter(|heard| heard.channel == channel);
         here.filter(|heard| heard.words == Words::Speech && probe < heard.id && heard.id <= last)
-            .map(|heard| heard.text.as_str())
+            .map(|heard| heard.text.unmasked())
             .collect()
     }
 }

@@ -20,7 +20,8 @@ fn check(story: &[(Value, &str)]) {
         );
         record(event.to_string().as_bytes(), &path, None).unwrap();
         assert_eq!(fs::read_to_string(&path).unwrap(), format!("{expected}\n"), "after {event}");
-        let read = Report::parse(expected).expect("the core cannot read it");
+        let read =
+            Report::parse(&crate::core::Said::harmless(expected)).expect("the core cannot read it");
         assert_eq!(read.ttl.is_some(), expected.starts_with("working"), "{expected}");
     }
 }
@@ -219,7 +220,7 @@ fn what_other_users_may_read_by_default_names_no_tool() {
     let (folder, pid) = (tempfile::tempdir().unwrap(), std::process::id());
     let copies = [calls("mcp__payroll__run"), asks_for("mcp__payroll__run")].map(|event| {
         record(event.to_string().as_bytes(), &folder.path().join(DEFAULT_NAME), Some(pid)).unwrap();
-        let copy = shared::read(pid).unwrap().text;
+        let copy = shared::read(pid).unwrap().text.unmasked().to_owned();
         assert_eq!(fs::read_to_string(folder.path().join(DEFAULT_NAME)).unwrap(), copy);
         copy
     });

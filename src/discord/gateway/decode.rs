@@ -226,13 +226,13 @@ mod tests {
                 "accessory": {"type": 2, "label": "e", "custom_id": "x"},
             }]}],
         }));
-        assert_eq!(heard.unwrap().text, "hello\na\nb\nc\nd\ne");
+        assert_eq!(heard.unwrap().text.unmasked(), "hello\na\nb\nc\nd\ne");
     }
 
     #[test]
     fn the_preview_of_a_link_is_not_the_bots_words() {
         let embeds = json!([{"type": "article", "title": "a"}, {"type": "rich", "title": "b"}]);
-        assert_eq!(hear_once(json!({"embeds": embeds})).unwrap().text, "hello\nb");
+        assert_eq!(hear_once(json!({"embeds": embeds})).unwrap().text.unmasked(), "hello\nb");
     }
 
     #[test]
@@ -272,7 +272,7 @@ mod tests {
     fn an_odd_field_does_not_cost_the_message() {
         let odd = json!({"nonce": 77, "embeds": 5, "mentions": "?", "edited_timestamp": "soon"});
         let heard = hear_once(odd).unwrap();
-        assert_eq!((heard.text.as_str(), heard.nonce.as_deref()), ("hello", Some("77")));
+        assert_eq!((heard.text.unmasked(), heard.nonce.as_deref()), ("hello", Some("77")));
     }
 
     #[test]
@@ -282,7 +282,7 @@ mod tests {
         assert_eq!(hear_as("MESSAGE_UPDATE", &mut decoder, &edit), None);
         hear(&mut decoder, &message(json!({}))).unwrap();
         let heard = hear_as("MESSAGE_UPDATE", &mut decoder, &edit).unwrap();
-        assert_eq!((heard.author, heard.text.as_str()), (UserId(30), "K7Q4XD"));
+        assert_eq!((heard.author, heard.text.unmasked()), (UserId(30), "K7Q4XD"));
     }
 
     #[test]
@@ -301,7 +301,7 @@ mod tests {
     fn components_nested_without_end_overflow_no_stack() {
         let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
         let data = message(json!({"components": "DEEP"})).replace("\"DEEP\"", &deep);
-        assert_eq!(hear(&mut Decoder::new(OURS), &data).unwrap().text, "hello");
+        assert_eq!(hear(&mut Decoder::new(OURS), &data).unwrap().text.unmasked(), "hello");
     }
 
     const FIELDS: &str = "(id|channel_id|guild_id|user_id|author|bot|type|content|embeds|\

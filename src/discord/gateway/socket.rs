@@ -10,8 +10,7 @@ use tokio_tungstenite::tungstenite::{self, Message, Utf8Bytes};
 use url::Url;
 
 use crate::core::Bytes;
-use crate::core::words::excerpt;
-use crate::http;
+use crate::{http, mask};
 
 /// The largest frame is `GUILD_CREATE`, which stays under 2M with 500 channels and 250 roles.
 const LARGEST_FRAME: usize = 8 << 20;
@@ -84,7 +83,7 @@ impl From<tungstenite::Error> for Closed {
 }
 
 pub(crate) fn http_url(gateway: &str, api_url: &Url) -> Result<Url, String> {
-    let refuse = |why| format!("its address, {}, {why}", excerpt(gateway, 100));
+    let refuse = |why| format!("its address, {}, {why}", mask::line(gateway, 100));
     let url = gateway.strip_prefix("ws").and_then(|rest| Url::parse(&format!("http{rest}")).ok());
     let mut url = url.ok_or_else(|| refuse("is no WebSocket URL"))?;
     if url.scheme() != "https" && api_url.scheme() == "https" {

@@ -32,7 +32,7 @@ pub(crate) fn read(pid: u32) -> io::Result<ReportFile> {
     }
     let mut text = String::new();
     file.take(MOST_BYTES).read_to_string(&mut text)?;
-    Ok(ReportFile { text, age: file::age(metadata.modified()?) })
+    Ok(ReportFile { text: crate::mask::said(text), age: file::age(metadata.modified()?) })
 }
 
 /// Removes this user's copies whose agents are gone.

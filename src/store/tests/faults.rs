@@ -129,7 +129,7 @@ async fn a_canary_that_started_without_its_store_never_writes_over_a_restored_on
 #[tokio::test]
 async fn a_store_from_a_newer_version_or_another_program_is_left_alone() {
     let foreign = Fault::Corrupt("it is another program's database".to_owned());
-    for (version, fault) in [(99, Fault::Newer { found: 99, known: 2 }), (0, foreign)] {
+    for (version, fault) in [(99, Fault::Newer { found: 99, known: 3 }), (0, foreign)] {
         let state = used().await;
         Connection::open(path(state.path()))
             .unwrap()
@@ -151,6 +151,7 @@ async fn a_store_that_is_removed_under_a_running_canary_is_not_written_into_the_
     let store = Store::open(state.path()).unwrap();
     store.write(one(1)).await.unwrap();
     fs::remove_dir_all(state.path()).unwrap();
-    store.write(one(2)).await.unwrap();
-    assert_eq!(ids(&Reader::open(state.path()).unwrap()), [2]);
+    assert_eq!(store.write(one(2)).await.unwrap_err().fault, Fault::Removed);
+    store.write(one(3)).await.unwrap();
+    assert_eq!(ids(&Reader::open(state.path()).unwrap()), [2, 3]);
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::core::words::excerpt;
 use crate::core::{Process, ProcessState, Time};
 
 /// A Deployment or a StatefulSet. It has no place for the pod template, which may hold secrets.
@@ -221,7 +220,9 @@ impl Object {
             restarts: pods.iter().map(|pod| pod.restarts()).fold(0, u32::saturating_add),
             last_exit: last_end.map(|end| match end["reason"].as_str() {
                 Some("Error" | "Completed") | None => format!("exit {}", end["exitCode"]),
-                Some(reason) => format!("exit {} ({})", end["exitCode"], excerpt(reason, 40)),
+                Some(reason) => {
+                    format!("exit {} ({})", end["exitCode"], crate::mask::line(reason, 40))
+                }
             }),
         }
     }

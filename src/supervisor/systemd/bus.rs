@@ -11,7 +11,6 @@ use zbus::{Connection, MessageStream, OwnedObjectPath, OwnedVariant, Variant, fd
 use super::manager::ManagerProxy;
 use super::properties::{NAMES, Properties};
 use super::{Error, Mode};
-use crate::core::words::excerpt;
 use crate::encode::hex;
 use crate::host::file;
 use crate::host::local::signal_name;
@@ -203,7 +202,7 @@ fn words(error: &zbus::Error) -> String {
         zbus::Error::MethodError(_, Some(detail), _) => detail.clone(),
         error => error.to_string(),
     };
-    excerpt(&text, 300)
+    crate::mask::line(&text, 300)
 }
 
 impl From<zbus::Error> for Error {

@@ -256,14 +256,14 @@ impl World {
             }
             Condition::Behind => std::mem::replace(&mut agent.queued, vec![mention.clone()])
                 .first()
-                .map(|earlier| format!("Here you are: {}", solve(&earlier.text))),
-            Condition::Echoes => Some(mention.text.clone()),
+                .map(|earlier| format!("Here you are: {}", solve(earlier.text.unmasked()))),
+            Condition::Echoes => Some(mention.text.unmasked().to_owned()),
             _ if agent.task.is_some_and(|(_, task)| task.blocks) => {
                 agent.queued.push(mention.clone());
                 None
             }
             _ if agent.overflows_in == Some(mention.channel) => Some("Context overflow".to_owned()),
-            _ if is_probe => Some(format!("Here you are: **{}**", solve(&mention.text))),
+            _ if is_probe => Some(format!("Here you are: **{}**", solve(mention.text.unmasked()))),
             _ => Some("Happy to help.".to_owned()),
         };
         let (user, channel) = (agent.user, mention.channel);

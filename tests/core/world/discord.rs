@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use botcanary::core::{ChannelId, Event, LinkEvent, Message, MessageId, Receipt, UserId};
+use botcanary::core::{ChannelId, Event, LinkEvent, Message, MessageId, Receipt, Said, UserId};
 
 use super::{CANARY, OWNER, World, time};
 
@@ -49,7 +49,7 @@ impl World {
             parent: None,
             author,
             automated: author == CANARY || self.agents.iter().any(|agent| agent.user == author),
-            text: text.to_owned(),
+            text: Said::harmless(text),
             has_media: false,
             edited: None,
             mentions: mention.into_iter().collect(),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use botcanary::core::{
     Bytes, ContextUse, Control, Inspection, Life, Pin, Process, ProcessState, Recognition,
-    ReportFile, ServiceName, ServiceSettings, Time, Unreachable,
+    ReportFile, Said, ServiceName, ServiceSettings, Time, Unreachable,
 };
 
 use super::{Cure, Obeys, Sight, World, time};
@@ -170,7 +170,7 @@ impl World {
             };
             let by_itself = trouble.map_or((activity, written), |trouble| (trouble, self.now));
             let (text, written) = unit.report.unwrap_or(by_itself);
-            ReportFile { text: text.to_owned(), age: self.now.since(written) }
+            ReportFile { text: Said::harmless(text), age: self.now.since(written) }
         });
         let recognition = self.recognise(index);
         Inspection { process, report, inside: self.look_inside(index), recognition }

@@ -62,8 +62,12 @@ async fn an_answer_is_found_behind_pages_of_chatter_and_in_the_thread() {
     let found = scene.audit(probe).await.unwrap();
     assert_eq!((found[0].id, found.len()), (probe, 253));
     let spoken = found.iter().filter(|message| message.author == *bot);
-    let spoken: Vec<_> = spoken.map(|message| (message.text.as_str(), message.parent)).collect();
+    let spoken: Vec<_> = spoken.map(|message| (message.text.unmasked(), message.parent)).collect();
     assert_eq!(spoken, [("in the channel", None), ("in the thread", Some(discord.probes))]);
+
+    discord.say(*bot, discord.probes, "bad key sk-hushhush").unwrap();
+    let found = scene.audit(probe).await.unwrap();
+    assert!(found.iter().any(|message| message.text.quote() == "bad key [masked]"));
 }
 
 #[tokio::test]
@@ -143,7 +147,7 @@ async fn an_answer_is_found_in_a_thread_on_the_bots_own_message() {
     discord.say(*bot, discord.start_thread(*bot, &own).unwrap(), "K7Q4XD").unwrap();
 
     let answer = scene.audit(probe).await.unwrap().pop().unwrap();
-    assert_eq!((answer.text.as_str(), answer.parent), ("K7Q4XD", Some(discord.probes)));
+    assert_eq!((answer.text.unmasked(), answer.parent), ("K7Q4XD", Some(discord.probes)));
 }
 
 #[tokio::test]
@@ -154,7 +158,7 @@ async fn a_webhook_speaks_for_the_bot_of_its_application_and_for_no_other() {
         discord.say_by_webhook(maker, discord.probes, text).unwrap();
     }
     let found = scene.audit(probe).await.unwrap();
-    let spoken = found.iter().filter(|it| it.author == *bot).map(|it| it.text.as_str());
+    let spoken = found.iter().filter(|it| it.author == *bot).map(|it| it.text.unmasked());
     assert_eq!(spoken.collect::<Vec<_>>(), ["own"]);
 
     let mut link = Link::ready(discord, &scene.rest, PATIENCE).await;

@@ -121,7 +121,7 @@ async fn after_a_close_the_session_is_resumed_and_nothing_is_missed() {
         discord.say(discord.owner, discord.general, "meanwhile").unwrap();
 
         assert_eq!(link.news().await, LinkEvent::Lost { reason: reason.into() });
-        assert_eq!(link.message().await.text, "meanwhile");
+        assert_eq!(link.message().await.text.unmasked(), "meanwhile");
         assert_eq!(link.news().await, LinkEvent::Resumed);
         assert_eq!(knocks(&discord, |knock| knock == Knock::Resume { at_resume_url: true }), 1);
         assert_eq!(identifies(&discord), 1);
@@ -191,7 +191,7 @@ async fn a_thread_on_an_old_mention_does_not_mention_the_bot_again() {
     let mut link = Link::ready(&discord, &rest, HOUR).await;
     discord.start_thread(person, &old).unwrap();
     discord.say(person, discord.general, "afterwards").unwrap();
-    assert_eq!(link.message().await.text, "afterwards");
+    assert_eq!(link.message().await.text.unmasked(), "afterwards");
 }
 
 #[tokio::test]
@@ -315,7 +315,7 @@ async fn a_reader_that_stalls_is_told_that_it_missed_events() {
     tokio::time::timeout(PATIENCE, dropping.notified()).await.expect("no event was dropped");
     assert_eq!(link.news().await, LinkEvent::Overflow);
     discord.say(discord.owner, discord.general, "afterwards").unwrap();
-    assert_eq!(link.message().await.text, "afterwards");
+    assert_eq!(link.message().await.text.unmasked(), "afterwards");
 }
 
 #[tokio::test]
@@ -328,7 +328,7 @@ async fn an_answer_that_is_only_a_picture_is_heard_as_media() {
         rest.mention(&mention(&discord, bot.id)).await.unwrap();
         assert!(!link.message().await.has_media);
         let answer = link.message().await;
-        assert_eq!((answer.author, answer.text.as_str(), answer.has_media), (bot.id, "", true));
+        assert_eq!((answer.author, answer.text.unmasked(), answer.has_media), (bot.id, "", true));
     }
 }
 
@@ -341,7 +341,7 @@ async fn a_deleted_draft_and_each_message_of_a_purge_are_heard_to_be_deleted() {
     rest.mention(&mention(&discord, bot.id)).await.unwrap();
     link.message().await;
     let draft = link.message().await;
-    assert_eq!(draft.text, "K7Q4XD");
+    assert_eq!(draft.text.unmasked(), "K7Q4XD");
     assert_eq!(link.deletion().await, (discord.probes, draft.id));
 
     let ids = ["one", "two"].map(|text| bot.say(discord.general, text).unwrap().id);
@@ -365,8 +365,11 @@ async fn every_shape_of_answer_is_heard_and_a_thread_notice_is_not() {
 
         let answer = loop {
             let message = link.message().await;
-            assert!(message.author != bot.id || !message.text.contains("K7Q-4XD"), "a notice");
-            if message.text.contains("K7Q4XD") {
+            assert!(
+                message.author != bot.id || !message.text.unmasked().contains("K7Q-4XD"),
+                "a notice"
+            );
+            if message.text.unmasked().contains("K7Q4XD") {
                 break message;
             }
         };

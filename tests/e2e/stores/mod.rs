@@ -5,7 +5,9 @@
 //! cargo test --test e2e stores::write -- --ignored
 //! ```
 
+mod damaged;
 mod interrupted;
+mod quotes;
 
 use std::fs;
 

@@ -115,7 +115,7 @@ async fn a_report_is_capped_and_dated_and_a_fifo_is_no_report() {
     let hour = Duration::from_hours(1);
     fs::File::open(&path).unwrap().set_modified(std::time::SystemTime::now() - hour).unwrap();
     let report = report::read(&hosts, None, &path).await.unwrap();
-    assert_eq!(report.text, "working ".repeat(512));
+    assert_eq!(report.text.unmasked(), "working ".repeat(512).trim_end());
     assert!((hour..2 * hour).contains(&report.age));
 
     fs::remove_file(&path).unwrap();

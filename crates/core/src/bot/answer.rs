@@ -12,8 +12,11 @@ impl Bot {
     /// Returns whether `message` answers any probe.
     pub(super) fn weigh(&mut self, message: &Message, words: Words, cx: &mut Context) -> bool {
         self.note_reply(message, words, cx);
-        let holds_open_code =
-            self.open.iter().filter_map(|probe| probe.code).any(|code| code.is_in(&message.text));
+        let holds_open_code = self
+            .open
+            .iter()
+            .filter_map(|probe| probe.code)
+            .any(|code| code.is_in(message.text.unmasked()));
         let earlier: Vec<_> =
             (0..self.past.len()).filter(|at| self.has_code_of(&self.past[*at], message)).collect();
         let answered: Vec<_> =
@@ -54,20 +57,22 @@ impl Bot {
             Words::Speech if self.settings.takes_any_reply() => {
                 // Its first stands as usual, whatever it says: many such bots answer a mention
                 // with "Error: unknown command".
-                self.memory.usual = Some(Shape::of(&message.text));
+                self.memory.usual = Some(Shape::of(message.text.unmasked()));
                 None
             }
             // Nearly all speech is a right answer, and need not be read.
             Words::Speech if self.run.is_empty() || self.settings.passive => None,
-            Words::Speech => wording::obstacle(&message.text),
+            Words::Speech => wording::obstacle(message.text.unmasked()),
         };
         if class == Some(ErrorClass::Quota) {
-            self.memory.quota.note(&message.text, cx.now, self.settings.timezone);
+            self.memory.quota.note(message.text.unmasked(), cx.now, self.settings.timezone);
         }
     }
 
     fn has_code_of(&self, past: &Past, message: &Message) -> bool {
-        past.code.is_some_and(|code| code.is_in(&message.text) || self.is_answered(past, message))
+        past.code.is_some_and(|code| {
+            code.is_in(message.text.unmasked()) || self.is_answered(past, message)
+        })
     }
 
     /// Whether `message` is the right answer to a probe that missed, or the last piece of it.
@@ -75,8 +80,8 @@ impl Bot {
         let Some(posted) = past.record.posted.filter(|_| past.is_open_to_answer()) else {
             return false;
         };
-        let is_whole = past.code.is_none_or(|code| code.is_in(&message.text))
-            && self.settings.accepts(past.code, &[&message.text]);
+        let is_whole = past.code.is_none_or(|code| code.is_in(message.text.unmasked()))
+            && self.settings.accepts(past.code, &[message.text.unmasked()]);
         let pieces = || self.said.pieces(message.channel, posted.message, message.id);
         is_whole || self.settings.accepts(past.code, &pieces())
     }
@@ -96,7 +101,7 @@ impl Bot {
                 return true;
             }
             Words::Speech if past.is_open_to_answer() => {
-                self.late_obstacle(&message.text, past.record.id)
+                self.late_obstacle(message.text.unmasked(), past.record.id)
             }
             Words::Error(class) => Some(class),
             Words::Speech | Words::Notice => None,
@@ -139,7 +144,7 @@ impl Bot {
 
     /// What `message` amounts to, in the light of what this bot has said before.
     pub(super) fn read(&self, message: &Message) -> Words {
-        let (words, text) = (self.settings.read(&message.text), &message.text);
+        let (words, text) = (self.settings.read(message.text.unmasked()), message.text.unmasked());
         let class = match words {
             Words::Notice => None,
             _ if self.settings.passive => {
@@ -165,18 +170,19 @@ impl Bot {
     ) -> Option<Shape> {
         let said = || probe.responses().filter(|heard| heard.words != Words::Notice);
         if self.settings.passive {
-            return said().last().map(|heard| Shape::of(&heard.text));
+            return said().last().map(|heard| Shape::of(heard.text.unmasked()));
         }
         // No template holds a part of the probe, so a model that garbles the code is still a model.
-        let is_free = said().any(|heard| self.settings.is_drawn_on(probe.code, &heard.text));
+        let is_free =
+            said().any(|heard| self.settings.is_drawn_on(probe.code, heard.text.unmasked()));
         if is_free || !matches!(record.outcome, Outcome::Wrong | Outcome::Error) {
             return None;
         }
-        let shapes: Vec<_> = said().map(|heard| Shape::of(&heard.text)).collect();
+        let shapes: Vec<_> = said().map(|heard| Shape::of(heard.text.unmasked())).collect();
         let canned = shapes.iter().all(|shape| self.memory.replies.came_before(*shape, probe.id));
         shapes.iter().for_each(|shape| self.remember(*shape, probe.id));
         if canned && record.outcome == Outcome::Wrong {
-            record.class = said().find_map(|heard| wording::obstacle(&heard.text));
+            record.class = said().find_map(|heard| wording::obstacle(heard.text.unmasked()));
             record.outcome = if record.class.is_some() { Outcome::Error } else { Outcome::Silent };
             // The first reply of a shape could not be known as canned. Now it can.
             let is_alike = |shape: Option<Shape>| shape.is_some_and(|it| shapes.contains(&it));

@@ -36,7 +36,7 @@ impl Bot {
         if !self.is_in_probe_channel(message) {
             return self.wrote_to_others(message, cx);
         }
-        if *message.text == *REFUSAL {
+        if message.text.unmasked() == REFUSAL {
             self.was_refused(cx);
         }
         let words = self.read(message);
@@ -48,8 +48,9 @@ impl Bot {
     /// Wording decides nothing here, since an agent that talks about an error is working. An error
     /// that it gives to one mention after another is no work, nor is what it gives to probes.
     fn wrote_to_others(&mut self, message: &Message, cx: &mut Context) {
-        let (words, shape) = (self.settings.read(&message.text), Shape::of(&message.text));
-        let is_error = self.watches(message) && words.error(&message.text).is_some();
+        let (words, shape) =
+            (self.settings.read(message.text.unmasked()), Shape::of(message.text.unmasked()));
+        let is_error = self.watches(message) && words.error(message.text.unmasked()).is_some();
         let given_to = is_error.then(|| self.traffic.erred(message, shape)).flatten();
         match words {
             Words::Error(ErrorClass::Context) if given_to.is_some() => {

@@ -81,9 +81,11 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         Obstacle::Cause(_) => format!("{names} {are} failing: {problem}"),
     };
     let reported =
-        service.supervision.evidence.report.as_ref().and_then(|(it, _)| it.detail.as_deref());
+        service.supervision.evidence.report.as_ref().and_then(|(it, _)| it.detail.as_ref());
+    let reported = reported.map(crate::Said::quote);
     let said = case.bot.incident().and_then(|incident| incident.record.quote.as_deref());
-    let alert = Alert::new(AlertKind::Cause, title, "").about(bots).quoting(said.or(reported));
+    let alert =
+        Alert::new(AlertKind::Cause, title, "").about(bots).quoting(said.or(reported.as_deref()));
     let page = alert.needing(format!("restarts nothing for this: {because}."), advice).page(topic);
     let Obstacle::Cause(cause) = found else {
         return Answer::page(

@@ -133,13 +133,14 @@ impl Service {
         let Insight::Failing(failure) = self.insight(&self.bots[index]) else { return };
         let bot = &mut self.bots[index];
         let Some(incident) = bot.incident_mut() else { return };
-        incident.explain(failure.class.into(), failure.detail.as_deref());
+        let quote = failure.detail.as_ref().map(crate::Said::quote);
+        incident.explain(failure.class.into(), quote.as_deref());
         if failure.class == ErrorClass::Quota {
             failure.until.into_iter().for_each(|until| bot.memory.quota.resets_at(until));
-            failure
-                .detail
-                .iter()
-                .for_each(|text| bot.memory.quota.note(text, failure.at, bot.settings.timezone));
+            if let Some(detail) = &failure.detail {
+                let line = crate::words::excerpt(detail.unmasked(), usize::MAX);
+                bot.memory.quota.note(&line, failure.at, bot.settings.timezone);
+            }
         }
     }
 

@@ -1,0 +1,2 @@
+-- No table changes, so a reader takes any format. From this one on, no stored text holds a secret:
+-- `old_quotes.rs` masks the earlier ones in the same transaction.
