@@ -1,6 +1,6 @@
 //! How an alert reads, alone or in a summary: what is wrong, what the canary does, what you should.
 
-use super::button::{self, Button};
+use super::button::{self, Button, During};
 use super::outbox::Batch;
 use super::outgoing::{Outgoing, Tone, size};
 use super::text::{self, clock, moment, person, plain};
@@ -56,18 +56,19 @@ fn single(alert: &Alert, late: bool, bot: Option<&BotStatus>, server: &Identity)
 /// The button for what is advised, and a restart if that may follow.
 fn steps(alert: &Alert, bot: &BotStatus) -> (Option<Button>, Option<Button>) {
     let Some(advice) = &alert.advice else { return (None, None) };
+    let during = alert.page.as_ref().map(|(page, _)| During::Page(*page));
     let first = match (advice.step, alert.channel) {
         (Step::Check, _) if alert.bots.len() > 1 => Some(button::check_all()),
         (Step::NewConversation, Some(channel)) => {
-            Some(button::new_conversation(&bot.name, channel, alert.incident))
+            Some(button::new_conversation(&bot.name, channel, during))
         }
-        (step, _) => button::step(step, bot, alert.incident),
+        (step, _) => button::step(step, bot, alert.incident, during),
     };
     let restart = match (alert.kind, advice.step) {
         _ if bot.service.is_none() => None,
-        (AlertKind::Unproven, _) => Some(button::restart_once(&bot.name)),
+        (AlertKind::Unproven, _) => Some(button::restart("Restart once", &bot.name, during)),
         (_, Step::Logs) if alert.incident.is_some() => {
-            button::step(Step::Restart, bot, alert.incident)
+            button::step(Step::Restart, bot, alert.incident, during)
         }
         _ => None,
     };

@@ -3,18 +3,18 @@
 //! So it needs no memory of ours, outlives our restarts, and is authorised like its command.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::Serialize;
 use url::form_urlencoded;
 
 use super::outgoing::fingerprint;
-use crate::core::{BotName, BotStatus, ChannelId, IncidentId, PageId, Step};
+use crate::core::{BotName, BotStatus, ChannelId, IncidentId, PageId, State, Step};
 
 /// The option that stands for `bot` in a button, whose id has no room for a long name.
 pub const KEY: &str = "key";
-/// The option that ties a button to one stretch of trouble: an incident's id, or [`UNPROVEN`].
+/// The option that holds a [`During`].
 pub const DURING: &str = "during";
-pub const UNPROVEN: &str = "unproven";
 /// The option of the button that says yes to a question. It holds the question's id.
 pub const SURE: &str = "sure";
 /// The option that stands for every bot with an open incident.
@@ -33,6 +33,32 @@ pub struct Button {
     style: u8,
     label: String,
     custom_id: String,
+}
+
+/// The stretch of trouble that a button was made for. It lapses with that.
+#[derive(Clone, Copy)]
+pub enum During {
+    Incident(IncidentId),
+    Page(PageId),
+}
+
+impl During {
+    /// Whether the trouble in a button's id goes on for `bot`. A card's restart has been seen to
+    /// once the bot is starting, but a page asks for a person until it ends.
+    pub fn lasts(written: &str, bot: &BotStatus) -> bool {
+        let incident = bot.incident.filter(|_| bot.state != State::Starting).map(Self::Incident);
+        let mut open = bot.pages.iter().copied().map(Self::Page).chain(incident);
+        open.any(|during| during.to_string() == written)
+    }
+}
+
+impl fmt::Display for During {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Incident(id) => write!(f, "{id}"),
+            Self::Page(id) => write!(f, "p{id}"),
+        }
+    }
 }
 
 /// The option by which a button names the bots that a command was for.
@@ -74,18 +100,21 @@ pub fn read(id: &str) -> (String, BTreeMap<String, String>) {
     (command.to_owned(), form_urlencoded::parse(options.as_bytes()).into_owned().collect())
 }
 
-/// `None` if no button can take that step for `bot`. With an `incident`, a restart lapses when that ends.
-pub fn step(step: Step, bot: &BotStatus, incident: Option<IncidentId>) -> Option<Button> {
+/// `None` if no button can take that step for `bot`. Logs are those of `incident`.
+pub fn step(
+    step: Step,
+    bot: &BotStatus,
+    incident: Option<IncidentId>,
+    during: Option<During>,
+) -> Option<Button> {
     let name = &bot.name;
     match step {
         Step::Check if bot.probes_per_day > 0.0 => {
             Some(Button { style: BLUE, ..new("Check now", "probe", &[(KEY, &key(name))]) })
         }
         Step::Logs if bot.has_logs => Some(logs(name, incident)),
-        Step::Restart if bot.service.is_some() => {
-            Some(restart("Restart now", name, incident.map(|id| id.to_string())))
-        }
-        Step::NewConversation => Some(new_conversation(name, bot.channel, incident)),
+        Step::Restart if bot.service.is_some() => Some(restart("Restart now", name, during)),
+        Step::NewConversation => Some(new_conversation(name, bot.channel, during)),
         _ => None,
     }
 }
@@ -94,18 +123,16 @@ pub fn check_all() -> Button {
     Button { style: BLUE, ..new("Check now", "probe", &[(FAILING, "true")]) }
 }
 
-pub fn restart_once(bot: &BotName) -> Button {
-    restart("Restart once", bot, Some(UNPROVEN.to_owned()))
+pub fn restart(label: &str, bot: &BotName, during: Option<During>) -> Button {
+    Button {
+        style: RED,
+        ..for_bot(label, "restart", bot, [(DURING, during.map(|it| it.to_string()))])
+    }
 }
 
-fn restart(label: &str, bot: &BotName, during: Option<String>) -> Button {
-    Button { style: RED, ..for_bot(label, "restart", bot, [(DURING, during)]) }
-}
-
-/// With an `incident`, it lapses when that ends.
-pub fn new_conversation(bot: &BotName, channel: ChannelId, incident: Option<IncidentId>) -> Button {
+pub fn new_conversation(bot: &BotName, channel: ChannelId, during: Option<During>) -> Button {
     let options =
-        [("channel", Some(channel.to_string())), (DURING, incident.map(|id| id.to_string()))];
+        [("channel", Some(channel.to_string())), (DURING, during.map(|it| it.to_string()))];
     Button { style: RED, ..for_bot("New conversation", "new-conversation", bot, options) }
 }
 

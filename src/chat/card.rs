@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::button::{self, Button};
+use super::button::{self, Button, During};
 use super::ledger::{Card, Fold};
 use super::outgoing::{Outgoing, Tone};
 use super::text::{self, clock, dotted, moment, name, plain, relative};
@@ -42,7 +42,9 @@ pub fn card(card: &Card, fleet: &[BotStatus], guild: GuildId) -> Outgoing {
         };
         format!("{restarts} {}", excerpt(&of_service(&incident.service), 100))
     });
-    let logs = status.and_then(|bot| button::step(Step::Logs, bot, Some(incident.id)));
+    let logs = status.and_then(|bot| {
+        button::step(Step::Logs, bot, Some(incident.id), Some(During::Incident(incident.id)))
+    });
     buttons.extend(logs.filter(|logs| !buttons.contains(logs)));
     let plan = incident
         .ended_at
@@ -143,7 +145,7 @@ fn advice(incident: &IncidentRecord) -> &str {
 /// The first is what is advised. A restart is not offered where it is known not to help.
 fn buttons(incident: &IncidentRecord, status: Option<&BotStatus>) -> Vec<Button> {
     let IncidentRecord { id, bot, phase, guard, advice, .. } = incident;
-    let step = |step| button::step(step, status?, Some(*id));
+    let step = |step| button::step(step, status?, Some(*id), Some(During::Incident(*id)));
     let (why, wait) = (Some(button::why(bot)), Some(button::wait(bot, *id)));
     let buttons = match (advice.as_ref().map(|it| it.step), guard) {
         _ if matches!(phase, Phase::Restarting | Phase::Verifying) => vec![why],

@@ -65,6 +65,7 @@ pub fn ended(incident: IncidentRecord) -> IncidentRecord {
 
 pub fn bot(name: &str, state: State, reason: &str) -> BotStatus {
     BotStatus {
+        pages: Vec::new(),
         name: name.into(),
         state,
         reason: reason.to_owned(),

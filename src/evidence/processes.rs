@@ -2,7 +2,7 @@
 
 use super::member::Member;
 use super::source::Reading;
-use crate::core::{Life, Processes};
+use crate::core::{Child, Life, Processes};
 
 const MOST_CHILDREN: usize = 64;
 /// Programs that only start another, and wait for it.
@@ -23,7 +23,9 @@ pub(super) fn describe(members: &[Member], reading: &Reading) -> Processes {
             && Some(it.pid) != reading.agent
             && !reading.helpers.contains(&it.pid)
     });
-    Processes { life, children: others.take(MOST_CHILDREN).map(|it| it.age).collect() }
+    let children =
+        others.take(MOST_CHILDREN).map(|it| Child { name: it.name.clone(), age: it.age });
+    Processes { life, children: children.collect() }
 }
 
 /// The program that `main` stands for.

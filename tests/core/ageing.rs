@@ -108,20 +108,41 @@ fn a_bot_that_still_ages_is_tested_less_and_less_often() {
 }
 
 #[test]
-fn a_context_that_is_about_to_fill_is_recycled_the_first_time_but_only_once_in_vain() {
-    let fills = |uptime: Duration| 20 * uptime.as_secs() / 3_600;
-    for (key, percent, recycles) in [
-        ("", fills as fn(Duration) -> u64, 4),
-        ("", |_| 97, 1),
-        ("max_uptime = '9d'", fills, 0),
-        ("learn = false", fills, 0),
-    ] {
-        let mut world = World::proven(&[("ceo", format!("{UNIT}{key}"))]);
-        world.unit("ceo").sight = Sight::Records;
-        world.unit("ceo").context =
-            Box::new(move |uptime| Some(ContextUse { tokens: percent(uptime), window: Some(100) }));
-        world.pass("20h");
-        assert_eq!(triggers(&world), vec![Trigger::Context; recycles], "{key}");
+fn a_bot_that_answers_keeps_its_conversation_however_full_that_seems() {
+    let mut world = World::proven(&[("ceo", UNIT)]);
+    world.unit("ceo").sight = Sight::Records;
+    world.unit("ceo").context =
+        Box::new(|_| Some(ContextUse { tokens: 185_000, window: Some(200_000) }));
+    world.pass("20h");
+    assert_eq!(triggers(&world), []);
+}
+
+#[test]
+fn each_conversation_that_a_learned_limit_gives_up_is_told() {
+    let (mut world, _) = mortal(UNIT, "22h");
+    world.unit("ceo").sight = Sight::Records;
+    world.unit("ceo").context =
+        Box::new(|uptime| Some(ContextUse { tokens: 9_000 + uptime.as_secs(), window: None }));
+    world.pass("5d");
+    let told =
+        world.alerts.iter().filter(|it| it.title.contains("for the size of its conversation"));
+    assert_eq!((told.count(), triggers(&world).len()), (3, 6));
+}
+
+#[test]
+fn a_learned_recycle_waits_for_a_job_in_the_background_however_old_it_is() {
+    for file in [UNIT, WITH_REPORT] {
+        let (mut world, life) = mortal(file, "10h");
+        world.unit("ceo").sight = Sight::Processes;
+        world.within("2d", |world| world.verdicts() == [Verdict::Helped; 3]);
+        life.set(time("30d"));
+        world.pass("1h");
+        let now = world.now;
+        world.unit("ceo").helpers.push(now);
+        world.pass("12h");
+        assert_eq!(triggers(&world).len(), 3);
+        world.unit("ceo").helpers.clear();
+        world.until_restart("15m");
     }
 }
 

@@ -16,7 +16,10 @@ fn each_text_that_is_sent_has_its_form_and_nothing_longer_or_other_has() {
         ("a.b (c)? [d]* ^$ \\ {2} | é🐤\n{mention}+{missed} {code}", "{missed} {code} {mention}"),
     ] {
         let toml = format!("message = '''{message}'''\n{UNIT}after_restart = '{after}'");
-        let mut world = zombie(toml, Deaf);
+        let mut world = World::proven(&[("ceo", toml)]);
+        world.owner_mentions("ceo", GENERAL);
+        world.pass("1m");
+        world.turns("ceo", Deaf);
         world.owner_mentions("ceo", GENERAL);
         world.owner_mentions("ceo", GENERAL);
         world.pass("3h");

@@ -297,6 +297,8 @@ fn a_rung_gets_no_credit_for_a_start() {
 fn after_restart_passes_on_the_mentions_that_were_missed() {
     for mended_by in [Some(Rung::First), None] {
         let mut world = with_first("after_restart = 'Catch up: {missed}'");
+        world.owner_mentions("ceo", GENERAL);
+        world.pass("1m");
         world.needs("ceo", Deaf, mended_by);
         let ids = [world.owner_mentions("ceo", GENERAL), world.owner_mentions("ceo", GENERAL)];
         until_well(&mut world, "1h");

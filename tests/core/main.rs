@@ -9,6 +9,7 @@ mod evidence;
 mod fleet;
 mod forms;
 mod guards;
+mod harm;
 mod identity;
 mod incidents;
 mod inside;

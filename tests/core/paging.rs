@@ -54,13 +54,38 @@ fn a_page_that_is_taken_stays_so_across_a_restart_of_the_canary() {
 }
 
 #[test]
-fn pausing_a_bot_takes_its_page_and_a_probe_does_not() {
+fn a_pause_puts_off_a_pages_ping_and_does_not_take_the_page() {
     let mut world = paged();
-    world.ask(Command::Probe { bot: "ceo".into() });
-    assert_eq!(world.standings(), [&Standing::Open]);
     world.pause("ceo", "2h");
+    assert!(about(world.within("3h", |world| world.pings.len() == 2), "2h"));
+}
+
+#[test]
+fn a_script_that_pauses_or_restarts_a_bot_at_night_does_not_silence_its_page() {
+    let mut world = night(&[("a", UNIT)]);
+    world.agent("a").cure = Cure::Nothing;
+    world.turns("a", Says(AUTH));
     world.pass("1h");
-    assert_eq!(world.pings.len(), 1);
+    world.pause("a", "3s");
+    world.ask(Command::Restart { bot: "a".into() });
+    world.pass("9h");
+    assert_eq!(pinged_at(&world), ["06:00", "06:30"]);
+}
+
+#[test]
+fn an_urgent_bot_pings_when_it_joins_a_page_that_has_pinged_or_is_snoozed() {
+    for (snooze, wait) in [(Some("5h"), "0s"), (None, "1h")] {
+        let urgent = format!("urgent = true\n{UNIT}");
+        let mut world = World::proven(&[("a", UNIT), ("pay", &urgent)]);
+        world.turns("a", Says(AUTH));
+        world.within("1h", |world| world.pings.len() == 1);
+        if snooze.is_some() {
+            take(&mut world, snooze);
+        }
+        world.pass(wait);
+        world.turns("pay", Says(AUTH));
+        world.within("40m", |world| world.pings.iter().any(|it| it.bots.contains(&"pay".into())));
+    }
 }
 
 #[test]

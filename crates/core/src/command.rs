@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use super::{
     BotName, Command, Control, Core, LONGEST_PAUSE, OperatorAction, PageId, Purpose, Record, Reply,
-    RequestId, Trigger, Verdict, Whom, span,
+    RequestId, Trigger, Verdict, span,
 };
 
 impl Core {
     pub(crate) fn obey(&mut self, request: RequestId, by: &str, command: Command) {
-        let sees_to_it = !matches!(command, Command::Probe { .. });
         let (bot, what, result) = match command {
             Command::Probe { bot } => {
                 (Some(bot.clone()), "asked for a probe".to_owned(), self.probe(request, &bot))
@@ -29,9 +28,6 @@ impl Core {
             }
             Command::Pause { whom, end, reason } => {
                 let result = self.pause(by, &whom, end, reason);
-                if let (Ok(_), Whom::Bot(bot)) = (&result, &whom) {
-                    self.cx.take_those_of(bot, by);
-                }
                 return self.cx.reply(request, result.unwrap_or_else(Reply::Refused));
             }
             Command::Resume { whom } => {
@@ -43,7 +39,6 @@ impl Core {
         if let Err(reason) = result {
             return self.cx.reply(request, Reply::Refused(reason));
         }
-        bot.iter().filter(|_| sees_to_it).for_each(|bot| self.cx.take_those_of(bot, by));
         self.note_deed(by, bot, what);
     }
 

@@ -81,6 +81,7 @@ impl Core {
             incident.record.bot = settings.name.clone();
             incident.record.service = settings.service.clone();
         }
+        bot.follow_text(settings, &mut self.cx);
         bot.settings = settings.clone();
         bot
     }

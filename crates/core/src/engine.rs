@@ -65,7 +65,8 @@ impl Core {
         self.wake_up(now);
         let (fleet, cx) = (&mut self.fleet, &mut self.cx);
         match event {
-            Event::Tick | Event::Deleted { .. } => {}
+            Event::Tick => {}
+            Event::Deleted { channel, message } => self.routes.deleted(channel, message, fleet, cx),
             Event::Link(event) => self.link_changed(event),
             Event::Message(message) => self.routes.message(&message, fleet, cx),
             Event::Receipt(receipt) => self.routes.receipt(&receipt, fleet, cx),
@@ -234,7 +235,11 @@ impl Core {
         };
         self.cx.alarm = None;
         Link::watch(&mut self.cx);
-        self.cx.ping_those_due();
+        let fleet = &self.fleet;
+        self.cx.ping_those_due(|name| {
+            let (_, bot) = fleet.bots().find(|(_, bot)| bot.name() == name)?;
+            bot.pause(now).map(|(until, _)| until)
+        });
         self.save_shared();
         self.clock.set_deadline(soonest.into_iter().chain(self.cx.alarm).min());
         std::mem::take(&mut self.cx.actions)

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use crate::clock::Jump;
+use crate::shape::Shape;
 use crate::{
     Activity, ContextUse, Fault, Inside, Life, Processes, Records, Report, ReportFile, Time, Turn,
 };
@@ -22,15 +23,24 @@ pub(crate) struct Evidence {
     pub lapsed: Option<Time>,
     /// Since when we have seen its process so.
     pub life: Option<(Life, Time)>,
-    /// When each of its other processes started.
-    pub children: Vec<Time>,
-    /// When a youngest child started that has ended within `quiet`, and when it was last seen.
-    pub ended_child: Option<(Time, Time)>,
+    /// Whether we have seen its process run. If not, a `pid_file` may never have named it.
+    pub was_seen_running: bool,
+    /// Its other processes.
+    pub children: Vec<SeenChild>,
+    /// Those that have ended within `quiet`, the latest of each kind, and when each was last seen.
+    pub ended_children: Vec<(SeenChild, Time)>,
     /// A look that fails leaves these two standing for `quiet`.
     records: Option<(Records, Time)>,
     turns: Option<(Vec<Turn>, Time)>,
     /// Where the clock leapt forward, as it does when the machine sleeps.
     sleeps: Vec<Range<Time>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SeenChild {
+    /// The shape of its program's name.
+    pub kind: Shape,
+    pub started: Time,
 }
 
 /// A turn under way.
@@ -58,7 +68,7 @@ impl Evidence {
             now,
         );
         self.take_processes(inside.processes, now);
-        self.ended_child.take_if(|(_, seen)| !is_recent(*seen));
+        self.ended_children.retain(|(_, seen)| is_recent(*seen));
         self.records.take_if(|(_, seen)| !is_recent(*seen));
         self.turns.take_if(|(_, seen)| !is_recent(*seen));
         if let Some(mut records) = inside.records {
@@ -83,15 +93,22 @@ impl Evidence {
     }
 
     fn take_processes(&mut self, processes: Option<Processes>, now: Time) {
-        let youngest = self.children.iter().copied().max();
         self.life = processes.as_ref().map(|processes| {
             self.life.filter(|(life, _)| *life == processes.life).unwrap_or((processes.life, now))
         });
-        self.children.clear();
-        self.children.extend(processes.iter().flat_map(|it| &it.children).map(|age| now - *age));
-        let has_ended = |start: &Time| self.children.iter().all(|it| *it + SLACK < *start);
-        let ended = youngest.filter(has_ended).map(|start| (start, self.looked_at));
-        self.ended_child = ended.or(self.ended_child);
+        self.was_seen_running |= matches!(self.life, Some((Life::Running, _)));
+        let children = processes.iter().flat_map(|it| &it.children);
+        let children =
+            children.map(|it| SeenChild { kind: Shape::exactly(&it.name), started: now - it.age });
+        let earlier = std::mem::replace(&mut self.children, children.collect());
+        for child in earlier.into_iter().rev() {
+            let goes_on =
+                |it: &SeenChild| it.kind == child.kind && it.started + SLACK >= child.started;
+            if !self.children.iter().any(goes_on) {
+                self.ended_children.retain(|(it, _)| it.kind != child.kind);
+                self.ended_children.push((child, self.looked_at));
+            }
+        }
     }
 
     /// An agent that slept with the machine could get nowhere, so that time does not count.
@@ -136,8 +153,9 @@ impl Evidence {
         } else {
             self.sleeps.retain(|sleep| sleep.end <= now);
         }
-        jump.carry(self.children.iter_mut().chain(&mut self.lapsed).chain([&mut self.looked_at]));
-        jump.carry(self.ended_child.iter_mut().flat_map(|(start, seen)| [start, seen]));
+        jump.carry(self.children.iter_mut().map(|child| &mut child.started));
+        jump.carry(self.lapsed.iter_mut().chain([&mut self.looked_at]));
+        jump.carry(self.ended_children.iter_mut().flat_map(|(it, seen)| [&mut it.started, seen]));
         jump.carry(self.life.iter_mut().map(|(_, since)| since));
         jump.carry(self.records.iter_mut().map(|(_, seen)| seen));
         jump.carry(self.turns.iter_mut().map(|(_, seen)| seen));

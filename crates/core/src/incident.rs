@@ -6,6 +6,7 @@ use super::clock::Jump;
 use super::context::{Context, News};
 use super::pages::Trouble;
 use super::shape::Shape;
+use super::traffic::Waiting;
 use super::{
     BotSettings, Cause, Cure, CureRecord, GuardName, IncidentRecord, MessageRef, Phase, Record,
     Time, Verdict,
@@ -34,6 +35,10 @@ pub(crate) struct Incident {
     /// The canned replies that it gave before a restart.
     #[serde(default)]
     pub restarted_for: Vec<Shape>,
+    /// The missed mentions of people whom it has answered there before. Only these are passed on to
+    /// it: an agent trusts the canary, and may be ignoring a stranger on purpose.
+    #[serde(default)]
+    pub owed: Vec<MessageRef>,
     /// The clock's jumps since it opened. The record keeps what the clock said.
     #[serde(default)]
     jumped: Jump,
@@ -68,6 +73,7 @@ impl Incident {
             served: None,
             just_restarted: false,
             restarted_for: Vec::new(),
+            owed: Vec::new(),
             jumped: Jump::default(),
         }
     }
@@ -106,10 +112,15 @@ impl Incident {
         }
     }
 
-    pub fn link(&mut self, mention: MessageRef) {
-        let links = &mut self.record.missed_mentions;
-        if links.len() < MOST_LINKS && !links.contains(&mention) {
-            links.push(mention);
+    pub fn link(&mut self, mention: &Waiting) {
+        let add = |links: &mut Vec<MessageRef>| {
+            if links.len() < MOST_LINKS && !links.contains(&mention.place) {
+                links.push(mention.place);
+            }
+        };
+        add(&mut self.record.missed_mentions);
+        if mention.familiar {
+            add(&mut self.owed);
         }
     }
 

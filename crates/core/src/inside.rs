@@ -18,8 +18,15 @@ pub struct Inside {
 pub struct Processes {
     /// Of the main process, or of the agent's own where that is known to be another.
     pub life: Life,
-    /// The ages of the other live processes, youngest first: 64 at most.
-    pub children: Vec<Duration>,
+    /// The other live processes, youngest first: 64 at most.
+    pub children: Vec<Child>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Child {
+    /// The name of its program, without a path or arguments.
+    pub name: String,
+    pub age: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +45,8 @@ pub struct Records {
     pub turns: Option<Vec<Turn>>,
     /// Whether it answers in one conversation while it works in another.
     pub is_concurrent: bool,
+    /// Whether all its watched accounts are connected to the chat. `None` if it does not say.
+    pub is_online: Option<bool>,
     /// Whether it has work running beside its turns. That explains no miss, but puts off a recycle.
     pub has_background_work: bool,
     pub faults: Vec<Fault>,

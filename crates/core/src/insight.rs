@@ -7,7 +7,7 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::bot::Bot;
-use crate::evidence::{Evidence, SLACK, SeenTurn};
+use crate::evidence::{Evidence, SLACK, SeenChild, SeenTurn};
 use crate::{Activity, Cause, Doing, ErrorClass, FaultKind, Life, Time};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -136,12 +136,27 @@ pub(crate) struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn insight(self) -> Insight {
-        if let Some((life, since)) = self.evidence.life
-            && life != Life::Running
-            && self.stands(since)
-        {
-            return Insight::Dead(life);
+        let told = self.by_its_own_signs();
+        let types = self.bot.run.latest().iter().any(|miss| miss.cause == Cause::Silent);
+        match self.evidence.life {
+            None | Some((Life::Running, _)) => told,
+            Some((_, since)) if !self.stands(since) || self.has_lived_since(since) => told,
+            // What it left behind proves no life if it was seen to end, but it outranks a guess.
+            Some(_) if !self.evidence.was_seen_running && (told.work().is_some() || types) => told,
+            Some((life, _)) => Insight::Dead(life),
         }
+    }
+
+    /// Whether it has posted, reported work or got somewhere in a turn after `time`.
+    pub fn has_lived_since(self, time: Time) -> bool {
+        let report = self.evidence.report.as_ref();
+        let reported = report.filter(|(it, _)| it.activity == Activity::Working).map(|(_, at)| *at);
+        let progress = self.turns().filter_map(|it| it.progress).max();
+        let signs = [self.bot.traffic.last_output, reported, progress];
+        signs.into_iter().flatten().any(|sign| sign >= time)
+    }
+
+    fn by_its_own_signs(self) -> Insight {
         match (self.by_records(), self.by_report()) {
             // A report may tell of work that the agent does not know of, or be left over.
             (Some(Insight::Idle), Some(Insight::Working(work))) => {
@@ -268,16 +283,41 @@ impl<'a> View<'a> {
     /// By progress within `quiet`, or by a tool whose process still runs. That may be as old as a
     /// helper, since an agent can take up a task as soon as it has started.
     pub fn gets_somewhere(self, seen: &SeenTurn<'_>) -> bool {
-        let runs = || self.evidence.children.iter().any(|start| *start + SLACK >= seen.began);
+        let runs = || self.evidence.children.iter().any(|it| it.started + SLACK >= seen.began);
         seen.progress.is_some() && seen.still_for < self.quiet || seen.turn.tool.is_some() && runs()
     }
 
-    /// The starts of its live processes that are no helpers.
-    pub fn late_children(self) -> impl Iterator<Item = Time> {
-        self.evidence.children.iter().copied().filter(move |start| self.is_late(*start))
+    /// Its processes that are no helpers, and run or ran within `quiet`.
+    pub fn late_children(self) -> impl Iterator<Item = &'a SeenChild> {
+        let ended = self.evidence.ended_children.iter().map(|(child, _)| child);
+        self.evidence.children.iter().chain(ended).filter(move |it| self.is_late(it.started))
     }
 
-    fn is_late(self, start: Time) -> bool {
+    /// Whether `child` differs from what the bot runs while it answers: by its program, by their
+    /// number, or by running for far longer.
+    fn is_unusual(self, child: &SeenChild) -> bool {
+        let Some(habit) = self.bot.memory.usual_children.of(child.kind) else { return true };
+        let alike = || self.evidence.children.iter().filter(|it| it.kind == child.kind);
+        let age = self.evidence.looked_at.since(child.started + SLACK);
+        let runs = alike().any(|it| it.started == child.started);
+        alike().count() > habit.count || runs && habit.is_outlasted_by(age)
+    }
+
+    /// Whether all the processes that ran beside each of its answers have ended, and none has come
+    /// back to stay. That is how a bot looks that keeps dying inside a wrapper, and then the
+    /// wrapper's other processes are no work of the bot's.
+    pub fn keeps_dying(self) -> bool {
+        let constant: Vec<_> = self.bot.memory.usual_children.constant().collect();
+        let stays = |child: &SeenChild| {
+            let has_lasted = self.evidence.looked_at.since(child.started) >= self.quiet;
+            constant.contains(&child.kind) && (has_lasted || !self.is_late(child.started))
+        };
+        !constant.is_empty()
+            && self.evidence.life.is_some()
+            && !self.evidence.children.iter().any(stays)
+    }
+
+    pub fn is_late(self, start: Time) -> bool {
         self.settled_at.is_some_and(|settled| start > settled)
     }
 
@@ -289,8 +329,10 @@ impl<'a> View<'a> {
                 *start > answer.at || (answer.sent_at - self.quiet..answer.sent_at).contains(start)
             })
         };
-        let ended = self.evidence.ended_child.map(|(start, _)| start);
-        let starts = self.late_children().chain(ended.filter(|start| self.is_late(*start)));
+        if self.keeps_dying() {
+            return false;
+        }
+        let starts = self.late_children().filter(|it| self.is_unusual(it)).map(|it| it.started);
         let mut causes = starts.filter(is_news).map(|start| self.probe_that_began(start));
         let Some(first) = causes.next() else { return false };
         let (mut all_probes, mut several) = (first.is_some(), false);

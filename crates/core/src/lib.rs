@@ -23,6 +23,7 @@ mod flap;
 mod fleet;
 mod form;
 mod guard;
+mod habits;
 mod identity;
 mod ids;
 mod incident;

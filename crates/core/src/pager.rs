@@ -88,14 +88,14 @@ impl Context {
     pub(crate) fn join(&mut self, trouble: Trouble, page: Page) {
         let (key, alert, calls) = (page.key(), page.alert, &mut self.pager.calls);
         let own = calls.iter().rposition(|it| it.key == key && it.troubles.contains(&trouble));
-        let Some(call) = own.or(calls.iter().rposition(|it| it.key == key)) else { return };
-        let call = &mut calls[call];
+        let Some(index) = own.or(calls.iter().rposition(|it| it.key == key)) else { return };
+        let call = &mut calls[index];
         let newcomers = alert.bots.iter().filter(|bot| !call.alert.bots.contains(bot));
         let newcomers = Vec::from_iter(newcomers.cloned());
-        // Whoever took a page about one bot has seen to that bot alone.
-        let is_news = |bot| call.alert.bots.len() == 1 || self.urgent.contains(bot);
-        let reopens =
-            matches!(call.standing, Standing::Taken { .. }) && newcomers.iter().any(is_news);
+        // Whoever took or snoozed a page about one bot has seen to that bot alone.
+        let is_seen_to = matches!(call.standing, Standing::Taken { .. } | Standing::Snoozed { .. });
+        let is_news = |bot| is_seen_to && call.alert.bots.len() == 1 || self.urgent.contains(bot);
+        let reopens = newcomers.iter().any(is_news);
         call.troubles.insert(trouble);
         // An incident stays on its page when its cause changes, but these list who has it now.
         let knows_all = matches!(alert.kind, AlertKind::Cause | AlertKind::Unreachable)
@@ -108,7 +108,9 @@ impl Context {
             self.actions.push(Action::Page { alert: call.alert(), pings: false });
         }
         if reopens {
-            self.actions.push(call.enter(Standing::Open, Some(self.now)));
+            let pings_at = self.hushed_until(&self.pager.calls[index].alert).unwrap_or(self.now);
+            let call = &mut self.pager.calls[index];
+            self.actions.push(call.enter(Standing::Held(pings_at), Some(self.now)));
         }
     }
 
@@ -156,27 +158,22 @@ impl Context {
         taken
     }
 
-    /// Whoever pauses or restarts a bot has seen to the pages that are about it alone.
-    pub fn take_those_of(&mut self, bot: &BotName, by: &str) {
-        let waits = |it: &&mut Call| {
-            matches!(it.standing, Standing::Held(_) | Standing::Open | Standing::Repeated)
-        };
-        for call in self.pager.calls.iter_mut().filter(waits) {
-            if call.alert.bots == std::slice::from_ref(bot) {
-                self.actions
-                    .push(call.enter(Standing::Taken { by: by.to_owned(), at: self.now }, None));
-            }
-        }
+    /// The open pages that name `bot`.
+    pub fn pages_of(&self, bot: &BotName) -> Vec<PageId> {
+        let calls = self.pager.calls.iter().filter(|call| call.alert.bots.contains(bot));
+        calls.map(|call| call.id).collect()
     }
 
-    pub fn ping_those_due(&mut self) {
+    /// A page whose bots are all paused waits for the end of that, and is not taken by it.
+    pub fn ping_those_due(&mut self, paused_until: impl Fn(&BotName) -> Option<Time>) {
         for index in 0..self.pager.calls.len() {
             let due = self.pager.calls[index].due.filter(|_| self.draws_conclusions());
             if !due.is_some_and(|due| self.reached(due)) {
                 continue;
             }
-            if self.hushed_until(&self.pager.calls[index].alert).is_some_and(|it| !self.reached(it))
-            {
+            let alert = &self.pager.calls[index].alert;
+            let paused = alert.bots.iter().map(&paused_until).min().flatten();
+            if self.hushed_until(alert).or(paused).is_some_and(|it| !self.reached(it)) {
                 continue;
             }
             let call = &mut self.pager.calls[index];

@@ -11,6 +11,9 @@ use super::{
 
 /// The most echoes or reactions that one probe keeps. The oldest give way.
 const MOST_KEPT: usize = 16;
+/// What is recorded in place of a quote, where there is none that would explain the miss.
+const TAKEN_BACK: &str = "[the right answer, which it then deleted or rewrote]";
+const ONLY_MEDIA: &str = "[a picture or a file, with no text]";
 
 /// Collects evidence in any order, even before the post's id is known, and is judged on all of it.
 #[derive(Debug)]
@@ -23,6 +26,11 @@ pub(crate) struct Probe {
     pub stage: Stage,
     /// Why a miss would be void. A right answer counts all the same.
     pub doubt: Option<String>,
+    /// Whether the right answer has stood there at some time, even if it was taken back.
+    pub was_answered: bool,
+    /// Whether the probe itself was deleted. Then somebody tidies the channel, and a deleted answer
+    /// was not taken back.
+    is_deleted: bool,
     echoes: Vec<MessageId>,
     receipts: Vec<(Receipt, Time)>,
     heard: Transcript,
@@ -64,6 +72,8 @@ impl Probe {
             sent_at: now,
             stage: Stage::Posting,
             doubt: None,
+            was_answered: false,
+            is_deleted: false,
             echoes: Vec::new(),
             receipts: Vec::new(),
             heard: Transcript::default(),
@@ -103,17 +113,29 @@ impl Probe {
         }
     }
 
-    pub fn hear(&mut self, message: &Message, words: Words) {
+    pub fn hear(&mut self, message: &Message, words: Words, bot: &BotSettings) {
         // A passive bot's other conversations are no answer. Any other is heard only where probed.
         if self.purpose != Purpose::Passive || self.is_here(message.channel) {
             self.heard.add(message, words);
         }
+        self.was_answered |=
+            self.code.is_some() && bot.accepts(self.code, &[message.text.unmasked()]);
     }
 
-    fn is_here(&self, channel: ChannelId) -> bool {
+    pub fn delete(&mut self, message: MessageId) {
+        self.is_deleted |= self.posted().is_some_and(|(posted, _)| posted == message);
+        self.heard.delete(message);
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        self.is_deleted
+    }
+
+    pub fn is_here(&self, channel: ChannelId) -> bool {
         channel == self.channel
             || self.posted().is_some_and(|(id, _)| id.thread() == channel)
             || self.heard.opened(channel)
+            || self.heard.iter().any(|heard| heard.channel == channel)
     }
 
     /// What the bot wrote in response. An older message counts only if it is edited to hold the code.
@@ -135,7 +157,8 @@ impl Probe {
                 || heard.words == Words::Speech
                     && bot.accepts(self.code, &self.heard.pieces(heard.channel, message, heard.id))
         };
-        self.responses().find(completes).map(|heard| heard.written.since(message.created()))
+        let mut standing = self.responses().filter(|heard| !heard.is_deleted || self.is_deleted);
+        standing.find(completes).map(|heard| heard.written.since(message.created()))
     }
 
     fn first_receipt(&self) -> Option<Duration> {
@@ -157,14 +180,19 @@ impl Probe {
         let error = errors.min_by_key(|(class, _)| *class == ErrorClass::Other);
         let speech = self
             .responses()
-            .find(|h| h.words == Words::Speech && !h.text.unmasked().trim().is_empty());
+            .find(|it| it.words == Words::Speech && !it.text.unmasked().trim().is_empty());
+        let has_media = self.responses().any(|it| it.words == Words::Speech && it.has_media);
 
         let (outcome, class, detail) = match (latency, void, error, speech) {
             (Some(latency), ..) if latency <= bot.timeout => (Outcome::Answered, None, None),
             (Some(_), ..) => (Outcome::Late, None, None),
             (_, Some(reason), ..) => (Outcome::Void, None, Some(reason)),
             (_, _, Some((class, said)), _) => (Outcome::Error, Some(class), quote(bot, &said.text)),
+            _ if self.was_answered => {
+                (Outcome::Wrong, None, quote(bot, &Said::harmless(TAKEN_BACK)))
+            }
             (.., Some(said)) => (Outcome::Wrong, None, quote(bot, &said.text)),
+            _ if has_media => (Outcome::Wrong, None, quote(bot, &Said::harmless(ONLY_MEDIA))),
             _ if receipt.is_some() => (Outcome::Silent, None, None),
             _ => (Outcome::Deaf, None, None),
         };

@@ -204,7 +204,7 @@ worded! {
         Uptime = "uptime",
         /// Recycled for `max_memory`, or a size that was learned.
         Memory = "memory",
-        /// Recycled for a context that is about to fill, or of a size that was learned.
+        /// Recycled for a context of a size that was learned.
         Context = "context",
         Person = "person",
     }

@@ -91,6 +91,23 @@ impl Routes {
         }
     }
 
+    /// A deletion names no author, and no parent if it is in a thread, so each bot is asked.
+    pub fn deleted(
+        &self,
+        channel: ChannelId,
+        message: MessageId,
+        fleet: &mut Fleet,
+        cx: &mut Context,
+    ) {
+        for service in &mut fleet.services {
+            for index in 0..service.bots.len() {
+                if service.bots[index].deleted(channel, message, cx) {
+                    service.touch();
+                }
+            }
+        }
+    }
+
     pub fn receipt(&self, receipt: &Receipt, fleet: &mut Fleet, cx: &Context) {
         for (at, index) in self.places(receipt.user) {
             if let Some(probe) = &mut fleet.services[at].bots[index].open {

@@ -5,8 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ChannelId;
+
 /// A hash, so that it can be stored though the text may not.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Shape(u64);
 
 impl Shape {
@@ -23,6 +25,13 @@ impl Shape {
         });
         let letters = fixed.flat_map(str::chars).filter(|c| c.is_alphabetic());
         Self::hash(letters.flat_map(char::to_lowercase))
+    }
+
+    /// Of a channel and the first `words` of a post there, which a feed's posts have in common.
+    pub fn of_opening(channel: ChannelId, text: &str, words: usize) -> Self {
+        let opening = text.split_whitespace().filter(|word| word.contains(char::is_alphabetic));
+        let Self(opening) = Self::of(&opening.take(words).collect::<Vec<_>>().join(" "));
+        Self(opening ^ channel.0)
     }
 
     /// Of the very text, its numbers included.

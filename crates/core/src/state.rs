@@ -33,6 +33,7 @@ impl BotStatus {
             misses: 0,
             paused_until: None,
             incident: None,
+            pages: Vec::new(),
             guard: None,
             held_until: None,
             uptime_ms: None,
@@ -116,6 +117,7 @@ impl Case<'_> {
             misses: bot.run.length(),
             paused_until: bot.pause(now).map(|(until, _)| until),
             incident: incident.map(|incident| incident.id),
+            pages: self.cx.pages_of(bot.name()),
             guard: incident.and_then(|incident| incident.guard),
             held_until: incident.and_then(|incident| incident.guard.and(incident.until)),
             has_logs: service.settings.control == Control::Supervisor,
@@ -152,6 +154,9 @@ impl Case<'_> {
         }
         if !bot.is_proven() {
             let reason = match bot.last().and_then(|last| last.record.phrase()) {
+                _ if bot.memory.is_reworded => {
+                    "has not answered since its probe's text changed".to_owned()
+                }
                 Some(phrase) => format!("has never answered: {phrase}"),
                 None if bot.settings.passive => {
                     "has not been seen to answer a person yet".to_owned()

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::words::worded;
 use super::{
     BotName, Bytes, ChannelId, ContextUse, Cost, ErrorClass, GuardName, IncidentId, Origin,
-    Outcome, ProbeCost, ProbeRecord, ServiceName, Time, UserId,
+    Outcome, PageId, ProbeCost, ProbeRecord, ServiceName, Time, UserId,
 };
 
 worded! {
@@ -109,6 +109,9 @@ pub struct BotStatus {
     pub misses: u32,
     pub paused_until: Option<Time>,
     pub incident: Option<IncidentId>,
+    /// The open pages that name it.
+    #[serde(default)]
+    pub pages: Vec<PageId>,
     /// The guard that holds its restart back, and until when.
     pub guard: Option<GuardName>,
     pub held_until: Option<Time>,

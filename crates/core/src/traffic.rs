@@ -10,6 +10,7 @@ use super::{ChannelId, Message, MessageId, MessageRef, Time, UserId};
 
 /// The most mentions that are tracked for one bot. The oldest that counts for nothing gives way.
 const MOST_MENTIONS: usize = 32;
+const MOST_UNASKED: usize = 8;
 
 #[derive(Debug, Default)]
 pub(crate) struct Traffic {
@@ -23,6 +24,8 @@ pub(crate) struct Traffic {
     /// When a person wrote the latest mention that got an answer.
     pub last_served: Option<Time>,
     mentions: Vec<Waiting>,
+    /// The kinds of its latest posts that no mention had asked for, and when each last came.
+    unasked: Vec<(Shape, Time)>,
     /// Channels that have been reported as wedged, and have had no output since.
     wedged: Vec<ChannelId>,
 }
@@ -130,6 +133,21 @@ impl Traffic {
         served
     }
 
+    /// Notes a post of this `kind`, unless it may answer a mention. Returns whether it did.
+    pub fn note_if_unasked(&mut self, message: &Message, kind: Shape, now: Time) -> bool {
+        if self.unanswered().any(|mention| mention.is_near(message)) {
+            return false;
+        }
+        self.unasked.retain(|(known, _)| *known != kind);
+        self.unasked.push((kind, now));
+        self.unasked.drain(..self.unasked.len().saturating_sub(MOST_UNASKED));
+        true
+    }
+
+    pub fn unasked_since(&self, time: Time) -> impl Iterator<Item = Shape> {
+        self.unasked.iter().filter(move |(_, at)| *at >= time).map(|(kind, _)| *kind)
+    }
+
     /// Notes what looks like an error. Returns the mention that it is the first reply to. If an
     /// earlier one got the same, then that one had no answer after all.
     pub fn erred(&mut self, message: &Message, shape: Shape) -> Option<Waiting> {
@@ -202,6 +220,7 @@ impl Traffic {
         jump.carry(self.last_output.iter_mut().chain(&mut self.last_served));
         let before = self.last_shape.iter_mut().flat_map(|(_, before)| before);
         jump.carry(before.chain(&mut self.last_calm));
+        jump.carry(self.unasked.iter_mut().map(|(_, at)| at));
         jump.carry(self.mentions.iter_mut().map(|mention| &mut mention.at));
     }
 }

@@ -2,11 +2,11 @@
 
 use super::{Call, Refusal};
 use crate::chat::board::rank;
-use crate::chat::button::{self, DURING, FAILING, KEY, UNPROVEN, Whom};
+use crate::chat::button::{self, DURING, During, FAILING, KEY, Whom};
 use crate::chat::text::{name, plain};
 use crate::config::{self, Selection};
 use crate::core::words::list;
-use crate::core::{self, BotName, BotStatus, State};
+use crate::core::{self, BotName, BotStatus};
 
 /// A pattern goes into the ids of buttons.
 const LONGEST_PATTERN: usize = 40;
@@ -76,7 +76,7 @@ impl Call<'_> {
         let none =
             if failing.is_some() { "No bot is failing now." } else { "No bot is watched yet." };
         let first = bots.first().ok_or_else(|| Refusal::new(none))?;
-        if self.interaction.option(DURING).is_some_and(|trouble| !is_still_in(first, trouble)) {
+        if self.interaction.option(DURING).is_some_and(|trouble| !During::lasts(trouble, first)) {
             return Err(Refusal::new(format!(
                 "That button is out of date, so nothing was done: **{}** is {} now.",
                 name(&first.name),
@@ -88,16 +88,6 @@ impl Call<'_> {
             (_, typed) => Whom::word(typed.unwrap_or(config::ALL)),
         };
         Ok(Some(Choice { selection, bots, whom }))
-    }
-}
-
-/// Whether the trouble for which a button was made is still going on, and nobody has seen to it.
-fn is_still_in(bot: &BotStatus, trouble: &str) -> bool {
-    match trouble {
-        UNPROVEN => bot.state == State::Unproven,
-        _ => {
-            bot.state != State::Starting && bot.incident.is_some_and(|id| id.to_string() == trouble)
-        }
     }
 }
 

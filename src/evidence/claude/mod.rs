@@ -144,6 +144,7 @@ impl Known {
             ),
         };
         Ok(Records {
+            is_online: None,
             source: ClaudeCode.name(),
             turns: Some(Vec::from_iter(turn)),
             is_concurrent: false,

@@ -179,7 +179,6 @@ pub(super) struct Record<'a> {
     timestamp: Option<DateTime<Utc>>,
     #[serde(borrow)]
     message: Option<Message<'a>>,
-    requested_model: Option<String>,
     #[serde(default)]
     is_api_error_message: bool,
     error: Option<&'a RawValue>,
@@ -191,7 +190,6 @@ pub(super) struct Record<'a> {
 #[derive(Deserialize)]
 struct Message<'a> {
     id: Option<String>,
-    model: Option<String>,
     stop_reason: Option<String>,
     #[serde(borrow)]
     content: Option<&'a RawValue>,
@@ -258,9 +256,7 @@ impl Record<'_> {
         let counts =
             [usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens];
         let tokens = counts.into_iter().flatten().fold(0, u64::saturating_add);
-        let model = self.requested_model.as_ref().or(message.model.as_ref());
-        // The record of an error counts nothing.
-        (tokens > 0)
-            .then(|| ContextUse { tokens, window: model.map(|it| words::window(it, tokens)) })
+        // The record of an error counts nothing. No record says how many tokens the model takes.
+        (tokens > 0).then_some(ContextUse { tokens, window: None })
     }
 }

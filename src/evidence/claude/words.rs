@@ -27,13 +27,3 @@ pub(crate) fn error_class(error: &str, text: &str) -> ErrorClass {
         _ => ErrorClass::Other,
     }
 }
-
-/// How many tokens a model takes. No record says, so this follows what Claude Code tells its hooks.
-pub(super) fn window(model: &str, tokens: u64) -> u64 {
-    const SMALL: u64 = 200_000;
-    // A date, as in `claude-opus-4-20250514`, is no part of the version.
-    let mut numbers = model.split(['-', '@']).filter_map(|part| part.parse::<u8>().ok());
-    let version = numbers.next().map(|major| (major, numbers.next().unwrap_or(0)));
-    let is_small = model.contains("claude") && version.is_some_and(|version| version <= (4, 6));
-    if is_small && !model.ends_with("[1m]") && tokens <= SMALL { SMALL } else { 1_000_000 }
-}

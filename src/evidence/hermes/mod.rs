@@ -140,10 +140,14 @@ fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<
             .stands(failure, class, bot.channel)
             .then(|| fault(FaultKind::Error(class), failure.at))
     });
+    // A gateway that was killed leaves `connected` in the file for the next one.
+    let is_up =
+        |link: &Link| link.state == "connected" && Time::from(link.updated_at) >= now - process.age;
     Ok(Records {
         source: Hermes.name(),
         turns: Some(found.turns(state.active_agents, &failures, &look.bots, now)),
         is_concurrent: true,
+        is_online: Some(state.platforms.discord.as_ref().is_some_and(is_up)),
         has_background_work: false,
         faults: offline.chain(error).collect(),
         context: found.tokens.map(|tokens| ContextUse { tokens, window: None }),

@@ -161,6 +161,7 @@ impl Told {
             source: "OpenClaw",
             turns: Some(turns.collect()),
             is_concurrent: true,
+            is_online: Some(bots.iter().all(|bot| self.is_connected(bot))),
             has_background_work: false,
             faults: bots
                 .iter()
@@ -187,6 +188,10 @@ impl Told {
             own.find_map(|it| it.last_account_id.as_ref().filter(|_| it.key.contains(":discord:")));
         let account = self.accounts.iter().find(|it| Some(&it.account_id) == account);
         account.and_then(Account::user).unwrap_or(STRANGER)
+    }
+
+    fn is_connected(&self, bot: &BotSettings) -> bool {
+        self.accounts.iter().any(|it| it.user() == Some(bot.user) && it.connected == Some(true))
     }
 
     fn offline(&self, bot: &BotSettings, now: Time) -> Option<Fault> {

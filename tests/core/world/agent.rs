@@ -16,6 +16,12 @@ pub enum Condition {
     /// Answers everything with this text, with a rising number for `#` and a new word for `~`.
     Says(&'static str),
     Echoes,
+    /// Answers with a picture and no text.
+    Draws,
+    /// Posts its answer as a draft, deletes that, and posts it again if `then_replies`.
+    Drafts {
+        then_replies: bool,
+    },
     /// Answers each mention when the next one comes.
     Behind,
     /// Answers people only.
@@ -258,6 +264,7 @@ impl World {
                 .first()
                 .map(|earlier| format!("Here you are: {}", solve(earlier.text.unmasked()))),
             Condition::Echoes => Some(mention.text.unmasked().to_owned()),
+            Condition::Draws => Some(super::discord::PICTURE.to_owned()),
             _ if agent.task.is_some_and(|(_, task)| task.blocks) => {
                 agent.queued.push(mention.clone());
                 None
@@ -285,7 +292,13 @@ impl World {
                     agent.tally.turns += 1;
                 }
             }
-            world.says(index, channel, &reply);
+            let message = world.says(index, channel, &reply);
+            if let Condition::Drafts { then_replies } = world.agents[index].condition {
+                world.after(time("2s"), move |world| world.delete(channel, message));
+                if then_replies {
+                    world.after(time("4s"), move |world| _ = world.says(index, channel, &reply));
+                }
+            }
         });
     }
 }

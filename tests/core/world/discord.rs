@@ -7,6 +7,9 @@ use botcanary::core::{ChannelId, Event, LinkEvent, Message, MessageId, Receipt, 
 
 use super::{CANARY, OWNER, World, time};
 
+/// A text that is posted as a picture.
+pub(super) const PICTURE: &str = "[picture]";
+
 #[derive(Default)]
 pub struct Discord {
     /// Nothing works, for the canary or the bots.
@@ -49,8 +52,8 @@ impl World {
             parent: None,
             author,
             automated: author == CANARY || self.agents.iter().any(|agent| agent.user == author),
-            text: Said::harmless(text),
-            has_media: false,
+            text: Said::harmless(&text.replace(PICTURE, "")),
+            has_media: text == PICTURE,
             edited: None,
             mentions: mention.into_iter().collect(),
             nonce,
@@ -69,6 +72,11 @@ impl World {
             self.after(time("100ms"), move |world| world.hear(index, &message));
         }
         message
+    }
+
+    pub fn delete(&mut self, channel: ChannelId, message: MessageId) {
+        self.discord.history.retain(|it| it.id != message);
+        self.dispatch(Event::Deleted { channel, message });
     }
 
     pub fn owner_mentions(&mut self, name: &str, channel: ChannelId) -> MessageId {

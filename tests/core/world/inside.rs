@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use botcanary::core::{
-    ErrorClass, Fault, FaultKind, Inside, Life, ProcessState, Processes, Records, Time, Turn,
-    UserId,
+    Child, ErrorClass, Fault, FaultKind, Inside, Life, ProcessState, Processes, Records, Time,
+    Turn, UserId,
 };
 
 use super::{Agent, Condition, GENERAL, PROBES, World, time};
@@ -111,8 +111,15 @@ impl World {
         let (uptime, agents) = (now.since(unit.started_at), &self.agents);
         let agents = || agents.iter().filter(|agent| agent.unit == index);
         let life = if unit.state == ProcessState::Running { unit.life } else { Life::Gone };
-        let helpers = unit.helpers.iter().map(|start| now.since(*start)).chain([uptime]);
-        let children = agents().filter_map(|agent| agent.child(now)).chain(helpers).collect();
+        let named = |name: &str, age| Child { name: name.to_owned(), age };
+        let mut children = match &mut unit.children {
+            Some(children) => children(uptime),
+            None => {
+                let ages = unit.helpers.iter().map(|start| now.since(*start)).chain([uptime]);
+                ages.map(|age| named("node", age)).collect()
+            }
+        };
+        children.extend(agents().filter_map(|agent| Some(named("bash", agent.child(now)?))));
 
         let faults = agents().filter_map(|agent| {
             let (kind, at) = agent.inner.fault?;
@@ -136,6 +143,7 @@ impl World {
                 false => Some(agents().filter_map(|agent| agent.turn(now)).collect()),
             },
             is_concurrent: unit.is_gateway,
+            is_online: unit.is_gateway.then_some(true),
             has_background_work: false,
             faults: faults.collect(),
             context: (unit.context)(uptime),

@@ -68,6 +68,7 @@ impl World {
         if hours.is_none_or(|it| it.until(now).is_none())
             && !self.store.was_ever_full
             && self.skew == 0
+            && self.statuses().iter().all(|bot| bot.paused_until.is_none())
         {
             for standing in self.standings() {
                 let is_due = matches!(standing, Standing::Held(until) | Standing::Snoozed { until, .. } if *until < now);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use botcanary::core::{
-    Bytes, ContextUse, Control, Inspection, Life, Pin, Process, ProcessState, Recognition,
+    Bytes, Child, ContextUse, Control, Inspection, Life, Pin, Process, ProcessState, Recognition,
     ReportFile, Said, ServiceName, ServiceSettings, Time, Unreachable,
 };
 
@@ -33,6 +33,8 @@ pub struct Unit {
     pub life: Life,
     /// When it started helpers, beside the one that it starts with.
     pub helpers: Vec<Time>,
+    /// Its other processes at a given uptime, in place of those helpers.
+    pub children: Option<Box<dyn FnMut(Duration) -> Vec<Child>>>,
     pub context: Box<dyn FnMut(Duration) -> Option<ContextUse>>,
     /// A gateway names the channel of each turn.
     pub is_gateway: bool,
@@ -71,6 +73,7 @@ impl Unit {
             looks_lag: Duration::ZERO,
             life: Life::Running,
             helpers: Vec::new(),
+            children: None,
             context: Box::new(|_| None),
             is_gateway: false,
             has_a_stranger_at_work: false,

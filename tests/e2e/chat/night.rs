@@ -119,3 +119,22 @@ async fn the_quiet_hours_keep_a_page_from_both_routes_until_a_reload_ends_them()
     let message = rig.wait_for_notification("cause")["message"].take();
     assert!(message.as_str().unwrap().contains("renews no login. Log it in"), "{message}");
 }
+
+#[tokio::test]
+async fn restart_now_on_an_open_page_works_while_the_canarys_own_restart_is_in_its_grace() {
+    let rig = rig();
+    let ceo = rig.add_bot("ceo", "restart.budget = 0\nrestart.grace = '10m'");
+    let _daemon = rig.open(&["ceo"]).await;
+    let owner = rig.discord.owner;
+    ceo.set(Behaviour::Deaf);
+    let page = rig.paged().await;
+    ceo.set_after_restart(Behaviour::Deaf);
+    let _first = rig.send(owner, "restart", json!({"bot": "ceo"}));
+    rig.wait_for_incident("ceo", "verifying");
+
+    ceo.set_after_restart(Behaviour::Healthy);
+    let reply = rig.click(owner, &page, "Restart now").await;
+    assert!(reply.text().contains("was restarted, and answers"), "{}", reply.text());
+    rig.message(&page, "Over").await;
+    assert!(rig.click(owner, &page, "Restart now").await.content.contains("out of date"));
+}

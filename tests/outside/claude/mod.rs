@@ -38,7 +38,7 @@ fn each_state_is_seen_with_nothing_set_up_and_no_word_of_it_is_kept() {
         claude.end_command();
         wait_to_see(&rig, &idle);
     }
-    wait_to_see(&rig, &json!({"context": {"tokens": api::TOKENS, "window": 200_000}}));
+    wait_to_see(&rig, &json!({"context": {"tokens": api::TOKENS, "window": null}}));
     let doctor = rig.run(&["doctor"]).stdout;
     assert!(doctor.contains("Claude Code's records"), "{doctor}");
 

@@ -12,6 +12,10 @@ impl Bot {
     /// Returns whether `message` answers any probe.
     pub(super) fn weigh(&mut self, message: &Message, words: Words, cx: &mut Context) -> bool {
         self.note_reply(message, words, cx);
+        if let Some(probe) = &mut self.answered {
+            probe.hear(message, words, &self.settings);
+            self.reopen_if_taken_back(cx);
+        }
         let holds_open_code = self
             .open
             .iter()
@@ -31,7 +35,7 @@ impl Bot {
         let in_older_thread =
             self.past.iter().any(|past| past.record.posted.is_some_and(is_thread_of));
         if let Some(probe) = self.open.as_mut().filter(|_| holds_open_code || !in_older_thread) {
-            probe.hear(message, words);
+            probe.hear(message, words, &self.settings);
             self.close_if_answered(cx);
             if self.open.is_none() {
                 return true;
@@ -173,8 +177,11 @@ impl Bot {
             return said().last().map(|heard| Shape::of(heard.text.unmasked()));
         }
         // No template holds a part of the probe, so a model that garbles the code is still a model.
-        let is_free =
-            said().any(|heard| self.settings.is_drawn_on(probe.code, heard.text.unmasked()));
+        // Nor can pictures be told apart by their captions.
+        let is_free = probe.was_answered
+            || said().any(|it| {
+                it.has_media || self.settings.is_drawn_on(probe.code, it.text.unmasked())
+            });
         if is_free || !matches!(record.outcome, Outcome::Wrong | Outcome::Error) {
             return None;
         }

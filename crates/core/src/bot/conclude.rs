@@ -16,7 +16,10 @@ use crate::{
 impl Bot {
     /// Closes the open probe if its right answer has come.
     pub fn close_if_answered(&mut self, cx: &mut Context) {
-        if self.open.as_ref().is_some_and(|probe| probe.latency(&self.settings).is_some()) {
+        let Some(probe) = &self.open else { return };
+        if probe.latency(&self.settings).is_some()
+            && (!self.takes_answers_back || probe.is_deleted())
+        {
             self.conclude(None, cx);
         }
     }
@@ -91,6 +94,10 @@ impl Bot {
         }
         self.past.add(record.clone(), probe.code, shape, cx.now);
         self.doubt_answer();
+        if record.outcome != Outcome::Void {
+            self.takes_answers_back = record.outcome.is_miss() && probe.was_answered;
+        }
+        self.answered = Some(probe).filter(|it| it.code.is_some() && record.outcome.is_answer());
         Some(record)
     }
 
@@ -100,6 +107,7 @@ impl Bot {
             Some(RightAnswer { sent_at: record.sent_at, at: cx.now, latency, current: true });
         self.answers_kept = self.answers_kept.saturating_add(1);
         self.memory.proven = Some((self.settings.user, self.settings.channel));
+        self.memory.is_reworded = false;
         (self.memory.replies, self.memory.quota, self.said) = Default::default();
         self.forget_misses();
         if !cx.draws_conclusions() {
@@ -115,7 +123,7 @@ impl Bot {
         if let Some(mut incident) = self.memory.incident.take() {
             self.link_missed_mentions(&mut incident, cx.now);
             if incident.is_rescued() {
-                self.memory.ladder.missed.clone_from(&incident.record.missed_mentions);
+                self.memory.ladder.missed.clone_from(&incident.owed);
             }
             self.traffic.excuse();
             self.memory.flap.recovered(&incident, cx.now);
@@ -160,7 +168,7 @@ impl Bot {
             if is_first && self.is_proven() {
                 cx.news.push(News::Suspect { service: self.settings.service.clone(), since });
             }
-            self.past.set_excused(record.id, false);
+            self.past.set_excused(record.id, self.past.has_started_since_answer());
         }
         if self.is_confirmed() {
             self.confirm(cx);
@@ -215,11 +223,12 @@ impl Bot {
         let since =
             earlier.map_or(began, |past| past.sent_at).min(began - self.settings.timeout * 2);
         // One that was written a moment ago may yet be answered, unless a rescue lost it.
-        let lost = |at: Time| incident.is_rescued() || now.since(at) >= self.settings.timeout;
+        let is_rescued = incident.is_rescued();
+        let lost = |at: Time| is_rescued || now.since(at) >= self.settings.timeout;
         let missed =
             self.traffic.unanswered().filter(|mention| mention.at >= since && lost(mention.at));
-        for place in missed.map(|mention| mention.place).collect::<Vec<_>>() {
-            incident.link(place);
+        for mention in missed {
+            incident.link(mention);
         }
     }
 

@@ -32,13 +32,17 @@ pub(crate) struct Past {
     pub ended_at: Time,
     /// The service has started anew since, so an answer would come from another process.
     outdated: bool,
-    /// A miss that is no sign of unreliability: it belongs to an incident, a grace or a pause.
+    /// A miss that is no sign of unreliability: it belongs to an incident, a start or a pause.
     excused: bool,
 }
 
 impl Past {
     pub(super) fn is_open_to_answer(&self) -> bool {
         self.record.outcome.is_miss() && !self.outdated
+    }
+
+    pub(super) fn is_outdated(&self) -> bool {
+        self.outdated
     }
 
     fn correct(&mut self, outcome: Outcome, class: Option<ErrorClass>, cx: &mut Context) {
@@ -66,6 +70,16 @@ impl History {
         self.0.reserve_exact(1);
         let (sent_at, outdated, excused) = (record.sent_at, false, true);
         self.0.push(Past { record, code, shape, sent_at, ended_at, outdated, excused });
+    }
+
+    pub(super) fn forget_last(&mut self) {
+        self.0.pop();
+    }
+
+    /// Whether the service has started anew since the latest answer, and so may still be coming up.
+    pub(super) fn has_started_since_answer(&self) -> bool {
+        let answer = self.iter().rposition(|past| past.record.outcome.is_answer());
+        self[answer.unwrap_or_default()..].iter().any(|past| past.outdated)
     }
 
     pub fn was_judged_since(&self, time: Time) -> bool {
@@ -157,7 +171,10 @@ impl History {
 
     /// The service started anew at `at`.
     pub(super) fn outdate(&mut self, at: Time) {
-        self.0.iter_mut().for_each(|past| past.outdated |= past.sent_at <= at);
+        for past in self.0.iter_mut().filter(|past| past.sent_at <= at) {
+            past.outdated = true;
+            past.excused = true;
+        }
     }
 
     pub(super) fn rename(&mut self, name: &BotName) {

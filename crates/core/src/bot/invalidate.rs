@@ -4,7 +4,8 @@ use super::lag::Lag;
 use super::{Bot, RESTARTED, Run};
 use crate::context::Context;
 use crate::pages::Trouble;
-use crate::{Alert, AlertKind, GuardName, Phase, Purpose, Step, Time};
+use crate::shape::Shape;
+use crate::{Alert, AlertKind, BotSettings, GuardName, Phase, Purpose, Step, Time};
 
 impl Bot {
     /// If the open probe misses, it is void for this reason.
@@ -100,6 +101,24 @@ impl Bot {
         self.close(Some("a cure was tried while it waited".to_owned()), cx);
         self.past.outdate(cx.now);
         self.ask_at = None;
+    }
+
+    /// Its answers to one text do not show that it would hear another.
+    pub fn follow_text(&mut self, settings: &BotSettings, cx: &mut Context) {
+        let text = Shape::exactly(&settings.message);
+        if self.memory.text == Some(text) || settings.passive {
+            return;
+        }
+        if self.memory.text.replace(text).is_some() && self.memory.proven.is_some() {
+            self.memory.is_reworded = true;
+            self.close(Some("its probe's text changed while it waited".to_owned()), cx);
+            self.past.outdate(cx.now);
+            self.doubt_answer();
+            self.forget_misses();
+            if cx.draws_conclusions() {
+                self.plan.add(cx.now + settings.retry, Purpose::Recheck);
+            }
+        }
     }
 
     /// Until when it is left alone. In an incident probes go on, to see it recover.

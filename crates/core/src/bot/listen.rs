@@ -65,10 +65,11 @@ impl Bot {
         let judged = self.settings.passive && self.weigh(message, self.read(message), cx);
 
         let is_canned = self.memory.replies.has(shape);
+        let is_work = words != Words::Notice && !is_canned && self.watches(message);
         let mention = if is_repeated {
             self.disown(shape);
             given_to
-        } else if words != Words::Notice && !is_canned && self.watches(message) {
+        } else if is_work && !self.is_routine(message, cx.now) {
             self.worked(message, Output { shape, is_error }, cx)
         } else {
             None
@@ -86,6 +87,15 @@ impl Bot {
         if is_error && self.is_proven() && self.run.is_empty() && self.open.is_none() {
             self.plan.add_sparingly(&self.settings, cx.now, Purpose::Symptom);
         }
+    }
+
+    /// Whether `message` is what it posts anyway, with nobody waiting for it. A model's posts are
+    /// alike if they open alike. A bot without one posts what comes along, so its channel is enough.
+    fn is_routine(&mut self, message: &Message, now: Time) -> bool {
+        let words = if self.settings.takes_any_reply() { 0 } else { 2 };
+        let kind = Shape::of_opening(message.channel, message.text.unmasked(), words);
+        self.traffic.note_if_unasked(message, kind, now)
+            && self.memory.usual_posts.of(kind).is_some()
     }
 
     /// Real output. Returns the mention that it answers.
@@ -140,7 +150,7 @@ impl Bot {
         }
         self.traffic.expire_oldest();
         if let Some(incident) = self.incident_mut() {
-            incident.link(mention.place);
+            incident.link(&mention);
             incident.served.take_if(|served| mention.familiar && mention.at > *served);
             return true;
         }

@@ -13,6 +13,7 @@ mod refusal;
 mod replies;
 mod run;
 mod voids;
+mod withdrawn;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -33,6 +34,7 @@ use super::challenge::Code;
 use super::clock::Jump;
 use super::context::Context;
 use super::flap::Flap;
+use super::habits::Habits;
 use super::incident::Incident;
 use super::ladder::{Conversations, Ladder};
 use super::memory::Kept;
@@ -57,6 +59,12 @@ pub(super) struct Bot {
     pub memory: Kept<BotMemory>,
     pub plan: Plan,
     pub open: Option<Box<Probe>>,
+    /// The probe that it has just answered, in case it takes the answer back.
+    answered: Option<Box<Probe>>,
+    /// Whether it took back its answer to the last probe. Its next answer counts once it has stood.
+    takes_answers_back: bool,
+    /// When the probe was sent beside whose answer its habits were last noted.
+    pub habits_noted: Option<Time>,
     pub past: History,
     pub run: Run,
     /// Whether the run that was stored has been taken up, or found too old.
@@ -87,6 +95,12 @@ pub(super) struct Bot {
 pub(super) struct BotMemory {
     /// The account that has answered, and where. Another account or channel starts unproven.
     pub proven: Option<(UserId, ChannelId)>,
+    /// The shape of its probe's text, and whether that has changed since it last answered. An agent
+    /// may let through only the text for which the canary was admitted.
+    text: Option<Shape>,
+    pub is_reworded: bool,
+    pub usual_children: Habits,
+    pub usual_posts: Habits,
     #[serde(flatten)]
     pub pauses: Pauses,
     pub incident: Option<Box<Incident>>,
@@ -124,6 +138,9 @@ impl Bot {
             settings,
             plan: Plan::default(),
             open: None,
+            answered: None,
+            takes_answers_back: false,
+            habits_noted: None,
             past: History::default(),
             run: Run::default(),
             resumed: false,
@@ -157,6 +174,7 @@ impl Bot {
 
     pub fn is_proven(&self) -> bool {
         self.memory.proven == Some((self.settings.user, self.settings.channel))
+            && (!self.memory.is_reworded || self.settings.passive)
     }
 
     /// Whether a probe can show how its service is.
@@ -301,6 +319,7 @@ impl Bot {
         };
         cx.act(Action::Post { probe: id, mention });
         self.open = Some(Box::new(probe));
+        self.answered = None;
         self.chatter.probed(&self.settings, cx);
     }
 
@@ -365,6 +384,8 @@ impl Bot {
         self.voids.shift(jump);
         jump.carry(self.answer.iter_mut().flat_map(|answer| [&mut answer.sent_at, &mut answer.at]));
         self.past.shift(jump);
+        self.answered = None;
+        jump.carry(&mut self.habits_noted);
         if let Some(probe) = &mut self.open {
             jump.carry([&mut probe.sent_at]);
             if let Stage::Waiting { since, .. } = &mut probe.stage {

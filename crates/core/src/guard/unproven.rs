@@ -9,6 +9,9 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     if bot.is_proven() {
         return Answer::clear("It has answered in this channel before.");
     }
+    if bot.memory.is_reworded {
+        return reworded(case);
+    }
     let seen = bot.incident().map(|incident| &incident.record);
     let guess = match seen.map(|incident| incident.cause) {
         Some(Cause::Deaf) | None if bot.traffic.last_output.is_some() => {
@@ -33,4 +36,20 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         .quoting(seen.and_then(|incident| incident.quote.as_deref()));
     let reason = "It has never answered in this channel, so it may just be ignoring bots.";
     Answer::page(reason, None, alert.page(bot.name()))
+}
+
+fn reworded(case: &Case<'_>) -> Answer {
+    let (bot, name) = (case.bot, case.bot.name());
+    let title = format!("{name} has not answered since its probe's text changed");
+    let text = "An agent lets through only the texts for which the canary was admitted.";
+    let advice = "Run `botcanary admit` for it again and restart it, or put the old text back. \
+                  Then check it.";
+    let alert = Alert::new(AlertKind::Unproven, title, text)
+        .needing(
+            "does not restart it until it has answered the new text.",
+            Step::Check.told(advice),
+        )
+        .at_home_of(&bot.settings);
+    let reason = "It has not answered since its probe's text changed, so it may be ignoring that.";
+    Answer::page(reason, None, alert.page(name))
 }

@@ -14,8 +14,6 @@ const SHORTEST_LIFE: u32 = 4;
 /// time that it does, the next test waits `PATIENCE_GROWS` times as long.
 const RECYCLES_BEFORE_TEST: u32 = 10;
 const PATIENCE_GROWS: u32 = 4;
-/// A context that is this many percent full is about to fill.
-const NEARLY_FULL: u64 = 90;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,8 +25,6 @@ pub(crate) struct Ageing {
     /// The latest in a row, with no recycle between them.
     deaths: Vec<Wear>,
     lesson: Option<Lesson>,
-    /// Whether its context has been nearly full ever since it was recycled for that.
-    stays_full: bool,
 }
 
 /// How far a run has come.
@@ -116,10 +112,6 @@ impl Lesson {
     }
 }
 
-fn is_nearly_full(context: Option<ContextUse>) -> Option<bool> {
-    Some(context?.percent()? >= NEARLY_FULL)
-}
-
 /// A limit in the file overrides all that the canary would choose.
 fn may_choose(policy: &Policy) -> bool {
     policy.learn && policy.max_uptime.is_none() && policy.max_memory.is_none()
@@ -160,20 +152,12 @@ impl Ageing {
         Some((lesson.measure.trigger(), format!("{}, and is now at {amount}.", lesson.history())))
     }
 
-    /// The same for a context that is about to fill, unless a recycle has not emptied it.
-    pub(super) fn full(&self, wear: &Wear, policy: &Policy) -> Option<(Trigger, String)> {
-        let context = wear.context.filter(|_| may_choose(policy) && !self.stays_full)?;
-        let text = || format!("Its context is {context}.");
-        is_nearly_full(wear.context)?.then(|| (Trigger::Context, text()))
-    }
-
     /// Its bots answer at `wear`.
     pub(super) fn lives(&mut self, wear: Wear) {
         let young = self.young.get_or_insert(wear);
         (young.memory, young.context) =
             (young.memory.or(wear.memory), young.context.or(wear.context));
         self.dying = None;
-        self.stays_full &= is_nearly_full(wear.context) != Some(false);
         self.lesson.take_if(|it| it.measure.of(&wear) > Some(it.fatal.saturating_mul(2)));
     }
 
@@ -185,7 +169,6 @@ impl Ageing {
     pub(super) fn ends(&mut self, trigger: Trigger, mut wear: Wear, gap: Duration) {
         if trigger.is_recycle() {
             self.deaths.clear();
-            self.stays_full |= is_nearly_full(wear.context) == Some(true);
             // A run that is born past the limit shows that the limit no longer fits.
             self.lesson.take_if(|it| it.is_passed(&wear) && wear.age < gap);
             self.lesson.iter_mut().for_each(|it| it.recycles = it.recycles.saturating_add(1));

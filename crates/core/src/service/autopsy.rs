@@ -28,7 +28,9 @@ impl Service {
             return;
         }
         let mut found = self.findings(bot, incident, now);
-        let case = Findings { found: &found, bot, insight: self.insight(bot), is_widespread };
+        let keeps_dying = self.view(bot).keeps_dying();
+        let case =
+            Findings { found: &found, bot, insight: self.insight(bot), is_widespread, keeps_dying };
         (found.likely_cause, found.is_guess) = match case.proven(incident, self) {
             Some(cause) => (cause, false),
             None => (case.guess(incident.record.cause), true),
@@ -94,6 +96,7 @@ struct Findings<'a> {
     bot: &'a Bot,
     insight: Insight,
     is_widespread: bool,
+    keeps_dying: bool,
 }
 
 impl Findings<'_> {
@@ -146,6 +149,11 @@ impl Findings<'_> {
             }
             (Cause::Wrong, _) => "It spoke, but did not do what the probe asks.".to_owned(),
             (_, Insight::Working(_)) => format!("It was deep in a task{tool}."),
+            (Cause::Deaf, Insight::Unknown) if self.keeps_dying => {
+                "The processes that ran while it answered have ended, and none has come back to \
+                 stay. That looks like a crash loop inside a wrapper script."
+                    .to_owned()
+            }
             _ if wear.is_some() => wear.unwrap_or_default(),
             _ if well.is_empty() && !failing.is_empty() => {
                 format!("Its whole service hung{after}: {failing} missed too.")

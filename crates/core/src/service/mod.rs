@@ -229,6 +229,7 @@ impl Service {
         let answers = self.bots.iter().filter_map(Bot::current_answer).map(|answer| answer.at);
         self.supervision.first_answer = self.supervision.first_answer.or(answers.min());
         self.follow_answers(cx);
+        self.note_habits();
         self.confirm_by_looking(cx);
         self.tend_cures(cx);
         let (restart, grace) = (self.memory.restart.as_ref(), self.policy().grace);

@@ -20,7 +20,8 @@ impl Service {
             return false;
         }
         let (restart, grace) = (self.memory.restart.as_ref(), self.settings.policy.grace);
-        if restart.is_some_and(|restart| !restart.plan_probe(bot, grace, cx.now)) {
+        let is_online = self.supervision.is_online() == Some(true);
+        if restart.is_some_and(|restart| !restart.plan_probe(bot, grace, is_online, cx.now)) {
             return false;
         }
         match bot.plan.next(&bot.settings) {

@@ -7,7 +7,7 @@ use crate::bot::Bot;
 use crate::context::Context;
 use crate::guard::Objection;
 use crate::pages::Trouble;
-use crate::{Control, Policy, Purpose, Time, Trigger};
+use crate::{Alert, AlertKind, Control, Policy, Purpose, Time, Trigger};
 
 /// How soon a service that has proved idle is looked at again, while something else holds it.
 const GLANCE: Duration = Duration::from_secs(5);
@@ -65,13 +65,18 @@ impl Service {
         cx: &mut Context,
     ) {
         let (policy, pace) = (&self.settings.policy, self.inspect_every());
-        let urge = Urge {
-            is_set: self.past_its_limit(cx.now).is_some(),
-            doubt: self.may_be_at_work(cx.now),
-        };
+        let is_set = self.past_its_limit(cx.now).is_some();
+        let urge = Urge { is_set, doubt: self.may_be_at_work(is_set, cx.now) };
         match self.recycling.idle_moment(hindrances, urge, &mut self.bots, policy, cx.now) {
             Ok(Some(moment)) => {
                 let first = self.bots.iter().position(Bot::is_proven).unwrap_or_default();
+                if trigger == Trigger::Context {
+                    let title =
+                        format!("{} is restarted for the size of its conversation", self.label());
+                    let text =
+                        format!("{worn} Unless it resumes that conversation, it begins a new one.");
+                    cx.alert(Alert::new(AlertKind::Learned, title, text).about(self.bot_names()));
+                }
                 self.restart(first, trigger, format!("{worn} {moment}"), cx);
             }
             Ok(None) => {}

@@ -154,9 +154,24 @@ impl Restart {
         bot.last().zip(from).is_some_and(|(last, from)| last.sent_at >= from)
     }
 
+    /// Whether one of `bots` has yet to get its first probe since the restart.
+    pub(super) fn awaits_first_probe(&self, bots: &[Bot]) -> bool {
+        let is_unprobed = |bot: &Bot| {
+            let last = bot.last().map(|past| past.sent_at);
+            bot.open.is_none() && last < self.returned_at && !bot.settings.passive
+        };
+        bots.iter().any(|bot| self.awaited.contains(bot.name()) && is_unprobed(bot))
+    }
+
     /// Keeps a probe planned for `bot` until it answers. Returns whether it may be probed: once it
     /// has had its chance, one more would only put off the verdict.
-    pub(super) fn plan_probe(&self, bot: &mut Bot, grace: Duration, now: Time) -> bool {
+    pub(super) fn plan_probe(
+        &self,
+        bot: &mut Bot,
+        grace: Duration,
+        is_online: bool,
+        now: Time,
+    ) -> bool {
         let is_awaited = bot.requests.is_empty() && self.awaited.contains(bot.name());
         let Some(returned_at) = self.returned_at.filter(|_| is_awaited) else { return true };
         if self.has_had_its_chance(bot, grace) {
@@ -165,6 +180,7 @@ impl Restart {
         let at = match bot.last().filter(|past| past.sent_at >= returned_at) {
             _ if !bot.plan.can_afford(&bot.settings, now) => returned_at + grace,
             Some(past) => past.ended_at + bot.settings.retry,
+            None if is_online => now,
             // A mention sent before the bot is back online is lost, and costs a whole `timeout`.
             None => returned_at + bot.settings.retry.min(grace / 2),
         };

@@ -1,11 +1,12 @@
 //! What follows from a look inside: a probe at once, a failure confirmed sooner, or a hold.
 
 use std::mem::discriminant;
+use std::time::Duration;
 
 use super::Service;
 use crate::bot::Bot;
 use crate::context::Context;
-use crate::evidence::SeenTurn;
+use crate::evidence::{SeenChild, SeenTurn};
 use crate::insight::{Insight, View, Work};
 use crate::{AgentStatus, ErrorClass, Life, ProcessState, Purpose, Time};
 
@@ -22,7 +23,9 @@ impl Service {
         match self.supervision.state() {
             None | Some(ProcessState::Running) => self.view(bot).insight(),
             Some(ProcessState::Crashed) if bot.current_answer().is_none() => {
-                Insight::Dead(Life::Gone)
+                let view = self.view(bot);
+                let has_lived = view.has_lived_since(self.supervision.state_since);
+                if has_lived { view.insight() } else { Insight::Dead(Life::Gone) }
             }
             Some(_) => Insight::Unknown,
         }
@@ -66,19 +69,54 @@ impl Service {
         self.busy_until(now).filter(|_| self.insight(bot).work().is_some_and(|it| it.takes_it_all))
     }
 
-    /// Work that explains no miss, but that a recycle can wait for.
-    pub(super) fn may_be_at_work(&self, now: Time) -> Option<&'static str> {
+    /// Work that explains no miss, but that a recycle can wait for. A limit in the file waits only
+    /// for `max_busy`, which it would spend in vain on a process that is a helper after all.
+    pub(super) fn may_be_at_work(&self, is_set: bool, now: Time) -> Option<&'static str> {
         let views = || self.bots.iter().map(|bot| self.view(bot));
-        let is_young = |start: Time| now.since(start) < self.policy().max_busy;
+        let has_report = self.supervision.evidence.report.is_some();
+        let counts = |child: &SeenChild| {
+            !is_set || !has_report && now.since(child.started) < self.policy().max_busy
+        };
         if views().any(|view| view.tasks().chain(self.strangers_turns()).next().is_some()) {
             Some("It is in the middle of a turn.")
         } else if self.supervision.evidence.records().is_some_and(|it| it.has_background_work) {
             Some("It has work running in the background.")
+        } else if views().any(|view| view.late_children().any(counts)) {
+            Some("A process that it has started is still running, or has only just ended.")
         } else {
-            let has_children = views().any(|view| view.late_children().any(is_young));
-            // A report outranks them.
-            (has_children && self.supervision.evidence.report.is_none())
-                .then_some("A process that it has started is still running.")
+            None
+        }
+    }
+
+    /// Notes what goes on beside each new answer. A slow answer may have waited for a task to end.
+    pub(super) fn note_habits(&mut self) {
+        for index in 0..self.bots.len() {
+            let bot = &self.bots[index];
+            let Some(answer) = bot.current_answer() else { continue };
+            let is_seen = !self.has_process() || self.supervision.is_known_since(answer.sent_at);
+            if Some(answer.sent_at) <= bot.habits_noted
+                || answer.latency > bot.settings.slow
+                || !is_seen
+            {
+                continue;
+            }
+            let (view, evidence) = (self.view(bot), &self.supervision.evidence);
+            let children = evidence.children.iter().map(|child| {
+                let stays = !view.is_late(child.started) || Some(child.started) < bot.habits_noted;
+                (
+                    child.kind,
+                    if stays { Duration::MAX } else { evidence.looked_at.since(child.started) },
+                )
+            });
+            let children: Option<Vec<_>> = evidence.life.is_some().then(|| children.collect());
+            let posts = bot.traffic.unasked_since(answer.sent_at - self.policy().quiet);
+            let posts: Vec<_> = posts.map(|kind| (kind, Duration::ZERO)).collect();
+            let bot = &mut self.bots[index];
+            bot.habits_noted = Some(answer.sent_at);
+            bot.memory.usual_posts.note(posts);
+            if let Some(children) = children {
+                bot.memory.usual_children.note(children);
+            }
         }
     }
 

@@ -15,6 +15,8 @@ use crate::{
 
 /// Between probes, a supervisor is asked this often, and its answer is stored every fifth time.
 const INSPECT_EVERY: Duration = MINUTE;
+/// After a restart, an agent that tells when it is online is looked at this often until it is probed.
+const INSPECT_WHILE_STARTING: Duration = Duration::from_secs(2);
 const SAMPLE_EVERY: Duration = Duration::from_mins(5);
 
 #[derive(Debug, Default)]
@@ -28,6 +30,8 @@ pub(crate) struct Supervision {
     pub recognition: Recognition,
     /// When the look was asked for that first showed the present candidate for the pin.
     pub candidate_since: Time,
+    /// Whether its agent has recorded, in this run or an earlier one, if it is connected.
+    tells_when_online: bool,
     supervisor: Option<Result<Process, Unreachable>>,
     asking: Asking,
     /// When the latest inspection that has come back was asked for.
@@ -57,14 +61,22 @@ impl Supervision {
         Some(self.process()?.state)
     }
 
+    pub fn is_online(&self) -> Option<bool> {
+        self.evidence.records()?.is_online
+    }
+
     pub fn memory(&self) -> Option<Bytes> {
         self.process()?.memory
+    }
+
+    pub fn is_known_since(&self, time: Time) -> bool {
+        self.known_at >= Some(time)
     }
 
     /// Our restart makes nonsense of what we knew.
     pub(super) fn forget(&mut self) {
         let asking = if self.asking == Asking::No { Asking::No } else { Asking::InVain };
-        *self = Self { asking, ..Self::default() };
+        *self = Self { asking, tells_when_online: self.tells_when_online, ..Self::default() };
     }
 
     pub(super) fn shift(&mut self, jump: Jump, now: Time) {
@@ -80,7 +92,7 @@ impl Supervision {
 }
 
 impl Service {
-    fn has_process(&self) -> bool {
+    pub(super) fn has_process(&self) -> bool {
         self.settings.control == Control::Supervisor || self.settings.has_processes
     }
 
@@ -110,7 +122,11 @@ impl Service {
     pub(super) fn inspect_if_due(&mut self, cx: &mut Context) {
         let holds_back =
             self.supervision.evidence.report.iter().any(|(it, _)| it.activity != Activity::Idle);
-        let due = self.supervision.known_at.map_or(cx.now, |at| at + self.inspect_every());
+        let is_starting = self.supervision.tells_when_online
+            && self.memory.restart.as_ref().is_some_and(|it| it.awaits_first_probe(&self.bots));
+        let pace =
+            self.inspect_every().min(if is_starting { INSPECT_WHILE_STARTING } else { MINUTE });
+        let due = self.supervision.known_at.map_or(cx.now, |at| at + pace);
         if (self.has_process() || holds_back) && cx.reached(due) {
             self.inspected_since(due, cx);
         }
@@ -132,6 +148,7 @@ impl Service {
         (self.supervision.supervisor, self.supervision.known_at) =
             (inspection.process, Some(asked));
 
+        self.supervision.tells_when_online |= self.supervision.is_online().is_some();
         let new_state = Some(self.supervision.state()).filter(|new| *new != state);
         if new_state.is_some() || is_first {
             self.supervision.state_since = cx.now;

@@ -3,7 +3,7 @@
 use super::Service;
 use super::ageing::Wear;
 use crate::context::Context;
-use crate::{Alert, AlertKind, Cause, Time, Trigger, span};
+use crate::{Alert, AlertKind, Time, Trigger, span};
 
 impl Service {
     /// Its age at `time`, and its memory and context as last seen.
@@ -17,13 +17,7 @@ impl Service {
 
     /// If it is due for a recycle: for what, and the sentence that says so.
     pub fn worn(&self, now: Time) -> Option<(Trigger, String)> {
-        let (ageing, policy, wear) = (&self.memory.ageing, self.policy(), self.wear(now));
-        // `fresh`, or an `on` without `context`, tells that a restart reloads the conversation.
-        let empties = policy.on.contains(&Cause::Context) && !self.settings.fresh;
-        let learned = || {
-            ageing.worn(&wear, policy).or_else(|| ageing.full(&wear, policy).filter(|_| empties))
-        };
-        self.past_its_limit(now).or_else(learned)
+        self.past_its_limit(now).or_else(|| self.memory.ageing.worn(&self.wear(now), self.policy()))
     }
 
     /// The same, by the limits in its file alone.
@@ -61,8 +55,8 @@ impl Service {
         {
             let title = format!("{} turns zombie as it ages", self.label());
             let text = format!(
-                "{lesson} Set max_uptime or max_memory to choose the limit yourself, or \
-                 learn = false to have none."
+                "{lesson} Like any restart, that ends a conversation which it does not resume. Set \
+                 max_uptime or max_memory to choose the limit yourself, or learn = false to have none."
             );
             cx.alert(Alert::new(AlertKind::Learned, title, text).about(self.bot_names()));
         }
