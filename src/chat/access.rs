@@ -52,7 +52,7 @@ mod tests {
     #[test]
     fn operators_managers_and_the_owner_may_act_and_nobody_else() {
         let may = |id, role, permissions, operators: &[u64]| {
-            let account = Account { id: UserId(id), name: String::new(), is_bot: false };
+            let account = Account { id: UserId(id), name: String::new() };
             may_act(&Person { account, roles: vec![RoleId(role)], permissions }, operators, &SERVER)
         };
         let none = Permissions::empty();

@@ -24,8 +24,6 @@ pub struct Interaction {
     /// The subcommand.
     pub command: String,
     pub options: BTreeMap<String, String>,
-    /// The accounts that the options name.
-    pub accounts: Vec<Account>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,7 +40,6 @@ pub enum Kind {
 pub struct Account {
     pub id: UserId,
     pub name: String,
-    pub is_bot: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,7 +73,6 @@ impl Interaction {
             Kind::Button | Kind::PrivateButton => button::read(data["custom_id"].as_str()?),
         };
         let member = &raw["member"];
-        let users = data["resolved"]["users"].as_object().into_iter().flatten();
         Some(Self {
             id: scalar(&raw["id"])?.parse().ok()?,
             token: scalar(&raw["token"])?,
@@ -91,7 +87,6 @@ impl Interaction {
             },
             command,
             options,
-            accounts: users.filter_map(|(_, user)| account(user)).collect(),
         })
     }
 
@@ -115,7 +110,6 @@ fn account(raw: &Value) -> Option<Account> {
     Some(Account {
         id: UserId::deserialize(&raw["id"]).ok()?,
         name: scalar(&raw["username"]).unwrap_or_else(|| "somebody".to_owned()),
-        is_bot: raw["bot"] == true,
     })
 }
 

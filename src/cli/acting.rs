@@ -1,30 +1,14 @@
 //! What the commands that act through the running daemon have in common.
 
-use miette::miette;
+use std::process::ExitCode;
 
-use super::{Global, looking};
-use crate::config::Selection;
+use miette::{Report, ensure, miette};
+
+use super::{Global, looking, output};
+use crate::config::{Change, Selection};
 use crate::control::Client;
-use crate::core::{self, BotStatus, Reply};
+use crate::core::{BotName, BotStatus, Reply, Whom};
 use crate::view::sentence;
-
-/// Some bots, or all of them.
-#[derive(clap::Args)]
-#[group(required = true, multiple = false)]
-pub(super) struct Whom {
-    /// A bot, a group, a pattern such as 'support-*', or all
-    name: Option<String>,
-    /// Every bot
-    #[arg(long)]
-    all: bool,
-}
-
-impl Whom {
-    pub(super) async fn resolve(&self, daemon: &Client) -> miette::Result<core::Whom> {
-        let Some(name) = &self.name else { return Ok(core::Whom::All) };
-        Ok(choose(daemon, name).await?.0.whom(name))
-    }
-}
 
 pub(super) async fn daemon(global: &Global) -> miette::Result<Client> {
     Ok(Client::connect(&global.state()?).await?)
@@ -39,10 +23,49 @@ pub(super) async fn choose(
     Ok((looking::select(name, fleet.iter().map(BotStatus::labels))?, fleet))
 }
 
+/// Leaves out of several those that the command does not suit. `none` says why there are none.
+pub(super) fn keep(
+    (chosen, fleet): (Selection, Vec<BotStatus>),
+    suits: impl Fn(&BotStatus) -> bool,
+    none: &str,
+) -> miette::Result<Vec<BotName>> {
+    if let Selection::One(bot) = chosen {
+        return Ok(vec![bot]);
+    }
+    let kept = fleet.into_iter().filter(|bot| chosen.bots().contains(&bot.name) && suits(bot));
+    let kept = Vec::from_iter(kept.map(|bot| bot.name));
+    ensure!(!kept.is_empty(), "{none}");
+    Ok(kept)
+}
+
+/// For a pause or its end, which without a name is that of all.
+pub(super) async fn whom(daemon: &Client, name: Option<&str>) -> miette::Result<Whom> {
+    let Some(name) = name else { return Ok(Whom::All) };
+    Ok(choose(daemon, name).await?.0.whom(name))
+}
+
+/// An override that a change of the files has set aside belongs to no watched bot, so it is undone
+/// by its name as typed. If there is none, `unknown` stands.
+pub(super) async fn forget(
+    daemon: &Client,
+    name: &str,
+    undo: Change,
+    unknown: Report,
+) -> miette::Result<ExitCode> {
+    daemon.change(undo).await?.map_err(|_| unknown)?;
+    output::print(format_args!("What was set aside for {} is forgotten.", sentence::line(name)))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The daemon's reason may repeat words from outside.
+pub(super) fn refused(reason: String) -> Report {
+    miette!("{}", sentence::line(&reason))
+}
+
 /// The error for a reply that is not the one that was asked for.
-pub(super) fn refusal(reply: Reply) -> miette::Report {
+pub(super) fn refusal(reply: Reply) -> Report {
     match reply {
-        Reply::Refused(reason) => miette!("{}", sentence::line(&reason)),
+        Reply::Refused(reason) => refused(reason),
         other => miette!(
             help = "its log tells what it did. Please report this",
             "the canary replied to another question: {other:?}"

@@ -129,6 +129,18 @@ impl Dialogue {
     }
 }
 
+/// Fails unless a person at a terminal says yes. It is for the commands that take `--yes`.
+pub(super) fn insist(question: &str) -> Result<()> {
+    let dialogue = Dialogue::new(false, Duration::ZERO);
+    if !dialogue.is_live {
+        bail!(help = "add --yes", "there is no terminal to ask on: {question}");
+    }
+    if !dialogue.confirm(question, "no")? {
+        bail!("nothing was done");
+    }
+    Ok(())
+}
+
 pub(super) fn heading(title: &str) -> Result<()> {
     let bold = Style::new().bold();
     print(format_args!("\n{bold}{title}{bold:#}"))

@@ -4,6 +4,7 @@
 //! `async fn run(self, global: &Global) -> miette::Result<ExitCode>`. `commands!` registers it.
 
 mod acting;
+mod add;
 mod admit;
 mod backup;
 mod check;
@@ -21,13 +22,16 @@ mod looking;
 mod manual;
 mod new_conversation;
 mod output;
+mod pages;
 mod pause;
 mod probe;
 mod progress;
 mod reload;
+mod remove;
 mod restart;
 mod resume;
 mod run;
+mod schedule;
 mod status;
 mod unit;
 mod why;
@@ -79,10 +83,16 @@ commands! {
     NewConversation(new_conversation::Args),
     Pause(pause::Args),
     Resume(resume::Args),
+    Take(pages::Take),
+    Snooze(pages::Snooze),
+    Schedule(schedule::Args),
+    Add(add::Args),
+    Remove(remove::Args),
 
     // Looking.
     Status(status::Args),
     Why(why::Args),
+    Pages(pages::List),
     History(history::Args),
     Incidents(incidents::Args),
     Logs(logs::Args),

@@ -1,10 +1,6 @@
 use std::process::ExitCode;
-use std::time::Duration;
 
-use miette::{bail, ensure};
-
-use super::dialogue::Dialogue;
-use super::{Global, acting, output, progress};
+use super::{Global, acting, dialogue, output, progress};
 use crate::core::words::list;
 use crate::core::{BotStatus, ChannelId, Command, Reply};
 use crate::view::sentence;
@@ -40,15 +36,9 @@ impl Args {
         let (chosen, mut bots) = acting::choose(&daemon, &self.name).await?;
         bots.retain(|bot| chosen.bots().contains(&bot.name));
         let channel = |bot: &BotStatus| self.channel.map_or(bot.channel, ChannelId);
-        let dialogue = Dialogue::new(self.yes, Duration::ZERO);
-        ensure!(
-            self.yes || dialogue.is_live,
-            help = "add --yes",
-            "this discards a conversation, and there is no terminal to ask on"
-        );
         let each = bots.iter().map(|bot| format!("{} in channel {}", bot.name, channel(bot)));
-        if !dialogue.may(&format!("Discard the conversation of {}?", list(each, 20)), "no")? {
-            bail!("nothing was done");
+        if !self.yes {
+            dialogue::insist(&format!("Discard the conversation of {}?", list(each, 20)))?;
         }
         let mut status = ExitCode::SUCCESS;
         for it @ BotStatus { name: bot, .. } in &bots {

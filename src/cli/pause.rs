@@ -1,11 +1,8 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use miette::miette;
-
-use super::acting::{self, Whom};
 use super::resume::SPELLING;
-use super::{Global, output};
+use super::{Global, acting, output};
 use crate::clock;
 use crate::control::pause::Order;
 use crate::core::words::list;
@@ -26,8 +23,12 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    #[command(flatten)]
-    whom: Whom,
+    /// A bot, a group, a pattern such as 'support-*', or all
+    #[arg(required_unless_present = "all")]
+    name: Option<String>,
+    /// Every bot
+    #[arg(long, conflicts_with = "name")]
+    all: bool,
     #[arg(help = format!("How long, such as 20m or 7d [default: {}]", span(USUAL_PAUSE)))]
     #[arg(long = "for", value_name = "DURATION", value_parser = crate::config::parse_duration)]
     length: Option<Duration>,
@@ -43,13 +44,13 @@ impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let daemon = acting::daemon(global).await?;
         let order = Order {
-            whom: self.whom.resolve(&daemon).await?,
+            whom: acting::whom(&daemon, self.name.as_deref()).await?,
             length: self.length,
             until: self.until.as_deref(),
             reason: self.reason.as_deref(),
         };
         let clock = Clock { zone: daemon.zone().await?, now: clock::wall() };
-        let command = order.command(clock.now, clock.zone).map_err(|why| miette!("{why}"))?;
+        let command = order.command(clock.now, clock.zone).map_err(acting::refused)?;
         match daemon.command(command).await? {
             // A deploy must not fail for having had nothing to pause.
             Reply::Paused { bots, .. } if bots.is_empty() => output::print("No bot is watched.")?,

@@ -1,15 +1,17 @@
+use std::io::{IsTerminal, stderr, stdin};
 use std::process::ExitCode;
 
 use miette::{Severity, bail, ensure, miette};
 
-use super::{Global, acting, output, progress};
+use super::{Global, acting, dialogue, output, progress};
 use crate::core::words::list;
 use crate::core::{Command, Reply, Verdict};
 use crate::view::{RestartPlan, sentence};
 
 const EXAMPLES: &str = "\
 It asks no guard and spends no budget. Ctrl-C ends the wait, but not the restart. It warns of
-work and of healthy bots that it hits, and goes on. Several services are restarted one after another.
+work and of healthy bots that it would hit. At a terminal it then asks first, as it does for several
+services, which are restarted one after another. A script goes on.
 
 Exit status:
   0  restarted, and it answered a new probe
@@ -24,6 +26,9 @@ Example, a fire drill:
 pub(super) struct Args {
     /// A bot, a group, a pattern such as 'support-*', or all
     name: String,
+    /// Do not ask first
+    #[arg(long)]
+    yes: bool,
 }
 
 impl Args {
@@ -40,6 +45,9 @@ impl Args {
             plan.warnings().into_iter().chain((!plan.beyond_reach.is_empty()).then_some(skipped))
         {
             output::complain(&miette!(severity = Severity::Warning, "{warning}"));
+        }
+        if plan.needs_consent() && !self.yes && stdin().is_terminal() && stderr().is_terminal() {
+            dialogue::insist(&format!("Restart {}?", list(&plan.leads, 20)))?;
         }
         let mut status = ExitCode::SUCCESS;
         for (done, bot) in (1..).zip(&plan.leads) {

@@ -1,7 +1,6 @@
 use std::process::ExitCode;
 
-use super::acting::{self, Whom};
-use super::{Global, output};
+use super::{Global, acting, output};
 use crate::core::{BotName, Command, Reply};
 use crate::view::pauses::Spelling;
 
@@ -25,14 +24,17 @@ pub(super) const SPELLING: Spelling = Spelling {
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    #[command(flatten)]
-    whom: Whom,
+    /// A bot, a group, a pattern such as 'support-*', or all
+    name: Option<String>,
+    /// End the pause of all, as is the default
+    #[arg(long, conflicts_with = "name")]
+    all: bool,
 }
 
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let daemon = acting::daemon(global).await?;
-        let whom = self.whom.resolve(&daemon).await?;
+        let whom = acting::whom(&daemon, self.name.as_deref()).await?;
         match daemon.command(Command::Resume { whom }).await? {
             // A deploy that outlasted its pause must not fail at its last line.
             Reply::Resumed { bots, standing } => {

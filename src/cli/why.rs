@@ -2,6 +2,7 @@ use std::process::ExitCode;
 
 use super::{Global, acting, looking, output};
 use crate::config::Selection;
+use crate::core::State;
 use crate::view::terminal;
 
 /// Show the evidence on a bot, each guard's answer, and what will happen next
@@ -27,10 +28,17 @@ impl Args {
         for bot in chosen.bots() {
             let Some(why) = daemon.why(bot.clone()).await? else { continue };
             let heading = if chosen.bots().len() > 1 { format!("{bot}:\n") } else { String::new() };
-            texts.push(match self.output {
+            let mut text = match self.output {
                 true => heading + &terminal::failures(&daemon.failures(bot.clone()).await?, clock),
                 false => terminal::why(&why, clock),
-            });
+            };
+            if !self.output
+                && why.status.state == State::Unproven
+                && let Some(recipe) = daemon.recipe(bot.clone()).await?
+            {
+                text += &format!("\n\nIf it does not hear the canary:\n{recipe}");
+            }
+            texts.push(text);
             cases.push(why);
         }
         match (&chosen, &cases[..]) {

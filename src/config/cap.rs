@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::core::BotSettings;
 
-/// No bot gets less than one probe a day by this, even if bots from chat outnumber the cap.
+/// No bot gets less than one probe a day by this, even if added bots outnumber the cap.
 pub(super) fn apply(bots: &mut [Arc<BotSettings>], cap: Option<u32>) {
     let Some(cap) = cap else { return };
     let mut wants: Vec<_> =

@@ -127,6 +127,10 @@ impl Draft {
         }
     }
 
+    pub(super) fn pace(&self) -> Pace {
+        Pace { schedule: self.schedule.clone(), timeout: self.timeout, failures: self.failures }
+    }
+
     pub(super) fn timeout(&self) -> Duration {
         self.timeout
     }
@@ -160,6 +164,13 @@ impl Draft {
             deaf_hint: preset.deaf_hint.clone(),
         }
     }
+}
+
+/// The keys that people change most.
+pub(crate) struct Pace {
+    pub schedule: Schedule,
+    pub timeout: Duration,
+    pub failures: u32,
 }
 
 /// What no preset or default can say about a bot.

@@ -6,22 +6,22 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Config, policy};
-use crate::core::{BotSettings, ErrorClass, Schedule, ServiceName, ServiceSettings};
+use super::{Config, Overrides, policy};
+use crate::core::{
+    BotSettings, ErrorClass, Mode, Schedule, ServiceName, ServiceSettings, Settings,
+};
 use crate::supervisor::Spec;
 
 impl Config {
-    /// Each bot that has a file, with its service.
-    pub fn bots_with_services(&self) -> impl Iterator<Item = (&BotSettings, &ServiceSettings)> {
-        let services: BTreeMap<&ServiceName, _> =
-            self.policies.iter().map(|service| (&service.name, &**service)).collect();
-        self.bots.iter().filter_map(move |bot| Some((&**bot, *services.get(&bot.service)?)))
+    /// What the files alone add up to.
+    pub fn effective(&self) -> Value {
+        self.effective_with(&Overrides::default())
     }
 
-    pub fn effective(&self) -> Value {
+    pub fn effective_with(&self, overrides: &Overrides) -> Value {
         let Self { discord, fleet, notify, .. } = self;
-        let bots = self
-            .bots_with_services()
+        let settings = self.settings(overrides, Mode::Watch);
+        let bots = with_services(&settings)
             .map(|(settings, service)| bot(settings, service, self.services.get(&service.name)));
         json!({
             "timezone": self.timezone.name(),
@@ -51,6 +51,15 @@ impl Config {
     }
 }
 
+/// Each bot, with its service.
+pub fn with_services(
+    settings: &Settings,
+) -> impl Iterator<Item = (&BotSettings, &ServiceSettings)> {
+    let services: BTreeMap<&ServiceName, _> =
+        settings.services.iter().map(|service| (&service.name, &**service)).collect();
+    settings.bots.iter().filter_map(move |bot| Some((&**bot, *services.get(&bot.service)?)))
+}
+
 fn ms(duration: Duration) -> u128 {
     duration.as_millis()
 }
@@ -76,6 +85,7 @@ fn bot(bot: &BotSettings, service: &ServiceSettings, spec: Option<&Spec>) -> Val
     json!({
         "name": bot.name,
         "bot": bot.user,
+        "origin": bot.origin,
         "preset": bot.preset,
         "channel": bot.channel,
         "groups": bot.groups,

@@ -1,4 +1,4 @@
-//! The settings: `botcanary.toml`, a file for each bot, the presets, and what was changed in chat.
+//! The settings: `botcanary.toml`, a file for each bot, the presets, and what commands have changed.
 //!
 //! A load is offline and needs no token. It reports every fault at once, each with its file and
 //! line, and none of its messages repeats a secret.
@@ -43,6 +43,8 @@ use std::time::Duration;
 use chrono_tz::Tz;
 
 pub(crate) use self::draft::PROBE_TEXT;
+pub(crate) use self::draft::Pace;
+pub use self::effective::with_services;
 pub use self::environment::Environment;
 pub(crate) use self::environment::locate;
 pub(crate) use self::id::{parse_name, slug};
@@ -122,6 +124,17 @@ impl Config {
                     bot to watch, and give the canary an account and a token of its own";
         let own = self.bots.iter().zip(&self.bot_places).filter(|(bot, _)| bot.user == canary);
         Faults::or_ok(own.map(|(_, place)| Fault::new(place, text)))
+    }
+
+    /// What a bot of this preset gets, from that and `[defaults]`, if its file is silent.
+    pub(crate) fn pace_of(&self, preset: &'static Preset) -> Pace {
+        self.defaults.over(preset).pace()
+    }
+
+    /// How long the bot may take to start and answer.
+    pub(crate) fn grace_of(&self, bot: &BotSettings) -> Duration {
+        let service = self.policies.iter().find(|service| service.name == bot.service);
+        service.map(|service| service.policy.grace).unwrap_or_default()
     }
 
     /// What the core is told. Overrides that do not fit are left out: see [`Overrides::set_aside`].

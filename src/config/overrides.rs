@@ -1,4 +1,4 @@
-//! What was changed from chat, on top of the files.
+//! What `schedule` and `add` have changed, on top of the files.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -36,7 +36,8 @@ struct Added {
     channel: Option<ChannelId>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Change {
     Schedule { bots: Vec<BotName>, to: Typed },
     ResetSchedule { bots: Vec<BotName> },
@@ -78,7 +79,7 @@ impl Overrides {
                             .ok_or_else(|| unknown(bot))?;
                     }
                     return Err(format!(
-                        "The schedule of {} was not set from chat, so there is nothing to reset.",
+                        "The schedule of {} was not set by a command, so there is nothing to reset.",
                         list(&bots, 3)
                     ));
                 }
@@ -100,7 +101,7 @@ impl Overrides {
                     Some(_) => drop(self.schedules.remove(&bot)),
                     None if in_file => {
                         return Err(format!(
-                            "{bot} comes from a file, so it cannot be removed from chat. Delete \
+                            "{bot} comes from a file, so no command removes it. Delete \
                              {bot}.toml and reload, or pause it."
                         ));
                     }
@@ -136,8 +137,8 @@ impl Overrides {
                     services.push(Arc::new(service));
                 }
                 Err(why) => set_aside.push(format!(
-                    "the bot {name} that was added in chat is set aside: {why}. To forget it: \
-                     /canary remove bot:{name}"
+                    "the bot {name} that was added by a command is set aside: {why}. To forget \
+                     it: botcanary remove {name}"
                 )),
             }
         }
@@ -161,8 +162,8 @@ impl Overrides {
                 });
             if let Err(why) = rescheduled {
                 set_aside.push(format!(
-                    "the schedule that was set in chat for {name} is set aside: {why}. To forget \
-                     it: /canary schedule bot:{name} reset:True"
+                    "the schedule that a command gave {name} is set aside: {why}. To forget it: \
+                     botcanary schedule {name} --reset"
                 ));
             }
         }

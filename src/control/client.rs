@@ -7,8 +7,11 @@ use std::time::Duration;
 use chrono_tz::Tz;
 use serde::de::DeserializeOwned;
 
+use super::add::Newcomer;
+use super::schedule::{NextProbes, Rescheduled, Wish};
 use super::{Overview, Question, Reloaded, dial, receive, send};
-use crate::core::{BotName, Command, Reply, Time, Why};
+use crate::config::Change;
+use crate::core::{Alert, BotName, Command, Reply, Time, Why};
 use crate::supervisor::{Failure, Log};
 use crate::user;
 
@@ -82,6 +85,37 @@ impl Client {
     pub async fn zone(&self) -> Result<Tz, Error> {
         let name: String = self.ask_briefly(Question::Zone).await?;
         name.parse().map_err(|_| Error::OtherVersion)
+    }
+
+    pub async fn pages(&self) -> Result<Vec<Alert>, Error> {
+        self.ask_briefly(Question::Pages).await
+    }
+
+    /// `None` until the canary has reached Discord.
+    pub async fn recipe(&self, bot: BotName) -> Result<Option<String>, Error> {
+        self.ask_briefly(Question::Recipe(bot)).await
+    }
+
+    pub async fn next_probes(&self, bot: BotName) -> Result<NextProbes, Error> {
+        self.ask_briefly(Question::NextProbes(bot)).await
+    }
+
+    /// The inner error, here and below, says why nothing was changed.
+    pub async fn change(&self, change: Change) -> Result<Result<(), String>, Error> {
+        self.ask(Question::Change { by: user::signature(), change }).await
+    }
+
+    pub async fn reschedule(
+        &self,
+        bots: Vec<BotName>,
+        wish: Wish,
+        is_sure: bool,
+    ) -> Result<Result<Rescheduled, String>, Error> {
+        self.ask(Question::Reschedule { by: user::signature(), bots, wish, is_sure }).await
+    }
+
+    pub async fn add(&self, newcomer: Newcomer) -> Result<Result<BotName, String>, Error> {
+        self.ask(Question::Add { by: user::signature(), newcomer }).await
     }
 
     /// Returns when the thing is done, which for a restart may take its whole grace.

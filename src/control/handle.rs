@@ -1,13 +1,13 @@
 //! How chat, the control socket and the HTTP endpoints talk to the event loop.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::config::{Change, Config};
-use crate::core::{BotName, BotStatus, Command, Condition, Reply, Time, Why};
+use crate::core::{Alert, BotName, BotSettings, BotStatus, Command, Condition, Reply, Time, Why};
+use crate::discord::{Identity, Rest};
 use crate::supervisor::{Failure, Log};
 
 const MOST_REQUESTS: usize = 64;
@@ -35,7 +35,9 @@ pub enum Request {
     Why(BotName, oneshot::Sender<Option<Why>>),
     Failures(BotName, oneshot::Sender<Vec<Failure>>),
     Logs(BotName, Time, oneshot::Sender<Result<Log, String>>),
-    Slow(BotName, oneshot::Sender<Option<Duration>>),
+    Settings(BotName, oneshot::Sender<Option<Arc<BotSettings>>>),
+    Pages(oneshot::Sender<Vec<Alert>>),
+    Discord(oneshot::Sender<Option<(Rest, Identity)>>),
     Metrics(oneshot::Sender<String>),
     Command { by: String, command: Command, reply: oneshot::Sender<Reply> },
     Change { by: String, change: Change, reply: oneshot::Sender<Result<(), String>> },
@@ -90,8 +92,18 @@ impl Handle {
         lines.unwrap_or_else(|| Err(STOPPING.to_owned()))
     }
 
-    pub(super) async fn slow(&self, bot: BotName) -> Option<Duration> {
-        self.ask(|reply| Request::Slow(bot, reply)).await.flatten()
+    /// Those that are in force, with any override.
+    pub(super) async fn settings(&self, bot: BotName) -> Option<Arc<BotSettings>> {
+        self.ask(|reply| Request::Settings(bot, reply)).await.flatten()
+    }
+
+    pub(super) async fn pages(&self) -> Vec<Alert> {
+        self.ask(Request::Pages).await.unwrap_or_default()
+    }
+
+    /// `None` until Discord has said which server is ours.
+    pub(super) async fn discord(&self) -> Option<(Rest, Identity)> {
+        self.ask(Request::Discord).await.flatten()
     }
 
     /// Lays an override on top of the files, and returns when it is in force and in the store.

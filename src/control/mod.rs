@@ -2,15 +2,18 @@
 //! without by a socket in the state folder. A connection carries one question and its answer, each
 //! a line of JSON.
 
+pub mod add;
 mod client;
 mod handle;
 pub mod pause;
+pub mod schedule;
 mod server;
 
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -21,7 +24,11 @@ pub use client::{Client, Error};
 pub use handle::{Handle, Overview, Reloaded, Request};
 pub use server::Server;
 
-use crate::core::{BotName, Command, Time};
+use crate::config::Change;
+use crate::core::{BotName, Command, HOUR, Time};
+
+/// How long a page is snoozed if nobody says.
+pub const USUAL_SNOOZE: Duration = HOUR;
 
 const SOCKET: &str = "control.sock";
 
@@ -35,7 +42,13 @@ enum Question {
     Logs(BotName, Time),
     Slow(BotName),
     Zone,
+    Pages,
+    Recipe(BotName),
+    NextProbes(BotName),
     Command { by: String, command: Command },
+    Change { by: String, change: Change },
+    Reschedule { by: String, bots: Vec<BotName>, wish: schedule::Wish, is_sure: bool },
+    Add { by: String, newcomer: add::Newcomer },
     Reload { by: String },
 }
 

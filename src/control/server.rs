@@ -76,10 +76,24 @@ async fn answer(mut stream: UnixStream, daemon: Handle) -> io::Result<()> {
         Ok(Question::Why(bot)) => send(stream, &[daemon.why(bot).await]).await,
         Ok(Question::Failures(bot)) => send(stream, &[daemon.failures(bot).await]).await,
         Ok(Question::Logs(bot, until)) => send(stream, &[daemon.logs(bot, until).await]).await,
-        Ok(Question::Slow(bot)) => send(stream, &[daemon.slow(bot).await]).await,
+        Ok(Question::Slow(bot)) => {
+            send(stream, &[daemon.settings(bot).await.map(|bot| bot.slow)]).await
+        }
+        Ok(Question::Pages) => send(stream, &[daemon.pages().await]).await,
+        Ok(Question::Recipe(bot)) => send(stream, &[daemon.recipe(bot).await]).await,
+        Ok(Question::NextProbes(bot)) => send(stream, &[daemon.next_probes(bot).await]).await,
         Ok(Question::Zone) => send(stream, &[daemon.config().timezone.name()]).await,
         Ok(Question::Command { by, command }) => {
             send(stream, &[daemon.command(name(by), command).await]).await
+        }
+        Ok(Question::Change { by, change }) => {
+            send(stream, &[daemon.change(name(by), change).await]).await
+        }
+        Ok(Question::Reschedule { by, bots, wish, is_sure }) => {
+            send(stream, &[daemon.reschedule(name(by), bots, wish, is_sure).await]).await
+        }
+        Ok(Question::Add { by, newcomer }) => {
+            send(stream, &[daemon.add(name(by), newcomer).await]).await
         }
         Ok(Question::Reload { by }) => send(stream, &[daemon.reload(Some(name(by))).await]).await,
         Err(_) => send(stream, &()).await,

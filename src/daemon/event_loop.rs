@@ -49,6 +49,7 @@ pub(super) struct Daemon {
     pub restarts_under_way: usize,
     /// `None` for a lone `probe`, which tells nobody but its caller.
     pub audience: Option<Audience>,
+    identity: Option<Identity>,
     condition: watch::Sender<Condition>,
     requests: mpsc::Receiver<Request>,
     last_request: RequestId,
@@ -87,6 +88,7 @@ impl Daemon {
             handle,
             rest,
             auditor: None,
+            identity: None,
             store,
             journal,
             tasks: Tasks::new(),
@@ -165,6 +167,7 @@ impl Daemon {
 
     fn identified(&mut self, identity: Identity) -> Result<(), Error> {
         self.live.learn_canary(identity.canary)?;
+        self.identity = Some(identity);
         let is_first =
             self.auditor.replace(Auditor::new(self.rest.clone(), identity.guild)).is_none();
         if is_first && let Some(audience) = &mut self.audience {
@@ -183,9 +186,14 @@ impl Daemon {
             Request::Why(bot, reply) => drop(reply.send(self.core.why(&bot, clock::wall()))),
             Request::Failures(bot, reply) => drop(reply.send(self.failures(&bot))),
             Request::Logs(bot, until, reply) => self.logs(&bot, until, reply),
-            Request::Slow(name, reply) => {
-                let bot = self.live.settings.bots.iter().find(|bot| bot.name == name);
-                let _ = reply.send(bot.map(|bot| bot.slow));
+            Request::Settings(name, reply) => {
+                drop(
+                    reply.send(self.live.settings.bots.iter().find(|it| it.name == name).cloned()),
+                );
+            }
+            Request::Pages(reply) => drop(reply.send(self.core.open_pages())),
+            Request::Discord(reply) => {
+                drop(reply.send(self.identity.map(|identity| (self.rest.clone(), identity))));
             }
             Request::Metrics(reply) => {
                 if let Some(counts) = self.audience.as_ref().and_then(|all| all.counts.as_ref()) {

@@ -36,7 +36,7 @@ pub use error::Error;
 pub use logging::{LogFormat, start_log};
 pub(crate) use once::bots_of;
 pub use once::probe;
-pub(crate) use reconfigure::overrides;
+pub(crate) use reconfigure::{overrides, overrides_for};
 
 use self::event_loop::Daemon;
 use self::lock::Lock;

@@ -46,7 +46,7 @@ pub async fn probe(config: Config, bots: &[BotName]) -> miette::Result<Vec<Reply
     Ok(daemon.run_until(replies).await?)
 }
 
-/// It blocks on the store, which alone knows the bots that were added in chat.
+/// It blocks on the store, which alone knows the bots that have no file.
 pub(crate) fn bots_of(config: &Config) -> Vec<Arc<BotSettings>> {
     let saved = Reader::open(&config.state).and_then(|store| store.saved()).unwrap_or_default();
     config.settings(&overrides(&saved), Mode::OnRequest).bots

@@ -1,4 +1,4 @@
-//! Changes to the settings of a running daemon: a reload of the files, or an override from chat.
+//! Changes to the settings of a running daemon: a reload of the files, or an override by a command.
 
 use std::sync::Arc;
 
@@ -23,13 +23,22 @@ use crate::view::sentence;
 /// The overrides are kept beside the core's state, so that a change and its record are one write.
 const OVERRIDES: &str = "overrides";
 
-/// What was changed from chat, according to the store.
+/// What commands have changed, according to the store.
 pub(crate) fn overrides(saved: &Saved) -> Overrides {
     let Some(json) = saved.memory.get(OVERRIDES) else { return Overrides::default() };
     serde_json::from_str(json).unwrap_or_else(|error| {
-        tracing::warn!("what was changed from chat cannot be read, and is left out: {error}");
+        tracing::warn!(
+            "what `schedule` and `add` have stored cannot be read, and is left out: {error}"
+        );
         Overrides::default()
     })
+}
+
+/// The same as a canary that started from `config` would have it: it follows a renamed file.
+pub(crate) fn overrides_for(config: &Config, saved: &Saved) -> Overrides {
+    let mut overrides = overrides(saved);
+    overrides.rename(&saved.renames(&config.settings(&overrides, Mode::OnRequest)));
+    overrides
 }
 
 /// The settings in force.

@@ -62,6 +62,11 @@ impl RestartPlan {
         }
     }
 
+    /// Whether a person is asked before it is carried out.
+    pub fn needs_consent(&self) -> bool {
+        self.leads.len() > 1 || !self.warnings().is_empty()
+    }
+
     /// A sentence for each kind of harm.
     pub fn warnings(&self) -> Vec<String> {
         let of = |bots: &[BotName], [one, many]: [&str; 2]| match bots {

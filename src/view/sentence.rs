@@ -1,8 +1,17 @@
 //! One-line accounts, which the log and the commands share.
 
+use std::time::Duration;
+
 use super::millis;
 use crate::core::words::{excerpt, list};
-use crate::core::{CureRecord, Outcome, PostMortem, ProbeRecord, RestartRecord, Verdict, span};
+use crate::core::{
+    BotStatus, Cost, CureRecord, LONGEST_PAUSE, Origin, Outcome, PostMortem, ProbeRecord,
+    RestartRecord, Verdict, span,
+};
+
+pub const NEVER_RESTARTED: &str =
+    "It is never restarted: that takes a file in the probes folder, with [restart].";
+pub const TEN_TIMES_THE_PROBES: &str = "Probe ten times as often, or more?";
 
 /// Text from outside, as one line that cannot steer a terminal.
 pub fn line(text: &str) -> String {
@@ -19,6 +28,61 @@ pub fn outcome(probe: &ProbeRecord) -> String {
         }
         (Outcome::Late, _) => format!("answered late, after {latency}"),
         _ => format!("answered in {latency}"),
+    }
+}
+
+/// What a bot's first probe shows.
+pub fn hearing(probe: &ProbeRecord) -> &'static str {
+    match probe.outcome {
+        Outcome::Answered | Outcome::Late => "It can hear the canary.",
+        Outcome::Error | Outcome::Wrong | Outcome::Silent => {
+            "It can hear the canary, but did not answer."
+        }
+        Outcome::Deaf => "It does not seem to hear the canary: most bots ignore other bots.",
+        Outcome::Void => "The canary cannot tell yet whether it is heard.",
+    }
+}
+
+/// What came of `remove`. `named` lists `bots`, which are as they were before it.
+pub fn removed(bots: &[BotStatus], named: &str) -> String {
+    match bots {
+        [bot] if bot.origin != Origin::Added => {
+            format!("What `add` had stored is gone. {named} is still watched, from its file.")
+        }
+        [_] => format!("{named} is no longer watched. Its history is kept."),
+        _ => format!("{named} are no longer watched. Their history is kept."),
+    }
+}
+
+/// The lines that go with [`TEN_TIMES_THE_PROBES`].
+pub fn dear_schedule(now: Cost, then: Cost, cap: Option<u32>) -> Vec<String> {
+    let mut lines = vec![format!("Now: {now}"), format!("Then: {then}")];
+    if let Some(cap) = cap {
+        lines.push(format!(
+            "The fleet's cap of {cap} a day would thin that, and other bots' probes too."
+        ));
+    }
+    lines
+}
+
+/// Where a bot or its schedule comes from, unless that is its file.
+pub fn origin(origin: Origin) -> &'static str {
+    match origin {
+        Origin::File => "",
+        Origin::Rescheduled => "override, set by a command",
+        Origin::Added => "override, added by a command",
+    }
+}
+
+/// What came of taking or snoozing pages, of which `open` had not ended.
+pub fn taken(open: usize, snooze: Option<Duration>) -> String {
+    match snooze {
+        _ if open == 0 => "That page will not ping again anyway.".to_owned(),
+        None => "It is yours, and will not ping again.".to_owned(),
+        Some(length) => format!(
+            "It pings again in {}, unless it is over by then or the hours are quiet.",
+            span(length.min(LONGEST_PAUSE))
+        ),
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fake_discord::{Behaviour, HttpFault};
 
-use crate::support::{CALM, Output, Process, Rig, Signal, wait_for};
+use crate::support::{BINARY, CALM, Output, Process, Rig, Signal, wait_for};
 
 #[track_caller]
 fn assert_plugin(output: &Output, code: i32, start: &str) {
@@ -226,4 +226,21 @@ fn a_bad_reload_keeps_the_old_settings_and_says_so() {
     assert_eq!(rig.status("ceo")["schedule"], "every 1h");
     daemon.signal(Signal::HUP);
     rig.wait_for_listed(&["status"], "the new schedule", |bot| bot["schedule"] == "every 2h");
+}
+
+#[test]
+fn at_a_terminal_restart_asks_before_it_hits_a_healthy_sibling() {
+    let rig = Rig::new();
+    let (ceo, _ops) = (rig.add_bot("ceo", CALM), rig.add_bot("ops", CALM));
+    rig.amend("probes/ops.toml", &format!("restart.webhook = {:?}", ceo.restart_url()));
+    let _daemon = rig.start();
+    ["ceo", "ops"].into_iter().for_each(|bot| drop(rig.wait_for_state(bot, "healthy")));
+    for (answer, restarts) in [("no", 0), ("yes", 1)] {
+        // util-linux's `script` gives the command a terminal.
+        let line = format!("echo {answer} | script -qc '{BINARY} restart ceo' /dev/null");
+        let mut shell = rig.program("sh");
+        shell.args(["-c", &line]).env("BOTCANARY_CONFIG", rig.path("config/botcanary.toml"));
+        let said = Process::spawn(&mut shell).wait().stdout;
+        assert!(said.contains("ops is healthy") && ceo.restarts() == restarts, "{said}");
+    }
 }

@@ -77,9 +77,9 @@ worded! {
     /// Where a bot's settings come from.
     Origin {
         File = "file",
-        /// From its file, with a schedule that was set in chat.
+        /// From its file, with a schedule that a command has set.
         Rescheduled = "rescheduled",
-        /// Added in chat.
+        /// Added by a command.
         Added = "added",
     }
 }

@@ -4,10 +4,11 @@ use super::{
     Access, Answer, Call, Kind, Parameter, Refusal, Subcommand, probe, status, text_option,
 };
 use crate::chat::alert;
-use crate::chat::interaction::Account;
-use crate::chat::text::{name, plain};
-use crate::config::{Change, Preset, slug};
-use crate::core::{BotName, Outcome, UserId};
+use crate::chat::text::name;
+use crate::config::Preset;
+use crate::control::add::Newcomer;
+use crate::core::{Outcome, UserId};
+use crate::view::sentence;
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "add",
@@ -34,11 +35,15 @@ fn options() -> Vec<Parameter> {
 
 async fn run(call: Call<'_>) -> Answer {
     let (server, option) = (&call.parts.identity, |name| call.interaction.option(name));
-    let account = account(call)?;
-    let named = option("name").map(str::to_owned).or_else(|| slug(&account.name));
-    let bot = BotName::from(named.unwrap_or_else(|| format!("bot-{}", account.id)).as_str());
-    let (preset, channel) = (option("preset").map(str::to_owned), call.channel()?);
-    call.change(Change::Add { name: bot.clone(), user: account.id, preset, channel }).await?;
+    let user = option("bot").and_then(|id| id.parse().ok()).map(UserId);
+    let newcomer = Newcomer {
+        user: user.ok_or_else(|| Refusal::new("Pick `bot` from the server's members."))?,
+        name: option("name").map(str::to_owned),
+        preset: option("preset").map(str::to_owned),
+        channel: call.channel()?,
+    };
+    let added = call.parts.daemon.add(call.by(), newcomer).await;
+    let bot = added.map_err(|why| Refusal::plain(&why))?;
 
     let status = call.status_of(&bot).await?;
     let watching = format!("Watching **{}** in <#{}>", name(&bot), status.channel);
@@ -50,36 +55,13 @@ async fn run(call: Call<'_>) -> Answer {
             return Ok(refusal.draft().led_by(&format!("{watching}, but not probed yet:")));
         }
     };
-    let hearing = match probe.outcome {
-        Outcome::Answered | Outcome::Late => "It can hear the canary.",
-        Outcome::Error | Outcome::Wrong | Outcome::Silent => {
-            "It can hear the canary, but did not answer."
-        }
-        Outcome::Deaf => "It does not seem to hear the canary: most bots ignore other bots.",
-        Outcome::Void => "The canary cannot tell yet whether it is heard.",
-    };
     let draft = probe::report(&probe, server.guild)
-        .content(format!("{watching}. {hearing}"))
+        .content(format!("{watching}. {}", sentence::hearing(&probe)))
         .line(format!("Schedule: {}", status::schedule(&status)))
-        .footer("It is never restarted: that takes a file in the probes folder, with [restart].");
+        .footer(sentence::NEVER_RESTARTED);
     Ok(if probe.outcome == Outcome::Deaf {
         alert::with_recipe(draft, &status, server)
     } else {
         draft
     })
-}
-
-fn account<'a>(call: Call<'a>) -> Result<&'a Account, Refusal> {
-    let id = call.interaction.option("bot").and_then(|id| id.parse().ok()).map(UserId);
-    match call.interaction.accounts.iter().find(|account| Some(account.id) == id) {
-        _ if id == Some(call.parts.identity.canary) => {
-            Err(Refusal::new("That is the canary itself, which cannot answer its own probes."))
-        }
-        Some(account) if account.is_bot => Ok(account),
-        Some(Account { name, .. }) => Err(Refusal::new(format!(
-            "{} is a person, and only bots are watched.",
-            plain(name, 32)
-        ))),
-        None => Err(Refusal::new("Pick `bot` from the server's members.")),
-    }
 }

@@ -59,12 +59,17 @@ impl Refusal {
 }
 
 impl Call<'_> {
+    /// How the record names whoever asked.
+    pub fn by(&self) -> String {
+        self.interaction.person.signature()
+    }
+
     pub async fn command(&self, command: Command) -> Reply {
-        self.parts.daemon.command(self.interaction.person.signature(), command).await
+        self.parts.daemon.command(self.by(), command).await
     }
 
     pub async fn change(&self, change: Change) -> Result<(), Refusal> {
-        let changed = self.parts.daemon.change(self.interaction.person.signature(), change).await;
+        let changed = self.parts.daemon.change(self.by(), change).await;
         changed.map_err(|reason| Refusal::plain(&reason))
     }
 
@@ -98,14 +103,21 @@ impl Call<'_> {
         fleet
     }
 
-    /// `None` once the person has said yes. Until then, `question` with the button for that.
+    /// Whether the person has pressed the button of a question.
+    pub fn is_sure(&self) -> bool {
+        self.interaction.option(SURE).is_some()
+    }
+
+    /// `question`, with the button that says yes.
+    pub fn ask(&self, question: Outgoing, yes: &str) -> Outgoing {
+        question
+            .footer("To do nothing, dismiss this message")
+            .buttons([self.questions.ask(self.interaction, yes)])
+    }
+
+    /// `None` once the person has said yes. Until then, the question.
     pub fn ask_first(&self, question: Outgoing, yes: &str) -> Option<Outgoing> {
-        let ask = || {
-            question
-                .footer("To do nothing, dismiss this message")
-                .buttons([self.questions.ask(self.interaction, yes)])
-        };
-        self.interaction.option(SURE).is_none().then(ask)
+        if self.is_sure() { None } else { Some(self.ask(question, yes)) }
     }
 
     /// The replies come in the order of the commands.

@@ -12,7 +12,7 @@ use crate::chat::week;
 use crate::clock;
 use crate::core::words::count;
 use crate::core::{DAY, GuildId, HOUR, span};
-use crate::store::Reader;
+use crate::store::{self, Reader};
 use crate::view::{self, History, Period, Timeline, Totals, WEEK, export, millis, percent};
 
 const LONGEST: Duration = DAY.saturating_mul(90);
@@ -33,7 +33,10 @@ pub const COMMAND: Subcommand = Subcommand {
                 "range",
                 "From 1h to 90d; unless you say, 24h for one bot and 7d for several",
             ),
-            switch_option("csv", "The probes, as a file"),
+            switch_option(
+                "csv",
+                "The probes as a file: all that are kept, unless you give a range",
+            ),
         ]
     },
     offers: |_| true,
@@ -43,7 +46,8 @@ pub const COMMAND: Subcommand = Subcommand {
 async fn run(call: Call<'_>) -> Answer {
     let chosen = call.any_bots().await?;
     let bot = chosen.as_ref().and_then(|it| it.one().cloned());
-    let range = call.duration("range")?.unwrap_or(if bot.is_some() { DAY } else { WEEK });
+    let asked = call.duration("range")?;
+    let range = asked.unwrap_or(if bot.is_some() { DAY } else { WEEK });
     if !(HOUR..=LONGEST).contains(&range) {
         return Err(Refusal::new("`range` goes from 1h to 90d."));
     }
@@ -58,10 +62,11 @@ async fn run(call: Call<'_>) -> Answer {
     let _turn = EASEL.acquire().await;
     let now = clock::wall();
     if call.interaction.is_on("csv") {
+        let since = asked.map_or(store::ever().start, |range| now - range);
         let bots = move |reader: &Reader| only.map_or_else(|| reader.bots(), Ok);
         return call
             .table("probes", move |reader, out| {
-                export::csv(reader, &bots(reader)?, &(now - range..now), out)
+                export::csv(reader, &bots(reader)?, &(since..now), out)
             })
             .await;
     }

@@ -2,10 +2,11 @@ use super::{Access, Answer, Call, Subcommand, bot_option};
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::config::Change;
 use crate::core::Origin;
+use crate::view::sentence;
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "remove",
-    about: "Stop watching a bot that was added in chat",
+    about: "Stop watching a bot that has no file",
     access: Access::Operators,
     options: || vec![bot_option().required()],
     offers: |bot| bot.origin == Origin::Added,
@@ -15,25 +16,17 @@ pub const COMMAND: Subcommand = Subcommand {
 async fn run(call: Call<'_>) -> Answer {
     let chosen = match call.bots().await {
         Ok(chosen) => {
-            chosen.keep(|bot| bot.origin == Origin::Added, "None of them was added in chat.")?
+            chosen.keep(|bot| bot.origin == Origin::Added, "All of them come from files.")?
         }
         Err(unknown) => return call.forget(|bot| Change::Remove { bot }, unknown).await,
     };
     let named = chosen.listed();
-    let question = Outgoing::embed(Tone::Warning, "Stop watching them?").line(&named);
-    if let Some(question) =
-        chosen.one().is_none().then(|| call.ask_first(question, "Remove them")).flatten()
-    {
-        return Ok(question);
+    if chosen.one().is_none() && !call.is_sure() {
+        let question = Outgoing::embed(Tone::Warning, "Stop watching them?").line(&named);
+        return Ok(call.ask(question, "Remove them"));
     }
     for bot in chosen.names() {
         call.change(Change::Remove { bot }).await?;
     }
-    Ok(Outgoing::say(match &chosen.bots[..] {
-        [bot] if bot.origin != Origin::Added => {
-            format!("🗑️ What was added in chat is gone. {named} is still watched, from its file.")
-        }
-        [_] => format!("🗑️ {named} is no longer watched. Its history is kept."),
-        _ => format!("🗑️ {named} are no longer watched. Their history is kept."),
-    }))
+    Ok(Outgoing::say(format!("🗑️ {}", sentence::removed(&chosen.bots, &named))))
 }

@@ -27,7 +27,7 @@ async fn run(call: Call<'_>) -> Answer {
         )));
     }
     let warnings = plan.warnings();
-    if !warnings.is_empty() || plan.leads.len() > 1 {
+    if plan.needs_consent() {
         let title = format!("Restart {}?", count(plan.leads.len(), "service"));
         let question = Outgoing::embed(Tone::Warning, title)
             .line(format!(

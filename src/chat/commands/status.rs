@@ -5,7 +5,7 @@ use crate::chat::outgoing::Outgoing;
 use crate::chat::text::{dotted, moment, name, plain, relative, restarts, state_mark, vitals};
 use crate::control::Overview;
 use crate::core::{BotStatus, Cost, Origin};
-use crate::view::millis;
+use crate::view::{millis, sentence};
 
 /// So many fit with the longest names and reasons, and are about two screens of a phone.
 const PER_PAGE: usize = 6;
@@ -82,12 +82,8 @@ pub fn headed(bot: &BotStatus) -> Outgoing {
     Outgoing::embed(board::tone(bot.state), title).line(plain(&bot.reason, 300)).line(vitals(bot))
 }
 
-/// `every 30 min · 48 probes a day · override, set in chat`.
+/// `every 30 min · 48 probes a day · override, set by a command`.
 pub fn schedule(bot: &BotStatus) -> String {
-    let origin = match bot.origin {
-        Origin::File => "",
-        Origin::Rescheduled => "override, set in chat",
-        Origin::Added => "override, added in chat",
-    };
+    let origin = sentence::origin(bot.origin);
     dotted([plain(&bot.schedule, 200), bot.cost().to_string(), origin.to_owned()])
 }

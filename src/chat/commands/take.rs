@@ -4,7 +4,9 @@ use super::{Access, Answer, Call, Refusal, Subcommand};
 use crate::chat::kept::Kept;
 use crate::chat::outbox::{self, Outbox};
 use crate::chat::outgoing::Outgoing;
-use crate::core::{Command, HOUR, Reply, span};
+use crate::control::USUAL_SNOOZE;
+use crate::core::{Command, Reply};
+use crate::view::sentence;
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "take",
@@ -21,16 +23,15 @@ async fn run(call: Call<'_>) -> Answer {
         id("first").zip(id("last")).ok_or_else(|| Refusal::new("Use a page's button."))?;
     let outbox = Kept::<Outbox>::load(&call.parts.store, outbox::KEY).await;
     let pages = outbox.read(|outbox| outbox.pages_between(first, last));
-    let snooze = call.interaction.is_on("snooze").then_some(HOUR);
-    Ok(Outgoing::say(match (call.command(Command::Take { pages, snooze }).await, snooze) {
-        (Reply::Taken(0), _) => "That page will not ping again anyway.".to_owned(),
-        (Reply::Taken(_), None) => "👀 It is yours, and will not ping again.".to_owned(),
-        (Reply::Taken(_), Some(length)) => {
-            format!(
-                "💤 It pings again in {}, unless it is over by then or the hours are quiet.",
-                span(length)
-            )
-        }
-        (other, _) => return Err(Refusal::of(other)),
-    }))
+    let snooze = call.interaction.is_on("snooze").then_some(USUAL_SNOOZE);
+    let open = match call.command(Command::Take { pages, snooze }).await {
+        Reply::Taken(open) => open,
+        other => return Err(Refusal::of(other)),
+    };
+    let mark = match snooze {
+        _ if open == 0 => "",
+        None => "👀 ",
+        Some(_) => "💤 ",
+    };
+    Ok(Outgoing::say(format!("{mark}{}", sentence::taken(open, snooze))))
 }

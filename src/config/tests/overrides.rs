@@ -1,4 +1,4 @@
-//! Changes from chat, on top of the files.
+//! Changes by commands, on top of the files.
 
 use super::*;
 use crate::core::{ChannelId, Origin};
@@ -119,7 +119,7 @@ fn an_override_that_no_longer_fits_is_set_aside_until_it_does() {
     let changed = Files::new().file("probes/operator.toml", format!("bot = {NEW}")).load();
     assert_eq!(bots(&changed, &overrides), ["operator every 30 min file"]);
     let warnings = overrides.set_aside(&changed).join("\n");
-    says(&warnings, "ops that was added in chat is set aside: that bot is already probed");
+    says(&warnings, "ops that was added by a command is set aside: that bot is already probed");
     says(&warnings, "for ceo is set aside: no bot has that name now");
 
     assert_eq!(bots(&original, &overrides), ["ceo every 1h rescheduled", "ops every 30 min added"]);

@@ -17,7 +17,7 @@ use crate::store::{self, Reader};
 use crate::supervisor::Finding;
 
 /// The settings whose values are words of ours. Of any other text, only that it is set is told.
-const OUR_WORDS: [&str; 4] = ["preset", "kind", "scope", "on"];
+const OUR_WORDS: [&str; 5] = ["origin", "preset", "kind", "scope", "on"];
 const MOST_KINDS: usize = 20;
 
 /// Ids, channels up to the end of their clause, and the words that are paths, addresses or accounts.

@@ -4,6 +4,7 @@ use super::paragraphs;
 use super::table::{maybe, plain, table};
 use crate::core::words::count;
 use crate::core::{BotSettings, Control, Cost, ServiceSettings, span};
+use crate::view::sentence;
 
 const LEGEND: &str = "\
 AT MOST adds the probes that follow misses, mentions and restarts: whatever goes wrong, a bot gets no more.
@@ -24,6 +25,7 @@ pub fn check(bots: &[(&BotSettings, &ServiceSettings)]) -> String {
         "TOKENS/DAY",
         "WORST CASE",
         "RESTARTS",
+        "ORIGIN",
     ];
     let rows = bots.iter().map(|(bot, service)| {
         let restarts = service.control != Control::None;
@@ -41,6 +43,7 @@ pub fn check(bots: &[(&BotSettings, &ServiceSettings)]) -> String {
             maybe((cost(bot).tokens > 0.0).then(|| cost(bot).tokens())),
             plain(worst),
             if restarts { plain(&service.name) } else { plain("nothing: pages only") },
+            plain(sentence::origin(bot.origin)),
         ]
     });
     let total = format!(

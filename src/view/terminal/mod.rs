@@ -5,6 +5,7 @@ mod failures;
 mod fleet;
 mod history;
 mod incidents;
+mod pages;
 mod status;
 mod table;
 
@@ -17,7 +18,8 @@ pub use self::failures::{failures, logs};
 pub use self::fleet::fleet;
 pub use self::history::history;
 pub use self::incidents::incidents;
-pub use self::status::{status, why};
+pub use self::pages::pages;
+pub use self::status::{schedules, status, why};
 use self::table::{Cell, maybe, plain, styled, table};
 use super::{millis, verdict};
 use crate::core::{

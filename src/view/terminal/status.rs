@@ -6,7 +6,7 @@ use super::table::{aligned, maybe, plain, styled, table};
 use super::{BAD, Clock, DOUBTFUL, GOOD, HEADING, NEUTRAL, paragraphs, probes, remarked, section};
 use crate::core::words::count;
 use crate::core::{BotStatus, Condition, Cost, GuardAnswer, Origin, State, Why};
-use crate::view::millis;
+use crate::view::{millis, sentence};
 
 pub fn status(condition: &Condition, bots: &[BotStatus], clock: Clock) -> String {
     let blind = condition.blind.as_ref().map(|(since, why)| {
@@ -49,6 +49,18 @@ pub fn status(condition: &Condition, bots: &[BotStatus], clock: Clock) -> String
     let cost: Cost = bots.iter().map(BotStatus::cost).sum();
     let cost = (cost.probes > 0.0).then(|| format!("Scheduled: {cost}."));
     paragraphs([aligned("", warnings), fleet, cost.unwrap_or_default()])
+}
+
+pub fn schedules(bots: &[&BotStatus]) -> String {
+    let row = |bot: &&BotStatus| {
+        [
+            plain(&bot.name),
+            plain(&bot.schedule),
+            plain(bot.cost()),
+            plain(sentence::origin(bot.origin)),
+        ]
+    };
+    table(["BOT", "SCHEDULE", "COST", "ORIGIN"], bots.iter().map(row))
 }
 
 pub fn why(why: &Why, clock: Clock) -> String {
@@ -98,8 +110,8 @@ fn remarks(bot: &BotStatus, clock: Clock) -> impl Iterator<Item = String> {
         lately(bot.other_starts_24h, "other start"),
         match bot.origin {
             Origin::File => None,
-            Origin::Rescheduled => Some(format!("override from chat: {}", bot.schedule)),
-            Origin::Added => Some("added in chat".to_owned()),
+            Origin::Rescheduled => Some(format!("rescheduled: {}", bot.schedule)),
+            Origin::Added => Some("added by a command".to_owned()),
         },
     ]
     .into_iter()

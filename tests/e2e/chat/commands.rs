@@ -188,7 +188,7 @@ async fn a_schedule_lasts_across_a_restart_until_it_is_reset() {
     let _daemon = rig.open(&[]).await;
     let kept = rig.ask("status", json!({"bot": "ceo"})).await.text();
     assert!(
-        kept.contains("2 probes a day, ~4000 tokens (an estimate) · override, set in chat"),
+        kept.contains("2 probes a day, ~4000 tokens (an estimate) · override, set by a command"),
         "{kept}"
     );
     let question = rig.ask("schedule", json!({"bot": "ceo", "reset": true})).await;
@@ -264,7 +264,6 @@ async fn bad_values_get_a_private_reply_and_change_nothing() {
         ("pause", json!({"bot": "ceo", "for": "90"})),
         ("pause", json!({"bot": "ceo", "for": "5M"})),
         ("resume", json!({"bot": "nobody"})),
-        ("schedule", json!({"bot": "ceo"})),
         ("schedule", json!({"bot": "ceo", "every": "5m", "cron": "0 9 * * *"})),
         ("schedule", json!({"bot": "ceo", "every": "100ms"})),
         ("schedule", json!({"bot": "ceo", "cron": "0 9 30 2 *"})),
