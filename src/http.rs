@@ -3,6 +3,7 @@
 //! A URL may itself be a secret (a webhook's, or an interaction's), so no error here holds one.
 
 use std::error::Error as _;
+use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use reqwest::{Client, Response, redirect};
@@ -46,7 +47,20 @@ impl From<reqwest::Error> for Error {
 fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
-    mask::line(&cause.map_or_else(|| error.to_string(), ToString::to_string), 200)
+    let text = mask::line(&cause.map_or_else(|| error.to_string(), ToString::to_string), 200);
+    match cause.and_then(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind) {
+        Some(ErrorKind::HostUnreachable) => without_route(text, std::env::consts::OS),
+        _ => text,
+    }
+}
+
+/// macOS tells a launch agent that there is no route, when it keeps it off the local network.
+pub(crate) fn without_route(failure: String, system: &str) -> String {
+    if system == "macos" {
+        format!("{failure}. macOS may be denying it the local network: see `botcanary doctor`")
+    } else {
+        failure
+    }
 }
 
 /// A client for `url` and its like. It follows no redirects and repeats no request. Give each

@@ -75,7 +75,7 @@ impl Args {
             } else {
                 output::print(service.text())?;
             }
-            let mut reminders = service.reminders();
+            let mut reminders = service.reminders(self.install && self.root.is_none());
             if global.state().is_ok_and(|ours| ours != config.state) {
                 reminders.push(format!(
                     "So that `sudo botcanary status` finds the service, begin {} with: \

@@ -11,11 +11,12 @@ use serde::{Deserialize, Serialize};
 
 use super::local::Output;
 use crate::core::Time;
-use crate::{clock, mask};
+use crate::{clock, http, mask};
 
 /// How much of the end of each of its two outputs is kept and searched.
 const MOST_BYTES: usize = 8 << 10;
 const MOST_PHRASES: usize = 2;
+const NO_ROUTE: &str = "No route to host";
 
 /// The most telling come first.
 const PHRASES: [&str; 36] = [
@@ -48,7 +49,7 @@ const PHRASES: [&str; 36] = [
     "Operation not permitted",
     "Connection refused",
     "Connection reset",
-    "No route to host",
+    NO_ROUTE,
     "Network is unreachable",
     "Address already in use",
     "No space left on device",
@@ -86,7 +87,7 @@ impl Failures {
             ending: output.ending(),
             output: mask::mask(written.trim()),
         };
-        let sentence = failure.sentence(&written);
+        let sentence = failure.sentence(&written, std::env::consts::OS);
         let key = (key, program.to_owned());
         self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(key, failure);
         sentence
@@ -102,12 +103,30 @@ impl Failures {
 }
 
 impl Failure {
-    fn sentence(&self, written: &str) -> String {
+    fn sentence(&self, written: &str, system: &str) -> String {
         let Self { program, ending, .. } = self;
         let output = written.to_lowercase();
         let known = PHRASES.iter().filter(|phrase| output.contains(&phrase.to_lowercase()));
         let known: String =
             known.take(MOST_PHRASES).map(|phrase| format!(", \"{phrase}\"")).collect();
-        format!("`{program}` failed ({ending}{known})")
+        let sentence = format!("`{program}` failed ({ending}{known})");
+        if output.contains(&NO_ROUTE.to_lowercase()) {
+            http::without_route(sentence, system)
+        } else {
+            sentence
+        }
     }
+}
+
+#[test]
+fn on_macos_a_host_without_a_route_may_be_one_that_the_system_withholds() {
+    let sentence = |output: &str, system| {
+        let (program, ending) = ("ssh".to_owned(), "exit 255".to_owned());
+        Failure { at: Time::default(), program, ending, output: String::new() }
+            .sentence(output, system)
+    };
+    let no_route = "ssh: connect to host box2 port 22: No route to host";
+    assert!(sentence(no_route, "macos").contains("denying it the local network"));
+    assert!(sentence(no_route, "linux").ends_with("host\")"));
+    assert!(sentence("Connection refused", "macos").ends_with("refused\")"));
 }

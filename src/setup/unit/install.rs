@@ -72,7 +72,7 @@ pub(crate) fn uninstall(
     service.refuse_another_fleets(&paths[0])?;
     let is_launchd = matches!(service.account, Account::Launchd(_));
     match root {
-        None if is_launchd => service.boot_out(),
+        None if is_launchd => service.boot_out()?,
         None => drop(service.systemctl(&["disable", "--now", service.name()])?),
         Some(_) => {}
     }
@@ -89,6 +89,30 @@ pub(crate) fn uninstall(
         "The config, the token and the history in {} are kept.",
         service.config.state.display()
     ))
+}
+
+fn has_systemd() -> bool {
+    Path::new("/run/systemd/system").exists()
+}
+
+/// Whether systemd keeps the user's units running after their last logout.
+pub(crate) fn lingers(user: &str) -> bool {
+    Path::new("/var/lib/systemd/linger").join(user).exists()
+}
+
+/// Whether a service manager runs this machine.
+pub(crate) fn has_manager() -> bool {
+    cfg!(target_os = "macos") || has_systemd()
+}
+
+/// Whether one would take a service of the present user. After `su`, their own systemd is out of
+/// reach.
+pub(crate) fn has_own_manager() -> bool {
+    if !has_systemd() || rustix::process::geteuid().is_root() {
+        return has_manager();
+    }
+    let asked = Command::new("systemctl").args(["--user", "show", "--property=Version"]).output();
+    asked.is_ok_and(|output| output.status.success())
 }
 
 fn below(root: Option<&Path>, path: &Path) -> PathBuf {
@@ -145,9 +169,7 @@ impl Service<'_> {
     /// Sees to what the service needs, before any unit is written that could not start.
     fn prepare(&self, tell: &mut impl FnMut(String) -> Result<()>) -> Result<()> {
         let is_system = self.account.scope() == Scope::System;
-        if !matches!(self.account, Account::Launchd(_))
-            && !Path::new("/run/systemd/system").exists()
-        {
+        if !matches!(self.account, Account::Launchd(_)) && !has_systemd() {
             bail!(
                 help = "`--root FOLDER` writes the files alone.",
                 "systemd does not run this machine"
@@ -225,6 +247,14 @@ impl Service<'_> {
             self.systemctl(words)?;
         }
         tell(format!("Enabled and started it. To follow it: journalctl --{scope} -fu {name}"))?;
+        let user = self.account.name();
+        if scope == Scope::User && !lingers(user) {
+            // Most systems let a user ask this for themselves. Where not, a reminder says how.
+            let words = ["--no-ask-password", "enable-linger", user];
+            if self.run(Command::new("loginctl").args(words)).is_ok() {
+                tell(format!("Your units now run while you are logged out: enable-linger {user}"))?;
+            }
+        }
         let version = self.run(Command::new("pkaction").arg("--version"));
         let reads_rules = version.is_ok_and(|version| !version.contains(" 0.105"));
         if !reads_rules && !system_units(self.config, None).is_empty() {

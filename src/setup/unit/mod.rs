@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use miette::{Result, bail};
 
-pub(crate) use self::install::{install, uninstall};
+pub(crate) use self::install::{has_manager, has_own_manager, install, lingers, uninstall};
 use self::network::Network;
 pub(crate) use self::rights::{polkit_rule, sudoers};
 use crate::config::{Config, TOKEN_CREDENTIAL};
@@ -142,7 +142,7 @@ impl<'a> Service<'a> {
     }
 
     /// What the person still has to see to.
-    pub(crate) fn reminders(&self) -> Vec<String> {
+    pub(crate) fn reminders(&self, is_started: bool) -> Vec<String> {
         let (mut reminders, user) = (Vec::new(), self.account.name());
         if !self.token_file().exists() {
             reminders
@@ -172,9 +172,11 @@ impl<'a> Service<'a> {
                 .push(format!("ssh and kubectl will run as {user}, whose home is {OWN_FOLDER}."));
         }
         if matches!(self.account, Account::User(_)) {
-            reminders.push(format!(
-                "To run it while you are logged out: sudo loginctl enable-linger {user}"
-            ));
+            if !is_started || !lingers(user) {
+                reminders.push(format!(
+                    "To run it while you are logged out: sudo loginctl enable-linger {user}"
+                ));
+            }
             if !system_units(self.config, None).is_empty() {
                 reminders.push(format!(
                     "To let it restart system units: botcanary unit --user --polkit | sudo tee {}",

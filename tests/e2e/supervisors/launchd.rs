@@ -64,26 +64,3 @@ fn a_launch_agent_is_found_seen_and_kickstarted_but_not_once_it_is_booted_out() 
     assert!(orders(&rig).starts_with("kickstart -k gui/ME/ai.example.ceo\n"));
     assert_eq!(rig.list(&["incidents"])[0]["post_mortem"]["exit"], "killed by SIGKILL");
 }
-
-#[test]
-fn the_canarys_own_launch_agent_is_loaded_and_taken_out_again() {
-    let rig = Rig::new();
-    rig.configure("state = '../a & b/botcanary-work'");
-    run(&rig, &["unit", "--launchd", "--install"]);
-    let path = rig.path("Library/LaunchAgents/rs.botcanary-work.plist");
-    let plist = fs::read_to_string(&path).unwrap();
-    assert!(plist.contains("a &#38; b") && !plist.contains(&rig.discord.token()), "{plist}");
-    let out = "bootout gui/ME/rs.botcanary-work\n";
-    assert_eq!(orders(&rig), format!("{out}bootstrap gui/ME {}\n", path.display()));
-
-    assert!(run(&rig, &["unit", "--launchd", "--uninstall"]).contains("are kept"));
-    assert!(!path.exists() && orders(&rig).ends_with(out));
-    assert!(rig.path("config/discord-token").exists());
-
-    let other = rig.path("config/bob & co.toml").display().to_string();
-    fs::copy(rig.path("config/botcanary.toml"), &other).unwrap();
-    let said = run(&rig, &["unit", "--launchd", "--install", "--config", &other]);
-    assert!(said.contains("Loaded it"), "{said}");
-    let refusal = rig.run(&["unit", "--launchd", "--uninstall"]).stderr;
-    assert!(refusal.contains("is the service of"), "{refusal}");
-}

@@ -1,6 +1,7 @@
 //! Commands and webhooks, against real processes and sockets.
 
 mod command;
+mod launch_agent;
 mod launchd;
 mod unit;
 mod webhook;
