@@ -85,6 +85,9 @@ pub(super) struct Args {
     /// Change nothing, and fail unless all is in place
     #[arg(long, conflicts_with_all = ["dry_run", "undo"])]
     check: bool,
+    /// For `init`: pass even if the agent has yet to take its files up
+    #[arg(long, requires = "check", hide = true)]
+    files_only: bool,
     /// Take the changes back
     #[arg(long)]
     undo: bool,
@@ -155,7 +158,7 @@ impl Args {
             (false, Some(shortfall)) => shortfall,
             (false, None) => "All is in place.",
         })?;
-        let is_lacking = plan.changes() || plan.shortfall.is_some();
+        let is_lacking = plan.changes() || plan.shortfall.is_some() && !self.files_only;
         Ok(if self.check && is_lacking { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 

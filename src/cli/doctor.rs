@@ -1,18 +1,19 @@
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
+use serde_json::{Value, json};
 
 use super::{Global, output, progress};
-use crate::core::words::count;
-use crate::setup::doctor;
+use crate::core::words::{count, list};
+use crate::setup::doctor::{self, Examination, Section};
 use crate::supervisor::Finding;
 
 const EXAMPLES: &str = "\
 It changes nothing, and posts only with --post. Run it as the user that the canary runs as.
 
 Exit status:
-  0  no faults, though there may be advice; or the report was printed
-  1  something would not work
+  0  nothing is known to need mending, though there may be advice; or the report was printed
+  1  something would not work, or a bot has been probed and has never answered
 
 Examples:
   botcanary doctor
@@ -32,37 +33,62 @@ pub(super) struct Args {
     /// Print what a bug report needs, with no secret, id or message text
     #[arg(long, conflicts_with = "quiet")]
     report: bool,
+    /// Print the verdict and the findings as one JSON object
+    #[arg(long, conflicts_with = "report")]
+    json: bool,
 }
 
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let config = global.load()?;
-        let mut sections = progress::show("Checking", doctor::examine(&config, self.post)).await;
+        let examined = progress::show("Checking", doctor::examine(&config, self.post));
+        let Examination { mut sections, unproven } = examined.await;
         if self.report {
             doctor::report(&config, &sections).lines().try_for_each(output::print)?;
             return Ok(ExitCode::SUCCESS);
         }
         for section in &mut sections {
             section.findings.retain(|finding| !self.quiet || !matches!(finding, Finding::Fine(_)));
-            if !section.findings.is_empty() {
-                let bold = Style::new().bold();
-                output::print(format_args!("{bold}{}{bold:#}", section.title))?;
-                section.findings.iter().try_for_each(|finding| output::print(show(finding)))?;
-            }
         }
+        sections.retain(|section| !section.findings.is_empty());
         let findings = sections.iter().flat_map(|section| &section.findings);
         let faults = findings.filter(|finding| matches!(finding, Finding::Fault { .. })).count();
-        if faults > 0 {
-            output::print(format_args!("\n{} to mend.", count(faults, "fault")))?;
-            return Ok(ExitCode::FAILURE);
-        }
-        if !self.quiet {
-            output::print(
-                "\nNo faults. `botcanary probe NAME` shows whether a bot hears the canary.",
+        let (verdict, summary) = match faults {
+            1.. => ("faults", format!("{} to mend.", count(faults, "fault"))),
+            0 if unproven.is_empty() => ("sound", "No faults.".to_owned()),
+            0 => {
+                let names = list(&unproven, 5);
+                ("unproven", format!("Not proven yet: the canary has had no answer from {names}."))
+            }
+        };
+        if self.json {
+            let findings = Vec::from_iter(sections.iter().flat_map(as_json));
+            output::print_json(
+                &json!({ "verdict": verdict, "unproven": unproven, "findings": findings }),
             )?;
+        } else {
+            for Section { title, findings } in &sections {
+                let bold = Style::new().bold();
+                output::print(format_args!("{bold}{title}{bold:#}"))?;
+                findings.iter().try_for_each(|finding| output::print(show(finding)))?;
+            }
+            if !self.quiet || faults > 0 {
+                output::print(format_args!("\n{summary}"))?;
+            }
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(if faults > 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
+}
+
+fn as_json(section: &Section) -> impl Iterator<Item = Value> {
+    section.findings.iter().map(|finding| {
+        let (level, what, cure) = match finding {
+            Finding::Fine(what) => ("ok", what, None),
+            Finding::Advice { what, cure } => ("advice", what, Some(cure)),
+            Finding::Fault { what, cure } => ("fault", what, Some(cure)),
+        };
+        json!({ "section": section.title, "level": level, "what": what, "cure": cure })
+    })
 }
 
 /// A finding, with its cure below it. A word tells its kind, so that the colour need not.

@@ -18,6 +18,8 @@ pub(crate) struct Occupant {
     pub bots: BTreeSet<UserId>,
     /// Their tokens only lie in its folder, as they would for an editor that was opened there.
     pub is_guess: bool,
+    /// Those whose tokens are in a known agent's files, whatever it was handed.
+    pub in_files: BTreeSet<UserId>,
     /// The service's processes.
     pub pids: Vec<u32>,
     /// None, unless it is a known agent that runs as our own user.
@@ -57,13 +59,17 @@ fn occupant(members: &[Member]) -> Occupant {
                 None => Vec::from_iter(around.folder.iter().map(|folder| folder.join(".env"))),
             };
             let texts = files.iter().filter_map(|path| file::head(path, MOST_BYTES).ok());
-            let in_files =
-                texts.flat_map(|(bytes, _)| token_owners(&String::from_utf8_lossy(&bytes)));
+            let in_files: BTreeSet<_> = texts
+                .flat_map(|(bytes, _)| token_owners(&String::from_utf8_lossy(&bytes)))
+                .collect();
+            if source.is_some() {
+                found.in_files.clone_from(&in_files);
+            }
             // What a process is handed outranks a file that several may share.
             let handed: BTreeSet<_> = around.values().flat_map(token_owners).collect();
             if source.is_some() || found.bots.is_empty() {
                 let is_handed = !handed.is_empty();
-                found.bots = if is_handed { handed } else { in_files.collect() };
+                found.bots = if is_handed { handed } else { in_files };
                 found.is_guess = source.is_none() && !is_handed && !found.bots.is_empty();
             }
             let ours = source.filter(|_| around.is_ours());

@@ -16,9 +16,16 @@ pub(crate) struct Service {
 pub(crate) struct Survey(pub Vec<Service>);
 
 impl Survey {
-    pub async fn take(supervisors: &Supervisors) -> Self {
-        let found = supervisors.discover().await;
-        let occupants = identify(found.iter().map(|it| it.main).collect()).await;
+    pub async fn take(supervisors: &Supervisors, canary: UserId) -> Self {
+        let mut found = supervisors.discover().await;
+        let mut occupants = identify(found.iter().map(|it| it.main).collect()).await;
+        // Whatever is started from a shell that exports the canary's token inherits it.
+        for (found, occupant) in found.iter_mut().zip(&mut occupants) {
+            found.bots.retain(|bot| *bot != canary);
+            if occupant.bots.remove(&canary) && occupant.bots.is_empty() {
+                occupant.bots.clone_from(&occupant.in_files);
+            }
+        }
         Self::of(
             found.into_iter().zip(occupants).map(|(found, occupant)| Service { found, occupant }),
         )

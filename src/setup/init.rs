@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use humantime::format_duration;
 use toml::Value;
 use toml::de::DeTable;
 use url::Url;
 
-use crate::config::{self, Discord, Preset, TOKEN_CREDENTIAL, slug};
-use crate::core::{ChannelId, UserId};
+use crate::config::{self, Discord, Pace, Preset, TOKEN_CREDENTIAL, slug};
+use crate::core::{ChannelId, Schedule, UserId};
 use crate::replace;
 use crate::supervisor::Found;
 
@@ -116,7 +117,13 @@ fn set(mut config: String, key: &str, value: &str) -> Option<String> {
     Some(format!("{before}{channel}\n{start}{key} = {value}\n{rest}"))
 }
 
-pub(crate) fn bot_file(bot: UserId, preset: &Preset, service: Option<&Found>) -> String {
+/// A bot's file. `channel` is its own probe channel, if it has one.
+pub(crate) fn bot_file(
+    (bot, channel): (UserId, Option<ChannelId>),
+    preset: &Preset,
+    Pace { schedule, timeout, failures }: Pace,
+    service: Option<&Found>,
+) -> String {
     let restart = match service {
         Some(service) => format!("[restart]\n{}", service.lines()),
         None => "# Without [restart] the canary only pages you. Take one such line:\n\
@@ -126,19 +133,28 @@ pub(crate) fn bot_file(bot: UserId, preset: &Preset, service: Option<&Found>) ->
                  # command = [\"supervisorctl\", \"restart\", \"my-bot\"]\n"
             .to_owned(),
     };
-    let Preset { name, about, .. } = preset;
+    let channel = channel.map(|id| format!("channel = {id}  # its own probe channel\n"));
+    let schedule = match schedule {
+        Schedule::Every(gap) => {
+            format!("every = \"{}\"  # or cron = \"*/15 8-20 * * MON-FRI\"", format_duration(gap))
+        }
+        Schedule::Cron(lines) => format!("cron = \"{lines}\"  # or every = \"30m\""),
+    };
+    let (Preset { name, about, .. }, channel) = (preset, channel.unwrap_or_default());
+    let timeout = format_duration(timeout);
     format!(
         "# One watched bot, which has this file's name. `botcanary check` shows its settings.\n\
          bot = {bot}\n\
          preset = \"{name}\"  # {about}\n\
+         {channel}\
          \n\
-         # The preset has values for these, and they can be changed here:\n\
-         # every = \"30m\"   # or cron = \"*/15 8-20 * * MON-FRI\"\n\
-         # timeout = \"2m\"\n\
-         # failures = 3    # misses in a row that confirm a failure\n\
+         # It gets these values from its preset and [defaults], unless you change them here:\n\
+         # {schedule}\n\
+         # timeout = \"{timeout}\"\n\
+         # failures = {failures}  # misses in a row that confirm a failure\n\
          \n\
          {restart}\
-         # max_uptime = \"6h\"  # past this, restart it at its next idle moment\n"
+         # max_uptime = \"6h\"  # for example: past this, restart it at its next idle moment\n"
     )
 }
 

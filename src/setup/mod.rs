@@ -1,5 +1,6 @@
 //! Getting from nothing to a watched fleet.
 
+pub(crate) mod answers;
 pub(crate) mod doctor;
 pub(crate) mod fleet;
 pub(crate) mod init;

@@ -2,7 +2,7 @@
 
 use fake_discord::{Behaviour, Bot, EventFault, Handshake, HttpFault, Limits, permission};
 
-use crate::support::Rig;
+use crate::support::{Rig, wait_until};
 
 /// One bot, and private channels.
 fn sound() -> (Rig, Bot) {
@@ -30,12 +30,47 @@ fn finds(rig: &Rig, code: i32, fragments: &[&str]) {
 #[test]
 fn a_sound_set_up_passes_and_nothing_is_posted_restarted_or_written() {
     let (rig, bot) = sound();
-    let passed =
-        ["the gateway lets the canary in", "ceo may see and write in #probes", "No faults"];
-    finds(&rig, 0, &passed);
+    finds(&rig, 0, &["the gateway lets the canary in", "ceo may see and write in #probes"]);
     assert!(rig.discord.requests("*").iter().all(|request| request.method == "GET"));
     assert_eq!(bot.restarts(), 0);
     assert!(!rig.path("state").exists());
+}
+
+#[test]
+fn it_says_no_faults_only_once_every_bot_has_answered_where_it_is_probed_now() {
+    let (rig, bot) = sound();
+    let verdict = |code| {
+        let (text, json) = (rig.run(&["doctor"]), rig.run(&["doctor", "--json"]));
+        assert_eq!([text.code, json.code], [Some(code); 2], "{}", text.stdout);
+        let json: serde_json::Value = serde_json::from_str(&json.stdout).unwrap();
+        assert_eq!(
+            text.stdout.contains("No faults"),
+            json["verdict"] == "sound",
+            "{}",
+            text.stdout
+        );
+        json["verdict"].as_str().unwrap().to_owned()
+    };
+    finds(&rig, 0, &["Try: botcanary probe ceo", "has had no answer from ceo."]);
+    assert_eq!(verdict(0), "unproven");
+
+    bot.set(Behaviour::IgnoresBots);
+    wait_until("a miss", || rig.run(&["probe", "ceo"]).code == Some(2));
+    finds(&rig, 1, &["FAULT   ceo has never answered", "1 fault to mend"]);
+    let mut daemon = rig.start();
+    assert_eq!(verdict(1), "faults");
+
+    bot.set(Behaviour::Healthy);
+    rig.wait_for_outcome("ceo", "answered");
+    daemon.stop();
+    assert_eq!(verdict(0), "sound");
+    std::fs::rename(rig.path("probes/ceo.toml"), rig.path("probes/chief.toml")).unwrap();
+    assert_eq!(verdict(0), "sound");
+
+    rig.add_bot("shy", "passive = true");
+    rig.amend("probes/chief.toml", &format!("channel = {}", rig.discord.general));
+    assert_eq!(verdict(0), "unproven");
+    assert_eq!(rig.json(&["doctor"])["unproven"], serde_json::json!(["chief", "shy"]));
 }
 
 #[test]

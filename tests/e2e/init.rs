@@ -4,9 +4,9 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use fake_discord::Behaviour;
+use fake_discord::{Behaviour, permission};
 
-use crate::support::{BINARY, Output, Process, Rig, source, wait_until};
+use crate::support::{BINARY, CALM, Output, Process, Rig, source, wait_until};
 
 const CONFIG: &str = ".config/botcanary/botcanary.toml";
 const TOKEN: &str = ".config/botcanary/discord-token";
@@ -122,7 +122,81 @@ fn a_bot_that_ignores_bots_gets_its_recipe_with_the_real_ids() {
     rig.configure("discord.ready_timeout = '20s'\ndefaults.timeout = '3s'");
     rig.discord.add_bot("hermes").set(Behaviour::IgnoresBots);
     let said = rig.run(&["init", "--all-bots"]).success();
-    assert!(said.contains(&format!("DISCORD_NO_THREAD_CHANNELS={}", rig.discord.probes)), "{said}");
+    assert!(said.contains(&format!("--channel {}", rig.discord.probes)), "{said}");
+}
+
+#[test]
+fn it_ends_with_what_is_left_and_with_nothing_once_all_have_answered() {
+    let rig = Rig::new();
+    rig.configure("discord.ready_timeout = '20s'\ndefaults.timeout = '3s'");
+    let (_ceo, dice) = (rig.discord.add_bot("ceo"), rig.discord.add_bot("dice"));
+    dice.set(Behaviour::IgnoresBots);
+    let left = |flags: &[&str]| {
+        let said = rig.run(&[&["init", "--all-bots"], flags].concat()).success();
+        let (_, end) = said.split_once("\nLeft to do\n")?;
+        Some(end.split_once("\nNext\n").unwrap().0.to_owned())
+    };
+    assert!(left(&["--no-probe"]).unwrap().contains("no answer from ceo and dice"));
+    let deaf = left(&[]).unwrap();
+    assert!(deaf.contains("then: botcanary probe dice") && !deaf.contains("ceo"), "{deaf}");
+    dice.set(Behaviour::Healthy);
+    assert_eq!(left(&[]), None);
+}
+
+#[test]
+fn a_running_canary_is_told_of_the_new_bot_which_then_answers() {
+    let rig = Rig::new();
+    rig.configure(&format!("discord.ready_timeout = '20s'\n[defaults]\n{CALM}"));
+    let _daemon = rig.start();
+    rig.discord.add_bot("ceo");
+    let said = rig.run(&["init", "--all-bots"]).success();
+    assert!(said.contains("ceo answered in") && said.contains("botcanary status"), "{said}");
+}
+
+#[test]
+fn each_bot_gets_a_private_channel_of_its_own_and_keeps_it() {
+    let rig = newcomer();
+    let discord = &rig.discord;
+    discord.give_role(discord.canary, discord.add_role("builder", permission::MANAGE_CHANNELS));
+    let _bots = ["ceo", "ops"].map(|name| discord.add_bot(name));
+    let said = init(&rig, "--token-file pasted --make-channels --all-bots").success();
+    assert!(said.contains("Probes go to #probe-ceo and #probe-ops,"), "{said}");
+    assert_eq!(said.matches(" answered in ").count(), 2, "{said}");
+
+    discord.add_bot("dice");
+    let said = init(&rig, "--make-channels --bot dice --bot ceo:plain --force").success();
+    assert!(said.contains("Probes go to #probe-ceo, #probe-ops and #probe-dice,"), "{said}");
+    let doctor = Process::spawn(&mut botcanary(&rig, "doctor")).wait().success();
+    for name in ["ceo", "ops", "dice"] {
+        let private = format!("#probe-{name} is private. Besides its bots, the owner can read it");
+        assert!(doctor.contains(&private), "{doctor}");
+    }
+    assert!(doctor.contains("No faults"), "{doctor}");
+    assert_eq!(discord.requests("POST /guilds/*/channels").len(), 5);
+}
+
+#[test]
+fn the_values_in_a_files_comments_are_the_ones_in_force() {
+    for defaults in
+        ["", "[defaults]\ncron = ['0 9 * * *', '0 21 * * *']\ntimeout = '90s'\nfailures = 4"]
+    {
+        let rig = newcomer();
+        init(&rig, "--token-file pasted --channel probes --no-probe").success();
+        rig.write(CONFIG, read(&rig, CONFIG) + defaults);
+        let presets = ["llm", "claude-code", "openclaw", "hermes", "plain"];
+        let _bots = presets.map(|name| rig.discord.add_bot(name));
+        let flags = presets.map(|it| format!(" --bot {it}:{it}")).concat();
+        init(&rig, &format!("--no-probe{flags}")).success();
+        let settings = || Process::spawn(&mut botcanary(&rig, "check --json")).wait().json();
+        let before = settings();
+        let commented = regex::Regex::new("(?m)^# ((?:every|cron|timeout|failures) = )").unwrap();
+        for file in presets.map(|name| format!(".config/botcanary/probes/{name}.toml")) {
+            let text = read(&rig, &file);
+            assert_eq!(commented.find_iter(&text).count(), 3, "{text}");
+            rig.write(&file, &*commented.replace_all(&text, "$1"));
+        }
+        assert_eq!(settings(), before);
+    }
 }
 
 #[test]

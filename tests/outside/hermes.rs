@@ -9,7 +9,7 @@ use crate::agent::{Agent, Mood, NAME, until};
 use crate::intruders::{self, MARK, TEXTS};
 use crate::support::{installed, source};
 
-fn command(hermes: &Agent) -> Command {
+pub fn command(hermes: &Agent) -> Command {
     let discord = &hermes.rig.discord;
     let mut command = hermes.rig.program(installed("hermes/bin/python"));
     command.arg(source("tests/outside/hermes/launch.py"));
@@ -19,7 +19,7 @@ fn command(hermes: &Agent) -> Command {
 }
 
 /// Writes Hermes's files as they are for a bot that serves its owner, and then `env` and `yaml`.
-fn configure(hermes: &Agent, env: &str, yaml: &str) {
+pub fn configure(hermes: &Agent, env: &str, yaml: &str) {
     let Agent { rig, model, .. } = hermes;
     let (token, owner) = (rig.discord.token_of(hermes.id), rig.discord.owner);
     let env = format!("DISCORD_BOT_TOKEN={token}\nDISCORD_ALLOWED_USERS={owner}\n{env}");

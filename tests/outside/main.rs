@@ -9,6 +9,7 @@ mod claude;
 mod discordjs_guard;
 mod faults;
 mod hermes;
+mod hermes_init;
 mod intruders;
 mod kills;
 mod kubernetes;

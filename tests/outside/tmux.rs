@@ -9,11 +9,11 @@ use rustix::process::{Pid, kill_process, test_kill_process};
 use crate::own_bots::{JS_BOT, TIMINGS, assert_rescued_once, break_with};
 use crate::support::{BINARY, Process, Rig, Signal, installed, source, wait_until, wait_within};
 
-struct Tmux<'a>(&'a Rig);
+pub struct Tmux<'a>(&'a Rig);
 
 impl<'a> Tmux<'a> {
     /// Its panes inherit what `command` would get. The first is `agents:shell`, a bare one.
-    fn start(rig: &'a Rig, command: &Command) -> Self {
+    pub fn start(rig: &'a Rig, command: &Command) -> Self {
         let mut tmux = rig.program("tmux");
         tmux.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         tmux.args("-f /dev/null new-session -d -x 160 -y 150 -s agents -n shell".split(' '));
@@ -21,15 +21,15 @@ impl<'a> Tmux<'a> {
         Self(rig)
     }
 
-    fn run(&self, args: &[&str]) -> String {
+    pub fn run(&self, args: &[&str]) -> String {
         Process::spawn(self.0.program("tmux").args(args)).wait().success()
     }
 
-    fn open(&self, window: &str, command: &str) {
+    pub fn open(&self, window: &str, command: &str) {
         self.run(&["new-window", "-d", "-t", "agents:", "-n", window, command]);
     }
 
-    fn pid(&self, pane: &str) -> Pid {
+    pub fn pid(&self, pane: &str) -> Pid {
         let pid = self.run(&["display-message", "-p", "-t", pane, "#{pane_pid}"]);
         Pid::from_raw(pid.trim().parse().unwrap()).unwrap()
     }
@@ -123,9 +123,13 @@ fn init_finds_ten_bots_in_tmux_and_asks_about_those_that_it_cannot_place() {
     answer("The two channels", "make");
     tmux.wait_for("agents:init", "it needs Manage Channels");
     discord.give_role(discord.canary, discord.add_role("builder", permission::MANAGE_CHANNELS));
-    let screen = answer("Keep the canary running", "no");
+    // Only root on a machine with systemd could have a service here.
+    if rustix::process::geteuid().is_root() && fs::exists("/run/systemd/system").unwrap() {
+        answer("Keep the canary running", "no");
+    }
+    let screen = tmux.wait_for("agents:init", "ended 0");
     println!("{}", screen.trim());
-    tmux.wait_for("agents:init", "ended 0");
+    assert!(screen.contains("Probes go to #probe-bot0, #probe-bot1,"), "{screen}");
 
     assert_eq!(screen.matches(" answered in ").count(), 10, "{screen}");
     let checked = rig.json(&["check"]);

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use miette::{Result, miette};
 
+use super::channels::OwnChannels;
 use super::dialogue::{Choice, Dialogue, numbered, pick};
 use crate::cli::output::print;
 use crate::cli::progress;
@@ -12,6 +13,7 @@ use crate::core::UserId;
 use crate::core::words::list;
 use crate::discord::Rest;
 use crate::discord::model::Guild;
+use crate::evidence::Occupant;
 use crate::setup::fleet::Survey;
 use crate::setup::init::{back_up, bot_file, plain_name};
 use crate::supervisor::{Found, Supervisors};
@@ -63,14 +65,14 @@ impl<'a> Wish<'a> {
 pub(super) struct Row {
     is_wanted: bool,
     preset: Option<&'static Preset>,
-    pub service: Option<Found>,
+    service: Option<Found>,
 }
 
 pub(super) struct Plan {
     /// The server's bots, each under the name that its file has or would get.
     bots: Vec<Choice<Row>>,
     watched: BTreeSet<u64>,
-    pub survey: Survey,
+    survey: Survey,
 }
 
 impl Plan {
@@ -84,7 +86,8 @@ impl Plan {
         let mut survey = Survey::default();
         if asks || flags.found {
             let supervisors = Supervisors::new(old.iter().flat_map(|it| it.secret_variables()));
-            survey = progress::show("Looking at what runs here", Survey::take(&supervisors)).await;
+            let look = Survey::take(&supervisors, canary);
+            survey = progress::show("Looking at what runs here", look).await;
         }
         // A bot that was invited with no permissions has no role to be listed by.
         let mut names =
@@ -122,7 +125,21 @@ impl Plan {
         self.bots.iter().filter(|bot| !self.watched.contains(&bot.id))
     }
 
-    pub fn wanted(&self) -> impl Iterator<Item = &Choice<Row>> {
+    /// The bots that are to get their first file, by name.
+    pub fn newcomers(&self) -> Vec<(&str, UserId)> {
+        let bots = self.unwatched().filter(|bot| bot.value.is_wanted);
+        bots.map(|bot| (bot.name.as_str(), UserId(bot.id))).collect()
+    }
+
+    /// What runs as `bot` on this machine: in the service that its row names, or that has its token.
+    pub fn occupant_of(&self, bot: UserId) -> Option<&Occupant> {
+        match self.wanted().find(|it| it.id == bot.0).and_then(|it| it.value.service.as_ref()) {
+            Some(service) => self.survey.occupant_of(service),
+            None => self.survey.service_of(bot).map(|service| &service.occupant),
+        }
+    }
+
+    fn wanted(&self) -> impl Iterator<Item = &Choice<Row>> {
         self.bots.iter().filter(|bot| bot.value.is_wanted)
     }
 
@@ -211,9 +228,15 @@ impl Plan {
         bot.value.preset.or(runs).or(Preset::all().iter().find(is_named)).unwrap_or(Preset::usual())
     }
 
-    pub fn write(&self, dialogue: &Dialogue, config: &Config) -> Result<()> {
+    /// A bot whose file is written again keeps its own probe channel.
+    pub fn write(&self, dialogue: &Dialogue, config: &Config, own: &OwnChannels) -> Result<()> {
         for bot in self.wanted() {
-            let text = bot_file(UserId(bot.id), self.preset(bot), bot.value.service.as_ref());
+            let (user, preset) = (UserId(bot.id), self.preset(bot));
+            let old = config.bots.iter().find(|old| old.user == user).map(|old| old.channel);
+            let channel =
+                own.get(&user).copied().or(old.filter(|it| *it != config.discord.channel));
+            let service = bot.value.service.as_ref();
+            let text = bot_file((user, channel), preset, config.pace_of(preset), service);
             dialogue.put(&config.probes_dir.join(format!("{}.toml", bot.name)), &text, 0o644)?;
         }
         Ok(())

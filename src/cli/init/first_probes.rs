@@ -2,6 +2,8 @@
 
 use miette::Result;
 
+use super::Left;
+use super::agents::Admitted;
 use crate::cli::output::print;
 use crate::cli::{doctor, progress};
 use crate::config::{self, Config, Overrides, RecipeIds};
@@ -9,11 +11,16 @@ use crate::core::words::{count, list};
 use crate::core::{BotSettings, Mode, Outcome, Reply, span};
 use crate::daemon;
 use crate::discord::{Identity, Rest};
+use crate::setup::answers;
 use crate::setup::doctor::{examine_server, supervisors};
 use crate::supervisor::Finding;
 use crate::view::sentence;
 
-pub(super) async fn report_faults(rest: &Rest, identity: Identity, config: &Config) -> Result<()> {
+pub(super) async fn report_faults(
+    (rest, identity): (&Rest, Identity),
+    config: &Config,
+    left: &mut Left,
+) -> Result<()> {
     let settings = config.settings(&Overrides::default(), Mode::Watch);
     let examined = async {
         tokio::join!(
@@ -23,57 +30,122 @@ pub(super) async fn report_faults(rest: &Rest, identity: Identity, config: &Conf
     };
     let (sections, services) = progress::show("Checking permissions", examined).await;
     let findings = sections.iter().flat_map(|section| &section.findings).chain(&services);
-    let mut amiss = findings.filter(|finding| !matches!(finding, Finding::Fine(_)));
-    amiss.try_for_each(|finding| print(doctor::show(finding)))
-}
-
-pub(super) async fn send(identity: Identity, config: &Config) -> Result<()> {
-    let bots: Vec<_> = config.bots.iter().filter(|bot| !bot.passive).collect();
-    let Some(longest) = bots.iter().map(|bot| bot.timeout).max() else { return Ok(()) };
-    let how_many = count(bots.len(), "bot");
-    let names: Vec<_> = bots.iter().map(|bot| bot.name.clone()).collect();
-    let what = format!("Waiting up to {} for {how_many} to answer", span(longest));
-    let replies = progress::show(&what, daemon::probe(config.clone(), &names)).await?;
-
-    let mut recipes: Vec<(String, Vec<&str>)> = Vec::new();
-    for (bot, reply) in bots.iter().zip(&replies) {
-        print(doctor::show(&finding(bot, reply)))?;
-        if matches!(reply, Reply::Probed(probe) if probe.outcome == Outcome::Deaf) {
-            let Identity { guild, canary, owner, .. } = identity;
-            let ids = RecipeIds { guild, channel: bot.channel, canary, bot: bot.user, owner };
-            let recipe = config::recipe(&bot.preset, &ids);
-            match recipes.iter_mut().find(|(known, _)| *known == recipe) {
-                Some((_, names)) => names.push(bot.name.as_str()),
-                None => recipes.push((recipe, vec![bot.name.as_str()])),
-            }
+    for finding in findings.filter(|finding| !matches!(finding, Finding::Fine(_))) {
+        print(doctor::show(finding))?;
+        if let Finding::Fault { what, cure } = finding {
+            left.add(sentence::line(what), sentence::line(cure));
         }
-    }
-    for (recipe, names) in recipes {
-        let names = list(names, 10);
-        print(format_args!("\nMost bots ignore other bots. To let {names} hear the canary:\n"))?;
-        recipe.lines().try_for_each(|line| print(format!("  {line}").trim_end()))?;
     }
     Ok(())
 }
 
-fn finding(bot: &BotSettings, reply: &Reply) -> Finding {
+/// For `--no-probe`.
+pub(super) fn skip(config: &Config, admitted: &Admitted, left: &mut Left) {
+    let unproven = answers::unproven(config).unwrap_or_default();
+    let bots = unproven.iter().map(|it| &it.bot);
+    let bots = bots.filter(|bot| !bot.passive && !admitted.stale.contains(&bot.name));
+    let names = list(bots.map(|bot| &bot.name), 10);
+    if !names.is_empty() {
+        left.add(format!("the canary has had no answer from {names}"), "Try: botcanary probe all");
+    }
+}
+
+pub(super) async fn send(
+    identity: Identity,
+    config: &Config,
+    admitted: &Admitted,
+    left: &mut Left,
+) -> Result<()> {
+    let bots = config.bots.iter().filter(|bot| !bot.passive && !admitted.stale.contains(&bot.name));
+    let (settling, mut waiting): (Vec<_>, Vec<_>) =
+        bots.map(|bot| &**bot).partition(|bot| admitted.settling.contains(&bot.name));
+    // A mention that is sent before an agent has logged in is lost, and costs a whole `timeout`.
+    if let Some(gap) = settling.iter().map(|bot| bot.retry.min(config.grace_of(bot) / 2)).max() {
+        let names = list(settling.iter().map(|bot| &bot.name), 5);
+        let what = format!("Giving {names} {} to get ready", span(gap));
+        progress::show(&what, tokio::time::sleep(gap)).await;
+    }
+    waiting.extend(&settling);
+    let mut recipes = Recipes::default();
+    let began = tokio::time::Instant::now();
+    while !waiting.is_empty() {
+        let sent_after = began.elapsed();
+        let mut again = Vec::new();
+        for (bot, reply) in waiting.iter().zip(probe(config, &waiting).await?) {
+            let is_deaf = matches!(&reply, Reply::Probed(probe) if probe.outcome == Outcome::Deaf);
+            let is_settling = admitted.settling.contains(&bot.name);
+            if is_deaf && is_settling && sent_after + bot.timeout < config.grace_of(bot) {
+                again.push(*bot);
+                continue;
+            }
+            let step = if !is_deaf {
+                "Mend that"
+            } else if is_settling {
+                "Its files let the canary in, so see in its log why it does not hear"
+            } else if admitted.earlier.contains(&bot.name) {
+                "Its files let the canary in, so restart it if you have not"
+            } else {
+                recipes.add(bot, identity);
+                "Apply its recipe above"
+            };
+            judge(bot, &reply, step, left)?;
+        }
+        waiting = again;
+    }
+    recipes.show()
+}
+
+async fn probe(config: &Config, bots: &[&BotSettings]) -> Result<Vec<Reply>> {
+    let longest = bots.iter().map(|bot| bot.timeout).max().unwrap_or_default();
+    let names = Vec::from_iter(bots.iter().map(|bot| bot.name.clone()));
+    let what =
+        format!("Waiting up to {} for {} to answer", span(longest), count(bots.len(), "bot"));
+    progress::show(&what, daemon::probe(config.clone(), &names)).await
+}
+
+/// Shows an answer at once, and keeps anything else for the end, with the `step` that mends it.
+fn judge(bot: &BotSettings, reply: &Reply, step: &str, left: &mut Left) -> Result<()> {
     let name = &bot.name;
-    let again = format!(
-        "A bot that has never answered is never restarted. To try again: botcanary probe {name}"
-    );
-    match reply {
+    let what = match reply {
         Reply::Probed(probe) if probe.outcome.is_answer() => {
-            Finding::Fine(format!("{name} {}", sentence::outcome(probe)))
+            let answer = Finding::Fine(format!("{name} {}", sentence::outcome(probe)));
+            return print(doctor::show(&answer));
         }
-        Reply::Probed(probe) => {
-            let said = probe.detail.as_deref().filter(|_| probe.outcome.is_miss());
-            let said = said.map(|said| format!("\nIt said: {}", sentence::line(said)));
-            Finding::fault(
-                format!("{name}: {}{}", sentence::outcome(probe), said.unwrap_or_default()),
-                again,
-            )
+        Reply::Probed(probe) => match probe.detail.as_deref().filter(|_| probe.outcome.is_miss()) {
+            Some(said) => {
+                format!("{name}: {}. It said: {}", sentence::outcome(probe), sentence::line(said))
+            }
+            None => format!("{name}: {}", sentence::outcome(probe)),
+        },
+        Reply::Refused(why) => format!("{name} was not probed: {}", sentence::line(why)),
+        _ => format!("{name} was not probed"),
+    };
+    left.add(what.trim_end_matches('.'), format!("{step}, and then: botcanary probe {name}"));
+    Ok(())
+}
+
+/// Each recipe that is needed, with the names of the bots that share it.
+#[derive(Default)]
+struct Recipes<'a>(Vec<(String, Vec<&'a str>)>);
+
+impl<'a> Recipes<'a> {
+    fn add(&mut self, bot: &'a BotSettings, Identity { guild, canary, owner, .. }: Identity) {
+        let ids = RecipeIds { guild, channel: bot.channel, canary, bot: bot.user, owner };
+        let recipe = config::recipe(&bot.preset, &ids);
+        match self.0.iter_mut().find(|(known, _)| *known == recipe) {
+            Some((_, names)) => names.push(bot.name.as_str()),
+            None => self.0.push((recipe, vec![bot.name.as_str()])),
         }
-        // A running canary knows nothing of a new file until it is reloaded.
-        _ => Finding::advice(format!("{name} was not probed: run `botcanary reload` first"), again),
+    }
+
+    fn show(self) -> Result<()> {
+        for (recipe, names) in self.0 {
+            let names = list(names, 10);
+            print(format_args!(
+                "\nMost bots ignore other bots. To let {names} hear the canary:\n"
+            ))?;
+            recipe.lines().try_for_each(|line| print(format!("  {line}").trim_end()))?;
+        }
+        Ok(())
     }
 }

@@ -1,10 +1,13 @@
-//! `init`: from nothing to a first probe. Each step skips what an earlier run has done.
+//! `init`: from nothing to bots that have answered. Each step skips what an earlier run has done.
 
 mod account;
+mod agents;
 mod bots;
 mod channels;
 mod first_probes;
+mod left;
 mod offers;
+mod restarts;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -14,15 +17,19 @@ use miette::{Result, bail, miette};
 use url::Url;
 
 use self::account::Account;
-use self::channels::Channels;
+use self::channels::{Channels, Known, Server};
+use self::left::Left;
 use super::Global;
 use super::dialogue::{self, Dialogue, heading};
 use super::output::print;
 use crate::config::{self, Config, Discord, Environment};
-use crate::core::{GuildId, UserId};
+use crate::control::Client;
+use crate::core::GuildId;
 use crate::discord::{self, IdentifyError};
 use crate::secret::Secret;
 use crate::setup::init::{Answers, Layout};
+use crate::setup::unit;
+use crate::view::sentence;
 
 const EXAMPLES: &str = "\
 It writes to the config file that the other commands would read, or else to your config folder.
@@ -31,12 +38,15 @@ It can be run again, to go on or to add bots. Without a terminal it asks nothing
 Examples:
   botcanary init
   botcanary init --config ~/.config/botcanary/work.toml      A second fleet
-  botcanary init --token-file token.txt --channel probes --alerts alerts \\
+  botcanary init --token-file token.txt --make-channels \\
       --bot ceo:claude-code:claude-discord.service --bot dice:plain";
 
 const NEXT: &str = "  botcanary doctor                 Check the whole set-up, supervisors too
-  botcanary run --observe          Watch and page, but restart nothing yet
-  botcanary unit --help            Install it as a service";
+  botcanary run --observe          Watch and page, but restart nothing yet";
+const AS_A_SERVICE: &str = "  botcanary unit --help            Install it as a service";
+const BY_HAND: &str =
+    "  botcanary run                    Watch and restart. No service manager runs here, so keep
+                                   it running as you do your bots, such as in tmux or PM2";
 const WATCHING: &str = "  botcanary status                 See how the bots are
   botcanary restart NAME           Hold a fire drill";
 
@@ -105,9 +115,9 @@ impl Args {
         let plan = bots::Plan::make(&dialogue, &self.bots, server, old.as_ref()).await?;
 
         heading("4. Channels")?;
-        let guests: Vec<_> = plan.wanted().map(|bot| UserId(bot.id)).collect();
-        let server = (&account, guild.id, &guests[..]);
-        let channels = channels::choose(&dialogue, server, &self.channels, known).await?;
+        let settled = known.zip(old.as_ref()).map(|(channels, old)| Known::of(channels, old));
+        let server = Server::new(&dialogue, &account, guild.id);
+        let (channels, own) = server.choose(&self.channels, settled, &plan.newcomers()).await?;
         let Channels { probes: channel, alerts } = channels;
         let answers = Answers { channel, alerts, api_url: &api_url, token_file };
         let is_same_api = home.discord().is_some_and(|old| old.api_url == api_url);
@@ -115,25 +125,24 @@ impl Args {
             home.write(&dialogue, &answers)?;
         }
 
-        plan.write(&dialogue, &Config::load(&home.path)?)?;
+        plan.write(&dialogue, &Config::load(&home.path)?, &own)?;
 
         heading("5. A first look")?;
         let config = Config::load(&home.path)?;
         let identity = discord::identify(&account.rest, channel).await?;
-        first_probes::report_faults(&account.rest, identity, &config).await?;
-        offers::admit(&dialogue, &plan, &config)?;
-        if !self.no_probe {
-            first_probes::send(identity, &config).await?;
+        let mut left = Left::default();
+        let canary = running_canary(&config, &mut left).await?;
+        first_probes::report_faults((&account.rest, identity), &config, &mut left).await?;
+        let admitted =
+            agents::prepare(&dialogue, &plan, (&config, canary.as_ref()), &mut left).await?;
+        if self.no_probe {
+            first_probes::skip(&config, &admitted, &mut left);
+        } else {
+            first_probes::send(identity, &config, &admitted, &mut left).await?;
         }
-        let is_installed = offers::install(&dialogue, &config)?;
-
-        heading("Next")?;
-        if config::locate(None).ok().and_then(|usual| usual.canonicalize().ok())
-            != Some(config.path)
-        {
-            print(format_args!("  Give each of these --config {}", home.path.display()))?;
-        }
-        print(if is_installed { WATCHING } else { NEXT })?;
+        let is_installed = offers::install(&dialogue, &config, &mut left)?;
+        left.show()?;
+        show_next(&config, is_installed || canary.is_some())?;
         Ok(ExitCode::SUCCESS)
     }
 
@@ -144,6 +153,35 @@ impl Args {
         let variable = Environment::of_process().token().transpose()?;
         Ok(variable.or_else(|| account::read_token(&home.token_path()).ok()))
     }
+}
+
+/// A canary that runs already is told of the new files.
+async fn running_canary(config: &Config, left: &mut Left) -> Result<Option<Client>> {
+    if crate::daemon::owner::check(&config.state, &config.path).is_err() {
+        return Ok(None);
+    }
+    let Ok(canary) = Client::connect(&config.state).await else { return Ok(None) };
+    match canary.reload().await? {
+        Ok(_) => print("The canary that is running has read the files again.")?,
+        Err(faults) => left.add(
+            format!("the running canary keeps its old settings: {}", sentence::line(&faults)),
+            "Mend that, and then: botcanary reload",
+        ),
+    }
+    Ok(Some(canary))
+}
+
+fn show_next(config: &Config, is_watching: bool) -> Result<()> {
+    heading("Next")?;
+    let usual = config::locate(None).ok().and_then(|usual| usual.canonicalize().ok());
+    if usual.as_ref() != Some(&config.path) {
+        print(format_args!("  Give each of these --config {}", config.path.display()))?;
+    }
+    if is_watching {
+        return print(WATCHING);
+    }
+    print(NEXT)?;
+    print(if unit::has_manager() { AS_A_SERVICE } else { BY_HAND })
 }
 
 impl Home {

@@ -11,6 +11,7 @@ use crate::core::words::{count, list};
 use crate::core::{Control, ServiceSettings, Settings};
 use crate::daemon;
 use crate::evidence::report;
+use crate::setup::answers::{self, Unproven};
 use crate::store::{self, Reader};
 use crate::supervisor::{Finding, Needs, Supervisors};
 
@@ -25,27 +26,33 @@ pub(super) fn files(config: &Config) -> Vec<Finding> {
     findings
 }
 
-/// Also returns what was changed in chat, so that the bots that were added there are checked.
-pub(super) async fn store(config: &Config) -> (Vec<Finding>, Overrides) {
-    if let Err(foreign) = daemon::owner::check(&config.state, &config.path) {
-        let cure = "Give this fleet a folder of its own: set `state`.";
-        return (vec![Finding::fault(foreign.to_string(), cure)], Overrides::default());
-    }
-    let state = config.state.clone();
-    let (soundness, overrides) = match tokio::task::spawn_blocking(move || read(&state)).await {
-        Ok(Ok(overrides)) => (None, overrides),
-        Ok(Err(error)) => (Some(fault(error)), Overrides::default()),
-        Err(error) => (Some(fault(error)), Overrides::default()),
-    };
-    let finding = soundness.unwrap_or_else(|| writable(&config.state));
-    let unused = overrides.set_aside(config).into_iter().map(|why| Finding::advice(why, ""));
-    ([finding].into_iter().chain(unused).collect(), overrides)
+/// What the store adds to the files. It is empty if the store cannot be read, which is a fault.
+#[derive(Default)]
+pub(super) struct Stored {
+    pub overrides: Overrides,
+    pub unproven: Option<Vec<Unproven>>,
 }
 
-fn read(state: &Path) -> Result<Overrides, store::Error> {
-    let reader = Reader::open(state)?;
+pub(super) async fn store(config: &Config) -> (Vec<Finding>, Stored) {
+    if let Err(foreign) = daemon::owner::check(&config.state, &config.path) {
+        let cure = "Give this fleet a folder of its own: set `state`.";
+        return (vec![Finding::fault(foreign.to_string(), cure)], Stored::default());
+    }
+    let files = config.clone();
+    let (finding, stored) = match tokio::task::spawn_blocking(move || read(&files)).await {
+        Ok(Ok(stored)) => (writable(&config.state), stored),
+        Ok(Err(error)) => (fault(error), Stored::default()),
+        Err(error) => (fault(error), Stored::default()),
+    };
+    let unused = stored.overrides.set_aside(config).into_iter().map(|why| Finding::advice(why, ""));
+    ([finding].into_iter().chain(unused).collect(), stored)
+}
+
+fn read(config: &Config) -> Result<Stored, store::Error> {
+    let reader = Reader::open(&config.state)?;
     reader.check()?;
-    Ok(daemon::overrides(&reader.saved()?))
+    let overrides = daemon::overrides_for(config, &reader.saved()?);
+    Ok(Stored { overrides, unproven: Some(answers::unproven(config)?) })
 }
 
 fn writable(state: &Path) -> Finding {

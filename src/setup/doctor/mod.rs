@@ -1,21 +1,25 @@
 //! Checks the live set-up, and says how to mend each fault. It restarts nothing.
 
 mod account;
+mod answers;
 mod guards;
 mod inside;
+mod local_network;
 mod machine;
 mod report;
 mod server;
 
 use std::sync::Arc;
 
+use self::answers::examine_answers;
 use self::guards::examine_guards;
 use self::inside::examine_insides;
+use self::local_network::examine_local_network;
 pub(crate) use self::machine::supervisors;
 pub(crate) use self::report::report;
 pub(crate) use self::server::examine_server;
 use crate::config::Config;
-use crate::core::{BotSettings, Mode};
+use crate::core::{BotName, BotSettings, Mode};
 use crate::discord::assumptions::{Proof, Proofs};
 use crate::supervisor::Finding;
 
@@ -26,10 +30,16 @@ pub(crate) struct Section {
     pub findings: Vec<Finding>,
 }
 
-/// The sections that have something to say, in the order in which to mend them.
-pub(crate) async fn examine(config: &Config, may_post: bool) -> Vec<Section> {
-    let (store, overrides) = machine::store(config).await;
-    let settings = config.settings(&overrides, Mode::Watch);
+pub(crate) struct Examination {
+    /// Those that have something to say, in the order in which to mend them.
+    pub sections: Vec<Section>,
+    /// The bots that have never answered.
+    pub unproven: Vec<BotName>,
+}
+
+pub(crate) async fn examine(config: &Config, may_post: bool) -> Examination {
+    let (store, stored) = machine::store(config).await;
+    let settings = config.settings(&stored.overrides, Mode::Watch);
     let (discord, supervisors, insides, guards) = tokio::join!(
         discord(config, &settings.bots, may_post),
         machine::supervisors(config, &settings),
@@ -38,12 +48,18 @@ pub(crate) async fn examine(config: &Config, may_post: bool) -> Vec<Section> {
     );
     let mut sections = vec![Section { title: "Files", findings: machine::files(config) }];
     sections.extend(discord);
+    let local_network = Vec::from_iter(examine_local_network(config));
+    sections.push(Section { title: "The local network", findings: local_network });
     sections.push(Section { title: "Store", findings: store });
     sections.push(Section { title: "Supervisors", findings: supervisors });
     sections.push(Section { title: "Inside the bots", findings: insides });
     sections.push(Section { title: "Guards", findings: guards });
+    if let Some(unproven) = &stored.unproven {
+        sections.push(Section { title: "Answers", findings: examine_answers(&settings, unproven) });
+    }
     sections.retain(|section| !section.findings.is_empty());
-    sections
+    let unproven = stored.unproven.unwrap_or_default();
+    Examination { sections, unproven: unproven.iter().map(|it| it.bot.name.clone()).collect() }
 }
 
 async fn discord(config: &Config, bots: &[Arc<BotSettings>], may_post: bool) -> Vec<Section> {
