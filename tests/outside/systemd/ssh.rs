@@ -83,7 +83,7 @@ fn state_memory_the_report_and_fresh_work_for_a_user_unit_on_another_host() {
         edge.runtime.block_on(read).ok_or_else(String::new)
     });
     let uptime = edge.wait_for_state(&away, ProcessState::Running).uptime;
-    assert_eq!(report.text, "quota resets 15:00\n");
+    assert_eq!(report.text.unmasked(), "quota resets 15:00\n");
     assert!(Some(report.age) < uptime && uptime < Some(Duration::from_mins(20)), "{uptime:?}");
     assert!(matches!(edge.check(&away)[..], [Finding::Fine(_), Finding::Fine(_)]));
 
