@@ -120,7 +120,7 @@ fn an_override_that_no_longer_fits_is_set_aside_until_it_does() {
     assert_eq!(bots(&changed, &overrides), ["operator every 30 min file"]);
     let warnings = overrides.set_aside(&changed).join("\n");
     says(&warnings, "ops that was added by a command is set aside: that bot is already probed");
-    says(&warnings, "for ceo is set aside: no bot has that name now");
+    says(&warnings, "gave ceo is set aside: no bot has that name now");
 
     assert_eq!(bots(&original, &overrides), ["ceo every 1h rescheduled", "ops every 30 min added"]);
     assert!(overrides.set_aside(&original).is_empty());
