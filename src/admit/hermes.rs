@@ -17,7 +17,7 @@ use super::gateway::ledger::{Care, Holder};
 use super::gateway::{Records, read, refusal};
 use super::guard::hermes as guard;
 use super::{Pass, Step, Texts};
-use crate::core::{BotSettings, ChannelId, UserId};
+use crate::core::{ChannelId, UserId};
 
 /// The names of the two files, which are also their keys in the draft.
 const YAML: &str = "config.yaml";
@@ -40,9 +40,15 @@ pub(crate) struct Guest {
     pub canary: UserId,
     pub channel: ChannelId,
     /// The bot that is to hear the canary, if one was named. It tells the profile.
-    pub bot: Option<BotSettings>,
+    pub bot: Option<Bot>,
     /// Without them, a guard keeps the forms that it has, and a new one gets the default's.
     pub texts: Option<Texts>,
+}
+
+pub(crate) struct Bot {
+    pub user: UserId,
+    /// Its id, where no config gives a name.
+    pub name: String,
 }
 
 /// `config` is the `config.yaml` of the bot's profile.

@@ -71,6 +71,10 @@ pub(super) struct Args {
     /// The probe channel's id
     #[arg(long, value_name = "ID", value_parser = clap::value_parser!(u64).range(1..))]
     channel: Option<u64>,
+    /// Without a config, the bot's user id, which tells its profile in Hermes
+    #[arg(long, value_name = "ID", value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(requires_all = ["canary", "channel"], conflicts_with = "name")]
+    bot: Option<u64>,
     /// If the probe channel is a thread, its parent's id [default: with a config, asks Discord]
     #[arg(long, value_name = "ID", value_parser = clap::value_parser!(u64).range(1..))]
     parent: Option<u64>,
@@ -201,12 +205,14 @@ impl Args {
         }
         if let (None, Some(canary), Some(channel)) = (&self.name, self.canary, self.channel) {
             let (canary, channel) = (UserId(canary), ChannelId(channel));
-            return Ok(hermes::Guest { canary, channel, bot: None, texts: self.texts.clone() });
+            let bot = self.bot.map(|id| hermes::Bot { user: UserId(id), name: id.to_string() });
+            return Ok(hermes::Guest { canary, channel, bot, texts: self.texts.clone() });
         }
         let (config, canary) = self.config_and_canary(global)?;
         let (bot, channel) = self.bot_and_channel(&config)?;
         let texts = self.texts(&config, bot, channel)?;
-        Ok(hermes::Guest { canary, channel, bot: bot.cloned(), texts })
+        let bot = bot.map(|it| hermes::Bot { user: it.user, name: it.name.to_string() });
+        Ok(hermes::Guest { canary, channel, bot, texts })
     }
 
     async fn guest_of_openclaw(&self, global: &Global) -> Result<Guest> {

@@ -104,6 +104,21 @@ fn a_run_without_a_config_keeps_the_texts_and_doctor_gives_them_for_another_host
 }
 
 #[test]
+fn without_a_config_the_bots_id_tells_its_profile_in_hermes() {
+    let (rig, folder) = agent("hermes");
+    let (coder, profile) = (rig.discord.add_account("coder"), ".hermes/profiles/coder");
+    let token = rig.discord.token_of(coder);
+    rig.write(&format!("{profile}/.env"), format!("DISCORD_BOT_TOKEN={token}"));
+    rig.write(&format!("{profile}/config.yaml"), "");
+
+    says(&admit_by_ids(&rig, "hermes", &[]).stderr, &["--bot"]);
+    admit_by_ids(&rig, "hermes", &["--bot", &coder.to_string()]).success();
+
+    says(&rules(&rig, profile), &["health check"]);
+    assert_eq!(rules(&rig, folder), "");
+}
+
+#[test]
 fn texts_that_are_unclear_or_damaged_are_refused() {
     let (rig, folder) = agent("claude-code");
     rig.add_bot("qa", "preset = 'claude-code'");

@@ -49,8 +49,7 @@ pub(in crate::admit) fn profile(home: &Path, guest: &Guest) -> Result<PathBuf> {
             return Ok(home.to_owned());
         }
         bail!(
-            help =
-                "Name the bot: `botcanary admit hermes NAME`. Or set HERMES_HOME to its profile.",
+            help = "Name the bot: `botcanary admit hermes NAME`. Without a config, give --bot.",
             "nothing was changed, because {} has other profiles with bots",
             home.display()
         );

@@ -168,6 +168,9 @@ fn unseen(bot: &BotSettings, canary: UserId, texts: &Texts, why: &str) -> Findin
 
 fn without_config(bot: &BotSettings, canary: UserId, texts: &Texts) -> String {
     let texts = shell_word(&serde_json::json!(texts).to_string());
-    let BotSettings { preset, channel, .. } = bot;
-    format!("botcanary admit {preset} --canary {canary} --channel {channel} --texts {texts}")
+    let BotSettings { preset, channel, user, .. } = bot;
+    let profile = if **preset == *HERMES { format!(" --bot {user}") } else { String::new() };
+    format!(
+        "botcanary admit {preset} --canary {canary} --channel {channel}{profile} --texts {texts}"
+    )
 }
