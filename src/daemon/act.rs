@@ -25,6 +25,9 @@ const MARGIN: Duration = MINUTE;
 /// What a task comes back with.
 pub(super) enum Done {
     Event(Event),
+    /// An order that held a turn has ended.
+    Cured(CureOrder, CureResult),
+    Restarted(RestartRecord, RestartResult),
     Said(Result<(), String>),
     Reread(Box<Reread>),
     Nothing,
@@ -95,6 +98,16 @@ impl Daemon {
                 }
                 self.tell(event);
             }
+            Done::Cured(order, result) => {
+                self.cures.end(&order.service);
+                self.tell(Event::Cured { order, result });
+                self.begin_orders();
+            }
+            Done::Restarted(record, result) => {
+                self.restarts.end(&record.service);
+                self.done(Done::Event(Event::Restarted { restart: record.id, result }));
+                self.begin_orders();
+            }
             Done::Said(Ok(())) | Done::Nothing => {}
             Done::Said(Err(reason)) => {
                 tracing::warn!("after_restart could not be sent: {}", sentence::line(&reason));
@@ -109,12 +122,14 @@ impl Daemon {
         }
         for held in held {
             match (held, result.clone()) {
-                (Held::Restart(record), Ok(())) => self.restart(record),
+                (Held::Restart(record), Ok(())) => {
+                    self.restarts.add(record.service.clone(), record)
+                }
                 (Held::Restart(record), Err(reason)) => {
                     let result = RestartResult::Unrecorded(reason);
                     self.done(Done::Event(Event::Restarted { restart: record.id, result }));
                 }
-                (Held::Cure(order), Ok(())) => self.cure(order),
+                (Held::Cure(order), Ok(())) => self.cures.add(order.service.clone(), order),
                 (Held::Cure(order), Err(reason)) => {
                     self.tell(Event::Cured { order, result: CureResult::Unrecorded(reason) });
                 }
@@ -125,6 +140,16 @@ impl Daemon {
                 (Held::Change(asker), result) => drop(asker.send(result.map_err(unsaved))),
             }
         }
+        self.begin_orders();
+    }
+
+    fn begin_orders(&mut self) {
+        while let Some(record) = self.restarts.begin() {
+            self.restart(record);
+        }
+        while let Some(order) = self.cures.begin() {
+            self.cure(order);
+        }
     }
 
     /// An alert about the daemon itself.
@@ -134,7 +159,11 @@ impl Daemon {
 
     fn spec_of(&self, bot: &BotName) -> Option<Spec> {
         let bot = self.live.settings.bots.iter().find(|it| it.name == *bot)?;
-        self.handle.config().services.get(&bot.service).cloned()
+        self.pinned_spec(&bot.service)
+    }
+
+    fn pinned_spec(&self, service: &ServiceName) -> Option<Spec> {
+        Some(self.handle.config().services.get(service)?.pinned(self.core.pin(service)))
     }
 
     /// What the programs of the bot's service wrote when they last failed.
@@ -158,7 +187,7 @@ impl Daemon {
     }
 
     fn inspect(&mut self, service: ServiceName) {
-        let patient = Patient::find(&self.live, &service);
+        let patient = Patient::find(&self.live, &self.core, &service);
         let inspect = async move {
             match patient {
                 Some(patient) => patient.inspect().await,
@@ -176,23 +205,27 @@ impl Daemon {
     }
 
     fn cure(&mut self, order: CureOrder) {
-        let Some(patient) = Patient::find(&self.live, &order.service) else {
-            let result = CureResult::Failed("a reload has removed its service".to_owned());
-            return self.tell(Event::Cured { order, result });
+        let patient = match self.core.withdrawal(&order, clock::wall()) {
+            Some(why) => Err(why),
+            None => Patient::find(&self.live, &self.core, &order.service)
+                .ok_or("a reload has removed its service"),
         };
-        let deadline = patient.spec.timeout.saturating_add(Patient::INSPECT_LIMIT + MARGIN);
+        let timeout = patient.as_ref().map(|it| it.spec.timeout).unwrap_or_default();
+        let deadline = timeout.saturating_add(Patient::INSPECT_LIMIT + MARGIN);
         let ordered = order.clone();
-        let work = async move { patient.cure(&ordered).await };
+        let work = async move {
+            match patient {
+                Ok(patient) => patient.cure(&ordered).await,
+                Err(why) => CureResult::Failed(why.to_owned()),
+            }
+        };
         self.tasks.spawn(deadline, work, move |result| {
-            Done::Event(Event::Cured {
-                order,
-                result: result.unwrap_or_else(CureResult::Uncertain),
-            })
+            Done::Cured(order, result.unwrap_or_else(CureResult::Uncertain))
         });
     }
 
     fn tidy(&mut self, order: CureOrder) {
-        let Some(patient) = Patient::find(&self.live, &order.service) else { return };
+        let Some(patient) = Patient::find(&self.live, &self.core, &order.service) else { return };
         let work = async move { patient.cure(&order).await };
         self.tasks.spawn(Patient::INSPECT_LIMIT + MARGIN, work, |result| {
             if let Ok(CureResult::Failed(why) | CureResult::Uncertain(why)) = result {
@@ -206,9 +239,9 @@ impl Daemon {
     }
 
     fn restart(&mut self, record: RestartRecord) {
-        let restart = record.id;
-        let done = move |result| Done::Event(Event::Restarted { restart, result });
-        let Some(spec) = self.handle.config().services.get(&record.service).cloned() else {
+        let ordered = record.clone();
+        let done = move |result| Done::Restarted(ordered, result);
+        let Some(spec) = self.pinned_spec(&record.service) else {
             return self.done(done(RestartResult::Failed("a reload has removed it".to_owned())));
         };
         let deadline = spec.timeout.saturating_add(MARGIN);

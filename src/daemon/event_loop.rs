@@ -14,6 +14,7 @@ use super::link::{Heard, Link};
 use super::reconfigure::LiveSettings;
 use super::systemd::{self, Watchdog};
 use super::tasks::Tasks;
+use super::turns::Turns;
 use super::{Error, log, owner};
 use crate::chat::{self, Input};
 use crate::clock;
@@ -21,7 +22,8 @@ use crate::config::Config;
 use crate::control::{Handle, Overview, Request};
 use crate::core::words::count;
 use crate::core::{
-    Action, Alert, AlertKind, Condition, Core, DAY, Event, Mode, Now, Reply, RequestId, Step,
+    Action, Alert, AlertKind, Condition, Core, CureOrder, DAY, Event, Mode, Now, Reply, RequestId,
+    RestartRecord, Step,
 };
 use crate::discord::{Auditor, Identity, Incoming, Rest};
 use crate::secret::Secret;
@@ -47,6 +49,8 @@ pub(super) struct Daemon {
     /// Who waits for a reply. The control socket and chat each limit their callers.
     pub askers: HashMap<RequestId, oneshot::Sender<Reply>>,
     pub restarts_under_way: usize,
+    pub cures: Turns<CureOrder>,
+    pub restarts: Turns<RestartRecord>,
     /// `None` for a lone `probe`, which tells nobody but its caller.
     pub audience: Option<Audience>,
     identity: Option<Identity>,
@@ -94,6 +98,8 @@ impl Daemon {
             tasks: Tasks::new(),
             askers: HashMap::new(),
             restarts_under_way: 0,
+            cures: Turns::new(),
+            restarts: Turns::new(),
             condition,
             requests,
             last_request: RequestId::default(),

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::reconfigure::LiveSettings;
 use super::tasks::contain;
-use crate::core::{Cure, CureOrder, CureResult, Inspection, Process, ServiceName};
+use crate::core::{Core, Cure, CureOrder, CureResult, Inspection, Process, ServiceName};
 use crate::evidence::{Inspector, Subject};
 use crate::supervisor::{Spec, Status, Supervisors};
 
@@ -26,8 +26,8 @@ impl Patient {
     pub const INSPECT_LIMIT: Duration = Supervisors::INSPECT_LIMIT.saturating_add(LOOK_LIMIT);
 
     /// `None` if a reload has removed it.
-    pub fn find(live: &LiveSettings, service: &ServiceName) -> Option<Self> {
-        let spec = live.config.borrow().services.get(service)?.clone();
+    pub fn find(live: &LiveSettings, core: &Core, service: &ServiceName) -> Option<Self> {
+        let spec = live.config.borrow().services.get(service)?.pinned(core.pin(service));
         let mut subject = Subject::new(service, &live.settings);
         (subject.host, subject.report_file) = (spec.host.clone(), spec.report_file.clone());
         let (supervisors, inspector) = (live.supervisors.clone(), live.inspector.clone());
@@ -35,7 +35,7 @@ impl Patient {
     }
 
     pub async fn inspect(self) -> Inspection {
-        let Status { process, pids } = self.supervisors.inspect(&self.spec).await;
+        let Status { process, pids, recognition } = self.supervisors.inspect(&self.spec).await;
         if self.spec.host().is_some() && matches!(process, Some(Err(_))) {
             return Inspection { process, ..Inspection::default() };
         }
@@ -53,7 +53,7 @@ impl Patient {
             })),
             other => other.or(sight.process.map(Ok)),
         };
-        Inspection { process, report: sight.report, inside: sight.inside, ..Inspection::default() }
+        Inspection { process, report: sight.report, inside: sight.inside, recognition }
     }
 
     /// Takes `spec.timeout` at most, after a look for its processes.

@@ -24,6 +24,7 @@ mod reconfigure;
 mod signals;
 mod systemd;
 mod tasks;
+mod turns;
 
 use std::path::Path;
 use std::sync::Arc;

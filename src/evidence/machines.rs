@@ -34,7 +34,9 @@ impl Machines {
         let table = self.table(pids).await;
         let table = table.as_ref().as_ref().map_err(Blind::clone)?;
         match table.get(pids.main) {
-            Some(main) if pids.written.is_some_and(|file| main.age + SLACK < file) => Ok(vec![]),
+            Some(main) if pids.written.is_some_and(|file| main.age + SLACK < file) => {
+                Err(younger())
+            }
             Some(_) => Ok(table.family(pids.main, &pids.group)),
             None if self.is_gone(pids).await? => Ok(Vec::new()),
             None => Err(hidden()),
@@ -75,6 +77,13 @@ impl Machines {
             Err(why) => Err(blind(why).step(ssh::CURE)),
         }
     }
+}
+
+/// Its id may have passed to a stranger, or the clock may have stepped. Neither shows the bot dead.
+fn younger() -> Blind {
+    Blind::new("its process seems younger than its `pid_file`, and may be a stranger").step(
+        "Have the file written at each start. If the clock has stepped, the next answer mends it.",
+    )
 }
 
 fn hidden() -> Blind {

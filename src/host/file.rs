@@ -9,6 +9,8 @@ use rustix::fs::{Mode, OFlags};
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
+use crate::core::Time;
+
 const READ_LIMIT: Duration = Duration::from_secs(10);
 /// Of one folder.
 pub(crate) const MOST_ENTRIES: usize = 4_096;
@@ -65,7 +67,13 @@ pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// Zero for a time that is still to come.
 pub(crate) fn age(time: SystemTime) -> Duration {
-    time.elapsed().unwrap_or_default()
+    super::steps::age(date(time))
+}
+
+/// No later than now.
+pub(crate) fn date(time: SystemTime) -> Time {
+    let since_1970 = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    crate::clock::wall().min(Time::default() + since_1970)
 }
 
 /// A read that had not ended in time.

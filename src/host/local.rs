@@ -152,6 +152,22 @@ pub(crate) fn killed_by(signal: i32) -> String {
     }
 }
 
+/// From a name without `SIG`, in either case.
+pub(crate) fn signal_number(name: &str) -> Option<i32> {
+    (1..=15).find(|signal| signal_name(*signal).is_some_and(|it| it.eq_ignore_ascii_case(name)))
+}
+
+/// A process's environment as `/proc` would give it, or nothing if this user may not read it.
+pub(crate) fn environment_of(pid: u32) -> Vec<u8> {
+    use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let pid = sysinfo::Pid::from_u32(pid);
+    let kind = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, kind);
+    let entries = system.process(pid).map(|it| it.environ()).unwrap_or_default();
+    entries.iter().flat_map(|entry| [entry.as_encoded_bytes(), b"\0"].concat()).collect()
+}
+
 /// Names the signals that have the same number on every Unix.
 pub(crate) fn signal_name(signal: i32) -> Option<&'static str> {
     Some(match signal {

@@ -7,6 +7,7 @@ mod lanes;
 pub(crate) mod local;
 mod program;
 pub(crate) mod ssh;
+pub(crate) mod steps;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -18,6 +19,7 @@ pub use self::failure::Failure;
 pub(crate) use self::lanes::WAIT_LIMIT;
 pub use self::program::Program;
 pub use self::ssh::Host;
+use crate::encode::shell_word;
 
 /// What all who run programs share. Its clones are one.
 #[derive(Clone, Default)]
@@ -34,7 +36,8 @@ pub struct Pids {
     pub main: u32,
     /// Those of its control group, the main one included. Empty if they are not known.
     pub group: Vec<u32>,
-    /// The age of the file that names `main`. A younger process has only been given the same pid.
+    /// The age of the file that names `main`, unless that is pinned. A younger process may only have
+    /// been given the same pid.
     pub written: Option<Duration>,
 }
 
@@ -68,7 +71,36 @@ impl Hosts {
             return self.call(host, program, "", &[&["run"], words].concat()).await;
         }
         let [first, arguments @ ..] = words else { return Ok(String::new()) };
-        match self.output(self.command(first).args(arguments), "").await {
+        self.printed_here(self.command(first).args(arguments), "", program, key).await
+    }
+
+    /// The same for one of a script's `functions`. Its arguments reach the shell on standard input,
+    /// so they may be secrets.
+    pub(crate) async fn function(
+        &self,
+        host: Option<&Host>,
+        program: &str,
+        functions: &str,
+        words: &[&str],
+        key: String,
+    ) -> Result<String, ssh::Error> {
+        if let Some(host) = host {
+            return self.call(host, program, functions, words).await;
+        }
+        let call: Vec<_> = words.iter().map(|word| shell_word(word)).collect();
+        let script = format!("{{\n{functions}\n{}\n}} </dev/null\n", call.join(" "));
+        self.printed_here(&mut self.command("sh"), &script, program, key).await
+    }
+
+    async fn printed_here(
+        &self,
+        command: &mut tokio::process::Command,
+        input: &str,
+        program: &str,
+        key: String,
+    ) -> Result<String, ssh::Error> {
+        let first = command.as_std().get_program().display().to_string();
+        match self.output(command, input).await {
             Ok(output) if output.status.success() => Ok(output.stdout),
             Ok(output) => Err(ssh::Error::Refused(self.failures.note(key, program, &output))),
             Err(error) => Err(ssh::Error::Unreachable(format!("`{first}` cannot be run: {error}"))),

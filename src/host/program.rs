@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rustix::fs::Access;
 
@@ -78,20 +79,23 @@ impl fmt::Debug for Program {
 }
 
 impl Hosts {
-    /// If it fails here, what it wrote is kept under `key`.
+    /// If it fails here, what it wrote is kept under `key`. The caller drops the future after
+    /// `limit`, which kills the program here. Another host kills it a moment later.
     pub(crate) async fn run(
         &self,
         host: Option<&Host>,
         program: &Program,
         variables: Vec<(String, String)>,
         key: String,
+        limit: Duration,
     ) -> Result<(), String> {
         let name = program.name();
         if let Some(host) = host {
             let variables: Vec<_> =
                 variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
             let words = variables.iter().chain(&program.words).map(String::as_str);
-            let words: Vec<_> = std::iter::once("run").chain(words).collect();
+            let seconds = limit.as_secs().saturating_add(2).to_string();
+            let words: Vec<_> = ["run_within", &seconds].into_iter().chain(words).collect();
             let result = self.call(host, &name, "", &words).await;
             return result.map(drop).map_err(|error| format!("on {host}, {error}"));
         }

@@ -9,6 +9,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::Hosts;
+use super::steps::{self, Clocks};
+use crate::core::Time;
 use crate::core::words::excerpt;
 use crate::encode::shell_word;
 
@@ -130,7 +132,7 @@ impl Hosts {
         let words = ["read_file", &path.to_string_lossy(), &most.to_string()];
         let read = self.pass(host.as_str(), READ_LIMIT, self.call(host, "head", "", &words)).await;
         let printed = read.and_then(|read| read.map_err(|error| error.to_string()));
-        file(&printed.map_err(|why| io::Error::new(ErrorKind::HostUnreachable, why))?)
+        file(Some(host), &printed.map_err(|why| io::Error::new(ErrorKind::HostUnreachable, why))?)
     }
 }
 
@@ -141,10 +143,19 @@ fn script(functions: &str, words: &[&str]) -> String {
 }
 
 /// What `read_file` printed.
-fn file(printed: &str) -> io::Result<(String, Duration)> {
+fn file(host: Option<&Host>, printed: &str) -> io::Result<(String, Duration)> {
     let (times, text) = printed.split_once('\n').unwrap_or_default();
-    let age = |(now, written)| Some(since_1970(now)?.saturating_sub(since_1970(written)?));
-    match times.split_once(' ').and_then(age) {
+    let age = || {
+        let mut times = times.split(' ');
+        let mut date = || Some(Time::default() + since_1970(times.next()?)?);
+        let (wall, written) = (date()?, date()?);
+        let seconds = times.next().and_then(|it| it.split('.').next()?.parse::<u32>().ok());
+        Some(match seconds.map(|seconds| Duration::from_secs(seconds.into())) {
+            Some(since_boot) => steps::age_on(host, written, Clocks { wall, since_boot }),
+            None => wall.since(written),
+        })
+    };
+    match age() {
         Some(age) => Ok((text.to_owned(), age)),
         None if times == "missing" => Err(ErrorKind::NotFound.into()),
         None => Err(io::Error::other("it is closed to the ssh user, or not a regular file")),
@@ -176,14 +187,23 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_program_on_another_host_is_killed_when_its_time_is_up() {
+        let words = ["run_within", "1", "A=begun", "sh", "-c", "echo $A; sleep 20; echo ended"];
+        assert_eq!(sh(&script("", &words)).await, "## botcanary\nbegun\n");
+    }
+
+    #[tokio::test]
     async fn a_file_is_read_to_its_limit_and_its_age_goes_by_the_hosts_clock() {
         let read = async |path| {
-            file(sh(&script("", &["read_file", path, "9"])).await.strip_prefix(BEGIN).unwrap())
+            file(
+                None,
+                sh(&script("", &["read_file", path, "9"])).await.strip_prefix(BEGIN).unwrap(),
+            )
         };
         assert_eq!(read("./src/host/remote.sh").await.unwrap().0, "#!/bin/sh");
         assert_eq!(read("./none").await.unwrap_err().kind(), ErrorKind::NotFound);
         assert_eq!(read("./src").await.unwrap_err().kind(), ErrorKind::Other);
-        assert_eq!(file("100.000000000 93.%N\nidle").unwrap().1, Duration::from_secs(7));
+        assert_eq!(file(None, "100.000000000 93.%N\nidle").unwrap().1, Duration::from_secs(7));
     }
 
     #[test]

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use super::pins::Choice;
 use super::{Finding, Needs, Status, Supervisor, Tools};
 use crate::core::{
-    Process, ProcessState, RestartRecord, RestartResult, Trigger, Unreachable, span,
+    Process, ProcessState, Recognition, RestartRecord, RestartResult, Trigger, Unreachable, span,
 };
 use crate::host::ssh::{self, Error};
 use crate::host::{Host, Pids, on};
@@ -31,12 +32,31 @@ pub(super) trait Client: Supervisor {
         self.sh(tools, r#"exec "$0" "$@""#, words).await
     }
 
-    /// `main`: its process, if it has one on that machine.
-    fn status(&self, found: Result<(Process, Option<u32>), Error>) -> Status {
+    /// `describe` gives what was chosen, and its main process if it has one on that machine. Of what
+    /// may be a stranger, nothing is told.
+    fn status<T>(
+        &self,
+        choice: Result<Choice<T>, Error>,
+        describe: impl FnOnce(Option<T>) -> Result<(Process, Option<u32>), Error>,
+    ) -> Status {
+        let (found, recognition) = match choice {
+            Ok(Choice { own: None, recognition }) if recognition.doubt().is_some() => {
+                return Status { recognition, ..Status::default() };
+            }
+            Ok(Choice { own, recognition }) => (describe(own), recognition),
+            Err(error) => (Err(error), Recognition::Unchanged),
+        };
         let main = found.as_ref().ok().and_then(|(_, main)| main.filter(|pid| *pid > 0));
         let host = self.host().cloned();
         let pids = main.map(|main| Pids { host, main, group: Vec::new(), written: None });
-        let process = found.map(|(process, _)| process).map_err(|error| {
+        let process = found.map(|(mut process, _)| {
+            // Another host's dates are by its own clock, so the age of its process counts instead.
+            if self.host().is_some() && pids.is_some() {
+                process.uptime = None;
+            }
+            process
+        });
+        let process = process.map_err(|error| {
             let what = match (&error, self.host()) {
                 (Error::Refused(_), _) => self.service_name(),
                 (_, Some(host)) => host.to_string(),
@@ -44,7 +64,7 @@ pub(super) trait Client: Supervisor {
             };
             Unreachable { what, reason: error.to_string() }
         });
-        Status { process: Some(process), pids }
+        Status { process: Some(process), pids, recognition }
     }
 
     /// Awaits `restart`, unless the service, which is in `state`, is meant to be down.
@@ -78,6 +98,17 @@ pub(super) trait Client: Supervisor {
             }
             Err(error) => Finding::fault(format!("{name}: {error}"), cure),
         }
+    }
+
+    /// The same, of a look that may be in doubt. `missing` says that the name stands for nothing.
+    fn finding_of<T>(
+        &self,
+        choice: Result<Choice<T>, Error>,
+        missing: &str,
+        cure: &str,
+    ) -> Finding {
+        let fault = choice.as_ref().ok().and_then(|it| it.fault(&self.service_name()));
+        fault.unwrap_or_else(|| self.finding(choice.and_then(|it| it.own_or(missing)), cure))
     }
 
     /// If it `waits` less for a stop than its bots may need. `cure` is given that need.

@@ -37,7 +37,8 @@ impl Supervisor for Command {
 
     async fn restart(&self, tools: &Tools, record: &RestartRecord) -> RestartResult {
         let (Self { program, host }, variables) = (self, placeholders::variables(record));
-        let ran = tools.hosts.run(host.as_ref(), program, variables, program.key()).await;
+        let ran =
+            tools.hosts.run(host.as_ref(), program, variables, program.key(), tools.timeout).await;
         ran.map_or_else(RestartResult::Failed, |()| RestartResult::Done)
     }
 

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::client::{self, Client, was_told_to_end};
+use super::pins::{Choice, pin};
 use super::{
     Finding, Found, Host, Kind, LOG_LINES, Needs, Runs, Setting, Status, Supervisor, Tells, Tools,
 };
@@ -16,12 +17,16 @@ use crate::clock;
 use crate::core::{
     BotName, Bytes, HOUR, Process, ProcessState, RestartRecord, RestartResult, Time,
 };
+use crate::encode::digest;
 use crate::host::ssh::Error;
 use crate::secret::token_owners;
 
 const ENGINES: [&str; 2] = ["docker", "podman"];
 const PROJECT: &str = "com.docker.compose.project";
 const SERVICE: &str = "com.docker.compose.service";
+/// An image that Compose has built hands the other two to any container, but not this one.
+const NUMBER: &str = "com.docker.compose.container-number";
+const MISSING: &str = "there is no such container";
 /// Inspects the containers that `ps` lists for the filters.
 const INSPECT: &str = r#"ids=$("$0" ps --all --quiet "$@") || exit
     [ -n "$ids" ] && exec "$0" container inspect $ids; echo []"#;
@@ -33,6 +38,22 @@ const CURE: &str = "Name a container of `docker ps --all`, or a Compose service 
 pub struct Container {
     name: String,
     host: Option<Host>,
+}
+
+/// The containers that a name stands for.
+struct Replicas {
+    engine: &'static str,
+    /// The one that stands for them all.
+    first: Inspected,
+    others: Vec<Inspected>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Pinned {
+    engine: String,
+    id: String,
+    /// A container that is made anew from the same is the same bot.
+    definition: String,
 }
 
 #[derive(Deserialize)]
@@ -56,11 +77,16 @@ struct State {
     #[serde(rename = "OOMKilled", default)]
     oom_killed: bool,
     started_at: DateTime<Utc>,
+    /// Why its last start failed. No restart policy tries that again.
+    #[serde(default)]
+    error: String,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Config {
+    image: Option<String>,
+    cmd: Option<Value>,
     labels: Option<HashMap<String, String>>,
     env: Option<Vec<String>>,
     stop_timeout: Option<i64>,
@@ -107,7 +133,7 @@ impl Supervisor for Container {
     }
 
     async fn restart(&self, tools: &Tools, record: &RestartRecord) -> RestartResult {
-        let (engine, first, others) = match self.look(tools).await {
+        let Replicas { engine, first, others } = match self.own(tools).await {
             Ok(found) => found,
             Err(error) => return self.failed(error),
         };
@@ -118,11 +144,11 @@ impl Supervisor for Container {
     }
 
     async fn check(&self, tools: &Tools) -> Finding {
-        self.finding(self.look(tools).await, CURE)
+        self.finding_of(self.choose(tools).await, MISSING, CURE)
     }
 
     async fn audit(&self, tools: &Tools, needs: Needs<'_>) -> Vec<Finding> {
-        let Ok((_, it, _)) = self.look(tools).await else { return Vec::new() };
+        let Ok(Replicas { first: it, .. }) = self.own(tools).await else { return Vec::new() };
         let (name, limit) = (self.service_name(), Bytes(it.host_config.memory));
         let kills_first =
             needs.policy.max_memory.filter(|max| limit.0 > 0 && limit <= *max).map(|max| {
@@ -139,20 +165,23 @@ impl Supervisor for Container {
 
     async fn inspect(&self, tools: &Tools) -> Status {
         let found = async {
-            let (engine, first, _) = self.look(tools).await?;
+            let Choice { own, recognition } = self.choose(tools).await?;
+            let Some(Replicas { engine, first, .. }) = own else {
+                return Ok(Choice { own: None, recognition });
+            };
             let (mut process, main) = (first.process(), self.main_process(tools, &first).await);
             if main.is_none() && process.state == ProcessState::Running {
                 let words = [engine, "stats", "--no-stream", "--format={{.MemUsage}}", &first.id];
                 process.memory = self.run(tools, &words).await.ok().and_then(|it| memory(&it));
             }
-            Ok((process, main))
+            Ok(Choice { own: Some((process, main)), recognition })
         };
-        self.status(found.await)
+        self.status(found.await, |found| found.ok_or(Error::Refused(MISSING.to_owned())))
     }
 
     async fn logs(&self, tools: &Tools, until: Time) -> Result<Vec<String>, String> {
         let fetch = async {
-            let (engine, first, _) = self.look(tools).await?;
+            let Replicas { engine, first, .. } = self.own(tools).await?;
             let until_option = format!("--until={until}");
             // `--tail` counts back from now, whatever `--until` says.
             for range in [format!("--since={}", until - HOUR), format!("--tail={LOG_LINES}")] {
@@ -173,9 +202,9 @@ impl Supervisor for Container {
             for it in
                 any.list(tools, engine, &["--filter=status=running"]).await.unwrap_or_default()
             {
-                let name = match it.label(PROJECT).zip(it.label(SERVICE)) {
-                    Some((project, service)) => format!("{project}/{service}"),
-                    None => it.name.trim_start_matches('/').to_owned(),
+                let name = match [PROJECT, SERVICE, NUMBER].map(|name| it.label(name)) {
+                    [Some(project), Some(service), Some(_)] => format!("{project}/{service}"),
+                    _ => it.name.trim_start_matches('/').to_owned(),
                 };
                 let bots =
                     it.config.env.iter().flatten().flat_map(|pair| token_owners(pair)).collect();
@@ -196,11 +225,39 @@ impl Client for Container {
 }
 
 impl Container {
-    /// The engine that has it, the container that stands for it, and its other replicas.
-    async fn look(
-        &self,
-        tools: &Tools,
-    ) -> Result<(&'static str, Inspected, Vec<Inspected>), Error> {
+    async fn own(&self, tools: &Tools) -> Result<Replicas, Error> {
+        self.choose(tools).await?.own_or(MISSING)
+    }
+
+    async fn choose(&self, tools: &Tools) -> Result<Choice<Replicas>, Error> {
+        let pinned = tools.pinned::<Pinned>();
+        let found = self.look(tools, pinned.as_ref().map(|it| it.engine.as_str())).await?;
+        let Replicas { engine, first, others } = &found;
+        let now = Pinned {
+            engine: (*engine).into(),
+            id: first.id.clone(),
+            definition: first.definition(),
+        };
+        let Some(pinned) = pinned else { return Ok(Choice::for_now(found, Some(pin(&now)))) };
+        if first.id == pinned.id || others.iter().any(|it| it.id == pinned.id) {
+            return Ok(Choice::known(found, pin(&now)));
+        }
+        if let Some(engine) = ENGINES.into_iter().find(|it| *it == pinned.engine) {
+            let filters = [&format!("--filter=id={}", pinned.id), "--filter=status=running"];
+            if self.list(tools, engine, &filters).await.is_ok_and(|all| !all.is_empty()) {
+                return Ok(Choice::doubtful("its container still runs, under another name", None));
+            }
+        }
+        if now.definition == pinned.definition {
+            return Ok(Choice::known(found, pin(&now)));
+        }
+        let why =
+            "its container is gone, and the one of that name has another image or other settings";
+        Ok(Choice::doubtful(why, Some(pin(&now))))
+    }
+
+    /// `pinned_engine` is asked first, and no other stands in for it while it is out of reach.
+    async fn look(&self, tools: &Tools, pinned_engine: Option<&str>) -> Result<Replicas, Error> {
         let filters = match self.name.split_once('/') {
             Some((project, service)) => vec![
                 format!("--filter=label={PROJECT}={project}"),
@@ -208,17 +265,25 @@ impl Container {
             ],
             None => vec![format!("--filter=name=^/?{}$", self.name.replace('.', r"\."))],
         };
-        let mut errors = Vec::new();
-        for engine in ENGINES {
-            match self
-                .list(tools, engine, &Vec::from_iter(filters.iter().map(String::as_str)))
-                .await
+        let filters = Vec::from_iter(filters.iter().map(String::as_str));
+        let (mut engines, mut errors) = (ENGINES, Vec::new());
+        engines.sort_by_key(|engine| Some(*engine) != pinned_engine);
+        for engine in engines {
+            let mut listed = self.list(tools, engine, &filters).await;
+            if let Ok(all) = &mut listed
+                && self.name.contains('/')
             {
+                all.retain(|it| it.label(NUMBER).is_some());
+            }
+            match listed {
                 Ok(all) if all.is_empty() => {
                     errors.push(Error::Refused(format!("{engine} has no such container")))
                 }
-                Ok(mut all) => return Ok((engine, all.remove(0), all)),
+                Ok(mut all) => return Ok(Replicas { engine, first: all.remove(0), others: all }),
                 Err(Error::Refused(why)) if why.contains("exit 127") => {}
+                Err(Error::Refused(why)) if Some(engine) == pinned_engine => {
+                    return Err(Error::Unreachable(why));
+                }
                 Err(Error::Refused(why)) => errors.push(Error::Unreachable(why)),
                 Err(other) => return Err(other),
             }
@@ -251,6 +316,15 @@ impl Container {
 }
 
 impl Inspected {
+    fn definition(&self) -> String {
+        let Config { image, cmd, env, .. } = &self.config;
+        // Podman names the host after the container's id.
+        let mut env =
+            Vec::from_iter(env.iter().flatten().filter(|it| !it.starts_with("HOSTNAME=")));
+        env.sort();
+        digest(&json!([image, cmd, env]).to_string())
+    }
+
     fn label(&self, name: &str) -> Option<&str> {
         self.config.labels.as_ref()?.get(name).map(String::as_str)
     }
@@ -267,6 +341,7 @@ impl Inspected {
             state: match status.as_str() {
                 "running" => ProcessState::Running,
                 "restarting" | "stopping" | "removing" => ProcessState::Changing,
+                _ if status != "paused" && !self.state.error.is_empty() => ProcessState::Crashed,
                 _ if has_ended && !was_stopped => ProcessState::Crashed,
                 _ => ProcessState::Stopped,
             },

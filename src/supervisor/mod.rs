@@ -10,6 +10,7 @@ mod kind;
 mod kubernetes;
 mod launchd;
 mod pid_file;
+mod pins;
 mod placeholders;
 mod pm2;
 mod spec;
@@ -34,8 +35,8 @@ pub(crate) use self::spec::of_service;
 pub use self::systemd::{Scope, UnitName};
 use crate::core::words::excerpt;
 use crate::core::{
-    BotName, CureOrder, CureResult, Process, RestartRecord, RestartResult, ServiceName, Time,
-    Unreachable, span,
+    BotName, CureOrder, CureResult, Pin, Process, Recognition, RestartRecord, RestartResult,
+    ServiceName, Time, Unreachable, span,
 };
 pub use crate::finding::Finding;
 use crate::host::{self, Hosts, Pids};
@@ -86,17 +87,20 @@ pub struct Status {
     /// `None` if it has no supervisor that tells.
     pub process: Option<Result<Process, Unreachable>>,
     pub pids: Option<Pids>,
+    pub recognition: Recognition,
 }
 
-/// What the supervisors share.
-#[derive(Default)]
+/// What a supervisor works with. The pin and the timeout are those of the service in hand.
+#[derive(Clone, Default)]
 struct Tools {
     hosts: Hosts,
-    buses: systemd::Buses,
+    buses: Arc<systemd::Buses>,
+    pin: Option<Pin>,
+    timeout: Duration,
 }
 
 #[derive(Clone)]
-pub struct Supervisors(Arc<Tools>);
+pub struct Supervisors(Tools);
 
 impl Supervisors {
     /// The longest that [`Self::inspect`] takes, its wait for a turn included.
@@ -105,7 +109,7 @@ impl Supervisors {
 
     /// `secret_variables` names the environment variables that no child process may inherit.
     pub fn new(secret_variables: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let supervisors = Self(Arc::default());
+        let supervisors = Self(Tools::default());
         supervisors.withhold(secret_variables);
         supervisors
     }
@@ -117,6 +121,10 @@ impl Supervisors {
 
     pub fn hosts(&self) -> &Hosts {
         &self.0.hosts
+    }
+
+    fn tools(&self, spec: &Spec) -> Tools {
+        Tools { pin: spec.pin.clone(), timeout: spec.timeout, ..self.0.clone() }
     }
 
     /// Runs `fresh` if the record says so, then the restart, within `spec.timeout`.
@@ -132,7 +140,7 @@ impl Supervisors {
         // whatever becomes of `fresh`.
         let fresh = if record.fresh { self.fresh(spec, record).await } else { Ok(()) };
         let fresh = fresh.map_err(with_pointer);
-        let restart = async { each!(&spec.how, it => it.restart(&self.0, record).await) };
+        let restart = async { each!(&spec.how, it => it.restart(&self.tools(spec), record).await) };
         let left = spec.timeout.saturating_sub(began.elapsed());
         let result = timeout(left, restart).await.unwrap_or_else(|_| {
             RestartResult::Uncertain(format!(
@@ -160,9 +168,16 @@ impl Supervisors {
 
     async fn fresh(&self, spec: &Spec, record: &RestartRecord) -> Result<(), String> {
         let Some(program) = &spec.fresh else { return Ok(()) };
-        let variables = placeholders::variables(record);
         let limit = spec.timeout / 2;
-        timeout(limit, self.hosts().run(spec.host(), program, variables, program.key()))
+        let run = async {
+            // It may well stop the service by its name, which must not reach a stranger either.
+            if spec.pin.is_some() && self.inspect(spec).await.recognition.doubt().is_some() {
+                return Err("it was not run, since the service is not known to be the bot".into());
+            }
+            let variables = placeholders::variables(record);
+            self.hosts().run(spec.host(), program, variables, program.key(), limit).await
+        };
+        timeout(limit, run)
             .await
             .unwrap_or_else(|_| Err(format!("it had not finished after {}", span(limit))))
     }
@@ -176,7 +191,8 @@ impl Supervisors {
         let variables = [("BOT", order.name.as_str()), ("SERVICE", order.service.as_str())]
             .map(|(name, value)| (format!("BOTCANARY_{name}"), value.to_owned()));
         let began_at = crate::clock::wall();
-        let run = self.hosts().run(spec.host(), &program, variables.into(), template.key());
+        let run =
+            self.hosts().run(spec.host(), &program, variables.into(), template.key(), spec.timeout);
         match timeout(spec.timeout, run).await {
             Ok(Ok(())) => CureResult::Done,
             Ok(Err(why)) => CureResult::Failed(self.with_pointer(why, spec, &order.name, began_at)),
@@ -198,24 +214,23 @@ impl Supervisors {
     /// Asks the supervisor, or reads `pid_file`.
     pub async fn inspect(&self, spec: &Spec) -> Status {
         if let Some(path) = &spec.pid_file {
-            let pids = pid_file::read(self.hosts(), spec.host(), path).await.ok();
-            return Status { process: None, pids };
+            return pid_file::inspect(self.hosts(), spec.host(), path, spec.pin.as_ref()).await;
         }
         if spec.how.kind().tells == Tells::Nothing {
             return Status::default();
         }
         let (place, look) =
-            (place(spec), async { each!(&spec.how, it => it.inspect(&self.0).await) });
+            (place(spec), async { each!(&spec.how, it => it.inspect(&self.tools(spec)).await) });
         let limit = spec.timeout.clamp(Duration::from_secs(2), Self::LOOK_LIMIT);
         let status = self.hosts().pass(&place, limit, look).await;
         status.unwrap_or_else(|reason| Status {
             process: Some(Err(Unreachable { what: place, reason })),
-            pids: None,
+            ..Status::default()
         })
     }
 
     pub async fn logs(&self, spec: &Spec, until: Time) -> Result<Log, String> {
-        let fetch = async { each!(&spec.how, it => it.logs(&self.0, until).await) };
+        let fetch = async { each!(&spec.how, it => it.logs(&self.tools(spec), until).await) };
         let lines = self.hosts().pass(&place(spec), Self::LOOK_LIMIT, fetch).await??;
         let last = lines.iter().skip(lines.len().saturating_sub(LOG_LINES));
         // The lines are masked together, since a list or a private key spans several.
@@ -228,7 +243,7 @@ impl Supervisors {
     /// Whether the supervisor, `fresh`, `first` and `pid_file` would work. Nothing is restarted.
     pub async fn check(&self, spec: &Spec) -> Vec<Finding> {
         let all = async {
-            let mut findings = vec![each!(&spec.how, it => it.check(&self.0).await)];
+            let mut findings = vec![each!(&spec.how, it => it.check(&self.tools(spec)).await)];
             // Which program `{bot}` names is not known here.
             let programs = spec.fresh.iter().chain(&spec.first);
             for program in programs.filter(|it| !it.words()[0].contains("{bot}")) {
@@ -251,7 +266,7 @@ impl Supervisors {
     /// What in the service's own settings works against the canary. If they cannot be read, it gives
     /// nothing: [`Self::check`] says why.
     pub async fn audit(&self, spec: &Spec, needs: Needs<'_>) -> Vec<Finding> {
-        let audit = async { each!(&spec.how, it => it.audit(&self.0, needs).await) };
+        let audit = async { each!(&spec.how, it => it.audit(&self.tools(spec), needs).await) };
         timeout(Self::LOOK_LIMIT, audit).await.unwrap_or_default()
     }
 

@@ -3,12 +3,42 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use super::Status;
+use crate::core::{Pin, Recognition};
 use crate::finding::Finding;
 use crate::host::{Host, Hosts, Pids, on, ssh};
 
 const MOST_BYTES: u64 = 4_096;
 
-pub(super) async fn read(hosts: &Hosts, host: Option<&Host>, path: &Path) -> io::Result<Pids> {
+/// A process is known by its id and its start since the boot, which no step of the clock changes.
+/// Until it is pinned, only the file's date can show that the id has not passed to a stranger.
+pub(super) async fn inspect(
+    hosts: &Hosts,
+    host: Option<&Host>,
+    path: &Path,
+    pinned: Option<&Pin>,
+) -> Status {
+    let Ok(mut pids) = read(hosts, host, path).await else { return Status::default() };
+    let recognition = match pin_of(hosts, host, pids.main).await {
+        Some(pin) if pinned == Some(&pin) => {
+            pids.written = None;
+            Recognition::Known(pin)
+        }
+        Some(pin) => Recognition::Candidate(pin),
+        None => Recognition::Unchanged,
+    };
+    Status { process: None, pids: Some(pids), recognition }
+}
+
+/// `None` on macOS, which dates a process by the wall clock, as it does the file.
+async fn pin_of(hosts: &Hosts, host: Option<&Host>, pid: u32) -> Option<Pin> {
+    let path = format!("/proc/{pid}/stat");
+    let (stat, _) = hosts.read(host, Path::new(&path), MOST_BYTES).await.ok()?;
+    let start = stat.rsplit_once(") ")?.1.split(' ').nth(19)?;
+    Some(Pin(format!("{pid} {start}")))
+}
+
+async fn read(hosts: &Hosts, host: Option<&Host>, path: &Path) -> io::Result<Pids> {
     let (text, age) = hosts.read(host, path, MOST_BYTES).await?;
     let main = parse(&text).ok_or_else(|| io::Error::other("it holds no process id"))?;
     Ok(Pids { host: host.cloned(), main, group: Vec::new(), written: Some(age) })

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{How, Runs, Tells, Unit};
-use crate::core::ServiceName;
+use crate::core::{Pin, ServiceName};
 use crate::encode::DIGEST_BYTES;
 use crate::host::{Host, Program};
 
@@ -20,12 +20,18 @@ pub struct Spec {
     /// On another host, a relative path starts in the user's home.
     pub pid_file: Option<PathBuf>,
     pub report_file: Option<PathBuf>,
+    /// What its name stood for while its bots answered. It comes from the core, not from a file.
+    pub pin: Option<Pin>,
 }
 
 impl Spec {
     pub fn new(how: How, timeout: Duration) -> Self {
         let (host, fresh, first, pid_file, report_file) = Default::default();
-        Self { how, host, timeout, fresh, first, pid_file, report_file }
+        Self { how, host, timeout, fresh, first, pid_file, report_file, pin: None }
+    }
+
+    pub fn pinned(&self, pin: Option<&Pin>) -> Self {
+        Self { pin: pin.cloned(), ..self.clone() }
     }
 
     pub fn has_processes(&self) -> bool {

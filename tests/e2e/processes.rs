@@ -79,17 +79,36 @@ fn a_tasks_child_holds_a_restart_and_a_helper_from_the_start_does_not() {
     assert!(kept.contains("child process") && !kept.contains("hush"), "{kept}");
 }
 
-#[test]
-fn a_pid_that_has_been_given_to_another_process_is_gone() {
-    let rig = Rig::new();
-    rig.add_bot("ceo", &format!("passive = true\n{PATIENT}"));
-    let (_script, _daemon) = (start_script(&rig), rig.start());
-    rig.wait_for_listed(&["status"], "its memory", |it| it["memory_bytes"].is_u64());
-
-    let file = File::options().write(true).open(rig.path("bot.pid")).unwrap();
+/// To a file, a step of the wall clock is the same as an older date.
+fn backdate(rig: &Rig, file: &str) {
+    let file = File::options().write(true).open(rig.path(file)).unwrap();
     file.set_modified(SystemTime::now() - Duration::from_hours(1)).unwrap();
-    assert_eq!(wait_for_agent(&rig, "no longer running")["memory_bytes"], Value::Null);
-    doctor_says(&rig, &["ceo: the canary sees nothing inside; its process is gone"]);
+}
+
+#[test]
+fn a_process_that_answered_stays_known_whatever_the_clock_says_of_its_pid_file() {
+    let (rig, ceo, _script, mut daemon) = watched("restart.report_file = '../report'");
+    let answers = rig.outcomes("ceo").len();
+    wait_until("more answers", || rig.outcomes("ceo").len() > answers + 1);
+    daemon.stop();
+    ceo.set(Behaviour::Silent);
+    rig.write("report", "working");
+    backdate(&rig, "bot.pid");
+    let _daemon = rig.start();
+    let status = rig.wait_for_listed(&["status"], "a decision", |it| {
+        it["state"] == "busy" && it["memory_bytes"].is_u64() || it["restarts_24h"] != 0
+    });
+    assert!(status["restarts_24h"] == 0 && ceo.restarts() == 0, "{status}");
+    doctor_says(&rig, &["ceo: the canary sees 2 processes"]);
+}
+
+#[test]
+fn a_process_that_seems_younger_than_its_pid_file_is_unknown_and_not_gone() {
+    let rig = Rig::new();
+    rig.add_bot("ceo", PATIENT);
+    let _script = start_script(&rig);
+    backdate(&rig, "bot.pid");
+    doctor_says(&rig, &["ceo: the canary sees nothing inside; its process seems younger than"]);
 }
 
 #[test]

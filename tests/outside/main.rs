@@ -18,6 +18,7 @@ mod ntfy;
 mod openclaw;
 mod own_bots;
 mod packages;
+mod pm2;
 mod process_managers;
 mod prometheus;
 mod systemd;

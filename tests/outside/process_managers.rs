@@ -18,7 +18,7 @@ fn recipe(program: &str) -> String {
     format!("[restart]\n{}", line.expect("the docs have no such recipe"))
 }
 
-fn path_with(folder: &str) -> OsString {
+pub fn path_with(folder: &str) -> OsString {
     let ours = std::env::var_os("PATH").unwrap();
     std::env::join_paths([installed(folder)].into_iter().chain(std::env::split_paths(&ours)))
         .unwrap()

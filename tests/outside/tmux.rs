@@ -1,5 +1,7 @@
 //! Real tmux, on a socket in the rig's folder.
 
+mod identity;
+
 use std::fs;
 use std::process::Command;
 

@@ -27,7 +27,7 @@ use fake_discord::PATIENCE;
 
 pub use crashes::survive_crashes;
 pub use http::{Server, get};
-pub use process::{Output, Process};
+pub use process::{Output, Process, is_alive};
 pub use rig::Rig;
 pub use rustix::process::Signal;
 pub use transplant::Transplant;

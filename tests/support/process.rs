@@ -116,6 +116,12 @@ impl Process {
     }
 }
 
+/// Whether any process runs under that id. One that only waits to be reaped does not.
+pub fn is_alive(pid: Pid) -> bool {
+    let status = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap();
+    status.stdout.trim_ascii().first().is_some_and(|state| *state != b'Z')
+}
+
 fn read(file: &NamedTempFile) -> String {
     String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned()
 }

@@ -19,7 +19,6 @@ use super::file;
 use super::member::{MOST_CANDIDATES, Member, Surroundings};
 use super::source::{Blind, Look, Places, Reading, Source};
 use super::stream::{self, Stream};
-use crate::clock;
 use crate::core::{BotSettings, Fault, FaultKind, ProbeUse, Records, Time, Turn};
 
 const HOOKS: &str = "As the agent's user, run `botcanary admit claude-code` and restart the agent. \
@@ -225,5 +224,5 @@ fn find(processes: &[Member]) -> io::Result<(&Member, Session)> {
 }
 
 fn age(time: Time) -> Duration {
-    clock::wall().since(time)
+    crate::host::steps::age(time)
 }

@@ -9,11 +9,11 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::clock;
 use crate::core::Time;
 use crate::evidence::SLACK;
 use crate::evidence::member::{Member, Surroundings};
 use crate::host::file::{self, MOST_ENTRIES, entries};
+use crate::host::steps;
 
 const MOST_BYTES: u64 = 64 << 10;
 const MOST_SUBAGENTS: usize = 8;
@@ -55,7 +55,7 @@ impl Session {
         let (file, written): (StatusFile, _) = file::json(&path, MOST_BYTES)?;
 
         let time = |millis: Option<Value>| Some(Time::from_millis(millis?.as_f64()? as i64));
-        let age = |time: Option<Time>| time.map_or(written, |time| clock::wall().since(time));
+        let age = |time: Option<Time>| time.map_or(written, steps::age);
         let start = time(file.started_at);
         let ticks =
             file.proc_start.and_then(|it| it.as_u64().or_else(|| it.as_str()?.parse().ok()));

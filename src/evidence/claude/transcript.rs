@@ -12,7 +12,6 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{usage, words};
-use crate::clock;
 use crate::core::{ChannelId, ContextUse, ErrorClass, Time, reset_time};
 use crate::evidence::file;
 
@@ -49,7 +48,7 @@ pub(crate) struct Failure {
 pub(crate) fn read(path: &Path, start: Option<Time>) -> io::Result<Ending> {
     let mut file = file::open(path)?;
     let metadata = file.metadata()?;
-    let written = clock::wall() - file::age(metadata.modified()?);
+    let written = file::date(metadata.modified()?);
     let mut ending = None;
     for length in LENGTHS {
         let mut tail = Vec::new();

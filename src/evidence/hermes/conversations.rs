@@ -13,6 +13,7 @@ use super::errors::Failure;
 use crate::core::{BotSettings, ChannelId, ErrorClass, ProbeUse, Time, Turn};
 use crate::evidence::source::tool_name;
 use crate::evidence::{SLACK, file};
+use crate::host::steps;
 
 /// Of the latest 500 messages, those since the gateway's start.
 const LATEST: &str = "
@@ -107,8 +108,8 @@ impl Database {
                 .parent
                 .filter(|id| bots.iter().any(|bot| bot.channel == *id))
                 .or(it.channel),
-            age: now.since(it.asked),
-            progress: it.progress.map(|at| now.since(at)),
+            age: steps::since(now, it.asked),
+            progress: it.progress.map(|at| steps::since(now, at)),
             tool: it.tool.clone(),
             ..unknown.clone()
         };

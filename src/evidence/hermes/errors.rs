@@ -24,7 +24,7 @@ pub(super) fn read(path: &Path, now: Time) -> Vec<Failure> {
         let metadata = log.metadata()?;
         log.seek(SeekFrom::Start(metadata.len().saturating_sub(MOST_BYTES)))?;
         log.take(MOST_BYTES).read_to_end(&mut bytes)?;
-        let written = now - file::age(metadata.modified()?);
+        let written = now.min(file::date(metadata.modified()?));
         std::io::Result::Ok(parse(&String::from_utf8_lossy(&bytes), written))
     };
     read().unwrap_or_default()

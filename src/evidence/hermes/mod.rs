@@ -19,6 +19,7 @@ use super::source::{Blind, Look, Places, Reading, Source};
 use super::{file, identify};
 use crate::clock;
 use crate::core::{ContextUse, Fault, FaultKind, Records, Time};
+use crate::host::steps;
 
 const MOST_BYTES: u64 = 64 << 10;
 /// Its event loop writes a heartbeat every 30 s. Without one, nothing keeps its files true.
@@ -128,10 +129,10 @@ fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<
     }
     let now = clock::wall();
     let failures = errors::read(&home.join("logs/errors.log"), now);
-    let found = Database::read(&home.join("state.db"), now - process.age)
+    let found = Database::read(&home.join("state.db"), steps::date(now, process.age))
         .map_err(|it| Blind::unreadable("its database", &it))?;
 
-    let fault = |kind, at: Time| Fault { bot: None, kind, age: now.since(at), lasts: None };
+    let fault = |kind, at: Time| Fault { bot: None, kind, age: steps::since(now, at), lasts: None };
     let lost = state.platforms.discord.iter().filter(|link| link.state != "connected");
     let offline = lost.map(|link| fault(FaultKind::Offline, link.updated_at.into()));
     let error = failures.last().zip(look.bots.first()).and_then(|(failure, bot)| {

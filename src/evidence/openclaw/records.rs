@@ -12,6 +12,7 @@ use crate::core::{
     Turn, UserId,
 };
 use crate::evidence::source::tool_name;
+use crate::host::steps;
 
 pub(super) const MOST_TURNS: usize = 16;
 /// A model's reasoning may show nowhere, so a turn is given this many times `quiet`.
@@ -148,8 +149,8 @@ impl Told {
             Turn {
                 bot: Some(self.owner(&run.session)),
                 channel: run.session.channel(),
-                age: now.since(began),
-                progress: progress.map(|at| now.since(at)),
+                age: steps::since(now, began),
+                progress: progress.map(|at| steps::since(now, at)),
                 is_in_full_view: is_heard && tool.is_none() && !may_think,
                 tool,
             }
@@ -215,7 +216,7 @@ impl Told {
 }
 
 fn fault(bot: &BotSettings, kind: FaultKind, at: Option<i64>, now: Time) -> Fault {
-    let age = at.map(|at| now.since(Time::from_millis(at))).unwrap_or_default();
+    let age = at.map(|at| steps::since(now, Time::from_millis(at))).unwrap_or_default();
     Fault { bot: Some(bot.user), kind, age, lasts: None }
 }
 

@@ -55,6 +55,16 @@ fn read(config: &Config) -> Result<Stored, store::Error> {
     Ok(Stored { overrides, unproven: Some(answers::unproven(config)?) })
 }
 
+/// Gives each service the pin that the store has for it. Of a store that cannot be read, [`store`] tells.
+pub(super) fn with_pins(config: &Config) -> Config {
+    let saved = Reader::open(&config.state).and_then(|reader| reader.saved()).unwrap_or_default();
+    let mut config = config.clone();
+    for (name, spec) in &mut config.services {
+        spec.pin = saved.pin(name);
+    }
+    config
+}
+
 fn writable(state: &Path) -> Finding {
     let nearest = state.ancestors().find(|folder| folder.exists()).unwrap_or(state);
     let files = state.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());

@@ -38,6 +38,7 @@ pub(crate) struct Examination {
 }
 
 pub(crate) async fn examine(config: &Config, may_post: bool) -> Examination {
+    let config = &machine::with_pins(config);
     let (store, stored) = machine::store(config).await;
     let settings = config.settings(&stored.overrides, Mode::Watch);
     let (discord, supervisors, insides, guards) = tokio::join!(

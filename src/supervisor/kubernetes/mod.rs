@@ -4,6 +4,7 @@
 //! which it cannot, is optional: it adds the pods' age and `CrashLoopBackOff`. With `delete` on
 //! them too, it can restart a StatefulSet whose pod is not ready.
 
+mod context;
 mod status;
 mod workload;
 
@@ -14,9 +15,10 @@ use serde_json::{Value, json};
 
 use self::status::{Object, Pods, Rollout};
 pub use self::workload::Workload;
+use super::pins::Choice;
 use super::{Finding, Host, Kind, LOG_LINES, Runs, Setting, Status, Supervisor, Tells, Tools};
 use crate::clock;
-use crate::core::{BotName, RestartRecord, RestartResult, Time, Unreachable};
+use crate::core::{BotName, Recognition, RestartRecord, RestartResult, Time, Unreachable};
 
 const PLACE: &str = "Kubernetes";
 const DRY_RUN: &str = "--dry-run=server";
@@ -83,8 +85,9 @@ impl Supervisor for Workload {
                  among its resourceNames.",
             self.namespace, self.kind, self.name
         );
-        let object = match self.get(tools).await {
-            Ok(object) => object,
+        let object = match self.choose(tools).await {
+            Ok(Choice { own: Some(object), .. }) => object,
+            Ok(choice) => return choice.doubt_as_fault(&self.to_string()),
             Err(Error::Refused(why)) => {
                 return Finding::fault(why, format!("Check the workload's name. {role}"));
             }
@@ -117,8 +120,13 @@ impl Supervisor for Workload {
     }
 
     async fn inspect(&self, tools: &Tools) -> Status {
+        let (object, recognition) = match self.choose(tools).await {
+            Ok(Choice { own: Some(object), recognition }) => (Ok(object), recognition),
+            Ok(Choice { recognition, .. }) => return Status { recognition, ..Status::default() },
+            Err(error) => (Err(error), Recognition::Unchanged),
+        };
         let process = async {
-            let object = self.get(tools).await?;
+            let object = object?;
             let pods = match self.pods(tools, &object).await {
                 Err(Error::Refused(_)) => Pods::default(),
                 pods => pods?,
@@ -129,7 +137,7 @@ impl Supervisor for Workload {
             Error::Refused(reason) => Unreachable { what: self.to_string(), reason },
             error => Unreachable { what: PLACE.to_owned(), reason: error.to_string() },
         });
-        Status { process: Some(process), pids: None }
+        Status { process: Some(process), pids: None, recognition }
     }
 }
 
@@ -149,7 +157,8 @@ impl Workload {
 
     /// The workload as it is, and the pods that would hold up its rollout. Nothing is changed.
     async fn prepare(&self, tools: &Tools) -> Result<(Object, Vec<String>), String> {
-        let object = self.get(tools).await.map_err(|error| error.to_string())?;
+        let choice = self.choose(tools).await.map_err(|error| error.to_string())?;
+        let object = choice.own_or("it is not there").map_err(|error| error.to_string())?;
         if let Some(why) = object.obstacle() {
             return Err(why.to_owned());
         }
@@ -224,6 +233,7 @@ impl Workload {
     async fn kubectl(&self, tools: &Tools, arguments: &[&str]) -> Result<String, Error> {
         let mut command = tools.hosts.command("kubectl");
         command.args(arguments).arg(format!("--namespace={}", self.namespace));
+        command.args(context::option(tools));
         let output = tools.hosts.output(&mut command, "").await.map_err(|error| {
             Error::Unsent(format!(
                 "`kubectl` cannot be run: {error}. Install it on the canary's PATH"

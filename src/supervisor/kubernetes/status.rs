@@ -82,6 +82,10 @@ pub(super) enum Rollout {
 }
 
 impl Object {
+    pub(super) fn uid(&self) -> &str {
+        &self.metadata.uid
+    }
+
     fn replicas(&self) -> u64 {
         self.spec.replicas.unwrap_or(1)
     }

@@ -16,8 +16,11 @@ use self::properties::Properties;
 pub use self::unit::{Scope, Unit, UnitName};
 use super::client::{LEFT_STOPPED, may_start};
 use super::kind::options;
+use super::pins::{Choice, pin};
 use super::{Finding, Found, Host, Kind, Needs, Runs, Setting, Status, Supervisor, Tells, Tools};
-use crate::core::{BotName, ProcessState, RestartRecord, RestartResult, Time, Unreachable};
+use crate::core::{
+    BotName, ProcessState, Recognition, RestartRecord, RestartResult, Time, Unreachable,
+};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(super) enum Error {
@@ -99,8 +102,11 @@ impl Supervisor for Unit {
 
     async fn restart(&self, tools: &Tools, record: &RestartRecord) -> RestartResult {
         let failed = |why: &dyn std::fmt::Display| RestartResult::Failed(format!("{self}: {why}"));
-        let properties = match self.look(tools).await {
-            Ok(properties) => properties,
+        let properties = match self.choose(tools).await {
+            Ok(Choice { own: Some(properties), .. }) => properties,
+            Ok(Choice { recognition, .. }) => {
+                return failed(&recognition.doubt().unwrap_or_default());
+            }
             Err(error) => return failed(&error),
         };
         if properties.state() == ProcessState::Stopped && !may_start(record) {
@@ -117,8 +123,9 @@ impl Supervisor for Unit {
     }
 
     async fn check(&self, tools: &Tools) -> Finding {
-        let allowed = match self.look(tools).await {
-            Ok(_) => self.queue(tools, Mode::Isolate, false).await,
+        let allowed = match self.choose(tools).await.map(|it| it.fault(&self.to_string())) {
+            Ok(Some(fault)) => return fault,
+            Ok(None) => self.queue(tools, Mode::Isolate, false).await,
             Err(error) => Err(error),
         };
         match allowed {
@@ -160,7 +167,11 @@ impl Supervisor for Unit {
     }
 
     async fn inspect(&self, tools: &Tools) -> Status {
-        let properties = self.look(tools).await;
+        let (properties, recognition) = match self.choose(tools).await {
+            Ok(Choice { own: Some(properties), recognition }) => (Ok(properties), recognition),
+            Ok(Choice { recognition, .. }) => return Status { recognition, ..Status::default() },
+            Err(error) => (Err(error), Recognition::Unchanged),
+        };
         let pids = properties.as_ref().ok().and_then(|it| it.pids(self.host.as_ref()));
         let process = properties.map(|properties| properties.process()).map_err(|error| {
             let shared = matches!(error, Error::Unreachable(_) | Error::Lost(_));
@@ -168,11 +179,32 @@ impl Supervisor for Unit {
             let what = if shared { place.to_owned() } else { self.to_string() };
             Unreachable { what, reason: error.to_string() }
         });
-        Status { process: Some(process), pids }
+        Status { process: Some(process), pids, recognition }
     }
 }
 
 impl Unit {
+    /// The name may be an alias, which can be pointed at another unit. So the unit's own is pinned.
+    async fn choose(&self, tools: &Tools) -> Result<Choice<Properties>, Error> {
+        let properties = self.look(tools).await?;
+        let id = properties.text("Id").to_owned();
+        let Some(pinned) = tools.pinned::<String>() else {
+            return Ok(Choice::for_now(properties, Some(pin(&id))));
+        };
+        if pinned == id {
+            return Ok(Choice::known(properties, pin(&id)));
+        }
+        // While the earlier unit runs, an answer may come from there.
+        let earlier =
+            Self { name: UnitName::parse(&pinned).map_err(Error::Refused)?, ..self.clone() };
+        let runs = earlier
+            .look(tools)
+            .await
+            .is_ok_and(|it| it.text("Id") == pinned && it.state() == ProcessState::Running);
+        let why = format!("the name stood for {pinned}, and now stands for {id}");
+        Ok(Choice::doubtful(why, (!runs).then(|| pin(&id))))
+    }
+
     async fn look(&self, tools: &Tools) -> Result<Properties, Error> {
         let properties = match &self.host {
             Some(host) => ssh::look(&tools.hosts, host, self).await?,

@@ -42,7 +42,7 @@ fn a_launch_agent_is_found_seen_and_kickstarted_but_not_once_it_is_booted_out() 
     let file = fs::read_to_string(rig.path("probes/ceo.toml")).unwrap();
     assert!(file.contains("\n[restart]\nlaunchd = \"ai.example.ceo\"\n"), "{file}");
     rig.amend("probes/ceo.toml", "preset = 'openclaw'\nrestart.grace = '1s'");
-    assert!(run(&rig, &["doctor"]).contains("Set ExitTimeOut to 330"));
+    assert!(run(&rig, &["doctor"]).contains("Set ExitTimeOut to 20 "));
     rig.amend("probes/ceo.toml", "preset = 'llm'");
 
     let _daemon = rig.start_with(&mut on_a_mac(&rig, &["run"]));
@@ -63,4 +63,22 @@ fn a_launch_agent_is_found_seen_and_kickstarted_but_not_once_it_is_booted_out() 
     wait_until("a restart", || !orders(&rig).is_empty());
     assert!(orders(&rig).starts_with("kickstart -k gui/ME/ai.example.ceo\n"));
     assert_eq!(rig.list(&["incidents"])[0]["post_mortem"]["exit"], "killed by SIGKILL");
+}
+
+#[test]
+fn a_persons_restart_loads_a_job_that_was_booted_out_even_without_a_desktop() {
+    let user = rustix::process::getuid().as_raw();
+    for (has_desktop, domain) in [(true, "gui/ME".to_owned()), (false, format!("user/{user}"))] {
+        let rig = Rig::new();
+        if !has_desktop {
+            rig.write("no-desktop", "");
+        }
+        let plist = rig.write("Library/LaunchAgents/ai.example.ceo.plist", "");
+        rig.watch("ceo", rig.discord.add_bot("ceo").id, "restart.launchd = 'ai.example.ceo'");
+        let _daemon = rig.start_with(&mut on_a_mac(&rig, &["run"]));
+        let said = run(&rig, &["restart", "ceo"]);
+        let expected =
+            format!("bootstrap {domain} {}\nkickstart {domain}/ai.example.ceo\n", plist.display());
+        assert_eq!(orders(&rig), expected, "{said}");
+    }
 }

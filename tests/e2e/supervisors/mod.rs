@@ -3,6 +3,8 @@
 mod command;
 mod launch_agent;
 mod launchd;
+mod stand_ins;
+mod turns;
 mod unit;
 mod webhook;
 

@@ -41,7 +41,8 @@ fn is_seen_rescued_and_left_stopped(engine: &str, container: &str, name: &str, o
 #[ignore = "runs in the guest"]
 fn a_compose_service_of_docker_and_then_a_container_of_podman() {
     sh("systemctl start docker");
-    let labels = "-l com.docker.compose.project=bots -l com.docker.compose.service=ceo";
+    let labels = "-l com.docker.compose.project=bots -l com.docker.compose.service=ceo \
+        -l com.docker.compose.container-number=1";
     let options = format!("{labels} --restart unless-stopped");
     is_seen_rescued_and_left_stopped("docker", "bots-ceo-1", "bots/ceo", &options);
     is_seen_rescued_and_left_stopped("podman", "dice", "dice", "");

@@ -1,18 +1,24 @@
 //! Restarts a PM2 process, with all its instances.
 
+mod choice;
+mod listed;
+
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::client::{self, Client, was_told_to_end};
+use self::choice::{App, choose};
+use self::listed::Listed;
+use super::client::{self, Client};
+use super::pins::Choice;
 use super::{Finding, Found, Host, Kind, Needs, Runs, Setting, Status, Supervisor, Tells, Tools};
-use crate::clock;
-use crate::core::{BotName, Bytes, Process, ProcessState, RestartRecord, RestartResult, Time};
+use crate::core::{BotName, Bytes, RestartRecord, RestartResult, Time};
 use crate::host::ssh::Error;
 
 /// Any command of PM2's would start its daemon, as our child and without its processes.
 const LIST: &str = r#"kill -0 "$(cat "${PM2_HOME:-$HOME/.pm2}/pm2.pid")" && exec "$0" jlist"#;
+const LOG_END: &str = r#"exec "$0" -c 262144 "${PM2_HOME:-$HOME/.pm2}/pm2.log""#;
+const MISSING: &str = "PM2 has no process of that name";
 const CURE: &str = "Name a process of `pm2 list`. Run the canary as PM2's user, with `pm2` and \
     `node` on its PATH, and with PM2_HOME if you have set that.";
 
@@ -20,30 +26,6 @@ const CURE: &str = "Name a process of `pm2 list`. Run the canary as PM2's user, 
 pub struct Pm2 {
     name: String,
     host: Option<Host>,
-}
-
-#[derive(Deserialize)]
-struct Listed {
-    name: String,
-    pm_id: u32,
-    pid: Option<u32>,
-    pm2_env: Settings,
-}
-
-/// PM2 mixes the process's environment into these, so any may come as text.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Settings {
-    status: String,
-    /// When it started.
-    pm_uptime: Option<i64>,
-    restart_time: u32,
-    exit_code: Option<i32>,
-    autorestart: Value,
-    kill_timeout: Value,
-    max_memory_restart: Value,
-    pm_out_log_path: String,
-    pm_err_log_path: String,
 }
 
 impl Supervisor for Pm2 {
@@ -72,8 +54,9 @@ impl Supervisor for Pm2 {
 
     /// By id, since to PM2 a name may also be a namespace, or `all`.
     async fn restart(&self, tools: &Tools, record: &RestartRecord) -> RestartResult {
-        let (first, others) = match self.look(tools).await {
-            Ok(found) => found,
+        let App { first, others, .. } = match self.own(tools).await {
+            Ok(App { mistaken_id: Some(id), .. }) => return self.failed(mistaken(id)),
+            Ok(app) => app,
             Err(error) => return self.failed(error),
         };
         let others = others.iter().filter(|it| client::goes_with(&first.process(), &it.process()));
@@ -85,11 +68,18 @@ impl Supervisor for Pm2 {
     }
 
     async fn check(&self, tools: &Tools) -> Finding {
-        self.finding(self.look(tools).await, CURE)
+        match self.look(tools).await {
+            Ok(Choice { own: Some(App { mistaken_id: Some(id), .. }), .. }) => Finding::fault(
+                format!("{}: {}", self.service_name(), mistaken(id)),
+                "Give the other app a name and a namespace that are no numbers.",
+            ),
+            found => self.finding_of(found, MISSING, CURE),
+        }
     }
 
     async fn audit(&self, tools: &Tools, needs: Needs<'_>) -> Vec<Finding> {
-        let Ok((Listed { pm2_env: it, .. }, _)) = self.look(tools).await else { return Vec::new() };
+        let Ok(app) = self.own(tools).await else { return Vec::new() };
+        let it = app.first.pm2_env;
         let name = self.service_name();
         let kills_work = it.max_memory_restart.as_u64().map(|limit| {
             let what =
@@ -106,14 +96,15 @@ impl Supervisor for Pm2 {
     }
 
     async fn inspect(&self, tools: &Tools) -> Status {
-        self.status(
-            self.look(tools).await.map(|(first, _)| (first.process(), first.main_process())),
-        )
+        self.status(self.look(tools).await, |app| {
+            let App { first, .. } = app.ok_or(Error::Refused(MISSING.to_owned()))?;
+            Ok((first.process(), first.main_process()))
+        })
     }
 
     /// Its lines have no times, so they are the latest.
     async fn logs(&self, tools: &Tools, _until: Time) -> Result<Vec<String>, String> {
-        let it = self.look(tools).await.map_err(|error| error.to_string())?.0.pm2_env;
+        let it = self.own(tools).await.map_err(|error| error.to_string())?.first.pm2_env;
         self.tails(tools, &[&it.pm_out_log_path, &it.pm_err_log_path]).await
     }
 
@@ -142,39 +133,23 @@ impl Pm2 {
         client::json(printed.lines().next_back().unwrap_or_default(), "pm2")
     }
 
-    /// The instance that stands for it, and the others.
-    async fn look(&self, tools: &Tools) -> Result<(Listed, Vec<Listed>), Error> {
+    async fn look(&self, tools: &Tools) -> Result<Choice<App>, Error> {
         let mut all = self.list(tools).await?;
-        all.sort_by_key(|it| client::rank(it.process().state));
-        let mut own = all.into_iter().filter(|it| it.name == self.name);
-        let first =
-            own.next().ok_or(Error::Refused("PM2 has no process of that name".to_owned()))?;
-        Ok((first, own.collect()))
+        if all.iter().any(|it| it.name == self.name && it.stays_down()) {
+            let log = self.sh(tools, LOG_END, &["tail"]).await.unwrap_or_default();
+            for it in all.iter_mut().filter(|it| it.stays_down()) {
+                it.ending = it.ending_in(&log);
+            }
+        }
+        Ok(choose(&all, &self.name, tools.pinned()))
+    }
+
+    async fn own(&self, tools: &Tools) -> Result<App, Error> {
+        self.look(tools).await?.own_or(MISSING)
     }
 }
 
-impl Listed {
-    fn main_process(&self) -> Option<u32> {
-        self.pid.filter(|_| self.pm2_env.status == "online")
-    }
-
-    fn process(&self) -> Process {
-        let it = &self.pm2_env;
-        let stays_down = it.autorestart == false || it.autorestart == "false";
-        let has_failed = it.exit_code.is_some_and(|code| !was_told_to_end(code));
-        Process {
-            state: match it.status.as_str() {
-                "online" => ProcessState::Running,
-                "errored" => ProcessState::StartLimit,
-                "stopped" if stays_down && has_failed => ProcessState::Crashed,
-                "stopped" => ProcessState::Stopped,
-                _ => ProcessState::Changing,
-            },
-            run: it.pm_uptime.map(|start| start.to_string()).unwrap_or_default(),
-            uptime: it.pm_uptime.map(|start| clock::wall().since(Time::from_millis(start))),
-            memory: None,
-            restarts: it.restart_time,
-            last_exit: it.exit_code.map(|code| format!("exit {code}")),
-        }
-    }
+/// PM2 looks a number up as a name and as a namespace, before it takes it for an id.
+fn mistaken(id: u32) -> String {
+    format!("PM2 would take its id {id} for another app's name or namespace")
 }
