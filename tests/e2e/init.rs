@@ -177,6 +177,7 @@ fn each_bot_gets_a_private_channel_of_its_own_and_keeps_it() {
 
 #[test]
 fn the_values_in_a_files_comments_are_the_ones_in_force() {
+    let commented = regex::Regex::new("(?m)^# ((?:every|cron|timeout|failures) = )").unwrap();
     for defaults in
         ["", "[defaults]\ncron = ['0 9 * * *', '0 21 * * *']\ntimeout = '90s'\nfailures = 4"]
     {
@@ -189,7 +190,6 @@ fn the_values_in_a_files_comments_are_the_ones_in_force() {
         init(&rig, &format!("--no-probe{flags}")).success();
         let settings = || Process::spawn(&mut botcanary(&rig, "check --json")).wait().json();
         let before = settings();
-        let commented = regex::Regex::new("(?m)^# ((?:every|cron|timeout|failures) = )").unwrap();
         for file in presets.map(|name| format!(".config/botcanary/probes/{name}.toml")) {
             let text = read(&rig, &file);
             assert_eq!(commented.find_iter(&text).count(), 3, "{text}");

@@ -60,6 +60,14 @@ fn init_admits_the_canary_restarts_hermes_only_if_it_may_and_ends_with_its_answe
     assert_eq!(tmux.pid("agents:hermes"), before);
     assert!(!rig.run(&["doctor"]).stdout.contains("No faults"));
 
+    tmux.open("job", "sleep 3600");
+    let (job, file) = (tmux.pid("agents:job"), fs::read(rig.path("probes/hermes.toml")).unwrap());
+    rig.amend("probes/hermes.toml", "restart.tmux = 'agents:job'");
+    let astray = init("astray", &[("Restart which?", "all")]);
+    assert!(astray.contains("hermes could not be restarted"), "{astray}");
+    assert_eq!(tmux.pid("agents:job"), job);
+    rig.write("probes/hermes.toml", file);
+
     let second = init("second", &[("Restart which?", "")]);
     assert!(second.contains("hermes answered in") && !second.contains("Left to do"), "{second}");
     assert_eq!(discord.identifies(hermes.id), 2);

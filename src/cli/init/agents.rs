@@ -69,8 +69,9 @@ pub(super) async fn prepare(
         }
     }
     let chosen = choose_restarts(dialogue, config, &waiting).await?;
-    let bots = Vec::from_iter(chosen.iter().map(|agent| agent.value.bot.clone()));
-    let what = format!("Restarting {}", list(bots.iter().map(|bot| &bot.name), 5));
+    let bots =
+        Vec::from_iter(chosen.iter().map(|it| (&*it.value.bot, &it.value.occupant.pids[..])));
+    let what = format!("Restarting {}", list(chosen.iter().map(|it| &it.name), 5));
     let results = progress::show(&what, restarts::restart(config, canary, &bots)).await;
     for Choice { value: Agent { bot, .. }, .. } in &waiting {
         let name = &bot.name;

@@ -1,7 +1,6 @@
 //! The restarts that a person has agreed to, with or without a running canary.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use futures_util::future::join_all;
 
@@ -13,20 +12,29 @@ use crate::core::{
     Trigger, Verdict,
 };
 use crate::evidence::{Inspector, Subject};
-use crate::supervisor::Supervisors;
+use crate::supervisor::{Spec, Supervisors};
 use crate::view::sentence;
 
-/// Restarts each of their services once. An error says why one was not restarted.
+/// Restarts each of their services once. Each bot comes with the processes that it was found in.
+/// An error says why one was not restarted.
 pub(super) async fn restart(
     config: &Config,
     canary: Option<&Client>,
-    bots: &[Arc<BotSettings>],
+    bots: &[(&BotSettings, &[u32])],
 ) -> BTreeMap<ServiceName, Result<(), String>> {
-    let leads = BTreeMap::from_iter(bots.iter().map(|bot| (bot.service.clone(), bot)));
+    let leads = BTreeMap::from_iter(bots.iter().map(|lead| (lead.0.service.clone(), *lead)));
     let supervisors = Supervisors::new(config.secret_variables());
-    let results = join_all(leads.values().map(async |bot| match canary {
-        Some(canary) => by_the_canary(canary, bot).await,
-        None => by_ourselves(config, &supervisors, bot).await,
+    let results = join_all(leads.values().map(async |(bot, found_in)| {
+        let spec = config.services.get(&bot.service).ok_or("its file has no [restart]")?;
+        // A name in an older file may have passed to a neighbour.
+        let pids = supervisors.inspect(spec).await.pids;
+        if pids.is_some_and(|pids| !found_in.contains(&pids.main)) {
+            return Err(format!("{} is not the process that it was found in", bot.service));
+        }
+        match canary {
+            Some(canary) => by_the_canary(canary, bot).await,
+            None => by_ourselves(&supervisors, spec, bot).await,
+        }
     }));
     let results = results.await.into_iter().map(|it| it.map_err(|why| sentence::line(&why)));
     leads.into_keys().zip(results).collect()
@@ -45,11 +53,10 @@ async fn by_the_canary(canary: &Client, bot: &BotSettings) -> Result<(), String>
 }
 
 async fn by_ourselves(
-    config: &Config,
     supervisors: &Supervisors,
+    spec: &Spec,
     bot: &BotSettings,
 ) -> Result<(), String> {
-    let spec = config.services.get(&bot.service).ok_or("its file has no [restart]")?;
     let record = RestartRecord {
         id: RestartId::default(),
         service: bot.service.clone(),
