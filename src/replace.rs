@@ -18,6 +18,10 @@ pub(crate) fn file(path: &Path, text: &str, mode: u32) -> io::Result<()> {
 /// has `mode`, less the umask, from its first moment.
 pub(crate) fn stage(path: &Path, text: &str, mode: u32) -> io::Result<NamedTempFile> {
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    // A rename by root would replace even /dev/null.
+    if path.symlink_metadata().is_ok_and(|it| !it.is_file() && !it.is_symlink()) {
+        return Err(io::Error::other("it is not an ordinary file"));
+    }
     fs::create_dir_all(folder)?;
     let mut file = tempfile::Builder::new()
         .prefix(".botcanary")
@@ -25,4 +29,20 @@ pub(crate) fn stage(path: &Path, text: &str, mode: u32) -> io::Result<NamedTempF
         .tempfile_in(folder)?;
     file.write_all(text.as_bytes())?;
     Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::net::UnixListener;
+
+    use super::*;
+
+    #[test]
+    fn what_is_no_ordinary_file_is_never_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("socket");
+        let _listener = UnixListener::bind(&path).unwrap();
+        assert!(file(&path, "text", 0o600).is_err());
+        assert!(!path.is_file());
+    }
 }

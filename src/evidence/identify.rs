@@ -82,3 +82,34 @@ fn occupant(members: &[Member]) -> Occupant {
     }
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn a_gateway_with_only_its_interpreters_name_is_known_by_its_lock_or_state_file() {
+        let home = tempfile::tempdir().unwrap();
+        let mut command = Command::new("cat");
+        command.env_clear().env("HOME", home.path()).stdin(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let (pid, user) = (child.id(), rustix::process::getuid().as_raw());
+        let preset = || occupant(&Table::scan(&[pid]).family(pid, &[])).preset;
+        let lock = format!(".openclaw/tmp/openclaw-{user}/gateway.state.lock");
+
+        for (file, name) in [(".hermes/gateway_state.json", "hermes"), (&lock, "openclaw")] {
+            let path = home.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            for (named, expected) in [(pid, Some(name)), (pid + 1, None)] {
+                let rest = r#""port": 1, "configPath": "", "active_agents": 0"#;
+                fs::write(&path, format!(r#"{{"pid": {named}, {rest}}}"#)).unwrap();
+                // The process's environment can be read only a moment after its start.
+                assert!((0..10_000).any(|_| preset() == expected), "{file} names {named}");
+            }
+        }
+        child.wait().unwrap();
+    }
+}

@@ -10,6 +10,7 @@ mod discordjs_guard;
 mod faults;
 mod hermes;
 mod hermes_init;
+mod hermes_reader;
 mod intruders;
 mod kills;
 mod kubernetes;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::agent::model::{ESSAY, FINISHED, POISON, TASK, TOKENS};
 use crate::agent::{Agent, LONG, Mood, NAME, until};
-use crate::support::{Process, installed, wait_within};
+use crate::support::{Output, Process, installed, wait_within};
 
 const CONFIG: &str = ".openclaw/openclaw.json";
 
@@ -151,6 +151,56 @@ fn openclaw_set_up_by_admit_is_restarted_when_it_hangs_and_not_when_its_provider
     // Last, because after a 401 it leaves its provider alone for minutes.
     assert_eq!(openclaw.watch("60s")["outcome"], "answered");
     openclaw.gets_its_class_and_is_left_alone(Mood::Unauthorized, "auth");
+}
+
+/// Runs `admit` where it finds the real `openclaw`.
+fn admit_with_its_reader(openclaw: &Agent, words: &[&str]) -> Output {
+    let mut command = openclaw.rig.command(&[&["admit", "openclaw"], words].concat());
+    Process::spawn(command.env("PATH", installed("openclaw/bin"))).wait_within(LONG)
+}
+
+#[test]
+fn openclaw_with_includes_and_a_stored_token_is_opened_for_one_account_by_its_own_reader() {
+    let mut openclaw = Agent::new("openclaw", command);
+    let rig = &openclaw.rig;
+    let ops = rig.discord.add_account("ops");
+    install(&openclaw);
+    let mut store = rig.program(installed("openclaw/bin/node"));
+    store.arg(installed("openclaw/bin/openclaw")).env("OPENCLAW_NO_AUTO_UPDATE", "1");
+    store.args(["secrets", "store", "set", "DOOR", "--kind", "secret", "--value-file"]);
+    Process::spawn(store.arg(rig.write("door", "a-stored-token"))).wait_within(LONG).success();
+
+    let (owner, token) = (rig.discord.owner, rig.discord.token_of(openclaw.id));
+    rig.write(".openclaw/.env", format!("OWNER={owner}\nAGENT_TOKEN={token}\n"));
+    let reference = "{token: {source: 'store', provider: 'default', id: 'DOOR'}, mode: 'token'}";
+    rig.write(".openclaw/parts/auth.json5", reference);
+    rig.write(
+        ".openclaw/parts/server.json5",
+        "{users: ['*'], users: ['${OWNER}']} // the last counts",
+    );
+    amend(&openclaw, |config| {
+        config["gateway"]["auth"] = json!({"$include": "parts/auth.json5"});
+        let discord = &mut config["channels"]["discord"];
+        discord["guilds"][rig.discord.guild.to_string()] =
+            json!({"$include": "parts/server.json5"});
+        discord["token"] = json!("${AGENT_TOKEN}");
+        discord["accounts"] = json!({"ops": {"token": rig.discord.token_of(ops)}});
+    });
+    let said = admit_with_its_reader(&openclaw, &[NAME]).success();
+    assert!(said.contains("Checked by OpenClaw's own reader"), "{said}");
+
+    openclaw.start();
+    until("ops to log in", || openclaw.rig.discord.identifies(ops) > 0);
+    openclaw.answers_its_owner();
+    openclaw.watch_inside("timeout = '40s'", &[("ops", ops)]);
+    openclaw.rig.wait_for_outcome(NAME, "answered");
+    openclaw.rig.wait_to_see(NAME, &json!({"doing": "idle"}));
+    until("ops to ignore its probe", || !openclaw.rig.outcomes("ops").is_empty());
+    assert_eq!(openclaw.rig.outcomes("ops")[0], "deaf");
+    openclaw.hears(&openclaw.ask(ops, openclaw.rig.discord.general, "Hi"), "Hello.");
+
+    let said = admit_with_its_reader(&openclaw, &[NAME, "--undo"]).success();
+    assert!(said.contains("Checked by OpenClaw's own reader"), "{said}");
 }
 
 #[test]

@@ -79,6 +79,12 @@ impl Database {
         read().map_err(|_| ErrorKind::InvalidData.into())
     }
 
+    /// Adds the conversations of another profile that the same gateway serves.
+    pub fn join(&mut self, other: Self) {
+        self.conversations.extend(other.conversations);
+        self.tokens = self.tokens.max(other.tokens);
+    }
+
     /// A turn that was stopped looks like one under way, so of those the gateway's count of `active`
     /// keeps the likeliest. No stream can be seen, so none is in full view.
     pub fn turns(

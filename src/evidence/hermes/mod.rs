@@ -3,17 +3,17 @@
 
 mod conversations;
 pub(crate) mod errors;
+mod profiles;
 
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
+use serde_json::Value;
 
-use self::conversations::Database;
 use super::member::{Member, Surroundings, first_that_keeps};
 use super::source::{Blind, Look, Places, Reading, Source};
 use super::{file, identify};
@@ -36,19 +36,9 @@ struct State {
     active_agents: usize,
     /// The profiles under `profiles` that it runs too, and `default`.
     served_profiles: Option<Vec<String>>,
+    /// Those of the other profiles have keys such as `NAME:discord`.
     #[serde(default)]
-    platforms: Platforms,
-}
-
-#[derive(Default, Deserialize)]
-struct Platforms {
-    discord: Option<Link>,
-}
-
-#[derive(Deserialize)]
-struct Link {
-    state: String,
-    updated_at: DateTime<Utc>,
+    platforms: HashMap<String, Value>,
 }
 
 impl Source for Hermes {
@@ -70,10 +60,7 @@ impl Source for Hermes {
 
     fn token_files(&self, process: &Member, _: &Surroundings) -> Vec<PathBuf> {
         let Ok((home, state)) = state(process) else { return Vec::new() };
-        let served = state.served_profiles.unwrap_or_default();
-        let profiles = file::entries(&home.join("profiles"))
-            .filter(|folder| served.iter().any(|name| folder.ends_with(name)));
-        profiles.chain([home.clone()]).map(|folder| folder.join(".env")).collect()
+        profiles::served(&home, &state).iter().map(|it| it.folder.join(".env")).collect()
     }
 
     fn places(&self, process: &Member, _: &Surroundings) -> Places {
@@ -129,26 +116,24 @@ fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<
     }
     let now = clock::wall();
     let failures = errors::read(&home.join("logs/errors.log"), now);
-    let found = Database::read(&home.join("state.db"), steps::date(now, process.age))
+    let profiles = profiles::served(home, state);
+    let found = profiles::conversations(&profiles, steps::date(now, process.age))
         .map_err(|it| Blind::unreadable("its database", &it))?;
 
     let fault = |kind, at: Time| Fault { bot: None, kind, age: steps::since(now, at), lasts: None };
-    let lost = state.platforms.discord.iter().filter(|link| link.state != "connected");
-    let offline = lost.map(|link| fault(FaultKind::Offline, link.updated_at.into()));
+    let lost = profiles::lost_links(&profiles, state).into_iter();
+    let offline = lost.map(|(bot, since)| Fault { bot, ..fault(FaultKind::Offline, since) });
     let error = failures.last().zip(look.bots.first()).and_then(|(failure, bot)| {
         let class = bot.error_class(&failure.text)?;
         found
             .stands(failure, class, bot.channel)
             .then(|| fault(FaultKind::Error(class), failure.at))
     });
-    // A gateway that was killed leaves `connected` in the file for the next one.
-    let is_up =
-        |link: &Link| link.state == "connected" && Time::from(link.updated_at) >= now - process.age;
     Ok(Records {
         source: Hermes.name(),
         turns: Some(found.turns(state.active_agents, &failures, &look.bots, now)),
         is_concurrent: true,
-        is_online: Some(state.platforms.discord.as_ref().is_some_and(is_up)),
+        is_online: Some(profiles::are_online(&profiles, state, now - process.age)),
         has_background_work: false,
         faults: offline.chain(error).collect(),
         context: found.tokens.map(|tokens| ContextUse { tokens, window: None }),
