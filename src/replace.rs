@@ -2,7 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
@@ -18,8 +18,9 @@ pub(crate) fn file(path: &Path, text: &str, mode: u32) -> io::Result<()> {
 /// has `mode`, less the umask, from its first moment.
 pub(crate) fn stage(path: &Path, text: &str, mode: u32) -> io::Result<NamedTempFile> {
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    let old = path.symlink_metadata().ok().filter(|it| !it.is_symlink());
     // A rename by root would replace even /dev/null.
-    if path.symlink_metadata().is_ok_and(|it| !it.is_file() && !it.is_symlink()) {
+    if old.as_ref().is_some_and(|it| !it.is_file()) {
         return Err(io::Error::other("it is not an ordinary file"));
     }
     fs::create_dir_all(folder)?;
@@ -27,6 +28,10 @@ pub(crate) fn stage(path: &Path, text: &str, mode: u32) -> io::Result<NamedTempF
         .prefix(".botcanary")
         .permissions(Permissions::from_mode(mode))
         .tempfile_in(folder)?;
+    if let Some(old) = old {
+        // Root would otherwise lock the owner out. Others may not give a file away, nor need they.
+        let _ = fchown(&file, Some(old.uid()), Some(old.gid()));
+    }
     file.write_all(text.as_bytes())?;
     Ok(file)
 }
@@ -36,6 +41,19 @@ mod tests {
     use std::os::unix::net::UnixListener;
 
     use super::*;
+
+    #[test]
+    fn a_file_keeps_its_owner() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("token");
+        fs::write(&path, "old").unwrap();
+        // Only root can make it another's.
+        let _ = std::os::unix::fs::chown(&path, Some(1), Some(1));
+        let owner = || path.metadata().map(|it| (it.uid(), it.gid())).unwrap();
+        let before = owner();
+        file(&path, "new", 0o600).unwrap();
+        assert_eq!(owner(), before);
+    }
 
     #[test]
     fn what_is_no_ordinary_file_is_never_replaced() {

@@ -16,7 +16,7 @@ use super::gateway::draft::Draft;
 use super::gateway::ledger::{Care, Holder};
 use super::gateway::{Records, read, refusal};
 use super::guard::hermes as guard;
-use super::{Pass, Step, Texts};
+use super::{Pass, Step, Texts, files};
 use crate::core::{ChannelId, UserId};
 
 /// The names of the two files, which are also their keys in the draft.
@@ -32,6 +32,8 @@ const HOPS: [&str; 4] = [YAML, "gateway", "bot_loop_guard", "max_hops"];
 
 const BY_HAND: &str = "Add botcanary to plugins.enabled by hand, and the probe channel to \
     no_thread_channels and to any allowed_channels. Then run this again.";
+const OLD_COPY: &str = "The model can read the secrets in this copy, and that profile may hear every \
+    bot. Run `admit hermes` for that profile's bot, with --undo if it is not to be probed.";
 const OTHER_BOTS: &str = "DISCORD_ALLOW_BOTS lets every other bot prompt it, and stays. The canary \
     does not need it, so take it out unless you do.";
 
@@ -89,7 +91,21 @@ pub(super) fn steps(config: &Path, guest: &Guest, undoing: bool) -> Result<Vec<S
         guard::admit(home, &pass, guest.texts.as_ref())?
     };
     steps.extend(records.close(draft, check, undoing)?);
+    steps.extend(copies_elsewhere(home));
     Ok(steps)
+}
+
+/// Names the old copies in other profiles: 0.2.0 edited the default one, whichever held the bot.
+fn copies_elsewhere(home: &Path) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for (folder, _) in profiles::all(home) {
+        let path = files::backup(&files::resolve(&folder.join(ENV)));
+        if files::resolve(&folder) != files::resolve(home) && path.is_file() {
+            let summary = "it belongs to another profile".to_owned();
+            steps.push(Step { path, summary, warning: Some(OLD_COPY.to_owned()), edit: None });
+        }
+    }
+    steps
 }
 
 /// What a profile's files say of bots.
@@ -174,7 +190,9 @@ fn add(
 
 /// Tells from the copies that 0.2.0 kept what it changed, so that this too can be undone.
 fn adopt(draft: &mut Draft, now: &Settings, config: Option<&Document>, env: Option<&Document>) {
-    let Some(env) = env else { return };
+    // A `.env` that 0.2.0 made has no copy.
+    let blank = config.and_then(|_| Document::new(Format::Dotenv, String::new()).ok());
+    let Some(env) = env.or(blank.as_ref()) else { return };
     let mut holders = Vec::new();
     for (list, care) in [(NO_THREAD, Care::Never), (ALLOWED, Care::IfLast)] {
         let mut earlier = items(env.get(&[list.variable]));

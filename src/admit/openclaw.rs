@@ -51,7 +51,8 @@ pub(super) fn steps(main: &Path, guest: &Guest, undoing: bool) -> Result<Vec<Ste
     let (mut records, mut draft) = Records::open(main, holder)?;
     mount(&mut draft, &before)?;
     if let Some(original) = records.retire_copy(main, Format::Json5)? {
-        adopt(&mut draft, &original, &before.value, guest.canary);
+        let own = draft.document(main).map(|it| it.value().clone()).unwrap_or_default();
+        adopt(&mut draft, &original, &own, guest.canary);
     }
 
     if undoing {
@@ -158,6 +159,20 @@ fn can_work(config: &Value, account: &Account, guest: &Guest) -> Result<()> {
     if policy == "disabled" || !servers[&guild].is_object() {
         bail!(help = LIST_PEOPLE, "{place} does not name the server {guild}, or is disabled");
     }
+    if !account.hears_bots(config)
+        && let Some(role) = entries(servers).find_map(|(_, server)| any_role(server))
+    {
+        let key = account.place().join(".");
+        bail!(
+            help = format!(
+                "If no bot holds one of its roles, set allowBots to \"mentions\" in {} yourself. \
+                 Otherwise list people in `users`. Then run this again.",
+                key.escape_debug()
+            ),
+            "{place} lets the role {} talk to it, so any bot with that role could",
+            role.escape_debug()
+        );
+    }
     let rule = &servers[&guild]["channels"][&channel];
     let is_heard = rule["enabled"] != false && listed(&rule["users"]).any(|it| it == canary);
     if !rule.is_null() && !is_heard {
@@ -173,6 +188,12 @@ fn can_work(config: &Value, account: &Account, guest: &Guest) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// The files do not tell who holds a role, and servers give theirs to bots too.
+fn any_role(server: &Value) -> Option<String> {
+    let rules = entries(&server["channels"]).map(|it| it.1).filter(|it| it["enabled"] != false);
+    rules.chain([server]).find_map(|it| listed(&it["roles"]).next())
 }
 
 fn commanders(config: &Value) -> &Value {
@@ -210,9 +231,8 @@ fn recipe(draft: &mut Draft, config: &Value, account: &Account, guest: &Guest) -
     }
     draft.rely_on(&rule);
 
-    let (place, allow_bots) = account.setting(config, "allowBots");
-    if *allow_bots == true || *allow_bots == "mentions" {
-        draft.rely_on(&place);
+    if account.hears_bots(config) {
+        draft.rely_on(&account.setting(config, "allowBots").0);
         return Ok(());
     }
     draft.set(&[&account.place()[..], &["allowBots"]].concat(), &json!("mentions"), Care::Never)
@@ -233,7 +253,8 @@ fn people(config: &Value, guest: &Guest) -> Value {
     people.iter().map(|id| format!("user:{id}")).collect()
 }
 
-/// Tells from the copy that 0.2.0 kept what it changed, so that this too can be undone.
+/// Tells from the copy that 0.2.0 kept what it changed, so that this too can be undone. `config` is
+/// the main file alone, since it edited no other.
 fn adopt(draft: &mut Draft, original: &Document, config: &Value, canary: UserId) {
     let discord = &config["channels"]["discord"];
     let accounts =

@@ -35,6 +35,11 @@ impl Account {
         at(config, &self.place()).unwrap_or(&Value::Null)
     }
 
+    pub fn hears_bots(&self, config: &Value) -> bool {
+        let (_, allow_bots) = self.setting(config, "allowBots");
+        *allow_bots == true || *allow_bots == "mentions"
+    }
+
     /// Where `key` is in force from, and its value. An account's own replaces the top level's whole.
     pub fn setting<'a>(&'a self, config: &'a Value, key: &'a str) -> (Vec<&'a str>, &'a Value) {
         let mut place =

@@ -179,6 +179,8 @@ fn the_profile_that_holds_the_bot_is_opened_and_no_other() {
         assert_eq!(after[other], home.read(other));
     }
     home.refuses("hermes", "Name the bot");
+    home.write(".hermes/.env.before-botcanary", "");
+    assert_has(&home.run("hermes b --dry-run").stderr, ".hermes/.env.before-botcanary");
 
     home.write(env, "DISCORD_BOT_TOKEN=A_SECRET\n");
     home.refuses("hermes a", "several profiles hold the token of a");

@@ -50,6 +50,7 @@ fn it_is_left_alone_where_the_recipe_would_let_other_bots_in() {
         ("guilds: {'GUILD': {users: ['7']}}, accounts: {a: {guilds: {'*': {}}}}", "any bot could"),
         ("guilds: {'GUILD': {users: ['*']}}", "any bot could"),
         ("guilds: {'GUILD': {users: ['7'], users: ['*']}}", "any bot could"),
+        ("guilds: {'GUILD': {users: ['7'], channels: {'1': {roles: ['5']}}}}", "the role 5"),
         ("guilds: {'GUILD': {roles: ['GUILD']}}", "any bot could"),
         ("guilds: {'GUILD': {users: ['7'], channels: {'1': {users: []}}}}", "any bot could"),
         ("guilds: {'GUILD': {users: [7]}}}}, commands: {allowFrom: {'*': ['*']", "run commands"),
@@ -141,6 +142,15 @@ fn only_the_bots_own_account_comes_to_hear_bots() {
     home.refuses("openclaw a", "do not tell which of its accounts (x and b) is a");
     assert_has(&home.admitted("openclaw b")[MAIN], r#"b: {"allowBots": "mentions""#);
     openclaw(&format!("{CLOSED}, token: 'B_SECRET'")).refuses("openclaw a", "has the token of a");
+}
+
+#[test]
+fn an_account_that_hears_bots_already_keeps_its_roles_but_for_the_probe_channel() {
+    let discord =
+        "allowBots: true, guilds: {'GUILD': {roles: ['5']}}, accounts: {a: {token: 'A_SECRET'}}";
+    let after = &openclaw(discord).admitted("openclaw a")[MAIN];
+    assert_has(after, r#""tools": {"deny": ["*"]}, "roles": []}"#);
+    assert_has(after, "roles: ['5']}}, accounts: {a: {token");
 }
 
 #[test]
