@@ -45,12 +45,16 @@ print(yaml.safe_load(open('.hermes/config.yaml'))['discord']['allowed_channels']
 
 #[test]
 fn hermes_is_left_alone_where_it_reads_a_file_otherwise_than_we_do() {
-    // To YAML 1.1, which Hermes follows, that is a number in base 60.
-    let yaml = "discord:\n  no_thread_channels:\n  - 1:30\n";
-    let (rig, output) = admit(yaml, "", |_| ());
-    assert!(output.stderr.contains("otherwise than it is meant"), "{output:?}");
-    assert_eq!(fs::read_to_string(rig.path(YAML)).unwrap(), yaml);
-    assert_eq!(fs::read_dir(rig.path(".hermes")).unwrap().count(), 2);
+    for (yaml, why) in [
+        // To YAML 1.1, which Hermes follows, that is a number in base 60.
+        ("discord:\n  no_thread_channels:\n  - 1:30\n", "otherwise than it is meant"),
+        ("discord:\n  no_thread_channels: [1,\t2]\n", "cannot read line 2 of config.yaml"),
+    ] {
+        let (rig, output) = admit(yaml, "", |_| ());
+        assert!(output.stderr.contains(why), "{output:?}");
+        assert_eq!(fs::read_to_string(rig.path(YAML)).unwrap(), yaml);
+        assert_eq!(fs::read_dir(rig.path(".hermes")).unwrap().count(), 2);
+    }
 }
 
 #[test]

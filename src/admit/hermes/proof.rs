@@ -12,13 +12,17 @@ use crate::admit::files;
 use crate::admit::gateway::differences;
 use crate::admit::gateway::document::{Document, Format, items};
 use crate::admit::gateway::reader::{Scratch, ask, on_path};
+use crate::admit::json::CURE;
 
 const BY_HERMES: &str = "Checked by Hermes's own reader.";
 const BY_US: &str = "Checked by botcanary's reading alone: Hermes's Python could not be run here.";
 
 /// What `reader.py` prints.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Reading {
+    /// Hermes is stricter than we are, as about tabs. It would run on its defaults.
+    broken_line: Option<u32>,
     variables: Variables,
     config: Value,
     version: Vec<u32>,
@@ -30,7 +34,10 @@ pub(super) fn check(before: &Settings, after: &Settings, undoing: bool) -> Resul
     let Some(python) = python(before.home) else { return Ok(BY_US) };
     let Some(scratch) = Scratch::beside(&before.home.join(YAML)) else { return Ok(BY_US) };
     let Some(was) = read(&python, &scratch, before) else { return Ok(BY_US) };
-    let Some(now) = read(&python, &scratch, after) else {
+    if let Some(line) = was.broken_line {
+        bail!(help = CURE, "Hermes cannot read line {line} of {YAML}");
+    }
+    let Some(now) = read(&python, &scratch, after).filter(|it| it.broken_line.is_none()) else {
         bail!(help = BY_HAND, "Hermes could not read its files as they would be edited");
     };
     others_are_unchanged(&was.variables, &now.variables)?;

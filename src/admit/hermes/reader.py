@@ -17,7 +17,10 @@ def stay_offline(event: str, _arguments: tuple[object, ...]) -> None:
 def read() -> dict[str, object]:
     yaml = import_module("yaml")
     path = Path(os.environ["HERMES_HOME"], "config.yaml")
-    config = yaml.safe_load(path.read_text(encoding="utf-8")) or {}
+    try:
+        config = yaml.safe_load(path.read_text(encoding="utf-8")) or {}
+    except yaml.MarkedYAMLError as error:
+        return {"broken_line": error.problem_mark.line + 1}
     # Hermes would start the programs of the password managers that `secrets` names.
     harmless = {key: value for key, value in config.items() if key != "secrets"}
     path.write_text(yaml.safe_dump(harmless, sort_keys=False), encoding="utf-8")

@@ -35,10 +35,11 @@ pub(super) fn put(
         (Kind::Map, [first, .., last] | [first @ last]) if format == Format::Yaml => {
             Some(add_line(text, last.span.end, &(indentation(text, first.span.start) + &member)))
         }
-        (Kind::Map, _) if text.is_empty() || text.ends_with('\n') => {
-            Some(format!("{text}{member}{}", newline(text)))
+        (Kind::Map, _) if text.is_empty() => Some(member + "\n"),
+        (Kind::Map, _) => {
+            let lines = text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text);
+            Some(add_line(text, lines.len(), &member))
         }
-        (Kind::Map, _) => Some(add_line(text, text.len(), &member)),
         _ if parent.span.is_empty() => {
             let line = format!("{}  {member}", indentation(text, parent.span.start));
             Some(add_line(text, parent.span.start, &line))
