@@ -49,16 +49,20 @@ fn in_place(model: &str, whole: &Value) -> Option<String> {
             document.put(&path, value.map(|it| write(&it, path.len())).as_deref()).ok()?;
             continue;
         };
-        let mut kept = 0;
-        for member in old {
-            if new.get(kept) == Some(&member) {
+        let (mut kept, mut gone) = (0, Vec::new());
+        for (position, member) in old.iter().enumerate() {
+            if new.get(kept) == Some(member) {
                 kept += 1;
             } else {
-                document.remove_member(&path, kept).ok()?;
+                gone.push(position);
             }
         }
+        // New members take their layout from the old ones, so those go last.
         for member in &new[kept..] {
             document.push_member(&path, &write(member, path.len() + 1)).ok()?;
+        }
+        for position in gone.into_iter().rev() {
+            document.remove_member(&path, position).ok()?;
         }
     }
     (document.value() == whole).then(|| document.text().to_owned())

@@ -226,7 +226,8 @@ impl Draft {
     }
 
     fn record(&mut self, path: &[&str], change: Change, care: Care) {
-        self.record_for(path, change, care, &[self.holder.clone()]);
+        let holder = self.holder.clone();
+        self.record_for(path, change, care, &[holder]);
     }
 
     /// An earlier entry for the same thing keeps its place and its holders.
