@@ -5,7 +5,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::Serialize;
+use serenity::all::ButtonStyle;
+pub use serenity::all::CreateButton as Button;
 use url::form_urlencoded;
 
 use super::outgoing::fingerprint;
@@ -19,21 +20,6 @@ pub const DURING: &str = "during";
 pub const SURE: &str = "sure";
 /// The option that stands for every bot with an open incident.
 pub const FAILING: &str = "failing";
-
-/// Discord's numbers for the kind of component, and for its styles.
-const BUTTON: u8 = 2;
-const BLUE: u8 = 1;
-const GREY: u8 = 2;
-const RED: u8 = 4;
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Button {
-    #[serde(rename = "type")]
-    kind: u8,
-    style: u8,
-    label: String,
-    custom_id: String,
-}
 
 /// The stretch of trouble that a button was made for. It lapses with that.
 #[derive(Clone, Copy)]
@@ -86,12 +72,7 @@ pub fn key(bot: &BotName) -> String {
 
 pub fn new(label: &str, command: &str, options: &[(&str, &str)]) -> Button {
     let options = form_urlencoded::Serializer::new(String::new()).extend_pairs(options).finish();
-    Button {
-        style: GREY,
-        label: label.to_owned(),
-        custom_id: format!("{command}?{options}"),
-        kind: BUTTON,
-    }
+    Button::new(format!("{command}?{options}")).label(label).style(ButtonStyle::Secondary)
 }
 
 /// The command and the options in a button's id.
@@ -110,7 +91,7 @@ pub fn step(
     let name = &bot.name;
     match step {
         Step::Check if bot.probes_per_day > 0.0 => {
-            Some(Button { style: BLUE, ..new("Check now", "probe", &[(KEY, &key(name))]) })
+            Some(new("Check now", "probe", &[(KEY, &key(name))]).style(ButtonStyle::Primary))
         }
         Step::Logs if bot.has_logs => Some(logs(name, incident)),
         Step::Restart if bot.service.is_some() => Some(restart("Restart now", name, during)),
@@ -120,20 +101,18 @@ pub fn step(
 }
 
 pub fn check_all() -> Button {
-    Button { style: BLUE, ..new("Check now", "probe", &[(FAILING, "true")]) }
+    new("Check now", "probe", &[(FAILING, "true")]).style(ButtonStyle::Primary)
 }
 
 pub fn restart(label: &str, bot: &BotName, during: Option<During>) -> Button {
-    Button {
-        style: RED,
-        ..for_bot(label, "restart", bot, [(DURING, during.map(|it| it.to_string()))])
-    }
+    for_bot(label, "restart", bot, [(DURING, during.map(|it| it.to_string()))])
+        .style(ButtonStyle::Danger)
 }
 
 pub fn new_conversation(bot: &BotName, channel: ChannelId, during: Option<During>) -> Button {
     let options =
         [("channel", Some(channel.to_string())), (DURING, during.map(|it| it.to_string()))];
-    Button { style: RED, ..for_bot("New conversation", "new-conversation", bot, options) }
+    for_bot("New conversation", "new-conversation", bot, options).style(ButtonStyle::Danger)
 }
 
 fn for_bot<const N: usize>(
@@ -148,7 +127,7 @@ fn for_bot<const N: usize>(
 }
 
 pub fn yes(label: &str, command: &str, question: u64) -> Button {
-    Button { style: RED, ..new(label, command, &[(SURE, &question.to_string())]) }
+    new(label, command, &[(SURE, &question.to_string())]).style(ButtonStyle::Danger)
 }
 
 /// For the pages of a message, from `first` to `last`.

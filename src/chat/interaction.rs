@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
+use serenity::all::{InteractionType, MessageFlags};
 
 use super::button;
-use super::outgoing::PRIVATE;
 use crate::core::words::excerpt;
 use crate::core::{GuildId, RoleId, UserId};
-use crate::discord::permissions::Permissions;
+use crate::discord::permissions::{self, Permissions};
 
 /// The name of our one slash command.
 pub const COMMAND: &str = "canary";
@@ -60,12 +60,13 @@ impl Interaction {
     /// `None` if it is no command or button, or cannot be answered.
     pub fn read(raw: &Value) -> Option<Self> {
         let data = &raw["data"];
-        let is_private = raw["message"]["flags"].as_u64().is_some_and(|flags| flags & PRIVATE != 0);
-        let kind = match raw["type"].as_u64()? {
-            2 => Kind::Command,
-            3 if is_private => Kind::PrivateButton,
-            3 => Kind::Button,
-            4 => Kind::Autocomplete,
+        let flags = MessageFlags::deserialize(&raw["message"]["flags"]).unwrap_or_default();
+        let is_private = flags.contains(MessageFlags::EPHEMERAL);
+        let kind = match InteractionType::deserialize(&raw["type"]).ok()? {
+            InteractionType::Command => Kind::Command,
+            InteractionType::Component if is_private => Kind::PrivateButton,
+            InteractionType::Component => Kind::Button,
+            InteractionType::Autocomplete => Kind::Autocomplete,
             _ => return None,
         };
         let (command, options) = match kind {
@@ -81,7 +82,7 @@ impl Interaction {
             person: Person {
                 account: account(&member["user"]).or_else(|| account(&raw["user"]))?,
                 roles: Vec::deserialize(&member["roles"]).unwrap_or_default(),
-                permissions: Permissions::parse(
+                permissions: permissions::parse(
                     &scalar(&member["permissions"]).unwrap_or_default(),
                 ),
             },

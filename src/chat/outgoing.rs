@@ -1,22 +1,24 @@
 //! A message before it is sent, and the one place that turns it into Discord's JSON.
 
 use serde_json::{Value, json};
+use serenity::all::{
+    CreateActionRow, CreateAllowedMentions, CreateEmbed, CreateEmbedFooter,
+    CreateInteractionResponseMessage, EditMessage, MessageFlags,
+};
 use sha2::{Digest, Sha256};
 
 use super::button::Button;
 use super::text;
 use crate::core::{RoleId, UserId};
 use crate::discord::File;
+use crate::discord::draft::{once, pinging};
 use crate::encode::hex;
 
 /// The most that an embed's description may hold, in the units of [`size`].
 pub const BODY: usize = 4_096;
 const CHART_FILE: &str = "history.png";
-pub const PRIVATE: u64 = 1 << 6;
 /// So many fit with the longest names.
 const MOST_LISTED: usize = 15;
-const ROW: u8 = 1;
-const SILENT: u64 = 1 << 12;
 const WITHHELD: &str = "-# Not quoted here, where bots read. See `/canary why`.";
 
 /// A text's length in UTF-16, which is never less than Discord's own count.
@@ -171,55 +173,69 @@ impl Outgoing {
         self.file.as_ref()
     }
 
+    /// serenity writes an attachment's id as a number, where Discord's description asks for a string.
     pub fn attachments(&self) -> Value {
         self.file.iter().map(|file| json!({ "id": "0", "filename": file.name })).collect()
     }
 
     /// The body of an edit. It names every part, so that nothing of the old message stays.
     pub fn json(&self) -> Value {
-        let Audience { users, roles } = self.pings.clone().unwrap_or_default();
-        let row =
-            (!self.buttons.is_empty()).then(|| json!({ "type": ROW, "components": self.buttons }));
-        json!({
-            "content": self.content,
-            "embeds": self.built_embed().as_slice(),
-            "components": row.as_slice(),
-            "allowed_mentions": { "parse": [], "users": users, "roles": roles },
-        })
+        let edit = EditMessage::new().content(&self.content).embeds(self.embeds());
+        json!(edit.components(self.rows()).allowed_mentions(self.allowed_mentions()))
     }
 
     /// The body of a new message. Only a page lights up a phone.
     pub fn post(&self, nonce: &str) -> Value {
-        let mut body = self.json();
-        body["nonce"] = nonce.into();
-        body["enforce_nonce"] = true.into();
-        if self.file.is_some() {
-            body["attachments"] = self.attachments();
-        }
+        let mut post = once(nonce).content(&self.content).embeds(self.embeds());
         if self.pings.is_none() {
-            body["flags"] = SILENT.into();
+            post = post.flags(MessageFlags::SUPPRESS_NOTIFICATIONS);
         }
+        let mut body =
+            json!(post.components(self.rows()).allowed_mentions(self.allowed_mentions()));
+        body["attachments"] = self.attachments();
         body
     }
 
-    fn built_embed(&self) -> Option<Value> {
-        if self.title.is_empty() && self.body.is_empty() {
-            return None;
+    /// A private reply to an interaction.
+    pub fn reply(&self) -> CreateInteractionResponseMessage {
+        CreateInteractionResponseMessage::new()
+            .ephemeral(true)
+            .content(&self.content)
+            .embeds(self.embeds())
+            .components(self.rows())
+            .allowed_mentions(self.allowed_mentions())
+    }
+
+    fn allowed_mentions(&self) -> CreateAllowedMentions {
+        let Audience { users, roles } = self.pings.clone().unwrap_or_default();
+        pinging(&users, &roles)
+    }
+
+    fn rows(&self) -> Vec<CreateActionRow> {
+        if self.buttons.is_empty() {
+            return Vec::new();
         }
-        let mut embed = json!({ "color": self.tone as u32 });
+        vec![CreateActionRow::Buttons(self.buttons.clone())]
+    }
+
+    fn embeds(&self) -> Vec<CreateEmbed> {
+        if self.title.is_empty() && self.body.is_empty() {
+            return Vec::new();
+        }
+        let mut embed = CreateEmbed::new().colour(self.tone as u32);
         if !self.title.is_empty() {
-            embed["title"] = json!(self.title);
+            embed = embed.title(&self.title);
         }
         if !self.body.is_empty() {
-            embed["description"] = json!(self.body.trim_start());
+            embed = embed.description(self.body.trim_start());
         }
         if !self.footer.is_empty() {
-            embed["footer"] = json!({ "text": self.footer });
+            embed = embed.footer(CreateEmbedFooter::new(&self.footer));
         }
         if self.file.as_ref().is_some_and(|file| file.name == CHART_FILE) {
-            embed["image"] = json!({ "url": format!("attachment://{CHART_FILE}") });
+            embed = embed.attachment(CHART_FILE);
         }
-        Some(embed)
+        vec![embed]
     }
 }
 

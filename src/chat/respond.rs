@@ -5,14 +5,18 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
+use serenity::all::{
+    CreateAutocompleteResponse, CreateInteractionResponse as Response,
+    CreateInteractionResponseMessage,
+};
 use tokio::time::{Instant, timeout};
 
 use super::button::SURE;
 use super::commands::{self, Access, Call, Refusal, Subcommand};
 use super::insiders::{self, Insiders};
 use super::interaction::{Interaction, Kind};
-use super::outgoing::{Outgoing, PRIVATE, fingerprint};
+use super::outgoing::{Outgoing, fingerprint};
 use super::questions::Questions;
 use super::tasks::Retry;
 use super::text::plain;
@@ -20,12 +24,6 @@ use super::{Parts, access};
 use crate::bug;
 use crate::core::HOUR;
 use crate::discord::Error;
-
-/// Discord's kinds of callback.
-const REPLY: u8 = 4;
-const DEFER_REPLY: u8 = 5;
-const DEFER_UPDATE: u8 = 6;
-const CHOICES: u8 = 8;
 
 /// A little under the 15 minutes for which Discord lets us edit a reply.
 const TOKEN_LASTS: Duration = Duration::from_secs(14 * 60);
@@ -50,9 +48,7 @@ pub async fn respond(
         Ok(command) => command,
         Err(refusal) => {
             tracing::info!(by, "refused a command from Discord");
-            let mut data = refusal.draft().json();
-            data["flags"] = PRIVATE.into();
-            callback(parts, interaction, json!({ "type": REPLY, "data": data })).await;
+            callback(parts, interaction, Response::Message(refusal.draft().reply())).await;
             return;
         }
     };
@@ -60,8 +56,8 @@ pub async fn respond(
     let replaces = command.access == Access::Anyone
         || [SURE, "page"].iter().any(|it| interaction.option(it).is_some());
     let deferral = match interaction.kind {
-        Kind::PrivateButton if replaces => json!({ "type": DEFER_UPDATE }),
-        _ => json!({ "type": DEFER_REPLY, "data": { "flags": PRIVATE } }),
+        Kind::PrivateButton if replaces => Response::Acknowledge,
+        _ => Response::Defer(CreateInteractionResponseMessage::new().ephemeral(true)),
     };
     // If this fails, the event was a repeat or came too late, and the person has been told that it
     // failed. Acting on it would be a surprise.
@@ -111,11 +107,12 @@ async fn autocomplete(parts: &Parts, interaction: &Interaction) {
     {
         choices = commands::choices(command, fleet.bots, interaction.option("bot").unwrap_or(""));
     }
-    callback(parts, interaction, json!({ "type": CHOICES, "data": { "choices": choices } })).await;
+    let choices = CreateAutocompleteResponse::new().set_choices(choices);
+    callback(parts, interaction, Response::Autocomplete(choices)).await;
 }
 
-async fn callback(parts: &Parts, interaction: &Interaction, body: Value) -> bool {
-    let sent = parts.rest.callback(interaction.id, &interaction.token, &body).await;
+async fn callback(parts: &Parts, interaction: &Interaction, response: Response) -> bool {
+    let sent = parts.rest.callback(interaction.id, &interaction.token, &json!(response)).await;
     sent.inspect_err(|error| tracing::warn!(%error, "cannot acknowledge a command")).is_ok()
 }
 

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use serde_json::json;
+use serenity::all::{EditMessage, MessageFlags};
 use tokio::sync::mpsc::Receiver;
 
+use super::draft::{once, pinging};
 use super::message::WireMessage;
 use super::permissions::{self, Permissions, TO_ALERT};
 use super::{Error, Identity, Incoming, Rest};
@@ -82,10 +84,10 @@ impl Proofs {
         events: &mut Receiver<Incoming>,
     ) {
         let nonce = format!("doctor{:x}", fastrand::u64(..));
-        let mut body = json!({"content": NOTE, "allowed_mentions": {"parse": []}});
-        let edit = json!({"content": format!("{NOTE} Edited."), "allowed_mentions": {"parse": []}});
-        body["flags"] = super::rest::SUPPRESS_NOTIFICATIONS.into();
-        (body["nonce"], body["enforce_nonce"]) = (nonce.as_str().into(), true.into());
+        let note = once(&nonce).content(NOTE).allowed_mentions(pinging(&[], &[]));
+        let body = json!(note.flags(MessageFlags::SUPPRESS_NOTIFICATIONS));
+        let edit = EditMessage::new().content(format!("{NOTE} Edited."));
+        let edit = json!(edit.allowed_mentions(pinging(&[], &[])));
 
         let posted = rest.post(channel, &body).await;
         self.vital("a message can be posted", done(&posted));
@@ -137,7 +139,10 @@ async fn roles_add_up(rest: &Rest, Identity { canary, guild, .. }: Identity) -> 
             let differ = permissions::by_roles(&guild, &member) ^ stated.permissions;
             let is_boundless = stated.permissions.contains(Permissions::ADMINISTRATOR);
             let differ = differ & TO_ALERT;
-            require(differ.is_empty() || is_boundless, &format!("they differ in {differ:?}"))
+            require(
+                differ.is_empty() || is_boundless,
+                &format!("they differ in the bits {:#x}", differ.bits()),
+            )
         }
         _ => Err("the canary is not listed in its server".to_owned()),
     }

@@ -2,8 +2,13 @@
 
 use std::time::Duration;
 
+use serenity::constants::close_codes;
+
 use crate::core::{ChannelId, span};
 use crate::http;
+
+/// The one close code that serenity does not name.
+const INVALID_API_VERSION: u16 = 4012;
 
 /// A REST request failed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error, miette::Diagnostic)]
@@ -90,10 +95,12 @@ pub enum Fatal {
 impl Fatal {
     pub(super) fn from_close(code: u16) -> Option<Self> {
         match code {
-            4004 => Some(Self::Token),
-            4010 | 4011 => Some(Self::Shards(code)),
-            4012 | 4013 => Some(Self::Outdated(code)),
-            4014 => Some(Self::Intent),
+            close_codes::AUTHENTICATION_FAILED => Some(Self::Token),
+            close_codes::INVALID_SHARD | close_codes::SHARDING_REQUIRED => Some(Self::Shards(code)),
+            INVALID_API_VERSION | close_codes::INVALID_GATEWAY_INTENTS => {
+                Some(Self::Outdated(code))
+            }
+            close_codes::DISALLOWED_GATEWAY_INTENTS => Some(Self::Intent),
             _ => None,
         }
     }

@@ -3,6 +3,7 @@
 pub(crate) mod assumptions;
 mod audit;
 mod brake;
+pub(crate) mod draft;
 mod error;
 mod gateway;
 mod identity;

@@ -1,12 +1,14 @@
 //! The few fields of Discord's objects that we read.
 //!
 //! serenity's models reject a whole object for one unexpected field, so these are our own.
+//! Their kinds and flags are serenity's, which take unknown values.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+use serenity::all::{ApplicationFlags, ChannelType};
 
-use super::permissions::Permissions;
+use super::permissions::{self, Permissions};
 use crate::core::{ChannelId, GuildId, RoleId, Time, UserId};
 
 /// Reads a field that may be null or of an unforeseen shape as its default.
@@ -18,7 +20,7 @@ pub(super) fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
 }
 
 fn bits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Permissions, D::Error> {
-    Ok(Permissions::parse(<&RawValue>::deserialize(deserializer)?.get().trim_matches('"')))
+    Ok(permissions::parse(<&RawValue>::deserialize(deserializer)?.get().trim_matches('"')))
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -35,7 +37,7 @@ pub(crate) struct Application {
     /// An application's id is written like a user's, and is usually that of its bot.
     pub id: UserId,
     #[serde(default, deserialize_with = "lenient")]
-    flags: Option<u64>,
+    flags: Option<ApplicationFlags>,
     #[serde(default, deserialize_with = "lenient")]
     pub bot_public: bool,
     #[serde(default, deserialize_with = "lenient")]
@@ -46,7 +48,9 @@ impl Application {
     /// Whether the Message Content intent is switched on, if Discord says.
     pub fn reads_content(&self) -> Option<bool> {
         // One flag is for applications that passed a review, and the other for those that need none.
-        self.flags.map(|flags| flags & (1 << 18 | 1 << 19) != 0)
+        let either = ApplicationFlags::GATEWAY_MESSAGE_CONTENT
+            | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
+        self.flags.map(|flags| flags.intersects(either))
     }
 }
 
@@ -115,7 +119,7 @@ impl Role {
 pub(crate) struct Channel {
     pub id: ChannelId,
     #[serde(default, rename = "type", deserialize_with = "lenient")]
-    kind: u8,
+    kind: ChannelType,
     #[serde(default, deserialize_with = "lenient")]
     pub guild_id: Option<GuildId>,
     #[serde(default, deserialize_with = "lenient")]
@@ -139,16 +143,21 @@ struct ThreadMetadata {
 impl Channel {
     /// Its parent, if it is a thread. Any other channel's parent is only a category.
     pub fn thread_of(&self) -> Option<ChannelId> {
-        self.parent_id.filter(|_| matches!(self.kind, 10..=12))
+        use ChannelType::{NewsThread, PrivateThread, PublicThread};
+        if matches!(self.kind, NewsThread | PublicThread | PrivateThread) {
+            self.parent_id
+        } else {
+            None
+        }
     }
 
     pub fn is_private_thread(&self) -> bool {
-        self.kind == 12
+        self.kind == ChannelType::PrivateThread
     }
 
     /// Whether it is a voice or stage channel.
     pub fn is_voice(&self) -> bool {
-        matches!(self.kind, 2 | 13)
+        matches!(self.kind, ChannelType::Voice | ChannelType::Stage)
     }
 
     pub fn is_locked(&self) -> bool {
@@ -157,12 +166,16 @@ impl Channel {
 
     /// Whether it is a plain text or announcement channel.
     pub fn is_text(&self) -> bool {
-        matches!(self.kind, 0 | 5)
+        matches!(self.kind, ChannelType::Text | ChannelType::News)
     }
 
     /// Categories, directories, forums and media channels hold no messages of their own.
     pub fn holds_messages(&self) -> bool {
-        !matches!(self.kind, 4 | 14..=16)
+        const MEDIA: ChannelType = ChannelType::Unknown(16);
+        !matches!(
+            self.kind,
+            ChannelType::Category | ChannelType::Directory | ChannelType::Forum | MEDIA
+        )
     }
 }
 

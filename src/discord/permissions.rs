@@ -1,33 +1,16 @@
 //! Who may do what in a channel, worked out as Discord documents it.
+//!
+//! serenity works this out only from its own whole models, and leaves out threads and time-outs.
+
+pub(crate) use serenity::model::Permissions;
 
 use super::model::{Channel, Guild, Member, Role};
 use crate::core::words::list;
 use crate::core::{Time, UserId};
 
-bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Permissions: u64 {
-        const ADMINISTRATOR = 1 << 3;
-        const MANAGE_GUILD = 1 << 5;
-        const VIEW_CHANNEL = 1 << 10;
-        const SEND_MESSAGES = 1 << 11;
-        const EMBED_LINKS = 1 << 14;
-        const ATTACH_FILES = 1 << 15;
-        const READ_MESSAGE_HISTORY = 1 << 16;
-        const MENTION_EVERYONE = 1 << 17;
-        const CONNECT = 1 << 20;
-        const MANAGE_THREADS = 1 << 34;
-        const CREATE_PUBLIC_THREADS = 1 << 35;
-        const SEND_MESSAGES_IN_THREADS = 1 << 38;
-        const PIN_MESSAGES = 1 << 51;
-    }
-}
-
-impl Permissions {
-    /// Discord may go past 64 bits. Those that we need are below.
-    pub(crate) fn parse(digits: &str) -> Self {
-        Self::from_bits_truncate(digits.parse::<u128>().unwrap_or(0) as u64)
-    }
+/// Discord may go past 64 bits, which serenity refuses. Those that we need are below.
+pub(crate) fn parse(digits: &str) -> Permissions {
+    Permissions::from_bits_retain(digits.parse::<u128>().unwrap_or(0) as u64)
 }
 
 /// What a bot needs to hear a probe and answer it.
@@ -38,7 +21,8 @@ pub(crate) const TO_PROBE: Permissions = TO_ANSWER.union(Permissions::READ_MESSA
 /// What the canary needs where it posts the board, cards and charts.
 pub(crate) const TO_ALERT: Permissions =
     TO_PROBE.union(Permissions::EMBED_LINKS).union(Permissions::ATTACH_FILES);
-pub(crate) const TO_PIN: Permissions = Permissions::PIN_MESSAGES;
+/// Pin Messages is newer than serenity's list.
+pub(crate) const TO_PIN: Permissions = Permissions::from_bits_retain(1 << 51);
 
 /// `usual`, and what `channel` asks for on top: a voice channel's chat takes Connect.
 pub(crate) fn needed(usual: Permissions, channel: &Channel) -> Permissions {
@@ -64,7 +48,7 @@ pub(crate) fn granted(
     let is_held = |id: u64| !is_everyone(id) && member.roles.iter().any(|role| role.0 == id);
     let mut granted = by_roles(guild, member);
     if guild.owner_id == Some(user) || granted.contains(Permissions::ADMINISTRATOR) {
-        return Permissions::all();
+        return Permissions::all() | TO_PIN;
     }
     let layers: [&dyn Fn(u64) -> bool; 3] = [&is_everyone, &is_held, &|id| id == user.0];
     for applies in layers {
@@ -159,6 +143,13 @@ mod tests {
         assert!(may_ping(&role(true), TO_ALERT));
         assert!(may_ping(&role(false), Permissions::MENTION_EVERYONE));
         assert!(!may_ping(&role(false), TO_ALERT));
+    }
+
+    #[test]
+    fn an_administrator_may_pin() {
+        let guild = read(json!({"id": EVERYONE, "roles": [{"id": EVERYONE, "permissions": "8"}]}));
+        let bot = (UserId(BOT), &Member::default());
+        assert!(granted(&guild, &read(json!({"id": 5})), bot, Time::default()).contains(TO_PIN));
     }
 
     #[test]

@@ -6,9 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use serenity::all::MessageFlags;
 use twilight_http_ratelimiting::Method;
 use url::Url;
 
+use super::draft::{once, pinging};
 use super::members::Members;
 use super::message::WireMessage;
 use super::model::{Application, Channel, GatewayInfo, Guild, Member, User};
@@ -20,8 +22,6 @@ use crate::core::{ChannelId, GuildId, Mention, MessageId, UserId};
 use crate::encode::url_segment;
 use crate::secret::Secret;
 
-pub(super) const SUPPRESS_NOTIFICATIONS: u32 = 1 << 12;
-const SUPPRESS_EMBEDS: u32 = 1 << 2;
 pub(super) const PAGE: usize = 100;
 
 /// Discord's REST API. Clones share their rate limits. Every request ends within 40 s.
@@ -46,15 +46,12 @@ impl Rest {
 
     /// Posts a message that pings one bot, and sends no push to the people in the channel.
     pub async fn mention(&self, mention: &Mention) -> Result<MessageId, Error> {
-        let body = json!({
-            "content": mention.text,
-            "allowed_mentions": {"parse": [], "users": [mention.bot]},
+        let message = once(&mention.nonce)
+            .content(&mention.text)
+            .allowed_mentions(pinging(&[mention.bot], &[]))
             // The agents' guards admit no embed, and Discord would make one of a link.
-            "flags": SUPPRESS_NOTIFICATIONS | SUPPRESS_EMBEDS,
-            "nonce": mention.nonce,
-            "enforce_nonce": true,
-        });
-        let id = self.post(mention.channel, &body).await?;
+            .flags(MessageFlags::SUPPRESS_NOTIFICATIONS | MessageFlags::SUPPRESS_EMBEDS);
+        let id = self.post(mention.channel, &json!(message)).await?;
         self.latest_mention.fetch_max(id.0, Ordering::Relaxed);
         Ok(id)
     }
@@ -161,6 +158,7 @@ impl Rest {
         name: &str,
         members: &[(UserId, Permissions)],
     ) -> Result<ChannelId, Error> {
+        // serenity writes these bits as strings, where Discord's description asks for numbers.
         let hidden = json!({ "id": guild, "type": 0, "deny": Permissions::VIEW_CHANNEL.bits() });
         let shown =
             members.iter().map(|(id, allow)| json!({ "id": id, "type": 1, "allow": allow.bits() }));

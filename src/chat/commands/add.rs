@@ -1,7 +1,7 @@
-use serde_json::{Value, json};
+use serenity::all::{ChannelType, CommandOptionType, CreateCommandOption};
 
 use super::{
-    Access, Answer, Call, Kind, Parameter, Refusal, Subcommand, probe, status, text_option,
+    Access, Answer, Call, Refusal, Subcommand, channel_option, probe, status, text_option,
 };
 use crate::chat::alert;
 use crate::chat::text::name;
@@ -19,17 +19,16 @@ pub const COMMAND: Subcommand = Subcommand {
     run: |call| Box::pin(run(call)),
 };
 
-const TEXT_CHANNEL: u8 = 0;
-
-fn options() -> Vec<Parameter> {
-    let presets = Preset::all().iter().map(|it| json!({ "name": it.name, "value": it.name }));
+fn options() -> Vec<CreateCommandOption> {
+    let mut preset = CreateCommandOption::new(CommandOptionType::String, "preset", "Its framework");
+    for Preset { name, .. } in Preset::all() {
+        preset = preset.add_string_choice(name.to_string(), name.to_string());
+    }
     vec![
-        Parameter::new(Kind::User, "bot", "The bot to watch").required(),
+        CreateCommandOption::new(CommandOptionType::User, "bot", "The bot to watch").required(true),
         text_option("name", "What to call it; its own name unless you say"),
-        Parameter::new(Kind::Text, "preset", "Its framework")
-            .with("choices", Value::from_iter(presets)),
-        Parameter::new(Kind::Channel, "channel", "Where to probe it")
-            .with("channel_types", [TEXT_CHANNEL]),
+        preset,
+        channel_option("Where to probe it").channel_types(vec![ChannelType::Text]),
     ]
 }
 

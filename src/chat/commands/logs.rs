@@ -1,6 +1,6 @@
 //! `/canary logs`, and the button Logs.
 
-use super::{Access, Answer, Call, Kind, Parameter, Refusal, Subcommand, bot_option};
+use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, number_option};
 use crate::chat::button;
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{dotted, last_lines, moment, name};
@@ -14,9 +14,8 @@ pub const COMMAND: Subcommand = Subcommand {
     about: "A service's own last lines from around a failure",
     access: Access::OperatorsInPrivate,
     options: || {
-        let incident =
-            Parameter::new(Kind::Integer, "incident", "Which; its latest unless you say");
-        vec![bot_option().required(), incident.with("min_value", 1)]
+        let incident = number_option("incident", "Which; its latest unless you say");
+        vec![bot_option().required(true), incident]
     },
     offers: |bot| bot.has_logs,
     run: |call| Box::pin(run(call)),

@@ -21,11 +21,13 @@ pub mod why;
 use std::collections::BTreeSet;
 
 use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
+use serenity::all::{AutocompleteChoice, CommandOptionType, CreateCommand, CreateCommandOption};
 
 pub use self::call::{Call, Refusal};
 use self::choice::Choice;
-use self::option::{Kind, Parameter, bot_option, page_option, switch_option, text_option};
+use self::option::{
+    bot_option, channel_option, number_option, page_option, switch_option, text_option,
+};
 use super::board::rank;
 use super::interaction::COMMAND;
 use super::outgoing::Outgoing;
@@ -55,7 +57,7 @@ pub struct Subcommand {
     pub name: &'static str,
     about: &'static str,
     pub access: Access,
-    options: fn() -> Vec<Parameter>,
+    options: fn() -> Vec<CreateCommandOption>,
     /// Which bots autocomplete offers.
     offers: fn(&BotStatus) -> bool,
     /// Runs once the interaction is acknowledged, and may take as long as it needs.
@@ -78,18 +80,23 @@ pub fn find(name: &str) -> Option<&'static Subcommand> {
 }
 
 /// It has no default permissions, which would hide the subcommands that only read as well.
-pub fn definition() -> Value {
+pub fn definition() -> CreateCommand {
     let subcommands = ALL.iter().map(|command| {
-        let options = json!((command.options)());
-        Parameter::new(Kind::Subcommand, command.name, command.about).with("options", options)
+        CreateCommandOption::new(CommandOptionType::SubCommand, command.name, command.about)
+            .set_sub_options((command.options)())
     });
-    let options = Vec::from_iter(subcommands);
-    json!({ "name": COMMAND, "description": "Watch over your bots", "options": options })
+    CreateCommand::new(COMMAND)
+        .description("Watch over your bots")
+        .set_options(subcommands.collect())
 }
 
 /// The bots whose names hold what was `typed`: first those that start with it, and the worst first.
 /// After them come the groups, `all`, and a pattern that fits a bot.
-pub fn choices(command: &Subcommand, mut bots: Vec<BotStatus>, typed: &str) -> Vec<Value> {
+pub fn choices(
+    command: &Subcommand,
+    mut bots: Vec<BotStatus>,
+    typed: &str,
+) -> Vec<AutocompleteChoice> {
     let typed = typed.to_lowercase();
     let place = |bot: &BotStatus| bot.name.as_str().to_lowercase().find(&typed);
     bots.retain(command.offers);
@@ -105,5 +112,5 @@ pub fn choices(command: &Subcommand, mut bots: Vec<BotStatus>, typed: &str) -> V
     bots.sort_by_cached_key(|bot| (place(bot) != Some(0), rank(bot.state)));
     let names = bots.iter().take(CHOICES - many.len()).map(|bot| bot.name.to_string());
     // The label is the bare name too: Discord sends it as the value when a command is edited.
-    names.chain(many).map(|name| json!({ "name": name, "value": name })).collect()
+    names.chain(many).map(|name| AutocompleteChoice::new(name.clone(), name)).collect()
 }

@@ -1,7 +1,7 @@
 //! `/canary new-conversation`, and the button New conversation. Both only ask: the button on that
 //! question does it.
 
-use super::{Access, Answer, Call, Kind, Parameter, Refusal, Subcommand, bot_option};
+use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, channel_option};
 use crate::chat::button;
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::name;
@@ -13,10 +13,7 @@ pub const COMMAND: Subcommand = Subcommand {
     about: "Discard a bot's conversation in one channel, and start a new one",
     access: Access::Operators,
     options: || {
-        vec![
-            bot_option().required(),
-            Parameter::new(Kind::Channel, "channel", "Where; its probe channel unless you say"),
-        ]
+        vec![bot_option().required(true), channel_option("Where; its probe channel unless you say")]
     },
     offers: |bot| bot.service.is_some(),
     run: |call| Box::pin(run(call)),

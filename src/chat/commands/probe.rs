@@ -10,7 +10,7 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "probe",
     about: "Probe a bot now",
     access: Access::Operators,
-    options: || vec![bot_option().required()],
+    options: || vec![bot_option().required(true)],
     offers: |_| true,
     run: |call| Box::pin(run(call)),
 };

@@ -8,7 +8,7 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "remove",
     about: "Stop watching a bot that has no file",
     access: Access::Operators,
-    options: || vec![bot_option().required()],
+    options: || vec![bot_option().required(true)],
     offers: |bot| bot.origin == Origin::Added,
     run: |call| Box::pin(run(call)),
 };

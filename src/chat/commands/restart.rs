@@ -12,7 +12,7 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "restart",
     about: "Restart a bot now, and wait for its answer",
     access: Access::Operators,
-    options: || vec![bot_option().required()],
+    options: || vec![bot_option().required(true)],
     offers: |bot| bot.service.is_some(),
     run: |call| Box::pin(run(call)),
 };

@@ -16,7 +16,7 @@ pub const COMMAND: Subcommand = Subcommand {
     access: Access::Operators,
     options: || {
         vec![
-            bot_option().required(),
+            bot_option().required(true),
             text_option("every", "The gap between probes, such as 30m"),
             text_option(
                 "cron",

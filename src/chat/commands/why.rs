@@ -11,7 +11,7 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "why",
     about: "The evidence on a bot, each guard's answer, and what happens next",
     access: Access::Anyone,
-    options: || vec![bot_option().required()],
+    options: || vec![bot_option().required(true)],
     offers: |_| true,
     run: |call| Box::pin(run(call)),
 };

@@ -207,7 +207,11 @@ fn the_weekly_digest() {
 fn autocomplete_offers_names_that_start_so_then_the_worst_and_no_more_than_fit() {
     let offered = |command, bots, typed| {
         let choices = commands::choices(commands::find(command).unwrap(), bots, typed);
-        Vec::from_iter(choices.iter().map(|choice| choice["value"].as_str().unwrap().to_owned()))
+        Vec::from_iter(
+            choices
+                .iter()
+                .map(|choice| serde_json::json!(choice)["value"].as_str().unwrap().to_owned()),
+        )
     };
     assert_eq!(offered("why", twelve(), "A"), ["art", "qa", "sales", "law", "all"]);
     assert_eq!(offered("resume", twelve(), ""), ["sales"]);

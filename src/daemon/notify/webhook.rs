@@ -3,6 +3,7 @@
 
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
+use serenity::all::MessageFlags;
 use url::Url;
 
 use super::ledger::Post;
@@ -15,8 +16,6 @@ use crate::secret::Secret;
 const LONGEST_TITLE: usize = 150;
 const LONGEST_TEXT: usize = 650;
 const LONGEST_QUOTE: usize = 150;
-const SUPPRESS_EMBEDS: u32 = 1 << 2;
-const SUPPRESS_NOTIFICATIONS: u32 = 1 << 12;
 
 pub(super) const NOTIFIER: Notifier = Notifier {
     key: "notify.webhook",
@@ -65,6 +64,8 @@ fn fields(post: &Post) -> Value {
     let (alert, is_over) = (&worded(post), post.is_all_clear());
     // A receiver that acts on a page's kind must not take its end for another such page.
     let kind = if is_over && alert.kind != AlertKind::Sighted { "over" } else { alert.kind.word() };
+    let mut flags = MessageFlags::SUPPRESS_EMBEDS;
+    flags.set(MessageFlags::SUPPRESS_NOTIFICATIONS, is_over);
     let plain = plain(alert);
     json!({
         "title": excerpt(&alert.title, LONGEST_TITLE),
@@ -81,7 +82,7 @@ fn fields(post: &Post) -> Value {
         "unfurl_media": false,
         "content": for_discord(&plain),
         "allowed_mentions": { "parse": [] },
-        "flags": SUPPRESS_EMBEDS | if is_over { SUPPRESS_NOTIFICATIONS } else { 0 },
+        "flags": flags,
     })
 }
 

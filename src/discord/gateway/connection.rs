@@ -4,17 +4,23 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use serenity::all::GatewayIntents;
+use serenity::constants::Opcode;
+use serenity::constants::close_codes::{INVALID_SEQUENCE, NOT_AUTHENTICATED, SESSION_TIMEOUT};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::frame::{Frame, Session, greeting, op};
+use super::frame::{Frame, Session, greeting};
 use super::socket::{Closed, Socket};
 use super::{End, Gateway, Incoming};
 use crate::bug;
 use crate::core::{LinkEvent, span};
 use crate::discord::Fatal;
 
-/// Guilds; their messages, reactions and typing; and the content of messages.
-const INTENTS: u64 = 1 | 1 << 9 | 1 << 10 | 1 << 11 | 1 << 15;
+const INTENTS: GatewayIntents = GatewayIntents::GUILDS
+    .union(GatewayIntents::GUILD_MESSAGES)
+    .union(GatewayIntents::GUILD_MESSAGE_REACTIONS)
+    .union(GatewayIntents::GUILD_MESSAGE_TYPING)
+    .union(GatewayIntents::MESSAGE_CONTENT);
 /// How many more times `ready_timeout` a late READY is waited for. Its login is spent either way,
 /// and a Discord that is slow for everyone would be as slow for the next.
 const OVERTIME: u32 = 3;
@@ -97,23 +103,23 @@ impl Gateway {
         let token = self.rest.transport.token.expose();
         if let Some(Session { id, sequence, .. }) = &self.frames.session {
             let resume = json!({"token": token, "session_id": id, "seq": sequence});
-            self.send(socket, op::RESUME, resume).await?;
+            self.send(socket, Opcode::Resume, resume).await?;
             return Ok("RESUMED");
         }
         let name = env!("CARGO_PKG_NAME");
         let properties = json!({"os": std::env::consts::OS, "browser": name, "device": name});
         let identify = json!({"token": token, "intents": INTENTS, "properties": properties});
         self.pace.identified(Instant::now());
-        self.send(socket, op::IDENTIFY, identify).await?;
+        self.send(socket, Opcode::Identify, identify).await?;
         Ok("READY")
     }
 
     async fn beat(&mut self, socket: &mut Socket) -> Result<(), End> {
         let sequence = self.frames.session.as_ref().map(|session| session.sequence);
-        self.send(socket, op::HEARTBEAT, json!(sequence)).await
+        self.send(socket, Opcode::Heartbeat, json!(sequence)).await
     }
 
-    async fn send(&mut self, socket: &mut Socket, op: u8, data: Value) -> Result<(), End> {
+    async fn send(&mut self, socket: &mut Socket, op: Opcode, data: Value) -> Result<(), End> {
         let sent = timeout(self.ready_timeout, socket.send(op, data)).await;
         sent.map_err(|_| lost("the gateway stopped reading"))?.map_err(|why| self.closed(why))
     }
@@ -121,8 +127,9 @@ impl Gateway {
     fn closed(&mut self, closed: Closed) -> End {
         match closed {
             Closed::Code(code) => {
-                // The session was invalidated, its sequence number is wrong, or it has expired.
-                self.frames.session.take_if(|_| matches!(code, 4003 | 4007 | 4009));
+                if matches!(code, NOT_AUTHENTICATED | INVALID_SEQUENCE | SESSION_TIMEOUT) {
+                    self.frames.session = None;
+                }
                 let lost = || lost(&format!("the gateway closed with code {code}"));
                 Fatal::from_close(code).map_or_else(lost, End::Fatal)
             }

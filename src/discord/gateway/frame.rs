@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use serenity::constants::Opcode;
 
 use super::Incoming;
 use super::decode::Decoder;
@@ -11,16 +12,6 @@ use crate::core::{Event, HOUR, LinkEvent};
 use crate::discord::model::User;
 
 const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(50);
-
-pub(super) mod op {
-    pub const DISPATCH: u8 = 0;
-    pub const HEARTBEAT: u8 = 1;
-    pub const IDENTIFY: u8 = 2;
-    pub const RESUME: u8 = 6;
-    pub const RECONNECT: u8 = 7;
-    pub const INVALID_SESSION: u8 = 9;
-    pub const HELLO: u8 = 10;
-}
 
 pub(crate) enum Frame {
     /// With the time between heartbeats.
@@ -50,7 +41,7 @@ pub(crate) struct Frames {
 
 #[derive(Deserialize)]
 struct Envelope<'a> {
-    op: u8,
+    op: Opcode,
     s: Option<u64>,
     t: Option<&'a str>,
     #[serde(borrow)]
@@ -64,12 +55,12 @@ impl<'a> Envelope<'a> {
 
     fn greeting(&self) -> Option<Frame> {
         match self.op {
-            op::HELLO => {
+            Opcode::Hello => {
                 let Hello { heartbeat_interval } = self.data()?;
                 let interval = Duration::from_millis(heartbeat_interval as u64);
                 Some(Frame::Hello(interval.clamp(SHORTEST_HEARTBEAT, HOUR)))
             }
-            op::RECONNECT => Some(Frame::Reconnect),
+            Opcode::Reconnect => Some(Frame::Reconnect),
             _ => None,
         }
     }
@@ -102,13 +93,13 @@ impl Frames {
     pub fn read(&mut self, text: &str, url: &str) -> Option<Frame> {
         let envelope: Envelope = serde_json::from_str(text).ok()?;
         match envelope.op {
-            op::DISPATCH => self.dispatch(&envelope, url),
-            op::INVALID_SESSION => {
+            Opcode::Dispatch => self.dispatch(&envelope, url),
+            Opcode::InvalidSession => {
                 let is_resumable = envelope.data() == Some(true);
                 self.session.take_if(|_| !is_resumable);
                 Some(Frame::InvalidSession)
             }
-            op::HEARTBEAT => Some(Frame::Heartbeat),
+            Opcode::Heartbeat => Some(Frame::Heartbeat),
             _ => envelope.greeting(),
         }
     }

@@ -3,6 +3,7 @@
 use futures_util::{SinkExt, StreamExt};
 use reqwest::Upgraded;
 use serde_json::{Value, json};
+use serenity::constants::Opcode;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::{client::generate_key, derive_accept_key};
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
@@ -61,7 +62,7 @@ impl Socket {
         }
     }
 
-    pub async fn send(&mut self, op: u8, data: Value) -> Result<(), Closed> {
+    pub async fn send(&mut self, op: Opcode, data: Value) -> Result<(), Closed> {
         Ok(self.0.send(Message::text(json!({"op": op, "d": data}).to_string())).await?)
     }
 }
