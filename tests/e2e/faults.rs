@@ -15,7 +15,7 @@ fn kill_9_at_random_moments_loses_nothing_and_never_exceeds_the_budget() {
 }
 
 /// A canary that has seen its one bot answer, and so would restart it.
-fn proven() -> (Rig, Bot, Process) {
+pub fn proven() -> (Rig, Bot, Process) {
     let rig = Rig::new();
     rig.notify_by_webhook();
     let ceo = rig.add_bot("ceo", "");

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use fake_discord::{Behaviour, HttpFault};
 
+use crate::faults::proven;
 use crate::support::{CALM, Rig, wait_until};
 
 #[test]
@@ -42,11 +43,7 @@ fn logged_out() -> Behaviour {
 
 #[test]
 fn the_webhook_hears_the_end_of_a_page_though_the_canary_restarts_before_and_after_it() {
-    let rig = Rig::new();
-    rig.notify_by_webhook();
-    let ceo = rig.add_bot("ceo", "");
-    let mut daemon = rig.start();
-    rig.wait_for_state("ceo", "healthy");
+    let (rig, ceo, mut daemon) = proven();
     ceo.set(logged_out());
     let page = rig.wait_for_notification("cause");
     daemon.stop().success();
@@ -88,11 +85,7 @@ fn the_webhook_hears_the_end_of_an_outage_that_a_restart_of_the_canary_spans() {
 
 #[test]
 fn the_webhook_hears_no_end_of_a_page_that_it_refused() {
-    let rig = Rig::new();
-    rig.notify_by_webhook();
-    let ceo = rig.add_bot("ceo", "");
-    let mut daemon = rig.start();
-    rig.wait_for_state("ceo", "healthy");
+    let (rig, ceo, mut daemon) = proven();
     rig.discord.fail("POST /hooks/notify", HttpFault::Html(400), 1);
     ceo.set(logged_out());
     daemon.wait_for_log("notify.webhook lost an alert");

@@ -8,7 +8,8 @@ use botcanary::store::{self, Fault, Reader, Store};
 use fake_discord::Behaviour;
 use tempfile::TempDir;
 
-use crate::support::{Rig, wait_until};
+use crate::faults::proven;
+use crate::support::wait_until;
 
 const FILE: &str = "botcanary.db";
 const WAL: &str = "botcanary.db-wal";
@@ -126,11 +127,7 @@ async fn a_wal_that_is_removed_under_a_running_canary_costs_nothing() {
 
 #[test]
 fn a_paused_bot_is_not_restarted_when_the_store_is_emptied_beside_its_wal() {
-    let rig = Rig::new();
-    rig.notify_by_webhook();
-    let ceo = rig.add_bot("ceo", "");
-    let mut daemon = rig.start();
-    rig.wait_for_outcome("ceo", "answered");
+    let (rig, ceo, mut daemon) = proven();
     rig.run(&["pause", "ceo", "--for", "1d"]).success();
     daemon.kill();
     cut(store::path(&rig.path("state")), 0);
