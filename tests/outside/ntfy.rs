@@ -30,4 +30,11 @@ fn a_page_reads_as_text_on_a_server_of_ones_own() {
         "{page}"
     );
     assert_eq!(page["priority"], 4);
+
+    qa.set(Behaviour::Healthy);
+    let all_clear: Value = wait_for("the all-clear", || {
+        serde_json::from_str(get(&address, "/fleet/json?poll=1")?.1.lines().nth(1)?).ok()
+    });
+    assert!(all_clear["title"].as_str().unwrap().starts_with("Over: qa "), "{all_clear}");
+    assert_eq!(all_clear["priority"], 2);
 }
