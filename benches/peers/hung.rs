@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use botcanary::clock;
 use botcanary::core::{MINUTE, ProbeRecord, Time};
+use snowflake::Snowflake;
 
 use crate::peers::{Peer, TARGETS};
 use crate::table::Row;

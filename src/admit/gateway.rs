@@ -13,12 +13,13 @@ use std::path::{Path, PathBuf};
 
 use miette::{Result, WrapErr, bail};
 use serde_json::Value;
+use snowflake::GuildId;
 
 use self::document::{Document, Format};
 use self::draft::Draft;
 use self::ledger::Holder;
 use super::{Plan, Step, files, guard, hermes, openclaw};
-use crate::core::{BotSettings, ChannelId, GuildId, UserId};
+use crate::core::{BotSettings, ChannelId, UserId};
 
 /// Who is let into OpenClaw, and where.
 pub(crate) struct Guest {

@@ -1,8 +1,10 @@
 //! Who may act, and who is paged.
 
+use snowflake::RoleId;
+
 use super::interaction::Person;
 use super::outgoing::Audience;
-use crate::core::{RoleId, UserId};
+use crate::core::UserId;
 use crate::discord::Identity;
 use crate::discord::permissions::Permissions;
 

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use snowflake::GuildId;
+
 use super::button::{self, Button, During};
 use super::ledger::{Card, Fold};
 use super::outgoing::{Outgoing, Tone};
 use super::text::{self, clock, dotted, moment, name, plain, relative};
 use crate::core::words::{capital, count, excerpt, list};
 use crate::core::{
-    BotStatus, Cause, CureRecord, GuardName, GuildId, IncidentRecord, Phase, RestartRecord, State,
-    Step, Trigger, Verdict, span,
+    BotStatus, Cause, CureRecord, GuardName, IncidentRecord, Phase, RestartRecord, State, Step,
+    Trigger, Verdict, span,
 };
 use crate::supervisor::of_service;
 

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 use serenity::all::{InteractionType, MessageFlags};
+use snowflake::{GuildId, RoleId};
 
 use super::button;
+use crate::core::UserId;
 use crate::core::words::excerpt;
-use crate::core::{GuildId, RoleId, UserId};
 use crate::discord::permissions::{self, Permissions};
 
 /// The name of our one slash command.

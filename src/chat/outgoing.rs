@@ -6,10 +6,11 @@ use serenity::all::{
     CreateInteractionResponseMessage, EditMessage, MessageFlags,
 };
 use sha2::{Digest, Sha256};
+use snowflake::RoleId;
 
 use super::button::Button;
 use super::text;
-use crate::core::{RoleId, UserId};
+use crate::core::UserId;
 use crate::discord::File;
 use crate::discord::draft::{once, pinging};
 use crate::encode::hex;

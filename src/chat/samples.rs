@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use snowflake::GuildId;
+
 use crate::core::*;
 use crate::discord::Identity;
 
@@ -12,7 +14,7 @@ pub const SERVER: Identity =
     Identity { canary: UserId(1), application: 1, guild: GuildId(u64::MAX), owner: UserId(3) };
 
 pub fn message(id: u64) -> MessageRef {
-    MessageRef { channel: ChannelId(u64::MAX), message: MessageId(u64::MAX - id) }
+    MessageRef { channel: ChannelId(u64::MAX >> 1), message: MessageId(u64::MAX - id) }
 }
 
 pub fn alert(kind: AlertKind, level: Level) -> Alert {

@@ -5,10 +5,10 @@
 
 use std::fmt::Display;
 
+use snowflake::GuildId;
+
 use crate::core::words::{count, excerpt};
-use crate::core::{
-    BotName, BotStatus, Bytes, GuildId, MessageRef, Outcome, PostMortem, State, Time,
-};
+use crate::core::{BotName, BotStatus, Bytes, MessageRef, Outcome, PostMortem, State, Time};
 use crate::view::millis;
 
 const NAME_CHARS: usize = 64;

@@ -17,6 +17,7 @@ const WHICH: &str = "A page's number, or the pages about a bot, a group, a patte
 
 /// List the pages whose trouble goes on, and who has taken them
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  botcanary pages")]
 pub(super) struct List {}
 
 /// Say that you see to a page, so that it pings no more

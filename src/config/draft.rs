@@ -22,6 +22,7 @@ use crate::core::{
     BotName, BotSettings, ChannelId, MINUTE, Origin, Patterns, Schedule, ServiceName, UserId,
     Window, span,
 };
+use crate::discord;
 
 /// Chosen with `benches/models`. Asked for a "code", small models write a program.
 pub(crate) const PROBE_TEXT: &str = "This is a health check, and needs no tools.\n\
@@ -140,7 +141,9 @@ impl Draft {
         let window = |it: &Window| Window { opens: it.opens.in_zone(timezone), length: it.length };
         BotSettings {
             name: who.name,
+            link: discord::LINK.clone(),
             user: who.user,
+            mention: discord::mention_of(who.user),
             channel: who.channel,
             origin: who.origin,
             service,

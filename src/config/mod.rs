@@ -61,6 +61,7 @@ pub(crate) use self::sections::{Discord, Fleet, Notify};
 pub(crate) use self::select::{ALL, Selection};
 pub(crate) use self::token::{TOKEN_CREDENTIAL, parse_token};
 use crate::core::{BotSettings, Mode, ServiceName, ServiceSettings, Settings, UserId};
+use crate::discord;
 use crate::secret::Secret;
 use crate::supervisor::Spec;
 
@@ -141,6 +142,7 @@ impl Config {
     pub fn settings(&self, overrides: &Overrides, mode: Mode) -> Settings {
         let merged = overrides.merge(self);
         Settings {
+            links: vec![discord::LINK.clone()],
             bots: merged.bots,
             services: merged.services,
             hold: self.fleet.hold,

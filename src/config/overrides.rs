@@ -10,7 +10,7 @@ use super::draft::Who;
 use super::{Config, Preset, cap, limits, parse_duration, parse_name, value};
 use crate::core::words::{excerpt, list};
 use crate::core::{
-    BotName, BotSettings, ChannelId, Origin, Renames, Schedule, ServiceSettings, UserId, span,
+    BotName, BotSettings, ChannelId, Origin, Schedule, ServiceSettings, UserId, span,
 };
 
 /// Kept in the store. It holds what was typed, so that it follows later changes to the files.
@@ -113,12 +113,12 @@ impl Overrides {
     }
 
     /// A schedule follows its bot.
-    pub fn rename(&mut self, renames: &Renames) {
-        let (moved, stay): (BTreeMap<_, _>, _) = std::mem::take(&mut self.schedules)
-            .into_iter()
-            .partition(|(bot, _)| renames.bots.contains_key(bot));
-        self.schedules = stay;
-        self.schedules.extend(moved.into_iter().map(|(bot, typed)| (renames.bot(&bot), typed)));
+    pub fn rename(&mut self, new_names: &BTreeMap<BotName, BotName>) {
+        let moves = new_names
+            .iter()
+            .filter_map(|(old, new)| Some((new.clone(), self.schedules.remove(old)?)));
+        let moved: Vec<_> = moves.collect();
+        self.schedules.extend(moved);
     }
 
     /// A warning for each override that does not fit these files. It is kept, and applies again

@@ -8,6 +8,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use chrono_tz::Tz;
+use snowflake::GuildId;
 
 use super::draft::Draft;
 use super::patterns::Written;
@@ -17,7 +18,7 @@ use super::source::Source;
 use super::table::Document;
 use super::value::{self, flag, text};
 use super::{Environment, keys, quantity};
-use crate::core::{ChannelId, GuildId, Patterns, UserId};
+use crate::core::{ChannelId, Patterns, UserId};
 
 /// The first is the default.
 const FILES: &[(&str, &str)] = &[

@@ -2,19 +2,20 @@
 
 use std::time::Duration;
 
+use snowflake::Snowflake;
 use tokio::sync::oneshot;
 
 use super::event_loop::Daemon;
-use super::inspect::Patient;
+use super::inspect::Target;
 use super::journal::Written;
 use super::log;
 use super::reconfigure::Reread;
 use crate::clock;
 use crate::core::{
-    Action, Alert, BotName, CureOrder, CureResult, Event, Inspection, MINUTE, Mention, MessageId,
-    Reply, RestartRecord, RestartResult, ServiceName, Time, Unreachable,
+    Action, Alert, BotName, CureOrder, CureResult, Event, Inspection, MINUTE, Mention, Reply,
+    RestartRecord, RestartResult, ServiceName, Stamp, Time, Unreachable,
 };
-use crate::discord::Rest;
+use crate::discord::{Rest, fill_missed};
 use crate::supervisor::{Failure, Log, Spec, Supervisors};
 use crate::view::sentence;
 
@@ -57,12 +58,14 @@ impl Daemon {
                     });
                 }
                 Action::Say { mut mention, missed } => {
-                    self.auditor.iter().for_each(|auditor| mention.link(&missed, auditor.guild));
+                    if let Some(auditor) = &self.auditor {
+                        mention.text = fill_missed(&mention.text, &missed, auditor.guild);
+                    }
                     self.tasks.spawn(DISCORD_DEADLINE, post(self.rest.clone(), mention), |said| {
                         Done::Said(said.flatten().map(drop))
                     });
                 }
-                Action::Audit { probe, bot, channel, message } => {
+                Action::Audit { probe, bot, channel, message, .. } => {
                     let auditor = self.auditor.clone().ok_or("Discord has not been reached");
                     let audit = async move { auditor?.audit(bot, channel, message).await };
                     self.tasks.spawn(DISCORD_DEADLINE, audit, move |result| {
@@ -75,7 +78,10 @@ impl Daemon {
                     held.push(Held::Restart(restart));
                 }
                 Action::Cure(order) => held.push(Held::Cure(order)),
-                Action::Save(record) => records.push(record),
+                Action::Save(mut record) => {
+                    self.core.roster().file(&mut record);
+                    records.push(record);
+                }
                 Action::Tidy(order) => self.tidy(order),
                 Action::Alert(_) | Action::Page { .. } | Action::Judged { .. } => {}
                 Action::Reply { request, reply } => {
@@ -187,14 +193,14 @@ impl Daemon {
     }
 
     fn inspect(&mut self, service: ServiceName) {
-        let patient = Patient::find(&self.live, &self.core, &service);
+        let target = Target::find(&self.live, &self.core, &service);
         let inspect = async move {
-            match patient {
-                Some(patient) => patient.inspect().await,
+            match target {
+                Some(target) => target.inspect().await,
                 None => Inspection::default(),
             }
         };
-        self.tasks.spawn(Patient::INSPECT_LIMIT + MARGIN, inspect, |inspection| {
+        self.tasks.spawn(Target::INSPECT_LIMIT + MARGIN, inspect, |inspection| {
             let inspection = inspection.unwrap_or_else(|reason| Inspection {
                 process: Some(Err(Unreachable { what: service.to_string(), reason })),
                 report: None,
@@ -205,17 +211,17 @@ impl Daemon {
     }
 
     fn cure(&mut self, order: CureOrder) {
-        let patient = match self.core.withdrawal(&order, clock::wall()) {
+        let target = match self.core.withdrawal(&order, clock::wall()) {
             Some(why) => Err(why),
-            None => Patient::find(&self.live, &self.core, &order.service)
+            None => Target::find(&self.live, &self.core, &order.service)
                 .ok_or("a reload has removed its service"),
         };
-        let timeout = patient.as_ref().map(|it| it.spec.timeout).unwrap_or_default();
-        let deadline = timeout.saturating_add(Patient::INSPECT_LIMIT + MARGIN);
+        let timeout = target.as_ref().map(|it| it.spec.timeout).unwrap_or_default();
+        let deadline = timeout.saturating_add(Target::INSPECT_LIMIT + MARGIN);
         let ordered = order.clone();
         let work = async move {
-            match patient {
-                Ok(patient) => patient.cure(&ordered).await,
+            match target {
+                Ok(target) => target.cure(&ordered).await,
                 Err(why) => CureResult::Failed(why.to_owned()),
             }
         };
@@ -225,9 +231,9 @@ impl Daemon {
     }
 
     fn tidy(&mut self, order: CureOrder) {
-        let Some(patient) = Patient::find(&self.live, &self.core, &order.service) else { return };
-        let work = async move { patient.cure(&order).await };
-        self.tasks.spawn(Patient::INSPECT_LIMIT + MARGIN, work, |result| {
+        let Some(target) = Target::find(&self.live, &self.core, &order.service) else { return };
+        let work = async move { target.cure(&order).await };
+        self.tasks.spawn(Target::INSPECT_LIMIT + MARGIN, work, |result| {
             if let Ok(CureResult::Failed(why) | CureResult::Uncertain(why)) = result {
                 tracing::info!(
                     "a conversation of probes was not emptied: {}",
@@ -238,10 +244,12 @@ impl Daemon {
         });
     }
 
-    fn restart(&mut self, record: RestartRecord) {
-        let ordered = record.clone();
+    /// A reload may have renamed its service since it was ordered, so the core is asked again.
+    fn restart(&mut self, ordered: RestartRecord) {
+        let record = self.core.running_restart(ordered.id).cloned();
+        let spec = record.as_ref().and_then(|record| self.pinned_spec(&record.service));
         let done = move |result| Done::Restarted(ordered, result);
-        let Some(spec) = self.pinned_spec(&record.service) else {
+        let (Some(record), Some(spec)) = (record, spec) else {
             return self.done(done(RestartResult::Failed("a reload has removed it".to_owned())));
         };
         let deadline = spec.timeout.saturating_add(MARGIN);
@@ -258,7 +266,8 @@ fn unsaved(reason: String) -> String {
     format!("It is in force for now, but is not stored and may be lost, because {reason}.")
 }
 
-async fn post(rest: Rest, mention: Mention) -> Result<MessageId, String> {
+async fn post(rest: Rest, mention: Mention) -> Result<Stamp, String> {
     crate::bug::trip("probe");
-    rest.mention(&mention).await.map_err(|error| error.to_string())
+    let id = rest.mention(&mention).await.map_err(|error| error.to_string())?;
+    Ok(Stamp { created: id.created(), id })
 }

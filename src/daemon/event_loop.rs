@@ -22,10 +22,10 @@ use crate::config::Config;
 use crate::control::{Handle, Overview, Request};
 use crate::core::words::count;
 use crate::core::{
-    Action, Alert, AlertKind, Condition, Core, CureOrder, DAY, Event, Mode, Now, Reply, RequestId,
-    RestartRecord, Step,
+    Action, Alert, AlertKind, Condition, Core, CureOrder, DAY, Event, LinkEvent, Mode, Now, Reply,
+    RequestId, RestartRecord, Step,
 };
-use crate::discord::{Auditor, Identity, Incoming, Rest};
+use crate::discord::{Auditor, Identity, Incoming, LINK, Rest};
 use crate::secret::Secret;
 use crate::store::{Reader, Store};
 
@@ -154,7 +154,9 @@ impl Daemon {
     fn hear(&mut self, heard: Heard) -> Result<(), Error> {
         match heard {
             Heard::Identity(identity) => self.identified(identity)?,
-            Heard::Gateway(Incoming::Core(event)) => self.tell(event),
+            Heard::Gateway(Incoming::Link(event)) => {
+                self.tell(Event::Link(LINK.name.clone(), event))
+            }
             Heard::Gateway(Incoming::Interaction(json)) => self.tell_chat(Input::Interaction(json)),
             Heard::Gateway(Incoming::Fatal(fatal)) => {
                 // Only after a good start, or a supervisor that keeps starting us would keep
@@ -224,8 +226,13 @@ impl Daemon {
 
     pub fn tell(&mut self, event: Event) {
         log::event(&event);
-        let is_traffic =
-            matches!(event, Event::Message(_) | Event::Deleted { .. } | Event::Receipt(_));
+        let is_traffic = matches!(
+            event,
+            Event::Link(
+                _,
+                LinkEvent::Message(_) | LinkEvent::Deleted { .. } | LinkEvent::Receipt(_)
+            )
+        );
         let now = clock::now();
         let actions = self.core.handle(event, now);
         crate::bug::trip("core");

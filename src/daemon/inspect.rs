@@ -14,14 +14,14 @@ use crate::supervisor::{Spec, Status, Supervisors};
 const LOOK_LIMIT: Duration = Inspector::LIMIT.saturating_add(Supervisors::INSPECT_LIMIT);
 
 /// One service, with the means to look at it and to cure it.
-pub(super) struct Patient {
+pub(super) struct Target {
     pub spec: Spec,
     subject: Subject,
     supervisors: Supervisors,
     inspector: Inspector,
 }
 
-impl Patient {
+impl Target {
     /// The longest that [`Self::inspect`] takes.
     pub const INSPECT_LIMIT: Duration = Supervisors::INSPECT_LIMIT.saturating_add(LOOK_LIMIT);
 

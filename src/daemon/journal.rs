@@ -62,10 +62,6 @@ impl<H> Journal<H> {
         self.fault.as_ref().map(|(fault, _)| fault.as_str())
     }
 
-    pub fn held(&mut self) -> impl Iterator<Item = &mut H> {
-        self.writes.iter_mut().flat_map(|(_, held)| held)
-    }
-
     pub fn is_idle(&self) -> bool {
         self.writes.is_empty() && self.gathered.is_empty()
     }

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 
 use super::tasks::contain;
 use crate::config::Config;
-use crate::core::{ChannelId, Event, LinkEvent, MINUTE};
+use crate::core::{ChannelId, LinkEvent, MINUTE, backoff};
 use crate::discord::{self, IdentifyError, Identity, Incoming, Rest};
 
 const FIRST_WAIT: Duration = Duration::from_secs(1);
@@ -24,8 +24,7 @@ pub(super) struct Link {
     rest: Rest,
     channel: ChannelId,
     ready_timeout: Duration,
-    /// Before the next attempt to identify.
-    wait: Duration,
+    failures: u32,
     stage: Stage,
     has_worked: bool,
 }
@@ -39,9 +38,14 @@ enum Stage {
 impl Link {
     pub fn start(rest: Rest, config: &Config) -> Self {
         let (channel, ready_timeout) = (config.discord.channel, config.discord.ready_timeout);
-        let wait = FIRST_WAIT.min(ready_timeout / 4);
-        let mut link =
-            Self { rest, channel, ready_timeout, wait, stage: Stage::Ended, has_worked: false };
+        let mut link = Self {
+            rest,
+            channel,
+            ready_timeout,
+            failures: 0,
+            stage: Stage::Ended,
+            has_worked: false,
+        };
         link.identify_after(Duration::ZERO);
         link
     }
@@ -69,9 +73,11 @@ impl Link {
             },
             Stage::Ended => std::future::pending().await,
         };
-        self.identify_after(self.wait.mul_f64(1.0 - fastrand::f64() / 2.0));
-        self.wait = self.wait.min(self.ready_timeout).saturating_mul(2);
-        Heard::Gateway(Incoming::Core(Event::Link(LinkEvent::Lost { reason })))
+        let first = FIRST_WAIT.min(self.ready_timeout / 4);
+        let wait = backoff(first, self.failures, self.ready_timeout.saturating_mul(2));
+        self.identify_after(wait.mul_f64(1.0 - fastrand::f64() / 2.0));
+        self.failures = self.failures.saturating_add(1);
+        Heard::Gateway(Incoming::Link(LinkEvent::Lost { reason }))
     }
 
     /// What has arrived already.
@@ -91,7 +97,7 @@ impl Link {
     }
 
     fn note(&mut self, incoming: Incoming) -> Heard {
-        self.has_worked |= matches!(incoming, Incoming::Core(Event::Link(LinkEvent::Ready { .. })));
+        self.has_worked |= matches!(incoming, Incoming::Link(LinkEvent::Ready { .. }));
         Heard::Gateway(incoming)
     }
 

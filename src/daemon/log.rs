@@ -19,13 +19,17 @@ pub(super) fn warnings(warnings: &[String]) {
 
 pub(super) fn event(event: &Event) {
     match event {
-        Event::Link(LinkEvent::Ready { canary }) => info!(%canary, "connected to Discord"),
-        Event::Link(LinkEvent::Resumed) => info!("connected to Discord again, with nothing lost"),
-        Event::Link(LinkEvent::Lost { reason }) => warn!("no link to Discord: {}", line(reason)),
-        Event::Link(LinkEvent::Overflow) => warn!("events came faster than they could be read"),
+        Event::Link(link, LinkEvent::Ready { canary }) => info!(%canary, "connected to {link}"),
+        Event::Link(link, LinkEvent::Resumed) => {
+            info!("connected to {link} again, with nothing lost")
+        }
+        Event::Link(link, LinkEvent::Lost { reason }) => {
+            warn!("no link to {link}: {}", line(reason))
+        }
+        Event::Link(_, LinkEvent::Overflow) => warn!("events came faster than they could be read"),
         Event::Stored(Ok(())) => info!("the store can be written again"),
         Event::Stored(Err(reason)) => error!("the store cannot be written: {}", line(reason)),
-        Event::Posted { probe, result: Ok(id), .. } => debug!(%probe, %id, "posted"),
+        Event::Posted { probe, result: Ok(stamp), .. } => debug!(%probe, id = %stamp.id, "posted"),
         _ => {}
     }
 }
@@ -77,11 +81,7 @@ fn record(record: &Record) {
             let memory = sample.memory_bytes.map(tracing::field::display);
             debug!(service = %sample.service, uptime_ms = sample.uptime_ms, memory, "inspected");
         }
-        Record::Renamed(renames) => {
-            renames.bots.iter().for_each(|(old, bot)| info!(%bot, "was called {old}"));
-            renames.services.iter().for_each(|(old, service)| info!(%service, "was called {old}"));
-        }
-        Record::Memory { .. } => {}
+        Record::Memory { .. } | Record::Forget { .. } => {}
     }
 }
 

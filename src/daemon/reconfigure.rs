@@ -12,7 +12,7 @@ use crate::config::{Change, Config, Faults, Overrides, Typed};
 use crate::control::Reloaded;
 use crate::core::words::count;
 use crate::core::{
-    Action, Alert, AlertKind, BotName, Event, MINUTE, Mode, OperatorAction, Record, Renames, Saved,
+    Action, Alert, AlertKind, BotName, Event, MINUTE, Mode, OperatorAction, Record, Roster, Saved,
     Settings, UserId,
 };
 use crate::evidence::Inspector;
@@ -37,7 +37,8 @@ pub(crate) fn overrides(saved: &Saved) -> Overrides {
 /// The same as a canary that started from `config` would have it: it follows a renamed file.
 pub(crate) fn overrides_for(config: &Config, saved: &Saved) -> Overrides {
     let mut overrides = overrides(saved);
-    overrides.rename(&saved.renames(&config.settings(&overrides, Mode::OnRequest)));
+    let (roster, settings) = (saved.roster(), config.settings(&overrides, Mode::OnRequest));
+    overrides.rename(&roster.new_names(&roster.following(&settings)));
     overrides
 }
 
@@ -83,15 +84,18 @@ impl LiveSettings {
             reading: Arc::default(),
             refusal: None,
         };
-        let renames = saved.renames(&live.settings);
-        saved.mended.extend(live.rename(&renames));
+        saved.mended.extend(live.follow_names(&saved.roster()));
         live
     }
 
     /// Makes the overrides follow their bots. The record must be written in the core's same step.
-    fn rename(&mut self, renames: &Renames) -> Option<Record> {
+    fn follow_names(&mut self, roster: &Roster) -> Option<Record> {
+        let new_names = roster.new_names(&roster.following(&self.settings));
+        for (old, bot) in &new_names {
+            tracing::info!(%bot, "was called {old}");
+        }
         let before = self.overrides.clone();
-        self.overrides.rename(renames);
+        self.overrides.rename(&new_names);
         (self.overrides != before).then(|| {
             self.refresh();
             self.record()
@@ -137,14 +141,14 @@ impl Daemon {
         if applied.is_err() {
             return drop(reply.send(applied));
         }
-        let deed = |bot| OperatorAction {
+        let action = |bot| OperatorAction {
             at: clock::wall(),
             by: by.clone(),
             bot: Some(bot),
             what: what.clone(),
         };
-        let deeds = bots.into_iter().map(deed).map(Record::OperatorAction);
-        let records = [self.live.record()].into_iter().chain(deeds).collect();
+        let actions = bots.into_iter().map(action).map(Record::OperatorAction);
+        let records = [self.live.record()].into_iter().chain(actions).collect();
         self.configure(records, Some(Held::Change(reply)));
     }
 
@@ -221,13 +225,7 @@ impl Daemon {
     /// Gives the core its new settings. `records` are written together with what follows from them.
     fn configure(&mut self, mut records: Vec<Record>, held: Option<Held>) {
         self.live.refresh();
-        let renames = self.core.renames(&self.live.settings);
-        records.extend(self.live.rename(&renames));
-        for held in self.journal.held() {
-            if let Held::Restart(record) = held {
-                renames.restart(record);
-            }
-        }
+        records.extend(self.live.follow_names(self.core.roster()));
         let settings = self.live.settings.clone();
         let now = clock::now();
         let mut actions: Vec<_> = records.into_iter().map(Action::Save).collect();

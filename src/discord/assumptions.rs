@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use serenity::all::{EditMessage, MessageFlags};
+use snowflake::Snowflake;
 use tokio::sync::mpsc::Receiver;
 
 use super::draft::{once, pinging};
@@ -11,7 +12,7 @@ use super::message::WireMessage;
 use super::permissions::{self, Permissions, TO_ALERT};
 use super::{Error, Identity, Incoming, Rest};
 use crate::clock;
-use crate::core::{ChannelId, Event, Message, MessageId, UserId, span};
+use crate::core::{ChannelId, LinkEvent, Message, MessageId, UserId, span};
 
 /// How long an event may take, and how far apart the clocks may be.
 const MARGIN: Duration = Duration::from_secs(10);
@@ -155,7 +156,9 @@ async fn heard(
     let listen = async {
         loop {
             match events.recv().await? {
-                Incoming::Core(Event::Message(message)) if is_it(&message) => break Some(message),
+                Incoming::Link(LinkEvent::Message(message)) if is_it(&message) => {
+                    break Some(message);
+                }
                 _ => {}
             }
         }

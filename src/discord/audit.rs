@@ -3,6 +3,7 @@
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
+use snowflake::{GuildId, Snowflake};
 use tokio::sync::{Mutex, Semaphore};
 
 use super::message::WireMessage;
@@ -12,7 +13,7 @@ use super::rest::PAGE;
 use super::{Error, Rest, manner};
 use crate::clock;
 use crate::core::words::excerpt;
-use crate::core::{ChannelId, GuildId, Message, MessageId, UserId};
+use crate::core::{ChannelId, Message, MessageId, UserId};
 
 const MOST_PAGES: usize = 20;
 /// How many threads on a bot's own messages are searched.

@@ -3,8 +3,9 @@
 use std::num::NonZeroU64;
 
 use serenity::all::{CreateAllowedMentions, CreateMessage, Nonce};
+use snowflake::RoleId;
 
-use crate::core::{RoleId, UserId};
+use crate::core::UserId;
 
 /// A new message, which Discord posts only once however often it is sent.
 pub(crate) fn once(nonce: &str) -> CreateMessage {

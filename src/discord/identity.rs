@@ -1,7 +1,9 @@
 //! Who the canary is, and which server it serves.
 
+use snowflake::GuildId;
+
 use super::{Error, Fatal, Rest};
-use crate::core::{ChannelId, GuildId, UserId};
+use crate::core::{ChannelId, UserId};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Identity {

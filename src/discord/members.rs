@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Deserialize;
+use snowflake::RoleId;
 
 use super::model::Member;
-use crate::core::{MessageId, RoleId, Time, UserId};
+use crate::core::{MessageId, Time, UserId};
 
 /// As many as one canary may watch. A bot that finds no room is asked about over REST.
 const MOST: usize = 10_000;

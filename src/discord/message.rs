@@ -3,10 +3,11 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
+use snowflake::{GuildId, RoleId, Snowflake};
 
 use super::members::{Glimpse, Members};
 use super::model::{Channel, User, lenient};
-use crate::core::{ChannelId, GuildId, Message, MessageId, RoleId, Time, UserId};
+use crate::core::{ChannelId, Message, MessageId, Time, UserId};
 use crate::mask;
 
 /// Discord's own limits on content, embeds and components add up to 14,000 characters.
@@ -119,10 +120,12 @@ impl WireMessage {
             id: self.id,
             channel: self.channel_id,
             parent,
+            thread_of: Some(snowflake::start_of(self.channel_id)),
             author: speaker,
             automated: author.bot || self.webhook_id.is_some(),
             text: mask::said(text),
             has_media,
+            created: self.id.created(),
             edited: self.edited_timestamp,
             mentions,
             nonce: match self.nonce {

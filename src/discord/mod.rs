@@ -7,6 +7,7 @@ pub(crate) mod draft;
 mod error;
 mod gateway;
 mod identity;
+mod link;
 pub(crate) mod manner;
 mod members;
 mod message;
@@ -22,5 +23,7 @@ pub use gateway::{Incoming, listen};
 #[cfg(any(test, fuzzing))]
 pub(crate) use gateway::{decode::Decoder, frame, socket::http_url};
 pub use identity::{IdentifyError, Identity, identify};
+pub(crate) use link::mention_of;
+pub use link::{LINK, MESSAGE_URL, fill_missed};
 pub use rest::Rest;
 pub use transport::File;

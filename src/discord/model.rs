@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serenity::all::{ApplicationFlags, ChannelType};
+use snowflake::{GuildId, RoleId};
 
 use super::permissions::{self, Permissions};
-use crate::core::{ChannelId, GuildId, RoleId, Time, UserId};
+use crate::core::{ChannelId, Time, UserId};
 
 /// Reads a field that may be null or of an unforeseen shape as its default.
 pub(super) fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use serenity::all::MessageFlags;
+use snowflake::GuildId;
 use twilight_http_ratelimiting::Method;
 use url::Url;
 
@@ -18,7 +19,7 @@ use super::permissions::Permissions;
 use super::transport::{File, Lane, Request, Transport};
 use super::{Error, REQUESTS_PER_SECOND};
 use crate::core::words::excerpt;
-use crate::core::{ChannelId, GuildId, Mention, MessageId, UserId};
+use crate::core::{ChannelId, Mention, MessageId, UserId};
 use crate::encode::url_segment;
 use crate::secret::Secret;
 

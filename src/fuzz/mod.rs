@@ -6,12 +6,13 @@
 use std::time::Duration;
 
 use chrono_tz::{TZ_VARIANTS, Tz};
+use snowflake::GuildId;
 
 use crate::chat::interaction::Interaction;
 use crate::chat::text::{plain, quote};
 use crate::core::{
-    BotName, ChannelId, Cron, DAY, Event, GuildId, HOUR, LinkEvent, QuietHours, Report, Time,
-    UserId, parse_span, span,
+    BotName, ChannelId, Cron, DAY, HOUR, LinkEvent, QuietHours, Report, Time, UserId, parse_span,
+    span,
 };
 use crate::discord::frame::{Frame, Frames};
 use crate::discord::{Decoder, Incoming, http_url};
@@ -73,7 +74,7 @@ fn frame(text: &str) {
 fn gateway(text: &str) {
     let mut decoder = Decoder::new(GuildId(1));
     for (name, data) in text.split('\t').filter_map(|event| event.split_once(' ')) {
-        if let Some(Incoming::Core(Event::Message(message))) = decoder.decode(name, data) {
+        if let Some(Incoming::Link(LinkEvent::Message(message))) = decoder.decode(name, data) {
             assert!(message.mentions.is_sorted_by(|a, b| a < b));
             assert_inert_in_chat(message.text.unmasked());
         }

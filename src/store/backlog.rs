@@ -19,13 +19,12 @@ impl Backlog {
         match &record {
             // A restart that could not be written is not attempted, so it must never show as running.
             Record::Restart(restart) if restart.result == Verdict::Running => {}
-            Record::Memory { key, .. } => drop(self.memory.insert(key.clone(), record)),
+            Record::Memory { key, .. } | Record::Forget { key } => {
+                self.memory.insert(key.clone(), record);
+            }
             _ => {
                 if self.history.len() >= MOST {
-                    // Without its rename, a history would stay under another bot's name.
-                    let oldest =
-                        self.history.iter().position(|it| !matches!(it, Record::Renamed(_)));
-                    oldest.and_then(|oldest| self.history.remove(oldest));
+                    self.history.pop_front();
                 }
                 self.history.push_back(record);
             }

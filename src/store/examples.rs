@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use snowflake::Snowflake;
 use tempfile::TempDir;
 
 use super::{Reader, Store};
@@ -99,7 +100,7 @@ pub fn start(at: Time) -> Record {
 }
 
 pub fn blind(from: Time, to: Time) -> Record {
-    Record::Blind(Blind { from, to, reason: "Discord could not be reached".to_owned() })
+    Record::Blind(Blind { from, to, link: None, reason: "Discord could not be reached".to_owned() })
 }
 
 pub fn operator_action(at: Time, bot: Option<&str>, what: &str) -> Record {

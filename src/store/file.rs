@@ -12,9 +12,9 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Transaction};
 use rusqlite_migration::{M, Migrations};
 
-use super::Fault;
-use super::old_quotes::{self, MASKED_FROM};
+use super::old_quotes;
 use super::parts::Parts;
+use super::{Fault, old_memory};
 use crate::replace;
 
 /// The number of steps that a store of this version has been through.
@@ -33,7 +33,8 @@ fn steps() -> Migrations<'static> {
         M::up(include_str!("schema-1.sql")),
         M::up(include_str!("schema-2.sql")),
         M::up_with_hook(include_str!("schema-3.sql"), |db: &Transaction<'_>| {
-            Ok(old_quotes::mask_all(db)?)
+            old_quotes::mask_all(db)?;
+            Ok(old_memory::upgrade_file(db)?)
         }),
     ];
     Migrations::new(steps.into())
@@ -51,7 +52,8 @@ pub(super) fn open_to_write(path: &Path) -> Result<Connection, Fault> {
     }
     let mut db = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     check_length(&db, &parts)?;
-    let (has_old_quotes, is_small) = (has_old_quotes(&db)?, parts.file <= Some(CHECKED_UP_TO));
+    let (is_before_third_format, is_small) =
+        (is_before_third_format(&db)?, parts.file <= Some(CHECKED_UP_TO));
     if is_small {
         check(&db)?;
     }
@@ -59,7 +61,7 @@ pub(super) fn open_to_write(path: &Path) -> Result<Connection, Fault> {
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608",
     )?;
     steps().to_latest(&mut db)?;
-    if has_old_quotes {
+    if is_before_third_format {
         // Copies of old rows linger in free pages and in the WAL. The upgrade stands without this.
         let purge = if is_small { "VACUUM;" } else { "" };
         if let Err(error) = db.execute_batch(&format!("{purge} PRAGMA wal_checkpoint(TRUNCATE)")) {
@@ -106,8 +108,9 @@ pub(super) fn is_upgraded(db: &Connection) -> Result<bool, Fault> {
     Ok(format(db)? == FORMAT)
 }
 
-pub(super) fn has_old_quotes(db: &Connection) -> Result<bool, Fault> {
-    Ok(format(db)? < MASKED_FROM)
+/// Whether its quotes are unmasked, and its memory has the old shape.
+pub(super) fn is_before_third_format(db: &Connection) -> Result<bool, Fault> {
+    Ok(format(db)? < 3)
 }
 
 /// Copies what the WAL holds into the file, and tells whether no reader has held any of it back.

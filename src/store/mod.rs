@@ -8,11 +8,11 @@ mod error;
 #[cfg(test)]
 pub(crate) mod examples;
 mod file;
+mod old_memory;
 mod old_quotes;
 mod parts;
 mod prune;
 mod reader;
-mod rename;
 mod rows;
 mod tally;
 #[cfg(test)]

@@ -6,9 +6,6 @@ use serde_json::Value;
 
 use crate::mask::{MASK, mask};
 
-/// The first format in which all is masked.
-pub(super) const MASKED_FROM: usize = 3;
-
 /// The fields of the stored JSON that could hold text from outside.
 const FIELDS: [&str; 6] = ["quote", "detail", "reason", "text", "tool", "likely_cause"];
 /// Each table that holds JSON, with its column.

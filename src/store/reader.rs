@@ -7,10 +7,10 @@ use rusqlite::{Connection, Params, Row};
 use serde::de::DeserializeOwned;
 
 use super::rows::{self, from_json, hour_of, start_of, unsigned};
-use super::{Error, Fault, Tally, file, old_quotes};
+use super::{Error, Fault, Tally, file, old_memory, old_quotes};
 use crate::core::{
-    Blind, BotName, Bytes, IncidentId, IncidentRecord, OperatorAction, ProbeId, ProbeRecord,
-    RestartId, RestartRecord, Sample, Saved, ServiceName, Start, Time,
+    Blind, BotId, BotName, Bytes, IncidentId, IncidentRecord, OperatorAction, ProbeId, ProbeRecord,
+    RestartId, RestartRecord, Roster, Sample, Saved, ServiceName, Start, Time,
 };
 
 type Result<T> = std::result::Result<T, Error>;
@@ -19,7 +19,9 @@ type Result<T> = std::result::Result<T, Error>;
 pub struct Reader {
     db: Connection,
     path: PathBuf,
-    has_old_quotes: bool,
+    is_before_third_format: bool,
+    /// The store files everything under ids, and its callers ask and are answered by name.
+    roster: Roster,
 }
 
 /// The highest readings of a stretch of time.
@@ -44,13 +46,6 @@ impl Which {
     pub fn of(bot: &BotName) -> Self {
         Self { bots: Some(vec![bot.clone()]), since: None }
     }
-
-    fn params(&self) -> (Option<String>, Option<i64>) {
-        (
-            self.bots.as_ref().map(|bots| serde_json::json!(bots).to_string()),
-            self.since.map(Time::millis),
-        )
-    }
 }
 
 /// The range that leaves nothing out.
@@ -66,8 +61,15 @@ impl Reader {
 
     pub(super) fn at(path: &Path) -> Result<Self> {
         let db = file::open_to_read(path).map_err(|fault| fault.at(path))?;
-        let has_old_quotes = file::has_old_quotes(&db).map_err(|fault| fault.at(path))?;
-        Ok(Self { db, path: path.to_owned(), has_old_quotes })
+        let is_before_third_format =
+            file::is_before_third_format(&db).map_err(|fault| fault.at(path))?;
+        let mut reader =
+            Self { db, path: path.to_owned(), is_before_third_format, roster: Roster::default() };
+        // Without a sound roster each id stands for its first name. The daemon pages about that.
+        let sql = "SELECT value FROM memory WHERE key = ?";
+        let roster = reader.first(sql, [Roster::KEY], |row| reader.record(row));
+        reader.roster = roster.ok().flatten().unwrap_or_default();
+        Ok(reader)
     }
 
     /// Looks for damage in the whole file, which takes seconds for each million probes.
@@ -101,8 +103,9 @@ impl Reader {
         })?;
         let recent = "SELECT record FROM restart WHERE at > (SELECT written FROM latest) - 86400000
                       ORDER BY at";
+        let memory = memory.into_iter().collect();
         Ok(Saved {
-            memory: memory.into_iter().collect(),
+            memory: if self.is_before_third_format { old_memory::upgrade(memory) } else { memory },
             recent_restarts: self.sound(recent)?,
             open_incidents: self.sound("SELECT record FROM incident WHERE ended_at ISNULL")?,
             ..latest.unwrap_or_default()
@@ -120,7 +123,9 @@ impl Reader {
         let sql = "WITH RECURSIVE hop(name) AS (SELECT min(bot) FROM probe UNION ALL
                      SELECT (SELECT min(bot) FROM probe WHERE bot > name) FROM hop WHERE name NOTNULL)
                    SELECT name FROM hop WHERE name NOTNULL";
-        self.all(sql, [], |row| Ok(rows::text(row, 0)?.into()))
+        let mut names = self.all(sql, [], |row| Ok(self.roster.bot_name(rows::text(row, 0)?)))?;
+        names.sort_unstable();
+        Ok(names)
     }
 
     /// Oldest first, and one at a time, so that any number can be exported.
@@ -131,7 +136,12 @@ impl Reader {
         visit: impl FnMut(ProbeRecord) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let sql = "SELECT * FROM probe WHERE bot = ? AND sent_at >= ? AND sent_at < ? ORDER BY sent_at, id";
-        self.each(sql, within(bot.as_str(), during), |row| self.probe(row), visit)
+        self.each(
+            sql,
+            within(self.roster.bot_id(bot).as_str(), during),
+            |row| self.probe(row),
+            visit,
+        )
     }
 
     /// Newest first.
@@ -143,14 +153,16 @@ impl Reader {
     ) -> Result<Vec<ProbeRecord>> {
         let sql = "SELECT * FROM probe WHERE bot = ? AND sent_at >= ? AND sent_at < ?
                    ORDER BY sent_at DESC, id DESC LIMIT ?";
-        self.all(sql, (bot.as_str(), during.start.millis(), during.end.millis(), most), |row| {
-            self.probe(row)
-        })
+        self.all(
+            sql,
+            (self.roster.bot_id(bot).as_str(), during.start.millis(), during.end.millis(), most),
+            |row| self.probe(row),
+        )
     }
 
     pub fn first_probe_at(&self, bot: &BotName) -> Result<Option<Time>> {
         let sql = "SELECT sent_at FROM probe WHERE bot = ? ORDER BY sent_at LIMIT 1";
-        self.first(sql, [bot.as_str()], |row| rows::time(row, 0))
+        self.first(sql, [self.roster.bot_id(bot).as_str()], |row| rows::time(row, 0))
     }
 
     /// The sums of the whole hours that overlap `during`, oldest first, each with its start.
@@ -162,7 +174,7 @@ impl Reader {
     ) -> Result<()> {
         let sql = "SELECT * FROM probe_hour WHERE bot = ? AND hour BETWEEN ? AND ? ORDER BY hour";
         let read = |row: &Row<'_>| Ok((start_of(row.get(1)?), rows::tally(row)?));
-        self.each(sql, hours(bot.as_str(), during), read, |(hour, tally)| {
+        self.each(sql, hours(self.roster.bot_id(bot).as_str(), during), read, |(hour, tally)| {
             visit(hour, tally);
             Ok(())
         })
@@ -172,7 +184,7 @@ impl Reader {
     pub fn probe_count(&self, bot: &BotName, during: &Range<Time>) -> Result<u64> {
         let sql = "SELECT sum(answered + missed + void + excused) FROM probe_hour
                    WHERE bot = ? AND hour BETWEEN ? AND ?";
-        self.number(sql, hours(bot.as_str(), during))
+        self.number(sql, hours(self.roster.bot_id(bot).as_str(), during))
     }
 
     /// How many probes the canary posted to all bots, up to the end of the range's last hour.
@@ -193,7 +205,7 @@ impl Reader {
     ) -> Result<Option<Sample>> {
         let sql = "SELECT at, uptime_ms, memory_bytes, restarts, last_exit FROM sample
                    WHERE service = ? AND at >= ? AND at < ? ORDER BY at DESC LIMIT 1";
-        self.first(sql, within(service.as_str(), during), |row| {
+        self.first(sql, within(self.roster.service_id(service).as_str(), during), |row| {
             let (at, Peak { uptime_ms, memory_bytes }) = peak(row)?;
             let (restarts, last_exit) = (row.get(3)?, row.get(4)?);
             Ok(Sample {
@@ -214,7 +226,8 @@ impl Reader {
         during: &Range<Time>,
         most: u16,
     ) -> Result<Vec<(Time, Peak)>> {
-        let (name, from, to) = within(service.as_str(), during);
+        let id = self.roster.service_id(service);
+        let (name, from, to) = within(id.as_str(), during);
         let sql = "SELECT at, uptime_ms, memory_bytes FROM sample
                    WHERE service = ? AND at >= ? AND at < ? ORDER BY at LIMIT ? + 1";
         let readings = self.all(sql, (name, from, to, most), peak)?;
@@ -230,35 +243,35 @@ impl Reader {
     pub fn incidents(&self, which: &Which, skip: u32, most: u32) -> Result<Vec<IncidentRecord>> {
         let sql =
             format!("SELECT record {WHICH} ORDER BY ended_at NOTNULL, id DESC LIMIT ?3 OFFSET ?4");
-        let (bots, since) = which.params();
-        self.all(&sql, (bots, since, most, skip), |row| self.record(row))
+        let (bots, since) = self.params(which);
+        self.all(&sql, (bots, since, most, skip), |row| self.named_incident(row))
     }
 
     pub fn incident_count(&self, which: &Which) -> Result<u64> {
-        self.number(&format!("SELECT count(*) {WHICH}"), which.params())
+        self.number(&format!("SELECT count(*) {WHICH}"), self.params(which))
     }
 
     pub fn open_incidents(&self) -> Result<Vec<IncidentRecord>> {
         self.all("SELECT record FROM incident WHERE ended_at ISNULL ORDER BY id", [], |row| {
-            self.record(row)
+            self.named_incident(row)
         })
     }
 
     /// Those that are open, or ended after `since`.
     pub fn incidents_since(&self, since: Time) -> Result<Vec<IncidentRecord>> {
         let sql = "SELECT record FROM incident WHERE ended_at ISNULL OR ended_at > ?";
-        self.all(sql, [since.millis()], |row| self.record(row))
+        self.all(sql, [since.millis()], |row| self.named_incident(row))
     }
 
     pub fn incident(&self, id: IncidentId) -> Result<Option<IncidentRecord>> {
         self.first("SELECT record FROM incident WHERE id = ?", [id.0.cast_signed()], |row| {
-            self.record(row)
+            self.named_incident(row)
         })
     }
 
     pub fn restart(&self, id: RestartId) -> Result<Option<RestartRecord>> {
         self.first("SELECT record FROM restart WHERE id = ?", [id.0.cast_signed()], |row| {
-            self.record(row)
+            self.named_restart(row)
         })
     }
 
@@ -270,12 +283,15 @@ impl Reader {
     ) -> Result<Vec<RestartRecord>> {
         let sql = "SELECT record FROM restart WHERE at >= ?2 AND at < ?3
                    AND (?1 ISNULL OR ?1 IN (SELECT value FROM json_each(record, '$.bots'))) ORDER BY at";
-        self.all(sql, within(bot.map(BotName::as_str), during), |row| self.record(row))
+        let id = bot.map(|bot| self.roster.bot_id(bot));
+        self.all(sql, within(id.as_ref().map(BotId::as_str), during), |row| self.named_restart(row))
     }
 
     pub fn starts(&self, service: &ServiceName, during: &Range<Time>) -> Result<Vec<Start>> {
         let sql = "SELECT record FROM start WHERE service = ? AND at >= ? AND at < ? ORDER BY at";
-        self.all(sql, within(service.as_str(), during), |row| self.record(row))
+        self.all(sql, within(self.roster.service_id(service).as_str(), during), |row| {
+            Ok(Start { service: service.clone(), ..self.record(row)? })
+        })
     }
 
     pub fn blinds(&self, during: &Range<Time>) -> Result<Vec<Blind>> {
@@ -291,12 +307,40 @@ impl Reader {
     ) -> Result<Vec<OperatorAction>> {
         let sql = "SELECT record FROM deed WHERE at >= ?2 AND at < ?3
                    AND (?1 ISNULL OR bot ISNULL OR bot = ?1) ORDER BY at";
-        self.all(sql, within(bot.map(BotName::as_str), during), |row| self.record(row))
+        let id = bot.map(|bot| self.roster.bot_id(bot));
+        self.all(sql, within(id.as_ref().map(BotId::as_str), during), |row| {
+            let action: OperatorAction = self.record(row)?;
+            Ok(OperatorAction {
+                bot: action.bot.map(|id| self.roster.bot_name(id.as_str())),
+                ..action
+            })
+        })
+    }
+
+    fn params(&self, which: &Which) -> (Option<String>, Option<i64>) {
+        let ids =
+            |bots: &Vec<BotName>| Vec::from_iter(bots.iter().map(|bot| self.roster.bot_id(bot)));
+        (
+            which.bots.as_ref().map(|bots| serde_json::json!(ids(bots)).to_string()),
+            which.since.map(Time::millis),
+        )
+    }
+
+    fn named_incident(&self, row: &Row<'_>) -> rusqlite::Result<IncidentRecord> {
+        let incident: IncidentRecord = self.record(row)?;
+        Ok(IncidentRecord { bot: self.roster.bot_name(incident.bot.as_str()), ..incident })
+    }
+
+    fn named_restart(&self, row: &Row<'_>) -> rusqlite::Result<RestartRecord> {
+        let restart: RestartRecord = self.record(row)?;
+        let bots = restart.bots.iter().map(|id| self.roster.bot_name(id.as_str())).collect();
+        Ok(RestartRecord { bots, ..restart })
     }
 
     fn probe(&self, row: &Row<'_>) -> rusqlite::Result<ProbeRecord> {
         let mut probe = rows::probe(row)?;
-        if self.has_old_quotes {
+        probe.bot = self.roster.bot_name(probe.bot.as_str());
+        if self.is_before_third_format {
             probe.detail = probe.detail.as_deref().map(old_quotes::mask_text);
         }
         Ok(probe)
@@ -304,7 +348,7 @@ impl Reader {
 
     fn json(&self, row: &Row<'_>, column: usize) -> rusqlite::Result<String> {
         let json = rows::text(row, column)?;
-        Ok(if self.has_old_quotes { old_quotes::mask_json(json) } else { json.to_owned() })
+        Ok(if self.is_before_third_format { old_quotes::mask_json(json) } else { json.to_owned() })
     }
 
     /// From the first column.

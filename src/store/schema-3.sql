@@ -1,2 +1,5 @@
--- No table changes, so a reader takes any format. From this one on, no stored text holds a secret:
--- `old_quotes.rs` masks the earlier ones in the same transaction.
+-- No table changes, so a reader takes any format. Two steps in Rust share this transaction:
+--
+-- `old_quotes.rs` masks the stored quotes. From this format on, no stored text holds a secret.
+-- `old_memory.rs` reshapes the core's memory. From this format on, the columns `bot` and `service`
+-- hold ids, which the memory's `roster` turns into names.

@@ -2,7 +2,6 @@
 
 use rusqlite::{Connection, OptionalExtension, Params, Result, params};
 
-use super::rename;
 use super::rows::{self, hour_of, to_json};
 use super::tally::Tally;
 use crate::core::{BotName, ProbeRecord, Record, Sample, Time};
@@ -53,7 +52,7 @@ pub fn records<'a>(
                     (record.at.millis(), bot, to_json(record)?),
                 )
             }
-            Record::Renamed(renames) => rename::apply(db, renames).map(|()| 0),
+            Record::Forget { key } => execute(db, "DELETE FROM memory WHERE key = ?", [key]),
             Record::Memory { key, value } => {
                 execute(db, "REPLACE INTO memory VALUES (?, ?)", (key, value))
             }

@@ -91,7 +91,12 @@ impl History {
     /// The store learns that the canary was away only when it comes back. This adds the stretch
     /// that is still going on.
     pub fn blind_since(&mut self, from: Time, reason: &str) {
-        self.add_blind(vec![Blind { from, to: self.during.end, reason: reason.to_owned() }]);
+        self.add_blind(vec![Blind {
+            from,
+            to: self.during.end,
+            link: None,
+            reason: reason.to_owned(),
+        }]);
     }
 
     pub fn forget_memory(&mut self) {

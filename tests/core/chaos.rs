@@ -1,6 +1,6 @@
 //! Everything fails at random: bots, tasks, providers, Discord, the store, the clock and the canary.
 //!
-//! The world holds every action against its invariants. This adds the two that need time to pass.
+//! The world holds every action against its invariants. This adds those that need time to pass.
 //! A failure prints its seed and the last that happened; `CHAOS_SEED=n` plays that seed alone, and
 //! `CHAOS_CASES=n` plays more.
 
@@ -313,6 +313,8 @@ fn play(settings: &Settings, seed: u64) -> World {
         if world.is_canary_running() {
             world.green_rests_on_a_right_answer();
             world.no_page_is_overdue();
+            world.an_urgent_bot_that_needs_a_person_has_pinged();
+            world.no_conversation_has_two_pages();
             vigil.look(&world);
         }
     }
@@ -327,7 +329,7 @@ fn the_invariants_hold_while_everything_fails_at_random() {
         return drop(play(&settings, seed));
     }
     let mut runner = TestRunner::new(Config {
-        cases: number("CHAOS_CASES").unwrap_or(12) as u32,
+        cases: number("CHAOS_CASES").unwrap_or(60) as u32,
         rng_seed: RngSeed::Fixed(1),
         max_shrink_iters: 0,
         failure_persistence: None,
@@ -337,9 +339,10 @@ fn the_invariants_hold_while_everything_fails_at_random() {
     let result = runner.run(&any::<u64>(), |seed| {
         let world = play(&settings, seed);
         let [learned, cured, held] = reached.get();
+        // The file of `a` sets no limit, so each of its recycles was learned.
         let mut recycles = world.restarts().into_iter().filter(|it| it.trigger.is_recycle());
         reached.set([
-            learned || recycles.any(|it| it.reason.contains("turned zombie three times")),
+            learned || recycles.any(|it| it.bots[0].as_str() == "a"),
             cured || world.cures().iter().any(|(_, verdict)| *verdict == Verdict::Helped),
             held || world.pages().iter().any(|it| matches!(it.standing(), Some(Standing::Held(_)))),
         ]);

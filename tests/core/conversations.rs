@@ -113,3 +113,28 @@ fn talk_of_an_overflow_that_answers_no_mention_compacts_nothing() {
     world.pass("1h");
     assert_eq!(world.store.orders, []);
 }
+
+#[test]
+fn a_conversation_that_is_hung_and_ignores_its_mentions_gets_one_page() {
+    let mut world = hung(None, true);
+    world.agent("ceo").wedged_in = None;
+    world.owner_mentions("ceo", GENERAL);
+    world.pass("1m");
+    world.agent("ceo").wedged_in = Some(GENERAL);
+    world.every("10m", |world| _ = world.owner_mentions("ceo", GENERAL));
+    world.pass("5h");
+    assert_eq!(world.page_kinds(), [AlertKind::Conversation]);
+}
+
+#[test]
+fn an_agent_at_work_whose_mentions_queue_is_not_stuck() {
+    let mut world = gateway(&GATEWAY, "");
+    world.owner_mentions("ceo", GENERAL);
+    world.pass("1m");
+    world.agent("ceo").inner.shows = Shows::Steps;
+    world.works("ceo", "4h", false, false);
+    world.agent("ceo").wedged_in = Some(GENERAL);
+    world.every("10m", |world| _ = world.owner_mentions("ceo", GENERAL));
+    world.pass("3h");
+    assert_eq!(world.page_kinds(), []);
+}

@@ -1,5 +1,6 @@
 //! The forms that the agents' guards admit, against what the core sends, and a guard's refusal.
 
+use botcanary::discord::MESSAGE_URL;
 use regex::Regex;
 
 use crate::story::*;
@@ -34,7 +35,9 @@ fn each_text_that_is_sent_has_its_form_and_nothing_longer_or_other_has() {
             probes.push(world.discord.last_message().text.unmasked().to_owned());
             world.pass("1m");
         }
-        for (form, texts) in [(probe_form(message), probes), (after_restart_form(after), said)] {
+        for (form, texts) in
+            [(probe_form(message), probes), (after_restart_form(after, MESSAGE_URL), said)]
+        {
             let form = whole(&form, &world);
             for text in texts {
                 assert!(form.is_match(&text), "{text:?} is not {form}");
@@ -55,6 +58,7 @@ fn a_bot_whose_guard_refuses_probes_is_named_and_never_restarted() {
         let status = world.status("ceo");
         assert_eq!((status.state, status.guard), (State::Unproven, Some(GuardName::Unproven)));
         assert!(world.pages()[0].quote.as_ref().unwrap().contains("does not admit this text"));
+        assert_eq!(world.pages()[0].title, "ceo turns its probes away");
         assert_eq!(world.alert_kinds(), [AlertKind::Refused, AlertKind::Unproven]);
     }
 }

@@ -20,13 +20,15 @@ fn change(world: &mut World, settings: Settings, by_reload: bool) {
 
 /// Renames files, all at once.
 fn rename(world: &mut World, names: &[(&str, &str)], by_reload: bool) {
-    let bots = names.iter().map(|(old, new)| ((*old).into(), (*new).into())).collect();
-    let renames = Renames { bots, ..Renames::default() };
+    let new_name = |name: &BotName| {
+        let renamed = names.iter().find(|(old, _)| *old == name.as_str());
+        renamed.map_or(name.clone(), |(_, new)| (*new).into())
+    };
     let mut settings = world.settings.clone();
     for bot in &mut settings.bots {
-        Arc::make_mut(bot).name = renames.bot(&bot.name);
+        Arc::make_mut(bot).name = new_name(&bot.name);
     }
-    world.agents.iter_mut().for_each(|agent| agent.name = renames.bot(&agent.name));
+    world.agents.iter_mut().for_each(|agent| agent.name = new_name(&agent.name));
     change(world, settings, by_reload);
 }
 
@@ -79,6 +81,23 @@ fn a_rename_at_any_moment_of_a_rescue_leaves_it_one_restart_that_helped() {
         rename(&mut world, &[("ceo", "chief")], by_reload);
         world.is_rescued_within("30m");
         assert_eq!(world.incident().bot.as_str(), "chief");
+    }
+}
+
+#[test]
+fn a_renamed_service_is_not_paged_about_again() {
+    for by_reload in [true, false] {
+        let file = |unit| format!("[restart]\nsystemd = '{unit}'\nmax_uptime = '2h'");
+        let observed =
+            |unit| Settings { mode: Mode::Observe, ..settings("", &[("ceo", file(unit))]) };
+        let mut world = World::new(observed("old"), 1);
+        world.start_canary();
+        world.within("2h", |world| world.pages().len() == 1);
+        let renamed = observed("new");
+        world.units[0].name = renamed.services[0].name.clone();
+        change(&mut world, renamed, by_reload);
+        world.pass("3h");
+        assert_eq!(world.page_kinds(), [AlertKind::WouldRestart]);
     }
 }
 

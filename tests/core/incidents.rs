@@ -223,7 +223,7 @@ fn typing_proves_neither_life_nor_work() {
     world.every("6s", |world| {
         let user = world.agent("ceo").user;
         for channel in [GENERAL, PROBES] {
-            world.dispatch(Event::Receipt(Receipt { user, channel, message: None }));
+            world.types(user, channel);
         }
     });
     world.is_rescued_within("51m");

@@ -1,5 +1,7 @@
 //! What each shape of reply makes of a probe.
 
+use snowflake::Snowflake;
+
 use crate::story::*;
 
 /// A bot that says nothing by itself, with an open probe, and that probe's id and answer.
@@ -35,7 +37,10 @@ impl Scene {
     fn edit(&mut self, message: &Message, text: &str) {
         let (text, edited) =
             (Said::harmless(&text.replace("CODE", &self.code)), Some(self.world.now));
-        self.world.dispatch(Event::Message(Message { text, edited, ..message.clone() }));
+        self.world.dispatch(
+            message.channel,
+            LinkEvent::Message(Message { text, edited, ..message.clone() }),
+        );
         self.world.pass("1s");
     }
 

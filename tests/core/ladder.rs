@@ -334,11 +334,10 @@ fn a_sibling_whose_task_a_restart_kills_is_told_what_it_was_asked() {
 #[test]
 fn the_newest_links_that_fit_in_a_message_are_kept() {
     let (channel, text) = (PROBES, "x".repeat(1_800) + MISSED);
-    let mut mention = Mention { name: "ceo".into(), bot: OWNER, channel, text, nonce: "n".into() };
     let missed: Vec<_> =
         (1..=25).map(|id| MessageRef { channel, message: MessageId(id) }).collect();
-    mention.link(&missed, GuildId(1));
-    assert_eq!((mention.text.matches("https").count(), mention.text.ends_with("/25")), (3, true));
+    let text = botcanary::discord::fill_missed(&text, &missed, snowflake::GuildId(1));
+    assert_eq!((text.matches("https").count(), text.ends_with("/25")), (3, true));
 }
 
 #[test]

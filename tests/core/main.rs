@@ -2,6 +2,7 @@
 
 mod ageing;
 mod chaos;
+mod clocks;
 mod conversations;
 mod cost;
 mod decay;
@@ -16,6 +17,7 @@ mod inside;
 mod judge;
 mod ladder;
 mod lasting;
+mod links;
 mod outage;
 mod pages;
 mod paging;

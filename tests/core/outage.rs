@@ -24,7 +24,7 @@ fn a_cut_a_sleep_or_a_clock_jump_voids_the_open_probe_and_zeroes_the_run() {
         (|world| world.freeze_canary(time("20s"), true), "slept"),
         (|world| world.set_clock(3_600_000), "clock jumped, by 1h"),
         (|world| world.set_clock(-3_600_000), "clock jumped, by 1h"),
-        (|world| world.tell(Event::Link(LinkEvent::Overflow)), "dropped events"),
+        (|world| world.tell_of_each_link(LinkEvent::Overflow), "dropped events"),
     ];
     for (fault, reason) in faults {
         let (probe, misses) = second_miss_under(fault);

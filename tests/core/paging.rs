@@ -217,13 +217,13 @@ fn a_page_about_a_stopped_gateway_names_both_its_bots() {
 }
 
 #[test]
-fn a_page_that_cannot_be_followed_pings_at_once_even_at_night() {
+fn the_quiet_hours_hold_any_number_of_pages() {
     let names = Vec::from_iter((0..201).map(|n| format!("bot{n}")));
     let mut world = night(&Vec::from_iter(names.iter().map(|it| (it.as_str(), UNIT))));
     world.pass("10m");
     (0..201).for_each(|unit| world.stop_unit(unit, ProcessState::Stopped));
     world.within("1h", |world| world.pages().len() == 201);
-    assert_eq!(world.pings.len(), 1);
+    assert_eq!(world.pings, []);
 }
 
 #[test]

@@ -23,10 +23,11 @@ const LAYERS: [&str; 12] = [
     "core",
 ];
 
-fn layer(part: &str) -> usize {
-    let row = LAYERS.iter().position(|row| row.split(' ').any(|it| it == part));
-    row.unwrap_or_else(|| panic!("give `{part}` its place in LAYERS"))
-}
+/// The rooms of the core, in the same way.
+const ROOMS: [&str; 12] = [
+    "engine", "status", "rescue", "fleet", "service", "inside", "bot", "probe", "canary", "page",
+    "edge", "base",
+];
 
 fn rust_files(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
@@ -37,9 +38,31 @@ fn rust_files(path: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn each_part_imports_only_from_the_layers_below_it() {
-    let import = Regex::new(r"\bcrate::(\w+|\{[^}]*)").unwrap();
+    imports_point_down("src", &LAYERS);
+}
+
+#[test]
+fn each_room_of_the_core_imports_only_from_the_rooms_below_it() {
+    imports_point_down("crates/core/src", &ROOMS);
+}
+
+#[test]
+fn the_core_knows_nothing_of_discord() {
+    let mut files = rust_files(&source("crates/core/src"));
+    assert!(!files.is_empty());
+    files.retain(|file| fs::read_to_string(file).unwrap().to_lowercase().contains("discord"));
+    assert!(files.is_empty(), "{files:#?}");
+}
+
+/// A name that is taken from the crate's root, and not by its own path, is in no layer.
+fn imports_point_down(folder: &str, layers: &[&str]) {
+    let layer = |part: &str| {
+        let row = layers.iter().position(|row| row.split(' ').any(|it| it == part));
+        row.unwrap_or_else(|| panic!("give `{part}` its place among the layers of {folder}"))
+    };
+    let import = Regex::new(r"(?:^|[^$\w])crate::(\w+|\{[^}]*)").unwrap();
     let (mut seen, mut upward) = (0, Vec::new());
-    for entry in fs::read_dir(source("src")).unwrap() {
+    for entry in fs::read_dir(source(folder)).unwrap() {
         let path = entry.unwrap().path();
         let part = path.file_stem().unwrap().to_str().unwrap();
         for file in rust_files(&path).into_iter().filter(|_| !["lib", "main"].contains(&part)) {

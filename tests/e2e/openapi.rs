@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use botcanary::core::HOUR;
 use fake_discord::{Behaviour, FakeDiscord, Limits, Rate, Shape};
 use serde_json::{Value, json};
+use snowflake::Snowflake;
 
 use crate::fake_discord::call;
 use crate::support::Rig;

@@ -7,6 +7,7 @@ use botcanary::core::{
     BotName, ChannelId, DAY, MessageId, MessageRef, Outcome, ProbeId, ProbeRecord, Purpose, Record,
 };
 use botcanary::store::Store;
+use snowflake::Snowflake;
 
 /// Spreads `probes` evenly over the last 90 days, and over bots that are named `bot0` and so on.
 /// Their latencies are heavy-tailed, and one in a hundred is missed.

@@ -2,84 +2,38 @@
 //!
 //! It takes an [`Event`] and the time, and returns [`Action`]s and its next deadline. It reads no
 //! clock, and its only randomness comes from a seed, so a year of a fleet's life can be replayed.
+//! `docs/architecture.md` maps its rooms.
 
-mod action;
-mod alert;
+mod base;
 mod bot;
-mod challenge;
-mod clock;
-mod command;
-mod configure;
-mod context;
-mod cost;
-mod cure;
-mod damage;
-mod decide;
+mod canary;
+mod edge;
 mod engine;
-mod event;
-mod evidence;
-mod explain;
-mod flap;
 mod fleet;
-mod form;
-mod guard;
-mod habits;
-mod identity;
-mod ids;
-mod incident;
 mod inside;
-mod insight;
-mod ladder;
-mod link;
-mod memory;
-mod outcome;
-mod pager;
-mod pages;
-mod pausing;
-mod pin;
-mod plan;
-mod policy;
-mod post_mortem;
+mod page;
 mod probe;
-mod record;
-mod report;
-mod reset_time;
-mod route;
-mod said;
-mod schedule;
+mod rescue;
 mod service;
-mod settings;
-mod shape;
-mod state;
 mod status;
-mod time;
-mod traffic;
-mod transcript;
-mod trend;
-mod wording;
-pub mod words;
 
-pub use action::*;
-pub use alert::*;
-pub use cost::*;
-pub use cure::*;
+pub use base::{
+    BotId, BotName, Bytes, ChannelId, DAY, HOUR, IdVisitor, IncidentId, LinkName, MINUTE,
+    MessageId, MessageRef, Now, ProbeId, RequestId, RestartId, Said, ServiceId, ServiceName, Time,
+    UserId, backoff, millis, parse_span, span, words,
+};
+pub use edge::{
+    Action, Advice, Alert, AlertKind, Blind, BotSettings, Cause, Child, Command, ContextUse,
+    Control, Cost, Cron, Cure, CureOrder, CureRecord, CureResult, Doing, ErrorClass, Event, Fault,
+    FaultKind, GuardName, Hold, IncidentRecord, Inside, Inspection, LONGEST_PAUSE, Level, Life,
+    LinkEvent, LinkSettings, LinkTells, MISSED, Mention, Message, Mode, OperatorAction, Origin,
+    Outcome, PageId, Patterns, PauseEnd, Phase, Pin, Policy, PostMortem, ProbeCost, ProbeRecord,
+    ProbeUse, Process, ProcessState, Processes, Purpose, QuietHours, Receipt, Recognition, Record,
+    Records, Reply, ReportFile, RestartRecord, RestartResult, Roster, Sample, Saved, Schedule,
+    ServiceSettings, Settings, Slot, Stamp, Standing, Start, Step, Trigger, Turn, USUAL_PAUSE,
+    Unreachable, Verdict, Whom, Window, time_of_day,
+};
 pub use engine::Core;
-pub use event::*;
-pub use form::*;
-pub use guard::GuardName;
-pub use identity::Renames;
-pub use ids::*;
-pub use inside::*;
-pub use outcome::*;
-pub use pausing::*;
-pub use pin::{Pin, Recognition};
-pub use policy::{Policy, Slot};
-pub use post_mortem::PostMortem;
-pub use record::*;
-pub use report::{Activity, Report};
-pub use reset_time::reset_time;
-pub use said::Said;
-pub use schedule::*;
-pub use settings::*;
-pub use status::*;
-pub use time::*;
+pub use inside::{Activity, Report};
+pub use probe::{REFUSAL, after_restart_form, probe_form, reset_time};
+pub use status::{AgentStatus, BotStatus, Condition, GuardAnswer, State, Why};

@@ -1,12 +1,13 @@
 //! What a test can do as the server's people: set it up, speak in it, and look at it.
 
 use serde_json::{Value, json};
+use snowflake::{RoleId, Snowflake};
 
 use super::guild::{Channel, Role, Thread};
 use super::payload::Payload;
 use super::sessions::intent;
 use super::{FakeDiscord, Limits, Message, Refusal, wire};
-use botcanary_core::{ChannelId, MessageId, RoleId, UserId};
+use botcanary_core::{ChannelId, MessageId, UserId};
 
 impl FakeDiscord {
     pub fn add_person(&self, name: &str) -> UserId {

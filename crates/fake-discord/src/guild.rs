@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use snowflake::{GuildId, RoleId};
 
 use super::{Refusal, permission};
-use botcanary_core::{ChannelId, GuildId, RoleId, UserId};
+use botcanary_core::{ChannelId, UserId};
 
 pub struct Guild {
     pub id: GuildId,

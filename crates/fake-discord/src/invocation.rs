@@ -3,13 +3,14 @@
 use std::time::Instant;
 
 use serde_json::{Value, json};
+use snowflake::GuildId;
 
 use super::interactions::{Exchange, token};
 use super::message::items;
 use super::payload::snowflake;
 use super::world::World;
 use super::{FakeDiscord, Message, wire};
-use botcanary_core::{ChannelId, GuildId, UserId};
+use botcanary_core::{ChannelId, UserId};
 
 const COMMAND: u8 = 2;
 const BUTTON: u8 = 3;

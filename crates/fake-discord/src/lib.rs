@@ -34,6 +34,7 @@ use std::time::Duration;
 
 use axum::extract::DefaultBodyLimit;
 use axum::serve::ListenerExt;
+use snowflake::GuildId;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout};
 
@@ -45,7 +46,7 @@ pub use message::{Attachment, Mentions, Message};
 pub use refusal::Refusal;
 pub use script::{Behaviour, Bot, Shape, solve};
 
-use botcanary_core::{ChannelId, GuildId, UserId};
+use botcanary_core::{ChannelId, UserId};
 use world::{Shared, World};
 
 /// How long a wait lasts before it fails. It is generous, because only a broken test reaches it.

@@ -5,9 +5,10 @@ use std::ops::RangeBounds;
 
 use axum::body::Bytes;
 use serde_json::Value;
+use snowflake::{RoleId, Snowflake};
 
 use super::Refusal;
-use botcanary_core::{ChannelId, MessageId, RoleId, Time, UserId};
+use botcanary_core::{ChannelId, MessageId, Time, UserId};
 
 pub mod kind {
     pub const PLAIN: u8 = 0;

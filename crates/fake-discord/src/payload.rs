@@ -6,12 +6,13 @@ use std::sync::LazyLock;
 use axum::body::Bytes;
 use regex::Regex;
 use serde_json::{Value, json};
+use snowflake::RoleId;
 
 use super::guild::Guild;
 use super::message::{embed_texts, flag, items};
 use super::world::Clock;
 use super::{Attachment, Mentions, Message, Refusal, permission};
-use botcanary_core::{RoleId, UserId};
+use botcanary_core::UserId;
 
 static MENTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("<@([!&]?)([0-9]+)>").expect("a valid pattern"));

@@ -1,6 +1,7 @@
 //! What a member can do in a channel, and the events that follow.
 
 use serde_json::{Value, json};
+use snowflake::Snowflake;
 
 use super::guild::{Channel, Guild, Thread};
 use super::message::{Webhook, kind};

@@ -3,6 +3,7 @@
 use std::ops::Bound::{Excluded, Unbounded};
 
 use serde_json::{Value, json};
+use snowflake::Snowflake;
 
 use super::guild::Channel;
 use super::payload::Payload;

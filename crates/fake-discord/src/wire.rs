@@ -1,11 +1,12 @@
 //! The JSON that Discord sends, with every field that its API description requires.
 
 use serde_json::{Value, json};
+use snowflake::{RoleId, Snowflake};
 
 use super::guild::{Guild, Role};
 use super::sessions::intent;
 use super::{Message, permission};
-use botcanary_core::{ChannelId, MessageId, RoleId, Time, UserId};
+use botcanary_core::{ChannelId, MessageId, Time, UserId};
 
 /// `object` with the fields of `more` laid over it.
 pub fn with(mut object: Value, more: Value) -> Value {

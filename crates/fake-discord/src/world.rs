@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
+use snowflake::{GuildId, RoleId, Snowflake};
 use tokio::sync::{mpsc, watch};
 
 use super::faults::Faults;
@@ -16,7 +17,7 @@ use super::message::History;
 use super::script::{Cue, Script};
 use super::sessions::{Sessions, intent};
 use super::{permission, wire};
-use botcanary_core::{ChannelId, GuildId, MessageId, RoleId, Time, UserId};
+use botcanary_core::{ChannelId, MessageId, Time, UserId};
 
 pub struct World {
     pub gateway_url: String,

@@ -18,6 +18,7 @@ use crate::core::words::list;
 use crate::core::{
     BotSettings, ChannelId, REFUSAL, Settings, UserId, after_restart_form, probe_form,
 };
+use crate::discord::MESSAGE_URL;
 
 pub(super) const RULES: &str = "botcanary.json";
 /// What a guard writes beside its rules when it is loaded.
@@ -49,7 +50,10 @@ impl Texts {
     fn forms(&self) -> Forms {
         Forms {
             message: probe_form(self.message.trim()),
-            after_restart: self.after_restart.as_deref().map(str::trim).map(after_restart_form),
+            after_restart: self
+                .after_restart
+                .as_deref()
+                .map(|text| after_restart_form(text.trim(), MESSAGE_URL)),
         }
     }
 }

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use snowflake::GuildId;
 use tokio::sync::Semaphore;
 
 use super::{
@@ -11,7 +12,7 @@ use crate::chat::text::{dotted, name, relative};
 use crate::chat::week;
 use crate::clock;
 use crate::core::words::count;
-use crate::core::{DAY, GuildId, HOUR, span};
+use crate::core::{DAY, HOUR, span};
 use crate::store::{self, Reader};
 use crate::view::{self, History, Period, Timeline, Totals, WEEK, export, millis, percent};
 

@@ -1,9 +1,11 @@
+use snowflake::GuildId;
+
 use super::{Access, Answer, Call, Choice, Refusal, Subcommand, bot_option};
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{self, dotted, name, outcome_mark, plain, relative};
 use crate::chat::{alert, button};
 use crate::core::words::{capital, count};
-use crate::core::{BotName, Cause, Command, GuildId, Outcome, ProbeRecord, Reply, State};
+use crate::core::{BotName, Cause, Command, Outcome, ProbeRecord, Reply, State};
 use crate::view::millis;
 
 pub const COMMAND: Subcommand = Subcommand {

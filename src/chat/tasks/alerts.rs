@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use snowflake::RoleId;
 use tokio::time::timeout;
 
 use super::{Kept, Outbox, Parts, Retry};
 use crate::chat::outbox::{Batch, Next};
 use crate::chat::outgoing::{Audience, Outgoing, fingerprint};
 use crate::chat::{access, alert};
-use crate::core::{Alert, MessageRef, RoleId};
+use crate::core::{Alert, MessageRef};
 use crate::discord::{Error, permissions};
 use crate::{bug, clock};
 

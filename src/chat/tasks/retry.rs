@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Parts;
-use crate::core::MINUTE;
+use crate::core::{MINUTE, backoff};
 use crate::discord::Error;
 
 const FIRST: Duration = Duration::from_millis(250);
@@ -32,7 +32,7 @@ impl Retry {
         // ban of the address that the watched bots share.
         let reconnect = parts.daemon.config().discord.ready_timeout.saturating_mul(2);
         let longest = if error.is_passing() { reconnect.clamp(FIRST, MINUTE) } else { 2 * MINUTE };
-        let wait = FIRST.saturating_mul(2_u32.saturating_pow(self.failures)).min(longest);
+        let wait = backoff(FIRST, self.failures, longest);
         self.failures = self.failures.saturating_add(1);
         tokio::time::sleep(wait).await;
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use crate::bug;
-use crate::core::{MINUTE, span};
+use crate::core::{MINUTE, backoff, span};
 
 const FIRST: Duration = Duration::from_secs(1);
 const LONGEST: Duration = MINUTE.saturating_mul(5);
@@ -13,18 +13,19 @@ const LONGEST: Duration = MINUTE.saturating_mul(5);
 /// Runs what `start` makes until that returns. The wait doubles with each panic, until a run has
 /// lasted longer than the longest wait.
 pub async fn revive<F: Future<Output = ()>>(part: &'static str, mut start: impl FnMut() -> F) {
-    let mut wait = FIRST;
+    let mut panics = 0;
     loop {
         let began = Instant::now();
         if bug::catch(start()).await.is_some() {
             return;
         }
         if began.elapsed() > LONGEST {
-            wait = FIRST;
+            panics = 0;
         }
+        let wait = backoff(FIRST, panics, LONGEST);
         tracing::warn!("starting the {part} again in {}", span(wait));
         sleep(wait).await;
-        wait = (wait * 2).min(LONGEST);
+        panics = panics.saturating_add(1);
     }
 }
 

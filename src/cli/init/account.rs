@@ -4,14 +4,15 @@ use std::io::Read;
 use std::path::Path;
 
 use miette::{IntoDiagnostic, Result, WrapErr, bail, miette};
+use snowflake::GuildId;
 use url::Url;
 
 use super::dialogue::{Choice, Dialogue, numbered, pick};
 use crate::cli::output::print;
 use crate::cli::progress;
 use crate::config::parse_token;
+use crate::core::UserId;
 use crate::core::words::excerpt;
-use crate::core::{GuildId, UserId};
 use crate::discord::model::Guild;
 use crate::discord::{Fatal, Rest};
 use crate::secret::Secret;

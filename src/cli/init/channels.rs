@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use miette::{Result, bail, miette};
+use snowflake::GuildId;
 
 use super::account::Account;
 use super::dialogue::{Choice, Dialogue, numbered, pick};
 use crate::cli::output::print;
 use crate::config::Config;
 use crate::core::words::list;
-use crate::core::{ChannelId, GuildId, UserId};
+use crate::core::{ChannelId, UserId};
 use crate::discord::permissions::{Permissions, TO_ALERT, TO_PROBE};
 
 const ADVICE: &str = "\

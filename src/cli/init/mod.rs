@@ -14,6 +14,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use miette::{Result, bail, miette};
+use snowflake::GuildId;
 use url::Url;
 
 use self::account::Account;
@@ -24,7 +25,6 @@ use super::dialogue::{self, Dialogue, heading};
 use super::output::print;
 use crate::config::{self, Config, Discord, Environment};
 use crate::control::Client;
-use crate::core::GuildId;
 use crate::discord::{self, IdentifyError};
 use crate::secret::Secret;
 use crate::setup::init::{Answers, Layout};

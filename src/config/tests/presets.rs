@@ -1,9 +1,10 @@
 //! What the presets know.
 
 use serde_json::json;
+use snowflake::GuildId;
 
 use super::*;
-use crate::core::{ChannelId, ErrorClass, GuildId};
+use crate::core::{ChannelId, ErrorClass};
 
 fn class(preset: &str, text: &str) -> Option<ErrorClass> {
     let patterns = Preset::find(preset).unwrap().patterns();

@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 use super::ledger::{Ledger, Post};
 use super::{ALL, Failure, Notifier};
 use crate::control::Handle;
-use crate::core::{Alert, AlertKind, HOUR, MINUTE};
+use crate::core::{Alert, AlertKind, HOUR, MINUTE, backoff};
 use crate::encode::digest;
 use crate::{bug, clock, replace};
 
@@ -156,7 +156,8 @@ impl Route {
             tracing::error!(%kind, "{key} lost an alert: it has waited too long");
             return None;
         }
-        let mut rest = self.daemon.config().discord.ready_timeout.min(Duration::from_secs(2));
+        let first = self.daemon.config().discord.ready_timeout.min(Duration::from_secs(2));
+        let mut failures = 0;
         loop {
             // The config is read at each try, so that a reload can mend a wrong URL.
             let config = self.daemon.config();
@@ -175,8 +176,8 @@ impl Route {
                 return None;
             }
             tracing::warn!(%kind, "{key} failed, and will be retried: {failure}");
-            sleep(rest.max(asked)).await;
-            rest = (rest * 2).min(MINUTE);
+            sleep(backoff(first, failures, MINUTE).max(asked)).await;
+            failures += 1;
         }
     }
 }

@@ -71,7 +71,7 @@ impl Gateway {
                 Some(Frame::Event(incoming)) => self.outbox.offer(incoming).await,
                 Some(Frame::Deletions(events)) => {
                     for event in events {
-                        self.outbox.offer(Incoming::Core(event)).await;
+                        self.outbox.offer(Incoming::Link(event)).await;
                     }
                 }
                 Some(Frame::Heartbeat) => self.beat(&mut socket).await?,

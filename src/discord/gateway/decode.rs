@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
+use snowflake::{GuildId, RoleId};
 
 use super::Incoming;
-use crate::core::{ChannelId, Event, GuildId, MessageId, Receipt, RoleId, UserId};
+use crate::core::{ChannelId, LinkEvent, MessageId, Receipt, UserId};
 use crate::discord::members::Members;
 use crate::discord::message::WireMessage;
 use crate::discord::model::{Channel, Role, User, lenient};
@@ -99,8 +100,10 @@ impl Decoder {
             }
             "TYPING_START" | "MESSAGE_REACTION_ADD" => {
                 let WireReceipt { guild_id, user_id, channel_id, message_id } = parse(name, data)?;
-                let receipt = Receipt { user: user_id, channel: channel_id, message: message_id };
-                (guild_id == self.guild).then_some(Incoming::Core(Event::Receipt(receipt)))
+                let thread_of = Some(snowflake::start_of(channel_id));
+                let receipt =
+                    Receipt { user: user_id, channel: channel_id, thread_of, message: message_id };
+                (guild_id == self.guild).then_some(Incoming::Link(LinkEvent::Receipt(receipt)))
             }
             "INTERACTION_CREATE" => {
                 let interaction: Value = parse(name, data)?;
@@ -127,13 +130,13 @@ impl Decoder {
     }
 
     /// One event for each message that a deletion names. `None` as for [`Self::decode`].
-    pub fn deletions(&self, name: &str, data: &str) -> Option<Vec<Event>> {
+    pub fn deletions(&self, name: &str, data: &str) -> Option<Vec<LinkEvent>> {
         let Deletion { guild_id, channel_id: channel, id, mut ids } = parse(name, data)?;
         if guild_id != self.guild {
             return None;
         }
         ids.extend(id);
-        Some(ids.into_iter().map(|message| Event::Deleted { channel, message }).collect())
+        Some(ids.into_iter().map(|message| LinkEvent::Deleted { channel, message }).collect())
     }
 
     fn message(&mut self, mut wire: WireMessage) -> Option<Incoming> {
@@ -148,7 +151,7 @@ impl Decoder {
         if message.automated {
             self.authors.insert(message.id, message.author);
         }
-        Some(Incoming::Core(Event::Message(message)))
+        Some(Incoming::Link(LinkEvent::Message(message)))
     }
 
     fn learn(&mut self, roles: &[Role], threads: &[Channel]) {
@@ -194,7 +197,7 @@ mod tests {
 
     fn hear_as(event: &str, decoder: &mut Decoder, data: &str) -> Option<Message> {
         match decoder.decode(event, data)? {
-            Incoming::Core(Event::Message(message)) => Some(message),
+            Incoming::Link(LinkEvent::Message(message)) => Some(message),
             other => panic!("{other:?}"),
         }
     }

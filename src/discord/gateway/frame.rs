@@ -8,7 +8,7 @@ use serenity::constants::Opcode;
 
 use super::Incoming;
 use super::decode::Decoder;
-use crate::core::{Event, HOUR, LinkEvent};
+use crate::core::{HOUR, LinkEvent};
 use crate::discord::model::User;
 
 const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(50);
@@ -19,7 +19,7 @@ pub(crate) enum Frame {
     /// READY or RESUMED.
     Opened(LinkEvent),
     Event(Incoming),
-    Deletions(Vec<Event>),
+    Deletions(Vec<LinkEvent>),
     /// Discord wants a heartbeat now.
     Heartbeat,
     Reconnect,

@@ -9,6 +9,7 @@ pub(super) mod socket;
 
 use std::time::Duration;
 
+use snowflake::GuildId;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
@@ -18,11 +19,11 @@ use self::outbox::Outbox;
 use self::pace::Pace;
 use super::{Error, Fatal, Rest};
 use crate::bug;
-use crate::core::{DAY, Event, GuildId, LinkEvent, span};
+use crate::core::{DAY, LinkEvent, span};
 
 #[derive(Debug)]
 pub enum Incoming {
-    Core(Event),
+    Link(LinkEvent),
     /// The data of an `INTERACTION_CREATE`. It holds a token, so it must not be logged.
     Interaction(serde_json::Value),
     /// Nothing follows this.
@@ -121,6 +122,6 @@ impl Gateway {
     }
 
     async fn tell(&mut self, event: LinkEvent) {
-        self.outbox.send(Incoming::Core(Event::Link(event))).await;
+        self.outbox.send(Incoming::Link(event)).await;
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 
 use super::Incoming;
-use crate::core::{Event, LinkEvent};
+use crate::core::LinkEvent;
 
 const CAPACITY: usize = 512;
 /// A burst, such as the replay after a resume, fills the queue before its reader has had a turn.
@@ -52,7 +52,7 @@ impl Outbox {
         if !self.is_overflowing {
             return std::future::pending().await;
         }
-        let _ = self.sender.send(Incoming::Core(Event::Link(LinkEvent::Overflow))).await;
+        let _ = self.sender.send(Incoming::Link(LinkEvent::Overflow)).await;
         self.is_overflowing = false;
     }
 }
@@ -60,21 +60,22 @@ impl Outbox {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::core::UserId;
 
     #[tokio::test(start_paused = true)]
     async fn a_stalled_reader_hears_of_the_overflow_before_any_later_news() {
         let (mut outbox, mut receiver) = Outbox::new();
         for _ in 0..CAPACITY + 50 {
-            outbox.offer(Incoming::Core(Event::Tick)).await;
+            outbox.offer(Incoming::Link(LinkEvent::Resumed)).await;
         }
         tokio::spawn(async move {
-            outbox.send(Incoming::Core(Event::Link(LinkEvent::Resumed))).await;
+            outbox.send(Incoming::Link(LinkEvent::Ready { canary: UserId(1) })).await;
         });
         let mut heard = Vec::new();
-        while let Some(Incoming::Core(event)) = receiver.recv().await {
+        while let Some(Incoming::Link(event)) = receiver.recv().await {
             heard.push(format!("{event:?}"));
         }
-        assert_eq!(heard[CAPACITY - 1..], ["Tick", "Link(Overflow)", "Link(Resumed)"]);
+        assert_eq!(heard[CAPACITY - 1..], ["Resumed", "Overflow", "Ready { canary: UserId(1) }"]);
     }
 
     #[tokio::test(start_paused = true)]
@@ -82,13 +83,13 @@ mod tests {
         let (mut outbox, mut receiver) = Outbox::new();
         tokio::spawn(async move {
             for _ in 0..CAPACITY * 4 {
-                outbox.offer(Incoming::Core(Event::Tick)).await;
+                outbox.offer(Incoming::Link(LinkEvent::Resumed)).await;
             }
         });
-        let mut ticks = 0;
-        while let Some(Incoming::Core(Event::Tick)) = receiver.recv().await {
-            ticks += 1;
+        let mut heard = 0;
+        while let Some(Incoming::Link(LinkEvent::Resumed)) = receiver.recv().await {
+            heard += 1;
         }
-        assert_eq!(ticks, CAPACITY * 4);
+        assert_eq!(heard, CAPACITY * 4);
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::core::DAY;
+use crate::core::{DAY, backoff};
 use crate::discord::model::SessionStarts;
 
 /// Discord allows one IDENTIFY in 5 s. The rest is for the time that each spends on its way.
@@ -42,8 +42,7 @@ impl Pace {
         let setbacks = self.failures.saturating_add(self.flaps.saturating_sub(1));
         let Some(doublings) = setbacks.checked_sub(1) else { return Duration::ZERO };
         let first = (self.ready_timeout / 4).min(Duration::from_secs(1));
-        let wait = first.saturating_mul(2_u32.saturating_pow(doublings));
-        wait.min(self.ready_timeout * 2).mul_f64(0.5 + jitter / 2.0)
+        backoff(first, doublings, self.ready_timeout * 2).mul_f64(0.5 + jitter / 2.0)
     }
 
     /// Whether the session is not worth another resume.

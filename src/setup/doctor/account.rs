@@ -1,11 +1,12 @@
 //! The canary's own account: its token, its settings in the portal, and a real gateway session.
 
+use snowflake::GuildId;
 use tokio::sync::mpsc::Receiver;
 
 use super::fault;
 use crate::config::Config;
+use crate::core::LinkEvent;
 use crate::core::words::excerpt;
-use crate::core::{Event, GuildId, LinkEvent};
 use crate::discord::model::Application;
 use crate::discord::{self, Error, Fatal, IdentifyError, Identity, Incoming, Rest};
 use crate::supervisor::Finding;
@@ -85,11 +86,11 @@ async fn session(
     let mut is_last_try = false;
     let reason = loop {
         match gateway.recv().await {
-            Some(Incoming::Core(Event::Link(LinkEvent::Ready { .. }))) => return Ok(gateway),
-            Some(Incoming::Core(Event::Link(LinkEvent::Lost { reason }))) if is_last_try => {
+            Some(Incoming::Link(LinkEvent::Ready { .. })) => return Ok(gateway),
+            Some(Incoming::Link(LinkEvent::Lost { reason })) if is_last_try => {
                 break reason;
             }
-            Some(Incoming::Core(Event::Link(LinkEvent::Lost { .. }))) => is_last_try = true,
+            Some(Incoming::Link(LinkEvent::Lost { .. })) => is_last_try = true,
             Some(Incoming::Fatal(fatal)) => return Err(fault(fatal)),
             Some(_) => {}
             None => break "the gateway connection ended".to_owned(),

@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use snowflake::RoleId;
+
 use super::Section;
 use super::account::failed;
 use crate::clock;
 use crate::config::Config;
 use crate::core::words::{excerpt, list};
-use crate::core::{BotSettings, ChannelId, RoleId, UserId};
+use crate::core::{BotSettings, ChannelId, UserId};
 use crate::discord::model::{Channel, Guild, Member};
 use crate::discord::permissions::{self, Permissions, TO_ALERT, TO_ANSWER, TO_PIN, TO_PROBE};
 use crate::discord::{Error, Identity, Rest, manner};

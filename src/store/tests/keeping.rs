@@ -96,22 +96,22 @@ async fn the_upgrade_tells_a_pause_of_all_from_one_by_name_and_passes_over_damag
     assert!(json("bot/ceo")["pause"].is_null());
     assert_eq!(json("bot/ceo")["pause_of_all"]["by"], "ada");
     assert_eq!([&memory["bot/ops"], &memory["bot/dev"]], [paused, "{\"pau"]);
-    assert_eq!(json("roll")["ops"]["user"], "3");
+    assert_eq!(json("roster")["bots"]["ops"]["user"], "3");
 }
 
 #[tokio::test]
 async fn every_kind_of_record_follows_a_rename_and_two_names_may_swap() {
     let ops = ProbeRecord { bot: "ops".into(), ..answer(1, minute(1), 100) };
-    let swap = Record::Renamed(Renames {
-        bots: [("ceo".into(), "ops".into()), ("ops".into(), "ceo".into())].into(),
-        services: [("ceo.service".into(), "chief.service".into())].into(),
-    });
+    let roster = r#"{"bots": {"ops": {"id": "ceo"}, "ceo": {"id": "ops"}},
+                     "services": {"chief.service": "ceo.service"}}"#;
+    let swap = memory(Roster::KEY, roster);
     let more = [Record::Probe(ops), operator_action(minute(9), Some("ceo"), "resumed"), swap];
     let (_state, reader) = stored(one_of_each().into_iter().chain(more)).await;
 
     assert_eq!(ids(&reader), [1]);
     assert_sums_match_probes(&reader);
     let (ops, service) = ("ops".into(), "chief.service".into());
+    assert_eq!(reader.restarts(None, &ever()).unwrap()[0].bots, ["ops".into()]);
     assert_eq!(reader.latest_probes(&ops, &ever(), 9).unwrap().len(), 2);
     assert_eq!(reader.incident(IncidentId(3)).unwrap().unwrap().bot, ops);
     assert_eq!(reader.restarts(Some(&ops), &ever()).unwrap().len(), 1);
@@ -205,4 +205,11 @@ fn a_summed_latency_is_off_by_a_thirty_second_at_most() {
             "{latency}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_key_that_is_forgotten_leaves_the_memory() {
+    let forget = Record::Forget { key: "page/1".to_owned() };
+    let (_state, reader) = stored([memory("page/1", "1"), memory("page/2", "2"), forget]).await;
+    assert_eq!(Vec::from_iter(reader.saved().unwrap().memory.into_keys()), ["page/2"]);
 }

@@ -1,5 +1,6 @@
 mod faults;
 mod keeping;
+mod old_memory;
 mod retention;
 
 use super::{Reader, Tally, ever};

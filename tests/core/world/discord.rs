@@ -1,9 +1,13 @@
-//! Discord, as far as the core can tell: messages, history, and a gateway that may misbehave.
+//! Discord, as far as the core can tell: messages, history, and a gateway that may misbehave. It
+//! plays any other link of the settings too, and then tells only what that link can.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use botcanary::core::{ChannelId, Event, LinkEvent, Message, MessageId, Receipt, Said, UserId};
+use botcanary::core::{
+    ChannelId, Event, LinkEvent, LinkName, LinkSettings, Message, MessageId, Receipt, Said, UserId,
+};
+use snowflake::Snowflake;
 
 use super::{CANARY, OWNER, World, time};
 
@@ -22,6 +26,8 @@ pub struct Discord {
     pub barred: Vec<UserId>,
     /// The canary lacks Read Message History.
     pub hides_history: bool,
+    /// A link that the canary has lost, while the others work.
+    cut_off: Option<LinkName>,
     connected: bool,
     /// While the canary resumes: the events to be replayed.
     missed: Option<Vec<Event>>,
@@ -50,10 +56,12 @@ impl World {
             id: MessageId(MessageId::first_at(self.now).0 + self.discord.serial % (1 << 22)),
             channel,
             parent: None,
+            thread_of: Some(snowflake::start_of(channel)),
             author,
             automated: author == CANARY || self.agents.iter().any(|agent| agent.user == author),
             text: Said::harmless(&text.replace(PICTURE, "")),
             has_media: text == PICTURE,
+            created: self.now,
             edited: None,
             mentions: mention.into_iter().collect(),
             nonce,
@@ -65,7 +73,9 @@ impl World {
             self.discord.history.pop_front();
         }
         self.discord.history.push_back(message.clone());
-        self.dispatch(Event::Message(message.clone()));
+        if author != CANARY || self.link_of(channel).tells.echo {
+            self.dispatch(channel, LinkEvent::Message(message.clone()));
+        }
         let heard_by = mention.filter(|user| !self.discord.barred.contains(user));
         if let Some(index) = self.agents.iter().position(|agent| Some(agent.user) == heard_by) {
             let message = message.clone();
@@ -76,7 +86,7 @@ impl World {
 
     pub fn delete(&mut self, channel: ChannelId, message: MessageId) {
         self.discord.history.retain(|it| it.id != message);
-        self.dispatch(Event::Deleted { channel, message });
+        self.dispatch(channel, LinkEvent::Deleted { channel, message });
     }
 
     pub fn owner_mentions(&mut self, name: &str, channel: ChannelId) -> MessageId {
@@ -84,17 +94,41 @@ impl World {
         self.post(OWNER, channel, "a secret question", Some(bot), None).id
     }
 
-    pub(super) fn types(&mut self, user: UserId, channel: ChannelId) {
-        self.dispatch(Event::Receipt(Receipt { user, channel, message: None }));
+    pub fn types(&mut self, user: UserId, channel: ChannelId) {
+        if self.link_of(channel).tells.typing {
+            let thread_of = Some(snowflake::start_of(channel));
+            self.dispatch(
+                channel,
+                LinkEvent::Receipt(Receipt { user, channel, thread_of, message: None }),
+            );
+        }
     }
 
-    pub fn dispatch(&mut self, event: Event) {
-        if self.discord.down || self.rng.f64() < self.discord.lost {
+    /// A channel belongs to the link of the bots that are probed in it, or else to the first.
+    fn link_of(&self, channel: ChannelId) -> &LinkSettings {
+        let first = &self.settings.links[0];
+        let others = self.settings.bots.iter().filter(|bot| bot.link.name != first.name);
+        others.into_iter().find(|bot| bot.channel == channel).map_or(first, |bot| &bot.link)
+    }
+
+    pub fn tell_of_each_link(&mut self, event: LinkEvent) {
+        for link in self.settings.links.clone() {
+            self.tell(Event::Link(link.name.clone(), event.clone()));
+        }
+    }
+
+    pub fn dispatch(&mut self, channel: ChannelId, event: LinkEvent) {
+        let link = self.link_of(channel).name.clone();
+        if self.discord.cut_off.as_ref() == Some(&link)
+            || self.discord.down
+            || self.rng.f64() < self.discord.lost
+        {
             return;
         }
         if self.rng.f64() < self.discord.repeated {
-            self.dispatch(event.clone());
+            self.dispatch(channel, event.clone());
         }
+        let event = Event::Link(link, event);
         let delay = if self.rng.f64() < self.discord.delayed { self.rng.u64(..8_000) } else { 40 };
         self.after(Duration::from_millis(delay), |world| match &mut world.discord.missed {
             Some(missed) => missed.push(event),
@@ -115,6 +149,9 @@ impl World {
         if self.discord.barred.contains(&bot) {
             return Err("the bot may not write in the channel".to_owned());
         }
+        if !self.link_of(channel).tells.history {
+            return Ok(Vec::new());
+        }
         let here =
             |it: &&Message| it.id >= probe && [channel, probe.thread()].contains(&it.channel);
         Ok(self
@@ -133,12 +170,12 @@ impl World {
         self.after(time("1s"), move |world| {
             if world.process != process || world.discord.connected {
             } else if world.discord.down {
-                world.tell(Event::Link(LinkEvent::Lost { reason: "HTTP 520".to_owned() }));
+                world.tell_of_each_link(LinkEvent::Lost { reason: "HTTP 520".to_owned() });
                 world.after(time("30s"), World::connect);
             } else {
                 (world.discord.connected, world.discord.missed) = (true, None);
                 world.truth.sighted(world.now);
-                world.tell(Event::Link(LinkEvent::Ready { canary: CANARY }));
+                world.tell_of_each_link(LinkEvent::Ready { canary: CANARY });
             }
         });
     }
@@ -152,8 +189,18 @@ impl World {
     pub fn cut(&mut self, length: Duration) {
         self.disconnect();
         self.note("the canary loses its session");
-        self.tell(Event::Link(LinkEvent::Lost { reason: "close 1006".to_owned() }));
+        self.tell_of_each_link(LinkEvent::Lost { reason: "close 1006".to_owned() });
         self.after(length, World::connect);
+    }
+
+    /// The canary loses this link alone, and begins a new session there after `length`.
+    pub fn cut_link(&mut self, link: LinkName, length: Duration) {
+        self.discord.cut_off = Some(link.clone());
+        self.tell(Event::Link(link.clone(), LinkEvent::Lost { reason: "HTTP 502".to_owned() }));
+        self.after(length, |world| {
+            world.discord.cut_off = None;
+            world.tell(Event::Link(link, LinkEvent::Ready { canary: CANARY }));
+        });
     }
 
     /// The socket closes, and the session is resumed after `length`.
@@ -162,11 +209,11 @@ impl World {
             return;
         }
         self.discord.missed = Some(Vec::new());
-        self.tell(Event::Link(LinkEvent::Lost { reason: "close 1005".to_owned() }));
+        self.tell_of_each_link(LinkEvent::Lost { reason: "close 1005".to_owned() });
         self.after(length, |world| {
             if let Some(missed) = world.discord.missed.take() {
-                let resumed = Event::Link(LinkEvent::Resumed);
-                missed.into_iter().chain([resumed]).for_each(|event| world.tell(event));
+                missed.into_iter().for_each(|event| world.tell(event));
+                world.tell_of_each_link(LinkEvent::Resumed);
             }
         });
     }

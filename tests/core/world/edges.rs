@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use botcanary::core::{
-    Action, Alert, Blind, CureOrder, CureRecord, Event, GuildId, IncidentId, IncidentRecord,
-    Mention, OperatorAction, ProbeId, ProbeRecord, Record, RestartId, RestartRecord, RestartResult,
-    Saved, Start, Time,
+    Action, Alert, Blind, CureOrder, CureRecord, Event, IncidentId, IncidentRecord, Mention,
+    OperatorAction, ProbeId, ProbeRecord, Record, RestartId, RestartRecord, RestartResult, Roster,
+    Saved, Stamp, Start, Time,
 };
+use snowflake::GuildId;
 
 use super::{CANARY, World, time};
 
@@ -34,6 +35,22 @@ pub struct Store {
 }
 
 impl Store {
+    /// What a starting core is handed. Its records name bots by their ids, as the real store's do.
+    pub(super) fn saved(&self) -> Saved {
+        let (mut saved, roster) = (self.saved.clone(), self.saved.roster());
+        let open = self.incidents.values().filter(|it| it.ended_at.is_none());
+        let restarts = self.restarts.values().cloned().map(Record::Restart);
+        for mut record in restarts.chain(open.cloned().map(Record::Incident)) {
+            roster.file(&mut record);
+            match record {
+                Record::Restart(it) => saved.recent_restarts.push(it),
+                Record::Incident(it) => saved.open_incidents.push(it),
+                _ => unreachable!(),
+            }
+        }
+        saved
+    }
+
     fn write(&mut self, record: Record, now: Time) {
         let saved = &mut self.saved;
         saved.last_written = Some(now);
@@ -54,11 +71,8 @@ impl Store {
             Record::Start(it) => self.starts.push(it),
             Record::Blind(it) => self.blind.push(it),
             Record::OperatorAction(it) => self.actions.push(it),
-            Record::Renamed(renames) => {
-                self.probes.values_mut().for_each(|it| it.bot = renames.bot(&it.bot));
-                self.incidents.values_mut().for_each(|it| it.bot = renames.bot(&it.bot));
-            }
             Record::Memory { key, value } => _ = saved.memory.insert(key, value),
+            Record::Forget { key } => _ = saved.memory.remove(&key),
         }
     }
 }
@@ -75,6 +89,12 @@ impl World {
         for action in actions {
             self.note_action(&action);
             self.check(&action);
+            if let Action::Save(Record::Memory { key, value }) = &action
+                && key == Roster::KEY
+                && !full
+            {
+                self.follow_names(&serde_json::from_str(value).unwrap());
+            }
             match action {
                 Action::Save(record) if !full => self.store.write(record, wall),
                 Action::Save(_) => {}
@@ -92,11 +112,12 @@ impl World {
                 Action::Cure(order) => self.run_cure(order),
                 Action::Judged { cure, .. } => self.store.cures.push(cure),
                 Action::Say { mut mention, missed } => {
-                    mention.link(&missed, GuildId(1));
+                    mention.text =
+                        botcanary::discord::fill_missed(&mention.text, &missed, GuildId(1));
                     self.mention(&mention);
                     self.store.said.push(mention);
                 }
-                Action::Audit { probe, bot, channel, message } => {
+                Action::Audit { probe, bot, channel, message, .. } => {
                     self.tell_later(time("200ms"), move |world| Event::Audited {
                         probe,
                         bot,
@@ -126,7 +147,19 @@ impl World {
         }
     }
 
-    fn mention(&mut self, mention: &Mention) -> botcanary::core::MessageId {
+    /// The real store answers under each bot's latest name, and so does this one.
+    fn follow_names(&mut self, roster: &Roster) {
+        let new_names = self.store.saved.roster().new_names(roster);
+        let probes = self.store.probes.values_mut().map(|it| &mut it.bot);
+        let incidents = self.store.incidents.values_mut().map(|it| &mut it.bot);
+        let restarts = self.store.restarts.values_mut().flat_map(|it| &mut it.bots);
+        for bot in probes.chain(incidents).chain(restarts) {
+            *bot = new_names.get(bot).unwrap_or(bot).clone();
+        }
+        self.truth.follow_names(&new_names);
+    }
+
+    fn mention(&mut self, mention: &Mention) -> Stamp {
         self.post(
             CANARY,
             mention.channel,
@@ -134,7 +167,7 @@ impl World {
             Some(mention.bot),
             Some(mention.nonce.clone()),
         )
-        .id
+        .stamp()
     }
 
     fn run_restart(&mut self, record: &RestartRecord) {

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use botcanary::core::{
     Action, BotName, BotSettings, Cure, CureOrder, DAY, Life, Mode, Outcome, ProbeId, ProbeRecord,
-    ProcessState, Purpose, Record, RestartRecord, ServiceName, ServiceSettings, State, Time,
-    Trigger, UserId,
+    ProcessState, Purpose, Record, RestartRecord, ServiceId, ServiceName, ServiceSettings, State,
+    Time, Trigger, UserId,
 };
 
 use super::{PROBES, Shows, Sight, World, time};
@@ -26,7 +26,7 @@ pub(super) struct Truth {
     posted: BTreeMap<ProbeId, Time>,
     /// The probes of each bot in each of the canary's processes and days.
     sent: BTreeMap<(UserId, u32, i64), u32>,
-    restarts: BTreeMap<ServiceName, Vec<(Time, Trigger)>>,
+    restarts: BTreeMap<ServiceId, Vec<(Time, Trigger)>>,
     restarting_until: BTreeMap<ServiceName, (u32, Time)>,
 }
 
@@ -35,6 +35,12 @@ impl Truth {
         if self.blind.iter().all(|(_, to)| to.is_some()) {
             self.blind.push((now, None));
         }
+    }
+
+    pub fn follow_names(&mut self, new_names: &BTreeMap<BotName, BotName>) {
+        let probes = std::mem::take(&mut self.probes).into_iter();
+        self.probes =
+            probes.map(|(bot, it)| (new_names.get(&bot).cloned().unwrap_or(bot), it)).collect();
     }
 
     pub fn died(&mut self, now: Time) {
@@ -73,6 +79,10 @@ impl World {
         (bot, self.settings.services.iter().find(|service| service.name == bot.service).unwrap())
     }
 
+    fn service_id(&self, restart: &RestartRecord) -> ServiceId {
+        self.store.saved.roster().service_id(&restart.service)
+    }
+
     pub fn last_blind(&self) -> Option<Time> {
         self.truth.last_blind(self.now)
     }
@@ -98,13 +108,6 @@ impl World {
                 }
                 probes.drain(..probes.len().saturating_sub(40));
             }
-            Action::Save(Record::Renamed(renames)) => {
-                let probes = std::mem::take(&mut self.truth.probes).into_iter();
-                self.truth.probes = probes.map(|(bot, it)| (renames.bot(&bot), it)).collect();
-                let restarts = std::mem::take(&mut self.truth.restarts).into_iter();
-                self.truth.restarts =
-                    restarts.map(|(service, it)| (renames.service(&service), it)).collect();
-            }
             Action::Restart(record) if !self.store.full => {
                 self.restarts_are_recorded_first_and_one_at_a_time(record);
                 match record.trigger {
@@ -117,11 +120,8 @@ impl World {
                         self.the_budget_holds(record);
                     }
                 }
-                self.truth
-                    .restarts
-                    .entry(record.service.clone())
-                    .or_default()
-                    .push((self.now, record.trigger));
+                let service = self.service_id(record);
+                self.truth.restarts.entry(service).or_default().push((self.now, record.trigger));
             }
             Action::Cure(order) if !self.store.full => {
                 self.a_cure_is_recorded_guarded_and_rare(order)
@@ -139,7 +139,10 @@ impl World {
     }
 
     fn a_cure_is_recorded_guarded_and_rare(&mut self, order: &CureOrder) {
-        let (key, word) = (format!("bot/{}", order.name), format!("\"cure\":\"{}\"", order.cure));
+        let (key, word) = (
+            format!("bot/{}", self.store.saved.roster().bot_id(&order.name)),
+            format!("\"cure\":\"{}\"", order.cure),
+        );
         self.after(Duration::ZERO, move |world| {
             assert!(world.store.saved.memory[&key].contains(&word), "a cure is not in the store");
         });
@@ -200,11 +203,10 @@ impl World {
         let uptime = self.now.since(unit.started_at) + unit.stop_takes;
         let old = policy.max_uptime.is_some_and(|limit| uptime >= limit);
         let big = policy.max_memory.is_some_and(|limit| (unit.memory)(uptime) > limit);
-        let full = (unit.context)(uptime).and_then(|it| it.percent()) >= Some(90);
-        let earlier = self.truth.restarts.get(&record.service).into_iter().flatten();
+        let earlier = self.truth.restarts.get(&self.service_id(record)).into_iter().flatten();
         let deaths = earlier.filter(|(_, trigger)| *trigger == Trigger::Failure).count();
         let has_limit = policy.max_uptime.is_some() || policy.max_memory.is_some();
-        let learned = policy.learn && (full || deaths >= 3 && !has_limit);
+        let learned = policy.learn && deaths >= 3 && !has_limit;
         assert!(old || big || learned, "{} is recycled within its limits", record.service);
     }
 
@@ -252,7 +254,7 @@ impl World {
 
     fn the_budget_holds(&self, record: &RestartRecord) {
         let budget = self.bot_settings(|bot| bot.name == record.bots[0]).1.policy.budget;
-        let earlier = self.truth.restarts.get(&record.service).into_iter().flatten();
+        let earlier = self.truth.restarts.get(&self.service_id(record)).into_iter().flatten();
         let automatic =
             earlier.filter(|(_, trigger)| matches!(trigger, Trigger::Failure | Trigger::Trial));
         let today =

@@ -218,12 +218,9 @@ impl World {
 
     pub fn start_canary(&mut self) {
         self.process += 1;
-        self.store.saved.recent_restarts = self.store.restarts.values().cloned().collect();
-        let open = self.store.incidents.values().filter(|it| it.ended_at.is_none());
-        self.store.saved.open_incidents = open.cloned().collect();
         self.core = Some(Core::new(
             self.settings.clone(),
-            self.store.saved.clone(),
+            self.store.saved(),
             self.clocks(),
             self.rng.u64(..),
         ));

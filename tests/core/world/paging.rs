@@ -1,9 +1,9 @@
 //! What must hold of every page and every card.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use botcanary::core::{Alert, AlertKind, IncidentRecord, Level, PageId, Standing};
+use botcanary::core::{Alert, AlertKind, BotStatus, IncidentRecord, Level, PageId, Standing};
 use regex::Regex;
 
 use super::World;
@@ -15,7 +15,7 @@ static JARGON: LazyLock<Regex> = LazyLock::new(|| {
 
 /// How each page last stood.
 #[derive(Default)]
-pub(super) struct Paging(BTreeMap<PageId, Standing>);
+pub(super) struct Paging(BTreeMap<PageId, Alert>);
 
 pub(super) fn card_speaks_plainly(incident: &IncidentRecord) {
     let advice = incident.advice.as_ref().map_or("", |it| &it.text);
@@ -34,8 +34,8 @@ impl World {
             !JARGON.is_match(&words) && !alert.doing.is_empty() && alert.advice.is_some(),
             "{words}"
         );
-        let (id, standing) = alert.page.clone().expect("a page that is not followed");
-        let before = self.paging.0.insert(id, standing);
+        let (id, _) = alert.page.clone().expect("a page that is not followed");
+        let before = self.paging.0.insert(id, alert.clone()).and_then(|it| it.standing().cloned());
         if !is_sent || !alert.pings() {
             return;
         }
@@ -53,13 +53,50 @@ impl World {
         let is_urgent = matches!(alert.kind, Blind | Store | Twin | Voids)
             || self.settings.bots.iter().any(|bot| bot.urgent && alert.bots.contains(&bot.name));
         let quiet = self.settings.quiet_hours.as_ref().and_then(|it| it.until(self.clocks().wall));
-        let is_followed = self.paging.0.values().filter(|it| !it.has_ended()).count() <= 200;
-        assert!(is_urgent || quiet.is_none() || !is_followed, "{words} pings in the quiet hours");
+        assert!(is_urgent || quiet.is_none(), "{words} pings in the quiet hours");
     }
 
     /// Oldest first.
     pub fn standings(&self) -> Vec<&Standing> {
-        self.paging.0.values().collect()
+        self.paging.0.values().filter_map(Alert::standing).collect()
+    }
+
+    fn open_pages(&self) -> impl Iterator<Item = (&PageId, &Alert)> {
+        self.paging.0.iter().filter(|(_, page)| page.standing().is_some_and(|it| !it.has_ended()))
+    }
+
+    /// Each open page that names an urgent bot has pinged with that name, unless a pause holds it.
+    pub fn an_urgent_bot_that_needs_a_person_has_pinged(&self) {
+        let is_paused = |bot: &BotStatus| bot.paused_until.is_some();
+        for bot in self.statuses().iter().filter(|bot| !is_paused(bot)) {
+            let is_urgent = self.settings.bots.iter().any(|it| it.name == bot.name && it.urgent);
+            for (id, page) in
+                self.open_pages().filter(|(_, it)| is_urgent && it.bots.contains(&bot.name))
+            {
+                let mut pings =
+                    self.pings.iter().filter(|it| it.page.as_ref().is_some_and(|it| it.0 == *id));
+                let is_seen_to = matches!(
+                    page.standing(),
+                    Some(Standing::Taken { .. } | Standing::Snoozed { .. })
+                );
+                assert!(
+                    pings.any(|ping| ping.bots.contains(&bot.name))
+                        || is_seen_to
+                        || self.store.was_ever_full,
+                    "{} has not pinged: {page:?}",
+                    bot.name,
+                );
+            }
+        }
+    }
+
+    pub fn no_conversation_has_two_pages(&self) {
+        let mut seen = BTreeSet::new();
+        for (_, page) in self.open_pages().filter(|_| !self.store.was_ever_full) {
+            if matches!(page.kind, AlertKind::Conversation | AlertKind::Wedged) {
+                assert!(seen.insert((&page.bots, page.channel)), "a second page: {page:?}");
+            }
+        }
     }
 
     /// No page waits past the quiet hours, or past its snooze.

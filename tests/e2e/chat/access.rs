@@ -1,6 +1,6 @@
-use botcanary::core::GuildId;
 use fake_discord::{EventFault, permission};
 use serde_json::json;
+use snowflake::GuildId;
 
 use super::{CALM, PATIENT, rig};
 

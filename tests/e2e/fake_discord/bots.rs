@@ -1,4 +1,5 @@
 use fake_discord::{Behaviour, Bot, FakeDiscord, Message, Shape};
+use snowflake::Snowflake;
 
 use super::{Socket, WITH_CONTENT};
 

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use botcanary::core::{ChannelId, Event, HOUR, LinkEvent, Message, MessageId, Receipt};
+use botcanary::core::{ChannelId, HOUR, LinkEvent, Message, MessageId, Receipt};
 use botcanary::discord::{Fatal, Incoming, Rest, listen};
 use fake_discord::{
     Behaviour, Disconnect, FakeDiscord, Handshake, HttpFault, Knock, Limits, PATIENCE, Shape,
@@ -12,6 +12,11 @@ use tokio::sync::mpsc::Receiver;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use super::{connect, mention};
+
+/// Whether it is about the link itself.
+fn is_news(event: &LinkEvent) -> bool {
+    !matches!(event, LinkEvent::Message(_) | LinkEvent::Deleted { .. } | LinkEvent::Receipt(_))
+}
 
 /// A `ready_timeout` for the tests that wait for it.
 const SHORT: Duration = Duration::from_secs(1);
@@ -41,21 +46,22 @@ impl Link {
         tokio::time::timeout(PATIENCE, found).await.expect("it never came")
     }
 
-    async fn event<T>(&mut self, mut pick: impl FnMut(Event) -> Option<T>) -> T {
-        self.find(|it| if let Incoming::Core(event) = it { pick(event) } else { None }).await
+    async fn event<T>(&mut self, mut pick: impl FnMut(LinkEvent) -> Option<T>) -> T {
+        self.find(|it| if let Incoming::Link(event) = it { pick(event) } else { None }).await
     }
 
     async fn news(&mut self) -> LinkEvent {
-        self.event(|it| if let Event::Link(news) = it { Some(news) } else { None }).await
+        self.event(|it| is_news(&it).then_some(it)).await
     }
 
     pub async fn message(&mut self) -> Message {
-        self.event(|it| if let Event::Message(message) = it { Some(message) } else { None }).await
+        self.event(|it| if let LinkEvent::Message(message) = it { Some(message) } else { None })
+            .await
     }
 
     async fn deletion(&mut self) -> (ChannelId, MessageId) {
         self.event(|it| match it {
-            Event::Deleted { channel, message } => Some((channel, message)),
+            LinkEvent::Deleted { channel, message } => Some((channel, message)),
             _ => None,
         })
         .await
@@ -70,12 +76,12 @@ impl Link {
     }
 
     async fn until(&mut self, awaited: LinkEvent) {
-        self.event(|it| matches!(it, Event::Link(news) if news == awaited).then_some(())).await;
+        self.event(|it| (it == awaited).then_some(())).await;
     }
 
     async fn until_lost(&mut self, why: &str) {
         self.event(|it| match it {
-            Event::Link(LinkEvent::Lost { reason }) => reason.contains(why).then_some(()),
+            LinkEvent::Lost { reason } => reason.contains(why).then_some(()),
             _ => None,
         })
         .await;
@@ -87,9 +93,8 @@ impl Link {
             while let LinkEvent::Lost { .. } = self.news().await {}
             let said = discord.say(discord.owner, discord.general, "back").unwrap();
             let heard = self.event(|it| match it {
-                Event::Message(message) => (message.id == said.id).then_some(true),
-                Event::Link(_) => Some(false),
-                _ => None,
+                LinkEvent::Message(message) => (message.id == said.id).then_some(true),
+                other => is_news(&other).then_some(false),
             });
             if heard.await {
                 return;
@@ -396,7 +401,11 @@ async fn typing_and_reactions_are_receipts_and_a_managed_role_stands_for_its_bot
     discord.start_typing(late, channel).unwrap();
     discord.react(late, &asked, "👀").unwrap();
     for message in [None, Some(asked.id)] {
-        let receipt = link.event(|it| if let Event::Receipt(it) = it { Some(it) } else { None });
-        assert_eq!(receipt.await, Receipt { user: late, channel, message });
+        let receipt =
+            link.event(|it| if let LinkEvent::Receipt(it) = it { Some(it) } else { None });
+        assert_eq!(
+            receipt.await,
+            Receipt { user: late, channel, thread_of: Some(MessageId(channel.0)), message }
+        );
     }
 }

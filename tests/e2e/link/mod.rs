@@ -16,5 +16,12 @@ fn connect() -> (FakeDiscord, Rest) {
 
 fn mention(discord: &FakeDiscord, bot: UserId) -> Mention {
     let (text, nonce) = (format!("<@{bot}> K7Q-4XD"), fastrand::u64(..).to_string());
-    Mention { name: "bot".into(), bot, channel: discord.probes, text, nonce }
+    Mention {
+        name: "bot".into(),
+        link: "Discord".into(),
+        bot,
+        channel: discord.probes,
+        text,
+        nonce,
+    }
 }

@@ -11,6 +11,7 @@ use botcanary::config::{RecipeIds, recipe};
 use botcanary::core::{ChannelId, UserId};
 use fake_discord::{FakeDiscord, Message};
 use serde_json::Value;
+use snowflake::Snowflake;
 
 use crate::support::{Process, Rig, Signal, wait_within};
 pub use model::{Model, Mood};

@@ -2,19 +2,12 @@
 
 use std::ops::Deref;
 
-use super::Miss;
-use crate::challenge::Code;
-use crate::clock::Jump;
-use crate::context::Context;
-use crate::shape::Shape;
-use crate::words::count;
-use crate::{
-    Alert, AlertKind, BotName, BotSettings, ErrorClass, Message, Outcome, ProbeId, ProbeRecord,
-    Record, Time, millis,
-};
+use super::misses::Miss;
+use crate::base::{BotName, Instant, ProbeId, Shape, millis};
+use crate::canary::Canary;
+use crate::edge::{BotSettings, ErrorClass, Message, Outcome, ProbeRecord, Record, Stamp};
+use crate::probe::{Code, Probe};
 
-/// A bot is unreliable when this many of its last [`RECENT`] probes missed.
-const UNRELIABLE: usize = 3;
 const RECENT: usize = 10;
 
 /// Oldest first.
@@ -24,30 +17,32 @@ pub(crate) struct History(Vec<Past>);
 #[derive(Debug)]
 pub(crate) struct Past {
     pub record: ProbeRecord,
+    pub sent_at: Instant,
+    pub ended_at: Instant,
+    pub(super) stamp: Option<Stamp>,
     pub(super) code: Option<Code>,
-    /// Of what the bot said, if that could be canned.
+    /// The shape of what the bot said, if that could be canned.
     pub(super) shape: Option<Shape>,
-    /// These two move with a jump of the clock. The record keeps what the clock said.
-    pub sent_at: Time,
-    pub ended_at: Time,
     /// The service has started anew since, so an answer would come from another process.
-    outdated: bool,
-    /// A miss that is no sign of unreliability: it belongs to an incident, a start or a pause.
-    excused: bool,
+    pub(super) is_outdated: bool,
+    /// Whether a miss shows that it drops messages. One of an incident, a start or a pause does not.
+    is_dropped: bool,
 }
 
 impl Past {
     pub(super) fn is_open_to_answer(&self) -> bool {
-        self.record.outcome.is_miss() && !self.outdated
+        self.record.outcome.is_miss() && !self.is_outdated
     }
 
-    pub(super) fn is_outdated(&self) -> bool {
-        self.outdated
+    /// Whether `message` is in a thread on this probe.
+    pub(super) fn has_thread_of(&self, message: &Message) -> bool {
+        self.stamp.is_some_and(|stamp| message.thread_of == Some(stamp.id))
     }
 
-    fn correct(&mut self, outcome: Outcome, class: Option<ErrorClass>, cx: &mut Context) {
-        (self.record.outcome, self.record.class) = (outcome, class);
-        cx.save(Record::Probe(self.record.clone()));
+    fn correct(&mut self, outcome: Outcome, class: Option<ErrorClass>, canary: &mut Canary) {
+        self.record.outcome = outcome;
+        self.record.class = class;
+        canary.save(Record::Probe(self.record.clone()));
     }
 }
 
@@ -62,50 +57,57 @@ impl History {
     pub(super) fn add(
         &mut self,
         record: ProbeRecord,
-        code: Option<Code>,
+        probe: &Probe,
         shape: Option<Shape>,
-        ended_at: Time,
+        ended_at: Instant,
     ) {
+        // A thousand bots hold one of these each, so it takes no spare room.
         self.0.drain(..self.len().saturating_sub(RECENT - 1));
         self.0.reserve_exact(1);
-        let (sent_at, outdated, excused) = (record.sent_at, false, true);
-        self.0.push(Past { record, code, shape, sent_at, ended_at, outdated, excused });
+        let (sent_at, stamp, code) = (probe.sent_at, probe.stamp(), probe.code);
+        self.0.push(Past {
+            record,
+            sent_at,
+            ended_at,
+            stamp,
+            code,
+            shape,
+            is_outdated: false,
+            is_dropped: false,
+        });
     }
 
     pub(super) fn forget_last(&mut self) {
         self.0.pop();
     }
 
-    /// Whether the service has started anew since the latest answer, and so may still be coming up.
-    pub(super) fn has_started_since_answer(&self) -> bool {
-        let answer = self.iter().rposition(|past| past.record.outcome.is_answer());
-        self[answer.unwrap_or_default()..].iter().any(|past| past.outdated)
-    }
-
-    pub fn was_judged_since(&self, time: Time) -> bool {
+    pub fn was_judged_since(&self, time: Instant) -> bool {
         self.iter().any(|past| past.ended_at >= time && past.record.outcome != Outcome::Void)
     }
 
     /// The shape of the last reply, if that was canned.
     pub(super) fn canned(&self) -> Option<Shape> {
         let last = self.iter().rfind(|past| past.record.outcome != Outcome::Void)?;
-        last.shape.filter(|_| last.record.outcome == Outcome::Silent)
+        if last.record.outcome == Outcome::Silent { last.shape } else { None }
     }
 
-    /// Replaces the miss at `index`. The record that it returns has moved with the clock.
+    /// Replaces the miss at `index`.
     pub(super) fn answered_late(
         &mut self,
         index: usize,
         bot: &BotSettings,
         message: &Message,
-        cx: &mut Context,
-    ) -> Option<ProbeRecord> {
+        canary: &mut Canary,
+    ) {
         let past = &mut self.0[index];
-        let latency = message.written().since(past.record.posted?.message.created());
-        (past.record.detail, past.record.latency_ms) = (None, Some(millis(latency)));
-        let outcome = if latency <= bot.timeout { Outcome::Answered } else { Outcome::Late };
-        past.correct(outcome, None, cx);
-        Some(ProbeRecord { sent_at: past.sent_at, ..past.record.clone() })
+        let latency = past.stamp.map(|it| message.written().since(it.created)).unwrap_or_default();
+        past.record.detail = None;
+        past.record.latency_ms = Some(millis(latency));
+        past.correct(
+            if latency <= bot.timeout { Outcome::Answered } else { Outcome::Late },
+            None,
+            canary,
+        );
     }
 
     /// Puts the miss at `index` down to an error, unless it has as good an explanation.
@@ -114,15 +116,16 @@ impl History {
         index: usize,
         class: ErrorClass,
         detail: Option<String>,
-        cx: &mut Context,
+        canary: &mut Canary,
     ) -> Option<&ProbeRecord> {
         let past = &mut self.0[index];
         let is_news = past.record.class.is_none_or(|old| old == ErrorClass::Other && class != old);
-        (is_news && past.is_open_to_answer()).then(|| {
-            past.record.detail = detail;
-            past.correct(Outcome::Error, Some(class), cx);
-            &past.record
-        })
+        if !is_news || !past.is_open_to_answer() {
+            return None;
+        }
+        past.record.detail = detail;
+        past.correct(Outcome::Error, Some(class), canary);
+        Some(&past.record)
     }
 
     /// The wrong replies since the last answer whose shapes are alike have turned out to be `like`.
@@ -130,58 +133,53 @@ impl History {
         &mut self,
         is_alike: impl Fn(Option<Shape>) -> bool,
         like: &ProbeRecord,
-        cx: &mut Context,
+        canary: &mut Canary,
     ) {
         let misses = self.0.iter_mut().rev().take_while(|past| !past.record.outcome.is_answer());
         for past in misses.filter(|it| it.record.outcome == Outcome::Wrong && is_alike(it.shape)) {
-            past.correct(like.outcome, like.class, cx);
+            past.correct(like.outcome, like.class, canary);
         }
     }
 
     /// If a passive bot has repeated an error, the mention before, which got it too, was a miss.
-    pub(super) fn take_back_answer(&mut self, cx: &mut Context) -> Option<Miss> {
+    pub(super) fn take_back_answer(&mut self, canary: &mut Canary) -> Option<Miss> {
         let [.., earlier, last] = &mut self.0[..] else { return None };
         let cause = last.record.cause().filter(|cause| cause.is_error())?;
-        let is_alike = earlier.record.outcome.is_answer() && earlier.shape == last.shape;
-        (is_alike && !earlier.outdated).then(|| {
-            earlier.record.latency_ms = None;
-            earlier.correct(Outcome::Error, last.record.class, cx);
-            Miss { probe: earlier.record.id, sent_at: earlier.sent_at, cause, shape: last.shape }
-        })
+        if !earlier.record.outcome.is_answer() || earlier.shape != last.shape || earlier.is_outdated
+        {
+            return None;
+        }
+        earlier.record.latency_ms = None;
+        earlier.correct(Outcome::Error, last.record.class, canary);
+        Some(Miss { probe: earlier.record.id, sent_at: earlier.sent_at, cause, shape: last.shape })
     }
 
-    pub(super) fn set_excused(&mut self, probe: ProbeId, excused: bool) {
-        self.0.iter_mut().filter(|it| it.record.id == probe).for_each(|it| it.excused = excused);
-    }
-
-    /// The notice for a bot that misses often, though never enough in a row.
-    pub(super) fn unreliability(&self, bot: &BotSettings) -> Option<Alert> {
-        let misses = || self.iter().filter(|past| !past.excused && past.record.outcome.is_miss());
-        let missed = Some(misses().count()).filter(|missed| *missed >= UNRELIABLE)?;
-        let text = format!(
-            "It missed {missed} of its last {}, but never {} in a row, so it is not restarted. \
-             Its log may say why it drops messages.",
-            count(self.len(), "probe"),
-            bot.failures,
-        );
-        let alert = Alert::new(AlertKind::Unreliable, format!("{} is unreliable", bot.name), text);
-        let links = misses().filter_map(|past| past.record.posted).collect();
-        Some(Alert { links, ..alert.about([&bot.name]) })
-    }
-
-    /// The service started anew at `at`.
-    pub(super) fn outdate(&mut self, at: Time) {
-        for past in self.0.iter_mut().filter(|past| past.sent_at <= at) {
-            past.outdated = true;
-            past.excused = true;
+    /// The last miss was a dropped message, unless the service may still be coming up.
+    pub(super) fn count_last_as_dropped(&mut self) {
+        let answer = self.iter().rposition(|past| past.record.outcome.is_answer());
+        let has_started = self[answer.unwrap_or_default()..].iter().any(|past| past.is_outdated);
+        if let Some(last) = self.0.last_mut() {
+            last.is_dropped = !has_started;
         }
     }
 
-    pub(super) fn rename(&mut self, name: &BotName) {
-        self.0.iter_mut().for_each(|past| past.record.bot = name.clone());
+    /// That miss belongs to an incident. Returns its record.
+    pub(super) fn excuse(&mut self, probe: ProbeId) -> Option<&ProbeRecord> {
+        let past = self.0.iter_mut().find(|past| past.record.id == probe)?;
+        past.is_dropped = false;
+        Some(&past.record)
     }
 
-    pub(super) fn shift(&mut self, jump: Jump) {
-        jump.carry(self.0.iter_mut().flat_map(|past| [&mut past.sent_at, &mut past.ended_at]));
+    pub(super) fn dropped(&self) -> impl Iterator<Item = &Past> {
+        self.iter().filter(|it| it.is_dropped && !it.is_outdated && it.record.outcome.is_miss())
+    }
+
+    /// The service started anew at `at`.
+    pub(super) fn outdate(&mut self, at: Instant) {
+        self.0.iter_mut().for_each(|past| past.is_outdated |= past.sent_at <= at);
+    }
+
+    pub(super) fn follow_name(&mut self, name: &BotName) {
+        self.0.iter_mut().for_each(|past| past.record.bot = name.clone());
     }
 }

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::clock::Jump;
-use crate::{BotSettings, HOUR, Hold, Time};
+use super::Bot;
+use crate::base::{Clock, HOUR, Instant, Time};
+use crate::edge::{BotSettings, GuardName, Hold, Phase, Purpose};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Pause {
-    pub from: Time,
+    pub from: Instant,
+    /// People are told this time of day, so a sleep of the machine does not move it.
     pub until: Time,
     pub by: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -61,17 +63,17 @@ impl Pauses {
         self.iter().map(|pause| pause.until).max()
     }
 
-    /// If `bot` is paused at `time`: until when, and why.
-    pub(super) fn at(&self, bot: &BotSettings, time: Time) -> Option<(Time, String)> {
-        let running = self.iter().filter(|pause| (pause.from..pause.until).contains(&time));
+    /// If `bot` is paused at `clock`: until when, and why.
+    fn at(&self, bot: &BotSettings, clock: Clock) -> Option<(Time, String)> {
+        let running = self.iter().filter(|it| it.from <= clock.now && clock.wall() < it.until);
         let by_hand = running.map(|pause| (pause.until, pause.why()));
-        let windows = bot.maintenance.iter().filter_map(|window| window.open_until(time));
+        let windows = bot.maintenance.iter().filter_map(|window| window.open_until(clock.wall()));
         by_hand.chain(windows.map(|until| (until, "in a maintenance window".to_owned()))).max()
     }
 
-    /// What keeps `bot` paused for longest, if it is paused `now`.
-    pub fn hold(&self, bot: &BotSettings, now: Time) -> Option<Hold> {
-        let (until, _) = self.at(bot, now)?;
+    /// What keeps `bot` paused for longest, if it is paused.
+    pub fn hold(&self, bot: &BotSettings, clock: Clock) -> Option<Hold> {
+        let (until, _) = self.at(bot, clock)?;
         let lasts = |pause: &Pause| pause.until == until;
         if self.pause.as_ref().is_some_and(lasts) {
             return Some(Hold::Name);
@@ -87,8 +89,7 @@ impl Pauses {
 
     /// A running pause of the same `hold` goes on without a gap, to the new end. If that is sooner,
     /// it takes `may_shorten`. Returns whether it was shortened.
-    pub fn begin(&mut self, hold: &Hold, mut pause: Pause, may_shorten: bool) -> bool {
-        let now = pause.from;
+    fn begin(&mut self, hold: &Hold, mut pause: Pause, may_shorten: bool, now: Time) -> bool {
         // A pause that has just ended still excuses a start that the canary sees late.
         self.pauses_of_several.retain(|_, old| old.until + HOUR > now);
         let mut is_shortened = false;
@@ -110,7 +111,7 @@ impl Pauses {
     }
 
     /// A bot's name ends all its pauses, and anything else only its own. Returns whether one ended.
-    pub fn end(&mut self, hold: &Hold, now: Time) -> bool {
+    fn end(&mut self, hold: &Hold, now: Time) -> bool {
         let meant = match hold {
             Hold::Name => Vec::from_iter(self.iter_mut()),
             _ => Vec::from_iter(self.get_mut(hold)),
@@ -122,8 +123,71 @@ impl Pauses {
         }
         has_ended_one
     }
+}
 
-    pub(super) fn shift(&mut self, jump: Jump) {
-        jump.carry(self.iter_mut().flat_map(|pause| [&mut pause.from, &mut pause.until]));
+impl Bot {
+    /// If it is paused at `clock`: until when, and why.
+    pub fn pause(&self, clock: Clock) -> Option<(Instant, String)> {
+        self.stored
+            .pauses
+            .at(&self.settings, clock)
+            .map(|(until, why)| (clock.instant_of(until), why))
+    }
+
+    /// Until when it gets no probes. In an incident they go on, to see it recover.
+    pub fn rests_until(&self, clock: Clock) -> Option<Instant> {
+        if self.incident().is_some() { None } else { Some(self.pause(clock)?.0) }
+    }
+
+    /// Returns whether that has shortened an earlier pause.
+    pub fn begin_pause(
+        &mut self,
+        hold: &Hold,
+        pause: Pause,
+        may_shorten: bool,
+        clock: Clock,
+    ) -> bool {
+        let is_shortened = self.stored.pauses.begin(hold, pause, may_shorten, clock.wall());
+        self.heed_pause(clock);
+        is_shortened
+    }
+
+    /// Returns whether it had such a pause.
+    pub fn end_pause(&mut self, hold: &Hold, clock: Clock) -> bool {
+        self.stored.pauses.end(hold, clock.wall())
+    }
+
+    /// A pause in its service has ended, or ends sooner. `is_own`: it was this bot's.
+    pub fn pause_was_cut(&mut self, is_own: bool, clock: Clock) {
+        if self.pause(clock).is_some() {
+            self.heed_pause(clock);
+        } else if self.is_held_by(GuardName::Paused) {
+            self.watch("The pause was ended. The next miss decides.", None);
+            self.await_new_miss(clock.now);
+        } else if is_own {
+            self.plan.add(clock.now, Purpose::Recheck);
+        }
+    }
+
+    /// Forgets what was seen before a pause, and looks again when it ends.
+    pub(super) fn rest(&mut self, until: Instant) {
+        self.forget_misses();
+        self.doubt_answer();
+        self.plan.replace(until, Purpose::Recheck);
+    }
+
+    fn heed_pause(&mut self, clock: Clock) {
+        let Some((until, why)) = self.pause(clock) else { return };
+        self.plan.cancel(&[Purpose::Deadline, Purpose::Recheck]);
+        match self.incident().map(|incident| incident.record.phase) {
+            Some(Phase::Held | Phase::Watching) => {
+                let reason = format!("{} is {why}.", self.name());
+                self.hold(GuardName::Paused, &reason, Some(clock.time_of(until)), None);
+                self.await_new_miss(until);
+            }
+            None if self.requests.is_empty() => self.rest(until),
+            // A restart that is under way, or a probe that a person waits for, runs to its end.
+            Some(_) | None => {}
+        }
     }
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, ContextUse, Policy, Trigger, millis, span};
+use crate::base::{Bytes, millis, push_bounded, span};
+use crate::edge::{ContextUse, Policy, Trigger};
 
 /// This many deaths in a row, all alike, teach a limit.
 const DEATHS: usize = 3;
@@ -119,7 +120,7 @@ fn may_choose(policy: &Policy) -> bool {
 
 impl Ageing {
     fn lesson(&self, policy: &Policy) -> Option<&Lesson> {
-        self.lesson.as_ref().filter(|_| may_choose(policy))
+        if may_choose(policy) { self.lesson.as_ref() } else { None }
     }
 
     /// What it has learned, in sentences.
@@ -155,8 +156,8 @@ impl Ageing {
     /// Its bots answer at `wear`.
     pub(super) fn lives(&mut self, wear: Wear) {
         let young = self.young.get_or_insert(wear);
-        (young.memory, young.context) =
-            (young.memory.or(wear.memory), young.context.or(wear.context));
+        young.memory = young.memory.or(wear.memory);
+        young.context = young.context.or(wear.context);
         self.dying = None;
         self.lesson.take_if(|it| it.measure.of(&wear) > Some(it.fatal.saturating_mul(2)));
     }
@@ -166,21 +167,22 @@ impl Ageing {
     }
 
     /// It is restarted at `wear`. Only what has at least doubled in the run can be what kills it.
-    pub(super) fn ends(&mut self, trigger: Trigger, mut wear: Wear, gap: Duration) {
+    pub(super) fn ends(&mut self, trigger: Trigger, wear: Wear, gap: Duration) {
         if trigger.is_recycle() {
             self.deaths.clear();
             // A run that is born past the limit shows that the limit no longer fits.
             self.lesson.take_if(|it| it.is_passed(&wear) && wear.age < gap);
-            self.lesson.iter_mut().for_each(|it| it.recycles = it.recycles.saturating_add(1));
+            if let Some(lesson) = &mut self.lesson {
+                lesson.recycles = lesson.recycles.saturating_add(1);
+            }
         } else if trigger == Trigger::Failure && wear.age >= gap.saturating_mul(SHORTEST_LIFE) {
             let young = self.young.unwrap_or(wear);
             let has_grown = |measure: Measure| {
                 measure.of(&young).zip(measure.of(&wear)).is_some_and(|(from, to)| to / 2 > from)
             };
-            let (memory, context) = (has_grown(Measure::Memory), has_grown(Measure::Context));
-            wear.memory.take_if(|_| !memory);
-            wear.context.take_if(|_| !context);
-            self.dying.get_or_insert(wear);
+            let memory = if has_grown(Measure::Memory) { wear.memory } else { None };
+            let context = if has_grown(Measure::Context) { wear.context } else { None };
+            self.dying.get_or_insert(Wear { memory, context, ..wear });
         }
     }
 
@@ -195,8 +197,7 @@ impl Ageing {
             self.deaths = vec![death];
             return false;
         }
-        self.deaths.push(death);
-        self.deaths.drain(..self.deaths.len().saturating_sub(DEATHS));
+        push_bounded(&mut self.deaths, death, DEATHS);
         let lesson = Measure::BEST_FIRST.iter().find_map(|it| Lesson::from(&self.deaths, *it, gap));
         self.lesson = lesson.or(self.lesson);
         lesson.is_some()

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::clock::Jump;
-use crate::{DAY, Policy, RestartRecord, Time, Trigger, Verdict};
+use crate::base::{Clock, DAY, Instant, backoff};
+use crate::edge::{Policy, RestartRecord, Trigger, Verdict};
 
 const LONGEST_BACKOFF: Duration = Duration::from_hours(6);
 
@@ -14,11 +14,11 @@ const LONGEST_BACKOFF: Duration = Duration::from_hours(6);
 #[serde(default)]
 pub(crate) struct Budget {
     /// The times of those that count against `budget`.
-    restarts: Vec<Time>,
+    restarts: Vec<Instant>,
     /// Those of them at which the restarter failed. They count too, or it would be tried for ever.
-    failed: Vec<Time>,
+    failed: Vec<Instant>,
     /// The latest, recycles included.
-    last: Option<Time>,
+    last: Option<Instant>,
     /// How many there were since its health last lasted.
     streak: u32,
     fresh: Fresh,
@@ -35,18 +35,18 @@ enum Fresh {
 }
 
 impl Budget {
-    pub fn last(&self) -> Option<Time> {
+    pub fn last(&self) -> Option<Instant> {
         self.last
     }
 
     /// The restarts of the last 24 hours, oldest first.
-    pub fn today(&self, now: Time) -> &[Time] {
+    pub fn today(&self, now: Instant) -> &[Instant] {
         let first = self.restarts.iter().position(|at| now.since(*at) < DAY);
         &self.restarts[first.unwrap_or(self.restarts.len())..]
     }
 
     /// How many of today's failed.
-    pub fn failed_today(&self, now: Time) -> usize {
+    pub fn failed_today(&self, now: Instant) -> usize {
         self.failed.iter().filter(|at| now.since(**at) < DAY).count()
     }
 
@@ -56,12 +56,10 @@ impl Budget {
 
     /// How long the next restart must wait after the last.
     pub fn backoff(&self, policy: &Policy) -> Duration {
-        let doubled =
-            policy.backoff.saturating_mul(2_u32.saturating_pow(self.streak.saturating_sub(1)));
-        doubled.min(LONGEST_BACKOFF.max(policy.backoff))
+        backoff(policy.backoff, self.streak.saturating_sub(1), LONGEST_BACKOFF)
     }
 
-    pub(super) fn add(&mut self, trigger: Trigger, now: Time) {
+    pub(super) fn add(&mut self, trigger: Trigger, now: Instant) {
         match trigger {
             Trigger::Person => return,
             // Age comes again as surely as before, so it is no reason to wait longer each time.
@@ -81,12 +79,12 @@ impl Budget {
     }
 
     /// Works it out from `restarts`, oldest first, if it was lost.
-    pub fn recount<'a>(&mut self, restarts: impl Iterator<Item = &'a RestartRecord>) {
+    pub fn recount<'a>(&mut self, restarts: impl Iterator<Item = &'a RestartRecord>, clock: Clock) {
         if *self != Self::default() {
             return;
         }
         for restart in restarts {
-            self.add(restart.trigger, restart.started_at);
+            self.add(restart.trigger, clock.instant_of(restart.started_at));
             if restart.trigger.is_failure() && restart.result == Verdict::Failed {
                 self.fail();
             }
@@ -122,9 +120,5 @@ impl Budget {
         if has_lasted {
             self.streak = 0;
         }
-    }
-
-    pub(super) fn shift(&mut self, jump: Jump) {
-        jump.carry(self.restarts.iter_mut().chain(&mut self.failed).chain(&mut self.last));
     }
 }

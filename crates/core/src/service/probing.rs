@@ -1,75 +1,77 @@
 //! Whether a probe that is due goes out. A restart, a pause, work or a lost link may hold it back.
 
 use super::Service;
-use crate::context::Context;
-use crate::{Purpose, Time};
+use crate::base::Instant;
+use crate::bot::Bot;
+use crate::canary::Canary;
+use crate::edge::Purpose;
 
 impl Service {
     /// Takes one step for the bot at `index`, and returns whether there was one to take.
-    pub(super) fn advance_bot(&mut self, index: usize, cx: &mut Context) -> bool {
+    pub(super) fn advance_bot(&mut self, index: usize, canary: &mut Canary) -> bool {
         let is_restarting = self.is_restarting();
         let bot = &mut self.bots[index];
-        if bot.expire_mention(cx) {
+        if bot.expire_mention(canary) {
             return true;
         }
-        if bot.open.is_some() {
-            return bot.audit_if_due(cx);
+        if bot.open().is_some() {
+            return bot.audit_if_due(canary);
         }
-        let is_being_cured = bot.rescue_attempt().is_some_and(|attempt| attempt.is_running());
-        if is_restarting || is_being_cured || bot.ask_at.is_some() && bot.requests.is_empty() {
+        if is_restarting || bot.holds_probes_back() {
             return false;
         }
-        let (restart, grace) = (self.memory.restart.as_ref(), self.settings.policy.grace);
-        let is_online = self.supervision.is_online() == Some(true);
-        if restart.is_some_and(|restart| !restart.plan_probe(bot, grace, is_online, cx.now)) {
+        let (grace, is_online) = (self.settings.policy.grace, self.supervision.is_online());
+        if let Some(restart) = &self.stored.restart
+            && !restart.plan_probe(bot, grace, is_online == Some(true), canary.clock())
+        {
             return false;
         }
-        match bot.plan.next(&bot.settings) {
-            Some((at, purpose)) if cx.reached(at) => self.probe(index, at, purpose, cx),
+        match bot.plan().next(bot.settings()) {
+            Some((at, purpose)) if canary.reached(at) => self.probe(index, at, purpose, canary),
             _ => false,
         }
     }
 
     /// A probe is due: sends it, or finds a reason not to.
-    fn probe(&mut self, index: usize, due: Time, purpose: Purpose, cx: &mut Context) -> bool {
-        if cx.link.loss().is_some() {
-            return self.bots[index].probe_while_blind(due, purpose, cx);
+    fn probe(&mut self, index: usize, due: Instant, purpose: Purpose, canary: &mut Canary) -> bool {
+        let (bot, clock) = (&mut self.bots[index], canary.clock());
+        if canary.loss(bot.settings()).is_some() {
+            return bot.probe_while_blind(due, purpose, canary);
         }
-        let now = cx.now;
-        let optional = !matches!(purpose, Purpose::Manual | Purpose::Verify);
-        if let Some(until) = self.bots[index].rests_until(now).filter(|_| optional) {
-            let bot = &mut self.bots[index];
-            bot.plan.pass(&bot.settings, purpose, now);
-            bot.rest(until);
+        if bot.skip_if_resting(purpose, clock) {
             return true;
         }
         // A probe may enter the agent's work, so ask first whether there is any.
-        let routine = matches!(purpose, Purpose::Scheduled | Purpose::Mention | Purpose::Symptom);
-        if routine && self.settings.reports && !self.inspected_since(due, cx) {
+        let is_routine =
+            matches!(purpose, Purpose::Scheduled | Purpose::Mention | Purpose::Symptom);
+        if is_routine && self.settings.reports && !self.inspected_since(due, canary) {
             return false;
         }
-        let working_until = self.spared_until(&self.bots[index], now).filter(|_| routine);
-        let next_look = now + self.inspect_every();
-        let in_grace = self.memory.restart.is_some();
-
-        let bot = &mut self.bots[index];
-        if let Some(until) = working_until {
-            self.memory.busy_since.get_or_insert(now);
-            bot.plan.pass(&bot.settings, purpose, now);
-            // It is put off, not skipped: work that keeps time with the schedule would hide it all.
-            bot.plan.scheduled = bot.plan.scheduled.map(|next| next.min(until).min(next_look));
-        } else if let Some(output) = bot.stand_in(now).filter(|_| purpose == Purpose::Scheduled) {
-            bot.plan.stand_in(&bot.settings, output, now);
-        } else if purpose == Purpose::Scheduled
-            || !optional
-            || bot.plan.can_afford(&bot.settings, now)
-        {
-            bot.plan.sent(&bot.settings, purpose, now);
-            bot.send(if in_grace { Purpose::Verify } else { purpose }, cx);
-            self.inspect_beside_probe(cx);
-        } else {
-            bot.plan.extra = None;
+        if is_routine && let Some(until) = self.spared_until(&self.bots[index], clock.now) {
+            let until = until.min(clock.now + self.inspect_every());
+            self.note_busy(clock.now);
+            self.bots[index].put_off_probe(purpose, until, clock);
+        } else if self.bots[index].send(purpose, self.stored.restart.is_some(), canary) {
+            self.inspect_beside_probe(canary);
         }
         true
+    }
+
+    /// Whether one bot has failed or the whole service decides which cure fits, so a first miss
+    /// sends a probe to a sibling, unless one has shown that by itself.
+    pub fn ask_a_sibling(&mut self, missed: Instant, now: Instant) {
+        let has_told = |bot: &Bot| bot.open().is_some() || self.shows_life(bot, missed);
+        let is_free = |bot: &Bot| bot.can_vouch() && !bot.is_failing();
+        if self.settings.cures.is_empty()
+            || self.bots.iter().any(|bot| is_free(bot) && has_told(bot))
+            || self.bots.iter().filter(|bot| bot.is_failing()).count() != 1
+        {
+            return;
+        }
+        let free = self.bots.iter_mut().filter(|bot| is_free(bot));
+        if let Some(bot) = free.min_by_key(|bot| bot.plan().last_turn()) {
+            bot.plan_probe(now, Purpose::Witness);
+            self.touch();
+        }
     }
 }

@@ -2,51 +2,69 @@
 
 use super::Service;
 use super::restart::Restart;
-use crate::bot::{Bot, RESTARTED};
-use crate::context::{Context, News};
-use crate::guard::read_its_log;
-use crate::pages::Trouble;
-use crate::words::list;
-use crate::{
-    Action, Advice, Alert, AlertKind, Cause, IncidentId, Phase, ProcessState, Record,
-    RestartRecord, RestartResult, Step, Trigger, Verdict, span,
+use crate::base::words::list;
+use crate::base::{RequestId, span};
+use crate::bot::Bot;
+use crate::canary::{Canary, News};
+use crate::edge::{
+    Action, Advice, Alert, AlertKind, Outcome, ProcessState, Record, RestartRecord, RestartResult,
+    Step, Trigger, Verdict,
 };
+use crate::page::{ServiceTrouble, read_its_log};
 
 impl Service {
-    /// Orders a restart for the sake of the bot at `index`.
-    pub fn restart(&mut self, index: usize, trigger: Trigger, reason: String, cx: &mut Context) {
-        let (id, now) = (cx.last_restart.advance(), cx.now);
-        self.note_ending(index, trigger, now);
-        let before = self.memory.budget.clone();
-        let fresh = self.settings.fresh && self.memory.budget.take_fresh();
-        self.memory.budget.add(trigger, now);
-        self.memory.rescues.set_under_way(trigger.is_failure());
+    /// The restart that is running, or being verified.
+    pub fn latest_restart(&self) -> Option<&Restart> {
+        self.stored.restart.as_deref()
+    }
 
-        let mut bots: Vec<_> = self.bot_names().cloned().collect();
-        bots[..=index].rotate_right(1);
-        let mut incidents = Vec::new();
+    /// Whether its restarter is at work.
+    pub fn is_restarting(&self) -> bool {
+        self.latest_restart().is_some_and(Restart::is_running)
+    }
+
+    pub fn trigger(&self) -> Option<Trigger> {
+        self.latest_restart().map(|restart| restart.record.trigger)
+    }
+
+    /// A person wants a restart. One that is running is joined. One in its grace is not, since the
+    /// person knows better.
+    pub fn restart_for(&mut self, index: usize, request: RequestId, by: &str, canary: &mut Canary) {
+        if !self.is_restarting() {
+            let detail = format!("{by} restarted it again before it had answered");
+            self.end_restart(Verdict::Unverified, Some(detail), canary);
+            self.restart(index, Trigger::Person, format!("{by} asked for it."), canary);
+        }
+        if let Some(restart) = &mut self.stored.restart {
+            restart.requests.push(request);
+        }
+    }
+
+    /// Orders a restart for the sake of the bot at `index`.
+    pub fn restart(&mut self, index: usize, trigger: Trigger, reason: String, canary: &mut Canary) {
+        let (id, now) = (canary.next_restart(), canary.now());
+        self.note_ending(index, trigger, now);
+        let before = self.stored.budget.clone();
+        let fresh = self.settings.fresh && self.stored.budget.take_fresh();
+        self.stored.budget.add(trigger, now);
+        self.stored.rescues.under_way = trigger.is_failure();
+
         for index in 0..self.bots.len() {
             if self.bots[index].incident().is_some_and(|it| it.record.post_mortem.is_none()) {
-                self.take_post_mortem(index, trigger == Trigger::Trial, now);
+                self.take_post_mortem(index, trigger == Trigger::Trial, canary.clock());
             }
         }
-        for bot in &mut self.bots {
-            bot.end_cure(Verdict::Unverified, Some("a restart came first".to_owned()), cx);
-            bot.memory.ladder.missed = bot.left_hanging(&self.settings.policy, now);
-            bot.close(Some(RESTARTED.to_owned()), cx);
-            bot.forget_misses();
-            if let Some(incident) = bot.incident_mut() {
-                incident.enter(Phase::Restarting, &reason, None);
-                incident.record.restarts.push(id);
-                incidents.push(incident.record.id);
-            }
-        }
+        let mut bots: Vec<_> = self.bot_names().cloned().collect();
+        bots[..=index].rotate_right(1);
+        let patience = self.policy().patience;
+        let incidents =
+            self.bots.iter_mut().filter_map(|bot| bot.restarting(id, &reason, patience, canary));
         let record = RestartRecord {
             id,
-            service: self.name().clone(),
+            service: self.settings.name.clone(),
             bots,
-            incidents,
-            started_at: now,
+            incidents: incidents.collect(),
+            started_at: canary.clock().wall(),
             trigger,
             reason,
             fresh,
@@ -54,161 +72,186 @@ impl Service {
             detail: None,
             ended_at: None,
         };
-        cx.save(Record::Restart(record.clone()));
-        cx.act(Action::Restart(record.clone()));
+        canary.save(Record::Restart(record.clone()));
+        canary.act(Action::Restart(record.clone()));
         self.queued_since = None;
-        self.memory.starts.expect_ours(true);
-        self.memory.restart = Some(Box::new(Restart::new(record, &self.bots, before)));
+        self.stored.starts.expect_ours(true);
+        self.stored.restart = Some(Box::new(Restart::new(record, &self.bots, before, now)));
     }
 
     /// The restarter has returned.
-    pub fn restarted(&mut self, result: RestartResult, cx: &mut Context) {
-        let memory = &mut **self.memory;
-        let Some(restart) = &mut memory.restart else { return };
+    pub fn restarted(&mut self, result: RestartResult, canary: &mut Canary) {
+        let stored = &mut **self.stored;
+        let Some(restart) = &mut stored.restart else { return };
         match result {
-            RestartResult::Done => self.begin_grace(cx),
+            RestartResult::Done => self.begin_grace(canary),
             RestartResult::Uncertain(detail) => {
                 restart.note(detail);
-                self.begin_grace(cx);
+                self.begin_grace(canary);
             }
-            RestartResult::Failed(detail) => self.judge_restart(Verdict::Failed, Some(detail), cx),
+            RestartResult::Failed(detail) => {
+                self.judge_restart(Verdict::Failed, Some(detail), canary)
+            }
             RestartResult::WithoutFresh { why, restart: result } => {
-                restart.fresh_failed(&why);
-                memory.budget.return_fresh();
-                self.restarted(*result, cx);
+                restart.record.fresh = false;
+                restart.note(format!("`fresh` failed, and is tried again next time: {why}"));
+                stored.budget.return_fresh();
+                self.restarted(*result, canary);
             }
             RestartResult::Unrecorded(detail) => {
-                restart.refund(&mut memory.budget);
+                if let Some(before) = restart.before.take() {
+                    stored.budget = before;
+                }
                 let detail =
                     format!("not attempted, because it could not be recorded first: {detail}");
-                self.end_restart(Verdict::Failed, Some(detail), cx);
+                self.end_restart(Verdict::Failed, Some(detail), canary);
             }
         }
     }
 
     /// The canary has started, and finds a restart that its last process did not see to the end.
     /// One that was cut short gets its grace, since it may have happened, but no credit yet.
-    pub fn resume_restart(&mut self, cx: &mut Context) {
-        let memory = &mut **self.memory;
-        let Some(restart) = &mut memory.restart else { return };
-        restart.look_again(cx.now);
+    pub fn resume_restart(&mut self, canary: &mut Canary) {
+        let stored = &mut **self.stored;
+        let Some(restart) = &mut stored.restart else { return };
+        restart.look_again(canary.now());
         if restart.is_running() {
-            if restart.record().fresh {
-                memory.budget.return_fresh();
+            if restart.record.fresh {
+                stored.budget.return_fresh();
             }
-            restart.cut_short();
-            self.begin_grace(cx);
+            restart.mark_cut_short();
+            self.begin_grace(canary);
         }
     }
 
-    fn begin_grace(&mut self, cx: &mut Context) {
-        let memory = &mut **self.memory;
-        let Some(restart) = &mut memory.restart else { return };
-        restart.begin_grace(&mut self.bots, self.settings.policy.grace, cx);
-        if !restart.is_cut_short() {
-            // The record keeps what the clock said, which may have been set back since.
-            memory.starts.restarted(restart.record().started_at.min(cx.now));
+    fn begin_grace(&mut self, canary: &mut Canary) {
+        let stored = &mut **self.stored;
+        let Some(restart) = &mut stored.restart else { return };
+        restart.begin_grace(&mut self.bots, self.settings.policy.grace, canary);
+        if !restart.cut_short {
+            stored.starts.restarted(restart.record.started_at, canary.clock());
         }
-        memory.waived_at = None;
+        stored.waived_at = None;
         self.supervision.forget();
-        self.begin_run(cx.now);
+        self.begin_run(canary.now(), canary);
+    }
+
+    pub(super) fn note_answers(&mut self) {
+        if self.stored.restart.is_some()
+            && let Some(restart) = &mut self.stored.restart
+        {
+            restart.note_answers(&self.bots);
+        }
+    }
+
+    pub(super) fn judge_restart_if_due(&mut self, canary: &mut Canary) {
+        if let Some(restart) = self.latest_restart()
+            && let Some((verdict, detail)) =
+                restart.verdict(&self.bots, self.policy().grace, canary)
+        {
+            self.judge_restart(verdict, detail, canary);
+        }
     }
 
     /// Ends a restart that was tried. One that failed counts too, or it would be tried for ever.
-    pub(super) fn judge_restart(
+    fn judge_restart(&mut self, verdict: Verdict, detail: Option<String>, canary: &mut Canary) {
+        if verdict == Verdict::Failed && self.trigger().is_some_and(Trigger::is_failure) {
+            self.stored.budget.fail();
+        }
+        self.end_restart(verdict, detail, canary);
+    }
+
+    pub(super) fn end_restart(
         &mut self,
         verdict: Verdict,
         detail: Option<String>,
-        cx: &mut Context,
+        canary: &mut Canary,
     ) {
-        if verdict == Verdict::Failed && self.trigger().is_some_and(Trigger::is_failure) {
-            self.memory.budget.fail();
+        let Some(mut restart) = self.stored.restart.take() else { return };
+        if let Some(detail) = detail {
+            restart.note(detail);
         }
-        self.end_restart(verdict, detail, cx);
-    }
-
-    pub fn end_restart(&mut self, verdict: Verdict, detail: Option<String>, cx: &mut Context) {
-        let Some(mut restart) = self.memory.restart.take() else { return };
-        detail.into_iter().for_each(|detail| restart.note(detail));
-        let cut_short = restart.is_cut_short();
-        let record = restart.end(verdict, &mut self.bots, cx);
+        let cut_short = restart.cut_short;
+        let record = restart.end(verdict, &mut self.bots, canary);
         // A bot can answer before its supervisor does, so otherwise the next look settles this.
         if verdict == Verdict::Failed {
-            self.memory.starts.expect_ours(false);
+            self.stored.starts.expect_ours(false);
         }
         self.learn_from(verdict);
-        if verdict == Verdict::Helped {
-            self.note_rescue(cx);
-        }
         match (verdict, record.trigger) {
-            (Verdict::Helped, _) => self.say_after_restart(&record, cx),
+            (Verdict::Helped, _) => {
+                self.note_rescue(canary);
+                let text = self.settings.policy.after_restart.as_deref();
+                for (index, bot) in self.bots.iter_mut().enumerate() {
+                    bot.say_after_restart(text, format_args!("r{}.{index}", record.id), canary);
+                }
+            }
             // The person has the verdict, and the fleet has one page for all its trials.
             (_, Trigger::Person) | (Verdict::DidNotHelp, Trigger::Trial) => {}
-            _ => self.page_verdict(&record, cx),
+            _ => self.page_verdict(&record, canary),
         }
         if record.trigger == Trigger::Trial {
-            cx.news.push(News::TrialEnded(Box::new(record.clone())));
+            canary.announce(News::TrialEnded(Box::new(record.clone())));
         }
         let in_doubt =
             verdict == Verdict::Unverified && record.trigger != Trigger::Person && !cut_short;
-        self.memory.unverified = in_doubt.then(|| Box::new(record));
-        self.touch();
+        self.touch().stored.unverified = in_doubt.then(|| Box::new(record));
     }
 
     fn learn_from(&mut self, verdict: Verdict) {
-        if verdict.is_bad() {
-            self.memory.rescues.set_under_way(false);
-        }
+        self.stored.rescues.under_way &= !verdict.is_bad();
         if verdict == Verdict::DidNotHelp {
-            self.memory.budget.did_not_help();
+            self.stored.budget.did_not_help();
         }
     }
 
-    /// The same failure has been confirmed again, so a restart that nobody could verify at the time
-    /// has not helped.
-    pub fn settle_doubt(&mut self, incident: IncidentId, cx: &mut Context) {
+    /// The bot at `index` has been confirmed again in the same incident, so a restart that nobody
+    /// could verify at the time has not helped.
+    pub fn settle_doubt(&mut self, index: usize, canary: &mut Canary) {
+        let Some(incident) = self.bots[index].incident().map(|it| it.record.id) else { return };
         let Some(mut record) =
-            self.memory.unverified.take_if(|it| it.incidents.contains(&incident))
+            self.stored.unverified.take_if(|it| it.incidents.contains(&incident))
         else {
             return;
         };
         record.result = Verdict::DidNotHelp;
         record.detail = Some("it went on missing afterwards".to_owned());
         self.learn_from(record.result);
-        self.page_verdict(&record, cx);
-        cx.save(Record::Restart(*record));
+        self.page_verdict(&record, canary);
+        canary.save(Record::Restart(*record));
     }
 
     /// Pages, if the restart failed or did not help.
-    pub fn page_verdict(&self, record: &RestartRecord, cx: &mut Context) {
+    pub fn page_verdict(&self, record: &RestartRecord, canary: &mut Canary) {
         let name = list(self.ailing(), 3);
-        let alert = match record.result {
+        let (kind, title, advice) = match record.result {
             // The supervisor guard pages with the reason.
             _ if self.supervision.state() == Some(ProcessState::Misconfigured) => return,
             // The page about the store covers a restart that it refused.
-            Verdict::Failed if cx.store_fault.is_none() => {
-                let title = format!("{name} could not be restarted");
-                Alert::new(AlertKind::RestartFailed, title, &record.reason)
-                    .needing(self.next_try(), by_hand())
+            Verdict::Failed if canary.store_fault().is_none() => {
+                (AlertKind::RestartFailed, format!("{name} could not be restarted"), by_hand())
             }
             // The page about its quota stands.
             Verdict::DidNotHelp if self.bots.iter().any(Bot::is_really_out_of_quota) => return,
             Verdict::DidNotHelp => {
-                let title = format!("Restarting {name} did not help");
-                Alert::new(AlertKind::DidNotHelp, title, &record.reason)
-                    .needing(self.next_try(), self.advice())
+                (AlertKind::DidNotHelp, format!("Restarting {name} did not help"), self.advice())
             }
             _ => return,
         };
-        let mut alert = alert.about(self.ailing()).quoting(record.detail.as_deref());
-        alert.incident = record.incidents.first().copied();
-        cx.page(Trouble::Restarts(self.name().clone()), alert.page(self.name()));
+        let alert = Alert::new(kind, title, &record.reason).needing(self.next_try(), advice);
+        let alert = alert.about(self.ailing()).quoting(record.detail.as_deref());
+        let page = self.own_page(Alert { incident: record.incidents.first().copied(), ..alert });
+        canary.page(self.trouble(ServiceTrouble::Restarts), page);
+    }
+
+    /// Whether the next restart puts its conversation aside.
+    fn starts_afresh(&self) -> bool {
+        self.settings.fresh && self.stored.budget.is_fresh_due()
     }
 
     /// Whether `bot` gives the canned reply that it was restarted for, with no `fresh` left to try.
     pub fn is_restarted_in_vain(&self, bot: &Bot) -> bool {
-        let has_more = self.settings.fresh && self.memory.budget.is_fresh_due();
-        bot.repeats_after_restart() && !has_more
+        bot.repeats_after_restart() && !self.starts_afresh()
     }
 
     fn next_try(&self) -> String {
@@ -216,23 +259,25 @@ impl Service {
             return "does not restart it for that again, since it gives the same reply as before."
                 .to_owned();
         }
-        let wait = span(self.memory.budget.backoff(self.policy()));
-        let anew = self.settings.fresh && self.memory.budget.is_fresh_due();
-        let how = if anew { ", with its conversation put aside" } else { "" };
+        let wait = span(self.stored.budget.backoff(self.policy()));
+        let how = if self.starts_afresh() { ", with its conversation put aside" } else { "" };
         format!("tries again {wait} after this restart at the earliest{how}.")
     }
 
-    /// For when its restarts have not brought it back.
+    /// What a person should do when its restarts have not brought it back.
     pub fn advice(&self) -> Advice {
-        if self.memory.budget.last_has_failed() {
+        if self.stored.budget.last_has_failed() {
             return by_hand();
         }
         let is_deaf =
-            |bot: &&Bot| bot.last().and_then(|last| last.record.cause()) == Some(Cause::Deaf);
-        let hint =
-            self.bots.iter().filter(is_deaf).find_map(|bot| bot.settings.deaf_hint.as_deref());
-        let Advice { text, step } = read_its_log();
-        step.told(hint.iter().fold(text, |text, hint| format!("{text} {hint}")))
+            |bot: &&Bot| bot.last_miss().is_some_and(|it| it.record.outcome == Outcome::Deaf);
+        let mut advice = read_its_log();
+        if let Some(hint) =
+            self.bots.iter().filter(is_deaf).find_map(|it| it.settings().deaf_hint.as_ref())
+        {
+            advice.text += &format!(" {hint}");
+        }
+        advice
     }
 }
 

@@ -4,16 +4,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Service;
+use super::recycle::Wait;
+use crate::base::words::{count, list};
+use crate::base::{Clock, DAY, HOUR, Instant, MINUTE, Time, millis, push_bounded, span};
 use crate::bot::Bot;
-use crate::clock::Jump;
-use crate::context::Context;
-use crate::guard::read_its_log;
-use crate::pages::Trouble;
-use crate::words::{count, list};
-use crate::{
-    Alert, AlertKind, DAY, GuardName, HOUR, MINUTE, Process, ProcessState, ServiceSettings, Start,
-    Time, millis, span,
-};
+use crate::canary::Canary;
+use crate::edge::{Alert, AlertKind, GuardName, Process, ProcessState, Record, Start};
+use crate::page::{Page, ServiceTrouble, Topic, read_its_log};
 
 /// The most starts that are remembered, and that are counted between two looks.
 const MOST_STARTS: usize = 100;
@@ -24,43 +22,40 @@ const CRASH_LOOP: usize = 4;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Starts {
-    latest: Option<Time>,
-    /// What the clock said at our latest restart, until a supervisor tells the start.
+    latest: Option<Instant>,
+    /// What the wall clock said at our latest restart, until a supervisor tells the start.
     stamped: Option<Time>,
     /// When its present crash loop was first paged for.
-    looping_since: Option<Time>,
+    looping_since: Option<Instant>,
     /// When we began to watch it. It is at least that old.
-    watched_since: Option<Time>,
+    watched_since: Option<Instant>,
     /// Whether the next start that we see is the work of our restart.
     expected: bool,
-    /// Those of the last day that were neither ours nor in a pause.
-    others: Vec<Start>,
+    /// The starts of the last day that were neither ours nor in a pause.
+    others: Vec<OtherStart>,
     /// The supervisor's name for the present run, and its count of restarts.
     run: Option<(String, u32)>,
 }
 
-/// A run that has begun since the last look.
-pub(super) enum NewRun {
-    Ours,
-    /// The latest of `number` starts, and how long each run before lasted.
-    Other {
-        at: Time,
-        number: u32,
-        previous_run_ms: Option<u64>,
-    },
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct OtherStart {
+    pub at: Instant,
+    /// How long the run before it lasted, and how that one ended, where known.
+    pub previous_run_ms: Option<u64>,
+    pub previous_exit: Option<String>,
 }
 
 impl Starts {
-    pub fn latest(&self) -> Option<Time> {
+    pub fn latest(&self) -> Option<Instant> {
         self.latest
     }
 
     /// The present run is at least as old as this.
-    pub fn up_since(&self) -> Option<Time> {
+    pub(super) fn up_since(&self) -> Option<Instant> {
         self.latest.or(self.watched_since)
     }
 
-    pub(super) fn watch(&mut self, now: Time) {
+    pub(super) fn watch(&mut self, now: Instant) {
         self.watched_since.get_or_insert(now);
     }
 
@@ -68,17 +63,19 @@ impl Starts {
         self.expected = expected;
     }
 
-    pub(super) fn restarted(&mut self, at: Time) {
-        (self.latest, self.stamped) = (Some(at), Some(at));
+    /// We restarted it at `time`, by a clock that may have been set back since.
+    pub(super) fn restarted(&mut self, time: Time, clock: Clock) {
+        let time = time.min(clock.wall());
+        self.latest = Some(clock.instant_of(time));
+        self.stamped = Some(time);
     }
 
-    /// The earliest date that a file of the present run can bear. A file's date does not move
-    /// with a jump of the clock, as `latest` does.
-    pub(super) fn earliest_date(&self) -> Option<Time> {
-        self.latest.into_iter().chain(self.stamped).min()
+    /// The earliest date that a file of the present run can bear. Such a date is by the wall clock.
+    pub(super) fn earliest_date(&self, clock: Clock) -> Option<Instant> {
+        self.latest.into_iter().chain(self.stamped.map(|time| clock.instant_of(time))).min()
     }
 
-    pub fn others_within(&self, length: Duration, now: Time) -> &[Start] {
+    pub fn others_within(&self, length: Duration, now: Instant) -> &[OtherStart] {
         let first = self.others.iter().position(|start| now.since(start.at) < length);
         &self.others[first.unwrap_or(self.others.len())..]
     }
@@ -97,99 +94,30 @@ impl Starts {
         counted.clamp(1, MOST_UNSEEN)
     }
 
-    /// Catches up with `process`.
-    pub(super) fn follow(&mut self, process: &Process, watched: bool, now: Time) -> Option<NewRun> {
+    /// Catches up with `process`, which shows `number` new starts.
+    fn follow(&mut self, process: &Process, number: u32, now: Instant) {
         let started = process.uptime.map(|uptime| now - uptime);
-        let (at, number) = (started.unwrap_or(now), self.unseen(process, watched));
-        let new_run = (number > 0).then(|| {
-            let previous_run_ms = self.latest.map(|before| millis(at.since(before) / number));
-            let is_ours = std::mem::take(&mut self.expected);
-            if is_ours { NewRun::Ours } else { NewRun::Other { at, number, previous_run_ms } }
-        });
         let is_news = number > 0 || self.run.is_none();
         match &mut self.run {
             // The count goes up before the start that it counts, but may be reset at any time.
             Some((_, restarts)) if !is_news => *restarts = process.restarts.min(*restarts),
             run => *run = Some((process.run.clone(), process.restarts)),
         }
+        let Some(started) = started else { return };
         // Each look puts the start at a slightly different time, which is not worth a write.
-        let agrees = |(known, seen)| Jump::from_to(known, seen).size() < MINUTE;
-        if is_news || !self.latest.zip(started).is_some_and(agrees) {
-            self.latest = started.or(self.latest);
+        if is_news || self.latest.is_none_or(|known| known.apart_from(started) >= MINUTE) {
+            self.latest = Some(started);
         }
-        self.stamped.take_if(|_| started.is_some());
-        new_run
-    }
-
-    pub(super) fn add_others(&mut self, start: Start, number: u32, now: Time) {
-        self.others.extend(std::iter::repeat_n(start, number as usize));
-        self.others.retain(|start| now.since(start.at) < DAY);
-        self.others.drain(..self.others.len().saturating_sub(MOST_STARTS));
+        self.stamped = None;
     }
 
     /// The first and the last of the latest starts, if they make a crash loop.
-    fn looping_starts(&self, now: Time) -> Option<(&Start, &Start)> {
+    fn looping_starts(&self, now: Instant) -> Option<(&OtherStart, &OtherStart)> {
         let starts = self.others_within(HOUR, now);
         starts.iter().rev().nth(CRASH_LOOP - 1).zip(starts.last())
     }
 
-    /// If a crash loop makes a restart useless: until when, where that is known. A run that has
-    /// outlasted its grace, and the runs of the loop put together, is no longer part of it.
-    pub fn crash_loop_holds(
-        &self,
-        state: Option<ProcessState>,
-        grace: Duration,
-        now: Time,
-    ) -> Option<Option<Time>> {
-        if state == Some(ProcessState::CrashLoop) {
-            return Some(self.looping_starts(now).map(|(first, _)| first.at + HOUR));
-        }
-        let (first, last) = self.looping_starts(now)?;
-        let mut until = first.at + HOUR;
-        if state == Some(ProcessState::Running) {
-            until = until.min(last.at + last.at.since(first.at).max(grace));
-        }
-        (now < until).then_some(Some(until))
-    }
-
-    /// A crash loop pages even while probes pass, and is over after an hour without a start.
-    pub(super) fn page_if_crash_looping(
-        &mut self,
-        settings: &ServiceSettings,
-        bots: &[Bot],
-        process: Option<&Process>,
-        cx: &mut Context,
-    ) {
-        let (now, name) = (cx.now, &settings.name);
-        let trouble = Trouble::CrashLoop(name.clone());
-        let Some(text) = self.describe_crash_loop(process, now) else {
-            if self.others_within(HOUR, now).is_empty() {
-                cx.settle(&trouble);
-                self.looping_since = None;
-            }
-            return;
-        };
-        if bots.iter().any(|bot| bot.pause(now).is_some()) {
-            return;
-        }
-        let since = *self.looping_since.get_or_insert(now);
-        // People who saw it answer after the first page have no reason to think that it is down.
-        let has_fallen = |bot: &Bot| {
-            bot.answer.is_some_and(|answer| answer.sent_at > since)
-                && bot.incident().is_some_and(|it| it.is_held_by(GuardName::Supervisor))
-        };
-        let holds = self.crash_loop_holds(process.map(|it| it.state), settings.policy.grace, now);
-        let is_worse = holds.is_some() && bots.iter().any(has_fallen);
-        let more = if is_worse { ", and no longer answers" } else { "" };
-        let title = format!("{name} is in a crash loop{more}");
-        let text = format!("It runs {}. {text}", list(bots.iter().map(Bot::name), 5));
-        let alert = Alert::new(AlertKind::CrashLoop, title, text)
-            .about(bots.iter().map(Bot::name))
-            .needing("does not restart it, since one more start would not help.", read_its_log());
-        cx.page(trouble, alert.page(format!("{name}{more}")));
-    }
-
-    fn describe_crash_loop(&self, process: Option<&Process>, now: Time) -> Option<String> {
+    fn describe_crash_loop(&self, process: Option<&Process>, now: Instant) -> Option<String> {
         let starts = self.others_within(HOUR, now);
         let mut text = if self.looping_starts(now).is_some() {
             let times = count(starts.len(), "time");
@@ -211,10 +139,97 @@ impl Starts {
         }
         Some(text)
     }
+}
 
-    pub(super) fn shift(&mut self, jump: Jump) {
-        jump.carry(self.latest.iter_mut().chain(&mut self.watched_since));
-        jump.carry(&mut self.looping_since);
-        jump.carry(self.others.iter_mut().map(|start| &mut start.at));
+impl Service {
+    /// Brings the starts up to date with `process`, and returns whether a new run has begun.
+    /// `watched`: we looked not long ago.
+    pub(super) fn follow_starts(
+        &mut self,
+        process: &Process,
+        watched: bool,
+        canary: &mut Canary,
+    ) -> bool {
+        let (clock, stored) = (canary.clock(), &mut **self.stored);
+        let (number, before) = (stored.starts.unseen(process, watched), stored.starts.latest);
+        let is_ours = stored.starts.expected;
+        stored.starts.follow(process, number, clock.now);
+        stored.starts.expected &= number == 0 && stored.restart.is_some();
+        if number == 0 {
+            return false;
+        }
+        if is_ours {
+            if let Some(restart) = &mut stored.restart {
+                restart.took_place(&mut self.bots, self.settings.policy.grace, canary);
+            }
+            return true;
+        }
+        let at = clock.now - process.uptime.unwrap_or_default();
+        let previous_run_ms = before.map(|before| millis(at.since(before) / number));
+        let ended = self.supervision.process().filter(|it| it.state != ProcessState::Running);
+        let previous_exit = process.last_exit.clone().or_else(|| ended?.last_exit.clone());
+        let start = OtherStart { at, previous_run_ms, previous_exit: previous_exit.clone() };
+        let (service, time) = (self.name().clone(), clock.time_of(at));
+        canary.save(Record::Start(Start { service, at: time, previous_run_ms, previous_exit }));
+        if !self.is_paused(clock.at(at)) {
+            let others = &mut self.stored.starts.others;
+            (0..number).for_each(|_| push_bounded(others, start.clone(), MOST_STARTS));
+            others.retain(|start| clock.now.since(start.at) < DAY);
+        }
+        self.begin_run(at, canary);
+        for bot in self.bots.iter_mut().filter(|bot| bot.current_answer().is_none()) {
+            bot.recheck(clock.now.max(at + bot.settings().retry));
+        }
+        true
+    }
+
+    /// Set while a crash loop makes a restart useless. A run that has outlasted its grace, and the
+    /// runs of the loop put together, is no longer part of it.
+    pub fn crash_loop(&self, now: Instant) -> Option<Wait> {
+        let wait =
+            |until| Wait::new("It is in a crash loop, which one more start would not end.", until);
+        let (state, looping) = (self.supervision.state(), self.stored.starts.looping_starts(now));
+        if state == Some(ProcessState::CrashLoop) {
+            return Some(wait(looping.map(|(first, _)| first.at + HOUR)));
+        }
+        let (first, last) = looping?;
+        let mut until = first.at + HOUR;
+        if state == Some(ProcessState::Running) {
+            until = until.min(last.at + last.at.since(first.at).max(self.policy().grace));
+        }
+        (now < until).then(|| wait(Some(until)))
+    }
+
+    /// A crash loop pages even while probes pass, and is over after an hour without a start.
+    pub(super) fn page_if_crash_looping(&mut self, canary: &mut Canary) {
+        let (now, trouble) = (canary.now(), self.trouble(ServiceTrouble::CrashLoop));
+        let Some(text) = self.stored.starts.describe_crash_loop(self.supervision.process(), now)
+        else {
+            if self.stored.starts.others_within(HOUR, now).is_empty() {
+                canary.end_trouble(&trouble);
+                self.stored.starts.looping_since = None;
+            }
+            return;
+        };
+        if self.is_paused(canary.clock()) {
+            return;
+        }
+        let since = *self.stored.starts.looping_since.get_or_insert(now);
+        // People who saw it answer after the first page have no reason to think that it is down.
+        let has_fallen = |bot: &Bot| {
+            bot.answer().is_some_and(|it| it.sent_at > since)
+                && bot.is_held_by(GuardName::Supervisor)
+        };
+        let (topic, more) = match self.crash_loop(now).is_some() && self.bots.iter().any(has_fallen)
+        {
+            true => (Topic::Fallen(self.id.clone()), ", and no longer answers"),
+            false => (Topic::Service(self.id.clone()), ""),
+        };
+        let title = format!("{} is in a crash loop{more}", self.name());
+        let text = format!("It runs {}. {text}", list(self.bot_names(), 5));
+        let alert = Alert::new(AlertKind::CrashLoop, title, text)
+            .about(self.bot_names())
+            .needing("does not restart it, since one more start would not help.", read_its_log());
+        canary.page(trouble, Page::new(alert, topic));
     }
 }

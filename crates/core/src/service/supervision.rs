@@ -3,47 +3,48 @@
 use std::time::Duration;
 
 use super::Service;
-use crate::clock::Jump;
-use crate::context::Context;
-use crate::evidence::Evidence;
-use crate::pages::{Page, Trouble};
-use crate::trend::MemoryTrend;
-use crate::{
-    Action, Activity, Alert, AlertKind, Bytes, Control, HOUR, Inspection, MINUTE, Process,
-    ProcessState, Purpose, Recognition, Record, Sample, Time, Unreachable, millis,
+use super::trend::MemoryTrend;
+use crate::base::{Bytes, HOUR, Instant, MINUTE, millis};
+use crate::bot::Bot;
+use crate::canary::Canary;
+use crate::edge::{
+    Action, Alert, AlertKind, Control, Inspection, Process, ProcessState, Recognition, Record,
+    Sample, Unreachable,
 };
+use crate::inside::{Activity, Evidence};
+use crate::page::{Page, ServiceTrouble, Topic};
 
 /// Between probes, a supervisor is asked this often, and its answer is stored every fifth time.
 const INSPECT_EVERY: Duration = MINUTE;
+const SAMPLE_EVERY: Duration = Duration::from_mins(5);
 /// After a restart, an agent that tells when it is online is looked at this often until it is probed.
 const INSPECT_WHILE_STARTING: Duration = Duration::from_secs(2);
-const SAMPLE_EVERY: Duration = Duration::from_mins(5);
 
 #[derive(Debug, Default)]
 pub(crate) struct Supervision {
     pub evidence: Evidence,
     /// When a bot of the present run was first seen to answer.
-    pub first_answer: Option<Time>,
+    pub(super) first_answer: Option<Instant>,
     /// Since when the process has been in its present state, or out of reach, as far as we saw.
-    pub state_since: Time,
-    pub memory_trend: MemoryTrend,
+    pub state_since: Instant,
+    pub(super) memory_trend: MemoryTrend,
     pub recognition: Recognition,
     /// When the look was asked for that first showed the present candidate for the pin.
-    pub candidate_since: Time,
+    pub(super) candidate_since: Instant,
     /// Whether its agent has recorded, in this run or an earlier one, if it is connected.
     tells_when_online: bool,
     supervisor: Option<Result<Process, Unreachable>>,
     asking: Asking,
     /// When the latest inspection that has come back was asked for.
-    known_at: Option<Time>,
-    sampled_at: Option<Time>,
+    known_at: Option<Instant>,
+    sampled_at: Option<Instant>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum Asking {
     #[default]
     No,
-    Since(Time),
+    Since(Instant),
     /// The answer that is on its way may describe the run that we have just ended.
     InVain,
 }
@@ -69,7 +70,7 @@ impl Supervision {
         self.process()?.memory
     }
 
-    pub fn is_known_since(&self, time: Time) -> bool {
+    pub fn is_known_since(&self, time: Instant) -> bool {
         self.known_at >= Some(time)
     }
 
@@ -79,15 +80,10 @@ impl Supervision {
         *self = Self { asking, tells_when_online: self.tells_when_online, ..Self::default() };
     }
 
-    pub(super) fn shift(&mut self, jump: Jump, now: Time) {
-        self.evidence.shift(jump, now);
-        if let Asking::Since(at) = &mut self.asking {
-            jump.carry([at]);
-        }
-        jump.carry(self.known_at.iter_mut().chain(&mut self.sampled_at));
-        jump.carry(self.first_answer.iter_mut().chain([&mut self.state_since]));
-        jump.carry([&mut self.candidate_since]);
+    pub(super) fn begin_run(&mut self) {
         self.memory_trend = MemoryTrend::default();
+        self.evidence = Evidence::default();
+        self.first_answer = None;
     }
 }
 
@@ -96,114 +92,152 @@ impl Service {
         self.settings.control == Control::Supervisor || self.settings.has_processes
     }
 
+    pub(super) fn note_first_answer(&mut self) {
+        let answers = self.bots.iter().filter_map(Bot::current_answer).map(|answer| answer.at);
+        self.supervision.first_answer = self.supervision.first_answer.or(answers.min());
+    }
+
     /// Whether what we know is from `time` or later. If not, it is being asked for.
-    pub fn inspected_since(&mut self, time: Time, cx: &mut Context) -> bool {
-        let inspectable = self.has_process() || self.settings.reports;
-        let known = !inspectable || self.supervision.known_at >= Some(time);
-        if !known && self.supervision.asking == Asking::No && !self.is_restarting() {
-            self.supervision.asking = Asking::Since(cx.now);
-            cx.act(Action::Inspect { service: self.name().clone() });
+    pub fn inspected_since(&mut self, time: Instant, canary: &mut Canary) -> bool {
+        let is_inspectable = self.has_process() || self.settings.reports;
+        let is_known = !is_inspectable || self.supervision.is_known_since(time);
+        if !is_known && self.supervision.asking == Asking::No && !self.is_restarting() {
+            self.supervision.asking = Asking::Since(canary.now());
+            canary.act(Action::Inspect { service: self.name().clone() });
         }
-        known
+        is_known
     }
 
-    pub(super) fn inspect_beside_probe(&mut self, cx: &mut Context) {
-        if self.has_process() && cx.draws_conclusions() {
+    pub(super) fn inspect_beside_probe(&mut self, canary: &mut Canary) {
+        if self.has_process() && canary.draws_conclusions() {
             self.supervision.sampled_at = None;
-            self.inspected_since(cx.now, cx);
+            self.inspected_since(canary.now(), canary);
         }
     }
 
-    pub fn inspect_every(&self) -> Duration {
+    pub(super) fn inspect_every(&self) -> Duration {
         INSPECT_EVERY.min(self.gap())
     }
 
     /// A report alone is read when a decision needs it, and then for as long as it holds us back.
-    pub(super) fn inspect_if_due(&mut self, cx: &mut Context) {
+    pub(super) fn inspect_if_due(&mut self, canary: &mut Canary) {
+        // On a fast schedule each look comes with a probe, whose cost is not yet in the records.
+        if self.gap() <= INSPECT_EVERY
+            && self.supervision.evidence.records().is_some()
+            && let Some(due) = self.bots.iter().filter_map(Bot::cost_is_due).max()
+            && canary.reached(due)
+        {
+            self.inspected_since(due, canary);
+        }
         let holds_back =
-            self.supervision.evidence.report.iter().any(|(it, _)| it.activity != Activity::Idle);
+            self.supervision.evidence.report().is_some_and(|it| it.activity != Activity::Idle);
         let is_starting = self.supervision.tells_when_online
-            && self.memory.restart.as_ref().is_some_and(|it| it.awaits_first_probe(&self.bots));
-        let pace =
-            self.inspect_every().min(if is_starting { INSPECT_WHILE_STARTING } else { MINUTE });
-        let due = self.supervision.known_at.map_or(cx.now, |at| at + pace);
-        if (self.has_process() || holds_back) && cx.reached(due) {
-            self.inspected_since(due, cx);
+            && self.latest_restart().is_some_and(|it| it.awaits_first_probe(&self.bots));
+        let pace = self.gap().min(if is_starting { INSPECT_WHILE_STARTING } else { INSPECT_EVERY });
+        let due = self.supervision.known_at.map_or(canary.now(), |at| at + pace);
+        if (self.has_process() || holds_back) && canary.reached(due) {
+            self.inspected_since(due, canary);
         }
     }
 
-    pub fn inspected(&mut self, inspection: Inspection, cx: &mut Context) {
+    pub fn inspected(&mut self, inspection: Inspection, canary: &mut Canary) {
         let Asking::Since(asked) = std::mem::take(&mut self.supervision.asking) else { return };
         if self.is_restarting() {
             return;
         }
-        let (state, before) = (self.supervision.state(), self.insights());
+        let (now, state, before) = (canary.now(), self.supervision.state(), self.agent_states());
         let is_first = self.supervision.known_at.is_none();
         if let Some(Ok(process)) = &inspection.process {
-            self.sample(process, cx);
+            self.sample(process, canary);
         }
-        let (run_began, quiet) = (self.memory.starts.earliest_date(), self.policy().quiet);
-        let found = (inspection.inside, inspection.report);
-        self.supervision.evidence.take(found, run_began, quiet, cx.now);
-        (self.supervision.supervisor, self.supervision.known_at) =
-            (inspection.process, Some(asked));
-
-        self.supervision.tells_when_online |= self.supervision.is_online().is_some();
-        let new_state = Some(self.supervision.state()).filter(|new| *new != state);
-        if new_state.is_some() || is_first {
-            self.supervision.state_since = cx.now;
+        let (run_began, quiet) =
+            (self.stored.starts.earliest_date(canary.clock()), self.policy().quiet);
+        let supervision = &mut *self.supervision;
+        supervision.evidence.take(
+            inspection.inside,
+            inspection.report,
+            run_began,
+            quiet,
+            canary.timekeeper(),
+        );
+        supervision.supervisor = inspection.process;
+        supervision.known_at = Some(asked);
+        supervision.tells_when_online |= supervision.is_online().is_some();
+        let has_changed = supervision.state() != state;
+        if has_changed || is_first {
+            supervision.state_since = now;
         }
-        self.recognise(inspection.recognition, asked, cx);
-        self.probe_after_new_state(new_state.flatten(), cx.now);
-        self.probe_after_change(&before, cx.now);
-        self.page_if_crash_looping(cx);
-        self.warn_if_out_of_reach(cx);
-        self.warn_of_memory(cx);
-        self.count_costs(cx);
+        self.recognise(inspection.recognition, asked, canary);
+        if has_changed {
+            self.probe_after_new_state(now);
+        }
+        self.probe_after_change(&before, now);
+        self.page_if_crash_looping(canary);
+        self.warn_if_out_of_reach(canary);
+        self.warn_of_memory(canary);
+        self.note_costs(canary);
     }
 
     /// A change that bears on a decision is worth a probe, since decisions need a new miss.
-    fn probe_after_new_state(&mut self, new_state: Option<ProcessState>, now: Time) {
-        use ProcessState::{Changing, Running};
-        let went_down = !matches!(new_state, None | Some(Running | Changing));
-        let may_be_freed = new_state == Some(Running);
+    fn probe_after_new_state(&mut self, now: Instant) {
         for bot in &mut self.bots {
-            if went_down && bot.run.is_empty() || may_be_freed && bot.is_confirmed() {
-                bot.plan.add_sparingly(&bot.settings, now, Purpose::Recheck);
+            let is_worth_it = match self.supervision.state() {
+                None | Some(ProcessState::Changing) => false,
+                Some(ProcessState::Running) => bot.is_confirmed(),
+                Some(_) => bot.misses().is_empty(),
+            };
+            if is_worth_it {
+                bot.recheck(now);
             }
         }
     }
 
     /// While its bots answer, this wakes nobody. But it should not first come out in an outage.
-    fn warn_if_out_of_reach(&self, cx: &mut Context) {
-        let trouble = Trouble::OutOfReach(self.name().clone());
+    fn warn_if_out_of_reach(&self, canary: &mut Canary) {
+        let trouble = self.trouble(ServiceTrouble::OutOfReach);
         let Some(Unreachable { what, reason }) = self.supervision.unreachable() else {
-            return cx.settle(&trouble);
+            return canary.end_trouble(&trouble);
         };
-        let lasts = cx.now.since(self.supervision.state_since) >= self.policy().timeout;
+        let lasts = canary.now().since(self.supervision.state_since) >= self.policy().timeout;
         if lasts && self.bots.iter().all(|bot| bot.current_answer().is_some()) {
             let text = "Its bots answer, but none could be restarted if it stopped. \
                         `botcanary doctor` says how to mend that.";
             let alert =
                 Alert::new(AlertKind::Unreachable, format!("{what} cannot be reached"), text);
             let alert = alert.about(self.bot_names()).quoting(Some(reason));
-            cx.page(trouble, Page { topic: format!("notice {what}"), alert });
+            canary.page(trouble, Page::new(alert, Topic::Named(what.clone())));
         }
     }
 
-    fn sample(&mut self, process: &Process, cx: &mut Context) {
-        let now = cx.now;
+    fn note_costs(&mut self, canary: &mut Canary) {
+        let Some(records) = self.supervision.evidence.records() else { return };
+        let is_calm = self.stored.restart.is_none()
+            && canary.observing().is_none()
+            && canary.store_fault().is_none();
+        for used in &records.probes {
+            let is_it = |bot: &&mut Bot| {
+                (bot.settings().user, bot.settings().channel) == (used.bot, used.channel)
+            };
+            if let Some(bot) = self.bots.iter_mut().find(is_it) {
+                bot.note_cost(used, is_calm, canary);
+            }
+        }
+    }
+
+    fn sample(&mut self, process: &Process, canary: &mut Canary) {
+        let now = canary.now();
         let watched = self.supervision.known_at.is_some_and(|at| now.since(at) < HOUR);
-        let new_run = self.follow_starts(process, watched, cx);
+        let is_new_run = self.follow_starts(process, watched, canary);
         if let Some(memory) = process.memory {
             self.supervision.memory_trend.add(memory, now);
         }
-        if new_run || self.supervision.sampled_at.is_none_or(|at| now.since(at) >= SAMPLE_EVERY) {
+        if is_new_run || self.supervision.sampled_at.is_none_or(|at| now.since(at) >= SAMPLE_EVERY)
+        {
             self.supervision.sampled_at = Some(now);
-            let uptime = process.uptime.filter(|_| process.state == ProcessState::Running);
-            cx.save(Record::Sample(Sample {
+            let uptime = if process.state == ProcessState::Running { process.uptime } else { None };
+            canary.save(Record::Sample(Sample {
                 service: self.name().clone(),
-                at: now,
+                at: canary.clock().wall(),
                 uptime_ms: uptime.map(millis),
                 memory_bytes: process.memory,
                 restarts: process.restarts,

@@ -1,0 +1,47 @@
+//! What crosses the core's edge: settings and events come in, and actions and records go out.
+
+mod action;
+mod alert;
+mod command;
+mod cost;
+mod cure;
+mod event;
+mod guard_name;
+mod kept;
+mod link;
+mod look;
+mod outcome;
+mod pin;
+mod policy;
+mod post_mortem;
+mod record;
+mod roster;
+mod schedule;
+mod settings;
+
+pub use self::action::{Action, MISSED, Mention};
+pub use self::alert::{Advice, Alert, AlertKind, Level, PageId, Standing, Step};
+pub use self::command::{Command, Hold, LONGEST_PAUSE, PauseEnd, Reply, USUAL_PAUSE, Whom};
+pub use self::cost::{Cost, ProbeCost};
+pub use self::cure::{Cure, CureOrder, CureRecord, CureResult};
+pub use self::event::{
+    Event, Inspection, Process, ProcessState, ReportFile, RestartResult, Unreachable,
+};
+pub use self::guard_name::GuardName;
+pub use self::kept::Saved;
+pub(crate) use self::kept::{Kept, UNWATCHED};
+pub use self::link::{LinkEvent, LinkSettings, LinkTells, Message, Receipt, Stamp};
+pub use self::look::{
+    Child, ContextUse, Doing, Fault, FaultKind, Inside, Life, ProbeUse, Processes, Records, Turn,
+};
+pub use self::outcome::{Cause, ErrorClass, Outcome};
+pub use self::pin::{Pin, Recognition};
+pub use self::policy::{Policy, Slot};
+pub use self::post_mortem::PostMortem;
+pub use self::record::{
+    Blind, IncidentRecord, OperatorAction, Phase, ProbeRecord, Purpose, Record, RestartRecord,
+    Sample, Start, Trigger, Verdict,
+};
+pub use self::roster::Roster;
+pub use self::schedule::{Cron, QuietHours, Schedule, Window, time_of_day};
+pub use self::settings::{BotSettings, Control, Mode, Origin, Patterns, ServiceSettings, Settings};

@@ -1,0 +1,172 @@
+//! Reads the evidence as it bears on one bot.
+//!
+//! The probe is the only proof, so whatever was recorded before a probe that the bot answered does
+//! not explain a later miss. Doubt protects: it takes a fresh look, and a full view, to convict.
+
+use std::time::Duration;
+
+use super::agent_state::{AgentState, RecordedError, Sign, Work};
+use super::evidence::{Evidence, SLACK, SeenTurn};
+use super::report::Activity;
+use crate::base::Instant;
+use crate::bot::Bot;
+use crate::edge::{FaultKind, Life};
+
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    pub evidence: &'a Evidence,
+    pub bot: &'a Bot,
+    pub quiet: Duration,
+    /// The processes that had started by then are its helpers.
+    pub settled_at: Option<Instant>,
+}
+
+impl<'a> View<'a> {
+    pub fn agent_state(self) -> AgentState {
+        let told = self.by_its_own_signs();
+        let is_active = told.work().is_some() || self.bot.misses().were_seen();
+        match self.evidence.life {
+            None | Some((Life::Running, _)) => told,
+            Some((_, since)) if !self.stands(since) || self.has_lived_since(since) => told,
+            // What it left behind proves no life if it was seen to end, but it outranks a guess.
+            Some(_) if is_active && !self.evidence.was_seen_running => told,
+            Some((life, _)) => AgentState::Dead(life),
+        }
+    }
+
+    /// Whether it has posted, reported work or got somewhere in a turn after `time`.
+    pub fn has_lived_since(self, time: Instant) -> bool {
+        let report = self.evidence.report.as_ref();
+        let reported = report.filter(|(it, _)| it.activity == Activity::Working).map(|(_, at)| *at);
+        let progress = self.turns().filter_map(|it| it.progress).max();
+        self.bot.traffic().last_output().max(reported).max(progress) >= Some(time)
+    }
+
+    fn by_its_own_signs(self) -> AgentState {
+        use AgentState::{Idle, Lapsed, Stalled, Unknown, Working};
+        match (self.by_records(), self.by_report()) {
+            // A report may tell of work that the agent does not know of, or be left over.
+            (Some(Idle), Some(Working(work))) => Working(Work { takes_it_all: false, ..work }),
+            (Some(Idle), Some(Lapsed(_))) => Idle,
+            (Some(Idle | Stalled { .. }), Some(reported)) if reported != Idle => reported,
+            (Some(recorded), _) => recorded,
+            (None, Some(Lapsed(_)) | None) if self.has_task_children() => {
+                Working(Work { sign: Sign::Children, tool: None, takes_it_all: false })
+            }
+            (None, reported) => reported.unwrap_or(Unknown),
+        }
+    }
+
+    /// Whether what was recorded at `time` has not been shown to be over.
+    fn stands(self, time: Instant) -> bool {
+        self.bot.answer().is_none_or(|answer| answer.sent_at < time)
+    }
+
+    fn by_report(self) -> Option<AgentState> {
+        let Some((report, at)) = &self.evidence.report else {
+            return self.evidence.lapsed.map(AgentState::Lapsed);
+        };
+        Some(match report.activity {
+            Activity::Working => {
+                AgentState::Working(Work { sign: Sign::Report, tool: None, takes_it_all: true })
+            }
+            Activity::Idle => AgentState::Idle,
+            Activity::Waiting => AgentState::Waiting,
+            Activity::Failing(_) if !self.stands(*at) => return None,
+            Activity::Failing(class) => {
+                let detail = report.detail.clone();
+                AgentState::Failing(RecordedError { class, at: *at, lasts: None, detail })
+            }
+        })
+    }
+
+    fn by_records(self) -> Option<AgentState> {
+        if let Some(fault) = self.fault() {
+            return Some(fault);
+        }
+        if let Some(SeenTurn { turn, .. }) = self.tasks().find(|it| self.gets_somewhere(it)) {
+            let takes_it_all = self.evidence.records().is_none_or(|it| !it.is_concurrent);
+            let tool = turn.tool.clone();
+            return Some(AgentState::Working(Work { sign: Sign::Records, tool, takes_it_all }));
+        }
+        let is_hung = |it: &SeenTurn| {
+            it.turn.is_in_full_view
+                && it.still_for >= self.quiet
+                && self.evidence.has_fresh_turns()
+                && self.stands(it.progress.unwrap_or(it.began))
+        };
+        let hangs_in_a_probe =
+            || !self.bot.misses().is_empty() && self.turns().any(|it| self.is_a_probes(it));
+        match self.tasks().filter(|it| !is_hung(it)).max_by_key(|it| it.progress) {
+            // Nothing but a prompt may have got there, which a zombie takes too.
+            Some(SeenTurn { progress: None, .. }) => None,
+            Some(it) => Some(AgentState::Stalled { tool: it.turn.tool.clone() }),
+            None if !self.evidence.has_fresh_turns() => None,
+            None if self.tasks().next().is_some() => Some(AgentState::Hung { for_quiet: true }),
+            None if hangs_in_a_probe() => Some(AgentState::Hung { for_quiet: false }),
+            None => Some(AgentState::Idle),
+        }
+    }
+
+    /// The latest fault that still stands. Progress ends an error too, and so do probes that do not
+    /// bring it again, unless the agent is waiting for a limit to reset.
+    fn fault(self) -> Option<AgentState> {
+        let progress = self.tasks().filter_map(|it| it.progress).max();
+        let unrenewed = match self.bot.misses().latest() {
+            [first, _, ..] => Some(first.sent_at - SLACK),
+            _ => None,
+        };
+        let faults = self.evidence.faults().filter(|(fault, at)| {
+            let is_over = matches!(fault.kind, FaultKind::Error(_))
+                && (progress > Some(*at) || fault.lasts.is_none() && unrenewed > Some(*at));
+            fault.bot.is_none_or(|bot| bot == self.bot.settings().user)
+                && self.stands(*at)
+                && !is_over
+        });
+        let (fault, at) = faults.max_by_key(|(_, at)| *at)?;
+        Some(match fault.kind {
+            FaultKind::Waiting => AgentState::Waiting,
+            FaultKind::Offline => AgentState::Offline(self.bot.settings().link.name.clone()),
+            FaultKind::Error(class) => {
+                AgentState::Failing(RecordedError { class, at, lasts: fault.lasts, detail: None })
+            }
+        })
+    }
+
+    fn turns(self) -> impl Iterator<Item = &'a SeenTurn> {
+        let user = self.bot.settings().user;
+        self.evidence.turns().filter(move |it| it.turn.bot.is_none_or(|bot| bot == user))
+    }
+
+    /// Its turns that are not a probe's.
+    pub fn tasks(self) -> impl Iterator<Item = &'a SeenTurn> {
+        self.turns().filter(move |it| !self.is_a_probes(it))
+    }
+
+    fn is_a_probes(self, seen: &SeenTurn) -> bool {
+        let settings = self.bot.settings();
+        match seen.turn.channel {
+            _ if settings.passive => false,
+            Some(channel) => channel == settings.channel,
+            None => {
+                let is_empty = seen.progress.is_none() && seen.turn.is_in_full_view;
+                is_empty && self.probe_that_began(seen.began).is_some()
+            }
+        }
+    }
+
+    /// When the unanswered probe was sent that most likely set off what began at `time`.
+    pub(super) fn probe_that_began(self, time: Instant) -> Option<Instant> {
+        let missed = self.bot.past().iter().filter(|past| past.record.outcome.is_miss());
+        let soon = SLACK + self.bot.settings().timeout / 8;
+        let mut sent = missed.map(|past| past.sent_at).chain(self.bot.open().map(|it| it.sent_at));
+        sent.rfind(|sent| (*sent - SLACK..=*sent + soon).contains(&time))
+    }
+
+    /// Whether a turn has made progress within `quiet`, or waits for a tool whose process still runs.
+    /// That may be as old as a helper, since an agent can take up a task as soon as it has started.
+    pub fn gets_somewhere(self, seen: &SeenTurn) -> bool {
+        let runs = || self.evidence.children.iter().any(|it| it.started + SLACK >= seen.began);
+        seen.progress.is_some() && seen.still_for < self.quiet || seen.turn.tool.is_some() && runs()
+    }
+}

@@ -1,0 +1,45 @@
+//! The canary may only watch. It is asked last, so its page means that nothing else stood in the way.
+
+use super::{Answer, Case};
+use crate::base::words::capital;
+use crate::edge::{Alert, AlertKind, Control, Step};
+
+pub(super) fn ask(case: &Case<'_>) -> Answer {
+    let (bot, service) = (case.bot, case.service);
+    let unable =
+        (service.settings().control == Control::None).then_some("no way to restart it is set up");
+    let Some(why) = unable.or(case.canary.observing()) else {
+        return Answer::clear(format!("The canary may restart {}.", service.label()));
+    };
+    let evidence = match service.worn(case.now) {
+        Some((_, worn)) if !bot.is_confirmed() => worn,
+        _ => service.case_against(bot),
+    };
+    let would = case.cure.map_or("restart it".to_owned(), |cure| format!("try {}", cure.phrase()));
+    let name = bot.name();
+    let (title, advice) = match (bot.is_confirmed(), unable) {
+        (false, _) => (
+            format!("{name} is due for a restart"),
+            Step::Restart.told("Restart it when it is idle."),
+        ),
+        (true, None) => {
+            (format!("{name} is stuck"), Step::Restart.told("Restart it, if you agree."))
+        }
+        (true, Some(_)) => (
+            format!("{name} is stuck"),
+            Step::Check.told("Restart it where it runs, then check it."),
+        ),
+    };
+    let title = match unable {
+        Some(_) => format!("{title}, and the canary cannot restart it"),
+        None => format!("{title}: the canary would {would}"),
+    };
+    let alert = Alert::new(AlertKind::WouldRestart, title, evidence)
+        .needing(format!("leaves that to you, because {why}."), advice);
+    let page = service.own_page(alert.about([name]).quoting(bot.quote()));
+    match unable {
+        Some(_) => Answer::page(format!("{}.", capital(why)), None, page)
+            .by_keys("Its file has no [restart] section."),
+        None => Answer::page(format!("The canary would {would}, but {why}."), None, page),
+    }
+}

@@ -1,0 +1,44 @@
+//! From the chat, an agent in a long tool call looks just like a zombie. Only a look inside can tell.
+
+use super::{Answer, Case};
+use crate::base::span;
+use crate::edge::Cause;
+use crate::inside::AgentState;
+
+pub(super) fn ask(case: &Case<'_>) -> Answer {
+    let (bot, patience) = (case.bot, case.service.policy().patience);
+    let state = case.service.agent_state(bot);
+    if state.doing().is_some() {
+        return Answer::clear(
+            "A look inside tells whether it works, so there is no need to guess.",
+        );
+    }
+    // Where typing cannot be seen, its absence shows nothing.
+    let silent = bot.misses().were_seen() || !bot.settings().link.tells.typing;
+    let in_a_turn = matches!(state, AgentState::Stalled { .. });
+    if !silent && !in_a_turn && !bot.incident().is_some_and(|incident| incident.looks_busy) {
+        return Answer::clear(
+            "No miss looks like a long task, which would show typing or a reaction.",
+        );
+    }
+    let is_canned = bot.misses().latest().last().is_some_and(|miss| miss.is_canned());
+    if is_canned && case.service.policy().on.contains(&Cause::Wrong) {
+        return Answer::clear("It gives a wrong reply, and restart.on asks for a restart then.");
+    }
+    // A lapsed report tells when the silence began, unless the bot has answered since.
+    let answered_at = bot.answer().map(|answer| answer.at);
+    let lapsed = match state {
+        AgentState::Lapsed(at) if answered_at.is_some_and(|it| it < at) => Some(at),
+        _ => None,
+    };
+    let since =
+        lapsed.or(bot.incident().and_then(|incident| incident.mute_since)).or(bot.misses().since());
+    match since.map(|since| since + patience).filter(|until| case.now < *until) {
+        Some(until) => {
+            let reason =
+                format!("It may be deep in a task, so it has {} to come back.", span(patience));
+            Answer::wait(reason, Some(until))
+        }
+        None => Answer::clear(format!("It has had {} to finish a task.", span(patience))),
+    }
+}
