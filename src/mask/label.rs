@@ -9,10 +9,12 @@ use super::pattern;
 use super::value::{self, Holds};
 
 /// Each form ends where the value begins, and its one group is the name.
-const FORMS: [&str; 5] = [
+const FORMS: [&str; 6] = [
     // Kubernetes and HAR files list a name and a value side by side.
     r#"\bname\\?"?: ?\\?"?([\w.-]+)\\?"?,?\s+\\?"?value\\?"?:[ \t]*"#,
     r#"([A-Za-z_][\w.-]*)(?:\[\w*\])?[\\"'`*\]]*(?: (?:provided|given|used|value|is))?[ \t]*(?:=>|:=|[=:]|%3[Dd])(?:\*\*)?[ \t]*"#,
+    // A name may say whose secret it is: `key for openai:`, `key (openai):`.
+    r#"(?i)([\w.-]*(?:key|token|secret|password|passphrase|credential)s?)[`*]* (?:(?:for|of)(?: [\w.@/'"`*-]+){1,3}|\([\w .@/-]{1,40}\)\**)(?::\**[ \t]+| ?=[ \t]*)"#,
     r"\B--?([A-Za-z][\w-]*)[ \t]+",
     r"<([A-Za-z][\w.-]*)>",
     // Python shows a header as a pair.
@@ -52,7 +54,7 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
 }
 
 /// `None` if the name is not a secret's.
-fn holds(name: &str) -> Option<Holds> {
+pub(super) fn holds(name: &str) -> Option<Holds> {
     let words = words(name);
     let singulars: Vec<_> = words.iter().map(|it| it.strip_suffix('s').unwrap_or(it)).collect();
     let is_among = |list: &str, at: usize| {

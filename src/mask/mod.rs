@@ -1,9 +1,11 @@
 //! Hides the secrets in text from outside. Each door by which such text enters calls this, and
 //! nothing further in does. It errs on the side of hiding, so it takes hashes and long ids too.
 
+mod flag;
 mod held;
 mod label;
 mod shape;
+mod table;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -25,7 +27,9 @@ pub fn mask(text: &str) -> String {
     // An escape sequence that is never ended must not swallow the lines after it.
     let lines = text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string());
     let text = lines.collect::<Vec<_>>().join("\n");
-    let known = [held::find(&text), label::find(&text), shape::find(&text)].concat();
+    let known = [held::find, label::find, flag::find, table::find, shape::find]
+        .map(|find| find(&text))
+        .concat();
     // This goes last, because it would take a label along with its value.
     let text = cover(&text, known);
     cover(&text, shape::find_random(&text))

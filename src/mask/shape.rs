@@ -9,7 +9,7 @@ use super::pattern;
 use super::value::is_ordinary;
 
 /// In each, the secret is the one group. `~` stands for anything but a space or a closing quote.
-const SHAPES: [&str; 17] = [
+const SHAPES: [&str; 18] = [
     // A private key may have lost its end, or its beginning.
     r"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?su:.*?)(?:-----END [A-Z0-9 ]*-----|$))",
     r"((?:[A-Za-z0-9+/=]+\s+)-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----)",
@@ -30,9 +30,10 @@ const SHAPES: [&str; 17] = [
     r"\b(eyJ[\w-]{8,}\.[\w.-]+)",
     r"\b([[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12})\b",
     r"\b(?:(?i:bearer)|Basic) ([\w+/=.\x7e-]{8,})",
-    // A sentence names a secret without a colon.
+    // A sentence names a secret without a colon. A password in it may be one word or several.
     r"(?i)\bpass(?:word|phrase) (?:is |was |(?:is |was )?['\x22`])['\x22`]?(~+)",
-    r"(?i)(?:\b|_|api)(?:key|token|secret|password)s?(?: is| was)?:?\s+['\x22`(]*([a-z_+/=-]*\d[\w+/=-]{2,}[a-z][\w+/=-]+|[a-z][a-z_+/=-]{3,}\d[\w+/=-]*)",
+    r"(?i)\bpass(?:word|phrase) (?:is |was |(?:is |was )?['\x22`])['\x22`]?((?:~*\w )+~+)",
+    r"(?i)(?:\b|_|api)(?:key|token|secret|password)s?(?: (?:for|of) [\w.@-]+ (?:is|was)| is| was)?:?\s+['\x22`(]*([a-z_+/=-]*\d[\w+/=-]{2,}[a-z][\w+/=-]+|[a-z][a-z_+/=-]{3,}\d[\w+/=-]*)",
 ];
 
 static PATTERNS: LazyLock<[Regex; SHAPES.len()]> =
@@ -42,7 +43,8 @@ static LONG_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w+/=.~-]{20,}")
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     let found = PATTERNS.iter().flat_map(|pattern| pattern.captures_iter(text));
     let secrets = found.filter_map(|found| found.get(1));
-    let secrets = secrets.filter(|it| !is_ordinary(it.as_str()));
+    let secrets =
+        secrets.filter(|it| !is_ordinary(it.as_str().split(' ').next().unwrap_or_default()));
     secrets.map(|secret| secret.range()).collect()
 }
 

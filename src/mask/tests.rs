@@ -16,8 +16,8 @@ fn assert_masks(cases: &[&str]) {
 fn a_name_is_known_with_any_prefix_suffix_plural_or_case() {
     assert_masks(&[
         "DISCORD_TOKEN=«hush» PORT=80",
-        "DB_PASSWORD_PROD=«x» up",
-        "PGPASSWORD=«1234» psql",
+        "DB_PASSWORD_PROD=«x» PORT=80",
+        "PGPASSWORD=«1234»\npsql",
         "OPENAI_API_KEY_2=«x»",
         "with clientSecretB64: «x» set",
         "AWS_SECRET_ACCESS_KEY = «x/y»",
@@ -29,7 +29,7 @@ fn a_name_is_known_with_any_prefix_suffix_plural_or_case() {
         "run --api-key «hush» --port 80 -password «x»",
         "Incorrect API key provided: «hush» (401)",
         "your **API key:** «`hush`» is bad",
-        "the password is «swordfish» now",
+        "the password is «swordfish»\nnow",
         "Invalid token «hush12» for this bot",
         "GET /v1?key=«hush&alt=sse» or ?api_key%3D«hush»",
     ]);
@@ -58,6 +58,66 @@ fn a_value_is_masked_whole_however_it_is_written() {
         "12:00 bot: tokens:\n12:00 bot:   «a: x»\n12:01 bot: FATAL",
     ]);
     assert_eq!(mask("at \x1b[1mtoken\x1b[0m: \x1b[32mhush\x1b[0m"), "at token: [masked]");
+}
+
+#[test]
+fn a_password_keeps_none_of_its_words() {
+    assert_masks(&[
+        "bad passphrase: «correct hush» PORT=80",
+        "with password = «the hush hush»\nFATAL",
+        "with password=«hush hush» host: db",
+        "with password: «a b» secrets: «{\n  a: 'x'\n}»",
+        "the passphrase is «correct hush.» Try again",
+        "the password '«correct hush»' is bad",
+        "run --password «x» now, or --password=«x» now",
+        "GET /login?password=«x» 500",
+    ]);
+}
+
+#[test]
+fn a_name_may_say_whose_secret_it_is() {
+    assert_masks(&[
+        "Error: API key for openai: «hush» (401)",
+        "asked for token of the second bot = «hush» twice",
+        "bad API key (openai): «hush» twice",
+        "the API key for openai is «hush12» now",
+        "bad password for ada@db: «hush hush»",
+        "API key for openai is invalid",
+        "No API key for openai: please run /login",
+        "could not read Password for 'https://a.example': No such device",
+    ]);
+}
+
+#[test]
+fn a_short_flag_is_known_by_its_program() {
+    assert_masks(&[
+        "mysql -uroot -p«hush» db",
+        "/usr/bin/mysqldump -h db -p«'hush hush'» db",
+        "Command ['mariadb', '-uroot', '-p«hush»'] failed",
+        "sshpass -p «hush» ssh -p 22 a",
+        "sshpass -v -p«hush» ssh a",
+        "['sshpass', '-p', «'hush hush'», 'ssh']",
+        "docker login -u ada -p «hush» a.example",
+        "mongosh -u ada -p «hush»",
+        "redis-cli -p 6379 -a «hush» ping",
+        "sqlcmd -U sa -P «hush»",
+        "mkdir -p dir; ssh -p 22 a; docker run -p 80:80 a",
+        "mysql -P3306 --port 3306 -p db && mkdir -pv dir",
+        "sshpass -e ssh -p 22 a",
+    ]);
+}
+
+#[test]
+fn a_table_names_its_secrets_by_row_or_by_column() {
+    assert_masks(&[
+        "Error: | api_key | «hush» | port | 80 |",
+        "| Key | Value |\n|---|---|\n| **API key** | «hush hush» |\n| port | 80 |",
+        "│ openai │ `token` │ «hush» │",
+        "|user|password|\r\n|:-|-:|\r\n|ada|«hush»|\r\n|bob|«x»|\r\n\r\n|port|80|",
+        "| token | expired |\n| max_tokens | 8192 |",
+        "12:00 | ERROR | auth | connection refused",
+        "cat token | base64 | wc",
+    ]);
 }
 
 #[test]
@@ -159,7 +219,7 @@ proptest! {
 
     #[test]
     fn no_text_panics_or_hides_a_key_that_follows_it(
-        text in r#"(tokens?|key|cookie|[:= \n\r\\"'`\[\]{}(<>|,é…-]|b|12|: |\n  ){0,24}"#,
+        text in r#"(tokens?|key|cookie|pass|│|[:= \n\r\\"'`\[\]{}(<>|,é…-]|b|12|: |\n  ){0,24}"#,
     ) {
         let masked = mask(&format!("{text} sk-hushhush"));
         prop_assert!(!masked.contains("hush"), "{}", masked);

@@ -1,12 +1,17 @@
 //! Finds where the value after a secret's name ends, in the notations that logs and errors use.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::pattern;
 
 /// What a name stands for.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Holds {
     One,
-    /// It may be several words, of which the first is an ordinary one.
+    /// It may be several words, and the first of them an ordinary one.
     Password,
     List,
     /// `max_tokens=8192` is a count, and `tokens=a,b` a list.
@@ -22,6 +27,10 @@ const ORDINARY: &str = "null none nil undefined true false ok unset empty missin
 const LONGEST_COUNT: usize = 12;
 /// A name further into its line than this heads no block of YAML.
 const DEEPEST_COLUMN: usize = 200;
+
+/// A password may have spaces, so it runs to the end of its line, or to the next name with a value.
+static PASSWORDS_END: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"[\r\n]|[ \t]+['"]?[A-Za-z_][\w.-]*['"]?(?::\s|=[\w'"/\[{(])"#));
 
 pub(super) fn is_ordinary(word: &str) -> bool {
     let word = word.trim_end_matches(['.', ',', ';', ':', '!', ')', '}', ']']);
@@ -45,12 +54,19 @@ pub(super) fn after(text: &str, label: Range<usize>, holds: Holds) -> Option<Ran
         line(rest).len()
     } else if text[label.clone()].starts_with('<') {
         line(rest).find('<').unwrap_or(line(rest).len())
+    } else if holds == Holds::Password && !is_argument(text, label.start) {
+        PASSWORDS_END.find(rest).map_or(rest.len(), |end| end.start())
     } else if matches!(holds, Holds::One | Holds::Password) {
         word(rest).len()
     } else {
         list(rest)
     };
     Some(label.end..label.end + length)
+}
+
+/// Whether the name at `at` is a flag or a part of a URL's query, whose value ends at a space.
+fn is_argument(text: &str, at: usize) -> bool {
+    text[at..].starts_with('-') || text[..at].ends_with(['-', '?', '&'])
 }
 
 fn word(text: &str) -> &str {
@@ -61,7 +77,7 @@ fn line(text: &str) -> &str {
     text.split(['\r', '\n']).next().unwrap_or_default()
 }
 
-fn is_harmless(value: &str, holds: Holds) -> bool {
+pub(super) fn is_harmless(value: &str, holds: Holds) -> bool {
     // The end is looked for only nearby, so that a line of many counts is read once.
     let nearby = &value[..value.floor_char_boundary(32)];
     let first = word(nearby).split([',', '}', ')', ';']).next().unwrap_or_default();
