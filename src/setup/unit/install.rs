@@ -1,6 +1,7 @@
 //! Writes the service's files, and has systemd start it.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -29,7 +30,8 @@ pub(crate) fn install(
     }
     for (path, ..) in &mut files {
         *path = below(root, path);
-        if fs::read(&path).is_ok_and(|old| !String::from_utf8_lossy(&old).contains(MARK)) {
+        follow(path, root)?;
+        if read(path)?.is_some_and(|old| !old.contains(MARK)) {
             bail!(
                 help = "Move it away, and try again.",
                 "{} is not ours to replace",
@@ -42,7 +44,13 @@ pub(crate) fn install(
         service.prepare(&mut tell)?;
     }
     for (path, text, mode) in &files {
-        write(path, text, *mode)?;
+        if let Some(old) = read(path)?
+            && old != format!("{text}\n")
+        {
+            let copy = keep(path, &old)?;
+            tell(format!("Kept the old text, which differs, as {}", copy.display()))?;
+        }
+        write(&follow(path, root)?, text, *mode)?;
         tell(format!("Wrote {}", path.display()))?;
     }
     if root.is_none() {
@@ -183,7 +191,7 @@ impl Service<'_> {
         }
         let token_file = self.token_file();
         if !token_file.exists() {
-            write(&token_file, self.config.token()?.expose(), 0o600)?;
+            write(&follow(&token_file, None)?, self.config.token()?.expose(), 0o600)?;
             tell(format!("Wrote {}", token_file.display()))?;
         }
         if !is_system {
@@ -287,6 +295,51 @@ impl Service<'_> {
 /// A line for systemd-sysusers.
 fn own_user() -> String {
     format!("u {OWN_USER} - \"botcanary\" {OWN_FOLDER}")
+}
+
+/// The file that `path` leads to, so that a link stays one.
+fn follow(path: &Path, root: Option<&Path>) -> Result<PathBuf> {
+    if !path.is_symlink() {
+        return Ok(path.to_owned());
+    }
+    let (help, link) = ("Mend the link or remove it, and try again.", path.display());
+    let target = path
+        .canonicalize()
+        .map_err(|error| miette!(help = help, "the link {link} cannot be followed: {error}"))?;
+    if let Some(root) = root
+        && !root.canonicalize().is_ok_and(|root| target.starts_with(root))
+    {
+        bail!(help = help, "the link {link} leads out of {}", root.display());
+    }
+    Ok(target)
+}
+
+/// `None` if there is no such file.
+fn read(path: &Path) -> Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Ok(text) => Ok(Some(text)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => bail!(
+            help = "Use sudo for a system unit. Or move the file away, and try again.",
+            "cannot read {}, so it is not replaced: {error}",
+            path.display()
+        ),
+    }
+}
+
+/// Writes `text` beside `path`, under a new name that systemd, polkit and launchd all pass over.
+/// The copy is private, since a hand edit may hold a secret.
+fn keep(path: &Path, text: &str) -> Result<PathBuf> {
+    let mut number = 1;
+    loop {
+        let copy = path.with_added_extension(format!("{number}.old"));
+        if copy.symlink_metadata().is_err() {
+            let written = replace::file(&copy, text, 0o600).into_diagnostic();
+            written.wrap_err_with(|| format!("cannot write {}", copy.display()))?;
+            return Ok(copy);
+        }
+        number += 1;
+    }
 }
 
 /// All at once, since systemd and polkit may read it at any moment.

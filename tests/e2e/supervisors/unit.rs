@@ -83,6 +83,38 @@ fn an_install_can_be_repeated_holds_no_token_and_replaces_nobodys_file() {
 }
 
 #[test]
+fn an_install_writes_through_a_link_and_keeps_each_text_that_it_replaces() {
+    let rig = fleet(&["systemd = 'ceo'"]);
+    let install = ["unit", "--install", "--root", "image"];
+    rig.run(&install).success();
+    let link = rig.path("image/etc/systemd/system/botcanary.service");
+    let (target, unit) = (rig.path("image/mine.service"), fs::read_to_string(&link).unwrap());
+    fs::rename(&link, &target).unwrap();
+    std::os::unix::fs::symlink(&target, &link).unwrap();
+
+    let copies = ["botcanary.service.1.old", "botcanary.service.2.old"];
+    for copy in copies {
+        fs::write(&target, format!("{unit}# {copy}\n")).unwrap();
+        assert!(rig.run(&install).success().contains(copy));
+        assert!(link.is_symlink());
+        assert_eq!(fs::read_to_string(&target).unwrap(), unit);
+    }
+    for copy in copies {
+        let kept = fs::read_to_string(link.with_file_name(copy)).unwrap();
+        assert_eq!(kept, format!("{unit}# {copy}\n"));
+    }
+    assert!(!rig.run(&install).success().contains(".old"));
+
+    // The link leads nowhere at first, and then out of the image.
+    let outside = rig.path("outside.service");
+    fs::rename(&target, &outside).unwrap();
+    assert_eq!(rig.run(&install).code, Some(1));
+    std::os::unix::fs::symlink(&outside, &target).unwrap();
+    assert_eq!(rig.run(&install).code, Some(1));
+    assert!(link.is_symlink());
+}
+
+#[test]
 fn a_path_with_spaces_and_specifiers_stays_one_path() {
     let rig = fleet(&[]);
     rig.configure("state = '/srv/100% bots'");
