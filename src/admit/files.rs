@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 use miette::{IntoDiagnostic, Report, Result, WrapErr, bail, miette};
 use tempfile::NamedTempFile;
 
-use super::json;
 use crate::replace;
 
 /// The real files are under 100 KiB.
@@ -23,16 +22,6 @@ pub(super) struct Edit {
     pub before: Option<String>,
     /// `None` removes the file.
     pub after: Option<String>,
-    /// Whether a copy from before our first edit stays beside it.
-    pub is_copied: bool,
-}
-
-impl Edit {
-    /// An edit that leaves a copy, unless the file is settings with variables, where keys are kept.
-    pub fn new(path: PathBuf, before: Option<String>, after: String) -> Self {
-        let has_variables = json::parse(before.as_deref()).is_ok_and(|it| it.contains_key("env"));
-        Self { path, before, after: Some(after), is_copied: !has_variables }
-    }
 }
 
 /// `path` with its links followed, as far as it exists.
@@ -70,55 +59,12 @@ pub(super) fn lock<'a>(folders: impl Iterator<Item = &'a Path>) -> Result<Vec<Fi
     locks.collect()
 }
 
-/// Makes the edits, and the copies that they ask for.
+/// Makes the edits. It leaves no copy, since any of these files may hold secrets.
 pub(super) fn change(edits: &[&Edit]) -> Result<()> {
-    let mut staged = Vec::new();
-    for edit in edits {
-        let backup = backup(&edit.path);
-        if let Some(before) = &edit.before
-            && edit.is_copied
-            && backup.symlink_metadata().is_err()
-        {
-            staged.push(Staged::new(backup, &edit.path, None, Some(before))?);
-        }
-        staged.push(Staged::of(edit, edit.after.as_deref())?);
-    }
-    commit(staged)?;
-    remove_copies(edits.iter().filter(|edit| !edit.is_copied).map(|edit| backup(&edit.path)));
-    Ok(())
+    commit(edits.iter().copied().map(Staged::of).collect::<Result<_>>()?)
 }
 
-/// Makes edits that undo earlier ones. A file that then says what its backup says gets the backup's
-/// very bytes, and the backup goes. One that has changed meanwhile keeps those changes.
-pub(super) fn restore(edits: &[&Edit]) -> Result<()> {
-    let mut staged = Vec::new();
-    let mut spent = Vec::new();
-    for edit in edits {
-        let (backup, after) = (backup(&edit.path), edit.after.as_deref());
-        let original = read(&backup).ok().flatten();
-        let original = original.filter(|text| after.is_some_and(|after| same(text, after)));
-        staged.push(Staged::of(edit, original.as_deref().or(after))?);
-        if original.is_some() || !edit.is_copied {
-            spent.push(backup);
-        }
-    }
-    commit(staged)?;
-    remove_copies(spent);
-    Ok(())
-}
-
-/// The edits stand by now, so a copy that is missing or cannot be removed is no failure of theirs.
-fn remove_copies(copies: impl IntoIterator<Item = PathBuf>) {
-    for copy in copies {
-        let _ = fs::remove_file(copy);
-    }
-}
-
-fn same(one: &str, other: &str) -> bool {
-    let parse = |text| json::parse(Some(text)).ok();
-    one == other || parse(one).is_some_and(|one| Some(one) == parse(other))
-}
-
+/// Where 0.2.0 kept its copy of the file at `path`.
 pub(super) fn backup(path: &Path) -> PathBuf {
     path.with_added_extension("before-botcanary")
 }
@@ -132,19 +78,10 @@ struct Staged<'a> {
 }
 
 impl<'a> Staged<'a> {
-    fn of(edit: &'a Edit, text: Option<&str>) -> Result<Self> {
-        Self::new(edit.path.clone(), &edit.path, edit.before.as_deref(), text)
-    }
-
-    fn new(
-        path: PathBuf,
-        model: &Path,
-        before: Option<&'a str>,
-        text: Option<&str>,
-    ) -> Result<Self> {
-        let file = text.map(|text| write_beside(model, text)).transpose();
-        let file = file.map_err(|error| unwritable(&path, &error))?;
-        Ok(Self { path, before, file })
+    fn of(edit: &'a Edit) -> Result<Self> {
+        let file = edit.after.as_deref().map(|text| write_beside(&edit.path, text)).transpose();
+        let file = file.map_err(|error| unwritable(&edit.path, &error))?;
+        Ok(Self { path: edit.path.clone(), before: edit.before.as_deref(), file })
     }
 }
 
@@ -235,7 +172,7 @@ mod tests {
         let edit = |name: &str, on_disk: &str| {
             let path = folder.path().join(name);
             fs::write(&path, on_disk).unwrap();
-            Edit::new(path, Some("old".into()), "new".into())
+            Edit { path, before: Some("old".into()), after: Some("new".into()) }
         };
         let (first, second) = (edit("first", "old"), edit("second", "theirs"));
 

@@ -34,24 +34,20 @@ pub(crate) struct Guest {
 
 impl Plan {
     pub fn for_openclaw(config: &Path, guest: &Guest, undoing: bool) -> Result<Self> {
-        Self::for_gateway(config, undoing, |main| openclaw::steps(main, guest, undoing))
+        Self::for_gateway(config, |main| openclaw::steps(main, guest, undoing))
     }
 
     pub fn for_hermes(home: &Path, guest: &hermes::Guest, undoing: bool) -> Result<Self> {
         let home = hermes::profile(home, guest)?;
         let steps = |main: &Path| hermes::steps(main, guest, undoing);
-        let mut plan = Self::for_gateway(&home.join("config.yaml"), undoing, steps)?;
+        let mut plan = Self::for_gateway(&home.join("config.yaml"), steps)?;
         if !plan.changes() {
             plan.shortfall = guard::hermes::shortfall(&home);
         }
         Ok(plan)
     }
 
-    fn for_gateway(
-        main: &Path,
-        undoing: bool,
-        steps: impl FnOnce(&Path) -> Result<Vec<Step>>,
-    ) -> Result<Self> {
+    fn for_gateway(main: &Path, steps: impl FnOnce(&Path) -> Result<Vec<Step>>) -> Result<Self> {
         let main = std::path::absolute(main).unwrap_or_else(|_| main.to_owned());
         if !main.is_file() {
             bail!(
@@ -62,7 +58,7 @@ impl Plan {
             );
         }
         let _locks = files::lock(main.parent().into_iter())?;
-        Ok(Self { steps: steps(&main)?, shortfall: None, undoing, _locks })
+        Ok(Self { steps: steps(&main)?, shortfall: None, _locks })
     }
 }
 
@@ -85,13 +81,8 @@ impl Records {
     /// Has the old copy of the file at `path` removed. Returns it, if it is all that tells what was
     /// changed in that file.
     pub fn retire_copy(&mut self, path: &Path, format: Format) -> Result<Option<Document>> {
-        let copy = files::backup(&files::resolve(path));
-        if copy.is_symlink() {
-            return Ok(None);
-        }
-        let Some(text) = read(&copy)? else { return Ok(None) };
-        let summary = "remove this old copy, in which the agent's model could read its secrets";
-        self.removals.push(draft::step(&copy, Some(text.clone()), None, summary.to_owned()));
+        let Some((removal, text)) = old_copy(path)? else { return Ok(None) };
+        self.removals.push(removal);
         Ok(if self.before.is_none() { Document::new(format, text).ok() } else { None })
     }
 
@@ -106,6 +97,17 @@ impl Records {
         }
         Ok(steps)
     }
+}
+
+/// The step that removes the copy that 0.2.0 made of the file at `path`, and that copy's text.
+pub(super) fn old_copy(path: &Path) -> Result<Option<(Step, String)>> {
+    let copy = files::backup(&files::resolve(path));
+    if copy.is_symlink() {
+        return Ok(None);
+    }
+    let Some(text) = read(&copy)? else { return Ok(None) };
+    let summary = "remove this old copy, in which the agent's model could read its secrets";
+    Ok(Some((Step::own(&copy, Some(text.clone()), None, summary), text)))
 }
 
 pub(super) fn refusal(path: &Path) -> String {

@@ -75,6 +75,8 @@ pub(super) fn steps(config: &Path, guest: &Guest, undoing: bool) -> Result<Vec<S
     } else {
         recipe(&mut draft, &before, guest)?;
     }
+    let edited = Settings::of(&draft, home, environment.as_ref());
+    retire_copied_lists(&mut draft, &edited, undoing)?;
     let after = Settings::of(&draft, home, environment.as_ref());
     if after.hears_bots() && !undoing {
         draft.warn(&[ENV, ALLOW_BOTS], OTHER_BOTS);
@@ -93,6 +95,31 @@ pub(super) fn steps(config: &Path, guest: &Guest, undoing: bool) -> Result<Vec<S
     steps.extend(records.close(draft, check, undoing)?);
     steps.extend(copies_elsewhere(home));
     Ok(steps)
+}
+
+/// 0.2.0 copied the lists of `config.yaml` to `.env`, where they outrank it. An undo takes out a copy
+/// that says the same as `config.yaml`, and any other that hides a list there is named.
+fn retire_copied_lists(draft: &mut Draft, now: &Settings, undoing: bool) -> Result<()> {
+    for List { variable, key } in [NO_THREAD, ALLOWED] {
+        if !now.is_set_by_old_release(variable) {
+            continue;
+        }
+        let copied = items(Some(&now.variable(variable).into()));
+        let own = items(now.config["discord"].get(key));
+        // An earlier line, or the service's variable, would come into force in place of the copy.
+        let is_set_once = now.texts[1].matches(variable).count() == 1
+            && now.environment.is_none_or(|it| !it.contains_key(variable));
+        if undoing && is_set_once && copied == own {
+            draft.remove(&[ENV, variable])?;
+        } else if !own.is_empty() {
+            let warning = format!(
+                "{variable}, which 0.2.0 wrote below `# botcanary admit`, outranks discord.{key} \
+                 in {YAML}. Keep the channels that you want in one of the two, and remove the other."
+            );
+            draft.warn(&[ENV, variable], &warning);
+        }
+    }
+    Ok(())
 }
 
 /// Names the old copies in other profiles: 0.2.0 edited the default one, whichever held the bot.

@@ -15,6 +15,10 @@ const MARK: &str = " hook claude-code --report-file ";
 /// So that even a program that has been removed or replaced cannot fail a tool call.
 const NEVER_FAIL: &str = " || true";
 
+/// Begins a comment at the end of our command. It names the keys that the user had left empty, which
+/// `--undo` could not otherwise tell from those that we added.
+const KEEPS: &str = " # --undo keeps ";
+
 /// In seconds. The hook gives up by itself well before this.
 const TIMEOUT: u32 = 5;
 
@@ -24,18 +28,21 @@ pub(super) struct Hook<'a> {
     pub default: &'a Path,
 }
 
-pub(super) fn install(text: Option<&str>, hook: &Hook) -> Result<Proposal> {
+/// `original` is the copy that 0.2.0 made of the settings, if it is still there.
+pub(super) fn install(text: Option<&str>, original: Option<&str>, hook: &Hook) -> Result<Proposal> {
     let mut settings = json::parse(text)?;
+    let kept = left_empty(&settings, original);
     let warning = (settings.get("disableAllHooks") == Some(&Value::Bool(true)))
         .then(|| "\"disableAllHooks\" is set, so no report will be written".to_owned());
 
     let events = json::object(&mut settings, "hooks")?;
     let installed = ours(events);
     let report_file = match (hook.report_file, installed.iter().find_map(|(_, h)| report_file(h))) {
-        (None, Some(kept)) => kept.to_owned(),
+        (None, Some(file)) => file.to_owned(),
         (asked, _) => quote(asked.unwrap_or(hook.default))?,
     };
-    let command = format!("{}{MARK}{report_file}{NEVER_FAIL}", quote(hook.program)?);
+    let comment = if kept.is_empty() { String::new() } else { KEEPS.to_owned() + &kept.join(" ") };
+    let command = format!("{}{MARK}{report_file}{NEVER_FAIL}{comment}", quote(hook.program)?);
     let handler = json!({"type": "command", "command": command, "timeout": TIMEOUT});
 
     let in_place = installed.len() == report::EVENTS.len()
@@ -44,7 +51,7 @@ pub(super) fn install(text: Option<&str>, hook: &Hook) -> Result<Proposal> {
         let proposal = Proposal::keep(format!("already has the hooks that write {report_file}"));
         return Ok(Proposal { warning, ..proposal });
     }
-    take_out(events);
+    take_out(events, &kept);
     for event in report::EVENTS {
         json::array(events, event)?.push(json!({"hooks": [handler]}));
     }
@@ -60,14 +67,15 @@ pub(super) fn writes_another(text: Option<&str>, hook: &Hook) -> Result<Option<b
     Ok(installed.first().map(|(_, handler)| report_file(handler) != Some(&asked)))
 }
 
-pub(super) fn remove(text: Option<&str>) -> Result<Proposal> {
+pub(super) fn remove(text: Option<&str>, original: Option<&str>) -> Result<Proposal> {
     let mut settings = json::parse(text)?;
+    let kept = left_empty(&settings, original);
     let events = json::object(&mut settings, "hooks")?;
     if ours(events).is_empty() {
         return Ok(Proposal::keep("has no hooks of ours"));
     }
-    take_out(events);
-    if events.is_empty() {
+    take_out(events, &kept);
+    if events.is_empty() && !kept.contains(&"hooks") {
         settings.shift_remove("hooks");
     }
     Ok(Proposal::change(json::print(settings, text), "remove our hooks"))
@@ -84,8 +92,27 @@ fn ours(events: &Object) -> Vec<(&str, &Value)> {
     handlers.filter(|(_, handler)| report_file(handler).is_some()).collect()
 }
 
-/// Removes our handlers, and the groups and events that held nothing else.
-fn take_out(events: &mut Object) {
+/// Which of the keys that we fill, `hooks` and its events, the user had written and left empty.
+fn left_empty(settings: &Object, original: Option<&str>) -> Vec<&'static str> {
+    let original = json::parse(original).unwrap_or_default();
+    let mut found = Vec::new();
+    for file in [settings, &original] {
+        let Some(Value::Object(events)) = file.get("hooks") else { continue };
+        if events.is_empty() {
+            found.push("hooks");
+        }
+        let empty =
+            events.iter().filter(|(_, groups)| groups.as_array().is_some_and(Vec::is_empty));
+        found.extend(empty.map(|(event, _)| event.as_str()));
+        for (_, noted) in ours(events).into_iter().filter_map(|(_, handler)| parse(handler)) {
+            found.extend(noted.split(' '));
+        }
+    }
+    ["hooks"].into_iter().chain(report::EVENTS).filter(|key| found.contains(key)).collect()
+}
+
+/// Removes our handlers, and the groups and events that held nothing else, but for those in `kept`.
+fn take_out(events: &mut Object, kept: &[&str]) {
     /// Whether `list` is worth keeping once `keep` has thinned it.
     fn thin(list: Option<&mut Value>, keep: impl FnMut(&mut Value) -> bool) -> bool {
         let Some(Value::Array(list)) = list else { return true };
@@ -93,14 +120,23 @@ fn take_out(events: &mut Object) {
         list.retain_mut(keep);
         was_empty || !list.is_empty()
     }
-    events.retain(|_, groups| {
+    events.retain(|event, groups| {
         thin(Some(groups), |group| thin(group.get_mut("hooks"), |h| report_file(h).is_none()))
+            || kept.contains(&event.as_str())
     });
 }
 
 /// The file that a handler writes, quoted for the shell, if the handler is ours.
 fn report_file(handler: &Value) -> Option<&str> {
-    handler["command"].as_str()?.split_once(MARK)?.1.strip_suffix(NEVER_FAIL)
+    Some(parse(handler)?.0)
+}
+
+/// The report file of one of our handlers, and the keys that its comment names.
+fn parse(handler: &Value) -> Option<(&str, &str)> {
+    let (file, comment) =
+        handler["command"].as_str()?.split_once(MARK)?.1.rsplit_once(NEVER_FAIL)?;
+    let kept = if comment.is_empty() { "" } else { comment.strip_prefix(KEEPS)? };
+    Some((file, kept))
 }
 
 /// Claude Code runs a hook through `sh`, but first fills in placeholders like `${CLAUDE_…}`.
@@ -121,7 +157,7 @@ mod tests {
     fn installed(text: &str, program: &str, report_file: Option<&str>) -> Option<String> {
         let (program, default) = (Path::new(program), Path::new("/default"));
         let hook = Hook { program, report_file: report_file.map(Path::new), default };
-        install(Some(text), &hook).unwrap().text
+        install(Some(text), None, &hook).unwrap().text
     }
 
     fn value(text: &str) -> Value {
@@ -140,7 +176,7 @@ mod tests {
             groups[2]["hooks"][0]["command"],
             "/bin/botcanary hook claude-code --report-file /default || true"
         );
-        assert_eq!(value(&remove(Some(&after)).unwrap().text.unwrap()), before);
+        assert_eq!(value(&remove(Some(&after), None).unwrap().text.unwrap()), before);
     }
 
     #[test]
@@ -150,7 +186,7 @@ mod tests {
         settings["hooks"]["Stop"][0]["hooks"].as_array_mut().unwrap().push(theirs.clone());
 
         assert_eq!(installed(&settings.to_string(), "/botcanary", None), None);
-        let undone = remove(Some(&settings.to_string())).unwrap().text.unwrap();
+        let undone = remove(Some(&settings.to_string()), None).unwrap().text.unwrap();
         assert_eq!(value(&undone), json!({"hooks": {"Stop": [{"hooks": [theirs]}]}}));
     }
 

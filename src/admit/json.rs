@@ -27,13 +27,14 @@ pub(super) fn parse(text: Option<&str>) -> Result<Object> {
 /// of a key that stands twice, of which the last counts.
 pub(super) fn print(object: Object, model: Option<&str>) -> String {
     let (whole, model) = (Value::Object(object), model.unwrap_or_default());
-    in_place(model, &whole).unwrap_or_else(|| indented(&whole, 0, model) + newline(model))
+    let end = model.rsplit_once('}').map_or(newline(model), |(_, end)| end);
+    in_place(model, &whole).unwrap_or_else(|| indented(&whole, 0, model) + end)
 }
 
-/// `None` for a model that is blank or empty, which has no form to keep.
+/// `None` for a model that is blank or empty, or becomes so, which has no form to keep.
 fn in_place(model: &str, whole: &Value) -> Option<String> {
     let mut document = Document::new(Format::Json5, model.to_owned()).ok()?;
-    if document.value().as_object()?.is_empty() {
+    if document.value().as_object()?.is_empty() || whole.as_object()?.is_empty() {
         return None;
     }
     let write = |value: &Value, depth| match model.trim().contains('\n') {

@@ -99,14 +99,14 @@ impl Step {
         Self { path: files::resolve(path), summary: summary.into(), warning: None, edit: None }
     }
 
-    /// Writes or removes a file that is all ours, and so needs no copy.
+    /// Writes or removes a file that is all ours.
     fn own(
         path: &Path,
         before: Option<String>,
         after: Option<String>,
         summary: impl Into<String>,
     ) -> Self {
-        let edit = Edit { path: files::resolve(path), before, after, is_copied: false };
+        let edit = Edit { path: files::resolve(path), before, after };
         Self { edit: Some(edit), ..Self::kept(path, summary) }
     }
 
@@ -120,7 +120,6 @@ pub(crate) struct Plan {
     pub steps: Vec<Step>,
     /// What is still lacking once the steps are taken, and what to do about it.
     pub shortfall: Option<&'static str>,
-    undoing: bool,
     _locks: Vec<std::fs::File>,
 }
 
@@ -129,7 +128,6 @@ impl Plan {
         let mut plan = Self {
             steps: Vec::new(),
             shortfall: None,
-            undoing: matches!(goal, Goal::Undo(_)),
             _locks: files::lock(agents.iter().map(|agent| agent.folder.as_path()))?,
         };
         for agent in agents {
@@ -142,6 +140,11 @@ impl Plan {
                     plan.admit(agent, pass, &hook, *has_own_report)?;
                 }
                 Goal::Undo(pass) => plan.undo(agent, pass.as_ref())?,
+            }
+            for path in agent.plugins.iter().chain([&agent.access, &agent.settings]) {
+                if let Some((removal, _)) = gateway::old_copy(path)? {
+                    plan.push(removal);
+                }
             }
         }
         Ok(plan)
@@ -159,7 +162,7 @@ impl Plan {
     /// Makes every change, or none.
     pub fn apply(&self) -> Result<()> {
         let edits: Vec<_> = self.steps.iter().filter_map(|step| step.edit.as_ref()).collect();
-        if self.undoing { files::restore(&edits) } else { files::change(&edits) }
+        files::change(&edits)
     }
 
     fn guard(
@@ -197,6 +200,7 @@ impl Plan {
         })?;
         let settings = files::resolve(&agent.settings);
         let is_planned = self.steps.iter().any(|step| step.path == settings);
+        let original = gateway::old_copy(&settings)?.map(|(_, text)| text);
         self.add(&settings, |text| {
             let is_anothers = match (hooks::writes_another(text, hook)?, hook.report_file) {
                 (Some(differs), Some(_)) => differs,
@@ -207,7 +211,7 @@ impl Plan {
                 bail!(help = SHARED, "its hooks write the report of another agent");
             }
             let report_file = hook.report_file.filter(|_| !is_anothers);
-            hooks::install(text, &hooks::Hook { report_file, ..*hook })
+            hooks::install(text, original.as_deref(), &hooks::Hook { report_file, ..*hook })
         })
     }
 
@@ -232,11 +236,12 @@ impl Plan {
             self.push(step);
         }
         self.add(&agent.access, |text| access::undo(text, pass.as_ref()))?;
+        let original = gateway::old_copy(&agent.settings)?.map(|(_, text)| text);
         self.add(&agent.settings, |text| {
             if others_remain {
                 return Ok(Proposal::keep("the hooks stay, as another probe channel is admitted"));
             }
-            hooks::remove(text)
+            hooks::remove(text, original.as_deref())
         })
     }
 
@@ -251,7 +256,7 @@ impl Plan {
         let before = files::read(&path).wrap_err_with(refusal)?;
         let Proposal { text, summary, warning } =
             proposal(before.as_deref()).wrap_err_with(refusal)?;
-        let edit = text.map(|after| Edit::new(path.clone(), before, after));
+        let edit = text.map(|after| Edit { path: path.clone(), before, after: Some(after) });
         self.push(Step { path, summary, warning, edit });
         Ok(())
     }

@@ -176,9 +176,7 @@ fn the_canary_is_admitted_with_only_its_ids_and_undo_gives_back_every_byte() {
     let after = home.files();
     for path in [&server, &access, ".claude/settings.json"].map(|name| home.path(name)) {
         assert_eq!(after[&path].0, before[&path].0, "the mode of {path:?}");
-        // These settings hold a key in their `env`.
-        let copy = (!path.ends_with("settings.json")).then_some(&before[&path]);
-        assert_eq!(after.get(&path.with_added_extension("before-botcanary")), copy);
+        assert_eq!(after.get(&path.with_added_extension("before-botcanary")), None);
     }
 
     home.admit(&["--undo"]).ends(0, "Undone.");
@@ -248,6 +246,52 @@ fn undo_keeps_what_the_user_has_changed_since() {
 
     let expected = json!({"dmPolicy": "allowlist", "allowFrom": ["9", "8"], "groups": {}});
     assert_eq!(home.json(&access), expected);
+}
+
+#[test]
+fn settings_are_never_copied_and_undo_keeps_what_the_user_had_left_empty() {
+    for settings in [
+        r#"{"apiKeyHelper": "echo hush", "hooks": {}}"#,
+        r#"{"hooks": {"PreToolUse": [], "Stop": [{"hooks": [{"headers": {"A": "hush"}}]}]}}"#,
+        "{\n  \"hooks\": {\n    \"PreToolUse\": []\n  }\n}\n",
+        "{\n  \"hooks\": {}\n}\n",
+        "{}\n",
+        "{}",
+    ] {
+        let home = Home::new();
+        home.write(".claude/settings.json", settings);
+        let before = home.files();
+
+        home.admit_by_ids(&[]).ends(0, "Admitted.");
+        home.admit_by_ids(&[]).ends(0, "All is in place");
+        home.fire(&json!({"hook_event_name": "Stop"})).leaves_the_agent_be();
+        fs::remove_file(home.path(".claude/botcanary.report")).unwrap();
+        assert!(home.files().values().filter(|(_, text)| text.contains("hush")).count() <= 1);
+
+        home.admit(&["--undo"]).ends(0, "Undone.");
+        assert_eq!(home.read(".claude/settings.json"), settings);
+        assert_eq!(home.files(), before);
+    }
+}
+
+#[test]
+fn the_last_releases_copy_goes_and_what_it_shows_was_empty_stays() {
+    for is_admitted_again in [false, true] {
+        let (home, copy) = (Home::new(), ".claude/settings.json.before-botcanary");
+        home.write(".claude/settings.json", r#"{"model": "new"}"#);
+        home.admit_by_ids(&[]).ends(0, "Admitted.");
+        home.write(copy, r#"{"apiKeyHelper": "echo hush", "hooks": {"Stop": []}}"#);
+
+        if is_admitted_again {
+            home.admit_by_ids(&[]).ends(0, "remove this old copy");
+            assert!(!home.path(copy).exists());
+        }
+        home.admit(&["--undo"]).ends(0, "Undone.");
+
+        assert!(!home.path(copy).exists());
+        let expected = json!({"model": "new", "hooks": {"Stop": []}});
+        assert_eq!(home.json(".claude/settings.json"), expected);
+    }
 }
 
 #[test]

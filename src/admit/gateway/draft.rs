@@ -322,6 +322,6 @@ pub(in crate::admit) fn step(
     summary: String,
 ) -> Step {
     let path = files::resolve(path);
-    let edit = Some(Edit { path: path.clone(), before, after, is_copied: false });
+    let edit = Some(Edit { path: path.clone(), before, after });
     Step { path, summary, warning: None, edit }
 }

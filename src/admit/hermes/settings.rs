@@ -137,6 +137,16 @@ impl<'a> Settings<'a> {
         })
     }
 
+    /// Whether the line in force for the variable `name` is one that 0.2.0 wrote below its comment.
+    pub fn is_set_by_old_release(&self, name: &str) -> bool {
+        let text = &self.texts[1];
+        let last = dotenv::bindings(text).into_iter().rfind(|it| it.name == name);
+        let Some(last) = last else { return false };
+        let is_its_own =
+            |line: &str| [ALLOW_BOTS, NO_THREAD.variable].iter().any(|it| line.starts_with(it));
+        text[..last.span.start].lines().rfind(|line| !is_its_own(line)) == Some("# botcanary admit")
+    }
+
     /// The channels that 0.2.0 put last in a list, in the lines below its comments.
     pub fn added_by_old_release(&self, name: &str) -> Vec<u64> {
         let blocks = self.texts[1].split("# botcanary admit\n").skip(1);

@@ -161,10 +161,23 @@ fn what_the_last_release_admitted_loses_its_copies_and_can_still_be_undone() {
     assert!(home.files().keys().all(|name| !name.contains("before-botcanary")));
     home.admit("hermes a --undo");
     assert_eq!(home.read(YAML), "model: x\n");
-    assert_eq!(
-        home.read(ENV),
-        format!("{env}\n# botcanary admit\nDISCORD_NO_THREAD_CHANNELS=\"\"\n")
-    );
+    assert_eq!(home.read(ENV), format!("{env}\n# botcanary admit\n"));
+}
+
+#[test]
+fn a_list_that_the_last_release_copied_to_the_env_goes_unless_the_two_differ_by_now() {
+    let yaml = "discord:\n  allowed_channels: [5]\n  no_thread_channels: [5]\n";
+    let lines = "\n# botcanary admit\nDISCORD_ALLOW_BOTS=mentions\n\
+                 DISCORD_NO_THREAD_CHANNELS=\"5,PROBES\"\nDISCORD_ALLOWED_CHANNELS=\"5,PROBES\"\n";
+    let home = hermes(yaml, lines);
+    home.write(".hermes/config.yaml.before-botcanary", yaml);
+    assert_has(&home.run("hermes a").stderr, "DISCORD_ALLOWED_CHANNELS");
+    home.replace(YAML, "allowed_channels: [5]", "allowed_channels: [5, 6]");
+
+    let warning = home.run("hermes a --undo").stderr;
+
+    assert_has(&warning, "discord.allowed_channels");
+    assert_eq!(home.read(ENV), "\n# botcanary admit\nDISCORD_ALLOWED_CHANNELS=\"5\"\n");
 }
 
 #[test]
