@@ -3,7 +3,14 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
+use rustix::time::{ClockId, clock_gettime};
+
 use crate::core::{Now, Time};
+
+#[cfg(target_os = "linux")]
+const RUNS_DURING_SLEEP: ClockId = ClockId::Boottime;
+#[cfg(not(target_os = "linux"))]
+const RUNS_DURING_SLEEP: ClockId = ClockId::Monotonic;
 
 static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
 
@@ -12,5 +19,6 @@ pub fn wall() -> Time {
 }
 
 pub fn now() -> Now {
-    Now { wall: wall(), monotonic: ORIGIN.elapsed() }
+    let since_boot = clock_gettime(RUNS_DURING_SLEEP).try_into().unwrap_or_default();
+    Now { wall: wall(), monotonic: ORIGIN.elapsed(), since_boot }
 }

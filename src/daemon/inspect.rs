@@ -53,7 +53,13 @@ impl Target {
             })),
             other => other.or(sight.process.map(Ok)),
         };
-        Inspection { process, report: sight.report, inside: sight.inside, recognition }
+        Inspection {
+            process,
+            report: sight.report,
+            inside: sight.inside,
+            recognition,
+            accounts: sight.accounts,
+        }
     }
 
     /// Takes `spec.timeout` at most, after a look for its processes.

@@ -1,4 +1,4 @@
-//! For `init`: which program a service runs, and as which bots it logs in.
+//! Which program a service runs, and as which bots it logs in.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -44,6 +44,15 @@ pub(super) fn environment(pid: u32, start: Option<u64>) -> Option<HashMap<String
     let table = Table::scan(&[pid]);
     let process = table.get(pid).filter(|it| it.may_have_started_at(start))?;
     Some(process.surroundings().ok()?.into_variables())
+}
+
+/// Every account whose token one of `members` was handed, or finds in its files. Blocks.
+pub(super) fn accounts(members: &[Member]) -> BTreeSet<UserId> {
+    let mut accounts = occupant(members).bots;
+    for around in members.iter().take(MOST_CANDIDATES).filter_map(|it| it.surroundings().ok()) {
+        accounts.extend(around.values().flat_map(token_owners));
+    }
+    accounts
 }
 
 fn occupant(members: &[Member]) -> Occupant {

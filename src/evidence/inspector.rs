@@ -1,6 +1,6 @@
 //! One look inside a service, from its processes to its agent's records, and the agent's cures.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -10,10 +10,10 @@ use tokio::time::{Instant, timeout};
 use super::machines::Machines;
 use super::member::Member;
 use super::source::{Blind, Look, Notes, Reading, Source};
-use super::{SOURCES, named_by, processes, report};
+use super::{SOURCES, file, identify, named_by, processes, report};
 use crate::core::{
     BotSettings, Bytes, CureOrder, CureResult, HOUR, Inside, Process, ProcessState, Records,
-    ReportFile, ServiceName, Settings, span,
+    ReportFile, ServiceName, Settings, UserId, span,
 };
 use crate::host::{Host, Hosts, Pids};
 
@@ -54,6 +54,7 @@ pub struct Sight {
     pub process: Option<Process>,
     pub inside: Inside,
     pub report: Option<ReportFile>,
+    pub accounts: BTreeSet<UserId>,
     pub(super) members: Vec<Member>,
     pub(super) short_of: Option<Blind>,
 }
@@ -119,7 +120,16 @@ impl Inspector {
             processes: Some(processes::describe(&members, &reading)),
             records: Some(reading.records).filter(|records| *records != Records::default()),
         };
-        Ok(Sight { process, inside, report: reading.report, members, short_of: reading.short_of })
+        let local = if pids.host.is_none() { members.clone() } else { Vec::new() };
+        let accounts = file::blocking(move || identify::accounts(&local)).await.unwrap_or_default();
+        Ok(Sight {
+            process,
+            inside,
+            accounts,
+            report: reading.report,
+            members,
+            short_of: reading.short_of,
+        })
     }
 
     /// Has the service's program carry out `order`, within `limit`.

@@ -221,6 +221,9 @@ impl Old {
                 json!({ "cause": topic })
             }
             ("flapping", ..) if self.roll.contains_key(topic) => json!({ "bot": topic }),
+            ("would_restart", None, _) if topic.starts_with("bot ") => {
+                json!({ "bot": topic.strip_prefix("bot ") })
+            }
             ("unproven" | "ignores_probes", ..) => json!({ "bot": topic }),
             ("recurring", ..) => json!({ "cure": [topic, self.recurring.get(topic)] }),
             ("chatter", ..) => json!({ "channel": topic }),

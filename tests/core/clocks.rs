@@ -24,3 +24,16 @@ fn a_sleep_does_not_move_the_reset_of_a_limit() {
     world.pass("10h");
     assert_eq!(world.status("ceo").held_until, lapses);
 }
+
+#[test]
+fn a_step_of_the_clock_neither_ends_a_pause_nor_stretches_it() {
+    for days in [3, -3] {
+        let mut world = World::proven(&[("ceo", UNIT)]);
+        world.pause("ceo", "2h");
+        world.set_clock(days * 86_400_000);
+        world.pass("110m");
+        assert_eq!(world.state("ceo"), State::Paused, "{days}");
+        world.pass("15m");
+        assert_eq!(world.state("ceo"), State::Healthy, "{days}");
+    }
+}

@@ -115,15 +115,18 @@ fn talk_of_an_overflow_that_answers_no_mention_compacts_nothing() {
 }
 
 #[test]
-fn a_conversation_that_is_hung_and_ignores_its_mentions_gets_one_page() {
-    let mut world = hung(None, true);
-    world.agent("ceo").wedged_in = None;
+fn a_conversation_that_ignores_its_mentions_and_then_hangs_gets_one_page() {
+    let mut world = gateway(&GATEWAY, "");
     world.owner_mentions("ceo", GENERAL);
     world.pass("1m");
     world.agent("ceo").wedged_in = Some(GENERAL);
     world.every("10m", |world| _ = world.owner_mentions("ceo", GENERAL));
+    world.within("2h", |world| world.pages().len() == 1);
+    world.agent("ceo").mended_by = None;
+    world.hang_in(world.index("ceo"), GENERAL, true);
     world.pass("5h");
-    assert_eq!(world.page_kinds(), [AlertKind::Conversation]);
+    assert_eq!(world.cures(), [(Rung::Abort, DidNotHelp)]);
+    assert_eq!(world.pages().len(), 1);
 }
 
 #[test]

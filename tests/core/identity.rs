@@ -102,6 +102,44 @@ fn a_renamed_service_is_not_paged_about_again() {
 }
 
 #[test]
+fn an_open_page_follows_a_swap_of_names_and_is_not_sent_again() {
+    for by_reload in [true, false] {
+        let mut world = World::proven(&[("cat", ""), ("dog", "")]);
+        world.turns("cat", Deaf);
+        world.within("1h", |world| world.pages().len() == 1);
+        // A bot that nothing restarts is a service of its own, which is called after it.
+        let mut swapped = world.settings.clone();
+        let [cat, dog] = &mut swapped.bots[..] else { panic!() };
+        std::mem::swap(&mut Arc::make_mut(cat).user, &mut Arc::make_mut(dog).user);
+        (world.agents[0].name, world.agents[1].name) = ("dog".into(), "cat".into());
+        change(&mut world, swapped, by_reload);
+        world.pass("3h");
+
+        assert_eq!(world.pages().len(), 1);
+        let repeat = world.pings.last().unwrap();
+        assert!(repeat.text.starts_with("dog ") || repeat.text.ends_with("is now called dog."));
+        assert!(world.open_pages().all(|(_, page)| page.title.starts_with("dog is stuck")));
+    }
+}
+
+#[test]
+fn a_broken_bot_that_is_removed_and_put_back_pages_anew_for_a_new_incident() {
+    for by_reload in [true, false] {
+        let mut world = World::proven(&[("cat", UNIT), ("dog", UNIT)]);
+        world.turns("cat", Says(AUTH));
+        world.within("1h", |world| world.pages().len() == 1);
+        let (both, left_at) = (world.settings.clone(), world.now);
+        change(&mut world, settings("", &[("dog", UNIT)]), by_reload);
+        world.pass("10s");
+        change(&mut world, both, by_reload);
+        world.pass("10m");
+
+        assert_eq!(world.alert_kinds(), [AlertKind::Cause; 2]);
+        assert!(world.incident().started_at > left_at);
+    }
+}
+
+#[test]
 fn a_command_that_is_respelled_in_its_grace_keeps_the_grace_and_the_budget() {
     for by_reload in [true, false] {
         let mut world = zombie(COMMAND, Deaf);

@@ -148,6 +148,24 @@ fn a_shared_page_is_not_over_while_one_of_its_bots_still_fails() {
 }
 
 #[test]
+fn a_shared_page_stays_taken_for_the_bots_that_it_named_when_it_was_taken() {
+    for (takes_after, pings) in [("bot2", 0), ("bot1", 2)] {
+        let mut world = World::fleet(3, UNIT);
+        for name in ["bot0", "bot1", "bot2"] {
+            world.turns(name, Says(AUTH));
+            world.pass("70m");
+            if name == takes_after {
+                take(&mut world, None);
+            }
+        }
+        let before = world.pings.len();
+        world.turns("bot0", Healthy);
+        world.pass("3h");
+        assert_eq!(world.pings.len() - before, pings, "taken after {takes_after}");
+    }
+}
+
+#[test]
 fn a_page_names_the_bot_that_fails_and_not_its_healthy_sibling() {
     for restart in ["systemd = 'gateway'", "webhook = 'https://deploy.example/hook'"] {
         let file = format!("[restart]\n{restart}\nbudget = 1");

@@ -68,3 +68,53 @@ fn another_name_in_the_file_starts_without_a_pin() {
     world.pass("1m");
     assert_eq!(world.store.saved.pin(&world.units[0].name), None);
 }
+
+#[test]
+fn what_holds_another_bots_token_is_never_the_bot_even_while_the_bot_answers() {
+    for stands_for in ["first", "second"] {
+        let mut world = pinned();
+        world.units[0].holds = vec![world.agents[0].user];
+        world.pass("5m");
+        world.units[0].stands_for = Some(Pin(stands_for.into()));
+        world.units[0].holds = vec![UserId(9)];
+        world.pass("1h");
+        world.turns("ceo", Deaf);
+        world.pass("24h");
+        assert_eq!((world.verdicts(), world.page_kinds()), (vec![], vec![AlertKind::Unrecognised]));
+        assert!(world.pages()[0].text.contains("another bot's token"), "{}", world.pages()[0].text);
+
+        world.units[0].holds = vec![world.agents[0].user];
+        world.turns("ceo", Healthy);
+        world.pass("1h");
+        world.turns("ceo", Deaf);
+        world.until_restart("40m");
+    }
+}
+
+#[test]
+fn a_token_that_was_always_lying_about_makes_no_stranger() {
+    for had_its_own in [true, false] {
+        let mut world = pinned();
+        let own = had_its_own.then_some(world.agents[0].user);
+        world.units[0].holds = own.into_iter().chain([CANARY]).collect();
+        world.pass("5m");
+        world.units[0].holds = vec![CANARY];
+        world.turns("ceo", Deaf);
+        world.is_rescued_within("40m");
+    }
+}
+
+#[test]
+fn a_bot_that_has_answered_while_its_service_was_down_gets_no_second_copy() {
+    let mut world = pinned();
+    world.pause("ceo", "10m");
+    world.stop_unit(0, ProcessState::Crashed);
+    world.pass("5m");
+    world.command(Command::Probe { bot: "ceo".into() });
+    world.pass("1s");
+    let answer = fake_discord::solve(world.discord.last_message().text.unmasked()).unwrap();
+    world.says(0, PROBES, &answer);
+    world.pass("24h");
+    assert_eq!((world.verdicts(), world.page_kinds()), (vec![], vec![AlertKind::Unrecognised]));
+    assert!(world.pages()[0].text.contains("somewhere else"), "{}", world.pages()[0].text);
+}

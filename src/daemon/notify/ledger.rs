@@ -23,7 +23,9 @@ pub(super) struct Ledger {
 /// A page that has pinged, with any that have replaced it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Alarm {
+    /// Alarms are numbered in the order in which they came.
     number: u64,
+    page: PageId,
     /// The latest that was heard of it.
     alert: Alert,
     /// A digest of the address that has taken a ping of it.
@@ -33,8 +35,10 @@ struct Alarm {
 /// One message to a route.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Post {
-    /// The same for each ping of a page, and for its all-clear.
+    /// That of its alarm.
     pub number: u64,
+    /// The same for each ping of a page, and for its all-clear. `botcanary take` knows it by this.
+    pub page: PageId,
     pub alert: Alert,
     pub queued_at: Time,
 }
@@ -54,22 +58,27 @@ fn id(alert: &Alert) -> Option<PageId> {
 }
 
 impl Alarm {
+    fn post(&self, alert: Alert, now: Time) -> Post {
+        Post { number: self.number, page: self.page, alert, queued_at: now }
+    }
+
     /// The page that replaces one may be held and never ping, and its end is still this alarm's.
     fn passes_to(&self, page: &Alert) -> bool {
         let shares_a_bot = self.alert.bots.iter().any(|bot| page.bots.contains(bot));
         self.alert.standing() == Some(&Standing::Replaced)
-            && id(page) > id(&self.alert)
-            && (self.alert.kind == page.kind || shares_a_bot)
+            && self.alert.kind == page.kind
+            && (shares_a_bot || page.bots.is_empty())
     }
 }
 
 impl Ledger {
     /// Takes the news of a page. Returns `false` if it `pings`, and there is no room for that.
     pub fn follow(&mut self, page: &Alert, pings: bool, now: Time) -> bool {
-        let own = self.alarms.iter().position(|it| id(page).is_some() && id(&it.alert) == id(page));
-        let known = own.or_else(|| self.alarms.iter().rposition(|alarm| alarm.passes_to(page)));
-        if let Some(known) = known {
-            self.update(known, page.clone(), now);
+        let is_its =
+            |it: &Alarm| id(page).is_some() && id(&it.alert) == id(page) || it.passes_to(page);
+        let known: Vec<_> = (0..self.alarms.len()).filter(|at| is_its(&self.alarms[*at])).collect();
+        for at in &known {
+            self.update(*at, page.clone(), now);
         }
         if !pings {
             return true;
@@ -77,22 +86,21 @@ impl Ledger {
         if self.waiting.len() >= MOST_WAITING {
             return false;
         }
-        let number = match known {
-            Some(known) => self.alarms[known].number,
-            None => self.raise(page, now),
-        };
-        self.waiting.push_back(Post { number, alert: page.clone(), queued_at: now });
+        let at = known.first().copied().unwrap_or_else(|| self.raise(page, now));
+        self.waiting.push_back(self.alarms[at].post(page.clone(), now));
         true
     }
 
-    fn raise(&mut self, page: &Alert, now: Time) -> u64 {
+    /// Returns the index of the new alarm.
+    fn raise(&mut self, page: &Alert, now: Time) -> usize {
         if self.alarms.len() >= MOST_ALARMS {
             self.alarms.remove(0);
         }
         // The time keeps the numbers rising even if this ledger is lost.
         self.last = self.last.saturating_add(1).max(now.millis().unsigned_abs());
-        self.alarms.push(Alarm { number: self.last, alert: page.clone(), heard_at: None });
-        self.last
+        let (number, first) = (self.last, id(page).unwrap_or(self.last));
+        self.alarms.push(Alarm { number, page: first, alert: page.clone(), heard_at: None });
+        self.alarms.len() - 1
     }
 
     fn update(&mut self, at: usize, alert: Alert, now: Time) {
@@ -101,8 +109,7 @@ impl Ledger {
             return;
         }
         if is_over(&alert) {
-            let all_clear = Post { number: alarm.number, alert: alert.clone(), queued_at: now };
-            self.waiting.push_back(all_clear);
+            self.waiting.push_back(alarm.post(alert.clone(), now));
         }
         alarm.alert = alert;
     }
@@ -172,7 +179,7 @@ mod tests {
         let mut heard = Vec::new();
         while let Some(post) = ledger.next() {
             if ledger.is_for(post, address) {
-                heard.push((post.number, post.is_all_clear()));
+                heard.push((post.page, post.is_all_clear()));
             }
             ledger.done(Some(address.to_owned()));
         }
@@ -184,7 +191,7 @@ mod tests {
         let mut ledger = Ledger::default();
         follow(&mut ledger, [page(1, Standing::Held(Time::default())), page(2, Standing::Open)]);
         follow(&mut ledger, [over(1), page(2, Standing::Repeated), over(2), over(2)]);
-        assert_eq!(deliver(&mut ledger, HERE), [(1, false), (1, false), (1, true)]);
+        assert_eq!(deliver(&mut ledger, HERE), [(2, false), (2, false), (2, true)]);
         assert!(ledger.alarms.is_empty());
     }
 
@@ -196,6 +203,14 @@ mod tests {
         assert_eq!(deliver(&mut ledger, HERE), [(1, false)]);
         follow(&mut ledger, [over(2)]);
         assert_eq!(deliver(&mut ledger, HERE), [(1, true)]);
+    }
+
+    #[test]
+    fn a_replaced_page_ends_with_an_older_page_that_its_trouble_has_joined() {
+        let mut ledger = Ledger::default();
+        follow(&mut ledger, [page(7, Standing::Open), page(8, Standing::Open)]);
+        follow(&mut ledger, [page(8, Standing::Replaced), over(7)]);
+        assert_eq!(deliver(&mut ledger, HERE), [(7, false), (8, false), (7, true), (8, true)]);
     }
 
     #[test]

@@ -73,7 +73,7 @@ fn fields(post: &Post) -> Value {
         "level": alert.level,
         "kind": kind,
         "was": is_over.then_some(post.alert.kind),
-        "page": post.number,
+        "page": post.page,
         "bots": alert.bots.iter().take(20).collect::<Vec<_>>(),
         "at": alert.at,
         "repeat": alert.standing() == Some(&Standing::Repeated),
@@ -117,7 +117,7 @@ mod tests {
     fn page(title: &str, text: &str, quote: &str) -> Post {
         let alert = Alert::new(AlertKind::Cause, title, text);
         let alert = Alert { level: Level::Page, quote: Some(quote.to_owned()), ..alert };
-        Post { number: 1, queued_at: alert.at, alert }
+        Post { number: 1, page: 1, queued_at: alert.at, alert }
     }
 
     #[test]

@@ -38,7 +38,7 @@ fn damaged(memory: BTreeMap<String, String>) -> Vec<String> {
         quiet_hours: None,
         mode: Mode::Watch,
     };
-    let now = Now { wall: Time::default(), monotonic: Duration::ZERO };
+    let now = Now { wall: Time::default(), monotonic: Duration::ZERO, since_boot: Duration::ZERO };
     let actions = Core::new(settings, Saved { memory, ..Saved::default() }, now, 1).stop(now);
     let keys = actions.into_iter().filter_map(|action| match action {
         Action::Save(Record::Memory { key, .. }) => Some(key.strip_prefix("damaged/")?.to_owned()),
@@ -59,6 +59,7 @@ fn each_kind_of_page_of_the_second_format_keeps_its_id_its_topic_and_its_trouble
         ("cause auth", json!({"cause": "auth"}), incident()),
         ("cause waiting", json!("waiting"), incident()),
         ("unproven ceo", json!({"bot": "ceo"}), incident()),
+        ("would_restart bot ceo", json!({"bot": "ceo"}), incident()),
         ("unreachable a host", json!({"named": "a host"}), incident()),
         ("relapse unit", json!({"service": "unit"}), of_service("relapse")),
         ("would_restart unit recycle", json!({"worn": "unit"}), of_service("recycle")),

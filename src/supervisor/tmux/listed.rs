@@ -10,7 +10,7 @@ pub(super) const FORMAT: &str = "#{pane_id}:#{pane_pid}:#{pane_dead}:#{pane_dead
     #{pane_dead_signal}:#{remain-on-exit}:#{automatic-rename}:#{window_index}:#{pane_index}:\
     #{session_name}:#{window_name}\t#{pane_start_command}\t#{pid}-#{start_time}\t\
     #{session_id}:#{window_id}.#{pane_id}\t#{@botcanary-run}\t#{pane_current_command}\t\
-    #{pane_start_path}";
+    #{@botcanary-ended}\t#{pane_start_path}";
 pub(super) const SHELLS: [&str; 7] = ["sh", "bash", "dash", "zsh", "fish", "ksh", "tcsh"];
 
 /// It has no `Debug`, and keeps no command, since a command may hold a secret.
@@ -48,7 +48,7 @@ impl Listed {
         let mut parts = line.split('\t');
         let fields: Vec<_> = parts.next()?.splitn(11, ':').collect();
         let command = parts.next()?;
-        let [server, place, kept_run, program, folder] =
+        let [server, place, kept_run, program, ended, folder] =
             std::array::from_fn(|_| parts.next().unwrap_or_default().to_owned());
         let [id, pid, dead, status, signal, remains, renames, index, pane, session, window] =
             fields[..]
@@ -67,13 +67,19 @@ impl Listed {
         if is_automatic {
             names.rotate_left(2);
         }
+        // The canary may have been stopped halfway through a respawn, which is nobody's purpose.
+        let end = if ended == pid {
+            (false, "ended by the canary".to_owned())
+        } else {
+            ending(status, signal)
+        };
         let steps = || command.split([';', '&', '|']);
         Some(Self {
             id: id.to_owned(),
             server,
             place,
             pid: pid.parse().ok()?,
-            end: (dead == "1").then(|| ending(status, signal)),
+            end: (dead == "1").then_some(end),
             remains: matches!(remains, "on" | "failed"),
             command: digest(command),
             is_bare: steps().all(starts_no_program),

@@ -66,6 +66,20 @@ orphans() {
     done
 }
 
+# has_a_job LEADER: whether somebody has left a job in the background of a shell in that session.
+has_a_job() {
+    for shell in $(cat /proc/[0-9]*/stat 2>/dev/null | awk -v leader="$1" '
+        { pid = $1; is_shell = $2 ~ /sh\)$/; sub(/.*\) /, "") }
+        $1 != "Z" && $4 == leader && $3 == pid && $3 != $6 && !is_shell { print $2 }'); do
+        # A shell that a person types into was given no script.
+        words=$(tr '\0' ' ' 2>/dev/null <"/proc/$shell/cmdline")
+        if printf '%s\n' "$words" | grep -Eqx '[^ ]*sh( -[il]+| --login)* '; then
+            return 0
+        fi
+    done
+    return 1
+}
+
 signal() {
     for member in $members; do
         kill -s "$1" "${member%%:*}" 2>/dev/null
@@ -99,6 +113,9 @@ prepare() {
     elif [ -n "$folder" ] && [ ! -d "$folder" ]; then
         echo folder
         return 1
+    elif has_a_job "$leader"; then
+        echo job
+        return 1
     fi
     for member in $members; do
         if [ "${member%%:*}" = "$PPID" ]; then
@@ -129,6 +146,7 @@ respawn() {
     prepare "$pane" "$pid" "$dead" "$folder" "$@" || return 0
     printf '%s' "$orders" | tmux "$@" source-file -n - || return
     tmux "$@" set-option -p -t "$pane" remain-on-exit on || return
+    tmux "$@" set-option -p -t "$pane" @botcanary-ended "$pid" || return
     signal TERM
     if outwait 50 CONT || outwait 25 KILL; then
         obey "$orders" "$@"

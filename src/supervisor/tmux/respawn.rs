@@ -82,6 +82,7 @@ impl Pane {
             "changed" => Some("its pane changed at that moment, so it was left alone"),
             "version" => Some("its tmux is older than 3.2"),
             "folder" => Some("the folder that its pane was started in is gone"),
+            "job" => Some("somebody has left a job running in a shell in its pane"),
             "canary" => Some("the canary itself was started from that pane"),
             "foreign" => {
                 Some("its pane runs a process of another user, which the canary cannot end")

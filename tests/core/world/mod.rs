@@ -185,8 +185,9 @@ impl World {
     }
 
     fn clocks(&self) -> Now {
-        let monotonic = self.now.since(Time::from_millis(START)) - self.slept;
-        Now { wall: Time::from_millis(self.now.millis() + self.skew), monotonic }
+        let since_boot = self.now.since(Time::from_millis(START));
+        let wall = Time::from_millis(self.now.millis() + self.skew);
+        Now { wall, monotonic: since_boot - self.slept, since_boot }
     }
 
     /// Hands an event to the canary, if it is there to take it.

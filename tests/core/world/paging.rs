@@ -61,7 +61,7 @@ impl World {
         self.paging.0.values().filter_map(Alert::standing).collect()
     }
 
-    fn open_pages(&self) -> impl Iterator<Item = (&PageId, &Alert)> {
+    pub fn open_pages(&self) -> impl Iterator<Item = (&PageId, &Alert)> {
         self.paging.0.iter().filter(|(_, page)| page.standing().is_some_and(|it| !it.has_ended()))
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use botcanary::core::{
     Bytes, Child, ContextUse, Control, Inspection, Life, Pin, Process, ProcessState, Recognition,
-    ReportFile, Said, ServiceName, ServiceSettings, Time, Unreachable,
+    ReportFile, Said, ServiceName, ServiceSettings, Time, Unreachable, UserId,
 };
 
 use super::{Cure, Obeys, Sight, World, time};
@@ -45,6 +45,8 @@ pub struct Unit {
     pub unreachable: bool,
     /// What its name stands for, if its supervisor's names can pass to something else.
     pub stands_for: Option<Pin>,
+    /// The accounts whose tokens its processes can be seen to hold.
+    pub holds: Vec<UserId>,
     pub is_ambiguous: bool,
     pub refuses_restarts: bool,
     pub fresh_fails: bool,
@@ -81,6 +83,7 @@ impl Unit {
             drain_waits: time("5m"),
             unreachable: false,
             stands_for: None,
+            holds: Vec::new(),
             is_ambiguous: false,
             refuses_restarts: false,
             fresh_fails: false,
@@ -176,7 +179,8 @@ impl World {
             ReportFile { text: Said::harmless(text), age: self.now.since(written) }
         });
         let recognition = self.recognise(index);
-        Inspection { process, report, inside: self.look_inside(index), recognition }
+        let accounts = self.units[index].holds.iter().copied().collect();
+        Inspection { process, report, accounts, inside: self.look_inside(index), recognition }
     }
 
     fn recognise(&self, index: usize) -> Recognition {

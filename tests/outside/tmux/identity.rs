@@ -228,3 +228,53 @@ fn comes_back_as_it_was_started(keys: &str) {
         assert!(!variables.contains("-GLOBAL") && !variables.contains("hush"), "{variables}");
     }
 }
+
+#[test]
+fn a_pane_that_is_given_to_another_bot_is_left_alone_although_the_bot_answers() {
+    let rig = Rig::new();
+    let tmux = Tmux::start(&rig, &rig.program("tmux"));
+    let (ceo, cfo) = (watch(&rig, "ceo", "agents:ceo"), rig.discord.add_bot("cfo"));
+    let token = |bot: &Bot| format!("TOKEN={}", rig.discord.token_of(bot.id));
+    tmux.run(&["new-window", "-d", "-t", "agents:", "-n", "ceo", "-e", &token(&ceo), IDLE]);
+    let _daemon = rig.start();
+    wait_until_seen(&rig, "ceo");
+
+    // The bot goes on answering from somewhere else.
+    tmux.run(&["respawn-pane", "-k", "-t", "agents:ceo", "-e", &token(&cfo)]);
+    let stranger = tmux.pid("agents:ceo");
+    wait_until_seen(&rig, "ceo");
+    ceo.set(Behaviour::Deaf);
+    let page = wait_for_a_decision(&rig);
+    assert!(is_alive(stranger) && page.contains("another bot's token"), "{page}");
+}
+
+#[test]
+fn a_job_in_the_background_of_the_shell_that_a_bot_falls_back_to_is_left_alone() {
+    let rig = Rig::new();
+    let tmux = Tmux::start(&rig, &rig.program("tmux"));
+    tmux.open("ceo", "sh -c 'echo $$ > bot.pid; exec tail -f /dev/null'; exec sh -i");
+    let ceo = watch(&rig, "ceo", "agents:ceo");
+    let _daemon = rig.start();
+    wait_until_seen(&rig, "ceo");
+    tmux.run(&["send-keys", "-t", "agents:ceo", "sleep 3600 & echo $! > job.pid", "Enter"]);
+    kill_process(pid_in(&rig, "bot.pid"), Signal::KILL).unwrap();
+    let job = pid_in(&rig, "job.pid");
+    ceo.set(Behaviour::Deaf);
+    rig.wait_for_page("somebody has left a job running");
+    assert!(is_alive(job), "the job was killed");
+}
+
+#[test]
+fn a_respawn_that_the_canarys_own_stop_has_cut_short_is_made_again() {
+    let rig = Rig::new();
+    let tmux = Tmux::start(&rig, &rig.program("tmux"));
+    tmux.open("ceo", "(trap '' TERM HUP; exec sleep 60) & exec sleep 3600");
+    let (ceo, first) = (watch(&rig, "ceo", "agents:ceo"), tmux.pid("agents:ceo"));
+    let mut daemon = rig.start();
+    wait_until_seen(&rig, "ceo");
+    ceo.set(Behaviour::Deaf);
+    wait_until("its end", || !is_alive(first));
+    daemon.stop();
+    let _daemon = rig.start();
+    wait_until("a respawn", || tmux.pid("agents:ceo") != first);
+}

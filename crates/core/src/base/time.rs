@@ -86,13 +86,15 @@ impl<'de> Deserialize<'de> for Time {
     }
 }
 
-/// Both clocks, read together. When they disagree on how much time has passed, the wall clock was
+/// The clocks, read together. Where they disagree on how much time has passed, the wall clock was
 /// set or the machine slept.
 #[derive(Clone, Copy, Debug)]
 pub struct Now {
     pub wall: Time,
-    /// Time since any fixed moment, from a clock that is never set.
+    /// Time since any fixed moment, from a clock that is never set and stands still during a sleep.
     pub monotonic: Duration,
+    /// The same from a clock that runs on during a sleep.
+    pub since_boot: Duration,
 }
 
 /// A length of time as a person would say it: `350 ms`, `1.5 s`, `21 min`, `4h 10m`, `3d`.

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::incident::Incident;
+use super::misses::Misses;
 use super::{Bot, StoredBot};
-use crate::base::{BotName, Clock, Instant, Shape};
+use crate::base::{BotId, BotName, Clock, Instant, Shape};
 use crate::canary::Canary;
 use crate::edge::{BotSettings, IncidentRecord, Phase, Purpose, Reply, Verdict};
 
@@ -79,7 +80,8 @@ impl Bot {
         }
         self.end_cure(Verdict::Unverified, Some("it is no longer watched"), canary);
         self.close(Some("its settings changed while it waited".into()), canary);
-        self.stored.drop_incident(name, canary);
+        self.forget_misses();
+        self.stored.drop_incident(&self.id, name, canary);
         self.save(canary);
         self.stored.release(saved);
     }
@@ -95,9 +97,11 @@ impl Bot {
 }
 
 impl StoredBot {
-    /// Ends the incident of a bot that is no longer watched.
-    pub fn drop_incident(&mut self, name: BotName, canary: &mut Canary) {
+    /// Ends the misses and the incident of a bot that is no longer watched.
+    pub fn drop_incident(&mut self, id: &BotId, name: BotName, canary: &mut Canary) {
+        self.misses = Misses::default();
         if let Some(mut incident) = self.incident.take() {
+            canary.forget_flap(id);
             incident.record.bot = name;
             incident.end(Phase::Dropped, "The bot is no longer watched.", canary);
         }

@@ -152,6 +152,13 @@ impl Bot {
         is_shortened
     }
 
+    /// The wall clock has been set ahead by `millis`. That is no time passed, so it ends no pause.
+    pub fn move_pauses(&mut self, millis: i64) {
+        for pause in self.stored.pauses.iter_mut() {
+            pause.until = Time::from_millis(pause.until.millis().saturating_add(millis));
+        }
+    }
+
     /// Returns whether it had such a pause.
     pub fn end_pause(&mut self, hold: &Hold, clock: Clock) -> bool {
         self.stored.pauses.end(hold, clock.wall())

@@ -114,6 +114,10 @@ impl Canary {
         self.timekeeper.read(now)
     }
 
+    pub fn take_clock_step(&mut self) -> Option<i64> {
+        self.timekeeper.take_step()
+    }
+
     /// Whether `time` has come. If not, the caller is run again when it has. This is the only timer
     /// in the core, so a wait and its deadline cannot disagree.
     pub fn reached(&mut self, time: Instant) -> bool {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Canary;
-use crate::base::{BotName, Instant};
+use crate::base::{BotId, BotName, Instant};
 use crate::edge::{Action, Alert, PageId};
 use crate::page::{Page, Pages, Spell, Trouble};
 
@@ -42,6 +42,10 @@ impl Canary {
 
     pub fn end_spell(&mut self, spell: &Spell) {
         self.pages.recovered(spell, self.now());
+    }
+
+    pub fn forget_flap(&mut self, bot: &BotId) {
+        self.pages.forget_flap(bot);
     }
 
     pub fn take_pages(&mut self, ids: &[PageId], by: &str, snooze: Option<Duration>) -> Vec<Alert> {

@@ -25,6 +25,8 @@ pub(crate) struct Timekeeper {
     deadline: Option<Instant>,
     /// When the wall clock leapt forward, as it does when the machine sleeps, and how far.
     sleeps: Vec<(Instant, Duration)>,
+    /// How many milliseconds the wall clock has been set ahead since anybody last asked.
+    step: i64,
 }
 
 /// The sum of the wall clock's jumps.
@@ -54,12 +56,14 @@ pub(crate) struct Lapse {
 impl Timekeeper {
     pub(super) fn new(saved: &mut Saved, now: Now) -> Self {
         let mut offset = Kept::<Offset>::claim(&mut saved.memory, TIMELINE);
+        let mut step = 0;
         // Nothing can have happened in the future, so the clock was set back while we were away.
         if let Some(written) = saved.last_written.filter(|written| *written > now.wall) {
             offset.jump(written, now.wall);
+            step = now.wall.millis() - written.millis();
         }
         let clock = offset.clock(now.wall);
-        Self { offset, clock, last: now, deadline: Some(clock.now), sleeps: Vec::new() }
+        Self { offset, clock, last: now, deadline: Some(clock.now), sleeps: Vec::new(), step }
     }
 
     pub fn clock(&self) -> Clock {
@@ -78,6 +82,10 @@ impl Timekeeper {
         if jump > CLOCK_NOISE {
             self.offset.jump(expected, now.wall);
         }
+        let true_time = before.wall + now.since_boot.saturating_sub(before.since_boot);
+        if now.wall.since(true_time).max(true_time.since(now.wall)) > CLOCK_NOISE {
+            self.step = self.step.saturating_add(now.wall.millis() - true_time.millis());
+        }
         // A step back within the clocks' noise must not undo what was already due.
         let clock = self.offset.clock(now.wall);
         self.clock = clock.at(clock.now.max(was));
@@ -93,6 +101,11 @@ impl Timekeeper {
             length: Some(length),
             reason: format!("the canary was asleep or stalled for {}", span(length)),
         })
+    }
+
+    /// By how many milliseconds the wall clock has been set, if it has. A sleep does not count.
+    pub(super) fn take_step(&mut self) -> Option<i64> {
+        (self.step != 0).then(|| std::mem::take(&mut self.step))
     }
 
     /// How much of `age`, which is by the wall clock, the machine was awake for.

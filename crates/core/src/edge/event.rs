@@ -1,5 +1,6 @@
 //! Everything that the core can be told.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::command::Command;
@@ -65,6 +66,8 @@ pub struct Inspection {
     pub report: Option<ReportFile>,
     pub inside: Inside,
     pub recognition: Recognition,
+    /// The accounts whose tokens its processes can be seen to hold.
+    pub accounts: BTreeSet<UserId>,
 }
 
 /// What a supervisor says of a service.

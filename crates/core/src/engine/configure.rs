@@ -91,7 +91,7 @@ impl Core {
         for id in ids.map(str::to_owned).collect::<Vec<_>>() {
             let mut stored =
                 Kept::<StoredBot>::claim(&mut self.dormant, &format!("{BOT_KEYS}{id}"));
-            stored.drop_incident(self.roster.bot_name(&id), &mut self.canary);
+            stored.drop_incident(&id.as_str().into(), self.roster.bot_name(&id), &mut self.canary);
             self.canary.keep(&mut stored);
             stored.release(&mut self.dormant);
         }

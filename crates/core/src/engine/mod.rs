@@ -123,7 +123,13 @@ impl Core {
 
     /// Sets the time, and drops the evidence that a lapse of attention has spoilt.
     fn wake_up(&mut self, now: Now) {
-        if let Some(Lapse { from, length, reason }) = self.canary.read_clocks(now)
+        let lapse = self.canary.read_clocks(now);
+        if let Some(step) = self.canary.take_clock_step() {
+            for service in self.fleet.services_mut() {
+                service.touch().bots_mut().iter_mut().for_each(|bot| bot.move_pauses(step));
+            }
+        }
+        if let Some(Lapse { from, length, reason }) = lapse
             && (length.is_none() || self.canary.has_had_a_session())
         {
             self.fleet.interrupt(None, length, &reason, &mut self.canary);

@@ -57,6 +57,11 @@ impl Pages {
         Some(page)
     }
 
+    /// The bot is no longer watched. If it comes back, its trouble is news.
+    pub fn forget_flap(&mut self, bot: &BotId) {
+        self.flaps.remove(bot);
+    }
+
     /// The bot has answered, which ends `spell`.
     pub fn recovered(&mut self, spell: &Spell, now: Instant) {
         if let Some(flap) = self.flaps.get_mut(&spell.bot).filter(|it| it.latest == spell.incident)

@@ -53,7 +53,7 @@ impl Pages {
         self.urgent = urgent.map(|bot| bot.name.clone()).collect();
         self.quiet_hours.clone_from(&settings.quiet_hours);
         for row in &mut self.rows {
-            follow_names(&mut row.alert.bots, new_names);
+            row.follow_names(new_names);
         }
     }
 
@@ -61,24 +61,36 @@ impl Pages {
     pub fn raise(&mut self, trouble: Trouble, page: Page, clock: Clock, out: &mut Vec<Action>) {
         let Some(page) = self.damp(page, clock.now) else { return };
         let key = page.key();
+        let is_outdated = |row: &Row| row.key == key && row.raised_for.is_none();
+        let mut outdated = self.rows.iter().filter(|row| is_outdated(row));
+        let earlier =
+            outdated.find(|row| row.troubles.contains(&trouble)).map(|row| Row::clone(row));
+        self.release(|row, it| is_outdated(row) && *it == trouble, &Standing::Replaced, out);
         let current = || self.rows.iter().enumerate().rev().filter(|(_, it)| it.is_current(&key));
         let own = current().find(|(_, row)| row.troubles.contains(&trouble));
         let shared = current().find(|(_, row)| clock.now.since(row.raised) < SHARED_FOR);
-        let index = own.or(shared).map(|(index, _)| index);
-        let is_taken_over =
-            |row: &Row, it: &Trouble| row.key == key && row.raised_for.is_none() && *it == trouble;
-        match index {
-            Some(index) => self.join(index, trouble.clone(), page.alert, clock, out),
-            None => self.open(trouble.clone(), page, clock, out),
+        match own.or(shared).map(|(index, _)| index) {
+            Some(index) => self.join(index, trouble, page.alert, clock, out),
+            None => self.open(trouble, page, earlier.as_ref(), clock, out),
         }
-        self.release(is_taken_over, &Standing::Replaced, out);
     }
 
-    fn open(&mut self, trouble: Trouble, page: Page, clock: Clock, out: &mut Vec<Action>) {
+    /// `earlier` is the page that this one replaces.
+    fn open(
+        &mut self,
+        trouble: Trouble,
+        page: Page,
+        earlier: Option<&Row>,
+        clock: Clock,
+        out: &mut Vec<Action>,
+    ) {
         // The timeline never runs back, so no id comes again, even once its row has been forgotten.
         self.last = self.last.saturating_add(1).max(millis(clock.now.since(Instant::default())));
         let quiet_until = self.quiet_until(&page.alert, clock);
-        let row = Row::new(self.last, trouble, page, quiet_until, clock);
+        let mut row = Row::new(self.last, trouble, page, quiet_until, clock);
+        if let Some(earlier) = earlier {
+            row.stay_taken(earlier);
+        }
         out.push(Action::Alert(row.alert()));
         self.rows.push(Kept::new(&format!("{ROW_KEYS}{}", row.id), row));
     }
@@ -94,8 +106,8 @@ impl Pages {
     ) {
         let row = &self.rows[index];
         // Whoever took or snoozed a page about one bot has seen to that bot alone.
-        let is_seen_to = matches!(row.standing, Standing::Taken { .. } | Standing::Snoozed { .. });
-        let is_news = |bot| is_seen_to && row.alert.bots.len() == 1 || self.urgent.contains(bot);
+        let is_news =
+            |bot| row.is_seen_to() && row.alert.bots.len() == 1 || self.urgent.contains(bot);
         let pings = row.is_a_page() && row.newcomers(&alert).any(is_news);
         out.extend(self.rows[index].join(trouble, alert));
         if pings {
@@ -172,6 +184,7 @@ impl Pages {
                 }
                 None => Standing::Taken { by: by.to_owned(), at: clock.wall() },
             };
+            row.taken_for = row.alert.bots.clone();
             out.push(row.enter(standing, snooze.map(|length| clock.now + length)));
             taken.push(row.alert());
         }

@@ -1,10 +1,11 @@
 //! One page or notice: whom it names, where it stands, and when it pings.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::follow_names;
 use super::trouble::{Key, Page, Trouble};
 use crate::base::words::list;
 use crate::base::{BotName, Clock, Instant, Time};
@@ -25,7 +26,13 @@ pub(crate) struct Row {
     /// Whether bots have joined it that its own words do not name.
     #[serde(default)]
     is_shared: bool,
+    /// Whether its words call a bot by a name that it no longer has.
+    #[serde(default)]
+    has_old_names: bool,
     pub(super) standing: Standing,
+    /// The bots that it named when it was last taken or snoozed.
+    #[serde(default)]
+    pub(super) taken_for: Vec<BotName>,
     /// When a page pings next, unless something holds it then, or when a notice lapses.
     due: Option<Instant>,
 }
@@ -51,9 +58,39 @@ impl Row {
             raised_for: Some(trouble.clone()),
             troubles: BTreeSet::from([trouble]),
             is_shared: false,
+            has_old_names: false,
+            taken_for: Vec::new(),
             standing: quiet_until.map_or(Standing::Open, Standing::Held),
             due: wait.map(|wait| clock.now + wait),
         }
+    }
+
+    /// Whoever took or snoozed `earlier` is not pinged again for the bots that it named then.
+    pub(super) fn stay_taken(&mut self, earlier: &Self) {
+        let bots = &self.alert.bots;
+        if earlier.is_seen_to()
+            && !bots.is_empty()
+            && bots.iter().all(|bot| earlier.taken_for.contains(bot))
+        {
+            self.standing = earlier.standing.clone();
+            self.due = earlier.due;
+            self.taken_for = earlier.taken_for.clone();
+        }
+    }
+
+    pub(super) fn is_seen_to(&self) -> bool {
+        matches!(self.standing, Standing::Taken { .. } | Standing::Snoozed { .. })
+    }
+
+    /// Its words are renewed when its trouble is next raised. Until then a sentence gives the new name.
+    pub(super) fn follow_names(&mut self, new_names: &BTreeMap<BotName, BotName>) {
+        for (old, new) in new_names.iter().filter(|(old, _)| self.alert.bots.contains(old)) {
+            self.alert.text =
+                format!("{} {old} is now called {new}.", self.alert.text).trim().into();
+            self.has_old_names = true;
+        }
+        follow_names(&mut self.alert.bots, new_names);
+        follow_names(&mut self.taken_for, new_names);
     }
 
     pub(super) fn is_a_page(&self) -> bool {
@@ -95,9 +132,10 @@ impl Row {
         // An incident stays on its page when its cause changes, but these kinds list who has it now.
         let names_all = matches!(alert.kind, AlertKind::Cause | AlertKind::Unreachable)
             || alert.bots.len() >= self.troubles.len();
-        if names_all && alert.bots != self.alert.bots {
+        if names_all && (alert.bots != self.alert.bots || self.has_old_names) {
             self.alert = Alert { at: self.alert.at, ..alert };
             self.is_shared = false;
+            self.has_old_names = false;
         } else if !newcomers.is_empty() {
             self.alert.bots.extend(newcomers);
             self.is_shared = true;

@@ -19,7 +19,7 @@ mod trend;
 mod warnings;
 mod wear;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,7 +34,7 @@ pub(crate) use self::recycle::{Hindrances, Wait};
 use self::restart::Restart;
 use self::starts::Starts;
 use self::supervision::Supervision;
-use crate::base::{BotName, Clock, HOUR, Instant, ServiceId, ServiceName};
+use crate::base::{BotName, Clock, HOUR, Instant, ServiceId, ServiceName, UserId};
 use crate::bot::Bot;
 use crate::canary::Canary;
 use crate::edge::{Alert, Control, Kept, Policy, ProcessState, RestartRecord, ServiceSettings};
@@ -75,6 +75,9 @@ pub(crate) struct StoredService {
     healthy_since: Option<Instant>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pinned: Option<Pinned>,
+    /// The accounts whose tokens its processes held when one of them was its bot's.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    accounts: BTreeSet<UserId>,
 }
 
 /// Each service's state is stored under this and its id.

@@ -1,12 +1,14 @@
 //! Keeps a service's pin, and moves it only when one of its bots has answered.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Service, StoredService};
-use crate::base::{Instant, ServiceName};
+use crate::base::{Instant, ServiceName, UserId};
 use crate::bot::Bot;
 use crate::canary::Canary;
-use crate::edge::{Alert, AlertKind, Pin, Recognition};
+use crate::edge::{Alert, AlertKind, Pin, ProcessState, Recognition};
 use crate::page::ServiceTrouble;
 
 /// A pin does not follow a rename: whoever gives `[restart]` another name means another thing.
@@ -23,6 +25,42 @@ impl StoredService {
 }
 
 impl Service {
+    /// An answer does not show where it came from, but a token does. Processes that have lost the
+    /// bot's token, and hold one that they never had, are another bot, whatever the pin says.
+    pub(super) fn unless_a_stranger(
+        &mut self,
+        found: Recognition,
+        accounts: BTreeSet<UserId>,
+    ) -> Recognition {
+        let has_ours =
+            |all: &BTreeSet<_>| self.bots.iter().any(|it| all.contains(&it.settings().user));
+        if has_ours(&accounts) {
+            if self.stored.accounts != accounts {
+                self.stored.accounts = accounts;
+            }
+        } else if has_ours(&self.stored.accounts) && !accounts.is_subset(&self.stored.accounts) {
+            self.stored.pinned = None;
+            let why = "what runs there now holds another bot's token".to_owned();
+            return Recognition::Doubtful { why, candidate: None };
+        }
+        found
+    }
+
+    /// Why a restart might end something else than the bot, or start a second copy of it.
+    pub fn doubt(&self) -> Option<&str> {
+        let (since, state) = (self.supervision.state_since, self.supervision.state());
+        let has_stayed_down = state
+            .is_some_and(|it| !matches!(it, ProcessState::Running | ProcessState::Changing))
+            && self.stored.starts.latest() <= Some(since);
+        let mut answers = self.bots.iter().filter_map(Bot::answer);
+        if has_stayed_down && answers.any(|answer| answer.sent_at > since) {
+            return Some(
+                "the bot has answered while that was not running, so it runs somewhere else",
+            );
+        }
+        self.supervision.recognition.doubt()
+    }
+
     /// Takes in what the look that was `asked` for then has found.
     pub(super) fn recognise(&mut self, found: Recognition, asked: Instant, canary: &mut Canary) {
         let before = std::mem::replace(&mut self.supervision.recognition, found.clone());

@@ -167,7 +167,8 @@ impl Service {
         if has_changed || is_first {
             supervision.state_since = now;
         }
-        self.recognise(inspection.recognition, asked, canary);
+        let recognition = self.unless_a_stranger(inspection.recognition, inspection.accounts);
+        self.recognise(recognition, asked, canary);
         if has_changed {
             self.probe_after_new_state(now);
         }

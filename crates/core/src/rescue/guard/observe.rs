@@ -36,10 +36,14 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     };
     let alert = Alert::new(AlertKind::WouldRestart, title, evidence)
         .needing(format!("leaves that to you, because {why}."), advice);
-    let page = service.own_page(alert.about([name]).quoting(bot.quote()));
+    let alert = alert.about([name]).quoting(bot.quote());
     match unable {
-        Some(_) => Answer::page(format!("{}.", capital(why)), None, page)
+        Some(_) => Answer::page(format!("{}.", capital(why)), None, bot.own_page(alert))
             .by_keys("Its file has no [restart] section."),
-        None => Answer::page(format!("The canary would {would}, but {why}."), None, page),
+        None => Answer::page(
+            format!("The canary would {would}, but {why}."),
+            None,
+            service.own_page(alert),
+        ),
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         );
         return Answer::page("It was stopped on purpose.", None, page);
     }
-    if let Some(why) = supervision.recognition.doubt() {
+    if let Some(why) = service.doubt() {
         return unrecognised(case, why);
     }
     if let Some(process) =
@@ -91,11 +91,13 @@ fn misconfigured(case: &Case<'_>, exit: &str) -> Answer {
 
 fn unrecognised(case: &Case<'_>, why: &str) -> Answer {
     let (service, name) = (case.service, case.service.name());
-    let reason = format!("A restart might end something else: {why}.");
+    let reason = format!("A restart might do harm: {why}.");
     let title = down(case, &format!("{name} is not known to be the bot"));
     let alert = Alert::new(AlertKind::Unrecognised, title, &reason).needing(
         "ends nothing there until the bot has answered again.",
-        Step::Check.told("Start the bot by hand, under that name. Then check again."),
+        Step::Check.told(
+            "End any other copy of the bot, and start it where its file says. Then check again.",
+        ),
     );
     Answer::page(reason, None, service.own_page(alert.about(service.bot_names())))
 }
