@@ -22,17 +22,7 @@ pub use base::{
     MessageId, MessageRef, Now, ProbeId, RequestId, RestartId, Said, ServiceId, ServiceName, Time,
     UserId, backoff, millis, parse_span, span, words,
 };
-pub use edge::{
-    Action, Advice, Alert, AlertKind, Blind, BotSettings, Cause, Child, Command, ContextUse,
-    Control, Cost, Cron, Cure, CureOrder, CureRecord, CureResult, Doing, ErrorClass, Event, Fault,
-    FaultKind, GuardName, Hold, IncidentRecord, Inside, Inspection, LONGEST_PAUSE, Level, Life,
-    LinkEvent, LinkSettings, LinkTells, MISSED, Mention, Message, Mode, OperatorAction, Origin,
-    Outcome, PageId, Patterns, PauseEnd, Phase, Pin, Policy, PostMortem, ProbeCost, ProbeRecord,
-    ProbeUse, Process, ProcessState, Processes, Purpose, QuietHours, Receipt, Recognition, Record,
-    Records, Reply, ReportFile, RestartRecord, RestartResult, Roster, Sample, Saved, Schedule,
-    ServiceSettings, Settings, Slot, Stamp, Standing, Start, Step, Trigger, Turn, USUAL_PAUSE,
-    Unreachable, Verdict, Whom, Window, time_of_day,
-};
+pub use edge::*;
 pub use engine::Core;
 pub use inside::{Activity, Report};
 pub use probe::{REFUSAL, after_restart_form, probe_form, reset_time};

@@ -134,6 +134,7 @@ impl Known {
                     progress: None,
                     tool: ending.calls.first().map(|(tool, _)| tool.clone()),
                     is_in_full_view: false,
+                    awaits: None,
                 };
                 (Some(turn), Some((FaultKind::Waiting, session.age, None)))
             }
@@ -144,7 +145,8 @@ impl Known {
         };
         Ok(Records {
             is_online: None,
-            source: ClaudeCode.name(),
+            source: ClaudeCode.name().to_owned(),
+            requests: Vec::new(),
             turns: Some(Vec::from_iter(turn)),
             is_concurrent: false,
             has_background_work: session.status == Status::Shell,
@@ -205,6 +207,7 @@ impl Known {
             progress: recorded.into_iter().chain(self.stream.1.last_flow()).min(),
             tool: opaque.or_else(|| calls().next()).map(|(tool, _)| tool.clone()),
             is_in_full_view: sees_stream && newest.is_some(),
+            awaits: None,
         }
     }
 }

@@ -108,6 +108,7 @@ impl Database {
             progress: None,
             tool: None,
             is_in_full_view: false,
+            awaits: None,
         };
         let turn = |it: &&Conversation| Turn {
             channel: it

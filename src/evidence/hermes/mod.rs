@@ -130,7 +130,8 @@ fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<
             .then(|| fault(FaultKind::Error(class), failure.at))
     });
     Ok(Records {
-        source: Hermes.name(),
+        source: Hermes.name().to_owned(),
+        requests: Vec::new(),
         turns: Some(found.turns(state.active_agents, &failures, &look.bots, now)),
         is_concurrent: true,
         is_online: Some(profiles::are_online(&profiles, state, now - process.age)),

@@ -22,7 +22,7 @@ pub(super) async fn apply(rpc: &mut Rpc, order: &CureOrder, is_probed: bool) -> 
         Cure::Abort => "sessions.abort",
         Cure::Compact => "sessions.compact",
         Cure::NewConversation => "sessions.reset",
-        Cure::First => return Err(Error::Other("runs no command")),
+        Cure::First | Cure::Continue => return Err(Error::Other("offers no such cure")),
     };
     let account = account(rpc, order).await?.account_id;
     let search = json!({ "search": order.channel.to_string(), "limit": 64 });

@@ -152,6 +152,7 @@ impl Told {
                 age: steps::since(now, began),
                 progress: progress.map(|at| steps::since(now, at)),
                 is_in_full_view: is_heard && tool.is_none() && !may_think,
+                awaits: None,
                 tool,
             }
         });
@@ -159,7 +160,8 @@ impl Told {
             Some(ContextUse { tokens: session.total_tokens?, window: session.context_tokens })
         });
         Records {
-            source: "OpenClaw",
+            source: "OpenClaw".to_owned(),
+            requests: Vec::new(),
             turns: Some(turns.collect()),
             is_concurrent: true,
             is_online: Some(bots.iter().all(|bot| self.is_connected(bot))),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use botcanary::core::{Cure, CureOrder, CureResult, Event, Settings};
+use botcanary::core::{Cure, CureOrder, CureResult, Event, Life, Settings};
 
 use super::{PROBES, World, time};
 
@@ -50,6 +50,7 @@ impl World {
         let is_mended = agent.mended_by == Some(cure) || cure == Cure::NewConversation;
         match cure {
             Cure::Drain => return self.drain(self.agents[index].unit, Duration::ZERO),
+            Cure::Continue => self.units[agent.unit].life = Life::Running,
             Cure::First | Cure::Reconnect => agent.stop(),
             Cure::Abort if channel == PROBES => agent.inner.stuck_since = None,
             Cure::Abort if agent.inner.hung_in.is_none() => agent.stop(),

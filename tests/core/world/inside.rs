@@ -68,6 +68,7 @@ impl Agent {
             progress,
             tool: tool.map(str::to_owned),
             is_in_full_view: tool.is_none(),
+            awaits: None,
         };
         if !self.is_working() {
             return self.inner.stuck_since.map(|since| turn(since, None, None));
@@ -91,6 +92,7 @@ impl Agent {
             progress: None,
             tool: None,
             is_in_full_view,
+            awaits: None,
         });
         self.turn(now).map(|turn| Turn { channel, ..turn }).into_iter().chain(hung)
     }
@@ -132,10 +134,12 @@ impl World {
             progress: Some(Duration::ZERO),
             tool: None,
             is_in_full_view: false,
+            awaits: None,
         });
         let is_read = unit.sight == Sight::Records && self.rng.f64() >= unit.looks_fail;
         let records = (is_read && unit.is_up()).then(|| Records {
-            source: "the agent",
+            source: "the agent".to_owned(),
+            requests: Vec::new(),
             turns: match unit.is_gateway {
                 true => {
                     Some(agents().flat_map(|it| it.turns_by_channel(now)).chain(stranger).collect())

@@ -10,6 +10,8 @@ worded! {
     Cure {
         /// The command `first` of `[restart]`.
         First = "first",
+        /// SIGCONT, for processes that a signal has stopped.
+        Continue = "continue",
         /// One account's connection to its chat.
         Reconnect = "reconnect",
         /// The turn in one conversation.
@@ -29,6 +31,7 @@ impl Cure {
     pub fn phrase(self) -> &'static str {
         match self {
             Self::First => "its own recovery command",
+            Self::Continue => "letting its stopped process continue",
             Self::Reconnect => "reconnecting its account",
             Self::Abort => "aborting the hung turn",
             Self::Compact => "compacting the conversation",

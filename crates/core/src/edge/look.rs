@@ -6,17 +6,18 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::outcome::ErrorClass;
+use super::request::{Provider, Request};
 use crate::base::words::worded;
 use crate::base::{ChannelId, UserId};
 
 /// Each part is `None` if it is stale, unreadable or in an unknown format.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Inside {
     pub processes: Option<Processes>,
     pub records: Option<Records>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Processes {
     /// Of the main process, or of the agent's own where that is known to be another.
     pub life: Life,
@@ -24,14 +25,14 @@ pub struct Processes {
     pub children: Vec<Child>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Child {
     /// The name of its program, without a path or arguments.
     pub name: String,
     pub age: Duration,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Life {
     Running,
     /// Stopped by a signal.
@@ -39,10 +40,10 @@ pub enum Life {
     Gone,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Records {
     /// The program whose records they are, as people call it.
-    pub source: &'static str,
+    pub source: String,
     /// All the turns under way, so none means idle. `None` if this look cannot tell.
     pub turns: Option<Vec<Turn>>,
     /// Whether it answers in one conversation while it works in another.
@@ -52,13 +53,15 @@ pub struct Records {
     /// Whether it has work running beside its turns. That explains no miss, but puts off a recycle.
     pub has_background_work: bool,
     pub faults: Vec<Fault>,
+    /// The latest request of each recent conversation that has ended, or has failed and is retried.
+    pub requests: Vec<Request>,
     /// Of its fullest conversation.
     pub context: Option<ContextUse>,
     pub probes: Vec<ProbeUse>,
 }
 
 /// What an agent has recorded of the latest probe of one bot.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProbeUse {
     pub bot: UserId,
     pub channel: ChannelId,
@@ -69,7 +72,7 @@ pub struct ProbeUse {
 }
 
 /// The agent's work on one message.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     /// Whose it is and where, if known. One in a probe channel is a probe's own, and no work.
     pub bot: Option<UserId>,
@@ -81,9 +84,11 @@ pub struct Turn {
     pub tool: Option<String>,
     /// Whether all progress would be seen, so that the lack of it shows a hang.
     pub is_in_full_view: bool,
+    /// Set if it is known to wait for the model's response, and not for a tool, a queue or a lock.
+    pub awaits: Option<Provider>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fault {
     /// `None` if it concerns all the service's bots.
     pub bot: Option<UserId>,
@@ -94,7 +99,7 @@ pub struct Fault {
     pub lasts: Option<Duration>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FaultKind {
     /// For a person.
     Waiting,

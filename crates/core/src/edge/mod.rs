@@ -15,6 +15,7 @@ mod pin;
 mod policy;
 mod post_mortem;
 mod record;
+mod request;
 mod roster;
 mod schedule;
 mod settings;
@@ -42,6 +43,7 @@ pub use self::record::{
     Blind, IncidentRecord, OperatorAction, Phase, ProbeRecord, Purpose, Record, RestartRecord,
     Sample, Start, Trigger, Verdict,
 };
+pub use self::request::{Failure, Provider, Request};
 pub use self::roster::Roster;
 pub use self::schedule::{Cron, QuietHours, Schedule, Window, time_of_day};
 pub use self::settings::{BotSettings, Control, Mode, Origin, Patterns, ServiceSettings, Settings};

@@ -62,7 +62,7 @@ impl Case<'_> {
 
     fn inside(&self) -> Vec<String> {
         let (service, evidence) = (self.service, &self.service.supervision().evidence);
-        let source = evidence.records().map(|records| records.source);
+        let source = evidence.records().map(|records| &records.source);
         let doing = match service.agent_state(self.bot) {
             AgentState::Unknown if source.is_none() && evidence.shows_processes() => {
                 Some("Its process runs. That alone does not show whether it is idle.".to_owned())
