@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use fake_discord::permission;
 
+use crate::agent::hermes::{command, configure};
 use crate::agent::{Agent, until};
-use crate::hermes::{command, configure};
 use crate::support::{BINARY, wait_within};
 use crate::tmux::Tmux;
 

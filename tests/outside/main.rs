@@ -4,7 +4,7 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
-mod agent;
+pub mod agent;
 mod claude;
 mod discordjs_guard;
 mod faults;

@@ -27,7 +27,10 @@ pub struct Server {
 
 impl Server {
     pub fn start(app: axum::Router) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::on(TcpListener::bind("127.0.0.1:0").unwrap(), app)
+    }
+
+    pub fn on(listener: TcpListener, app: axum::Router) -> Self {
         listener.set_nonblocking(true).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (_stop, stopped) = oneshot::channel();

@@ -33,6 +33,8 @@ restart = { timeout = "20s", grace = "5s", backoff = "1s", quiet = "0s", patienc
 
 pub struct Rig {
     pub discord: FakeDiscord,
+    /// The botcanary that it runs.
+    pub binary: PathBuf,
     folder: TempDir,
 }
 
@@ -50,7 +52,7 @@ impl Rig {
 
     /// Another canary's files, with the same token and a state folder of their own.
     pub fn on(discord: FakeDiscord) -> Self {
-        let rig = Self { discord, folder: tempfile::tempdir().unwrap() };
+        let rig = Self { discord, binary: BINARY.into(), folder: tempfile::tempdir().unwrap() };
         let FakeDiscord { probes, alerts, .. } = rig.discord;
         let api_url = rig.discord.api_url();
         fs::create_dir(rig.path("probes")).unwrap();
@@ -113,7 +115,7 @@ impl Rig {
 
     /// `botcanary ARGS` with the rig's config and token, to adjust and then [`Process::spawn`].
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.program(BINARY);
+        let mut command = self.program(&self.binary);
         command.args(args).env("BOTCANARY_CONFIG", self.path(CONFIG));
         command.env("DISCORD_TOKEN", self.discord.token());
         // Only the guest's systemd is there to be talked to.

@@ -2,7 +2,11 @@
 //!
 //! An agent is slow to start, so each framework's test is one story, told in these steps.
 
+pub mod claude;
+pub mod hermes;
 pub mod model;
+pub mod openclaw;
+mod refusal;
 
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -23,7 +27,7 @@ pub const LONG: Duration = Duration::from_secs(600);
 const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub const NAME: &str = "agent";
-const PROBE_FILE: &str = "probes/agent.toml";
+pub const PROBE_FILE: &str = "probes/agent.toml";
 
 /// Stands while the canary's restart command waits for the test to restart the agent.
 const RESTART_FLAG: &str = "restart-asked";
@@ -70,12 +74,23 @@ impl Agent {
 
     /// Starts the agent, or stops and starts it as a supervisor would.
     pub fn start(&mut self) {
-        if let Some(mut old) = self.process.take() {
+        self.stop();
+        self.model.set(Mood::Healthy);
+        self.launch();
+    }
+
+    pub fn stop(&mut self) {
+        if let Some(mut old) = self.process.take()
+            && old.is_running()
+        {
             old.signal(Signal::TERM);
             let asked = Instant::now();
             until("the agent to stop", || !old.is_running() || asked.elapsed() > STOP_TIMEOUT);
         }
-        self.model.set(Mood::Healthy);
+    }
+
+    /// Starts the agent, whatever the model's mood, and waits until it has logged in.
+    pub fn launch(&mut self) {
         let sessions = self.rig.discord.identifies(self.id);
         self.process = Some(Process::spawn(&mut (self.command)(self)));
         self.rig.write("agent.pid", self.process.as_ref().unwrap().id().to_string());
@@ -131,11 +146,13 @@ impl Agent {
 
     #[track_caller]
     pub fn hears(&self, asked: &Message, reply: &str) {
-        until(&format!("the reply {reply:?}"), || {
-            let places = [asked.channel, asked.id.thread()];
-            let mut all = places.into_iter().flat_map(|it| self.rig.discord.messages(it));
-            all.any(|one| one.id > asked.id && one.text().contains(reply))
-        });
+        until(&format!("the reply {reply:?}"), || self.has_heard(asked, reply));
+    }
+
+    pub fn has_heard(&self, asked: &Message, reply: &str) -> bool {
+        let places = [asked.channel, asked.id.thread()];
+        let mut all = places.into_iter().flat_map(|it| self.rig.discord.messages(it));
+        all.any(|one| one.id > asked.id && one.text().contains(reply))
     }
 
     /// Lets the commands of [`model::TASK`] end, or keeps the next ones from it.
@@ -154,7 +171,17 @@ impl Agent {
     pub fn restart_when_asked(&mut self) {
         until("the canary to restart the agent", || self.is_asked_to_restart());
         self.start();
+        self.end_the_restart();
+    }
+
+    /// Lets the canary's restart command return.
+    pub fn end_the_restart(&self) {
         std::fs::remove_file(self.rig.path(RESTART_FLAG)).unwrap();
+    }
+
+    /// The process that was started, unless it has ended.
+    pub fn pid(&mut self) -> Option<u32> {
+        self.process.as_mut().and_then(|process| process.is_running().then(|| process.id()))
     }
 
     pub fn kill(&mut self) {

@@ -1,20 +1,23 @@
-//! A mock of an OpenAI-style model, which solves probes, works on a task, or fails on demand.
+//! A mock of a model, which solves probes, works on a task, or fails on demand. It speaks OpenAI's API
+//! here, and Anthropic's in [`claude::api`].
 
 use std::convert::Infallible;
 use std::future::ready;
-use std::net::TcpListener;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, routing};
 use fake_discord::solve;
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
+use socket2::{Domain, Socket, Type};
+
+use super::{claude, refusal};
+use crate::support::{Server, wait_for};
 
 /// A message that the model meets with a command, which runs until [`FINISH`] exists.
 pub const TASK: &str = "Do the long task";
@@ -35,7 +38,7 @@ pub const TOKENS: u64 = 32_000;
 
 const EVENT_STREAM: [(&str, &str); 1] = [("content-type", "text/event-stream")];
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Mood {
     #[default]
     Healthy,
@@ -43,50 +46,90 @@ pub enum Mood {
     Hung,
     /// It hangs on the next probe, and is healthy for the rest.
     HungOnce,
+    /// A 429 that names no time.
     RateLimited,
+    /// A 429 that asks for 50 minutes of rest.
+    LimitedForLong,
+    OutOfCredit,
     Unauthorized,
+    UnknownModel,
+    /// A 400 for each request.
+    Refusing,
+    /// A 400 for each request that has tools, but for probes.
+    RefusingWork,
+    Overloaded,
+    /// Nothing listens on its port.
+    Unreachable,
+    /// A status and words that no provider uses.
+    Outlandish,
+    /// Each request is too long.
     ContextFull,
+    /// A request is too long if it holds the last answer to a probe from before this mood. So a new
+    /// conversation fits.
+    ConversationFull,
+}
+
+/// What a request is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Probe,
+    Work,
+    /// A title or a summary.
+    Aside,
 }
 
 #[derive(Default)]
-struct Shared {
+pub(super) struct Shared {
     mood: Mood,
     latest_request: Value,
     latest_chat: Value,
+    latest_code: String,
     heard: String,
     hangs: usize,
+    /// The hangs up to this number have been let go.
+    released: usize,
     essays: usize,
 }
 
 pub struct Model {
     pub url: String,
     shared: Arc<Mutex<Shared>>,
-    _stop: oneshot::Sender<()>,
+    server: Mutex<Option<Server>>,
+    /// Keeps the port from other programs while nothing listens on it.
+    port: Socket,
 }
 
 impl Model {
     pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let url = format!("http://{}/v1", listener.local_addr().unwrap());
-        let shared = Arc::default();
-        let app = Router::new()
-            .route("/v1/chat/completions", routing::post(complete))
-            .with_state(Arc::clone(&shared));
-        let (_stop, stopped) = oneshot::channel();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        std::thread::spawn(move || {
-            runtime.block_on(async {
-                let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-                tokio::spawn(axum::serve(listener, app).into_future());
-                let _ = stopped.await;
-            });
-        });
-        Self { url, shared, _stop }
+        let port = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+        port.set_reuse_address(true).unwrap();
+        port.bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into()).unwrap();
+        let url = format!("http://{}/v1", address(&port));
+        let model = Self { url, shared: Arc::default(), server: Mutex::default(), port };
+        model.set(Mood::Healthy);
+        model
     }
 
     pub fn set(&self, mood: Mood) {
         self.shared.lock().unwrap().mood = mood;
+        let mut server = self.server.lock().unwrap();
+        if mood == Mood::Unreachable {
+            *server = None;
+        } else if server.is_none() {
+            let app = Router::new()
+                .route("/v1/chat/completions", routing::post(complete))
+                .route("/v1/messages", routing::post(claude::api::chat))
+                .with_state(Arc::clone(&self.shared));
+            let listener = wait_for("the port", || TcpListener::bind(address(&self.port)).ok());
+            *server = Some(Server::on(listener, app));
+        }
+    }
+
+    /// It is healthy again, and answers the requests that it has left hanging.
+    pub fn recover(&self) {
+        self.set(Mood::Healthy);
+        let mut shared = self.shared.lock().unwrap();
+        shared.released = shared.hangs;
     }
 
     /// The messages of all its requests.
@@ -115,6 +158,57 @@ impl Model {
     }
 }
 
+fn address(socket: &Socket) -> SocketAddr {
+    socket.local_addr().unwrap().as_socket().unwrap()
+}
+
+impl Shared {
+    /// Notes a request, and gives the mood that it meets.
+    fn meet(&mut self, request: &Value, prompt: &str, purpose: Purpose) -> Mood {
+        self.heard += &request["messages"].to_string();
+        match purpose {
+            Purpose::Probe => self.latest_request = request.clone(),
+            Purpose::Work => self.latest_chat = request.clone(),
+            Purpose::Aside => {}
+        }
+        let has_tools = request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
+        let is_old = |one: &Value| !is_internal(one) && one.to_string().contains(&self.latest_code);
+        let mood = match self.mood {
+            Mood::HungOnce if purpose == Purpose::Probe => {
+                self.mood = Mood::Healthy;
+                Mood::Hung
+            }
+            _ if purpose != Purpose::Aside && prompt.contains(POISON) => Mood::Hung,
+            Mood::RefusingWork if purpose == Purpose::Work && has_tools => Mood::RefusingWork,
+            Mood::ConversationFull if messages(request).any(is_old) => Mood::ContextFull,
+            Mood::HungOnce | Mood::RefusingWork | Mood::ConversationFull => Mood::Healthy,
+            mood => mood,
+        };
+        if let (Mood::Healthy, Purpose::Probe, Some(code)) = (self.mood, purpose, solve(prompt)) {
+            self.latest_code = code;
+        }
+        self.hangs += usize::from(mood == Mood::Hung);
+        mood
+    }
+}
+
+/// The mood in which a request is answered, once any hang is over.
+pub(super) async fn receive(
+    shared: &Mutex<Shared>,
+    request: &Value,
+    prompt: &str,
+    purpose: Purpose,
+) -> Mood {
+    let (mood, number) = {
+        let mut shared = shared.lock().unwrap();
+        (shared.meet(request, prompt, purpose), shared.hangs)
+    };
+    while mood == Mood::Hung && shared.lock().unwrap().released < number {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    mood
+}
+
 async fn complete(
     State(shared): State<Arc<Mutex<Shared>>>,
     Json(request): Json<Value>,
@@ -123,43 +217,20 @@ async fn complete(
     let code = solve(&prompt);
     // Frameworks also ask for titles and summaries, which they do not stream.
     let streams = request["stream"] == true;
-    let mood = {
-        let mut shared = shared.lock().unwrap();
-        shared.heard += &request["messages"].to_string();
-        let is_probe = code.is_some() && streams;
-        if is_probe {
-            shared.latest_request = request.clone();
-        } else if streams {
-            shared.latest_chat = request.clone();
-        }
-        let mood = match shared.mood {
-            Mood::HungOnce if is_probe => std::mem::take(&mut shared.mood),
-            _ if streams && prompt.contains(POISON) => Mood::Hung,
-            Mood::HungOnce => Mood::Healthy,
-            mood => mood,
-        };
-        shared.hangs += usize::from(matches!(mood, Mood::Hung | Mood::HungOnce));
-        mood
+    let purpose = match (streams, &code) {
+        (false, _) => Purpose::Aside,
+        (true, Some(_)) => Purpose::Probe,
+        (true, None) => Purpose::Work,
     };
-    let (status, code, message) = match mood {
-        Mood::Talkative if streams && prompt.contains(ESSAY) => return essay(shared),
-        Mood::Healthy | Mood::Talkative => {
-            let step = next_step(&request, &prompt).filter(|_| streams && code.is_none());
-            let text = code.as_deref().unwrap_or("Hello.");
-            return answer(step.unwrap_or_else(|| say(text)), streams);
-        }
-        Mood::Hung | Mood::HungOnce => return std::future::pending().await,
-        Mood::RateLimited => (429, "rate_limit_exceeded", "Rate limit reached for requests"),
-        Mood::Unauthorized => (401, "invalid_api_key", "Incorrect API key provided"),
-        Mood::ContextFull => (
-            400,
-            "context_length_exceeded",
-            "This model's maximum context length is 128000 tokens. However, your messages resulted \
-             in 140000 tokens.",
-        ),
-    };
-    let body = json!({"error": {"message": message, "type": code, "code": code}});
-    (StatusCode::from_u16(status).unwrap(), Json(body)).into_response()
+    let mood = receive(&shared, &request, &prompt, purpose).await;
+    if let Some(refusal) = refusal::of_openai(mood, &request) {
+        return refusal;
+    }
+    if mood == Mood::Talkative && streams && prompt.contains(ESSAY) {
+        return essay(shared);
+    }
+    let step = next_step(&request, &prompt).filter(|_| purpose == Purpose::Work);
+    answer(step.unwrap_or_else(|| say(code.as_deref().unwrap_or("Hello."))), streams)
 }
 
 fn newest_prompt(request: &Value) -> String {
@@ -167,13 +238,16 @@ fn newest_prompt(request: &Value) -> String {
     newest.map(|one| one["content"].to_string().replace("\\n", " ")).unwrap_or_default()
 }
 
-/// OpenClaw ends each request with a message of its own, which quotes older probes.
 fn is_prompt(message: &Value) -> bool {
-    message["role"] == "user"
-        && !message["content"].to_string().contains("OPENCLAW_INTERNAL_CONTEXT")
+    message["role"] == "user" && !is_internal(message)
 }
 
-fn messages(request: &Value) -> impl DoubleEndedIterator<Item = &Value> {
+/// OpenClaw ends each request with a message of its own, which quotes older probes.
+fn is_internal(message: &Value) -> bool {
+    message["content"].to_string().contains("OPENCLAW_INTERNAL_CONTEXT")
+}
+
+pub(super) fn messages(request: &Value) -> impl DoubleEndedIterator<Item = &Value> {
     request["messages"].as_array().into_iter().flatten()
 }
 

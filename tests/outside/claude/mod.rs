@@ -1,16 +1,14 @@
 //! Real Claude Code, with a mock of its API. Its chat channels need an account, so a scripted bot
 //! stands in for it in Discord.
 
-mod api;
-mod terminal;
-
 use std::fs;
 
 use fake_discord::Behaviour;
 use rustix::process::{Pid, kill_process};
 use serde_json::{Value, json};
 
-use self::terminal::{LONG, Terminal};
+use crate::agent::claude::api;
+use crate::agent::claude::terminal::{LONG, Terminal};
 use crate::support::{Rig, Signal, wait_within};
 
 const WATCHED: &str =

@@ -1,15 +1,21 @@
-//! A mock of Anthropic's API. The latest `do:WORD` in a conversation's prompts tells it what to do.
+//! A mock of Anthropic's API. For a person at the terminal, the latest `do:WORD` in the prompts tells
+//! it what to do. For messages from Discord, it follows the [model](crate::agent::model)'s mood.
 
 use std::convert::Infallible;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::StatusCode;
+use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, routing};
+use fake_discord::solve;
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
+use super::REPLY;
+use crate::agent::model::{self, FINISH, FINISHED, Purpose, Shared, TASK, messages};
+use crate::agent::refusal::{self, in_anthropics_form as refuse};
 use crate::support::Server;
 
 /// What it says that each request has cost.
@@ -25,16 +31,8 @@ pub fn start() -> Server {
 
 async fn respond(Json(request): Json<Value>) -> Response {
     let command = format!("touch {STARTED}; while [ -e {GO_ON} ]; do sleep 0.2; done");
-    let call = |tool: &str, input: Value| {
-        let id = format!("toolu_{}", fastrand::Rng::new().u64(..));
-        let block = json!({"type": "tool_use", "id": id, "name": tool, "input": {}});
-        let delta = json!({"type": "input_json_delta", "partial_json": input.to_string()});
-        answer(&request, block, delta, Some("tool_use"))
-    };
-    let say = |end| {
-        let delta = json!({"type": "text_delta", "text": "Hello. "});
-        answer(&request, json!({"type": "text", "text": ""}), delta, end)
-    };
+    let call = |tool, input| call(&request, tool, &input);
+    let say = |end| say(&request, end);
     let delegate = |prompt| call("Agent", json!({"description": "Help", "prompt": prompt}));
     let (word, step) = order(&request).unwrap_or_default();
     match (word.as_str(), step) {
@@ -78,6 +76,59 @@ fn order(request: &Value) -> Option<(String, usize)> {
     None
 }
 
+/// Answers the newest message from Discord by the plugin's tool, as a model would.
+pub(in crate::agent) async fn chat(
+    State(shared): State<Arc<Mutex<Shared>>>,
+    Json(request): Json<Value>,
+) -> Response {
+    let by = |role: &'static str| messages(&request).filter(move |one| one["role"] == role);
+    let heard: String = messages(&request).map(|one| one["content"].to_string()).collect();
+    let tags = heard.split("<channel ").skip(1).filter_map(|it| it.split_once("</channel>"));
+    let blocks = by("assistant").flat_map(|one| one["content"].as_array().into_iter().flatten());
+    let calls: Vec<_> = blocks.filter(|block| block["type"] == "tool_use").collect();
+    let has_worked = calls.last().is_some_and(|call| call["name"] == "Bash");
+    let tag = tags.map(|(tag, _)| tag).filter(|tag| !has_worked || tag.contains(TASK)).last();
+    let tag = tag.unwrap_or_default();
+    let id = |name: &str| {
+        let rest = tag.split_once(&format!("{name}=\\\""))?.1;
+        Some(rest.chars().take_while(char::is_ascii_digit).collect::<String>())
+    };
+    let is_open = |id: &String| calls.iter().all(|call| call["input"]["reply_to"] != **id);
+    let open = id("message_id").filter(is_open);
+
+    let code = solve(tag);
+    let purpose = match (request["tools"].to_string().contains(REPLY), &code) {
+        (false, _) => Purpose::Aside,
+        (true, Some(_)) => Purpose::Probe,
+        (true, None) => Purpose::Work,
+    };
+    let mood = model::receive(&shared, &request, tag, purpose).await;
+    if let Some(refusal) = refusal::of_anthropic(mood, &request) {
+        return refusal;
+    }
+    if open.is_none() || purpose == Purpose::Aside {
+        return say(&request, Some("end_turn"));
+    }
+    if tag.contains(TASK) && !has_worked {
+        let command = format!("for i in $(seq 3000); do [ -e {FINISH} ] && break; sleep 1; done");
+        return call(&request, "Bash", &json!({"command": command, "timeout": 600_000}));
+    }
+    let text = if has_worked { FINISHED } else { code.as_deref().unwrap_or("Hello.") };
+    call(&request, REPLY, &json!({"chat_id": id("chat_id"), "reply_to": open, "text": text}))
+}
+
+fn call(request: &Value, tool: &str, input: &Value) -> Response {
+    let id = format!("toolu_{}", fastrand::Rng::new().u64(..));
+    let block = json!({"type": "tool_use", "id": id, "name": tool, "input": {}});
+    let delta = json!({"type": "input_json_delta", "partial_json": input.to_string()});
+    answer(request, block, delta, Some("tool_use"))
+}
+
+fn say(request: &Value, end: Option<&str>) -> Response {
+    let delta = json!({"type": "text_delta", "text": "Hello. "});
+    answer(request, json!({"type": "text", "text": ""}), delta, end)
+}
+
 /// Without an `end`, it repeats `delta` for ever, at the pace of a slow model.
 fn answer(request: &Value, block: Value, delta: Value, end: Option<&str>) -> Response {
     let event = |it: Value| format!("event: {}\ndata: {it}\n\n", it["type"].as_str().unwrap());
@@ -105,9 +156,4 @@ fn answer(request: &Value, block: Value, delta: Value, end: Option<&str>) -> Res
         Body::from_stream(stream::iter([start]).chain(more).map(Ok::<_, Infallible>))
     };
     ([("content-type", "text/event-stream")], body).into_response()
-}
-
-fn refuse(status: u16, kind: &str, message: &str) -> Response {
-    let body = json!({"type": "error", "error": {"type": kind, "message": message}});
-    (StatusCode::from_u16(status).unwrap(), Json(body)).into_response()
 }

@@ -5,10 +5,10 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::api::{self, GO_ON, STARTED};
-use crate::support::{Process, Rig, Server, installed, wait_within};
+use crate::support::{Process, Rig, Server, wait_within};
 
 /// Only a broken test reaches it.
 pub const LONG: Duration = Duration::from_secs(120);
@@ -16,7 +16,6 @@ pub const LONG: Duration = Duration::from_secs(120);
 const SCRIPT: &str = r#"echo $$ > agent.pid
 script -qfc 'stty cols 120 rows 40; exec "$CLAUDE" $FLAGS' /dev/null < keys
 read -r _ < keys"#;
-const FLAGS: &str = "--model claude-sonnet-4-6 --permission-mode default --allowedTools Bash Agent";
 
 pub struct Terminal {
     process: Process,
@@ -30,25 +29,9 @@ impl Terminal {
     /// Starts it in the rig's folder, and names the script in `agent.pid` there.
     pub fn start(rig: &Rig) -> Self {
         let (api, home) = (api::start(), rig.path("keys").parent().unwrap().to_owned());
-        let trust = json!({"projects": {home.to_str().unwrap(): {"hasTrustDialogAccepted": true}}});
-        rig.write(".claude.json", trust.to_string());
-        Process::spawn(rig.program("mkfifo").arg("keys")).wait().success();
+        let mut command = super::shell(rig, &api.url, SCRIPT);
         let keys = File::options().read(true).write(true).open(rig.path("keys")).unwrap();
-
-        let cpu = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
-        let program = format!("claude/node_modules/@anthropic-ai/claude-code-linux-{cpu}/claude");
-        let mut command = rig.program("sh");
-        command.args(["-c", SCRIPT]).env("CLAUDE", installed(&program)).envs([
-            ("FLAGS", FLAGS),
-            ("TERM", "xterm"),
-            ("ANTHROPIC_BASE_URL", &api.url),
-            ("ANTHROPIC_AUTH_TOKEN", "hush-token"),
-            ("IS_DEMO", "1"),
-            ("DISABLE_AUTOUPDATER", "1"),
-            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-            ("CLAUDE_CODE_MAX_RETRIES", "0"),
-        ]);
-        let process = Process::spawn(&mut command);
+        let process = Process::spawn(command.env("CLAUDE_CODE_MAX_RETRIES", "0"));
         let terminal = Self { process, keys, home, prompts: 0, _api: api };
         terminal.wait_for_status("idle");
         terminal
@@ -117,9 +100,7 @@ impl Terminal {
     }
 
     fn status(&self) -> Value {
-        let files = self.home.join(".claude/sessions").read_dir().into_iter().flatten().flatten();
-        let path = files.map(|it| it.path()).find(|it| it.extension() == Some("json".as_ref()));
-        path.and_then(|it| serde_json::from_slice(&fs::read(it).ok()?).ok()).unwrap_or_default()
+        super::status(&self.home)
     }
 
     #[track_caller]
