@@ -15,6 +15,7 @@ mod intruders;
 mod kills;
 mod kubernetes;
 mod machine;
+pub mod matrix;
 mod ntfy;
 mod openclaw;
 mod own_bots;

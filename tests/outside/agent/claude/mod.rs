@@ -41,7 +41,7 @@ pub fn install(claude: &Agent) {
 
 pub fn command(claude: &Agent) -> Command {
     let mut command = shell(&claude.rig, claude.model.url.trim_end_matches("/v1"), SCRIPT);
-    command.env("REPLY", REPLY);
+    command.env("REPLY", REPLY).env("ENABLE_TOOL_SEARCH", "false");
     command
 }
 
