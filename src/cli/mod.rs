@@ -6,6 +6,7 @@
 mod acting;
 mod add;
 mod admit;
+mod answer;
 mod backup;
 mod check;
 mod completions;
@@ -103,6 +104,8 @@ commands! {
     Completions(completions::Args),
     #[command(hide = true)]
     Manual(manual::Args),
+    #[command(hide = true)]
+    Answer(answer::Args),
 }
 
 const EXAMPLES: &str = "\

@@ -79,8 +79,9 @@ impl RestartDraft {
                 ),
             );
         }
-        let is_in_reach = spec.has_processes() && spec.host.is_none();
-        let own_cures = evidence::cures(preset.name).iter().copied().filter(|_| is_in_reach);
+        let is_in_reach = spec.has_processes() || spec.how.kind().tells == Tells::State;
+        let own_cures = [Cure::Continue].iter().chain(evidence::cures(preset.name));
+        let own_cures = own_cures.copied().filter(|_| is_in_reach);
         let settings = ServiceSettings {
             name: spec.how.service_name(),
             control: match spec.how.kind().tells {

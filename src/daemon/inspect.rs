@@ -35,13 +35,14 @@ impl Target {
     }
 
     pub async fn inspect(self) -> Inspection {
-        let Status { process, pids, recognition } = self.supervisors.inspect(&self.spec).await;
+        let status = self.supervisors.inspect(&self.spec).await;
+        let (place, Status { process, recognition, .. }) = (status.whereabouts(), status);
         if self.spec.host().is_some() && matches!(process, Some(Err(_))) {
             return Inspection { process, ..Inspection::default() };
         }
         let asked = Instant::now();
         // A fault in there is only a lack of evidence, which must hold up no restart.
-        let look = self.inspector.look(&self.subject, pids.as_ref());
+        let look = self.inspector.look(&self.subject, &place);
         let sight = contain(LOOK_LIMIT, look).await.unwrap_or_default();
         let seen = sight.process.as_ref();
         let process = match process {
@@ -67,7 +68,7 @@ impl Target {
         if order.cure == Cure::First {
             return self.supervisors.first(&self.spec, order).await;
         }
-        let pids = self.supervisors.inspect(&self.spec).await.pids;
-        self.inspector.cure(&self.subject, pids.as_ref(), order, self.spec.timeout).await
+        let place = self.supervisors.inspect(&self.spec).await.whereabouts();
+        self.inspector.cure(&self.subject, &place, order, self.spec.timeout).await
     }
 }

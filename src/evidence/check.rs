@@ -1,7 +1,7 @@
 //! For `doctor`: what a look has seen, and the one step that would let it see more.
 
-use super::SOURCES;
 use super::inspector::{Sight, Subject};
+use super::named_by;
 use super::source::Blind;
 use crate::core::words::list;
 use crate::core::{Life, Report, span};
@@ -9,6 +9,7 @@ use crate::finding::Finding;
 
 const REPORT: &str = "Have it write a `report_file`, to tell a long task from a hang.";
 const SAME_USER: &str = "Run the canary as the agent's user: `botcanary unit --run-as USER`.";
+const SAME_LOGIN: &str = "Log in as the agent's user: `host = \"USER@HOST\"`.";
 
 /// What names a service's processes.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,10 +25,10 @@ impl Sight {
     /// Its text follows the names of the bots. Only one that `has_model` has tasks to tell of.
     pub fn finding(&self, subject: &Subject, naming: Naming, has_model: bool) -> Finding {
         let report = self.usable_report(subject);
-        let processes = self.process.as_ref().map(|process| {
+        let processes = self.process.as_ref().zip(self.family.as_ref()).map(|(process, family)| {
             let memory = process.memory.map(|it| format!(" with {it}")).unwrap_or_default();
-            let plural = if self.members.len() == 1 { "" } else { "es" };
-            format!("{} process{plural}{memory}", self.members.len())
+            let plural = if family.size == 1 { "" } else { "es" };
+            format!("{} process{plural}{memory}", family.size)
         });
         let records = self.inside.records.as_ref().map(|it| format!("{}'s records", it.source));
         let has_report = report == Ok(true);
@@ -37,10 +38,15 @@ impl Sight {
         let seen = format!("the canary sees {seen}");
 
         let gap = (self.gap_in_processes(naming).or(report.err()).or(self.short_of.clone()))
+            .or_else(|| self.shut_out.clone().filter(|_| subject.preset.is_some()))
             .or_else(|| self.gap_in_records(subject).filter(|_| has_model && !has_report));
         match gap {
-            Some(Blind { why, step, is_denied }) => {
-                let usual = if is_denied { SAME_USER } else { REPORT };
+            Some(Blind { why, step, is_denied, .. }) => {
+                let usual = match (is_denied, &subject.host) {
+                    (true, Some(_)) => SAME_LOGIN,
+                    (true, None) => SAME_USER,
+                    (false, _) => REPORT,
+                };
                 Finding::advice(format!("{seen}; {why}"), step.unwrap_or_else(|| usual.to_owned()))
             }
             None => Finding::Fine(seen),
@@ -56,7 +62,9 @@ impl Sight {
                 "Start it. A `pid_file` must be written at each start, with the id that the host \
                  gives the process.",
             ),
-            (None, Naming::Set) if self.short_of.is_some() => return None,
+            (None, Naming::Set) if self.short_of.is_some() || self.shut_out.is_some() => {
+                return None;
+            }
             (None, Naming::Set) => (
                 "its processes cannot be found",
                 "Start it. If it runs, mend what Supervisors lists, or run the canary as its user.",
@@ -80,7 +88,7 @@ impl Sight {
         })?;
         let limit = if report.ttl.is_some_and(|ttl| file.age >= ttl) {
             "its `ttl`"
-        } else if self.members.first().is_some_and(|main| file.age > main.age + super::SLACK) {
+        } else if self.family.as_ref().is_some_and(|main| file.age > main.age + super::SLACK) {
             "the service's start"
         } else {
             return Ok(true);
@@ -93,10 +101,8 @@ impl Sight {
         if self.inside.records.is_some() {
             return None;
         }
-        let runs =
-            SOURCES.iter().find(|source| self.members.iter().any(|it| source.recognises(it)));
+        let runs = self.family.as_ref().and_then(|it| named_by(it.looks_like.as_ref()?));
         Some(match runs {
-            _ if subject.host.is_some() => Blind::new("no records are read on another host"),
             Some(source) if subject.preset.is_none() => {
                 Blind::new(format!("one of them looks like {}", source.name()))
                     .step(format!("If that is the bot, set preset = \"{}\".", source.preset()))

@@ -48,7 +48,12 @@ pub(super) fn environment(pid: u32, start: Option<u64>) -> Option<HashMap<String
 
 /// Every account whose token one of `members` was handed, or finds in its files. Blocks.
 pub(super) fn accounts(members: &[Member]) -> BTreeSet<UserId> {
-    let mut accounts = occupant(members).bots;
+    &occupant(members).bots | &handed(members)
+}
+
+/// The same without their files, whose paths mean nothing outside their container. Blocks.
+pub(super) fn handed(members: &[Member]) -> BTreeSet<UserId> {
+    let mut accounts = BTreeSet::new();
     for around in members.iter().take(MOST_CANDIDATES).filter_map(|it| it.surroundings().ok()) {
         accounts.extend(around.values().flat_map(token_owners));
     }

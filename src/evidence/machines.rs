@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
+use tokio::time::timeout;
 
 use super::member::Member;
 use super::scans::Scans;
 use super::source::Blind;
 use super::table::Table;
-use super::{SLACK, file};
+use super::{SLACK, far, file, frozen};
 use crate::host::{Host, Hosts, Pids, ssh};
 
 const SCRIPT: &str = include_str!("remote.sh");
@@ -34,9 +35,7 @@ impl Machines {
         let table = self.table(pids).await;
         let table = table.as_ref().as_ref().map_err(Blind::clone)?;
         match table.get(pids.main) {
-            Some(main) if pids.written.is_some_and(|file| main.age + SLACK < file) => {
-                Err(younger())
-            }
+            Some(main) if is_younger(main, pids) => Err(younger()),
             Some(_) => Ok(table.family(pids.main, &pids.group)),
             None if self.is_gone(pids).await? => Ok(Vec::new()),
             None => Err(hidden()),
@@ -59,7 +58,23 @@ impl Machines {
         tables.fresh(scan(Vec::new())).await
     }
 
+    /// Sends SIGCONT, to the youngest first.
+    pub(super) async fn let_continue(&self, host: &Host, pids: Vec<u32>) -> Result<(), Blind> {
+        let pids = Vec::from_iter(pids.iter().rev().map(u32::to_string));
+        let words = Vec::from_iter(["let_continue"].into_iter().chain(pids.iter().map(|it| &**it)));
+        match timeout(CALL_LIMIT, self.hosts.call(host, "kill", SCRIPT, &words)).await {
+            Ok(Ok(printed)) if printed.contains("denied") => Err(frozen::denied()),
+            Ok(Ok(_)) => Ok(()),
+            Ok(Err(ssh::Error::Lost(why))) => Err(Blind { is_lost: true, ..Blind::new(why) }),
+            Ok(Err(error)) => Err(Blind::new(format!("on {host}, {error}"))),
+            Err(_) => Err(Blind::late(CALL_LIMIT)),
+        }
+    }
+
     async fn is_gone(&self, pids: &Pids) -> Result<bool, Blind> {
+        if far::entered_network().is_some() {
+            return Ok(false);
+        }
         let Some(host) = &pids.host else {
             let pid = i32::try_from(pids.main).ok().and_then(Pid::from_raw);
             return Ok(pid.is_some_and(|pid| test_kill_process(pid) == Err(Errno::SRCH)));
@@ -77,6 +92,11 @@ impl Machines {
             Err(why) => Err(blind(why).step(ssh::CURE)),
         }
     }
+}
+
+/// Than the file that names it.
+pub(super) fn is_younger(main: &Member, pids: &Pids) -> bool {
+    pids.written.is_some_and(|file| main.age + SLACK < file)
 }
 
 /// Its id may have passed to a stranger, or the clock may have stepped. Neither shows the bot dead.

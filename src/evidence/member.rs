@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use crate::core::Life;
@@ -13,7 +14,7 @@ use crate::core::Life;
 /// How many of a service's processes are asked whether they are the agent.
 pub(super) const MOST_CANDIDATES: usize = 16;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Member {
     pub pid: u32,
     pub parent: Option<u32>,
@@ -36,8 +37,7 @@ pub(super) struct Surroundings {
 impl Member {
     /// On Linux, its start in clock ticks since the boot, by which programs tell a reused pid. Blocks.
     pub(super) fn start_ticks(&self) -> Option<u64> {
-        let stat = std::fs::read(format!("/proc/{}/stat", self.pid)).ok()?;
-        String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()
+        stat(self.pid, 19)
     }
 
     pub(super) fn may_have_started_at(&self, ticks: Option<u64>) -> bool {
@@ -65,6 +65,12 @@ impl Member {
             variables: process.environ().iter().filter_map(pair).collect(),
         })
     }
+}
+
+/// A field of `/proc/PID/stat`, counted from the one after the program's name. Blocks.
+pub(super) fn stat<T: std::str::FromStr>(pid: u32, field: usize) -> Option<T> {
+    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+    String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(field)?.parse().ok()
 }
 
 /// The oldest process for which `records` finds some: a younger one is a command that the agent runs.

@@ -6,8 +6,21 @@ use crate::core::{Child, Life, Processes};
 
 const MOST_CHILDREN: usize = 64;
 /// Programs that only start another, and wait for it.
-const LAUNCHERS: [&str; 9] =
-    ["sh", "bash", "dash", "zsh", "sudo", "tini", "dumb-init", "npm", "uv"];
+const LAUNCHERS: [&str; 13] = [
+    "sh",
+    "bash",
+    "dash",
+    "zsh",
+    "sudo",
+    "tini",
+    "dumb-init",
+    "docker-init",
+    "podman-init",
+    "conmon",
+    "unshare",
+    "npm",
+    "uv",
+];
 
 /// `members` starts with the main process.
 pub(super) fn describe(members: &[Member], reading: &Reading) -> Processes {

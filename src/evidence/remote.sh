@@ -1,5 +1,6 @@
 #!/bin/sh
-# Lists another host's processes. No command line is asked for.
+# Lists and signals another host's processes, which needs no botcanary there.
+# No command line is asked for.
 
 processes() {
     ps -A -o pid= -o ppid= -o stat= -o etime= -o rss= -o comm=
@@ -10,5 +11,12 @@ is_gone() {
     case $(kill -0 "$1" 2>&1) in
     *[Nn]"o such process"*) echo yes ;;
     *) echo no ;;
+    esac
+}
+
+# let_continue PID...
+let_continue() {
+    case $(kill -CONT "$@" 2>&1) in
+    *"not permitted"*) echo denied ;;
     esac
 }

@@ -8,15 +8,18 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub(super) use super::file::Late;
 use super::member::{Member, Surroundings};
-use crate::core::{BotSettings, Cure, CureOrder, Records, ReportFile};
+use crate::core::{BotSettings, Cure, CureOrder, Records, ReportFile, span};
 
 pub(crate) type Places = Vec<(&'static str, Option<PathBuf>)>;
 
 /// Reads what one program records of itself, and carries out the cures that it offers. It is asked
-/// only about a service that has live processes on this machine. The caller keeps the deadlines.
+/// only about a service that has live processes where this code runs. The caller keeps the deadlines.
 pub(super) trait Source: Sync {
     fn preset(&self) -> &'static str;
 
@@ -63,17 +66,42 @@ pub(super) struct Look {
     pub notes: Notes,
 }
 
-/// One value that a source keeps from look to look, for as long as the main process lives.
+/// One value that a source keeps from look to look, for as long as the main process lives. On the
+/// far side each look is a new process, which gets only what serde carries over.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Notes(Arc<Mutex<Option<Box<dyn Any + Send>>>>);
+pub(super) struct Notes(Arc<Mutex<Option<Note>>>);
+
+#[derive(Debug)]
+enum Note {
+    /// With the way to write it down.
+    Live(Box<dyn Any + Send>, fn(&dyn Any) -> Option<Value>),
+    Carried(Value),
+}
 
 impl Notes {
-    pub(super) fn get<T: Any + Clone>(&self) -> Option<T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).as_ref()?.downcast_ref().cloned()
+    pub(super) fn get<T: Any + Clone + DeserializeOwned>(&self) -> Option<T> {
+        match self.0.lock().unwrap_or_else(PoisonError::into_inner).as_ref()? {
+            Note::Live(value, _) => value.downcast_ref().cloned(),
+            Note::Carried(value) => T::deserialize(value).ok(),
+        }
     }
 
-    pub(super) fn put<T: Any + Send>(&self, value: T) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(value));
+    pub(super) fn put<T: Any + Send + Serialize>(&self, value: T) {
+        let write = |it: &dyn Any| serde_json::to_value(it.downcast_ref::<T>()?).ok();
+        let note = Note::Live(Box::new(value), write);
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(note);
+    }
+
+    pub(super) fn carried(value: Value) -> Self {
+        Self(Arc::new(Mutex::new(Some(Note::Carried(value)))))
+    }
+
+    pub(super) fn to_carry(&self) -> Value {
+        match &*self.0.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(Note::Live(value, write)) => write(&**value).unwrap_or_default(),
+            Some(Note::Carried(value)) => value.clone(),
+            None => Value::Null,
+        }
     }
 }
 
@@ -91,7 +119,7 @@ pub(super) struct Reading {
 }
 
 /// Why something cannot be seen, for `doctor`. It quotes nothing that the program wrote.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Blind {
     /// A clause, such as "its heartbeat is stale".
     pub why: String,
@@ -99,11 +127,17 @@ pub(super) struct Blind {
     pub step: Option<String>,
     /// Whether the canary's user lacks the right.
     pub is_denied: bool,
+    /// Whether only the answer is missing, so that what was asked for may have been done.
+    pub is_lost: bool,
 }
 
 impl Blind {
     pub(super) fn new(why: impl Into<String>) -> Self {
-        Self { why: why.into(), step: None, is_denied: false }
+        Self { why: why.into(), step: None, is_denied: false, is_lost: false }
+    }
+
+    pub(super) fn late(limit: Duration) -> Self {
+        Self { is_lost: true, ..Self::new(format!("it had not finished after {}", span(limit))) }
     }
 
     pub(super) fn step(self, step: impl Into<String>) -> Self {

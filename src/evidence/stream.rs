@@ -4,9 +4,13 @@
 use std::collections::HashSet;
 use std::fs;
 use std::io::{self, ErrorKind, Read};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use rustix::time::{ClockId, clock_gettime};
+use serde::{Deserialize, Serialize};
 use socket2::{Domain, Protocol, Socket, Type};
+
+use super::far;
 
 /// A model's slowest stream brings more than this, in a second and in all, and its pings less.
 const LEAST_RATE: f64 = 50.0;
@@ -17,7 +21,7 @@ const MOST_DESCRIPTORS: usize = 4_096;
 /// Of some 80 connections each.
 const MOST_DATAGRAMS: usize = 1_024;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Connection {
     pub inode: u32,
     pub received: u64,
@@ -25,22 +29,22 @@ pub(crate) struct Connection {
     pub stillness: Duration,
 }
 
-/// One process's connections, from look to look.
-#[derive(Clone, Default)]
+/// One process's connections, from look to look. Its times are those of [`steady`].
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Stream {
-    counted: Option<(Instant, Vec<Connection>)>,
-    flowed: Option<Instant>,
+    counted: Option<(Duration, Vec<Connection>)>,
+    flowed: Option<Duration>,
 }
 
 impl Stream {
     /// Returns whether it can tell by now. A connection's first bytes may be a mere handshake.
     pub(super) fn follow(&mut self, connections: Vec<Connection>) -> bool {
-        self.follow_at(connections, Instant::now())
+        self.follow_at(connections, steady())
     }
 
-    fn follow_at(&mut self, connections: Vec<Connection>, now: Instant) -> bool {
+    fn follow_at(&mut self, connections: Vec<Connection>, now: Duration) -> bool {
         let (then, before) = self.counted.take().unwrap_or((now, Vec::new()));
-        let span = now.saturating_duration_since(then);
+        let span = now.saturating_sub(then);
         let gain = |new: &Connection| {
             let old = before.iter().find(|old| old.inode == new.inode)?;
             Some(new.received.saturating_sub(old.received))
@@ -61,13 +65,20 @@ impl Stream {
 
     /// Since it was last seen to flow.
     pub(super) fn last_flow(&self) -> Option<Duration> {
-        Some(self.flowed?.elapsed())
+        Some(steady().saturating_sub(self.flowed?))
     }
+}
+
+/// A clock that is never set, and that all the processes of a machine share.
+fn steady() -> Duration {
+    clock_gettime(ClockId::Monotonic).try_into().unwrap_or_default()
 }
 
 /// A process's open TCP connections. It blocks, and fails where they cannot all be seen.
 pub(super) fn connections(pid: u32) -> io::Result<Vec<Connection>> {
-    if fs::read_link(format!("/proc/{pid}/ns/net"))? != fs::read_link("/proc/self/ns/net")? {
+    let entered = far::entered_network().map(|name| Ok(name.to_owned()));
+    let own = entered.unwrap_or_else(|| fs::read_link("/proc/self/ns/net"))?;
+    if fs::read_link(format!("/proc/{pid}/ns/net"))? != own {
         return Err(ErrorKind::Unsupported.into());
     }
     let descriptors = fs::read_dir(format!("/proc/{pid}/fd"))?.take(MOST_DESCRIPTORS).flatten();
@@ -175,7 +186,7 @@ mod tests {
     /// Looks at these seconds, each finding one connection: its inode, its bytes and its stillness.
     /// Returns whether the last can tell, and the second of the last flow.
     fn follow(looks: &[(u64, u32, u64, u64)]) -> (bool, Option<u64>) {
-        let (start, mut stream, mut can_tell) = (Instant::now(), Stream::default(), false);
+        let (start, mut stream, mut can_tell) = (steady(), Stream::default(), false);
         for &(second, inode, received, still) in looks {
             let connection = Connection { inode, received, stillness: Duration::from_secs(still) };
             can_tell = stream.follow_at(vec![connection], start + Duration::from_secs(second));

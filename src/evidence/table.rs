@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
-use super::member::Member;
+use super::far;
+use super::member::{Member, stat};
 use crate::core::Life;
 
 /// Of one service. Beyond these, the youngest are left out.
@@ -23,16 +24,20 @@ impl Table {
             if only.is_empty() { ProcessesToUpdate::All } else { ProcessesToUpdate::Some(&only) };
         let kind = ProcessRefreshKind::nothing().without_tasks().with_memory();
         system.refresh_processes_specifics(which, false, kind);
+        let has_entered = far::entered_network().is_some();
         // macOS tells no start of another user's process. And our own children are nobody's work.
         let members = system.processes().values().filter(|it| {
             it.thread_kind().is_none()
                 && it.start_time() > 0
-                && it.pid().as_u32() != std::process::id()
+                && (has_entered || it.pid().as_u32() != std::process::id())
         });
         let members = members.map(|process| Member {
             pid: process.pid().as_u32(),
             parent: process.parent().map(|pid| pid.as_u32()),
-            session: process.session_id().map(|pid| pid.as_u32()),
+            session: match has_entered {
+                true => stat(process.pid().as_u32(), 3),
+                false => process.session_id().map(|pid| pid.as_u32()),
+            },
             name: process.name().to_string_lossy().into_owned(),
             life: match process.status() {
                 ProcessStatus::Stop => Life::Frozen,
@@ -49,6 +54,11 @@ impl Table {
     /// Another machine's, from `ps -o pid= -o ppid= -o stat= -o etime= -o rss= -o comm=`.
     pub(crate) fn parse(printed: &str) -> Self {
         printed.lines().filter_map(row).collect()
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(super) fn all(&self) -> impl Iterator<Item = &Member> {
+        self.0.values()
     }
 
     pub(super) fn get(&self, pid: u32) -> Option<&Member> {
@@ -88,8 +98,10 @@ impl FromIterator<Member> for Table {
 fn row(line: &str) -> Option<Member> {
     let mut words = line.split_whitespace();
     let (pid, parent) = (words.next()?.parse().ok()?, words.next()?.parse().ok());
-    let life = match words.next()?.chars().next()? {
-        'T' => Life::Frozen,
+    let state = words.next()?;
+    let life = match state.chars().next()? {
+        // A debugger's hold is `t` on Linux, and has an `X` on macOS.
+        'T' if !state.contains('X') => Life::Frozen,
         'Z' | 'X' => Life::Gone,
         _ => Life::Running,
     };

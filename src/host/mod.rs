@@ -41,6 +41,33 @@ pub struct Pids {
     pub written: Option<Duration>,
 }
 
+/// The container that a service runs in.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Container {
+    /// `exec` runs the program that follows it in there, with our input, from the service's host.
+    One { exec: Vec<String> },
+    /// More than one replica runs.
+    Several,
+}
+
+/// What leads inside a service. It has neither while the service is down.
+#[derive(Clone, Debug, Default)]
+pub struct Whereabouts {
+    pub pids: Option<Pids>,
+    pub container: Option<Container>,
+}
+
+impl Container {
+    /// For the ids of the replicas that run. `None` if none does.
+    pub(crate) fn of(running: &[&str], exec: impl FnOnce(&str) -> Vec<String>) -> Option<Self> {
+        match running {
+            [] => None,
+            [only] => Some(Self::One { exec: exec(only) }),
+            _ => Some(Self::Several),
+        }
+    }
+}
+
 impl Hosts {
     /// Names environment variables that no child process may inherit from now on.
     pub fn withhold(&self, secret_variables: impl IntoIterator<Item = impl Into<String>>) {

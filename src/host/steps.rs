@@ -7,6 +7,8 @@ use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Host;
 use crate::clock;
 use crate::core::Time;
@@ -18,14 +20,14 @@ const MOST_STEPS: usize = 16;
 static MACHINES: LazyLock<Mutex<HashMap<Option<Host>, Steps>>> = LazyLock::new(Mutex::default);
 
 /// What a machine's two clocks said at one moment.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Clocks {
     pub wall: Time,
     pub since_boot: Duration,
 }
 
-#[derive(Default)]
-struct Steps {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Steps {
     last: Option<Clocks>,
     /// Each step forward: the latest date that can be from before it, and its size.
     forward: Vec<(Time, Duration)>,
@@ -91,6 +93,15 @@ pub(crate) fn age(date: Time) -> Duration {
 /// What this machine's clock said `age` before `now`.
 pub(crate) fn date(now: Time, age: Duration) -> Time {
     ask(None, clocks_here(), |steps| steps.date(now, age))
+}
+
+/// Those of this machine, for a later process to [`take_up`].
+pub(crate) fn so_far() -> Steps {
+    ask(None, clocks_here(), Steps::clone)
+}
+
+pub(crate) fn take_up(steps: Steps) {
+    MACHINES.lock().unwrap_or_else(PoisonError::into_inner).insert(None, steps);
 }
 
 #[cfg(test)]

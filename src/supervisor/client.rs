@@ -64,7 +64,7 @@ pub(super) trait Client: Supervisor {
             };
             Unreachable { what, reason: error.to_string() }
         });
-        Status { process: Some(process), pids, recognition }
+        Status { process: Some(process), pids, recognition, container: None }
     }
 
     /// Awaits `restart`, unless the service, which is in `state`, is meant to be down.

@@ -18,7 +18,7 @@ use crate::core::{
     BotName, Bytes, HOUR, Process, ProcessState, RestartRecord, RestartResult, Time,
 };
 use crate::encode::digest;
-use crate::host::ssh::Error;
+use crate::host::{self, ssh::Error};
 use crate::secret::token_owners;
 
 const ENGINES: [&str; 2] = ["docker", "podman"];
@@ -164,11 +164,17 @@ impl Supervisor for Container {
     }
 
     async fn inspect(&self, tools: &Tools) -> Status {
+        let mut container = None;
         let found = async {
             let Choice { own, recognition } = self.choose(tools).await?;
-            let Some(Replicas { engine, first, .. }) = own else {
+            let Some(Replicas { engine, first, others }) = own else {
                 return Ok(Choice { own: None, recognition });
             };
+            let running =
+                [&first].into_iter().chain(&others).filter(|it| it.state.status == "running");
+            container = host::Container::of(&Vec::from_iter(running.map(|it| &*it.id)), |id| {
+                [engine, "exec", "--interactive", id].map(str::to_owned).into()
+            });
             let (mut process, main) = (first.process(), self.main_process(tools, &first).await);
             if main.is_none() && process.state == ProcessState::Running {
                 let words = [engine, "stats", "--no-stream", "--format={{.MemUsage}}", &first.id];
@@ -176,7 +182,9 @@ impl Supervisor for Container {
             }
             Ok(Choice { own: Some((process, main)), recognition })
         };
-        self.status(found.await, |found| found.ok_or(Error::Refused(MISSING.to_owned())))
+        let status =
+            self.status(found.await, |found| found.ok_or(Error::Refused(MISSING.to_owned())));
+        Status { container, ..status }
     }
 
     async fn logs(&self, tools: &Tools, until: Time) -> Result<Vec<String>, String> {

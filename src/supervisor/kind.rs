@@ -89,7 +89,7 @@ pub(crate) struct Kind {
 pub(crate) enum Tells {
     /// It takes `pid_file` to make up for that, and `host` along with it.
     Nothing,
-    /// The processes are out of reach, so it takes no `host`.
+    /// Only a botcanary in its container sees the processes. It takes no `host`.
     State,
     /// The state too. It takes `host`.
     Processes,

@@ -39,7 +39,7 @@ use crate::core::{
     ServiceName, Time, Unreachable, span,
 };
 pub use crate::finding::Finding;
-use crate::host::{self, Hosts, Pids};
+use crate::host::{self, Hosts, Pids, Whereabouts};
 pub use crate::host::{Failure, Host, Program};
 use crate::mask;
 
@@ -87,7 +87,14 @@ pub struct Status {
     /// `None` if it has no supervisor that tells.
     pub process: Option<Result<Process, Unreachable>>,
     pub pids: Option<Pids>,
+    pub container: Option<host::Container>,
     pub recognition: Recognition,
+}
+
+impl Status {
+    pub fn whereabouts(&self) -> Whereabouts {
+        Whereabouts { pids: self.pids.clone(), container: self.container.clone() }
+    }
 }
 
 /// What a supervisor works with. The pin and the timeout are those of the service in hand.

@@ -27,7 +27,7 @@ pub(super) async fn inspect(
         Some(pin) => Recognition::Candidate(pin),
         None => Recognition::Unchanged,
     };
-    Status { process: None, pids: Some(pids), recognition }
+    Status { pids: Some(pids), recognition, ..Status::default() }
 }
 
 /// `None` on macOS, which dates a process by the wall clock, as it does the file.

@@ -82,8 +82,8 @@ pub(super) async fn is_at_work(config: &Config, service: &ServiceName) -> bool {
     let Some(spec) = config.services.get(service) else { return false };
     let supervisors = Supervisors::new(config.secret_variables());
     let subject = Subject::new(service, &config.settings(&Overrides::default(), Mode::Watch));
-    let pids = supervisors.inspect(spec).await.pids;
-    let sight = Inspector::new(supervisors.hosts().clone()).look(&subject, pids.as_ref()).await;
+    let place = supervisors.inspect(spec).await.whereabouts();
+    let sight = Inspector::new(supervisors.hosts().clone()).look(&subject, &place).await;
     sight.inside.records.is_some_and(|records| {
         records.has_background_work || records.turns.is_some_and(|turns| !turns.is_empty())
     })

@@ -28,9 +28,10 @@ const SAME_USER: &str = "To see its context and its hangs too, run the canary as
 pub(super) struct ClaudeCode;
 
 /// What is kept from look to look.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 struct Known {
     agent: Option<Member>,
+    #[serde(skip)]
     transcript: Option<Transcript>,
     /// What has come in since the newest message, with that message's time.
     stream: (Option<Time>, Stream),
@@ -100,7 +101,7 @@ impl Known {
             Some(_) if blind.is_denied => blind.step(SAME_USER),
             Some(_) => blind.step("The hooks' report stands in. A newer botcanary may read more."),
             None if agent.is_some() || blind.is_denied => blind.step(HOOKS),
-            None => blind.step("See that Claude Code runs in this service, and in no container."),
+            None => blind.step("See that Claude Code runs in this service."),
         });
         let records = records.unwrap_or_default();
         let Some(agent) = agent else {

@@ -5,7 +5,7 @@ use futures_util::{StreamExt, stream};
 use super::machine::SERVICES_AT_ONCE;
 use crate::config::{Config, Preset};
 use crate::core::words::list;
-use crate::core::{BotName, Control, ServiceSettings, Settings};
+use crate::core::{BotName, Control, ServiceSettings, Settings, Unreachable};
 use crate::evidence::{Inspector, Naming, Subject};
 use crate::supervisor::{Finding, Supervisors};
 
@@ -28,10 +28,15 @@ pub(crate) async fn examine_insides(config: &Config, settings: &Settings) -> Vec
             Control::Supervisor => Naming::Impossible,
             Control::Restart | Control::None => Naming::Unset,
         };
-        let pids = if service.has_processes { supervisors.inspect(spec).await.pids } else { None };
+        let status = supervisors.inspect(spec).await;
+        if let Some(Err(Unreachable { what, reason })) = &status.process {
+            let what =
+                format!("the canary sees nothing inside; {what} could not be asked: {reason}");
+            return Finding::advice(what, "See Supervisors. If all is well there, try again.");
+        }
         let mut presets = bots_of(service).into_iter().flat_map(|bot| Preset::find(&bot.preset));
         let has_model = presets.any(|preset| preset.has_model);
-        inspector.look(&subject, pids.as_ref()).await.finding(&subject, naming, has_model)
+        inspector.look(&subject, &status.whereabouts()).await.finding(&subject, naming, has_model)
     };
     let each = stream::iter(&settings.services).map(|service| examine(service));
     let findings: Vec<_> = each.buffered(SERVICES_AT_ONCE).collect().await;

@@ -2,7 +2,8 @@
 //!
 //! It needs `get` and `patch` on the workload, which a Role can limit by name. `list` on pods,
 //! which it cannot, is optional: it adds the pods' age and `CrashLoopBackOff`. With `delete` on
-//! them too, it can restart a StatefulSet whose pod is not ready.
+//! them too, it can restart a StatefulSet whose pod is not ready. With `get` on them, and
+//! `pods/exec`, it can ask a botcanary in the pod what the agent is doing.
 
 mod context;
 mod status;
@@ -19,6 +20,7 @@ use super::pins::Choice;
 use super::{Finding, Host, Kind, LOG_LINES, Runs, Setting, Status, Supervisor, Tells, Tools};
 use crate::clock;
 use crate::core::{BotName, Recognition, RestartRecord, RestartResult, Time, Unreachable};
+use crate::host::Container;
 
 const PLACE: &str = "Kubernetes";
 const DRY_RUN: &str = "--dry-run=server";
@@ -125,19 +127,27 @@ impl Supervisor for Workload {
             Ok(Choice { recognition, .. }) => return Status { recognition, ..Status::default() },
             Err(error) => (Err(error), Recognition::Unchanged),
         };
+        let mut container = None;
         let process = async {
             let object = object?;
             let pods = match self.pods(tools, &object).await {
                 Err(Error::Refused(_)) => Pods::default(),
                 pods => pods?,
             };
+            container = Container::of(&object.running(&pods), |pod| {
+                let words = ["kubectl", "exec", "--stdin"].map(str::to_owned).into_iter();
+                words
+                    .chain(self.options(tools))
+                    .chain([format!("pod/{pod}"), "--".into()])
+                    .collect()
+            });
             Ok(object.process(&pods, clock::wall()))
         };
         let process = process.await.map_err(|error| match error {
             Error::Refused(reason) => Unreachable { what: self.to_string(), reason },
             error => Unreachable { what: PLACE.to_owned(), reason: error.to_string() },
         });
-        Status { process: Some(process), pids: None, recognition }
+        Status { process: Some(process), pids: None, container, recognition }
     }
 }
 
@@ -229,11 +239,14 @@ impl Workload {
         }
     }
 
+    fn options(&self, tools: &Tools) -> impl Iterator<Item = String> {
+        [format!("--namespace={}", self.namespace)].into_iter().chain(context::option(tools))
+    }
+
     /// It passes no `--request-timeout`, which stops `kubectl` from using a pod's own account.
     async fn kubectl(&self, tools: &Tools, arguments: &[&str]) -> Result<String, Error> {
         let mut command = tools.hosts.command("kubectl");
-        command.args(arguments).arg(format!("--namespace={}", self.namespace));
-        command.args(context::option(tools));
+        command.args(arguments).args(self.options(tools));
         let output = tools.hosts.output(&mut command, "").await.map_err(|error| {
             Error::Unsent(format!(
                 "`kubectl` cannot be run: {error}. Install it on the canary's PATH"

@@ -132,6 +132,11 @@ impl Object {
         self.own(pods).map(|pod| pod.metadata.name.clone()).collect()
     }
 
+    pub(super) fn running<'a>(&self, pods: &'a Pods) -> Vec<&'a str> {
+        let runs = |pod: &&Pod| pod.containers().any(|it| it["state"]["running"].is_object());
+        self.own(pods).filter(runs).map(|pod| pod.metadata.name.as_str()).collect()
+    }
+
     pub(super) fn unready(&self, pods: &Pods) -> Vec<String> {
         self.own(pods).filter(|pod| !pod.is_ready()).map(|pod| pod.metadata.name.clone()).collect()
     }

@@ -179,7 +179,7 @@ impl Supervisor for Unit {
             let what = if shared { place.to_owned() } else { self.to_string() };
             Unreachable { what, reason: error.to_string() }
         });
-        Status { process: Some(process), pids, recognition }
+        Status { process: Some(process), pids, recognition, container: None }
     }
 }
 

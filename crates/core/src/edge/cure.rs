@@ -41,7 +41,7 @@ impl Cure {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CureOrder {
     pub cure: Cure,
     pub service: ServiceName,

@@ -1,0 +1,98 @@
+//! A bot, as far as the readers of records need to know it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use regex::RegexSet;
+use serde::{Deserialize, Serialize};
+
+use crate::core::{
+    BotName, BotSettings, ChannelId, DAY, ErrorClass, LinkName, LinkSettings, LinkTells, Origin,
+    Patterns, Schedule, ServiceName, UserId,
+};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Bot {
+    name: BotName,
+    link: LinkName,
+    user: UserId,
+    channel: ChannelId,
+    service: ServiceName,
+    preset: Arc<str>,
+    timezone: String,
+    timeout: Duration,
+    message: Arc<str>,
+    passive: bool,
+    patterns: Vec<Written>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Written {
+    notices: Vec<String>,
+    errors: Vec<(ErrorClass, Vec<String>)>,
+}
+
+impl Bot {
+    pub(super) fn of(bot: &BotSettings) -> Self {
+        let written = |it: &Arc<Patterns>| Written {
+            notices: it.notices.patterns().to_vec(),
+            errors: it
+                .errors
+                .iter()
+                .map(|(class, set)| (*class, set.patterns().to_vec()))
+                .collect(),
+        };
+        Self {
+            name: bot.name.clone(),
+            link: bot.link.name.clone(),
+            user: bot.user,
+            channel: bot.channel,
+            service: bot.service.clone(),
+            preset: bot.preset.clone(),
+            timezone: bot.timezone.name().to_owned(),
+            timeout: bot.timeout,
+            message: bot.message.clone(),
+            passive: bot.passive,
+            patterns: bot.patterns.iter().map(written).collect(),
+        }
+    }
+
+    /// The far side sends no probes, so what governs those is left blank.
+    pub(super) fn settings(self) -> BotSettings {
+        let set = |texts: Vec<String>| RegexSet::new(texts).unwrap_or_default();
+        let compile = |Written { notices, errors }| {
+            let errors = errors.into_iter().map(|(class, texts)| (class, set(texts))).collect();
+            Arc::new(Patterns { notices: set(notices), errors })
+        };
+        let (tells, zero) =
+            (LinkTells { echo: false, history: false, typing: false }, Duration::ZERO);
+        BotSettings {
+            name: self.name,
+            link: LinkSettings { name: self.link, tells, apart: zero, apart_in_a_channel: zero }
+                .into(),
+            user: self.user,
+            channel: self.channel,
+            service: self.service,
+            preset: self.preset,
+            timezone: self.timezone.parse().unwrap_or(chrono_tz::UTC),
+            timeout: self.timeout,
+            message: self.message,
+            passive: self.passive,
+            patterns: self.patterns.into_iter().map(compile).collect(),
+            mention: Arc::default(),
+            origin: Origin::File,
+            groups: Arc::default(),
+            urgent: false,
+            schedule: Schedule::Every(DAY),
+            uncapped: None,
+            probe_tokens: 0,
+            slow: zero,
+            retry: zero,
+            failures: 0,
+            expect: None,
+            watch: None,
+            maintenance: Vec::new(),
+            deaf_hint: None,
+        }
+    }
+}
