@@ -16,6 +16,7 @@ mod machines;
 mod member;
 pub(crate) mod openclaw;
 mod processes;
+pub(crate) mod provider;
 mod question;
 pub mod report;
 mod scans;

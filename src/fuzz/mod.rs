@@ -11,12 +11,12 @@ use snowflake::GuildId;
 use crate::chat::interaction::Interaction;
 use crate::chat::text::{plain, quote};
 use crate::core::{
-    BotName, ChannelId, Cron, DAY, HOUR, LinkEvent, QuietHours, Report, Time, UserId, parse_span,
-    span,
+    BotName, ChannelId, Cron, DAY, Failure, HOUR, LinkEvent, QuietHours, Report, Time, UserId,
+    parse_span, span,
 };
 use crate::discord::frame::{Frame, Frames};
 use crate::discord::{Decoder, Incoming, http_url};
-use crate::evidence::{claude, hermes, openclaw, table::Table};
+use crate::evidence::{claude, hermes, openclaw, provider, table::Table};
 use crate::mask::{mask, said};
 use crate::supervisor::{self, Found};
 use crate::{admit, config};
@@ -35,6 +35,7 @@ pub fn run(target: &str, input: &[u8]) {
         "transcript" => transcript(&text),
         "openclaw" => openclaw(&text),
         "hermes" => hermes(&text),
+        "provider" => error_of_provider(&text),
         "ps" => ps(&text),
         "quiet" => quiet(&text),
         "selection" => selection(&text),
@@ -220,13 +221,17 @@ fn transcript(text: &str) {
     claude::usage::of_plain_reply(records.as_bytes());
     let ending = claude::transcript::parse(records.as_bytes(), None, Time::default());
     ending.iter().flat_map(|it| &it.calls).for_each(|(tool, _)| assert_name(tool));
+    let request = ending.and_then(|it| it.request(None, true, Time::default()));
+    request.iter().flat_map(|it| &it.failure).for_each(assert_failure);
 }
 
 /// Its config, or all that one look was told.
 fn openclaw(text: &str) {
     let _ = openclaw::config::load("/openclaw.json".as_ref(), &|_| Ok(text.to_owned()));
     if let Ok(told) = serde_json::from_str::<openclaw::records::Told>(text) {
-        let records = told.records(&[], HOUR, &mut Default::default(), Time::default());
+        let records =
+            told.records(&[], HOUR, &Default::default(), &mut Default::default(), Time::default());
+        records.requests.iter().flat_map(|it| &it.failure).for_each(assert_failure);
         records.turns.iter().flatten().flat_map(|it| &it.tool).for_each(|tool| assert_name(tool));
         records.context.iter().for_each(|context| assert_inert(&context.to_string()));
     }
@@ -235,7 +240,21 @@ fn openclaw(text: &str) {
 /// The lines of its log of errors.
 fn hermes(text: &str) {
     let (log, written) = (text.replace('\t', "\n"), Time::default() + DAY);
-    assert!(hermes::errors::parse(&log, written).iter().all(|failure| failure.at <= written));
+    for failed in hermes::errors::parse(&log, written).values().flat_map(|it| &it.failed) {
+        assert!(failed.at <= written);
+        assert_failure(&failed.failure);
+    }
+}
+
+/// A provider's error, or its address. What a body holds beside its error is never taken.
+fn error_of_provider(text: &str) {
+    assert_failure(&provider::failure(&text.replace('\t', "\n"), Time::default()));
+    let body = serde_json::json!({"request": {"message": text}, "error": {"message": "No"}});
+    let line = provider::failure(&format!("400 {body}"), Time::default()).line;
+    assert!(["No", "…"].contains(&line.as_str()), "{line}");
+    let named = provider::named(Some(text), Some(text));
+    assert!(named.host.iter().all(|host| !host.contains(['@', '/', '?', '#'])));
+    named.host.iter().chain(&named.model).for_each(|name| assert_inert(name));
 }
 
 /// The lines of another host's `ps`. However its parents loop, each process counts once.
@@ -248,6 +267,14 @@ fn ps(text: &str) {
 fn masked(text: &str) {
     let key = "Zq7Xw2Lm9Rt4Vb8Kd3Hs6Jp1Nc5Yf0Ga";
     assert!(!mask(&format!("{text} {key}")).contains(key));
+}
+
+#[track_caller]
+fn assert_failure(failure: &Failure) {
+    assert_inert(&failure.line);
+    assert!(failure.line.chars().count() <= provider::LONGEST_LINE);
+    assert!(failure.lasts.is_none_or(|lasts| lasts <= 32 * DAY));
+    failure.code.iter().for_each(|code| assert_name(code));
 }
 
 #[track_caller]

@@ -1,5 +1,7 @@
 //! Claude Code: what its status file, its transcripts and its connections show.
 
+mod endpoint;
+mod failure;
 mod session;
 pub(crate) mod shared;
 pub(crate) mod transcript;
@@ -125,7 +127,15 @@ impl Known {
     fn records(&mut self, agent: &Member, session: &Session) -> io::Result<Records> {
         let ending = self.ending(session)?;
         let is_busy = session.status == Status::Busy;
-        let failure = ending.failure.filter(|failure| is_busy || !failure.is_retried);
+        let url = agent.surroundings().ok().and_then(|it| endpoint::url(&it));
+        let (url, now) = (url.as_deref(), crate::clock::wall());
+        let paths =
+            self.transcript.iter().filter(|_| is_busy).flat_map(|it| session::subagents(&it.path));
+        let subagents: Vec<_> =
+            paths.filter_map(|path| transcript::read(&path, session.start).ok()).collect();
+        let requests =
+            subagents.iter().chain([&ending]).filter_map(|it| it.request(url, is_busy, now));
+        let request = requests.min_by_key(|it| it.age);
         let (turn, fault) = match session.status {
             Status::Waiting => {
                 let turn = Turn {
@@ -137,26 +147,30 @@ impl Known {
                     is_in_full_view: false,
                     awaits: None,
                 };
-                (Some(turn), Some((FaultKind::Waiting, session.age, None)))
+                (
+                    Some(turn),
+                    Some(Fault {
+                        bot: None,
+                        kind: FaultKind::Waiting,
+                        age: session.age,
+                        lasts: None,
+                    }),
+                )
             }
-            Status::Idle | Status::Shell | Status::Busy => (
-                is_busy.then(|| self.turn(agent, session, &ending)),
-                failure.map(|it| (FaultKind::Error(it.class), age(it.at), it.lasts)),
-            ),
+            Status::Busy => {
+                let turn = self.turn(agent, session, &ending, &subagents);
+                (Some(Turn { awaits: ending.awaits(url, now), ..turn }), None)
+            }
+            Status::Idle | Status::Shell => (None, None),
         };
         Ok(Records {
             is_online: None,
             source: ClaudeCode.name().to_owned(),
-            requests: Vec::new(),
+            requests: Vec::from_iter(request),
             turns: Some(Vec::from_iter(turn)),
             is_concurrent: false,
             has_background_work: session.status == Status::Shell,
-            faults: Vec::from_iter(fault.map(|(kind, age, lasts)| Fault {
-                bot: None,
-                kind,
-                age,
-                lasts,
-            })),
+            faults: Vec::from_iter(fault),
             context: ending.context,
             probes: Vec::new(),
         })
@@ -184,10 +198,13 @@ impl Known {
         Ok(ending)
     }
 
-    fn turn(&mut self, agent: &Member, session: &Session, main: &Ending) -> Turn {
-        let paths = self.transcript.iter().flat_map(|it| session::subagents(&it.path));
-        let subagents: Vec<_> =
-            paths.filter_map(|path| transcript::read(&path, session.start).ok()).collect();
+    fn turn(
+        &mut self,
+        agent: &Member,
+        session: &Session,
+        main: &Ending,
+        subagents: &[Ending],
+    ) -> Turn {
         let all = || subagents.iter().chain([main]);
         let calls = || all().flat_map(|ending| &ending.calls);
         // What a subagent does is in view. What any other tool does is not.

@@ -1,22 +1,25 @@
-//! The end of a transcript. Of what was said in it, nothing is kept.
+//! The end of a transcript. Of what was said in it, only a provider's error is kept.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::failure::{self, Failed};
 use super::{usage, words};
-use crate::core::{ChannelId, ContextUse, ErrorClass, Time, reset_time};
-use crate::evidence::file;
+use crate::core::{ChannelId, ContextUse, Failure, Provider, Request, Time};
+use crate::evidence::{file, provider};
+use crate::host::steps;
 
 /// How much is read, and how much if that holds no word of the model's.
 const LENGTHS: [u64; 2] = [256 << 10, 4 << 20];
+/// Stands for the model in a message that Claude Code has written itself.
+const OWN_WORDS: &str = "<synthetic>";
 
 /// What the latest turn has come to.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,21 +30,19 @@ pub(crate) struct Ending {
     pub progress: Option<Time>,
     /// The calls that have no result yet, newest first.
     pub calls: Vec<(String, Time)>,
-    pub failure: Option<Failure>,
+    /// Whether the newest message leaves its turn unfinished.
+    pub is_open: bool,
+    /// Whether any call has no result yet, one that only replies too.
+    pub is_calling: bool,
+    /// When the latest request ended, in this turn or an earlier one, and how if it failed.
+    pub request: Option<(Time, Option<Failed>)>,
+    /// That of the latest request.
+    pub model: Option<String>,
     /// Whether a person has cut a turn short, and the model has said nothing since.
     pub was_interrupted: bool,
     pub context: Option<ContextUse>,
     /// If the turn was a plain reply: where to, and the tokens that it took.
     pub reply: Option<(ChannelId, u64)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Failure {
-    pub class: ErrorClass,
-    pub at: Time,
-    pub lasts: Option<Duration>,
-    /// Whether the turn goes on, to try again.
-    pub is_retried: bool,
 }
 
 /// What was written before `start` belongs to an earlier run, and gives only the context.
@@ -70,15 +71,21 @@ pub(crate) fn parse(tail: &[u8], start: Option<Time>, written: Time) -> Option<E
         let Ok(record) = serde_json::from_slice::<Record>(line) else { continue };
         is_known = true;
         let at = record.timestamp.map_or(written, Time::from);
-        walk.is_past_turn |= start.is_some_and(|start| at < start);
+        let is_earlier_run = start.is_some_and(|start| at < start);
+        walk.is_past_turn |= is_earlier_run;
+        if !is_earlier_run {
+            walk.request(&record, line, at);
+        }
         if !walk.is_past_turn {
             walk.step(&record, at);
         }
         walk.ending.context = walk.ending.context.or_else(|| record.context());
-        if walk.is_past_turn && walk.ending.context.is_some() {
+        let knows_request = is_earlier_run || walk.is_past_request && walk.ending.model.is_some();
+        if walk.is_past_turn && walk.ending.context.is_some() && knows_request {
             break;
         }
     }
+    walk.ending.model = walk.ending.model.or(walk.answered_by);
     if walk.talks && !walk.works {
         walk.ending.progress = None;
     }
@@ -97,6 +104,9 @@ struct Walk {
     results: HashSet<String>,
     talks: bool,
     works: bool,
+    is_past_request: bool,
+    /// The model that last answered, for a version that does not record its requests.
+    answered_by: Option<String>,
 }
 
 impl Walk {
@@ -104,8 +114,9 @@ impl Walk {
         match &*record.r#type {
             "user" => self.user(record, at),
             "assistant" => self.assistant(record, at),
-            _ => return self.retry(record, at),
+            _ => return,
         }
+        self.ending.is_open |= !self.is_past_turn;
         self.ending.newest.get_or_insert(at);
     }
 
@@ -125,9 +136,6 @@ impl Walk {
     fn assistant(&mut self, record: &Record, at: Time) {
         let blocks = record.blocks();
         if record.is_api_error_message {
-            if self.ending.newest.is_none() {
-                self.ending.failure = Some(record.failure(&blocks, at));
-            }
             self.is_past_turn = true;
             return;
         }
@@ -142,7 +150,9 @@ impl Walk {
             let is_talk = words::is_talk(&call.name);
             self.talks |= is_talk;
             self.works |= !is_talk;
-            if !is_talk && !self.results.contains(&call.id) {
+            let is_open = !self.results.contains(&call.id);
+            self.ending.is_calling |= is_open;
+            if !is_talk && is_open {
                 self.ending.calls.push((crate::evidence::tool_name(&call.name), at));
             }
         }
@@ -150,20 +160,39 @@ impl Walk {
         self.precedes_prompt = false;
     }
 
-    /// A request that is being tried again. Only what no restart would mend is worth telling.
-    fn retry(&mut self, record: &Record, at: Time) {
-        #[derive(Deserialize)]
-        struct Refusal {
-            status: u16,
+    /// Looks for the latest request, and for its model. `line` is the whole of `record`.
+    fn request(&mut self, record: &Record, line: &[u8], at: Time) {
+        let named = record.message.as_ref().and_then(|message| message.model.as_ref());
+        let is_answer = record.r#type == "assistant" && named.is_none_or(|it| it != OWN_WORDS);
+        if is_answer && self.answered_by.is_none() {
+            self.answered_by = named.cloned();
         }
-        let is_latest = self.ending.newest.is_none() && self.ending.failure.is_none();
-        if is_latest && record.subtype.as_deref() == Some("api_error") {
-            let class = match part(record.error) {
-                Some(Refusal { status: 429 }) => ErrorClass::Quota,
-                Some(Refusal { status: 401 }) => ErrorClass::Auth,
-                _ => return,
-            };
-            self.ending.failure = Some(Failure { class, at, lasts: None, is_retried: true });
+        if self.ending.model.is_none() {
+            self.ending.model = record.model_asked();
+        }
+        if self.is_past_request {
+            return;
+        }
+        let whole = || serde_json::from_slice::<Value>(line).unwrap_or_default();
+        let is_retry = record.subtype.as_deref() == Some("api_error");
+        match &mut self.ending.request {
+            None if record.is_api_error_message => {
+                let text = record.blocks().into_iter().next().unwrap_or_default().text;
+                self.ending.request = Some((at, Some(failure::given_up(&whole(), &text, at))));
+            }
+            None if is_retry || is_answer => {
+                self.ending.request = Some((at, is_retry.then(|| failure::retried(&whole(), at))));
+                self.is_past_request = true;
+            }
+            // Only a retry records when a limit ends.
+            Some((end, Some(Failed { failure: last, .. }))) if is_retry => {
+                let earlier = failure::retried(&whole(), at).failure;
+                let lasts = earlier.lasts.filter(|_| earlier.status == last.status);
+                last.lasts = last.lasts.or(lasts.and_then(|it| it.checked_sub(end.since(at))));
+                self.is_past_request = true;
+            }
+            Some(_) => self.is_past_request = record.message.is_some() && record.r#type == "user",
+            None => {}
         }
     }
 }
@@ -180,15 +209,15 @@ pub(super) struct Record<'a> {
     message: Option<Message<'a>>,
     #[serde(default)]
     is_api_error_message: bool,
-    error: Option<&'a RawValue>,
-    api_error: Option<&'a RawValue>,
-    error_details: Option<&'a RawValue>,
+    query_source: Option<&'a RawValue>,
+    params: Option<&'a RawValue>,
     compact_metadata: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
 struct Message<'a> {
     id: Option<String>,
+    model: Option<String>,
     stop_reason: Option<String>,
     #[serde(borrow)]
     content: Option<&'a RawValue>,
@@ -224,15 +253,15 @@ impl Record<'_> {
         part(content).or_else(plain).unwrap_or_default()
     }
 
-    fn failure(&self, blocks: &[Block], at: Time) -> Failure {
-        let text = blocks.first().map_or("", |block| &block.text);
-        let details = [self.api_error, self.error_details].map(|raw| raw.map_or("", RawValue::get));
-        let error: String = part(self.error).unwrap_or_default();
-        let class = words::error_class(&error, &format!("{text} {}", details.concat()));
-        let resets = text.split_once("resets ").filter(|_| class == ErrorClass::Quota);
-        let end =
-            resets.and_then(|(_, time)| reset_time(time.get(..64).unwrap_or(time), at, Tz::UTC));
-        Failure { class, at, lasts: end.map(|end| end.since(at)), is_retried: false }
+    /// If it is the record of a turn's request. A title or a summary may be asked of another model.
+    fn model_asked(&self) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Params {
+            model: String,
+        }
+        let source: String = part(self.query_source).filter(|_| self.r#type == "api-request")?;
+        let is_turn = ["repl_main_thread", "sdk", "agent"].iter().any(|it| source.starts_with(it));
+        part(self.params).filter(|_| is_turn).map(|Params { model }| model)
     }
 
     pub fn context(&self) -> Option<ContextUse> {
@@ -259,3 +288,34 @@ impl Record<'_> {
         (tokens > 0).then_some(ContextUse { tokens, window: None })
     }
 }
+
+impl Ending {
+    /// Its latest request. A retry goes on only in a turn that is under way, and has no newer prompt.
+    pub(crate) fn request(&self, url: Option<&str>, is_busy: bool, now: Time) -> Option<Request> {
+        let (at, failed) = self.request.clone()?;
+        let goes_on = is_busy && self.newest <= Some(at);
+        Some(Request {
+            bot: None,
+            channel: None,
+            age: steps::since(now, at),
+            provider: provider::named(url, self.model.as_deref()),
+            failure: failed
+                .map(|it| Failure { is_retried: it.failure.is_retried && goes_on, ..it.failure }),
+        })
+    }
+
+    /// Where its turn has sent a request, unless it waits for a tool or sleeps before a retry.
+    pub(crate) fn awaits(&self, url: Option<&str>, now: Time) -> Option<Provider> {
+        let rests = match &self.request {
+            Some((at, Some(failed))) if self.newest <= Some(*at) => {
+                !failed.failure.is_retried || now < *at + failed.sleeps
+            }
+            _ => false,
+        };
+        (self.is_open && !self.is_calling && !rests)
+            .then(|| provider::named(url, self.model.as_deref()))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -9,28 +9,43 @@ use std::time::Duration;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Row};
 
-use super::errors::Failure;
-use crate::core::{BotSettings, ChannelId, ErrorClass, ProbeUse, Time, Turn};
+use super::errors::{Errors, Failed};
+use crate::core::{BotSettings, ChannelId, Failure, ProbeUse, Provider, Request, Time, Turn};
 use crate::evidence::source::tool_name;
-use crate::evidence::{SLACK, file};
+use crate::evidence::{SLACK, file, provider};
 use crate::host::steps;
 
-/// Of the latest 500 messages, those since the gateway's start.
+/// Of the latest 500 messages, those since the gateway's start. A message that Hermes writes in the
+/// model's place has no `finish_reason`. A session learns its address only when a turn ends.
 const LATEST: &str = "
     WITH recent AS (
-        SELECT * FROM (SELECT id, session_id, role, timestamp FROM messages ORDER BY id DESC LIMIT 500)
+        SELECT * FROM (
+            SELECT id, session_id, role, timestamp, finish_reason FROM messages ORDER BY id DESC LIMIT 500
+        )
         WHERE timestamp >= ?1 AND role IN ('user', 'assistant', 'tool')
     ), ends AS (
         SELECT session_id, max(id) AS id, min(timestamp) AS first,
-               max(timestamp) FILTER (WHERE role = 'user') AS asked
+               max(timestamp) FILTER (WHERE role = 'user') AS asked,
+               max(timestamp) FILTER (WHERE role = 'assistant' AND finish_reason NOTNULL) AS served
         FROM recent GROUP BY session_id
+    ), addresses AS (
+        SELECT id, model, started_at, coalesce(
+            iif(json_valid(model_config), model_config ->> '$.gateway_runtime.base_url', NULL),
+            billing_base_url
+        ) AS url FROM sessions ORDER BY rowid DESC LIMIT 500
     )
     SELECT s.id, s.source, s.chat_id, m.role, m.timestamp, coalesce(asked, first),
            m.tool_calls ->> '$[0].function.name',
            (SELECT entry_json ->> '$.origin.parent_chat_id' FROM gateway_routing r
             WHERE r.session_key = s.session_key),
            (SELECT entry_json ->> '$.last_prompt_tokens' FROM gateway_routing r
-            WHERE r.session_key = s.session_key)
+            WHERE r.session_key = s.session_key),
+           served, s.model,
+           coalesce(
+               (SELECT url FROM addresses a WHERE a.id = s.id),
+               (SELECT url FROM addresses a WHERE a.model = s.model AND url NOTNULL
+                ORDER BY started_at DESC)
+           ), first
     FROM ends JOIN messages m USING (id) JOIN sessions s ON s.id = ends.session_id
     WHERE s.ended_at ISNULL AND s.source NOT IN ('cli', 'tui')";
 const FULLEST: &str = "
@@ -52,6 +67,8 @@ struct Conversation {
     channel: Option<ChannelId>,
     /// If that is a thread.
     parent: Option<ChannelId>,
+    /// Of its first message since the gateway's start, and of its latest prompt.
+    first: Time,
     asked: Time,
     /// When the model or a tool last got anywhere since then.
     progress: Option<Time>,
@@ -59,6 +76,9 @@ struct Conversation {
     is_answered: bool,
     /// Of its latest request.
     tokens: Option<u32>,
+    /// When the model last answered a request, in this turn or an earlier one.
+    served: Option<Time>,
+    provider: Provider,
 }
 
 impl Database {
@@ -70,13 +90,17 @@ impl Database {
             // A view could be a query without end.
             db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
             db.busy_timeout(Duration::from_secs(1))?;
-            let since = (since - SLACK).millis() as f64 / 1_000.0;
-            let conversations =
-                db.prepare(LATEST)?.query_map([since], conversation)?.collect::<Result<_, _>>()?;
-            let tokens: Option<u32> = db.query_row(FULLEST, [], |row| row.get(0))?;
-            Ok(Self { conversations, tokens: tokens.map(u64::from) })
+            Self::query(&db, since)
         };
         read().map_err(|_| ErrorKind::InvalidData.into())
+    }
+
+    pub fn query(db: &Connection, since: Time) -> rusqlite::Result<Self> {
+        let since = (since - SLACK).millis() as f64 / 1_000.0;
+        let conversations =
+            db.prepare(LATEST)?.query_map([since], conversation)?.collect::<Result<_, _>>()?;
+        let tokens: Option<u32> = db.query_row(FULLEST, [], |row| row.get(0))?;
+        Ok(Self { conversations, tokens: tokens.map(u64::from) })
     }
 
     /// Adds the conversations of another profile that the same gateway serves.
@@ -86,21 +110,25 @@ impl Database {
     }
 
     /// A turn that was stopped looks like one under way, so of those the gateway's count of `active`
-    /// keeps the likeliest. No stream can be seen, so none is in full view.
+    /// keeps the likeliest.
+    fn under_way(&self, active: usize, errors: &Errors) -> Vec<&Conversation> {
+        let last = |it: &Conversation| it.progress.unwrap_or(it.asked);
+        let has_failed =
+            |it: &Conversation| errors.get(&it.id).is_some_and(|log| log.gave_up >= Some(last(it)));
+        let open = self.conversations.iter().filter(|it| !it.is_answered && !has_failed(it));
+        let (uncounted, mut counted): (Vec<_>, Vec<_>) = open.partition(|it| it.is_uncounted);
+        counted.sort_by_key(|it| Reverse(last(it)));
+        counted.into_iter().take(active).chain(uncounted).collect()
+    }
+
+    /// No stream can be seen, so none is in full view.
     pub fn turns(
         &self,
         active: usize,
-        failures: &[Failure],
+        errors: &Errors,
         bots: &[Arc<BotSettings>],
         now: Time,
     ) -> Vec<Turn> {
-        let has_failed = |it: &Conversation| {
-            let last = it.progress.unwrap_or(it.asked);
-            failures.iter().any(|failure| failure.session == it.id && failure.at >= last)
-        };
-        let open = self.conversations.iter().filter(|it| !it.is_answered && !has_failed(it));
-        let (uncounted, mut counted): (Vec<_>, Vec<_>) = open.partition(|it| it.is_uncounted);
-        counted.sort_by_key(|it| Reverse(it.progress.unwrap_or(it.asked)));
         let unknown = Turn {
             bot: None,
             channel: None,
@@ -110,18 +138,48 @@ impl Database {
             is_in_full_view: false,
             awaits: None,
         };
-        let turn = |it: &&Conversation| Turn {
-            channel: it
-                .parent
-                .filter(|id| bots.iter().any(|bot| bot.channel == *id))
-                .or(it.channel),
-            age: steps::since(now, it.asked),
-            progress: it.progress.map(|at| steps::since(now, at)),
-            tool: it.tool.clone(),
-            ..unknown.clone()
+        let turn = |it: &&Conversation| {
+            let failed = it.failed(errors).filter(|failed| failed.at >= it.asked);
+            // After a tool's result it may still wait for another tool.
+            let awaits = it.progress.is_none() && failed.is_none_or(|it| it.sleeps_until < now);
+            Turn {
+                channel: it.place(bots),
+                age: steps::since(now, it.asked),
+                progress: it.progress.map(|at| steps::since(now, at)),
+                tool: it.tool.clone(),
+                awaits: awaits.then(|| it.provider_of(failed)),
+                ..unknown.clone()
+            }
         };
-        let known = counted.iter().take(active).chain(&uncounted).map(turn);
-        known.chain((active > counted.len()).then(|| unknown.clone())).collect()
+        let known = self.under_way(active, errors);
+        let counted = known.iter().filter(|it| !it.is_uncounted).count();
+        known.iter().map(turn).chain((active > counted).then(|| unknown.clone())).collect()
+    }
+
+    pub fn requests(
+        &self,
+        active: usize,
+        errors: &Errors,
+        bots: &[Arc<BotSettings>],
+        now: Time,
+    ) -> Vec<Request> {
+        let under_way = self.under_way(active, errors);
+        let request = |it: &Conversation| {
+            let failed = it.failed(errors);
+            let goes_on = under_way.iter().any(|other| other.id == it.id);
+            let failure = failed.map(|Failed { at, failure, .. }| Failure {
+                is_retried: failure.is_retried && goes_on && *at >= it.asked,
+                ..failure.clone()
+            });
+            Some(Request {
+                bot: None,
+                channel: it.place(bots),
+                age: steps::since(now, failed.map(|it| it.at).or(it.served)?),
+                provider: it.provider_of(failed),
+                failure,
+            })
+        };
+        self.conversations.iter().filter_map(request).collect()
     }
 
     pub fn probe(&self, bot: &BotSettings) -> Option<ProbeUse> {
@@ -130,16 +188,23 @@ impl Database {
         let tokens = answered.max_by_key(|it| it.asked)?.tokens.filter(|it| *it > 0)?.into();
         Some(ProbeUse { bot: bot.user, channel: bot.channel, tokens, is_disposable: false })
     }
+}
 
-    /// Whether `failure` holds, as the model has not spoken since. A full context stops only the
-    /// conversation that it is in, so it counts, and ends, in the channel of the `probes` alone.
-    pub fn stands(&self, failure: &Failure, class: ErrorClass, probes: ChannelId) -> bool {
-        let mut concerned = self.conversations.iter().filter(|it| match class {
-            ErrorClass::Context => [it.channel, it.parent].contains(&Some(probes)),
-            other => matches!(other, ErrorClass::Quota | ErrorClass::Auth),
-        });
-        concerned.clone().any(|it| it.id == failure.session)
-            && concerned.all(|it| it.progress <= Some(failure.at))
+impl Conversation {
+    /// A thread of a probe channel counts as that channel.
+    fn place(&self, bots: &[Arc<BotSettings>]) -> Option<ChannelId> {
+        self.parent.filter(|id| bots.iter().any(|bot| bot.channel == *id)).or(self.channel)
+    }
+
+    /// Its latest request, if that has failed.
+    fn failed<'a>(&self, errors: &'a Errors) -> Option<&'a Failed> {
+        let failed = errors.get(&self.id)?.failed.as_ref();
+        failed.filter(|it| it.at >= self.first - SLACK && Some(it.at) > self.served)
+    }
+
+    fn provider_of(&self, failed: Option<&Failed>) -> Provider {
+        let logged = failed.map(|it| &it.provider).filter(|it| it.host.is_some());
+        logged.unwrap_or(&self.provider).clone()
     }
 }
 
@@ -161,36 +226,52 @@ fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
         is_answered: role == "assistant" && tool.is_none(),
         tool,
         tokens: row.get(8).unwrap_or_default(),
+        served: time(9).ok(),
+        provider: provider::named(text(11)?.as_deref(), text(10)?.as_deref()),
+        first: time(12)?,
     })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::evidence::hermes::errors::Trouble;
 
     #[test]
-    fn an_answer_elsewhere_ends_a_quota_but_not_a_full_context() {
-        let conversation = |(id, progress): (u64, Option<i64>)| Conversation {
-            id: id.to_string(),
-            is_uncounted: false,
-            channel: Some(ChannelId(id)),
-            parent: None,
-            asked: Time::default(),
-            progress: progress.map(Time::from_millis),
-            tool: None,
-            is_answered: false,
-            tokens: None,
+    fn a_failure_stands_until_the_model_answers_and_is_retried_only_in_its_own_turn() {
+        let at = |seconds: i64| Time::from_millis(seconds * 1_000);
+        let failure = Failure { is_retried: true, ..Failure::default() };
+        let failed =
+            Failed { at: at(50), provider: Provider::default(), failure, sleeps_until: at(99) };
+        let errors = Errors::from([("s".into(), Trouble { failed: Some(failed), gave_up: None })]);
+        // Whether a failure is retried, if there is one, and whether the turn waits for the model.
+        let seen = |first, asked, served: Option<i64>, active| {
+            let conversation = Conversation {
+                id: "s".into(),
+                is_uncounted: false,
+                channel: None,
+                parent: None,
+                first: at(first),
+                asked: at(asked),
+                progress: None,
+                tool: None,
+                is_answered: false,
+                tokens: None,
+                served: served.map(at),
+                provider: Provider::default(),
+            };
+            let database = Database { conversations: vec![conversation], tokens: None };
+            let request = database.requests(active, &errors, &[], at(90)).pop();
+            let turn = database.turns(active, &errors, &[], at(90)).pop();
+            (
+                request.and_then(|it| Some(it.failure?.is_retried)),
+                turn.is_some_and(|it| it.awaits.is_some()),
+            )
         };
-        let failure =
-            Failure { session: "1".into(), at: Time::from_millis(5), text: String::new() };
-        let stands = |own, other| {
-            let conversations = [(1, own), (2, other)].map(conversation).into();
-            let database = Database { conversations, tokens: None };
-            [ErrorClass::Quota, ErrorClass::Context]
-                .map(|it| database.stands(&failure, it, ChannelId(1)))
-        };
-        assert_eq!(stands(None, Some(4)), [true, true]);
-        assert_eq!(stands(None, Some(6)), [false, true]);
-        assert_eq!(stands(Some(6), None), [false, false]);
+        assert_eq!(seen(0, 49, Some(10), 1), (Some(true), false));
+        assert_eq!(seen(0, 49, Some(10), 0), (Some(false), false));
+        assert_eq!(seen(0, 70, Some(10), 1), (Some(false), true));
+        assert_eq!(seen(0, 70, Some(60), 1), (None, true));
+        assert_eq!(seen(70, 70, None, 1), (None, true));
     }
 }

@@ -115,7 +115,7 @@ fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<
         );
     }
     let now = clock::wall();
-    let failures = errors::read(&home.join("logs/errors.log"), now);
+    let errors = errors::read(&home.join("logs/errors.log"), now);
     let profiles = profiles::served(home, state);
     let found = profiles::conversations(&profiles, steps::date(now, process.age))
         .map_err(|it| Blind::unreadable("its database", &it))?;
@@ -123,20 +123,14 @@ fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<
     let fault = |kind, at: Time| Fault { bot: None, kind, age: steps::since(now, at), lasts: None };
     let lost = profiles::lost_links(&profiles, state).into_iter();
     let offline = lost.map(|(bot, since)| Fault { bot, ..fault(FaultKind::Offline, since) });
-    let error = failures.last().zip(look.bots.first()).and_then(|(failure, bot)| {
-        let class = bot.error_class(&failure.text)?;
-        found
-            .stands(failure, class, bot.channel)
-            .then(|| fault(FaultKind::Error(class), failure.at))
-    });
     Ok(Records {
         source: Hermes.name().to_owned(),
-        requests: Vec::new(),
-        turns: Some(found.turns(state.active_agents, &failures, &look.bots, now)),
+        requests: found.requests(state.active_agents, &errors, &look.bots, now),
+        turns: Some(found.turns(state.active_agents, &errors, &look.bots, now)),
         is_concurrent: true,
         is_online: Some(profiles::are_online(&profiles, state, now - process.age)),
         has_background_work: false,
-        faults: offline.chain(error).collect(),
+        faults: offline.collect(),
         context: found.tokens.map(|tokens| ContextUse { tokens, window: None }),
         probes: look.bots.iter().filter_map(|bot| found.probe(bot)).collect(),
     })

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::config;
 use super::references::References;
+use super::requests::Hosts;
 use crate::core::ChannelId;
 use crate::evidence::member::{Member, Surroundings, first_that_keeps};
 use crate::evidence::source::Blind;
@@ -25,6 +26,7 @@ pub(super) struct Door {
     pub keys: Vec<(&'static str, Secret)>,
     /// Where its config lets one account alone speak. If probes are answered there, that is the canary.
     pub private_channels: Vec<ChannelId>,
+    pub hosts: Hosts,
 }
 
 /// What a running gateway leaves in its state folder.
@@ -51,6 +53,7 @@ pub(super) fn find(processes: &[Member]) -> Result<Door, Blind> {
         port: lock.port,
         keys: keys(&config, &references),
         private_channels: super::rules::private_channels(&config),
+        hosts: Hosts::of(&config, &references),
     })
 }
 

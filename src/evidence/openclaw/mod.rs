@@ -3,8 +3,10 @@
 pub(crate) mod config;
 mod cures;
 pub(crate) mod door;
+mod log;
 pub(crate) mod records;
 pub(crate) mod references;
+pub(crate) mod requests;
 mod rpc;
 pub(crate) mod rules;
 
@@ -13,7 +15,7 @@ use std::path::PathBuf;
 use futures_util::future::BoxFuture;
 use serde_json::json;
 
-use self::records::{Account, Accounts, MOST_TURNS, Run, Sessions, Streams};
+use self::records::{Account, Accounts, MOST_TURNS, Memory, Run, Sessions};
 use self::rpc::{Rights, Rpc};
 use super::file;
 use super::member::{Member, Surroundings};
@@ -109,12 +111,16 @@ async fn read(door: &door::Door, look: &Look) -> Result<Records, rpc::Error> {
     }
     let at_the_model = runs.iter().filter(|run| run.tool().is_none());
     let writing = rpc.listen(&Vec::from_iter(at_the_model.map(|run| &*run.session.key))).await.ok();
-    let mut streams: Streams = look.notes.get().unwrap_or_default();
-    let told = records::Told { accounts, recent: recent.sessions, runs, writing };
-    let mut records = told.records(&look.bots, look.quiet, &mut streams, clock::wall());
+    let mut memory: Memory = look.notes.get().unwrap_or_default();
+    let mut log = None;
+    if !runs.is_empty() || recent.sessions.iter().any(|it| !it.is_done()) {
+        log = rpc.call("logs.tail", memory.log.question()).await.ok();
+    }
+    let told = records::Told { accounts, recent: recent.sessions, runs, writing, log };
+    let mut records = told.records(&look.bots, look.quiet, &door.hosts, &mut memory, clock::wall());
     for probe in &mut records.probes {
         probe.is_disposable = door.private_channels.contains(&probe.channel);
     }
-    look.notes.put(streams);
+    look.notes.put(memory);
     Ok(records)
 }

@@ -5,11 +5,13 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
+use super::log::{Log, Tail};
+use super::requests::{Ended, Hosts};
 use crate::core::{
-    BotSettings, ChannelId, ContextUse, ErrorClass, Fault, FaultKind, ProbeUse, Records, Time,
-    Turn, UserId,
+    BotSettings, ChannelId, ContextUse, Fault, FaultKind, ProbeUse, Provider, Records, Request,
+    Time, Turn, UserId,
 };
 use crate::evidence::source::tool_name;
 use crate::host::steps;
@@ -63,9 +65,17 @@ pub(super) struct Session {
     pub key: String,
     pub last_account_id: Option<String>,
     has_active_run: bool,
-    started_at: Option<i64>,
-    ended_at: Option<i64>,
-    last_run_error: Option<String>,
+    /// Of its latest run, such as `done`, `failed` or `killed`.
+    pub status: Option<String>,
+    pub started_at: Option<i64>,
+    pub ended_at: Option<i64>,
+    pub last_run_id: Option<String>,
+    pub last_run_error: Option<String>,
+    model_provider: Option<String>,
+    model: Option<String>,
+    /// Of a fallback, if one has taken over.
+    active_model_provider: Option<String>,
+    active_model: Option<String>,
     total_tokens: Option<u64>,
     context_tokens: Option<u64>,
 }
@@ -81,12 +91,20 @@ pub(super) struct Events {
 struct Event {
     occurred_at: i64,
     action: String,
+    run_id: Option<String>,
     tool_name: Option<String>,
     tool_call_id: Option<String>,
 }
 
-/// When the model was last heard to write in each conversation.
-pub(super) type Streams = HashMap<String, Time>;
+/// What is kept from look to look.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Memory {
+    /// When the model was last heard to write in each conversation.
+    streams: HashMap<String, Time>,
+    /// The latest request of each. A new run wipes what the gateway tells of the one before.
+    requests: HashMap<String, Ended>,
+    pub(super) log: Log,
+}
 
 #[derive(Deserialize)]
 pub(super) struct Run {
@@ -103,6 +121,8 @@ pub(crate) struct Told {
     pub(super) runs: Vec<Run>,
     /// The conversations in which the model writes. `None` if that could not be heard.
     pub(super) writing: Option<HashSet<String>>,
+    /// What is new in its log, unless all its conversations have ended well.
+    pub(super) log: Option<Tail>,
 }
 
 impl Account {
@@ -124,6 +144,16 @@ impl Session {
         place.rsplit(':').next()?.parse().ok().filter(|_| is_in_server).map(ChannelId)
     }
 
+    pub fn is_done(&self) -> bool {
+        self.last_run_error.is_none() && self.status.as_deref().is_none_or(|it| it == "done")
+    }
+
+    pub fn provider(&self, hosts: &Hosts) -> Provider {
+        let active = self.active_model_provider.as_ref().zip(self.active_model.as_ref());
+        let names = active.or(self.model_provider.as_ref().zip(self.model.as_ref()));
+        names.map(|(provider, model)| hosts.provider(provider, model)).unwrap_or_default()
+    }
+
     fn agent(&self) -> Option<&str> {
         self.key.split(':').nth(1)
     }
@@ -134,9 +164,18 @@ impl Told {
         &self,
         bots: &[Arc<BotSettings>],
         quiet: Duration,
-        streams: &mut Streams,
+        hosts: &Hosts,
+        memory: &mut Memory,
         now: Time,
     ) -> Records {
+        let Memory { streams, requests, log } = memory;
+        self.log.iter().for_each(|tail| log.follow(tail));
+        for session in self.recent.iter().filter(|it| !it.has_active_run) {
+            let ended = Ended::last_of(session, log, hosts);
+            requests.extend(ended.map(|it| (session.key.clone(), it)));
+        }
+        // Only a run that is still under way says below that it retries.
+        requests.values_mut().flat_map(|it| &mut it.failure).for_each(|it| it.is_retried = false);
         streams.extend(self.writing.iter().flatten().map(|key| (key.clone(), now)));
         streams.retain(|key, _| self.runs.iter().any(|run| run.session.key == *key));
         let turns = self.runs.iter().map(|run| {
@@ -146,33 +185,56 @@ impl Told {
             let progress = stepped.max(streamed.filter(|at| *at > began));
             let is_heard = self.writing.is_some() && run.events().next().is_some();
             let may_think = now < progress.unwrap_or(began) + quiet.saturating_mul(LONGEST_THOUGHT);
+            let failed = run.id().and_then(|id| log.of_run(id));
+            let ended = Ended::in_run(&run.session, failed, progress, hosts);
+            requests.extend(ended.map(|it| (run.session.key.clone(), it)));
+            // Without its audit, a tool would not be seen.
+            let has_asked = run.began().is_some() && run.id().is_some() && tool.is_none();
+            let awaits = has_asked && failed.is_none_or(|it| it.sleeps_until < now);
             Turn {
                 bot: Some(self.owner(&run.session)),
                 channel: run.session.channel(),
                 age: steps::since(now, began),
                 progress: progress.map(|at| steps::since(now, at)),
                 is_in_full_view: is_heard && tool.is_none() && !may_think,
-                awaits: None,
+                awaits: awaits.then(|| run.session.provider(hosts)),
                 tool,
             }
         });
+        let turns = turns.collect();
+        requests.retain(|key, _| self.session(key).is_some());
+        let mut requests =
+            Vec::from_iter(requests.iter().filter_map(|(key, it)| self.request(key, it, now)));
+        requests.sort_by_key(|it| it.age);
         let context = self.recent.iter().filter_map(|session| {
             Some(ContextUse { tokens: session.total_tokens?, window: session.context_tokens })
         });
         Records {
             source: "OpenClaw".to_owned(),
-            requests: Vec::new(),
-            turns: Some(turns.collect()),
+            requests,
+            turns: Some(turns),
             is_concurrent: true,
             is_online: Some(bots.iter().all(|bot| self.is_connected(bot))),
             has_background_work: false,
-            faults: bots
-                .iter()
-                .flat_map(|it| self.offline(it, now).or(self.error(it, now)))
-                .collect(),
+            faults: bots.iter().filter_map(|it| self.offline(it, now)).collect(),
             context: context.max_by_key(|it| (it.percent(), it.tokens)),
             probes: bots.iter().filter_map(|bot| self.probe(bot)).collect(),
         }
+    }
+
+    fn session(&self, key: &str) -> Option<&Session> {
+        self.runs.iter().map(|run| &run.session).chain(&self.recent).find(|it| it.key == key)
+    }
+
+    fn request(&self, key: &str, ended: &Ended, now: Time) -> Option<Request> {
+        let session = self.session(key)?;
+        Some(Request {
+            bot: Some(self.owner(session)),
+            channel: session.channel(),
+            age: steps::since(now, ended.at),
+            provider: ended.provider.clone(),
+            failure: ended.failure.clone(),
+        })
     }
 
     fn probe(&self, bot: &BotSettings) -> Option<ProbeUse> {
@@ -202,19 +264,6 @@ impl Told {
         let since = account.last_start_at.max(account.last_stop_at).max(account.last_event_at);
         (account.connected == Some(false)).then(|| fault(bot, FaultKind::Offline, since, now))
     }
-
-    /// That of its latest turn to end. A full context stops only the conversation that it is in.
-    fn error(&self, bot: &BotSettings, now: Time) -> Option<Fault> {
-        let ended =
-            self.recent.iter().filter(|it| !it.has_active_run && self.owner(it) == bot.user);
-        let latest = ended.max_by_key(|it| it.ended_at)?;
-        let class =
-            bot.error_class(latest.last_run_error.as_deref()?).filter(|class| match class {
-                ErrorClass::Context => latest.channel() == Some(bot.channel),
-                other => matches!(other, ErrorClass::Quota | ErrorClass::Auth),
-            })?;
-        Some(fault(bot, FaultKind::Error(class), latest.ended_at, now))
-    }
 }
 
 fn fault(bot: &BotSettings, kind: FaultKind, at: Option<i64>, now: Time) -> Fault {
@@ -226,6 +275,12 @@ impl Run {
     /// Until a run has really started, its conversation shows the times of the one before.
     fn began(&self) -> Option<i64> {
         self.session.started_at.filter(|_| self.session.ended_at < self.session.started_at)
+    }
+
+    /// Each retry sets the start anew, so the run's events may all be older than that.
+    fn id(&self) -> Option<&str> {
+        let newest = self.events.as_ref()?.events.first()?;
+        newest.run_id.as_deref().filter(|_| newest.action != "agent.run.finished")
     }
 
     fn events(&self) -> impl Iterator<Item = &Event> {
