@@ -11,10 +11,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::files;
-use crate::core::ErrorClass;
+use crate::core::{ErrorClass, Time};
 use crate::evidence::claude::words::{error_class, is_talk};
 use crate::evidence::claude::{shared, transcript};
-use crate::evidence::tool_name as name;
+use crate::evidence::{provider, tool_name as name};
 use crate::replace;
 
 /// The events that `admit` installs the hook for.
@@ -41,6 +41,10 @@ pub(super) const DEFAULT_NAME: &str = "botcanary.report";
 
 /// Ends a `waiting` that is not the main conversation's, before the start of the subagent's id.
 const IN_SUBAGENT: &str = " in subagent ";
+
+/// Of a connection that has failed. Claude Code gives it the type of any error of a server.
+const SYSTEM_CODES: [&str; 6] =
+    ["ECONNREFUSED", "ECONNRESET", "ENOTFOUND", "EAI_AGAIN", "EHOSTUNREACH", "ENETUNREACH"];
 
 /// An event holds whole tool results, which are skipped and not kept.
 const LARGEST_EVENT: u64 = 64 << 20;
@@ -210,11 +214,15 @@ fn was_interrupted(event: &Event) -> bool {
     ending.is_some_and(|ending| ending.was_interrupted)
 }
 
-/// An error's class and type. Of its text, which might quote a prompt, only the reset time is kept.
+/// An error's class and type. Other users may read the report, and the error's text might quote a
+/// prompt, so of that only the reset time, the HTTP status or the system's code is kept.
 fn failure(event: &Event) -> String {
     let error = event.error.as_deref().unwrap_or_default();
     let text = event.last_assistant_message.as_deref().unwrap_or_default();
-    let details = event.error_details.as_ref().map(ToString::to_string).unwrap_or_default();
+    let details = match &event.error_details {
+        Some(serde_json::Value::String(text)) => text.clone(),
+        other => other.as_ref().map(ToString::to_string).unwrap_or_default(),
+    };
     let class = error_class(error, &format!("{text} {details}"));
     match text.split_once("resets ").filter(|_| class == ErrorClass::Quota) {
         Some((_, rest)) => {
@@ -222,7 +230,14 @@ fn failure(event: &Event) -> String {
             let time: String = rest.chars().take_while(in_a_time).take(48).collect();
             format!("{class} resets {}", time.trim_end())
         }
-        None => format!("{class} {}", name(error)),
+        None => {
+            let status = provider::failure(&details, Time::default()).status.or_else(|| {
+                provider::failure(&text[text.find("API Error: ")?..], Time::default()).status
+            });
+            let status = status.map(|it| format!(" HTTP {it}")).unwrap_or_default();
+            let system = SYSTEM_CODES.into_iter().find(|it| status.is_empty() && text.contains(it));
+            format!("{class} {}{status}", name(system.unwrap_or(error)))
+        }
     }
 }
 

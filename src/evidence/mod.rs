@@ -18,6 +18,7 @@ pub(crate) mod openclaw;
 mod processes;
 pub(crate) mod provider;
 mod question;
+pub mod replay;
 pub mod report;
 mod scans;
 pub(crate) mod seen;

@@ -182,6 +182,8 @@ fn an_error_gets_its_class_and_stays_until_the_model_speaks() {
         (fails("unknown", "400 You have reached your specified API usage limits"), "quota unknown"),
         (fails("invalid_request", "Prompt is too long"), "context invalid_request"),
         (fails("invalid_request", "private resets private"), "other invalid_request"),
+        (fails("server_error", "API Error: 529 private"), "other server_error HTTP 529"),
+        (fails("server_error", "API Error: private (ECONNREFUSED)"), "other ECONNREFUSED"),
         (fails("rate_limit", "Limit hit · resets 3pm (Europe/Paris) · private"), quota),
         (in_a_subagent, quota),
         (notifies("idle_prompt"), quota),

@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod failure;
+mod records;
 mod session;
 pub(crate) mod shared;
 pub(crate) mod transcript;
@@ -11,17 +12,19 @@ pub(crate) mod words;
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 
+use self::records::{Flow, Seen};
 use self::session::{Session, Status};
 use self::transcript::Ending;
 use super::file;
 use super::member::{MOST_CANDIDATES, Member, Surroundings};
 use super::source::{Blind, Look, Places, Reading, Source};
 use super::stream::{self, Stream};
-use crate::core::{BotSettings, Fault, FaultKind, ProbeUse, Records, Time, Turn};
+use crate::core::{BotSettings, ProbeUse, Records, Time};
 
 const HOOKS: &str = "As the agent's user, run `botcanary admit claude-code` and restart the agent. \
     Its hooks then leave a report that the canary finds by itself.";
@@ -125,55 +128,18 @@ impl Known {
     }
 
     fn records(&mut self, agent: &Member, session: &Session) -> io::Result<Records> {
-        let ending = self.ending(session)?;
-        let is_busy = session.status == Status::Busy;
-        let url = agent.surroundings().ok().and_then(|it| endpoint::url(&it));
-        let (url, now) = (url.as_deref(), crate::clock::wall());
+        let (main, is_busy) = (self.ending(session)?, session.status == Status::Busy);
         let paths =
             self.transcript.iter().filter(|_| is_busy).flat_map(|it| session::subagents(&it.path));
-        let subagents: Vec<_> =
-            paths.filter_map(|path| transcript::read(&path, session.start).ok()).collect();
-        let requests =
-            subagents.iter().chain([&ending]).filter_map(|it| it.request(url, is_busy, now));
-        let request = requests.min_by_key(|it| it.age);
-        let (turn, fault) = match session.status {
-            Status::Waiting => {
-                let turn = Turn {
-                    bot: None,
-                    channel: None,
-                    age: session.age,
-                    progress: None,
-                    tool: ending.calls.first().map(|(tool, _)| tool.clone()),
-                    is_in_full_view: false,
-                    awaits: None,
-                };
-                (
-                    Some(turn),
-                    Some(Fault {
-                        bot: None,
-                        kind: FaultKind::Waiting,
-                        age: session.age,
-                        lasts: None,
-                    }),
-                )
-            }
-            Status::Busy => {
-                let turn = self.turn(agent, session, &ending, &subagents);
-                (Some(Turn { awaits: ending.awaits(url, now), ..turn }), None)
-            }
-            Status::Idle | Status::Shell => (None, None),
+        let seen = Seen {
+            status: session.status,
+            age: session.age,
+            main,
+            subagents: paths.filter_map(|it| transcript::read(&it, session.start).ok()).collect(),
+            url: agent.surroundings().ok().and_then(|it| endpoint::url(&it)),
         };
-        Ok(Records {
-            is_online: None,
-            source: ClaudeCode.name().to_owned(),
-            requests: Vec::from_iter(request),
-            turns: Some(Vec::from_iter(turn)),
-            is_concurrent: false,
-            has_background_work: session.status == Status::Shell,
-            faults: Vec::from_iter(fault),
-            context: ending.context,
-            probes: Vec::new(),
-        })
+        let flow = if is_busy { self.flow(agent, &seen) } else { Flow::default() };
+        Ok(seen.records(&flow, crate::clock::wall()))
     }
 
     /// If its latest turn was one.
@@ -198,35 +164,13 @@ impl Known {
         Ok(ending)
     }
 
-    fn turn(
-        &mut self,
-        agent: &Member,
-        session: &Session,
-        main: &Ending,
-        subagents: &[Ending],
-    ) -> Turn {
-        let all = || subagents.iter().chain([main]);
-        let calls = || all().flat_map(|ending| &ending.calls);
-        // What a subagent does is in view. What any other tool does is not.
-        let is_opaque = |tool: &str| subagents.is_empty() || !matches!(tool, "Agent" | "Task");
-        let opaque = calls().find(|(tool, _)| is_opaque(tool));
-
-        let newest = all().filter_map(|ending| ending.newest).max();
-        if self.stream.0 != newest {
-            self.stream = (newest, Stream::default());
+    fn flow(&mut self, agent: &Member, seen: &Seen) -> Flow {
+        if self.stream.0 != seen.newest() {
+            self.stream = (seen.newest(), Stream::default());
         }
-        let sees_stream = opaque.is_none()
+        let is_seen = seen.opaque_tool().is_none()
             && stream::connections(agent.pid).is_ok_and(|all| self.stream.1.follow(all));
-        let recorded = all().filter_map(|ending| ending.progress).max().map(age);
-        Turn {
-            bot: None,
-            channel: None,
-            age: calls().map(|(_, at)| age(*at)).fold(session.age, Duration::max),
-            progress: recorded.into_iter().chain(self.stream.1.last_flow()).min(),
-            tool: opaque.or_else(|| calls().next()).map(|(tool, _)| tool.clone()),
-            is_in_full_view: sees_stream && newest.is_some(),
-            awaits: None,
-        }
+        Flow { is_seen, last: self.stream.1.last_flow() }
     }
 }
 
@@ -244,6 +188,15 @@ fn find(processes: &[Member]) -> io::Result<(&Member, Session)> {
     Err(error)
 }
 
-fn age(time: Time) -> Duration {
-    crate::host::steps::age(time)
+/// What this status file and this transcript show at `now`, while no stream comes in.
+pub fn replay(status: &Value, transcript: &str, url: &str, now: Time) -> Option<Records> {
+    let time = |field: &str| status[field].as_i64().map(Time::from_millis);
+    let seen = Seen {
+        status: serde_json::from_value(status["status"].clone()).ok()?,
+        age: now.since(time("statusUpdatedAt")?),
+        main: transcript::parse(transcript.as_bytes(), time("startedAt"), now)?,
+        subagents: Vec::new(),
+        url: Some(url.to_owned()),
+    };
+    Some(seen.records(&Flow { is_seen: seen.opaque_tool().is_none(), last: None }, now))
 }

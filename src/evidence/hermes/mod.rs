@@ -8,17 +8,20 @@ mod profiles;
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::Value;
 
+use self::conversations::Database;
+use self::errors::Errors;
 use super::member::{Member, Surroundings, first_that_keeps};
 use super::source::{Blind, Look, Places, Reading, Source};
 use super::{file, identify};
 use crate::clock;
-use crate::core::{ContextUse, Fault, FaultKind, Records, Time};
+use crate::core::{BotSettings, ContextUse, Fault, FaultKind, Records, Time};
 use crate::host::steps;
 
 const MOST_BYTES: u64 = 64 << 10;
@@ -124,14 +127,40 @@ fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<
     let lost = profiles::lost_links(&profiles, state).into_iter();
     let offline = lost.map(|(bot, since)| Fault { bot, ..fault(FaultKind::Offline, since) });
     Ok(Records {
-        source: Hermes.name().to_owned(),
-        requests: found.requests(state.active_agents, &errors, &look.bots, now),
-        turns: Some(found.turns(state.active_agents, &errors, &look.bots, now)),
-        is_concurrent: true,
         is_online: Some(profiles::are_online(&profiles, state, now - process.age)),
-        has_background_work: false,
         faults: offline.collect(),
-        context: found.tokens.map(|tokens| ContextUse { tokens, window: None }),
-        probes: look.bots.iter().filter_map(|bot| found.probe(bot)).collect(),
+        ..work(&found, &errors, state, &look.bots, now)
     })
+}
+
+/// All but the state of its links.
+fn work(
+    found: &Database,
+    errors: &Errors,
+    state: &State,
+    bots: &[Arc<BotSettings>],
+    now: Time,
+) -> Records {
+    Records {
+        source: Hermes.name().to_owned(),
+        requests: found.requests(state.active_agents, errors, bots, now),
+        turns: Some(found.turns(state.active_agents, errors, bots, now)),
+        is_concurrent: true,
+        context: found.tokens.map(|tokens| ContextUse { tokens, window: None }),
+        probes: bots.iter().filter_map(|bot| found.probe(bot)).collect(),
+        ..Records::default()
+    }
+}
+
+/// What this state file, database and log show at `now`. The log comes with its last line's time.
+pub fn replay(
+    state: &Value,
+    database: &rusqlite::Connection,
+    (log, written): (&str, Time),
+    bots: &[Arc<BotSettings>],
+    now: Time,
+) -> Option<Records> {
+    let (state, found) =
+        (State::deserialize(state).ok()?, Database::query(database, Time::default()).ok()?);
+    Some(work(&found, &errors::parse(log, written), &state, bots, now))
 }

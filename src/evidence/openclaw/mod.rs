@@ -9,11 +9,16 @@ pub(crate) mod references;
 pub(crate) mod requests;
 mod rpc;
 pub(crate) mod rules;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use self::records::{Account, Accounts, MOST_TURNS, Memory, Run, Sessions};
 use self::rpc::{Rights, Rpc};
@@ -21,7 +26,7 @@ use super::file;
 use super::member::{Member, Surroundings};
 use super::source::{Blind, Look, Places, Reading, Source};
 use crate::clock;
-use crate::core::{Cure, CureOrder, Life, Records};
+use crate::core::{BotSettings, Cure, CureOrder, Life, Records, Time};
 
 /// How many of the latest conversations tell of context and errors.
 const RECENT: usize = 16;
@@ -123,4 +128,16 @@ async fn read(door: &door::Door, look: &Look) -> Result<Records, rpc::Error> {
     }
     look.notes.put(memory);
     Ok(records)
+}
+
+/// What a gateway with this config shows at `now`, if `told` holds its answers to one look.
+pub fn replay(
+    told: &Value,
+    config: &Value,
+    (bots, quiet): (&[Arc<BotSettings>], Duration),
+    memory: &mut Memory,
+    now: Time,
+) -> Option<Records> {
+    let hosts = requests::Hosts::by(config, |url| url.as_str().map(str::to_owned));
+    Some(records::Told::deserialize(told).ok()?.records(bots, quiet, &hosts, memory, now))
 }

@@ -98,7 +98,7 @@ struct Event {
 
 /// What is kept from look to look.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Memory {
+pub struct Memory {
     /// When the model was last heard to write in each conversation.
     streams: HashMap<String, Time>,
     /// The latest request of each. A new run wipes what the gateway tells of the one before.

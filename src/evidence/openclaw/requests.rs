@@ -27,7 +27,7 @@ const OF_A_REQUEST: [&str; 6] =
     ["provider", "LLM request", "API ", "AI service", "configured model", "Context overflow"];
 
 /// The host of each provider in its config, if it can be told.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Default)]
 pub(crate) struct Hosts(HashMap<String, Option<String>>);
 
 impl Hosts {
@@ -35,7 +35,7 @@ impl Hosts {
         Self::by(config, |written| references.secret(written))
     }
 
-    pub(crate) fn by(config: &Value, expand: impl Fn(&Value) -> Option<String>) -> Self {
+    pub(super) fn by(config: &Value, expand: impl Fn(&Value) -> Option<String>) -> Self {
         let providers = config["models"]["providers"].as_object().into_iter().flatten();
         let placed = providers.filter(|(_, it)| !it["baseUrl"].is_null());
         let host = |it: &Value| provider::named(expand(&it["baseUrl"]).as_deref(), None).host;

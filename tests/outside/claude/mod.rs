@@ -131,7 +131,7 @@ fn the_hooks_follow_it_where_it_fires_no_plain_event() {
     wait_for_report("idle");
 
     claude.enter("do:cap");
-    wait_for_report("quota unknown");
+    wait_for_report("quota unknown HTTP 400");
     claude.enter("/compact do:nothing");
     wait_for_report("idle");
 
