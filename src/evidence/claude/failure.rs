@@ -1,4 +1,4 @@
-//! The two records of a request that has failed: one for each retry, and one when the turn gives up.
+//! What shows that a request has failed: the record of a retry, or that of a turn that gives up.
 
 use std::time::Duration;
 
@@ -15,6 +15,12 @@ pub(crate) struct Failed {
     pub failure: Failure,
     /// How long it sleeps before it tries again.
     pub sleeps: Duration,
+}
+
+/// In a terminal it records no retry's error. A request that is sent again and again has failed all
+/// the same, and the turn will say why when it gives up.
+pub(super) fn repeated() -> Failed {
+    Failed { failure: Failure { is_retried: true, ..Failure::default() }, sleeps: LONGEST_BACKOFF }
 }
 
 /// From a record of the subtype `api_error`.

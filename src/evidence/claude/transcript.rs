@@ -20,6 +20,8 @@ use crate::host::steps;
 const LENGTHS: [u64; 2] = [256 << 10, 4 << 20];
 /// Stands for the model in a message that Claude Code has written itself.
 const OWN_WORDS: &str = "<synthetic>";
+/// A request that is sent this often has failed twice. Once may be a connection that had gone stale.
+const SENT_IN_VAIN: usize = 3;
 
 /// What the latest turn has come to.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -105,6 +107,8 @@ struct Walk {
     talks: bool,
     works: bool,
     is_past_request: bool,
+    /// The digest of a request, when it was last sent, and how often it has been passed.
+    sent: Option<(String, Time, usize)>,
     /// The model that last answered, for a version that does not record its requests.
     answered_by: Option<String>,
 }
@@ -192,7 +196,19 @@ impl Walk {
                 self.is_past_request = true;
             }
             Some(_) => self.is_past_request = record.message.is_some() && record.r#type == "user",
-            None => {}
+            None => self.count_sending(record, at),
+        }
+    }
+
+    fn count_sending(&mut self, record: &Record, at: Time) {
+        let digest: Option<String> = part(record.request_digest);
+        let Some(digest) = digest.filter(|_| record.model_asked().is_some()) else { return };
+        let same = self.sent.take().filter(|(it, ..)| *it == digest);
+        let (last, times) = same.map_or((at, 1), |(_, last, times)| (last, times + 1));
+        self.sent = Some((digest, last, times));
+        if times == SENT_IN_VAIN {
+            self.ending.request = Some((last, Some(failure::repeated())));
+            self.is_past_request = true;
         }
     }
 }
@@ -211,6 +227,7 @@ pub(super) struct Record<'a> {
     is_api_error_message: bool,
     query_source: Option<&'a RawValue>,
     params: Option<&'a RawValue>,
+    request_digest: Option<&'a RawValue>,
     compact_metadata: Option<&'a RawValue>,
 }
 

@@ -16,6 +16,9 @@ const MOST_RUNS: usize = 32;
 /// In bytes, of an id or a name that is kept.
 const LONGEST_NAME: usize = 200;
 
+/// Its words for a request that it has not made, because earlier ones have failed.
+const BARRED: [&str; 2] = ["is temporarily disabled after", " in cooldown"];
+
 /// The answer to `logs.tail`.
 #[derive(Deserialize)]
 pub(super) struct Tail {
@@ -98,7 +101,7 @@ impl Log {
     fn event(&mut self, event: &Value, trace: String, at: Time) {
         let field = |name: &str| event[name].as_str();
         let Some(run) = field("runId").map(short) else { return };
-        let [provider, model, reason, error] = match field("event") {
+        let [provider, model, mut reason, error] = match field("event") {
             Some("embedded_run_agent_end") => {
                 ["provider", "model", "failoverReason", "rawErrorPreview"].map(field)
             }
@@ -115,7 +118,8 @@ impl Log {
             let is_told = self
                 .of_run(&run)
                 .is_some_and(|it| (&it.provider, &it.model) == (&provider, &model));
-            let is_the_models = provider::code([reason]).is_some();
+            let is_barred = BARRED.iter().any(|it| failure.line.contains(it));
+            let is_the_models = is_barred || provider::code([reason]).is_some();
             if is_told
                 || !is_the_models
                 || !matches!(decision, "candidate_failed" | "skip_candidate")
@@ -127,12 +131,12 @@ impl Log {
                 .failed
                 .iter()
                 .find(|it| it.provider == provider && it.failure.status.is_some());
-            let is_barred =
-                matches!(reason, Some("auth" | "auth_permanent" | "billing" | "rate_limit"));
-            if let Some(real) = real.filter(|_| is_barred && failure.status.is_none()) {
+            if let Some(real) = real.filter(|_| is_barred) {
                 let lasts = real.failure.lasts.and_then(|it| it.checked_sub(at.since(real.at)));
                 failure = Failure { lasts, ..real.failure.clone() };
             }
+            // Its reason for that is read from its own words, which name both.
+            reason = reason.filter(|_| !is_barred);
         }
         let cause = self.cause.take_if(|(it, _)| *it == trace).map(|(_, code)| code);
         // It calls any broken connection a timeout, and an empty answer a fault of format.

@@ -99,3 +99,18 @@ fn a_turn_awaits_the_model_unless_it_calls_sleeps_or_has_ended() {
     assert_eq!([1, 2, 3, 4].map(|length| awaits(&turn[..length], 9)), [true, false, true, false]);
     assert_eq!([9, 40].map(|second| awaits(&[prompt(), retry()], second)), [false, true]);
 }
+
+#[test]
+fn a_request_that_is_sent_a_third_time_has_failed() {
+    let sent = |digests: &str| {
+        let sendings = digests.chars().map(|digest| {
+            let mut record = asks("repl_main_thread", "m");
+            record["requestDigest"] = digest.to_string().into();
+            record
+        });
+        let records = Vec::from_iter([prompt()].into_iter().chain(sendings));
+        ending(&records).request(None, true, after(9)).map(|it| (it.age.as_secs(), it.failure))
+    };
+    assert_eq!([sent("aa"), sent("aab")], [None, None]);
+    assert_eq!(sent("baaa"), Some((5, Some(Failure { is_retried: true, ..Failure::default() }))));
+}
