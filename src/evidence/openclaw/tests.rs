@@ -91,7 +91,10 @@ fn a_broken_connection_has_the_systems_code_and_no_status() {
 #[test]
 fn a_cool_down_keeps_the_error_that_began_it_and_a_fallback_ends_it() {
     let memory = &mut Memory::default();
-    let lines = [fails(2, "auth", "401 Bad key"), gives_up(30, "next", "billing", "Provider p is in cooldown")];
+    let lines = [
+        fails(2, "auth", "401 Bad key"),
+        gives_up(30, "next", "billing", "Provider p is in cooldown"),
+    ];
     let barred = look(memory, ended("next", "failed", Some("No")), &lines);
     assert_eq!(facts(&barred), Some((Some(401), "auth", false)));
 
