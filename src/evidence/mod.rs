@@ -21,7 +21,7 @@ mod question;
 pub mod replay;
 pub mod report;
 mod scans;
-pub(crate) mod seen;
+mod seen;
 mod source;
 pub(crate) mod stream;
 pub(crate) mod table;

@@ -14,14 +14,14 @@ use crate::core::{Inside, Records, UserId};
 pub(super) const READ_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Seen {
+pub(super) struct Seen {
     /// `None` if its main process is gone.
-    pub(super) family: Option<Family>,
-    pub(crate) inside: Inside,
+    pub family: Option<Family>,
+    pub inside: Inside,
     /// What its hooks have left, and the age of that.
-    pub(super) report: Option<(String, Duration)>,
-    pub(super) accounts: BTreeSet<UserId>,
-    pub(super) short_of: Option<Blind>,
+    pub report: Option<(String, Duration)>,
+    pub accounts: BTreeSet<UserId>,
+    pub short_of: Option<Blind>,
 }
 
 /// A service's live processes, taken together.

@@ -36,6 +36,7 @@ pub fn run(target: &str, input: &[u8]) {
         "openclaw" => openclaw(&text),
         "hermes" => hermes(&text),
         "provider" => error_of_provider(&text),
+        "answer" => answer(&text),
         "ps" => ps(&text),
         "quiet" => quiet(&text),
         "selection" => selection(&text),
@@ -261,6 +262,16 @@ fn error_of_provider(text: &str) {
 fn ps(text: &str) {
     let family = Table::parse(&text.replace('\t', "\n")).family(1, &[2]);
     assert!(family.len() <= text.split(['\t', '\n']).count());
+}
+
+/// The lines that came from the far side. What is taken from them can be shown, and added up.
+fn answer(text: &str) {
+    let (texts, ages) = crate::evidence::far::wire::taken_from(&text.replace('\t', "\n"));
+    for text in texts {
+        assert_inert(&text);
+        assert!(text.chars().count() <= 1_024);
+    }
+    ages.into_iter().for_each(|age| assert_inert(&span(age * 8)));
 }
 
 /// Whatever precedes it in its line, a key does not get through.

@@ -1,4 +1,5 @@
-//! The real binary, or one of its edges, against the fake Discord. They need only Rust and `sh`.
+//! The real binary, or one of its edges, against the fake Discord. They need only Rust and `sh`,
+//! and on Linux the right to make a user namespace.
 
 #[path = "../support/mod.rs"]
 pub mod support;
@@ -12,6 +13,7 @@ mod check;
 mod demo;
 mod doctor;
 mod fake_discord;
+mod far;
 mod faults;
 mod gateway;
 mod identity;

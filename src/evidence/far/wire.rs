@@ -52,10 +52,10 @@ pub(super) enum Whose {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Reply {
-    pub(super) outcome: Outcome,
+pub(super) struct Reply {
+    pub outcome: Outcome,
     /// The far side's own notes. The canary only hands them back.
-    pub(super) kept: Option<String>,
+    pub kept: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,7 +73,7 @@ pub(super) struct Head {
     version: String,
 }
 
-pub(crate) enum Unread {
+pub(super) enum Unread {
     OtherVersion(String),
     Garbled,
 }
@@ -114,7 +114,7 @@ impl Reply {
 }
 
 /// The reply among all that was printed, fit to be shown. `None` if there is none. Blocks.
-pub(crate) fn read(printed: &str) -> Option<Result<Reply, Unread>> {
+pub(super) fn read(printed: &str) -> Option<Result<Reply, Unread>> {
     let line = printed.lines().find(|line| line.starts_with(START))?;
     let read = || {
         let line = Some(line).filter(|line| line.len() <= MOST_BYTES).ok_or(Unread::Garbled)?;
@@ -154,4 +154,51 @@ fn clean(value: &mut Value) -> Result<(), Unread> {
 pub(in crate::evidence) fn unknown_format() -> Blind {
     let blind = Blind::new("botcanary's answer from there is in an unknown format");
     Blind { is_lost: true, ..blind.step(format!("Install botcanary {VERSION} there too.")) }
+}
+
+/// The texts and the ages that a look takes from what was printed.
+#[cfg(any(test, fuzzing))]
+pub(crate) fn taken_from(printed: &str) -> (Vec<String>, Vec<Duration>) {
+    let answer = match read(printed) {
+        Some(Ok(Reply { outcome: Outcome::Answered(answer), .. })) => answer,
+        Some(Ok(Reply { outcome: Outcome::Shut(blind), .. })) => Err(blind),
+        Some(Err(Unread::OtherVersion(version))) => Err(Blind::new(version)),
+        Some(Err(Unread::Garbled)) | None => Err(unknown_format()),
+    };
+    let seen = answer.and_then(|it| serde_json::from_value(it).map_err(|_| unknown_format()));
+    let seen = seen.unwrap_or_else(|blind| crate::evidence::seen::Seen {
+        short_of: Some(blind),
+        ..Default::default()
+    });
+    let mut texts = Vec::from_iter(
+        seen.short_of.into_iter().flat_map(|it| [it.why].into_iter().chain(it.step)),
+    );
+    let mut ages = Vec::from_iter(seen.family.map(|it| it.age));
+    let children =
+        seen.inside.processes.into_iter().flat_map(|it| it.children).map(|it| (it.name, it.age));
+    let records = seen.inside.records.unwrap_or_default();
+    let turns = records.turns.into_iter().flatten().map(|it| (it.tool.unwrap_or_default(), it.age));
+    let requests =
+        records.requests.into_iter().map(|it| (it.failure.unwrap_or_default().line, it.age));
+    for (text, age) in children.chain(turns).chain(requests).chain(seen.report) {
+        texts.push(text);
+        ages.push(age);
+    }
+    texts.extend(records.context.map(|it| it.to_string()).into_iter().chain([records.source]));
+    (texts, ages)
+}
+
+#[test]
+fn a_reply_is_taken_whole_or_not_at_all() {
+    let texts = |children: usize, padding: usize| {
+        let child = json!({"name": "sleep", "age": Duration::ZERO});
+        let processes = json!({"life": "Running", "children": vec![child; children]});
+        let seen = json!({"inside": {"processes": processes}, "accounts": []});
+        let reply = Reply { outcome: Outcome::Answered(Ok(seen)), kept: Some(" ".repeat(padding)) };
+        taken_from(&format!("Welcome\n{}\n0\n", reply.line())).0
+    };
+    assert_eq!(texts(2, 9), ["sleep", "sleep", ""]);
+    for too_much in [texts(MOST_ITEMS + 1, 0), texts(2, MOST_BYTES)] {
+        assert_eq!(too_much[0], unknown_format().why);
+    }
 }
