@@ -63,6 +63,13 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
+  # To see what an agent is doing, put botcanary in its image and add these. They open a shell in every pod.
+  # - apiGroups: [""]
+  #   resources: [pods]
+  #   verbs: [get]
+  # - apiGroups: [""]
+  #   resources: [pods/exec]
+  #   verbs: [get, create]
   # Only for a StatefulSet, which never replaces a pod that is not ready. Name each of its pods.
   - apiGroups: [""]
     resources: [pods]

@@ -196,11 +196,12 @@ fn a_far_side_that_does_not_fit_gets_its_step_and_the_processes_are_still_seen()
 fn a_host_without_botcanary_is_asked_once_and_its_zombie_is_restarted() {
     let (site, _main) = Site::on_another_host();
     site.far_side("echo once >> asked; exit 127");
-    let _daemon = site.watch();
+    let daemon = site.watch();
     site.rig.wait_for_listed(&["status"], "its memory", |it| it["memory_bytes"].is_u64());
     site.ceo.set(Behaviour::Deaf);
     wait_until("a restart", || site.is_restarted());
     assert_eq!(fs::read_to_string(site.rig.path("asked")).unwrap(), "once\n");
+    assert_eq!(daemon.log().matches("are not read: botcanary on box2 is missing").count(), 1);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::agent::hermes::{command, configure, install};
 use crate::agent::model::{DELEGATE, ESSAY, FINISHED, POISON, RISK, TASK, TOKENS};
-use crate::agent::{Agent, Mood, NAME, until};
+use crate::agent::{Agent, Mood, NAME, in_a_container, until};
 use crate::intruders::{self, MARK, TEXTS};
 
 fn follow_the_recipe(hermes: &mut Agent) {
@@ -134,6 +134,22 @@ fn each_state_of_hermes_is_seen_with_nothing_set_up_and_no_word_of_it_is_kept() 
     assert!([TASK, "scratch", "seq 100"].iter().all(|it| !kept.contains(it)), "{kept}");
     hermes.kill();
     hermes.rig.wait_to_see(NAME, &json!({"doing": "dead"}));
+}
+
+#[test]
+fn hermes_in_a_container_is_seen_with_nothing_set_up() {
+    let mut hermes = Agent::new("hermes", |it| in_a_container(it, &command(it)));
+    follow_the_recipe(&mut hermes);
+    hermes.answers_its_owner();
+    hermes.watch_inside("passive = true\nevery = '1s'\ntimeout = '1h'\nrestart.grace = '0s'", &[]);
+    let rig = &hermes.rig;
+    rig.wait_to_see(NAME, &json!({"doing": "idle", "context": {"tokens": TOKENS, "window": null}}));
+    hermes.let_tasks_end(false);
+    let task = hermes.ask(hermes.id, rig.discord.general, TASK);
+    rig.wait_to_see(NAME, &json!({"doing": "working", "tool": "terminal"}));
+    hermes.let_tasks_end(true);
+    hermes.hears(&task, FINISHED);
+    rig.wait_to_see(NAME, &json!({"doing": "idle"}));
 }
 
 #[test]

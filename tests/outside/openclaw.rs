@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::agent::model::{ESSAY, FINISHED, POISON, TASK, TOKENS};
 use crate::agent::openclaw::{amend, command, install};
-use crate::agent::{Agent, LONG, Mood, NAME, until};
+use crate::agent::{Agent, LONG, Mood, NAME, in_a_container, until};
 use crate::support::{Output, Process, installed, wait_within};
 
 fn follow_the_recipe(openclaw: &Agent) {
@@ -171,6 +171,22 @@ fn openclaw_gets_one_account_back_while_the_other_works_on() {
     openclaw.restart_when_asked();
     restart.wait_within(LONG).success();
     println!("restart: helped after {:?}", began.elapsed());
+}
+
+#[test]
+fn openclaw_in_a_container_is_seen_and_reconnected() {
+    let mut openclaw = Agent::new("openclaw", |it| in_a_container(it, &command(it)));
+    install(&openclaw);
+    follow_the_recipe(&openclaw);
+    openclaw.start();
+    openclaw.answers_its_owner();
+    openclaw
+        .watch_inside("every = '10s'\ntimeout = '20s'\nretry = '5s'\nrestart.grace = '1m'", &[]);
+    openclaw.rig.wait_for_outcome(NAME, "answered");
+    openclaw.rig.wait_to_see(NAME, &json!({"context": {"tokens": TOKENS, "window": 128_000}}));
+    openclaw.rig.discord.deafen(openclaw.id);
+    assert_eq!(verdict(&openclaw, "reconnect"), "helped");
+    assert!(!openclaw.is_asked_to_restart());
 }
 
 #[test]

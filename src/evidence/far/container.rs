@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use rustix::process::{Gid, Uid, chroot, fchdir, geteuid};
+use rustix::thread::LinkNameSpaceType::{Network, User};
 use rustix::thread::{self, CapabilitySet, CapabilitySets, move_into_link_name_space};
 
 use crate::evidence::member::Member;
@@ -55,8 +56,8 @@ pub(super) fn enter(main: &Member, agent: &Member) -> Result<u32, Blind> {
     try_to_enter(main, agent).map_err(|error| match error.kind() {
         ErrorKind::PermissionDenied => Blind::new("the canary's user may not enter its container")
             .step(
-                "Run the canary as the owner of a rootless container, or name the container by \
-             `docker` in its [restart].",
+                "For a rootless container, run the canary as its owner: `botcanary unit --user`. \
+                 Name any other by `docker` in its [restart].",
             ),
         _ => Blind::new(format!("its container cannot be entered: {error}")),
     })
@@ -75,15 +76,15 @@ fn try_to_enter(main: &Member, agent: &Member) -> io::Result<u32> {
         (!is_ours).then(|| File::open(format!("/proc/{}/ns/{kind}", main.pid))).transpose()
     };
     let (network_name, network, users) = (name("net")?, other("net")?, other("user")?);
-    let join = |space: &Option<File>| {
-        space.iter().try_for_each(|it| move_into_link_name_space(it.as_fd(), None))
+    let join = |space: &Option<File>, kind| {
+        space.iter().try_for_each(|it| move_into_link_name_space(it.as_fd(), Some(kind)))
     };
     // Root must do these two first. The owner gets the right to its network from its users.
     let _ = thread::set_thread_groups(&[]);
-    let has_joined = join(&network).is_ok();
-    join(&users)?;
+    let has_joined = join(&network, Network).is_ok();
+    join(&users, User)?;
     if !has_joined {
-        join(&network)?;
+        join(&network, Network)?;
     }
     // By now its ids are given as the container knows them.
     let status = Status::of(agent.pid)?;

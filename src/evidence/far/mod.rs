@@ -39,6 +39,8 @@ struct Memory {
     /// What the far side wants back with the next request.
     kept: Option<String>,
     shut: Vec<(Route, Blind, Instant)>,
+    /// Why every route was shut when it was last asked.
+    logged: Option<String>,
 }
 
 impl Far {
@@ -73,9 +75,12 @@ impl Far {
             let request = Request::new(subject, route.whose.clone(), question, limit, kept);
             match route.ask(&self.hosts, &request).await? {
                 Reply { outcome: Outcome::Answered(answer), kept } => {
-                    if matches!(question, Question::Look) && kept.is_some() {
-                        self.memory(subject, |memory| memory.kept = kept);
-                    }
+                    self.memory(subject, |memory| {
+                        memory.logged = None;
+                        if matches!(question, Question::Look) && kept.is_some() {
+                            memory.kept = kept;
+                        }
+                    });
                     return answer;
                 }
                 Reply { outcome: Outcome::Shut(why), .. } => {
@@ -83,6 +88,12 @@ impl Far {
                     self.memory(subject, |memory| memory.shut.push((route, why, Instant::now())));
                 }
             }
+        }
+        // An upgrade of one side shuts the door long after anyone has run `doctor`.
+        let logged = self.memory(subject, |memory| memory.logged.replace(last.why.clone()));
+        if subject.preset.is_some() && logged.as_ref() != Some(&last.why) {
+            let (service, step) = (&subject.service, last.step.as_deref().unwrap_or_default());
+            tracing::warn!("the records of {service} are not read: {}. {step}", last.why);
         }
         Err(last)
     }

@@ -30,7 +30,7 @@ struct Kept {
 /// good, so it must be called before any thread is started.
 pub async fn answer(input: impl BufRead) -> String {
     let mut line = String::new();
-    let _ = Read::take(input, MOST_BYTES as u64).read_line(&mut line);
+    let _ = Read::take(input, 4 * MOST_BYTES as u64).read_line(&mut line);
     let is_ours = serde_json::from_str(&line).is_ok_and(|it: Head| it.botcanary == FORMAT);
     let without_notes = |outcome| Reply { outcome, kept: None };
     let reply = match serde_json::from_str::<Request>(&line).ok().filter(|_| is_ours) {

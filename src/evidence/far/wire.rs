@@ -14,7 +14,7 @@ use crate::mask;
 /// Raise it when a release would misread a request or a reply of the one before.
 pub(super) const FORMAT: u32 = 1;
 pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// Of a request, and of a reply.
+/// Of a reply. A request hands a part of one back, so it may be longer.
 pub(super) const MOST_BYTES: usize = 1 << 20;
 /// Of each string in an answer, and each list.
 const MOST_CHARACTERS: usize = 1_024;

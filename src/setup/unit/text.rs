@@ -12,13 +12,18 @@ const FILTERS: &str = "\
 NoNewPrivileges=yes
 LockPersonality=yes
 RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6 AF_NETLINK
-RestrictNamespaces=yes
 RestrictRealtime=yes
 RestrictSUIDSGID=yes
 SystemCallArchitectures=native
 SystemCallFilter=@system-service
 SystemCallErrorNumber=EPERM
 UMask=0077";
+
+const NO_CONTAINERS: &str = "RestrictNamespaces=yes";
+const OWN_CONTAINERS: &str = "\
+# To look inside its user's rootless containers.
+RestrictNamespaces=user net
+SystemCallFilter=chroot";
 
 /// Without `ProtectProc=`: where accounting is off, a unit's memory is read from /proc.
 const WALLS: &str = "\
@@ -130,6 +135,11 @@ WantedBy={target}.target"
             Runs::Clients => vec![FILTERS],
             Runs::Nothing => vec![FILTERS, "MemoryDenyWriteExecute=yes"],
         };
+        lines.push(if self.account.scope() == Scope::User {
+            OWN_CONTAINERS
+        } else {
+            NO_CONTAINERS
+        });
         // A person's ssh and kubectl keep sockets and renewed logins in their home, and the bus of
         // a user's units is under /run/user, which counts as a home too.
         let files = match self.account {

@@ -266,6 +266,16 @@ impl Drop for Agent {
     }
 }
 
+/// The agent of `command`, with users, mounts and processes of its own. There, its home is `/mnt`.
+pub fn in_a_container(agent: &Agent, command: &Command) -> Command {
+    let mut unshare = agent.rig.program("unshare");
+    unshare.args(["--map-root-user", "--pid", "--mount-proc", "--kill-child", "sh", "-ec"]);
+    unshare.args([r#"mount --bind "$HOME" /mnt; cd /mnt; HOME=/mnt exec "$@""#, "sh"]);
+    unshare.arg(command.get_program()).args(command.get_args());
+    unshare.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    unshare
+}
+
 #[track_caller]
 pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_within(LONG, what, || holds().then_some(()).ok_or_else(String::new));

@@ -78,6 +78,22 @@ pub fn wait_until_proven(rig: &Rig, bot: &Bot) {
     eventually("two probes", || (probes() >= before + 2).then_some(()).ok_or_else(String::new));
 }
 
+/// A command that leaves the status file of an idle Claude Code, whose process is `pid`.
+pub fn status_file(home: &str, pid: &str) -> String {
+    let folder = format!("{home}/.claude/sessions");
+    format!(r#"mkdir -p {folder} && echo {{\"status\":\"idle\"}} >{folder}/{pid}.json"#)
+}
+
+/// On a busy machine, even an engine may answer too late.
+#[track_caller]
+pub fn wait_for_doctor(rig: &Rig, fragment: &str) -> String {
+    wait_for_text(fragment, || {
+        let said = rig.spawn(&["doctor"]).wait_within(PATIENCE).stdout;
+        said.lines().filter(|it| it.contains("the canary sees")).for_each(|it| println!("{it}"));
+        said
+    })
+}
+
 /// A running unit, whose every start cures a scripted bot of the same name.
 pub struct BotUnit {
     pub bot: Bot,

@@ -5,8 +5,8 @@ use std::fs;
 use fake_discord::Behaviour;
 
 use super::guest::{
-    BotUnit, PATIENCE, as_user, eventually, rig, sh, try_sh, wait_for_alert, wait_for_text,
-    wait_until_proven,
+    BotUnit, PATIENCE, as_user, eventually, rig, sh, status_file, try_sh, wait_for_alert,
+    wait_for_text, wait_until_proven,
 };
 use super::ssh::{HOST, trust};
 use crate::support::Rig;
@@ -120,6 +120,25 @@ fn a_zombie_in_a_user_unit_is_restarted_and_verified_by_a_canary_in_another() {
     assert!(run("incidents --json").contains("\"helped\""));
     assert_eq!(pet.starts(), 2);
     sh(&format!("{alice} systemctl --user stop botcanary"));
+}
+
+#[test]
+#[ignore = "runs in the guest"]
+fn the_sandbox_of_a_user_unit_lets_it_see_inside_a_rootless_container() {
+    let rig = rig();
+    let port = url::Url::parse(&rig.discord.api_url()).unwrap().port().unwrap();
+    let start = "unshare --map-root-user --pid --mount-proc --kill-child /usr/local/bin/bot";
+    let lines = format!("ExecStart=\nExecStart={start} {port} boxed");
+    let boxed = BotUnit::start(&rig, "boxed", Some("ops"), &lines);
+    sh(&format!("runuser -u ops -- sh -c '{}'", status_file("/home/ops", "1")));
+    boxed.watch(&rig, "user = true");
+    rig.amend("probes/boxed.toml", "preset = 'claude-code'");
+    let (files, ops, token) = (rig.path(""), as_user("ops"), rig.discord.token());
+    let run = |args: &str| format!("cd {files:?}; {ops} DISCORD_TOKEN={token} botcanary {args}");
+    sh(&format!("chown -R ops: {files:?}; {}", run("unit --user --install")));
+    wait_until_proven(&rig, &boxed.bot);
+    wait_for_text(r#""doing": "idle""#, || try_sh(&run("status --json")).stdout);
+    sh(&format!("{ops} systemctl --user stop botcanary"));
 }
 
 #[test]

@@ -11,7 +11,9 @@ use botcanary::evidence::report;
 use botcanary::supervisor::{Finding, Program, Scope, Spec};
 use fake_discord::Behaviour;
 
-use super::guest::{BotUnit, Edge, eventually, rig, sh, spec, wait_for_text};
+use super::guest::{
+    BotUnit, Edge, eventually, rig, sh, spec, status_file, wait_for_doctor, wait_for_text,
+};
 use crate::support::restart_record;
 
 pub const HOST: &str = "ops@127.0.0.1";
@@ -101,6 +103,25 @@ fn state_memory_the_report_and_fresh_work_for_a_user_unit_on_another_host() {
     assert_eq!((next.restarts, next.last_exit.unwrap().as_str()), (1, "killed by SIGKILL"));
     unit.systemctl("stop");
     edge.wait_for_state(&away, ProcessState::Stopped);
+}
+
+#[test]
+#[ignore = "runs in the guest"]
+fn an_agents_records_are_read_on_another_host_and_its_stopped_process_continues() {
+    trust();
+    let rig = rig();
+    let unit = BotUnit::start(&rig, "deep", Some("ops"), "Restart=always");
+    let main = unit.show("MainPID");
+    sh(&format!("runuser -u ops -- sh -c '{}'", status_file("/home/ops", &main)));
+    unit.watch(&rig, &format!("user = true\nhost = '{HOST}'"));
+    rig.amend("probes/deep.toml", "preset = 'claude-code'");
+    wait_for_doctor(&rig, "and Claude Code's records");
+
+    let daemon = rig.spawn(&["run"]);
+    wait_for_text("outcome=answered", || daemon.log());
+    sh(&format!("kill -STOP {main}"));
+    unit.bot.set(Behaviour::Deaf);
+    wait_for_text("S", || sh(&format!("ps -o state= -p {main}")));
 }
 
 #[test]
