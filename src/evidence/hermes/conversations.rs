@@ -10,7 +10,9 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Row};
 
 use super::errors::{Errors, Failed};
-use crate::core::{BotSettings, ChannelId, Failure, ProbeUse, Provider, Request, Time, Turn};
+use crate::core::{
+    BotSettings, ChannelId, Failure, ProbeUse, Provider, Request, Time, Turn, UserId,
+};
 use crate::evidence::source::tool_name;
 use crate::evidence::{SLACK, file, provider};
 use crate::host::steps;
@@ -53,6 +55,15 @@ const FULLEST: &str = "
         SELECT entry_json ->> '$.last_prompt_tokens' AS tokens FROM gateway_routing
         ORDER BY updated_at DESC, rowid DESC LIMIT 64
     ) WHERE tokens > 0";
+/// A session's key, such as `agent:PROFILE:discord:…`. A subagent has only that of its forebear.
+const KEY: &str = "
+    WITH RECURSIVE line(key, parent) AS (
+        SELECT session_key, parent_session_id FROM sessions WHERE id = ?1
+        UNION ALL
+        SELECT session_key, parent_session_id FROM sessions JOIN line ON id = parent WHERE key ISNULL
+        LIMIT 8
+    )
+    SELECT key FROM line WHERE key NOTNULL";
 
 pub(super) struct Database {
     conversations: Vec<Conversation>,
@@ -60,8 +71,20 @@ pub(super) struct Database {
     pub tokens: Option<u64>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    /// The gateway serves one profile, so it is that of every bot of the service.
+    All,
+    Bot(UserId),
+    /// Its work protects every bot, and its failures are held against none.
+    Unknown,
+}
+
 struct Conversation {
     id: String,
+    /// That which its key names. Some versions keep all profiles' sessions in the gateway's database.
+    profile: Option<String>,
+    owner: Owner,
     /// A subagent's or a timer's turn is not among those that the gateway counts.
     is_uncounted: bool,
     channel: Option<ChannelId>,
@@ -97,10 +120,21 @@ impl Database {
 
     pub fn query(db: &Connection, since: Time) -> rusqlite::Result<Self> {
         let since = (since - SLACK).millis() as f64 / 1_000.0;
-        let conversations =
+        let mut conversations: Vec<_> =
             db.prepare(LATEST)?.query_map([since], conversation)?.collect::<Result<_, _>>()?;
+        for it in &mut conversations {
+            let key: Option<String> = db.query_row(KEY, [&it.id], |row| row.get(0)).ok();
+            it.profile = key.and_then(|key| Some(key.split(':').nth(1)?.to_owned()));
+        }
         let tokens: Option<u32> = db.query_row(FULLEST, [], |row| row.get(0))?;
         Ok(Self { conversations, tokens: tokens.map(u64::from) })
+    }
+
+    /// For a gateway with several profiles. `bot_of` is given the name in a conversation's key.
+    pub fn attribute(&mut self, bot_of: impl Fn(Option<&str>) -> Option<UserId>) {
+        for it in &mut self.conversations {
+            it.owner = bot_of(it.profile.as_deref()).map_or(Owner::Unknown, Owner::Bot);
+        }
     }
 
     /// Adds the conversations of another profile that the same gateway serves.
@@ -143,6 +177,7 @@ impl Database {
             // After a tool's result it may still wait for another tool.
             let awaits = it.progress.is_none() && failed.is_none_or(|it| it.sleeps_until < now);
             Turn {
+                bot: it.bot(),
                 channel: it.place(bots),
                 age: steps::since(now, it.asked),
                 progress: it.progress.map(|at| steps::since(now, at)),
@@ -172,25 +207,35 @@ impl Database {
                 ..failure.clone()
             });
             Some(Request {
-                bot: None,
+                bot: it.bot(),
                 channel: it.place(bots),
                 age: steps::since(now, failed.map(|it| it.at).or(it.served)?),
                 provider: it.provider_of(failed),
                 failure,
             })
         };
-        self.conversations.iter().filter_map(request).collect()
+        self.conversations
+            .iter()
+            .filter(|it| it.owner != Owner::Unknown)
+            .filter_map(request)
+            .collect()
     }
 
     pub fn probe(&self, bot: &BotSettings) -> Option<ProbeUse> {
         let is_there = |it: &&Conversation| [it.channel, it.parent].contains(&Some(bot.channel));
-        let answered = self.conversations.iter().filter(is_there).filter(|it| it.is_answered);
+        let is_own = |it: &&Conversation| [Owner::All, Owner::Bot(bot.user)].contains(&it.owner);
+        let answered =
+            self.conversations.iter().filter(is_own).filter(is_there).filter(|it| it.is_answered);
         let tokens = answered.max_by_key(|it| it.asked)?.tokens.filter(|it| *it > 0)?.into();
         Some(ProbeUse { bot: bot.user, channel: bot.channel, tokens, is_disposable: false })
     }
 }
 
 impl Conversation {
+    fn bot(&self) -> Option<UserId> {
+        if let Owner::Bot(bot) = self.owner { Some(bot) } else { None }
+    }
+
     /// A thread of a probe channel counts as that channel.
     fn place(&self, bots: &[Arc<BotSettings>]) -> Option<ChannelId> {
         self.parent.filter(|id| bots.iter().any(|bot| bot.channel == *id)).or(self.channel)
@@ -218,6 +263,8 @@ fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
     let tool = text(6)?.map(|name| tool_name(&name));
     Ok(Conversation {
         id: row.get(0)?,
+        profile: None,
+        owner: Owner::All,
         is_uncounted: matches!(source.as_str(), "subagent" | "cron"),
         channel: channel(text(2)?),
         parent: channel(text(7)?),
@@ -248,6 +295,8 @@ mod tests {
         let seen = |first, asked, served: Option<i64>, active| {
             let conversation = Conversation {
                 id: "s".into(),
+                profile: None,
+                owner: Owner::All,
                 is_uncounted: false,
                 channel: None,
                 parent: None,

@@ -118,8 +118,9 @@ fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<
         );
     }
     let now = clock::wall();
-    let errors = errors::read(&home.join("logs/errors.log"), now);
-    let profiles = profiles::served(home, state);
+    let mut profiles = profiles::served(home, state);
+    profiles::tell_bots(&mut profiles, process, &look.bots);
+    let errors = profiles::errors(&profiles, now);
     let found = profiles::conversations(&profiles, steps::date(now, process.age))
         .map_err(|it| Blind::unreadable("its database", &it))?;
 

@@ -1,23 +1,29 @@
-//! The profiles that one gateway serves. Each has its own folder, token and database.
+//! The profiles that one gateway serves. Each has its own folder, token, database and log.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
 use super::State;
 use super::conversations::Database;
-use crate::core::{Time, UserId};
+use super::errors::{self, Errors, Trouble};
+use crate::core::{BotSettings, Time, UserId};
+use crate::evidence::member::Member;
 use crate::evidence::{dotenv, file};
 use crate::secret::token_owners;
 
 const MOST_BYTES: u64 = 1 << 20;
+const TOKEN: &str = "DISCORD_BOT_TOKEN";
 
 pub(super) struct Profile {
     pub folder: PathBuf,
-    /// The key of its link to Discord in the state file.
-    link: String,
+    /// `None` for the gateway's own.
+    name: Option<String>,
+    /// Once [`tell_bots`] has found it.
+    bot: Option<UserId>,
 }
 
 #[derive(Deserialize)]
@@ -28,19 +34,50 @@ struct Link {
 
 /// The gateway's own comes first. Blocks.
 pub(super) fn served(home: &Path, state: &State) -> Vec<Profile> {
-    let mut profiles = vec![Profile { folder: home.to_owned(), link: "discord".into() }];
+    let mut profiles = vec![Profile { folder: home.to_owned(), name: None, bot: None }];
     let names = state.served_profiles.as_deref().unwrap_or_default();
     for folder in file::entries(&home.join("profiles")) {
         if let Some(name) = names.iter().find(|name| folder.ends_with(name)) {
-            profiles.push(Profile { link: format!("{name}:discord"), folder });
+            profiles.push(Profile { name: Some(name.clone()), bot: None, folder });
         }
     }
     profiles
 }
 
+/// Finds each one's bot, if there are several: by its token, or else by its name. Blocks.
+pub(super) fn tell_bots(profiles: &mut [Profile], gateway: &Member, bots: &[Arc<BotSettings>]) {
+    if profiles.len() == 1 {
+        return;
+    }
+    for profile in profiles {
+        profile.bot = profile.tokens_owner().or_else(|| match &profile.name {
+            Some(name) => bots.iter().find(|bot| bot.name.as_str() == name).map(|bot| bot.user),
+            None => token_owners(gateway.surroundings().ok()?.variable(TOKEN)?).first().copied(),
+        });
+    }
+}
+
+/// A line may stand in any profile's log, or in several, so only its session tells whose it is. Blocks.
+pub(super) fn errors(profiles: &[Profile], now: Time) -> Errors {
+    let latest = |it: &Trouble| it.gave_up.max(it.failed.as_ref().map(|failed| failed.at));
+    let logs = profiles.iter().flat_map(|it| errors::read(&it.folder.join("logs/errors.log"), now));
+    let mut all = Vec::from_iter(logs);
+    all.sort_by_key(|(_, trouble)| latest(trouble));
+    all.into_iter().collect()
+}
+
 /// Those of all `profiles`, since the gateway counts its turns across them. Blocks.
 pub(super) fn conversations(profiles: &[Profile], since: Time) -> io::Result<Database> {
-    let mut each = profiles.iter().map(|it| Database::read(&it.folder.join("state.db"), since));
+    let mut each = profiles.iter().map(|own| {
+        let mut database = Database::read(&own.folder.join("state.db"), since)?;
+        if profiles.len() > 1 {
+            database.attribute(|name| match name {
+                None | Some("main" | "default") => own.bot,
+                name => profiles.iter().find(|it| it.name.as_deref() == name)?.bot,
+            });
+        }
+        io::Result::Ok(database)
+    });
     let mut all = each.next().ok_or(ErrorKind::NotFound)??;
     for database in each {
         match database {
@@ -54,14 +91,14 @@ pub(super) fn conversations(profiles: &[Profile], since: Time) -> io::Result<Dat
 }
 
 /// Each link that is down, with its bot and the time. With one profile, it concerns every bot of the
-/// service. With several, a link whose bot cannot be told is held against none. Blocks.
+/// service. With several, a link whose bot cannot be told is held against none.
 pub(super) fn lost_links(profiles: &[Profile], state: &State) -> Vec<(Option<UserId>, Time)> {
     let lost = |profile: &Profile| {
         let link = profile.link(state)?;
         if link.state == "connected" {
             return None;
         }
-        let bot = if profiles.len() == 1 { None } else { Some(profile.bot()?) };
+        let bot = if profiles.len() == 1 { None } else { Some(profile.bot?) };
         Some((bot, link.updated_at.into()))
     };
     profiles.iter().filter_map(lost).collect()
@@ -77,47 +114,17 @@ pub(super) fn are_online(profiles: &[Profile], state: &State, start: Time) -> bo
 
 impl Profile {
     fn link(&self, state: &State) -> Option<Link> {
-        Link::deserialize(state.platforms.get(&self.link)?).ok()
+        let key = self.name.as_ref().map_or("discord".into(), |name| format!("{name}:discord"));
+        Link::deserialize(state.platforms.get(&key)?).ok()
     }
 
-    fn bot(&self) -> Option<UserId> {
+    fn tokens_owner(&self) -> Option<UserId> {
         let (bytes, _) = file::head(&self.folder.join(".env"), MOST_BYTES).ok()?;
         let mut bindings = dotenv::bindings(&String::from_utf8_lossy(&bytes)).into_iter();
-        let token = bindings.rfind(|it| it.name == "DISCORD_BOT_TOKEN")?.value?;
+        let token = bindings.rfind(|it| it.name == TOKEN)?.value?;
         token_owners(&token).first().copied()
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_lost_link_is_held_against_its_own_profiles_bot_alone() {
-        let home = tempfile::tempdir().unwrap();
-        let [main, coder] = [111_111_111_111_111_111, 222_222_222_222_222_222].map(UserId);
-        for (folder, bot) in [("", main), ("profiles/coder", coder), ("profiles/idle", main)] {
-            let (folder, id) =
-                (home.path().join(folder), BASE64_URL_SAFE_NO_PAD.encode(bot.to_string()));
-            fs::create_dir_all(&folder).unwrap();
-            let line = format!("DISCORD_BOT_TOKEN={id}.abcdef.{}", "x".repeat(38));
-            fs::write(folder.join(".env"), line).unwrap();
-        }
-        let lost = |names: &[&str], key: &str| {
-            let link = json!({"state": "retrying", "updated_at": "2026-01-01T00:00:00Z"});
-            let state = json!({"pid": 1, "active_agents": 0, "served_profiles": names, "platforms": {key: link}});
-            let state = State::deserialize(state).unwrap();
-            let lost = lost_links(&served(home.path(), &state), &state);
-            Vec::from_iter(lost.into_iter().map(|(bot, _)| bot))
-        };
-        assert_eq!(lost(&["default"], "discord"), [None]);
-        assert_eq!(lost(&["default", "coder"], "discord"), [Some(main)]);
-        assert_eq!(lost(&["default", "coder"], "coder:discord"), [Some(coder)]);
-        assert_eq!(lost(&["default", "coder"], "idle:discord"), []);
-    }
-}
+mod tests;
