@@ -67,6 +67,7 @@ pub fn ended(incident: IncidentRecord) -> IncidentRecord {
 
 pub fn bot(name: &str, state: State, reason: &str) -> BotStatus {
     BotStatus {
+        overdue: Vec::new(),
         pages: Vec::new(),
         name: name.into(),
         state,

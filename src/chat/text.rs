@@ -8,7 +8,9 @@ use std::fmt::Display;
 use snowflake::GuildId;
 
 use crate::core::words::{count, excerpt};
-use crate::core::{BotName, BotStatus, Bytes, MessageRef, Outcome, PostMortem, State, Time};
+use crate::core::{
+    BotName, BotStatus, Bytes, Duty, MessageRef, Outcome, Overdue, PostMortem, State, Time,
+};
 use crate::view::millis;
 
 const NAME_CHARS: usize = 64;
@@ -199,14 +201,37 @@ pub fn vitals(bot: &BotStatus) -> String {
         bot.uptime_ms.map(|uptime| format!("process up {}", millis(uptime))),
         bot.memory_bytes.as_ref().map(Bytes::to_string),
         agent.and_then(|agent| agent.context).map(|context| format!("context {context}")),
+        (!bot.overdue.is_empty()).then(|| overdue(bot.overdue.iter())),
         (strays > 0).then(|| format!("{} not ours in 24h", count(strays, "start"))),
     ];
     dotted(known.into_iter().flatten())
 }
 
+/// Counts them, since anyone may read this, and a job's name is not for everyone.
+pub fn overdue<'a>(all: impl Iterator<Item = &'a Overdue>) -> String {
+    let (mut stops, mut jobs, mut posts) = (0, 0, 0);
+    for overdue in all {
+        match overdue.duty {
+            Duty::Scheduler => stops += 1,
+            Duty::Job { .. } | Duty::Run { .. } => jobs += 1,
+            Duty::Post { .. } => posts += 1,
+        }
+    }
+    let kinds = [(stops, "scheduler stop"), (jobs, "overdue job"), (posts, "missed post")];
+    dotted(kinds.into_iter().filter(|(number, _)| *number > 0).map(|(n, noun)| count(n, noun)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_is_overdue_is_counted_and_not_named() {
+        let job = || Duty::Job { name: "digest".into() };
+        let all = [job(), Duty::Post { channel: crate::core::ChannelId(1) }, job()];
+        let all = all.map(|duty| Overdue { duty, since: Time::default() });
+        assert_eq!(overdue(all.iter()), "2 overdue jobs · 1 missed post");
+    }
 
     #[test]
     fn ordinary_words_are_left_as_they_are() {

@@ -9,7 +9,7 @@ use super::reading::Reading;
 use super::remark::Place;
 use super::source::Source;
 use super::table::{Document, Table};
-use super::{keys, value};
+use super::{keys, posts, value};
 use crate::core::{BotSettings, ChannelId, Origin, ServiceSettings, UserId};
 use crate::supervisor::{KINDS, Spec};
 
@@ -106,7 +106,9 @@ impl BotFile {
             timezone: reading.zone,
         };
         let bot = draft.bot(who, preset, service.name.clone());
-        Some(Self { bot, service, spec, preset, draft, file: source.place.clone() })
+        let file = Self { bot, service, spec, preset, draft, file: source.place.clone() };
+        posts::check(&file, reading.remarks);
+        Some(file)
     }
 
     /// Where the user set a key, which is `restart.KEY` for one of `[restart]`.

@@ -17,10 +17,10 @@ use super::remark::Place;
 use super::restart::RestartDraft;
 use super::select::parse_group;
 use super::table::Table;
-use super::{keys, limits, value};
+use super::{keys, limits, posts, value};
 use crate::core::{
-    BotName, BotSettings, ChannelId, MINUTE, Origin, Patterns, Schedule, ServiceName, UserId,
-    Window, span,
+    BotName, BotSettings, ChannelId, ExpectedPost, MINUTE, Origin, Patterns, Schedule, ServiceName,
+    UserId, Window, span,
 };
 use crate::discord;
 
@@ -47,6 +47,7 @@ pub(super) struct Draft {
     watch: Option<Vec<ChannelId>>,
     passive: bool,
     maintenance: Vec<Window>,
+    posts: Vec<ExpectedPost>,
     pub(super) restart: RestartDraft,
     /// Where the user last set each key.
     pub(super) places: BTreeMap<&'static str, Place>,
@@ -70,6 +71,7 @@ impl Default for Draft {
             watch: None,
             passive: false,
             maintenance: Vec::new(),
+            posts: Vec::new(),
             restart: RestartDraft::default(),
             places: BTreeMap::new(),
         }
@@ -85,6 +87,9 @@ impl Draft {
         table.set(&mut self.groups, "groups", |groups| value::set(groups, group));
         table.set(&mut self.urgent, "urgent", value::flag);
         table.set(&mut self.timezone, "timezone", value::zone);
+        if let Some(posts) = posts::read(table, reading) {
+            self.posts = posts;
+        }
         for key in
             ["expect", "notices", "errors"].into_iter().filter(|key| table.holds_invisible(key))
         {
@@ -139,6 +144,7 @@ impl Draft {
     pub(super) fn bot(&self, who: Who, preset: &Preset, service: ServiceName) -> BotSettings {
         let timezone = self.timezone.unwrap_or(who.timezone);
         let window = |it: &Window| Window { opens: it.opens.in_zone(timezone), length: it.length };
+        let post = |it: &ExpectedPost| ExpectedPost { cron: it.cron.in_zone(timezone), ..*it };
         BotSettings {
             name: who.name,
             link: discord::LINK.clone(),
@@ -164,6 +170,7 @@ impl Draft {
             watch: self.watch.clone(),
             passive: self.passive,
             maintenance: self.maintenance.iter().map(window).collect(),
+            posts: self.posts.iter().map(post).collect(),
             deaf_hint: preset.deaf_hint.clone(),
         }
     }

@@ -80,6 +80,9 @@ fn bot(bot: &BotSettings, service: &ServiceSettings, spec: Option<&Spec>) -> Val
         .maintenance
         .iter()
         .map(|window| json!({ "cron": window.opens.to_string(), "for_ms": ms(window.length) }));
+    let posts = bot.posts.iter().map(|post| {
+        json!({ "cron": post.cron.to_string(), "channel": post.channel, "within_ms": ms(post.within) })
+    });
     let per_day = (bot.probes_per_day() * 1e3).round() / 1e3;
     let restarts_unasked = spec.is_some() && !bot.passive;
     json!({
@@ -104,6 +107,7 @@ fn bot(bot: &BotSettings, service: &ServiceSettings, spec: Option<&Spec>) -> Val
         "watch": bot.watch,
         "passive": bot.passive,
         "maintenance": windows.collect::<Vec<_>>(),
+        "posts": posts.collect::<Vec<_>>(),
         "restart": spec.map(|spec| restart(service, spec)),
         "probes_per_day": per_day,
         "most_probes_per_day": bot.most_probes_per_day(service),

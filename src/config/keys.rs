@@ -31,7 +31,7 @@ pub(super) const METRICS: Keys = Keys::new("under [metrics] in botcanary.toml", 
 pub(super) const PROBE: Keys = Keys::new(
     "in a bot's file above [restart], or under [defaults]",
     "bot preset channel every cron timeout slow retry failures message expect notices \
-     errors watch passive maintenance groups urgent timezone restart",
+     errors watch passive maintenance posts groups urgent timezone restart",
 );
 pub(super) const RESTART: Keys = Keys {
     home: "under [restart]",
@@ -41,6 +41,7 @@ pub(super) const RESTART: Keys = Keys {
 };
 pub(super) const ERRORS: Keys = Keys::new("inside `errors`", "context stuck quota auth other");
 pub(super) const WINDOW: Keys = Keys::new("inside `maintenance`", "cron for");
+pub(super) const POST: Keys = Keys::new("inside `posts`", "cron channel within");
 pub(super) const PRESET: Keys = Keys::new(
     "in a preset",
     "channel every cron timeout slow retry failures message expect notices errors watch \
@@ -52,15 +53,15 @@ pub(super) const FRAMEWORK: Keys = Keys::new(
 );
 
 /// The tables of the user's files.
-const ALL: [&Keys; 9] =
-    [&PROBE, &RESTART, &MAIN, &DISCORD, &FLEET, &NOTIFY, &METRICS, &ERRORS, &WINDOW];
+const ALL: [&Keys; 10] =
+    [&PROBE, &RESTART, &MAIN, &DISCORD, &FLEET, &NOTIFY, &METRICS, &ERRORS, &WINDOW, &POST];
 
 /// Keys whose values, or whose tables' values, may be or hold a secret. Supervisors name their own.
 const SECRET: &str =
     "webhook heartbeat fresh first api_url token_file restart discord defaults notify";
 
 /// Words that other tools use for one of our keys.
-const SYNONYMS: [(&str, &str); 8] = [
+const SYNONYMS: [(&str, &str); 10] = [
     ("every", "interval schedule period frequency"),
     ("bot", "id bot_id user_id"),
     ("channel", "channel_id"),
@@ -69,6 +70,8 @@ const SYNONYMS: [(&str, &str); 8] = [
     ("webhook", "url"),
     ("groups", "tags labels"),
     ("for", "duration length"),
+    ("within", "for grace timeout deadline"),
+    ("cron", "schedule at"),
 ];
 
 impl Keys {

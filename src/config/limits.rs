@@ -16,6 +16,7 @@ pub(super) const MESSAGE: usize = 1_900;
 /// In bytes: any other text, such as a URL or a webhook's body.
 pub(super) const TEXT: usize = 16 << 10;
 pub(super) const LIST: usize = 500;
+pub(super) const POSTS: usize = 24;
 /// In characters.
 pub(super) const PATTERN: usize = 1_000;
 /// In characters, for one list. Its compiled size is known only after parsing, which is costly too.

@@ -17,6 +17,7 @@ mod load;
 mod overrides;
 mod patterns;
 mod policy;
+mod posts;
 mod preset;
 mod quantity;
 mod reading;

@@ -15,7 +15,7 @@ use crate::core::{
     Action, Alert, BotName, CureOrder, CureResult, Event, Inspection, MINUTE, Mention, Reply,
     RestartRecord, RestartResult, ServiceName, Stamp, Time, Unreachable,
 };
-use crate::discord::{Rest, fill_missed};
+use crate::discord::{Rest, fill_missed, search};
 use crate::supervisor::{Failure, Log, Spec, Supervisors};
 use crate::view::sentence;
 
@@ -70,6 +70,15 @@ impl Daemon {
                     let audit = async move { auditor?.audit(bot, channel, message).await };
                     self.tasks.spawn(DISCORD_DEADLINE, audit, move |result| {
                         Done::Event(Event::Audited { probe, bot, result: result.flatten() })
+                    });
+                }
+                Action::Search(order) => {
+                    let guild = self.auditor.as_ref().map(|it| it.guild);
+                    let guild = guild.ok_or("Discord has not been reached");
+                    let (rest, asked) = (self.rest.clone(), order.clone());
+                    let work = async move { search(&rest, guild?, &asked).await };
+                    self.tasks.spawn(DISCORD_DEADLINE, work, move |result| {
+                        Done::Event(Event::Searched { order, result: result.flatten() })
                     });
                 }
                 Action::Inspect { service } => self.inspect(service),

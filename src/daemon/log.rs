@@ -5,6 +5,7 @@
 
 use tracing::{debug, error, info, warn};
 
+use crate::core::words::list;
 use crate::core::{
     Action, Alert, Event, IncidentRecord, Level, LinkEvent, Phase, ProbeRecord, Record,
     RestartRecord, Verdict, span,
@@ -39,6 +40,7 @@ pub(super) fn action(action: &Action) {
         Action::Post { probe, mention } => info!(bot = %mention.name, %probe, "probing"),
         Action::Say { mention, .. } => info!(bot = %mention.name, "sending after_restart"),
         Action::Audit { probe, .. } => debug!(%probe, "no answer seen: reading the history"),
+        Action::Search(order) => debug!(channel = %order.channel, "searching for a post"),
         Action::Inspect { service, .. } => debug!(%service, "inspecting"),
         Action::Cure(order) => {
             warn!(bot = %order.name, cure = %order.cure, "trying {}", order.cure.phrase());
@@ -72,6 +74,10 @@ fn record(record: &Record) {
                 span(blind.to.since(blind.from)),
                 line(&blind.reason)
             );
+        }
+        Record::Overdue(it) => {
+            let what = if it.is_over { "no longer overdue" } else { "overdue" };
+            info!(bots = list(&it.bots, 5), "{what}: {}", line(&it.overdue.duty.to_string()));
         }
         Record::OperatorAction(action) => {
             let bot = action.bot.as_ref().map(tracing::field::display);

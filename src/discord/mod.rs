@@ -14,6 +14,7 @@ mod message;
 pub(crate) mod model;
 pub(crate) mod permissions;
 mod rest;
+mod search;
 mod transport;
 
 pub use audit::Auditor;
@@ -26,4 +27,5 @@ pub use identity::{IdentifyError, Identity, identify};
 pub(crate) use link::mention_of;
 pub use link::{LINK, MESSAGE_URL, fill_missed};
 pub use rest::Rest;
+pub use search::search;
 pub use transport::File;

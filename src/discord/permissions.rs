@@ -18,6 +18,9 @@ pub(crate) const TO_ANSWER: Permissions =
     Permissions::VIEW_CHANNEL.union(Permissions::SEND_MESSAGES);
 /// What the canary needs in a probe channel.
 pub(crate) const TO_PROBE: Permissions = TO_ANSWER.union(Permissions::READ_MESSAGE_HISTORY);
+/// What the canary needs where a bot's `posts` go.
+pub(crate) const TO_SEARCH: Permissions =
+    Permissions::VIEW_CHANNEL.union(Permissions::READ_MESSAGE_HISTORY);
 /// What the canary needs where it posts the board, cards and charts.
 pub(crate) const TO_ALERT: Permissions =
     TO_PROBE.union(Permissions::EMBED_LINKS).union(Permissions::ATTACH_FILES);
@@ -26,7 +29,7 @@ pub(crate) const TO_PIN: Permissions = Permissions::from_bits_retain(1 << 51);
 
 /// `usual`, and what `channel` asks for on top: a voice channel's chat takes Connect.
 pub(crate) fn needed(usual: Permissions, channel: &Channel) -> Permissions {
-    let is_chatting = channel.is_voice() && usual.contains(Permissions::SEND_MESSAGES);
+    let is_chatting = channel.is_voice() && usual.intersects(TO_PROBE - Permissions::VIEW_CHANNEL);
     if is_chatting { usual | Permissions::CONNECT } else { usual }
 }
 

@@ -12,6 +12,7 @@ mod frozen;
 pub(crate) mod hermes;
 mod identify;
 mod inspector;
+mod jobs;
 mod machines;
 mod member;
 pub(crate) mod openclaw;

@@ -37,6 +37,7 @@ pub fn run(target: &str, input: &[u8]) {
         "hermes" => hermes(&text),
         "provider" => error_of_provider(&text),
         "answer" => answer(&text),
+        "jobs" => jobs(&text),
         "ps" => ps(&text),
         "quiet" => quiet(&text),
         "selection" => selection(&text),
@@ -256,6 +257,19 @@ fn error_of_provider(text: &str) {
     let named = provider::named(Some(text), Some(text));
     assert!(named.host.iter().all(|host| !host.contains(['@', '/', '?', '#'])));
     named.host.iter().chain(&named.model).for_each(|name| assert_inert(name));
+}
+
+/// The list of jobs of either agent. A job's name is one short line.
+fn jobs(text: &str) {
+    let now = Time::default() + 20_000 * DAY;
+    let hermes = hermes::jobs::parse(text.as_bytes(), &Default::default(), now);
+    let openclaw = serde_json::from_str::<openclaw::jobs::List>(text).map(|list| list.jobs(now));
+    for job in hermes.into_iter().chain(openclaw).flatten() {
+        assert_inert(&job.name);
+        assert!(job.name.chars().count() <= 48);
+        assert!(job.late_by.is_zero() || job.due_in == Some(Duration::ZERO));
+        job.run.iter().flat_map(|run| run.period).for_each(|period| assert_inert(&span(period)));
+    }
 }
 
 /// The lines of another host's `ps`. However its parents loop, each process counts once.

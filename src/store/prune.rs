@@ -29,12 +29,13 @@ enum Chore {
 }
 
 /// Run last to first, so that a restart goes only after the incidents that tell of it.
-const RARE: [&str; 5] = [
+const RARE: [&str; 6] = [
     "DELETE FROM restart WHERE id IN (SELECT id FROM restart WHERE at < ?1 AND id NOT IN
        (SELECT value FROM incident, json_each(record, '$.restarts')) LIMIT ?2)",
     "DELETE FROM incident WHERE id IN (SELECT id FROM incident WHERE ended_at < ?1 LIMIT ?2)",
     "DELETE FROM start WHERE rowid IN (SELECT rowid FROM start WHERE at < ?1 LIMIT ?2)",
     "DELETE FROM blind WHERE began IN (SELECT began FROM blind WHERE ended < ?1 LIMIT ?2)",
+    "DELETE FROM overdue WHERE rowid IN (SELECT rowid FROM overdue WHERE at < ?1 LIMIT ?2)",
     "DELETE FROM deed WHERE rowid IN (SELECT rowid FROM deed WHERE at < ?1 LIMIT ?2)",
 ];
 

@@ -9,8 +9,9 @@ use serde::de::DeserializeOwned;
 use super::rows::{self, from_json, hour_of, start_of, unsigned};
 use super::{Error, Fault, Tally, file, old_memory, old_quotes};
 use crate::core::{
-    Blind, BotId, BotName, Bytes, IncidentId, IncidentRecord, OperatorAction, ProbeId, ProbeRecord,
-    RestartId, RestartRecord, Roster, Sample, Saved, ServiceName, Start, Time,
+    Blind, BotId, BotName, Bytes, IncidentId, IncidentRecord, OperatorAction, OverdueRecord,
+    ProbeId, ProbeRecord, RestartId, RestartRecord, Roster, Sample, Saved, ServiceName, Start,
+    Time,
 };
 
 type Result<T> = std::result::Result<T, Error>;
@@ -297,6 +298,18 @@ impl Reader {
     pub fn blinds(&self, during: &Range<Time>) -> Result<Vec<Blind>> {
         let sql = "SELECT record FROM blind WHERE ended > ? AND began < ? ORDER BY began";
         self.all(sql, (during.start.millis(), during.end.millis()), |row| self.record(row))
+    }
+
+    /// Each record names `bot` alone.
+    pub fn overdue(&self, bot: &BotName, during: &Range<Time>) -> Result<Vec<OverdueRecord>> {
+        if self.is_before_third_format {
+            return Ok(Vec::new());
+        }
+        let sql = "SELECT record FROM overdue WHERE at >= ?2 AND at < ?3
+                   AND ?1 IN (SELECT value FROM json_each(record, '$.bots')) ORDER BY at, rowid";
+        self.all(sql, within(self.roster.bot_id(bot).as_str(), during), |row| {
+            Ok(OverdueRecord { bots: vec![bot.clone()], ..self.record(row)? })
+        })
     }
 
     /// What was done to all counts as done to `bot`.

@@ -44,6 +44,10 @@ pub fn records<'a>(
                 let row = (record.from.millis(), record.to.millis(), to_json(record)?);
                 execute(db, "REPLACE INTO blind VALUES (?, ?, ?)", row)
             }
+            Record::Overdue(record) => {
+                let row = (record.at.millis(), to_json(record)?);
+                execute(db, "INSERT INTO overdue VALUES (?, ?)", row)
+            }
             Record::OperatorAction(record) => {
                 let bot = record.bot.as_ref().map(BotName::as_str);
                 execute(

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::series::{Point, Series};
 use crate::core::{
-    Blind, BotName, OperatorAction, ProbeRecord, RestartRecord, Sample, ServiceName, Start, Time,
+    Blind, BotName, OperatorAction, OverdueRecord, ProbeRecord, RestartRecord, Sample, ServiceName,
+    Start, Time,
 };
 use crate::store::{Counts, Error, Peak, Reader};
 
@@ -39,6 +40,7 @@ pub struct History {
     pub starts: Vec<Start>,
     /// What people did to this bot, or to all.
     pub actions: Vec<OperatorAction>,
+    pub overdue: Vec<OverdueRecord>,
     /// Cut to the range.
     pub blind: Vec<Blind>,
     /// The latest reading of uptime and memory.
@@ -72,6 +74,7 @@ impl History {
             restarts: reader.restarts(Some(bot), &during)?,
             starts: Vec::new(),
             actions: reader.operator_actions(Some(bot), &during)?,
+            overdue: reader.overdue(bot, &during)?,
             blind: Vec::new(),
             sample: None,
             first_probe_at: reader.first_probe_at(bot)?,

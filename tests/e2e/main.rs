@@ -18,6 +18,7 @@ mod faults;
 mod gateway;
 mod identity;
 mod init;
+mod jobs;
 mod judging;
 mod layers;
 mod lifecycle;
@@ -27,6 +28,7 @@ mod looking;
 mod openapi;
 #[cfg(debug_assertions)]
 mod panics;
+mod posts;
 mod processes;
 mod rescue;
 mod secrets;

@@ -1,5 +1,7 @@
 //! Real Hermes, with a mock model.
 
+mod jobs;
+
 use serde_json::json;
 
 use crate::agent::hermes::{command, configure, install};

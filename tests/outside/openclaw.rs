@@ -1,5 +1,7 @@
 //! Real OpenClaw, with a mock model.
 
+mod jobs;
+
 use botcanary::core::{Time, UserId};
 use serde_json::{Value, json};
 

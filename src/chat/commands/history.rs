@@ -8,7 +8,7 @@ use super::{
 };
 use crate::chat::button::{self, Whom};
 use crate::chat::outgoing::{Outgoing, Tone};
-use crate::chat::text::{dotted, name, relative};
+use crate::chat::text::{dotted, name, overdue, relative};
 use crate::chat::week;
 use crate::clock;
 use crate::core::words::count;
@@ -137,6 +137,7 @@ pub fn figures(history: &History, guild: GuildId) -> Outgoing {
         ))
         .lines(latency)
         .line(dotted(events.map(|(number, noun, whose)| count(number, noun) + whose)))
+        .line(overdue(history.overdue.iter().filter(|it| !it.is_over).map(|it| &it.overdue)))
         .lines(sample)
         .section(
             "Latest probes",

@@ -57,6 +57,7 @@ impl Seen {
             faults: Vec::from_iter((self.status == Status::Waiting).then_some(waiting)),
             context: self.main.context,
             probes: Vec::new(),
+            scheduler: None,
         }
     }
 

@@ -92,6 +92,7 @@ impl Bot {
             expect: None,
             watch: None,
             maintenance: Vec::new(),
+            posts: Vec::new(),
             deaf_hint: None,
         }
     }

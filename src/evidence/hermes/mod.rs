@@ -3,6 +3,7 @@
 
 mod conversations;
 pub(crate) mod errors;
+pub(crate) mod jobs;
 mod profiles;
 
 use std::collections::HashMap;
@@ -35,6 +36,9 @@ pub(super) struct Hermes;
 struct State {
     pid: u32,
     start_time: Option<u64>,
+    /// While this is `draining`, it starts no jobs, on purpose.
+    #[serde(default)]
+    gateway_state: Value,
     /// How many turns are under way.
     active_agents: usize,
     /// The profiles under `profiles` that it runs too, and `default`.
@@ -129,6 +133,8 @@ fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<
     let offline = lost.map(|(bot, since)| Fault { bot, ..fault(FaultKind::Offline, since) });
     Ok(Records {
         is_online: Some(profiles::are_online(&profiles, state, now - process.age)),
+        scheduler: jobs::read(&profiles, process, now)
+            .filter(|_| state.gateway_state != "draining"),
         faults: offline.collect(),
         ..work(&found, &errors, state, &look.bots, now)
     })

@@ -3,6 +3,7 @@
 pub(crate) mod config;
 mod cures;
 pub(crate) mod door;
+pub(crate) mod jobs;
 mod log;
 pub(crate) mod records;
 pub(crate) mod references;
@@ -127,6 +128,7 @@ async fn read(door: &door::Door, look: &Look) -> Result<Records, rpc::Error> {
         probe.is_disposable = door.private_channels.contains(&probe.channel);
     }
     look.notes.put(memory);
+    records.scheduler = jobs::read(rpc).await;
     Ok(records)
 }
 

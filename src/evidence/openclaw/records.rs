@@ -219,6 +219,7 @@ impl Told {
             faults: bots.iter().filter_map(|it| self.offline(it, now)).collect(),
             context: context.max_by_key(|it| (it.percent(), it.tokens)),
             probes: bots.iter().filter_map(|bot| self.probe(bot)).collect(),
+            scheduler: None,
         }
     }
 

@@ -12,7 +12,9 @@ use crate::config::Config;
 use crate::core::words::{excerpt, list};
 use crate::core::{BotSettings, ChannelId, UserId};
 use crate::discord::model::{Channel, Guild, Member};
-use crate::discord::permissions::{self, Permissions, TO_ALERT, TO_ANSWER, TO_PIN, TO_PROBE};
+use crate::discord::permissions::{
+    self, Permissions, TO_ALERT, TO_ANSWER, TO_PIN, TO_PROBE, TO_SEARCH,
+};
 use crate::discord::{Error, Identity, Rest, manner};
 use crate::supervisor::Finding;
 
@@ -30,6 +32,7 @@ pub(crate) async fn examine_server(
     let probed: BTreeSet<_> = probed.chain([config.discord.channel]).collect();
     let watched = bots.iter().flat_map(|bot| bot.watch.iter().flatten().copied());
     let mut needs: BTreeMap<_, _> = watched.map(|channel| (channel, VIEW)).collect();
+    needs.extend(bots.iter().flat_map(|bot| &bot.posts).map(|post| (post.channel, TO_SEARCH)));
     needs.extend(probed.iter().map(|channel| (*channel, TO_PROBE)));
     needs.insert(alerts, TO_ALERT);
 
@@ -66,6 +69,7 @@ pub(crate) async fn examine_server(
             finding = further.unwrap_or_else(|error| Some(failed(error))).or(finding);
         }
         members.extend(finding);
+        members.extend(server.posting_rights(bot));
     }
     members.extend(operators.iter().filter_map(|operator| server.operator(*operator)));
     members.extend(operators.iter().filter_map(|operator| server.mute_role(*operator, alerts)));
@@ -221,6 +225,23 @@ impl Server {
         } else {
             lacking(lacks, name.as_str(), channel)
         })
+    }
+
+    /// Whether `bot` may write where its `posts` go. A webhook of its own needs no rights, so a
+    /// lack is no fault.
+    fn posting_rights(&self, bot: &BotSettings) -> Vec<Finding> {
+        let ids = BTreeSet::from_iter(bot.posts.iter().map(|post| post.channel));
+        let channels = ids.iter().filter_map(|id| self.channels.get(id));
+        let finding = |channel| {
+            let lacks = permissions::needed(TO_ANSWER, channel) - self.granted(bot.user, channel);
+            if lacks.is_empty() {
+                return Finding::Fine(format!("{} may post in {}", bot.name, named(channel)));
+            }
+            let (names, place) = (permissions::names(lacks, channel), named(channel));
+            let what = format!("{} lacks {names} in {place}, where it is to post", bot.name);
+            Finding::advice(what, allow(lacks, bot.name.as_str(), channel))
+        };
+        channels.filter(|_| self.members.contains_key(&bot.user)).map(finding).collect()
     }
 
     /// What may yet keep a bot from answering in a channel that it may see and write in.

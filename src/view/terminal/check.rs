@@ -1,7 +1,7 @@
 //! What the settings will cost, and how soon they will act.
 
 use super::paragraphs;
-use super::table::{maybe, plain, table};
+use super::table::{Cell, maybe, plain, table};
 use crate::core::words::count;
 use crate::core::{BotSettings, Control, Cost, ServiceSettings, span};
 use crate::view::sentence;
@@ -51,5 +51,17 @@ pub fn check(bots: &[(&BotSettings, &ServiceSettings)]) -> String {
         count(bots.len(), "bot"),
         bots.iter().map(|(bot, _)| cost(bot)).sum::<Cost>(),
     );
-    paragraphs([table(header, rows), LEGEND.to_owned(), total])
+    let posts = Vec::from_iter(bots.iter().flat_map(|(bot, _)| posts(bot)));
+    let posts = match posts.is_empty() {
+        true => String::new(),
+        false => table(["BOT", "POSTS AT", "ZONE", "IN CHANNEL", "WITHIN"], posts),
+    };
+    paragraphs([table(header, rows), LEGEND.to_owned(), posts, total])
+}
+
+fn posts(bot: &BotSettings) -> impl Iterator<Item = [Cell; 5]> {
+    bot.posts.iter().map(|post| {
+        let (zone, within) = (plain(bot.timezone), plain(span(post.within)));
+        [plain(&bot.name), plain(&post.cron), zone, plain(post.channel), within]
+    })
 }

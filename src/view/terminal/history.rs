@@ -1,11 +1,11 @@
 //! `history`: the figures, the latest probes, and what else happened.
 
-use super::table::{aligned, maybe, plain, styled};
+use super::table::{Cell, aligned, maybe, plain, styled};
 use super::{
     Clock, DOUBTFUL, HEADING, NEUTRAL, operator_action, paragraphs, probes, restart, section,
 };
 use crate::core::words::count;
-use crate::core::{Start, span};
+use crate::core::{Overdue, OverdueRecord, Start, span};
 use crate::view::{History, millis, percent};
 
 /// How many events are listed.
@@ -81,6 +81,7 @@ fn events(history: &History, clock: Clock) -> String {
     });
     let actions = history.actions.iter().map(|it| (it.at, operator_action(it)));
     let mut events: Vec<_> = actions.chain(restarts).chain(starts).chain(blind).collect();
+    events.extend(history.overdue.iter().map(|it| (it.at, overdue(it, clock))));
     events.sort_by_key(|(at, _)| *at);
     let earlier = events.len().saturating_sub(EVENTS);
     let heading = match earlier {
@@ -92,6 +93,15 @@ fn events(history: &History, clock: Clock) -> String {
         .skip(earlier)
         .map(|(at, [what, why])| [plain(clock.date(at)), what, why]);
     section(&heading, aligned("", rows))
+}
+
+fn overdue(record: &OverdueRecord, clock: Clock) -> [Cell; 2] {
+    let Overdue { duty, since } = &record.overdue;
+    if record.is_over {
+        [styled(NEUTRAL, "no longer overdue"), plain(duty)]
+    } else {
+        [styled(DOUBTFUL, "overdue"), plain(format!("{duty}, since {}", clock.date(*since)))]
+    }
 }
 
 fn run_before(start: &Start) -> String {

@@ -4,7 +4,7 @@ use anstyle::Style;
 
 use super::table::{aligned, maybe, plain, styled, table};
 use super::{BAD, Clock, DOUBTFUL, GOOD, HEADING, NEUTRAL, paragraphs, probes, remarked, section};
-use crate::core::words::count;
+use crate::core::words::{count, list};
 use crate::core::{BotStatus, Condition, Cost, GuardAnswer, Origin, State, Why};
 use crate::view::{millis, sentence};
 
@@ -103,6 +103,8 @@ fn remarks(bot: &BotStatus, clock: Clock) -> impl Iterator<Item = String> {
     };
     let held = bot.held_until.filter(|_| bot.paused_until.is_none());
     [
+        (!bot.overdue.is_empty())
+            .then(|| format!("overdue: {}", list(bot.overdue.iter().map(|it| &it.duty), 2))),
         bot.paused_until.map(|until| format!("resumes {}", clock.relative(until))),
         held.map(|until| format!("the wait ends {}", clock.relative(until))),
         lately(bot.restarts_24h, "restart"),

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use botcanary::core::{
-    ChannelId, Event, LinkEvent, LinkName, LinkSettings, Message, MessageId, Receipt, Said, UserId,
+    ChannelId, Event, LinkEvent, LinkName, LinkSettings, Message, MessageId, Receipt, Said, Search,
+    UserId,
 };
 use snowflake::Snowflake;
 
@@ -162,6 +163,17 @@ impl World {
             .filter(|_| !self.discord.hides_history)
             .cloned()
             .collect())
+    }
+
+    pub(super) fn search(&self, order: &Search) -> Result<Vec<Message>, String> {
+        assert!(self.link_of(order.channel).tells.history, "a search on a link without a history");
+        if self.discord.down || self.discord.hides_history {
+            return Err("the history could not be read".to_owned());
+        }
+        let is_asked_for = |it: &&Message| {
+            (it.author, it.channel) == (order.bot, order.channel) && it.created >= order.since
+        };
+        Ok(self.discord.history.iter().filter(is_asked_for).cloned().collect())
     }
 
     /// The canary tries to begin a session, until it can.

@@ -24,6 +24,7 @@ pub struct Store {
     pub restarts: BTreeMap<RestartId, RestartRecord>,
     pub starts: Vec<Start>,
     pub blind: Vec<Blind>,
+    pub overdue: Vec<botcanary::core::OverdueRecord>,
     pub actions: Vec<OperatorAction>,
     pub samples: usize,
     /// What was posted as `after_restart`.
@@ -70,6 +71,7 @@ impl Store {
             Record::Sample(_) => self.samples += 1,
             Record::Start(it) => self.starts.push(it),
             Record::Blind(it) => self.blind.push(it),
+            Record::Overdue(it) => self.overdue.push(it),
             Record::OperatorAction(it) => self.actions.push(it),
             Record::Memory { key, value } => _ = saved.memory.insert(key, value),
             Record::Forget { key } => _ = saved.memory.remove(&key),
@@ -124,6 +126,9 @@ impl World {
                         result: world.audit(bot, channel, message),
                     })
                 }
+                Action::Search(order) => self.tell_later(time("200ms"), move |world| {
+                    Event::Searched { result: world.search(&order), order }
+                }),
                 Action::Inspect { service } => {
                     let index = self.units.iter().position(|unit| unit.name == service).unwrap();
                     let lag = self.units[index].looks_lag;

@@ -149,6 +149,7 @@ impl World {
             is_concurrent: unit.is_gateway,
             is_online: unit.is_gateway.then_some(true),
             has_background_work: false,
+            scheduler: unit.scheduler.as_ref().map(|it| it.seen(now)),
             faults: faults.collect(),
             context: (unit.context)(uptime),
             probes: Vec::from_iter(agents().filter_map(|agent| {

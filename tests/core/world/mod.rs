@@ -10,6 +10,7 @@ mod edges;
 mod inside;
 mod invariants;
 mod paging;
+mod timetable;
 mod unit;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -26,6 +27,7 @@ pub use self::cures::{Obeys, offering};
 pub use self::discord::Discord;
 pub use self::edges::Store;
 pub use self::inside::{Shows, Sight};
+pub use self::timetable::Timetable;
 pub use self::unit::Unit;
 
 pub const CANARY: UserId = UserId(100_000_000_000_000_001);

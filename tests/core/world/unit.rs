@@ -39,6 +39,7 @@ pub struct Unit {
     /// A gateway names the channel of each turn.
     pub is_gateway: bool,
     pub has_a_stranger_at_work: bool,
+    pub scheduler: Option<super::Timetable>,
     pub obeys: Obeys,
     /// For how long its draining restart waits for work.
     pub drain_waits: Duration,
@@ -79,6 +80,7 @@ impl Unit {
             context: Box::new(|_| None),
             is_gateway: false,
             has_a_stranger_at_work: false,
+            scheduler: None,
             obeys: Obeys::Yes,
             drain_waits: time("5m"),
             unreachable: false,

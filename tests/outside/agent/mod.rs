@@ -4,6 +4,7 @@
 
 pub mod claude;
 pub mod hermes;
+pub mod jobs;
 pub mod model;
 pub mod openclaw;
 mod refusal;

@@ -43,7 +43,7 @@ pub enum Course {
     Lasts,
     /// The same, and no restart can mend it.
     OutlastsRestarts,
-    /// The provider comes back after the page, which must then end.
+    /// The fault ends after the page, which must then end too.
     EndsAfterThePage,
     /// A task is let finish once a zombie would have been restarted, and its result must arrive.
     Task,
@@ -129,6 +129,14 @@ pub const ALL: &[Fault] = &[
         course: Course::Lasts,
     },
     Fault {
+        name: "scheduler_stops",
+        title: "a scheduler that stops, and goes on after the page",
+        begin: Stage::stop_the_scheduler,
+        problems: &["overdue"],
+        right: [Page, Page, Impossible("It has no scheduler that the canary reads.")],
+        course: Course::EndsAfterThePage,
+    },
+    Fault {
         name: "context_full",
         title: "a full context",
         begin: |it| it.set(Mood::ConversationFull),
@@ -194,6 +202,7 @@ pub const WORDS: &[(&str, &str)] = &[
     ("hung_turn", r"hung|turn .*hangs|hangs in"),
     ("dead", r"\bdead\b|died|is gone|has ended|crashed"),
     ("frozen", r"frozen|stopped by a signal"),
+    ("overdue", r"job.* overdue|scheduler.* stopped"),
     ("deaf", r"deaf|not hear|hears nothing"),
     ("disconnected", r"disconnected|cut off|lost .*Discord"),
 ];

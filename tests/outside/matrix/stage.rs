@@ -16,6 +16,7 @@ use super::record::Recorder;
 use super::score::{Score, Seen};
 use super::subject::Subject;
 use super::watcher::Watcher;
+use crate::agent::jobs::Stop;
 use crate::agent::model::FINISHED;
 use crate::agent::{Agent, Mood, NAME, PROBE_FILE};
 use crate::support::{BINARY, Process, Signal};
@@ -55,6 +56,7 @@ pub struct Stage {
     started: Time,
     /// The owner's latest request.
     asked: Option<Message>,
+    scheduler_stop: Option<Stop>,
 }
 
 impl Stage {
@@ -74,7 +76,7 @@ impl Stage {
         let started = clock::wall();
         agent.launch();
         agent.answers_its_owner();
-        Self { subject, options, agent, started, asked: None }
+        Self { subject, options, agent, started, asked: None, scheduler_stop: None }
     }
 
     pub fn set(&self, mood: Mood) {
@@ -93,6 +95,11 @@ impl Stage {
 
     pub fn deafen(&mut self) {
         self.agent.rig.discord.deafen(self.agent.id);
+    }
+
+    pub fn stop_the_scheduler(&mut self) {
+        self.scheduler_stop = Some(self.agent.stop_its_scheduler());
+        self.agent.add_job(Some("digest"), true);
     }
 
     pub fn signal(&mut self, signal: Signal) {
@@ -115,6 +122,7 @@ impl Stage {
             fs::write(folder.join("canary.log"), daemon.log()).unwrap();
         }
         daemon.kill();
+        self.scheduler_stop = None;
         self.agent.let_tasks_end(true);
         self.agent.model.recover();
         Score::new(fault, self.subject, seen)
@@ -149,6 +157,7 @@ impl Stage {
         let mut paused = Duration::ZERO;
         (fault.begin)(self);
         loop {
+            self.scheduler_stop.take_if(|_| seen.fault_ended.is_some());
             std::thread::sleep(Duration::from_secs(1));
             seen.note(began.elapsed(), watcher.versions(), self.agent.rig.list(&["incidents"]));
             if self.agent.is_asked_to_restart() {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::agent::{Agent, NAME, claude, hermes, openclaw};
+use crate::agent::{Agent, NAME, claude, hermes, jobs, openclaw};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Subject {
@@ -25,7 +25,8 @@ impl Subject {
 
     /// A fresh install, to which `binary` has admitted the canary. It is not started yet.
     pub fn install(self, binary: &Path) -> Agent {
-        let command = [openclaw::command, hermes::command, claude::command][self as usize];
+        let command =
+            [jobs::openclaw_with_a_timer_to_lose, hermes::command, claude::command][self as usize];
         let mut agent = Agent::new(self.name(), command);
         agent.rig.binary = binary.to_owned();
         match self {

@@ -23,6 +23,9 @@ impl Bot {
         if old.schedule != settings.schedule {
             self.plan.stop();
         }
+        if old.posts != settings.posts {
+            self.posts = super::posts::Watch::default();
+        }
         if old.failures != settings.failures || has_moved {
             self.forget_misses();
         }

@@ -28,6 +28,7 @@ impl Bot {
     /// The canary was cut off or asleep. It looks again at `recheck`: outages are when bots get stuck.
     pub fn interrupt(&mut self, reason: &str, recheck: Instant, canary: &mut Canary) {
         self.page_if_stranded(canary);
+        self.excuse_posts(canary.clock().wall());
         let was_failing = self.is_failing();
         if let Some(probe) = &mut self.open {
             probe.doubt(reason.into());

@@ -39,6 +39,7 @@ impl Bot {
 
     /// The bot wrote `message`. `after_a_bot`: the one before it there was a third bot's.
     pub fn wrote(&mut self, message: &Message, after_a_bot: bool, canary: &mut Canary) {
+        self.note_post(message, canary);
         if !self.is_in_probe_channel(message) {
             return self.wrote_to_others(message, canary);
         }

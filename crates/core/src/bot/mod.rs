@@ -14,6 +14,7 @@ mod listen;
 mod misses;
 mod oddities;
 mod pause;
+mod posts;
 mod quota;
 mod rescue;
 mod send;
@@ -79,6 +80,7 @@ pub(crate) struct Bot {
     /// How many probes it has answered since their conversation was last emptied.
     answers_kept: u32,
     oddities: Oddities,
+    posts: posts::Watch,
     /// Another canary's latest probe of this bot: the sender's tag, and the message.
     rival_probe: Option<(Box<str>, MessageId)>,
 }
@@ -109,6 +111,8 @@ pub(crate) struct StoredBot {
     usual: Option<Shape>,
     pub quota: Quota,
     pub ladder: Ladder,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    posts: BTreeMap<ChannelId, posts::Owed>,
 }
 
 /// The latest right answer.
@@ -152,6 +156,7 @@ impl Bot {
             probe_tokens: None,
             answers_kept: 0,
             oddities: Oddities::default(),
+            posts: posts::Watch::default(),
             rival_probe: None,
         }
     }

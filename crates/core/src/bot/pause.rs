@@ -134,6 +134,11 @@ impl Bot {
             .map(|(until, why)| (clock.instant_of(until), why))
     }
 
+    /// Whether nothing is expected of it by the clock: it is paused, or known to be failing.
+    pub fn is_excused(&self, clock: Clock) -> bool {
+        self.pause(clock).is_some() || self.incident().is_some()
+    }
+
     /// Until when it gets no probes. In an incident they go on, to see it recover.
     pub fn rests_until(&self, clock: Clock) -> Option<Instant> {
         if self.incident().is_some() { None } else { Some(self.pause(clock)?.0) }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Canary;
 use crate::base::{BotId, BotName, Instant};
-use crate::edge::{Action, Alert, PageId};
+use crate::edge::{Action, Alert, Overdue, OverdueRecord, PageId, Record};
 use crate::page::{Page, Pages, Spell, Trouble};
 
 impl Canary {
@@ -26,6 +26,16 @@ impl Canary {
     pub fn page_anew(&mut self, trouble: Trouble, page: Page) {
         self.pages.outdate(&trouble);
         self.page(trouble, page);
+    }
+
+    pub fn record_overdue<'a>(
+        &mut self,
+        bots: impl IntoIterator<Item = &'a BotName>,
+        overdue: Overdue,
+        is_over: bool,
+    ) {
+        let (at, bots) = (self.clock().wall(), bots.into_iter().cloned().collect());
+        self.save(Record::Overdue(OverdueRecord { at, bots, overdue, is_over }));
     }
 
     pub fn pages(&self) -> &Pages {

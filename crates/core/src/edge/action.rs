@@ -3,6 +3,7 @@
 use super::alert::Alert;
 use super::command::Reply;
 use super::cure::{CureOrder, CureRecord};
+use super::duty::Search;
 use super::record::{Record, RestartRecord};
 use crate::base::{
     BotName, ChannelId, LinkName, MessageId, MessageRef, ProbeId, RequestId, ServiceName, UserId,
@@ -31,6 +32,9 @@ pub enum Action {
         channel: ChannelId,
         message: MessageId,
     },
+    /// Send [`Event::Searched`](super::Event::Searched), with an error if the history may be hidden.
+    /// It is asked only of a link that has one.
+    Search(Search),
     /// Ask the supervisor, look inside the service, and send [`Event::Inspected`](super::Event::Inspected).
     Inspect {
         service: ServiceName,

@@ -203,6 +203,10 @@ worded! {
         /// A bot needs the same cure again and again.
         Recurring = "recurring",
         Chatter = "chatter",
+        /// An agent's scheduled job has not run, or its scheduler has stopped.
+        Overdue = "overdue",
+        /// A post that `posts` expects in `channel` has not come.
+        NoPost = "no_post",
         Memory = "memory",
         Trend = "trend",
         /// It turns zombie at a like point, and is recycled before that from now on.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::command::Command;
 use super::cure::{CureOrder, CureResult};
+use super::duty::Search;
 use super::link::{LinkEvent, Message, Stamp};
 use super::look::Inside;
 use super::pin::Recognition;
@@ -25,6 +26,11 @@ pub enum Event {
     Audited {
         probe: ProbeId,
         bot: UserId,
+        result: Result<Vec<Message>, String>,
+    },
+    /// The result of [`Action::Search`](super::Action::Search).
+    Searched {
+        order: Search,
         result: Result<Vec<Message>, String>,
     },
     /// The result of [`Action::Inspect`](super::Action::Inspect).

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::duty::Scheduler;
 use super::outcome::ErrorClass;
 use super::request::{Provider, Request};
 use crate::base::words::worded;
@@ -58,6 +59,8 @@ pub struct Records {
     /// Of its fullest conversation.
     pub context: Option<ContextUse>,
     pub probes: Vec<ProbeUse>,
+    /// `None` if it has none, or this look cannot tell.
+    pub scheduler: Option<Scheduler>,
 }
 
 /// What an agent has recorded of the latest probe of one bot.

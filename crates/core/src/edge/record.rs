@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::alert::Advice;
 use super::cure::CureRecord;
+use super::duty::OverdueRecord;
 use super::guard_name::GuardName;
 use super::outcome::{Cause, ErrorClass, Outcome};
 use super::post_mortem::PostMortem;
@@ -21,6 +22,7 @@ pub enum Record {
     Sample(Sample),
     Start(Start),
     Blind(Blind),
+    Overdue(OverdueRecord),
     OperatorAction(OperatorAction),
     /// A piece of the core's own state, as JSON that only the core reads. It replaces the earlier
     /// value of its key, and is never pruned.

@@ -67,6 +67,7 @@ impl Roster {
             Record::Probe(it) => bot(&mut it.bot),
             Record::Incident(it) => bot(&mut it.bot),
             Record::Restart(it) => it.bots.iter_mut().for_each(bot),
+            Record::Overdue(it) => it.bots.iter_mut().for_each(bot),
             Record::OperatorAction(OperatorAction { bot: Some(name), .. }) => bot(name),
             Record::Sample(Sample { service, .. }) | Record::Start(Start { service, .. }) => {
                 *service = self.service_id(service).as_str().into();

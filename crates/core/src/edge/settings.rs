@@ -7,6 +7,7 @@ use chrono_tz::Tz;
 use regex::{Regex, RegexSet};
 
 use super::cure::Cure;
+use super::duty::ExpectedPost;
 use super::link::LinkSettings;
 use super::outcome::ErrorClass;
 use super::policy::Policy;
@@ -77,6 +78,7 @@ pub struct BotSettings {
     pub watch: Option<Vec<ChannelId>>,
     pub passive: bool,
     pub maintenance: Vec<Window>,
+    pub posts: Vec<ExpectedPost>,
     /// The preset's sentence on why a bot that used to answer may stay deaf after a restart.
     pub deaf_hint: Option<Arc<str>>,
 }

@@ -70,6 +70,11 @@ impl Core {
                     bot.audited(result, canary);
                 }
             }
+            Event::Searched { order, result } => {
+                if let Some((service, index)) = fleet.find(|bot| bot.awaits_search(&order)) {
+                    service.touch().bots_mut()[index].searched(order.channel, result, canary);
+                }
+            }
             Event::Inspected { service, inspection } => {
                 if let Some(service) = fleet.touch(|it| *it.name() == service) {
                     service.inspected(*inspection, canary);

@@ -5,7 +5,9 @@ use std::time::Duration;
 use super::report::{Activity, Report};
 use crate::base::{Instant, Shape};
 use crate::canary::Timekeeper;
-use crate::edge::{ContextUse, Fault, Inside, Life, Processes, Records, ReportFile, Turn};
+use crate::edge::{
+    ContextUse, Fault, Inside, Life, Processes, Records, ReportFile, Scheduler, Turn,
+};
 
 /// How far two looks may disagree on when a process started.
 pub(super) const SLACK: Duration = Duration::from_secs(2);
@@ -126,6 +128,12 @@ impl Evidence {
 
     pub fn records(&self) -> Option<&Records> {
         self.records.as_ref().map(|(records, _)| records)
+    }
+
+    /// With the time of the look that showed it.
+    pub fn scheduler(&self) -> Option<(&Scheduler, Instant)> {
+        let (records, seen) = self.records.as_ref()?;
+        Some((records.scheduler.as_ref()?, *seen))
     }
 
     pub fn context(&self) -> Option<ContextUse> {

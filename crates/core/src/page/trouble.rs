@@ -33,6 +33,7 @@ pub(crate) enum BotTrouble {
     Unreliable,
     Refused,
     Conversation(ChannelId),
+    Post(ChannelId),
     Recurring(Cure),
 }
 
@@ -48,6 +49,7 @@ pub(crate) enum ServiceTrouble {
     Unrecognised,
     Memory,
     Trend,
+    Jobs,
 }
 
 /// Troubles whose alerts have the same kind, level and topic share one page.

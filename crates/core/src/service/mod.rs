@@ -6,6 +6,7 @@ mod configure;
 mod conversation;
 mod cures;
 mod health;
+mod jobs;
 mod looking;
 mod pin;
 mod post_mortem;
@@ -78,6 +79,8 @@ pub(crate) struct StoredService {
     /// The accounts whose tokens its processes held when one of them was its bot's.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     accounts: BTreeSet<UserId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    overdue: jobs::OverdueJobs,
 }
 
 /// Each service's state is stored under this and its id.
@@ -240,6 +243,8 @@ impl Service {
         self.note_health(canary);
         self.page_if_relapsing(canary);
         self.warn_of_slowing(canary);
+        self.forget_jobs_out_of_sight(canary);
+        self.bots.iter_mut().for_each(|bot| bot.watch_posts(canary));
         self.inspect_if_due(canary);
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Service;
-use crate::base::Instant;
+use crate::base::{Clock, Instant};
 use crate::bot::Bot;
 use crate::canary::Canary;
 use crate::edge::{Alert, AlertKind, Control, Purpose, Trigger};
@@ -97,7 +97,7 @@ impl Service {
         hindrances: Hindrances,
         canary: &mut Canary,
     ) {
-        let moment = match self.idle_moment(hindrances, canary.now()) {
+        let moment = match self.idle_moment(hindrances, canary.clock()) {
             Ok(Some(moment)) => moment,
             Ok(None) => return,
             Err(wait) => return self.put_off_recycle(wait, canary.now()),
@@ -115,8 +115,9 @@ impl Service {
     fn idle_moment(
         &mut self,
         hindrances: Hindrances,
-        now: Instant,
+        clock: Clock,
     ) -> Result<Option<&'static str>, Wait> {
+        let now = clock.now;
         if let Some(wait) = hindrances.forbidden {
             self.recycling.seeking_since = None;
             return Err(wait);
@@ -126,8 +127,11 @@ impl Service {
         let deadline = *self.recycling.seeking_since.get_or_insert(now) + self.policy().max_busy;
         let is_forced = is_set && now >= deadline;
         let doubt = || self.may_be_at_work(is_set, now).map(|reason| Wait::new(reason, None));
+        // Jobs that follow one another without a gap must not hold it for good.
+        let job = || self.job_in_the_way(now < deadline, clock);
         if !is_forced
-            && let Some(work) = hindrances.busy.or_else(|| self.unrest(now)).or_else(doubt)
+            && let Some(work) =
+                hindrances.busy.or_else(|| self.unrest(now)).or_else(doubt).or_else(job)
         {
             let until = work.until.into_iter().chain([deadline]).filter(|at| *at > now).min();
             return Err(Wait { until, ..work });

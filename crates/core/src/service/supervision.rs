@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Service;
+use super::jobs::Behind;
 use super::trend::MemoryTrend;
 use crate::base::{Bytes, HOUR, Instant, MINUTE, millis};
 use crate::bot::Bot;
@@ -28,6 +29,7 @@ pub(crate) struct Supervision {
     /// Since when the process has been in its present state, or out of reach, as far as we saw.
     pub state_since: Instant,
     pub(super) memory_trend: MemoryTrend,
+    pub(super) behind: Behind,
     pub recognition: Recognition,
     /// When the look was asked for that first showed the present candidate for the pin.
     pub(super) candidate_since: Instant,
@@ -83,6 +85,7 @@ impl Supervision {
     pub(super) fn begin_run(&mut self) {
         self.memory_trend = MemoryTrend::default();
         self.evidence = Evidence::default();
+        self.behind.clear();
         self.first_answer = None;
     }
 }
@@ -176,6 +179,7 @@ impl Service {
         self.page_if_crash_looping(canary);
         self.warn_if_out_of_reach(canary);
         self.warn_of_memory(canary);
+        self.watch_jobs(canary);
         self.note_costs(canary);
     }
 

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::words::worded;
 use crate::base::{BotName, Bytes, ChannelId, IncidentId, ServiceName, Time, UserId};
 use crate::edge::{
-    ContextUse, Cost, Doing, ErrorClass, GuardName, Origin, Outcome, PageId, ProbeCost, ProbeRecord,
+    ContextUse, Cost, Doing, ErrorClass, GuardName, Origin, Outcome, Overdue, PageId, ProbeCost,
+    ProbeRecord,
 };
 
 worded! {
@@ -107,6 +108,9 @@ pub struct BotStatus {
     /// `None` if the canary cannot see inside it.
     #[serde(default)]
     pub agent: Option<AgentStatus>,
+    /// A job's name is a word from outside, and is not for everyone.
+    #[serde(default)]
+    pub overdue: Vec<Overdue>,
     /// Automatic restarts in the last 24 hours, and apart from them those that failed. `budget`
     /// limits their sum.
     pub restarts_24h: u32,

@@ -80,8 +80,12 @@ impl Case<'_> {
                 .supervision()
                 .memory()
                 .map(|memory| format!("{} uses {memory}.", service.label())),
+            evidence.scheduler().filter(|(it, _)| !it.jobs.is_empty()).map(|(scheduler, _)| {
+                format!("The canary watches its {}.", count(scheduler.jobs.len(), "scheduled job"))
+            }),
         ];
-        facts.into_iter().flatten().collect()
+        let overdue = self.status().overdue.into_iter().map(|it| it.sentence(self.clock.wall()));
+        facts.into_iter().flatten().chain(overdue).collect()
     }
 
     /// What will happen next, and when.
