@@ -62,6 +62,8 @@ struct Figures {
     killed: u32,
     turns: u32,
     restarts: u32,
+    /// Those that found no bot of the service a zombie.
+    useless: u32,
     pages: usize,
     waits: Vec<Duration>,
     took: Duration,
@@ -74,8 +76,12 @@ fn play(policy: Policy, assumed: Assumptions, seed: u64) -> Figures {
         Policy::Ladder => (Sight::Records, ""),
         _ => (Sight::Nothing, ""),
     };
-    let rungs = [Cure::Reconnect, Cure::Abort, Cure::Compact, Cure::Drain];
-    let cures = if policy == Policy::Ladder { &rungs[..] } else { &[] };
+    let rungs = [Cure::Continue, Cure::Reconnect, Cure::Abort, Cure::Compact, Cure::Drain];
+    let cures = match sight {
+        _ if policy == Policy::Ladder => &rungs[..],
+        Sight::Nothing => &[],
+        _ => &rungs[..1],
+    };
     let unit = |bot: usize| if assumed.gateway.is_some() { bot / SIBLINGS } else { bot };
     let files: Vec<_> = (0..BOTS)
         .map(|n| (format!("bot{n:02}"), format!("[restart]\nsystemd = 'unit{}'\n{keys}", unit(n))))
@@ -114,6 +120,7 @@ fn play(policy: Policy, assumed: Assumptions, seed: u64) -> Figures {
         killed: tallies().map(|tally| tally.tasks_killed).sum(),
         turns: tallies().map(|tally| tally.turns).sum(),
         restarts: world.units.iter().map(|unit| unit.run - 1).sum(),
+        useless: world.units.iter().map(|unit| unit.useless_restarts).sum(),
         pages: world.pages().len(),
         waits,
         took: started.elapsed(),
@@ -123,9 +130,9 @@ fn play(policy: Policy, assumed: Assumptions, seed: u64) -> Figures {
 fn compare(title: &str, assumed: Assumptions, policies: &[(&str, Policy)], seed: u64) {
     println!("\n{title}\n");
     println!(
-        "| policy | zombie minutes | of them curable | healthy minutes lost | tasks killed | model turns | restarts | pages | people waited: median, 95% | took |"
+        "| policy | zombie minutes | of them curable | healthy minutes lost | tasks killed | model turns | restarts | of them useless | pages | people waited: median, 95% | took |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
     let timer = play(Policy::Timer, assumed, seed);
     let share = |part: f64, whole: f64| format!("{part} ({:.1}%)", 100.0 * part / whole);
     for (name, policy) in policies {
@@ -134,13 +141,14 @@ fn compare(title: &str, assumed: Assumptions, policies: &[(&str, Policy)], seed:
             year.waits.get(year.waits.len() * percent / 100).map_or("-".to_owned(), |it| span(*it))
         };
         println!(
-            "| {name} | {} | {} | {} | {} | {} | {} | {} | {}, {} | {} |",
+            "| {name} | {} | {} | {} | {} | {} | {} | {} | {} | {}, {} | {} |",
             share(year.zombie_minutes as f64, timer.zombie_minutes as f64),
             share(year.curable_minutes as f64, timer.curable_minutes as f64),
             year.lost_minutes,
             share(year.killed.into(), timer.killed.into()),
             year.turns,
             year.restarts,
+            year.useless,
             year.pages,
             wait(50),
             wait(95),

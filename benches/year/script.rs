@@ -2,9 +2,15 @@
 
 use std::time::Duration;
 
-use botcanary::core::{Bytes, Cure};
+use botcanary::core::{Bytes, Cure, Life};
 
-use crate::world::{Condition, GENERAL, OWNER, Shows, Task, World, exponential, log_normal, time};
+use crate::world::{
+    Condition, GENERAL, HANGS, OWNER, Shows, Task, World, exponential, log_normal, time,
+};
+
+/// An error in words that no preset knows.
+const UNKNOWN: &str = "That did not go through (ref #). Ask your admin.";
+const HOSTS: [&str; 2] = ["one.example", "two.example"];
 
 pub const BOTS: usize = 12;
 pub const YEAR: Duration = Duration::from_hours(365 * 24);
@@ -72,9 +78,11 @@ pub fn script(world: &mut World, assumed: Assumptions, seed: u64) {
     (0..BOTS).for_each(|bot| script_bot(world, dice, bot, assumed));
     for provider in 0..2 {
         at_random(world, dice, YEAR / (18 * assumed.outages), move |world, dice| {
-            let length = outage(dice);
+            let (length, kind) = (outage(dice), dice.usize(..3));
+            let (text, word) =
+                [("LLM request timed out", "other"), (UNKNOWN, "other"), ("", HANGS)][kind];
             for bot in (provider..BOTS).step_by(2) {
-                trouble_from_outside(world, bot, "LLM request timed out", "other", length);
+                trouble_from_outside(world, bot, text, word, length);
             }
         });
     }
@@ -108,6 +116,7 @@ fn turn_zombie(world: &mut World, bot: usize, condition: Condition) {
 }
 
 /// Half of the bots post their errors, as OpenClaw and Hermes do. Half go mute, as Claude Code does.
+/// A provider that hangs makes them all mute.
 fn trouble_from_outside(
     world: &mut World,
     bot: usize,
@@ -115,7 +124,8 @@ fn trouble_from_outside(
     report: &'static str,
     length: Duration,
 ) {
-    let trouble = (if bot % 4 < 2 { Condition::Says(text) } else { Condition::Silent }, report);
+    let speaks = bot % 4 < 2 && report != HANGS;
+    let trouble = (if speaks { Condition::Says(text) } else { Condition::Silent }, report);
     world.agents[bot].outside.push(trouble);
     world.after(length, move |world| {
         let outside = &mut world.agents[bot].outside;
@@ -132,6 +142,9 @@ fn script_bot(world: &mut World, dice: &mut fastrand::Rng, bot: usize, assumed: 
         _ = world.post(OWNER, GENERAL, "a question", Some(world.agents[bot].user), None)
     };
     (world.agents[bot].latency, world.agents[bot].noise) = (time("8s"), 0.6);
+    world.agents[bot].inner.host = Some(HOSTS[bot % 2]);
+    // In those that post their errors, a new message ends a turn that hangs.
+    world.agents[bot].inner.is_interrupted = bot % 4 < 2;
     at_random(world, dice, assumed.zombie_every, move |world, dice| {
         let symptom = symptom(dice);
         if let Some(gateway) = assumed.gateway {
@@ -169,6 +182,21 @@ fn script_bot(world: &mut World, dice: &mut fastrand::Rng, bot: usize, assumed: 
             MENDED_AFTER,
         );
     });
+    // A login runs out, or a model is withdrawn.
+    at_random(world, dice, YEAR / 4, move |world, dice| {
+        let (text, word) =
+            if dice.bool() { ("Authentication failed", "auth") } else { (UNKNOWN, "other") };
+        trouble_from_outside(world, bot, text, word, MENDED_AFTER);
+    });
+    if assumed.gateway.is_none() {
+        at_random(world, dice, YEAR, move |world, _| {
+            if world.agents[bot].zombie_since.is_none() {
+                world.units[bot].life = Life::Frozen;
+                world.agents[bot].mended_by = Some(Cure::Continue);
+                turn_zombie(world, bot, Condition::Deaf);
+            }
+        });
+    }
     if assumed.mentions_a_day > 0 {
         at_random(world, dice, day / assumed.mentions_a_day, move |world, _| mention(world));
     }

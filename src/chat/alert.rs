@@ -34,10 +34,10 @@ fn single(alert: &Alert, late: bool, bot: Option<&BotStatus>, server: &Identity)
         .content(headline(alert))
         .line(text::paragraphs(&alert.text, 600))
         .quote(alert.quote.as_deref())
+        .lines(alert.advice.as_ref().map(|advice| text::you(&advice.text)))
+        .lines((!alert.doing.is_empty()).then(|| text::canary(&plain(&alert.doing, 200))))
         .lines(alert.channel.map(|channel| format!("Channel: <#{channel}>")))
         .lines(links.map(|links| format!("Messages: {links}")))
-        .lines((!alert.doing.is_empty()).then(|| text::canary(&plain(&alert.doing, 200))))
-        .lines(alert.advice.as_ref().map(|advice| text::you(&advice.text)))
         .line(text::small(&text::dotted(
             when.into_iter().chain(alert.standing().and_then(standing)),
         )));

@@ -74,9 +74,13 @@ pub fn overheard(of: &Card, fleet: &[BotStatus], guild: GuildId) -> Outgoing {
         agent.summary.iter_mut().for_each(|summary| unname(summary, &agent.tool));
     }
     let members = [&mut of.incident].into_iter().chain(&mut of.siblings);
-    members
-        .flat_map(|it| &mut it.post_mortem)
-        .for_each(|it| unname(&mut it.likely_cause, &it.tool));
+    for IncidentRecord { post_mortem, diagnosis, reason, .. } in members {
+        let Some(seen) = post_mortem else { continue };
+        let evidence = diagnosis.as_mut().map(|it| &mut it.evidence);
+        for text in evidence.into_iter().chain([&mut seen.likely_cause, reason]) {
+            unname(text, &seen.tool);
+        }
+    }
     card(&of, &fleet, guild).unquoted()
 }
 
@@ -106,11 +110,10 @@ fn trouble(card: &Card, incident: &IncidentRecord, fleet: &[BotStatus]) -> Outgo
         status.map(text::vitals).unwrap_or_default(),
     ];
     Outgoing::embed(tone, format!("{mark} {} {trouble}", subject(card.open())))
-        .line(format!("Since {}", moment(incident.started_at)))
-        .line(symptom(incident))
-        .lines(incident.quote.as_ref().map(|_| "In its own words:".to_owned()))
+        .line(cause(incident))
+        .line(text::evidence(incident))
         .quote(incident.quote.as_deref())
-        .lines(incident.post_mortem.as_deref().map(text::cause))
+        .line(dotted([format!("Since {}", moment(incident.started_at)), misses(incident)]))
         .line(dotted(around))
 }
 
@@ -175,18 +178,21 @@ fn ended(card: &Card) -> Outgoing {
         ),
     };
     draft
-        .line(format!("From {} to {}", clock(from), moment(to)))
-        .line(symptom(incident))
+        .line(cause(incident))
+        .line(text::evidence(incident))
         .quote(incident.quote.as_deref())
-        .lines(incident.post_mortem.as_deref().map(text::cause))
+        .line(dotted([format!("From {} to {}", clock(from), moment(to)), misses(incident)]))
         .lines(
             (!incident.reason.is_empty()).then(|| format!("**{}**", plain(&incident.reason, 300))),
         )
 }
 
-fn symptom(incident: &IncidentRecord) -> String {
-    let misses = count(incident.misses as usize, "miss");
-    format!("{} ({misses})", capital(incident.phrase()))
+fn cause(incident: &IncidentRecord) -> String {
+    format!("**{}**", plain(&capital(incident.headline()), 180))
+}
+
+fn misses(incident: &IncidentRecord) -> String {
+    count(incident.misses as usize, "miss")
 }
 
 /// Is it this bot alone? That is the first thing that a person wants to know.

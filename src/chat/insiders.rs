@@ -71,8 +71,10 @@ pub fn withhold_from_status(bot: &mut BotStatus) {
         _ => String::new(),
     };
     (bot.agent, bot.memory_bytes, bot.probe_cost) = (None, None, ProbeCost::default());
+    bot.diagnosis = None;
 }
 
 pub fn withhold_from_incident(incident: &mut IncidentRecord) {
     (incident.reason, incident.advice, incident.post_mortem) = (String::new(), None, None);
+    incident.diagnosis = None;
 }

@@ -35,6 +35,7 @@ use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 use self::insiders::Insiders;
 use self::outgoing::Outgoing;
 use self::questions::Questions;
+pub(crate) use self::text::plain;
 use crate::bug::vital;
 use crate::control::Handle;
 use crate::core::{Alert, BotStatus, ChannelId, IncidentRecord, RestartRecord};

@@ -50,6 +50,7 @@ pub fn incident(id: u64, bot: &str) -> IncidentRecord {
         missed_mentions: Vec::new(),
         cures: Vec::new(),
         post_mortem: None,
+        diagnosis: None,
     }
 }
 
@@ -72,6 +73,7 @@ pub fn bot(name: &str, state: State, reason: &str) -> BotStatus {
         name: name.into(),
         state,
         reason: reason.to_owned(),
+        diagnosis: None,
         bot: UserId(4),
         channel: ChannelId(5),
         service: Some(format!("{name}.service").as_str().into()),

@@ -9,7 +9,7 @@ use snowflake::GuildId;
 
 use crate::core::words::{count, excerpt};
 use crate::core::{
-    BotName, BotStatus, Bytes, Duty, MessageRef, Outcome, Overdue, PostMortem, State, Time,
+    BotName, BotStatus, Bytes, Duty, IncidentRecord, MessageRef, Outcome, Overdue, State, Time,
 };
 use crate::view::millis;
 
@@ -186,9 +186,14 @@ pub fn restarts(made: usize, failed: usize) -> String {
     }
 }
 
-/// The likely cause, in one line.
-pub fn cause(post_mortem: &PostMortem) -> String {
-    plain(&post_mortem.to_string(), 180)
+/// What shows the cause of `incident`, in one line.
+pub fn evidence(incident: &IncidentRecord) -> String {
+    let resets = incident.diagnosis.as_ref().and_then(|it| it.resets);
+    let resets = resets.filter(|_| incident.ended_at.is_none());
+    let ends = resets
+        .map(|end| format!(" The limit ends at {} at the earliest.", moment(end)))
+        .unwrap_or_default();
+    format!("{}{ends}", plain(incident.evidence(), 240)).trim().to_owned()
 }
 
 /// `working in Bash · process up 22h · 4.5G · context 62% full · 2 starts not ours in 24h`, or as

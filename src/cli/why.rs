@@ -5,7 +5,7 @@ use crate::config::Selection;
 use crate::core::State;
 use crate::view::terminal;
 
-/// Show the evidence on a bot, each guard's answer, and what will happen next
+/// Show what is wrong with a bot, what shows it, and what will happen next
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  botcanary why ceo")]
 pub(super) struct Args {

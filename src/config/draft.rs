@@ -46,6 +46,7 @@ pub(super) struct Draft {
     patterns: Vec<Arc<Patterns>>,
     watch: Option<Vec<ChannelId>>,
     passive: bool,
+    reply_to_missed: bool,
     maintenance: Vec<Window>,
     posts: Vec<ExpectedPost>,
     pub(super) restart: RestartDraft,
@@ -70,6 +71,7 @@ impl Default for Draft {
             patterns: Vec::new(),
             watch: None,
             passive: false,
+            reply_to_missed: true,
             maintenance: Vec::new(),
             posts: Vec::new(),
             restart: RestartDraft::default(),
@@ -86,6 +88,7 @@ impl Draft {
         let group = |name: &DeValue| parse_group(&value::text(name)?);
         table.set(&mut self.groups, "groups", |groups| value::set(groups, group));
         table.set(&mut self.urgent, "urgent", value::flag);
+        table.set(&mut self.reply_to_missed, "reply_to_missed", value::flag);
         table.set(&mut self.timezone, "timezone", value::zone);
         if let Some(posts) = posts::read(table, reading) {
             self.posts = posts;
@@ -159,6 +162,7 @@ impl Draft {
             timezone,
             schedule: self.schedule.in_zone(timezone),
             uncapped: None,
+            has_model: preset.has_model,
             probe_tokens: preset.probe_tokens.into(),
             timeout: self.timeout,
             slow: self.slow.unwrap_or(self.timeout * 3 / 8),
@@ -169,6 +173,7 @@ impl Draft {
             patterns: std::iter::once(preset.patterns()).chain(self.patterns.clone()).collect(),
             watch: self.watch.clone(),
             passive: self.passive,
+            reply_to_missed: self.reply_to_missed,
             maintenance: self.maintenance.iter().map(window).collect(),
             posts: self.posts.iter().map(post).collect(),
             deaf_hint: preset.deaf_hint.clone(),

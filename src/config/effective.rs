@@ -93,6 +93,7 @@ fn bot(bot: &BotSettings, service: &ServiceSettings, spec: Option<&Spec>) -> Val
         "channel": bot.channel,
         "groups": bot.groups,
         "urgent": bot.urgent,
+        "reply_to_missed": bot.reply_to_missed,
         "timezone": bot.timezone.name(),
         "every_ms": every,
         "cron": cron,

@@ -31,7 +31,7 @@ pub(super) const METRICS: Keys = Keys::new("under [metrics] in botcanary.toml", 
 pub(super) const PROBE: Keys = Keys::new(
     "in a bot's file above [restart], or under [defaults]",
     "bot preset channel every cron timeout slow retry failures message expect notices \
-     errors watch passive maintenance posts groups urgent timezone restart",
+     errors watch passive maintenance posts groups urgent reply_to_missed timezone restart",
 );
 pub(super) const RESTART: Keys = Keys {
     home: "under [restart]",

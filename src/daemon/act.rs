@@ -12,8 +12,8 @@ use super::log;
 use super::reconfigure::Reread;
 use crate::clock;
 use crate::core::{
-    Action, Alert, BotName, CureOrder, CureResult, Event, Inspection, MINUTE, Mention, Reply,
-    RestartRecord, RestartResult, ServiceName, Stamp, Time, Unreachable,
+    Action, Alert, BotName, CureOrder, CureResult, Event, Inspection, MINUTE, Mention, MessageRef,
+    Reply, RestartRecord, RestartResult, ServiceName, Stamp, Time, Unreachable,
 };
 use crate::discord::{Rest, fill_missed, search};
 use crate::supervisor::{Failure, Log, Spec, Supervisors};
@@ -65,6 +65,7 @@ impl Daemon {
                         Done::Said(said.flatten().map(drop))
                     });
                 }
+                Action::TellLost { message, text, .. } => self.tell_lost(message, &text),
                 Action::Audit { probe, bot, channel, message, .. } => {
                     let auditor = self.auditor.clone().ok_or("Discord has not been reached");
                     let audit = async move { auditor?.audit(bot, channel, message).await };
@@ -244,10 +245,19 @@ impl Daemon {
         let work = async move { target.cure(&order).await };
         self.tasks.spawn(Target::INSPECT_LIMIT + MARGIN, work, |result| {
             if let Ok(CureResult::Failed(why) | CureResult::Uncertain(why)) = result {
-                tracing::info!(
-                    "a conversation of probes was not emptied: {}",
-                    sentence::line(&why)
-                );
+                tracing::info!("a conversation of probes was not tidied: {}", sentence::line(&why));
+            }
+            Done::Nothing
+        });
+    }
+
+    /// The canary may well lack the right to post in a work channel, so a refusal is no fault.
+    fn tell_lost(&mut self, message: MessageRef, text: &str) {
+        let (rest, text) = (self.rest.clone(), crate::chat::plain(text, usize::MAX));
+        let reply = async move { rest.reply(message, &text).await.map_err(|it| it.to_string()) };
+        self.tasks.spawn(DISCORD_DEADLINE, reply, |result| {
+            if let Err(why) = result.flatten() {
+                tracing::info!("a lost mention got no reply: {}", sentence::line(&why));
             }
             Done::Nothing
         });

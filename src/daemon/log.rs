@@ -39,6 +39,7 @@ pub(super) fn action(action: &Action) {
     match action {
         Action::Post { probe, mention } => info!(bot = %mention.name, %probe, "probing"),
         Action::Say { mention, .. } => info!(bot = %mention.name, "sending after_restart"),
+        Action::TellLost { .. } => info!("telling a person of a lost mention"),
         Action::Audit { probe, .. } => debug!(%probe, "no answer seen: reading the history"),
         Action::Search(order) => debug!(channel = %order.channel, "searching for a post"),
         Action::Inspect { service, .. } => debug!(%service, "inspecting"),
@@ -54,7 +55,9 @@ pub(super) fn action(action: &Action) {
         Action::Page { alert, pings: true } => {
             warn!(kind = %alert.kind, "pinging for: {}", line(&alert.title))
         }
-        Action::Tidy(order) => info!(bot = %order.name, "emptying the conversation of its probes"),
+        Action::Tidy(order) => {
+            info!(bot = %order.name, cure = %order.cure, "tidying the conversation of its probes");
+        }
         Action::Page { .. } | Action::Restart(_) | Action::Reply { .. } => {}
     }
 }
@@ -110,7 +113,8 @@ fn incident(record: &IncidentRecord) {
     let what = if *phase == Phase::Held { "not restarting" } else { "incident" };
     let guard = record.guard.map(tracing::field::display);
     let until = record.until.map(tracing::field::display);
-    warn!(%bot, %incident, %phase, guard, until, "{what}: {reason}");
+    let cause = line(record.headline());
+    warn!(%bot, %incident, %phase, cause, guard, until, "{what}: {reason}");
 }
 
 fn restart(record: &RestartRecord) {

@@ -19,7 +19,7 @@ use super::permissions::Permissions;
 use super::transport::{File, Lane, Request, Transport};
 use super::{Error, REQUESTS_PER_SECOND};
 use crate::core::words::excerpt;
-use crate::core::{ChannelId, Mention, MessageId, UserId};
+use crate::core::{ChannelId, Mention, MessageId, MessageRef, UserId};
 use crate::encode::url_segment;
 use crate::secret::Secret;
 
@@ -55,6 +55,17 @@ impl Rest {
         let id = self.post(mention.channel, &json!(message)).await?;
         self.latest_mention.fetch_max(id.0, Ordering::Relaxed);
         Ok(id)
+    }
+
+    /// Replies to a person's message. It pings that person alone, and so wakes no bot.
+    pub async fn reply(&self, to: MessageRef, text: &str) -> Result<MessageId, Error> {
+        let message = once(&format!("lost{}", to.message))
+            .content(text)
+            .allowed_mentions(pinging(&[], &[]).replied_user(true));
+        let mut body = json!(message);
+        // If the person has deleted it, the reply is refused.
+        body["message_reference"] = json!({ "message_id": to.message, "fail_if_not_exists": true });
+        self.post(to.channel, &body).await
     }
 
     /// Whatever is asked from now on is asked after this message was posted.

@@ -59,6 +59,7 @@ pub fn incident(id: u64, started_at: Time, ended_at: Option<Time>) -> IncidentRe
         missed_mentions: Vec::new(),
         cures: Vec::new(),
         post_mortem: None,
+        diagnosis: None,
     }
 }
 

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use botcanary_core::{ErrorClass, Problem};
 use rusqlite::{Connection, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -216,9 +217,10 @@ impl Old {
             ("blind", ..) => json!({ "link": LINK }),
             _ if topic.is_empty() => json!("any"),
             ("store", ..) => json!("damage"),
-            ("cause", ..) if topic == "waiting" => json!("waiting"),
             ("cause" | "flapping", ..) if !self.names_a_service_or_bot(kind, topic) => {
-                json!({ "cause": topic })
+                let problem =
+                    ErrorClass::from_word(topic).map_or(topic, |it| Problem::from(it).word());
+                json!({ "problem": [problem, ""] })
             }
             ("flapping", ..) if self.roll.contains_key(topic) => json!({ "bot": topic }),
             ("would_restart", None, _) if topic.starts_with("bot ") => {

@@ -70,7 +70,7 @@ pub fn incidents(mut incidents: Vec<Incident>, out: impl Write) -> Result<(), Er
             it.cures.len().to_string(),
             restarts.len().to_string(),
             it.missed_mentions.len().to_string(),
-            optional(it.post_mortem.map(|it| inert(&it.to_string()))),
+            optional(it.post_mortem.map(|it| inert(&it.likely_cause))),
             inert(&it.reason),
         ])?;
     }

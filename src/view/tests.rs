@@ -233,7 +233,13 @@ fn status_lines_up_wide_names_and_leads_with_the_canarys_own_trouble() {
 }
 
 #[test]
-fn why_gives_the_evidence_each_guard_and_what_comes_next() {
+fn why_begins_with_the_cause_and_lists_only_the_guards_that_object() {
+    use crate::core::{Basis, Diagnosis, Problem};
+    let diagnosis = Diagnosis {
+        quote: Some("Too many requests".to_owned()),
+        resets: Some(minute(90)),
+        ..Diagnosis::new(Problem::Limit, Basis::Records, "", "Its records show HTTP 429.")
+    };
     let guard = |guard, objects, reason: &str, until| GuardAnswer {
         guard,
         objects,
@@ -242,7 +248,8 @@ fn why_gives_the_evidence_each_guard_and_what_comes_next() {
     };
     let why = Why {
         inside: Vec::new(),
-        status: zombie(),
+        advice: Some(crate::core::Step::Check.told("Wait for the limit to end.")),
+        status: BotStatus { diagnosis: Some(diagnosis.into()), ..zombie() },
         probes: vec![answer(1, minute(20), 63_000), probe(2, minute(52), Outcome::Silent)],
         facts: vec!["Its last real output was 3h ago.".to_owned()],
         guards: vec![

@@ -10,6 +10,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::story::*;
+use crate::world::settings;
 use crate::world::{exponential, log_normal};
 
 /// A failure ends in a verified answer or a page within this long of clear sight: three skipped

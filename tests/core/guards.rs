@@ -52,7 +52,7 @@ fn a_vague_error_after_a_specific_one_keeps_the_specific_cause() {
     assert_eq!((world.incident().cause, world.state("ceo")), (Cause::Auth, State::Erroring));
     assert_eq!(
         world.pages().iter().map(|page| &*page.title).collect::<Vec<_>>(),
-        ["ceo is failing: its login is not accepted"]
+        ["ceo is failing: the provider rejects the login"]
     );
 }
 

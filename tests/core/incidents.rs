@@ -94,7 +94,8 @@ fn a_dead_link_in_a_live_process_is_restarted_once() {
     let mut world = World::proven(&[("ceo", UNIT)]);
     world.turns("ceo", Deaf);
     world.is_rescued_within("37m");
-    assert_eq!(world.restarts()[0].reason, "ceo missed 3 probes in a row: no sign of life.");
+    let case = "ceo missed 3 probes in a row: it hangs, or no longer hears Discord (a guess).";
+    assert!(world.restarts()[0].reason.starts_with(case));
 }
 
 /// hermes-agent 80598.
@@ -232,7 +233,9 @@ fn typing_proves_neither_life_nor_work() {
 /// openclaw 21574, 26322.
 #[test]
 fn a_lock_out_of_many_bots_gets_one_page_that_names_the_cause() {
-    for (text, cause) in [(QUOTA, "out of quota"), (AUTH, "its login is not accepted")] {
+    for (text, cause) in
+        [(QUOTA, "the credit at the provider is spent"), (AUTH, "the provider rejects the login")]
+    {
         let mut world = World::fleet(6, UNIT);
         world.all_turn(Says(text), Cure::Nothing);
         world.pass("12h");
@@ -248,7 +251,7 @@ fn a_lock_out_of_many_bots_gets_one_page_that_names_the_cause() {
 #[test]
 fn a_prompt_or_a_limit_that_only_the_report_shows_gets_one_page() {
     for (report, title) in
-        [("waiting Bash", "waiting for a person"), ("quota resets 15:00", "out of quota")]
+        [("waiting Bash", "waiting for a person"), ("quota resets 15:00", "is reached")]
     {
         let mut world = World::proven(&[("ceo", WITH_REPORT)]);
         world.turns("ceo", Silent);

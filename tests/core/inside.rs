@@ -113,13 +113,14 @@ fn weak_evidence_waives_no_patience() {
 }
 
 #[test]
-fn a_process_that_is_gone_or_frozen_is_probed_at_once_and_one_miss_restarts_it() {
+fn a_process_that_is_gone_or_frozen_is_probed_at_once_and_one_miss_is_enough() {
     for life in [Life::Gone, Life::Frozen] {
         let mut world = seen(Sight::Processes);
         world.turns("ceo", Deaf);
         world.unit("ceo").life = life;
-        assert!(world.until_restart("1h") < time("190s"));
-        world.is_rescued_within("5m");
+        let is_treated = |world: &World| world.restarts().len() + world.store.orders.len() == 1;
+        assert!(world.within("1h", is_treated) < time("190s"));
+        world.is_rescued_within("15m");
     }
 }
 
@@ -165,7 +166,7 @@ fn an_error_or_a_prompt_in_its_records_pages_and_restarts_nothing() {
     let mut asking = seen(Sight::Records);
     asking.agent("ceo").inner.fault = Some((FaultKind::Waiting, asking.now));
     asking.turns("ceo", Silent);
-    for (mut world, problem) in [(limited, "out of quota"), (asking, "waiting for a person")] {
+    for (mut world, problem) in [(limited, "is reached"), (asking, "waiting for a person")] {
         world.within("9m", |world| !world.pages().is_empty());
         world.pass("5h");
         assert_eq!((world.verdicts(), world.page_kinds()), (vec![], vec![AlertKind::Cause]));

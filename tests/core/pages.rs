@@ -59,5 +59,8 @@ fn a_page_calls_a_webhooks_service_by_its_bot() {
     let mut world = zombie("[restart]\nwebhook = 'https://deploy.example/hook'", Deaf);
     world.agent("ceo").cure = Cure::Nothing;
     world.within("1h", |world| !world.pages().is_empty());
-    assert_eq!(world.pages()[0].title, "Restarting ceo did not help");
+    assert_eq!(
+        world.pages()[0].title,
+        "Restarting ceo did not help: it hangs, or no longer hears Discord (a guess)"
+    );
 }

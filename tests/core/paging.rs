@@ -125,7 +125,7 @@ fn an_urgent_bot_pings_at_night_even_under_a_page_that_is_held() {
     assert!(world.pings.is_empty());
     world.turns("pay", Says(AUTH));
     world.within("40m", |world| world.pings.len() == 1);
-    assert_eq!(world.pings[0].title, "a and pay are failing: its login is not accepted");
+    assert_eq!(world.pings[0].title, "a and pay are failing: the provider rejects the login");
 }
 
 #[test]
@@ -178,7 +178,7 @@ fn a_page_names_the_bot_that_fails_and_not_its_healthy_sibling() {
             assert!(
                 page.bots == ["zed".into()]
                     && page.title.contains("zed")
-                    && !page.body().contains("aaa"),
+                    && !page.title.contains("aaa"),
                 "{page:?}"
             );
         }

@@ -7,7 +7,7 @@ fn post_mortem(world: &World) -> PostMortem {
 }
 
 #[test]
-fn a_full_context_at_a_like_age_is_named_as_a_guess() {
+fn a_full_context_at_a_like_age_is_named() {
     let mut world = World::of(&[("ceo", format!("{UNIT}learn = false"))]);
     world.units[0].sight = Sight::Records;
     let context = |age: Duration| 97_000.min(age.as_secs() * 97_000 / (20 * 3_600));
@@ -19,10 +19,13 @@ fn a_full_context_at_a_like_age_is_named_as_a_guess() {
         world.turns("ceo", Silent);
         world.until_restart("1h");
         world.within("10m", World::all_healthy);
-        lines.push(post_mortem(&world).to_string());
+        lines.push(post_mortem(&world).likely_cause);
     }
-    let line = "Likely cause (a guess): Its context was 97% full after 21h";
-    assert!(lines.iter().all(|it| it.starts_with(line)), "{lines:?}");
+    let line = "Its context was 97% full. It had been running for 21h";
+    assert!(
+        lines.iter().all(|it| it.starts_with("A turn hangs. ") && it.contains(line)),
+        "{lines:?}"
+    );
     assert!(!lines[0].contains("This is"), "{lines:?}");
     assert!(lines[2].ends_with(". This is the third time near that age."), "{lines:?}");
     assert_eq!(post_mortem(&world).doing, Some(Doing::Hung));
@@ -41,7 +44,7 @@ fn a_leak_is_taken_down_before_the_restart_wipes_it_out() {
         found.memory_growth_per_hour.is_some_and(|it| (180..230).contains(&(it.0 >> 20))),
         "{found:?}"
     );
-    assert!(found.is_guess && found.likely_cause.starts_with("Its memory had climbed to 4."));
+    assert!(found.is_guess && found.likely_cause.contains("Its memory had climbed to 4."));
 }
 
 #[test]
@@ -52,13 +55,18 @@ fn what_was_said_outright_is_no_guess() {
     world.is_rescued_within("30m");
     let found = post_mortem(&world);
     assert!(found.out_of_memory && found.exit.is_some());
-    assert!(found.to_string().starts_with("Cause: It was killed for lack of memory after 1h"));
+    assert!(
+        !found.is_guess
+            && found.likely_cause.starts_with(
+                "Its process was killed for lack of memory. It had been running for 1h"
+            )
+    );
 
     // That exit belongs to an earlier run by now.
     world.turns("ceo", Says(QUOTA));
     world.until_held("ceo", GuardName::Cause, "1h");
     let found = post_mortem(&world);
-    assert_eq!(found.to_string(), "Cause: It was out of quota.");
+    assert_eq!(found.likely_cause, "The credit at the provider is spent.");
     assert_eq!((found.exit, found.class), (None, Some(ErrorClass::Quota)));
 }
 
@@ -69,15 +77,15 @@ fn it_tells_one_account_from_the_whole_gateway_and_outlasts_the_rungs() {
     world.until_cure("45m");
     let found = post_mortem(&world);
     assert_eq!(found.siblings_well, ["ops".into()]);
-    let line = "Its own link to Discord was lost: ops, in the same service, was well.";
-    assert_eq!(found.likely_cause, line);
+    let line = "It gives no sign of life, while ops, in the same service, is well.";
+    assert!(found.likely_cause.contains(line), "{found:?}");
     world.is_rescued_within("15m");
     assert_eq!(post_mortem(&world), found);
 
     world.all_turn(Deaf, Cure::Restart);
     world.until_restart("45m");
     let found = post_mortem(&world);
-    assert!(found.likely_cause.starts_with("Its whole service hung"), "{found:?}");
+    assert!(found.likely_cause.starts_with("Its whole service hangs"), "{found:?}");
     assert_eq!((found.siblings_well.len(), found.siblings_failing.len()), (0, 1));
 }
 
@@ -91,5 +99,5 @@ fn it_names_the_tool_that_a_task_hung_in() {
     world.until_restart("3h");
     let found = post_mortem(&world);
     assert_eq!(found.tool.as_deref(), Some("mcp"));
-    assert!(found.likely_cause.starts_with("A turn hung in mcp after 1h"), "{found:?}");
+    assert!(found.likely_cause.contains("It had got nowhere in mcp for "), "{found:?}");
 }

@@ -6,8 +6,8 @@ pub use botcanary::core::{Cure as Rung, *};
 
 pub use crate::world::Condition::{self, *};
 pub use crate::world::{
-    CANARY, Cure, GENERAL, OWNER, Obeys, PROBES, Shows, Sight, Task, World, offering, settings,
-    time,
+    CANARY, Cure, GENERAL, HANGS, OWNER, Obeys, PROBES, Shows, Sight, Task, World, failure,
+    offering, time,
 };
 
 /// A bot with the default timings, in a unit of its own.
@@ -16,6 +16,14 @@ pub const WITH_REPORT: &str = "[restart]\nsystemd = 'NAME'\nreport_file = '/run/
 pub const QUOTA: &str = "⚠️ The provider returned a billing error";
 pub const AUTH: &str = "Authentication failed";
 pub const CONTEXT: &str = "Context length exceeded";
+
+/// A deaf bot with a model gets `patience` wherever nothing can be seen of its work. That wait has
+/// stories of its own, so the bots of the others are taken to have no model.
+pub fn settings(main: &str, bots: &[(impl AsRef<str>, impl AsRef<str>)]) -> Settings {
+    let mut settings = crate::world::settings(main, bots);
+    settings.bots.iter_mut().for_each(|bot| std::sync::Arc::make_mut(bot).has_model = false);
+    settings
+}
 
 impl World {
     /// A canary that has just started.

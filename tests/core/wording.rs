@@ -47,7 +47,7 @@ fn a_canned_reply_is_silence_so_it_gets_patience_and_then_a_restart() {
         let mut world = turned(UNIT, Says(text));
         world.until_held("ceo", GuardName::Patience, "40m");
         assert_eq!(world.outcomes("ceo")[1..], [Outcome::Silent; 3], "{text}");
-        assert!(world.status("ceo").reason.starts_with("the same canned reply each time"));
+        assert!(world.status("ceo").reason.starts_with("it gives the same canned reply"));
         world.is_rescued_within("20m");
     }
 }

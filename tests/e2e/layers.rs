@@ -24,9 +24,20 @@ const LAYERS: [&str; 12] = [
 ];
 
 /// The rooms of the core, in the same way.
-const ROOMS: [&str; 12] = [
-    "engine", "status", "rescue", "fleet", "service", "inside", "bot", "probe", "canary", "page",
-    "edge", "base",
+const ROOMS: [&str; 13] = [
+    "engine",
+    "status",
+    "rescue",
+    "diagnosis",
+    "fleet",
+    "service",
+    "inside",
+    "bot",
+    "probe",
+    "canary",
+    "page",
+    "edge",
+    "base",
 ];
 
 fn rust_files(path: &Path) -> Vec<PathBuf> {

@@ -47,12 +47,12 @@ fn doctor_says(rig: &Rig, fragments: &[&str]) {
 
 #[test]
 fn a_process_that_is_gone_or_stopped_needs_no_patience() {
-    for (signal, state) in [(Signal::KILL, "no longer running"), (Signal::STOP, "stopped by a")] {
+    for (signal, state) in [(Signal::KILL, "has ended"), (Signal::STOP, "was stopped by a")] {
         let (rig, ceo, script, daemon) = watched("");
         ceo.set(Behaviour::Silent);
         script.signal(signal);
         wait_until("a restart", || ceo.restarts() > 0);
-        daemon.wait_for_log(&format!("A look inside shows that it is {state}"));
+        daemon.wait_for_log(&format!("in a row: its process {state}"));
         drop(rig);
     }
 }

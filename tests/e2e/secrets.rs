@@ -163,7 +163,7 @@ async fn a_key_in_an_error_reply_is_in_no_log_store_card_why_or_webhook() {
     ceo.set(Behaviour::Says(format!("{start}hush7Zq7Xw2Lm9Rt4Vb8Kd3Hs6Jp1Nc5")));
     let quoted = "Provider authentication failed for [masked]. Sorry.";
     let page = rig.wait_for_notification("cause").to_string();
-    discord.wait_for_message(discord.alerts, "In its own words").await;
+    discord.wait_for_message(discord.alerts, "rejects the login").await;
     discord.wait_until("/canary", |discord| !discord.commands().is_empty()).await;
     let asked = discord.slash(discord.owner, "canary why", json!({"bot": "ceo"})).send();
     asked.reply_with("authentication failed").await;

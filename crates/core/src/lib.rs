@@ -7,6 +7,7 @@
 mod base;
 mod bot;
 mod canary;
+mod diagnosis;
 mod edge;
 mod engine;
 mod fleet;

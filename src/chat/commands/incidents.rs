@@ -2,7 +2,7 @@ use super::{Access, Answer, Call, Subcommand, bot_option, page_option, switch_op
 use crate::chat::button::{self, Whom};
 use crate::chat::insiders;
 use crate::chat::outgoing::{Outgoing, Tone};
-use crate::chat::text::{self, clock, date, name, plain};
+use crate::chat::text::{clock, date, name, plain};
 use crate::core::words::{capital, count};
 use crate::core::{BotName, Phase, span};
 use crate::store::{Reader, Which};
@@ -79,9 +79,9 @@ fn entry(Incident { record, down, restarts, actions }: &Incident) -> String {
     let mut lines = vec![
         format!("\n{mark} **{}** · down {}{so_far}", name(&record.bot), span(*down)),
         format!("{} · incident {}", date(record.started_at), record.id),
-        format!("{}. {}", capital(record.phrase()), plain(&record.reason, 100)),
+        format!("{}. {}", plain(&capital(record.headline()), 120), plain(&record.reason, 100)),
     ];
-    lines.extend(record.post_mortem.as_deref().map(text::cause));
+    lines.extend(Some(plain(record.evidence(), 120)).filter(|it| !it.is_empty()));
     let cures = record.cures.iter().map(|it| (it.started_at, it.cure.phrase(), it.result));
     let restarts = restarts.iter().map(|it| (it.started_at, "restart", it.result));
     let mut attempts: Vec<_> = cures.chain(restarts).collect();

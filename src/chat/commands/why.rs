@@ -1,6 +1,6 @@
 use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, probe, status};
 use crate::chat::outgoing::Outgoing;
-use crate::chat::text::{dotted, moment, plain, relative};
+use crate::chat::text::{dotted, moment, plain, relative, you};
 use crate::chat::{alert, button};
 use crate::core::{GuardAnswer, State, Why};
 use crate::discord::Identity;
@@ -9,7 +9,7 @@ const LATEST: usize = 4;
 
 pub const COMMAND: Subcommand = Subcommand {
     name: "why",
-    about: "The evidence on a bot, each guard's answer, and what happens next",
+    about: "What is wrong with a bot, what shows it, and what happens next",
     access: Access::Anyone,
     options: || vec![bot_option().required(true)],
     offers: |_| true,
@@ -41,11 +41,16 @@ pub fn case(why: &Why, server: &Identity) -> Outgoing {
     let Why { status: bot, probes, facts, inside, guards, .. } = why;
     let next = dotted([plain(&why.next, 200), why.next_at.map(moment).unwrap_or_default()]);
     let said = probes.last().filter(|probe| probe.cause().is_some());
+    let found = bot.diagnosis.as_ref();
     let fact = |fact: &String| format!("- {}", plain(fact, 200));
     let draft = status::headed(bot)
-        .quote(said.and_then(|probe| probe.detail.as_deref()))
+        .lines(found.map(|it| plain(&it.evidence, 300)))
+        .quote(
+            found.and_then(|it| it.quote.as_deref()).or(said.and_then(|it| it.detail.as_deref())),
+        )
+        .lines(why.advice.as_ref().map(|advice| you(&advice.text)))
         .line(format!("**Next:** {next}"))
-        .section("Would the guards let it be restarted?", guards.iter().map(answer))
+        .section("What holds a restart back", guards.iter().filter(|it| it.objects).map(answer))
         .section("Inside it", inside.iter().map(fact))
         .section("Evidence", facts.iter().map(fact))
         .section(
@@ -56,11 +61,7 @@ pub fn case(why: &Why, server: &Identity) -> Outgoing {
     if bot.state == State::Unproven { alert::with_recipe(draft, bot, server) } else { draft }
 }
 
-fn answer(GuardAnswer { guard, objects, reason, until }: &GuardAnswer) -> String {
+fn answer(GuardAnswer { guard, reason, until, .. }: &GuardAnswer) -> String {
     let until = until.map(|time| format!("ends {}", relative(time))).unwrap_or_default();
-    if *objects {
-        dotted([format!("✋ **{guard}**: {}", plain(reason, 160)), until])
-    } else {
-        format!("-# ✓ {guard}: {}", plain(reason, 110))
-    }
+    dotted([format!("✋ **{guard}**: {}", plain(reason, 160)), until])
 }

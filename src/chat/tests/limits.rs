@@ -128,7 +128,7 @@ proptest! {
         for record in [loud(0), ended(loud(0))] {
             let body = fits(&card_of(&record, std::slice::from_ref(&failed), &bots));
             prop_assert!(body.contains("50 mentions missed") && body.contains("failed"), "{}", body);
-            prop_assert!(body.contains("Likely cause") && body.contains("draining"), "{}", body);
+            prop_assert!(body.contains(&crate::chat::text::evidence(&record)) && body.contains("draining"), "{}", body);
         }
 
         let mut ledger = Ledger::default();
@@ -182,7 +182,7 @@ proptest! {
 
         let answer = |&guard| GuardAnswer { guard, objects: true, reason: words.clone(), until: Some(*NOW) };
         let (guards, facts) = (GuardName::ALL.iter().map(answer).collect(), vec![words.clone(); 30]);
-        let case = Why { status: bot, probes: Vec::new(), inside: facts.clone(), facts, guards, next: words.clone(), next_at: None };
+        let case = Why { status: bot, advice: None, probes: Vec::new(), inside: facts.clone(), facts, guards, next: words.clone(), next_at: None };
         prop_assert!(fits(&why::case(&case, &SERVER)).contains("**paused**"));
     }
 

@@ -90,12 +90,15 @@ fn plain(alert: &Alert) -> String {
     format!("{}\n{}", excerpt(&alert.title, LONGEST_TITLE), message(alert))
 }
 
+/// The line that shows the cause comes before what is done about it.
 fn message(alert: &Alert) -> String {
-    let text = excerpt(&alert.body(), LONGEST_TEXT);
-    match &alert.quote {
-        Some(quote) => format!("{text}\n“{}”", excerpt(quote, LONGEST_QUOTE)),
-        None => text,
-    }
+    let Some(quote) = &alert.quote else { return excerpt(&alert.body(), LONGEST_TEXT) };
+    let lines = [
+        excerpt(&alert.text, LONGEST_TEXT / 2),
+        format!("“{}”", excerpt(quote, LONGEST_QUOTE)),
+        excerpt(&Alert { text: String::new(), ..alert.clone() }.body(), LONGEST_TEXT / 2),
+    ];
+    Vec::from_iter(lines.into_iter().filter(|line| !line.is_empty())).join("\n")
 }
 
 /// Slack pings and links through `<…>`. Mattermost pings for a bare `@all`, which a zero-width

@@ -44,7 +44,7 @@ impl Seen {
             Status::Busy => Some(self.turn(flow, now)),
             Status::Idle | Status::Shell => None,
         };
-        let waiting = Fault { bot: None, kind: FaultKind::Waiting, age: self.age, lasts: None };
+        let waiting = Fault { bot: None, kind: FaultKind::Waiting, age: self.age };
         let is_busy = self.status == Status::Busy;
         let requests = self.all().filter_map(|it| it.request(self.url.as_deref(), is_busy, now));
         Records {

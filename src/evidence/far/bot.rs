@@ -85,6 +85,8 @@ impl Bot {
             urgent: false,
             schedule: Schedule::Every(DAY),
             uncapped: None,
+            has_model: false,
+            reply_to_missed: false,
             probe_tokens: 0,
             slow: zero,
             retry: zero,

@@ -128,7 +128,7 @@ fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<
     let found = profiles::conversations(&profiles, steps::date(now, process.age))
         .map_err(|it| Blind::unreadable("its database", &it))?;
 
-    let fault = |kind, at: Time| Fault { bot: None, kind, age: steps::since(now, at), lasts: None };
+    let fault = |kind, at: Time| Fault { bot: None, kind, age: steps::since(now, at) };
     let lost = profiles::lost_links(&profiles, state).into_iter();
     let offline = lost.map(|(bot, since)| Fault { bot, ..fault(FaultKind::Offline, since) });
     Ok(Records {

@@ -269,7 +269,7 @@ impl Told {
 
 fn fault(bot: &BotSettings, kind: FaultKind, at: Option<i64>, now: Time) -> Fault {
     let age = at.map(|at| steps::since(now, Time::from_millis(at))).unwrap_or_default();
-    Fault { bot: Some(bot.user), kind, age, lasts: None }
+    Fault { bot: Some(bot.user), kind, age }
 }
 
 impl Run {

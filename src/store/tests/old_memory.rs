@@ -56,8 +56,8 @@ fn each_kind_of_page_of_the_second_format_keeps_its_id_its_topic_and_its_trouble
         [json!([{"conversation": ["7", "9"]}]), json!({"bot": ["ceo", {"conversation": "9"}]})];
     let recurring = [json!([]), json!({"bot": ["ceo", {"recurring": "abort"}]})];
     for (key, topic, [old, trouble]) in [
-        ("cause auth", json!({"cause": "auth"}), incident()),
-        ("cause waiting", json!("waiting"), incident()),
+        ("cause auth", json!({"problem": ["login", ""]}), incident()),
+        ("cause waiting", json!({"problem": ["waiting", ""]}), incident()),
         ("unproven ceo", json!({"bot": "ceo"}), incident()),
         ("would_restart bot ceo", json!({"bot": "ceo"}), incident()),
         ("unreachable a host", json!({"named": "a host"}), incident()),

@@ -68,6 +68,7 @@ orphans() {
 
 # has_a_job LEADER: whether somebody has left a job in the background of a shell in that session.
 has_a_job() {
+    # shellcheck disable=SC2013 # Each line is one process id.
     for shell in $(cat /proc/[0-9]*/stat 2>/dev/null | awk -v leader="$1" '
         { pid = $1; is_shell = $2 ~ /sh\)$/; sub(/.*\) /, "") }
         $1 != "Z" && $4 == leader && $3 == pid && $3 != $6 && !is_shell { print $2 }'); do

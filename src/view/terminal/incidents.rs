@@ -4,7 +4,7 @@ use super::table::{Cell, aligned, plain, styled};
 use super::{
     BAD, Clock, GOOD, HEADING, NEUTRAL, attempt, operator_action, paragraphs, remarked, restart,
 };
-use crate::core::words::count;
+use crate::core::words::{capital, count};
 use crate::core::{Phase, Time, span};
 use crate::view::{Incident, Incidents, sentence};
 
@@ -34,12 +34,13 @@ fn incident(incident: &Incident, clock: Clock) -> String {
     if !record.missed_mentions.is_empty() {
         heading += &format!(" · {} missed", count(record.missed_mentions.len(), "mention"));
     }
-    heading.extend(record.post_mortem.as_deref().map(|cause| format!("\n  {}", plain(cause))));
+    let cause = format!("{}. {}", capital(record.headline()), record.evidence());
+    heading += &format!("\n  {}", plain(cause.trim_end()));
 
-    let quote = record.quote.as_ref().map(|quote| format!(": “{quote}”")).unwrap_or_default();
+    let quote = record.quote.as_ref().map(|quote| format!("“{quote}”")).unwrap_or_default();
     let mut steps: Vec<(Time, [Cell; 2])> = vec![
         (record.started_at, [plain("first miss"), Cell::default()]),
-        (record.confirmed_at, [plain("confirmed"), plain(format!("{}{quote}", record.phrase()))]),
+        (record.confirmed_at, [plain("confirmed"), plain(quote)]),
     ];
     steps.extend(incident.actions.iter().map(|it| (it.at, operator_action(it))));
     steps.extend(record.post_mortem.iter().filter_map(|seen| {

@@ -73,26 +73,27 @@ pub fn why(why: &Why, clock: Clock) -> String {
     );
     let next = remarked(&why.next, why.next_at.map(|at| clock.deadline(at)));
     let facts = |facts: &[String]| aligned("  ", facts.iter().map(|fact| [plain(fact)]));
-    let deciding = why.guards.iter().find(|answer| answer.objects).map(|answer| answer.guard);
-    let answer = |answer: &GuardAnswer| {
-        let verdict = match answer.objects {
-            true if deciding == Some(answer.guard) => styled(DOUBTFUL.bold(), "objects first"),
-            true => styled(DOUBTFUL, "objects"),
-            false => styled(GOOD, "allows"),
-        };
-
-        [plain(answer.guard), verdict, remarked(&answer.reason, clock.until(answer.until))]
+    let found = bot.diagnosis.as_ref();
+    let cause = [
+        found.map(|it| it.evidence.clone()).filter(|it| !it.is_empty()),
+        found.and_then(|it| it.quote.as_ref()).map(|quote| format!("“{quote}”")),
+        found
+            .and_then(|it| it.resets)
+            .map(|end| format!("The limit ends {} at the earliest.", clock.relative(end))),
+        why.advice.as_ref().map(|advice| format!("You: {}", advice.text)),
+    ];
+    let cause = facts(&Vec::from_iter(cause.into_iter().flatten()));
+    let objection = |answer: &GuardAnswer| {
+        [styled(DOUBTFUL, answer.guard), remarked(&answer.reason, clock.until(answer.until))]
     };
+    let objections = why.guards.iter().filter(|answer| answer.objects).map(objection);
     paragraphs([
-        headline,
+        format!("{headline}\n{cause}").trim_end().to_owned(),
         section("What happens next", aligned("  ", [[next]])),
+        section("What holds a restart back", aligned("  ", objections)),
         section("Latest probes", probes(why.probes.iter(), clock)),
         section("Inside it", facts(&why.inside)),
         section("Other evidence", facts(&why.facts)),
-        section(
-            "What each guard would say to a restart now",
-            aligned("  ", why.guards.iter().map(answer)),
-        ),
     ])
 }
 

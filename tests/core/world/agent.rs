@@ -7,6 +7,8 @@ use botcanary::core::{BotName, BotSettings, ChannelId, Message, MessageId, Time,
 use super::inside::Inner;
 use super::{CANARY, GENERAL, World, time};
 
+const WORK_FAILED: &str = "The model provider failed after retries.";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Condition {
     Healthy,
@@ -137,6 +139,7 @@ impl Agent {
         self.tally.tasks_killed += u32::from(killed);
         self.queued.clear();
         (self.inner.fault, self.inner.stuck_since) = (None, None);
+        self.inner.requests.clear();
         if self.inner.hung_in.take().is_some() {
             self.wedged_in = None;
         }
@@ -246,7 +249,7 @@ impl World {
         if !is_probe && agent.zombie_since.is_some() {
             agent.waiting.push(self.now);
         }
-        agent.record_mention(self.now);
+        agent.record_mention(mention.channel, self.now);
         let reply = match agent.behaviour() {
             _ if !self.units[agent.unit].is_up() || agent.wedged_in == Some(mention.channel) => {
                 return;
@@ -270,6 +273,7 @@ impl World {
                 None
             }
             _ if agent.overflows_in == Some(mention.channel) => Some("Context overflow".to_owned()),
+            _ if !is_probe && agent.inner.work_fails.is_some() => Some(WORK_FAILED.to_owned()),
             _ if is_probe => Some(format!("Here you are: **{}**", solve(mention.text.unmasked()))),
             _ => Some("Happy to help.".to_owned()),
         };

@@ -29,6 +29,8 @@ pub struct Store {
     pub samples: usize,
     /// What was posted as `after_restart`.
     pub said: Vec<Mention>,
+    /// The replies to mentions that were lost.
+    pub lost: Vec<(botcanary::core::MessageRef, String)>,
     /// The cures that were ordered, and those that have been judged.
     pub orders: Vec<(Time, CureOrder)>,
     pub cures: Vec<CureRecord>,
@@ -119,6 +121,7 @@ impl World {
                     self.mention(&mention);
                     self.store.said.push(mention);
                 }
+                Action::TellLost { message, text, .. } => self.store.lost.push((message, text)),
                 Action::Audit { probe, bot, channel, message, .. } => {
                     self.tell_later(time("200ms"), move |world| Event::Audited {
                         probe,
@@ -141,6 +144,9 @@ impl World {
                 Action::Restart(record) => self.run_restart(&record),
                 Action::Alert(alert) => self.alerts.push(Alert { at: self.now, ..alert }),
                 Action::Page { .. } => {}
+                Action::Tidy(order) if order.cure == botcanary::core::Cure::Abort => {
+                    self.agent(order.name.as_str()).inner.stuck_since = None;
+                }
                 Action::Tidy(order) => self.store.tidied.push(order.name),
                 Action::Reply { request, reply } => {
                     assert!(

@@ -1,10 +1,11 @@
 //! What the canary finds when it looks inside a service, with the faults of the real programs.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use botcanary::core::{
-    Child, ErrorClass, Fault, FaultKind, Inside, Life, ProcessState, Processes, Records, Time,
-    Turn, UserId,
+    ChannelId, Child, Failure, Fault, FaultKind, Inside, Life, ProcessState, Processes, Provider,
+    Records, Request, Time, Turn, UserId,
 };
 
 use super::{Agent, Condition, GENERAL, PROBES, World, time};
@@ -38,26 +39,64 @@ pub struct Inner {
     pub shows: Shows,
     /// It stays after its cause has ended, until the next turn.
     pub fault: Option<(FaultKind, Time)>,
+    /// The latest request of each conversation, and when it ended.
+    pub requests: BTreeMap<ChannelId, (Option<Failure>, Time)>,
+    /// Its provider's host, if its records name one. Then they also tell which turns wait for it.
+    pub host: Option<&'static str>,
+    /// What it records for each person's request, while probes pass.
+    pub work_fails: Option<Failure>,
+    /// Whether a new message ends the turn that hangs, as in Hermes.
+    pub is_interrupted: bool,
     /// When the turn began that it hangs in, apart from any task.
     pub(super) stuck_since: Option<Time>,
     /// Since when a turn hangs in the channel that it is wedged in, and whether that is in full view.
-    pub(super) hung_in: Option<(Time, bool)>,
+    pub hung_in: Option<(Time, bool)>,
     pub(super) task_began: Time,
+}
+
+/// In the place of a report's word: the provider takes each request, and never responds.
+pub const HANGS: &str = "hangs";
+
+/// What an agent records for a report's word, or for an HTTP status.
+pub fn failure(word: &str) -> Option<Failure> {
+    let (status, code) = match word {
+        "quota" => (Some(429), None),
+        "auth" => (Some(401), None),
+        "context" => (Some(400), Some("context_length_exceeded")),
+        "other" => (Some(500), None),
+        "ECONNREFUSED" => (None, Some(word)),
+        status => (Some(status.parse().ok()?), None),
+    };
+    let line = "The model could not be used.".to_owned();
+    Some(Failure { status, code: code.map(str::to_owned), line, ..Failure::default() })
 }
 
 impl Agent {
     /// A mention has reached it. A deaf agent records nothing of that, so it reads as idle.
-    pub(super) fn record_mention(&mut self, now: Time) {
-        let class = self.outside.last().and_then(|(_, report)| ErrorClass::from_word(report));
+    pub(super) fn record_mention(&mut self, channel: ChannelId, now: Time) {
+        let outside = self.outside.last().map(|(_, word)| *word);
         match self.condition {
             _ if matches!(self.inner.fault, Some((FaultKind::Waiting, _))) => {}
-            Condition::Healthy => self.inner.fault = class.map(|it| (FaultKind::Error(it), now)),
+            Condition::Healthy if outside == Some(HANGS) => {
+                self.inner.stuck_since.take_if(|_| self.inner.is_interrupted);
+                self.inner.stuck_since.get_or_insert(now);
+            }
+            Condition::Healthy => {
+                let in_work = self.inner.work_fails.clone().filter(|_| channel != PROBES);
+                self.inner.requests.insert(channel, (outside.and_then(failure).or(in_work), now));
+                (self.inner.fault, self.inner.stuck_since) = (None, None);
+            }
             Condition::Silent if !self.is_working() => {
                 self.inner.stuck_since.get_or_insert(now);
                 self.inner.fault = None;
+                self.inner.requests.remove(&channel);
             }
             _ => {}
         }
+    }
+
+    fn provider(&self) -> Provider {
+        Provider { host: self.inner.host.map(str::to_owned), model: Some("m1".to_owned()) }
     }
 
     fn turn(&self, now: Time) -> Option<Turn> {
@@ -71,7 +110,9 @@ impl Agent {
             awaits: None,
         };
         if !self.is_working() {
-            return self.inner.stuck_since.map(|since| turn(since, None, None));
+            // A zombie hangs before its request goes out.
+            let awaits = (self.condition == Condition::Healthy).then(|| self.provider());
+            return self.inner.stuck_since.map(|since| Turn { awaits, ..turn(since, None, None) });
         }
         let began = self.inner.task_began;
         let last_step = self.zombie_since.unwrap_or(now - time("20s")).max(began);
@@ -92,7 +133,7 @@ impl Agent {
             progress: None,
             tool: None,
             is_in_full_view,
-            awaits: None,
+            awaits: self.inner.host.map(|_| self.provider()),
         });
         self.turn(now).map(|turn| Turn { channel, ..turn }).into_iter().chain(hung)
     }
@@ -125,7 +166,17 @@ impl World {
 
         let faults = agents().filter_map(|agent| {
             let (kind, at) = agent.inner.fault?;
-            Some(Fault { bot: Some(agent.user), kind, age: now.since(at), lasts: None })
+            Some(Fault { bot: Some(agent.user), kind, age: now.since(at) })
+        });
+        let is_gateway = unit.is_gateway;
+        let requests = agents().flat_map(|agent| {
+            agent.inner.requests.iter().map(move |(channel, (failure, at))| Request {
+                bot: Some(agent.user),
+                channel: is_gateway.then_some(*channel),
+                age: now.since(*at),
+                provider: agent.provider(),
+                failure: failure.clone(),
+            })
         });
         let stranger = unit.has_a_stranger_at_work.then_some(Turn {
             bot: Some(UserId(0)),
@@ -139,7 +190,7 @@ impl World {
         let is_read = unit.sight == Sight::Records && self.rng.f64() >= unit.looks_fail;
         let records = (is_read && unit.is_up()).then(|| Records {
             source: "the agent".to_owned(),
-            requests: Vec::new(),
+            requests: requests.collect(),
             turns: match unit.is_gateway {
                 true => {
                     Some(agents().flat_map(|it| it.turns_by_channel(now)).chain(stranger).collect())

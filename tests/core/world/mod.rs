@@ -26,7 +26,7 @@ pub use self::agent::{Agent, Condition, Cure, Task, exponential, log_normal};
 pub use self::cures::{Obeys, offering};
 pub use self::discord::Discord;
 pub use self::edges::Store;
-pub use self::inside::{Shows, Sight};
+pub use self::inside::{HANGS, Shows, Sight, failure};
 pub use self::timetable::Timetable;
 pub use self::unit::Unit;
 

@@ -19,7 +19,7 @@ pub(super) struct Paging(BTreeMap<PageId, Alert>);
 
 pub(super) fn card_speaks_plainly(incident: &IncidentRecord) {
     let advice = incident.advice.as_ref().map_or("", |it| &it.text);
-    let cause = incident.post_mortem.as_ref().map_or("", |it| &it.likely_cause);
+    let cause = format!("{} {}", incident.headline(), incident.evidence());
     let words = format!("{} {advice} {cause}", incident.reason);
     assert!(!JARGON.is_match(&words), "{words}");
 }

@@ -14,6 +14,8 @@ pub struct Unit {
     pub state: ProcessState,
     pub started_at: Time,
     pub run: u32,
+    /// The restarts that found none of its bots a zombie.
+    pub useless_restarts: u32,
     pub stop_takes: Duration,
     /// From the start of the process until its bots hear mentions.
     pub start_takes: Duration,
@@ -66,6 +68,7 @@ impl Unit {
             state: ProcessState::Running,
             started_at,
             run: 1,
+            useless_restarts: 0,
             stop_takes: time("3s"),
             start_takes: time("20s"),
             memory: Box::new(|_| Bytes(270 << 20)),
@@ -139,6 +142,8 @@ impl World {
 
     /// Stops the unit, and starts it once it has stopped.
     pub fn restart_unit(&mut self, index: usize, fresh: bool) {
+        let mends = self.agents.iter().any(|it| it.unit == index && it.zombie_since.is_some());
+        self.units[index].useless_restarts += u32::from(!mends);
         self.stop_unit(index, ProcessState::Changing);
         self.after(self.units[index].stop_takes, move |world| world.start_unit(index, fresh));
     }

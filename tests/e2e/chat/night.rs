@@ -72,7 +72,8 @@ async fn each_card_and_page_says_what_is_wrong_what_the_canary_does_and_what_to_
         let message = &rig.all_posted(fragment)[0];
         let text = message.text();
         let places = [fragment, "**The canary**", "**You:**"].map(|it| text.find(it).expect(it));
-        assert!(places.is_sorted() && message.buttons()[0] == button, "{}", reading(message));
+        let is_led_by_it = places.iter().min() == places.first();
+        assert!(is_led_by_it && message.buttons()[0] == button, "{}", reading(message));
         assert!(!fragment.contains("billing") || !message.buttons().contains(&"Restart now"));
     }
 }

@@ -77,7 +77,12 @@ pub fn excerpt(text: &str, most: usize) -> String {
     let mut chars = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
     let mut line: String = chars.by_ref().take(most).collect();
     if chars.next().is_some() {
-        line.pop();
+        // It is cut at a word, unless that would lose much of it.
+        let is_in_a_word = line.pop() != Some(' ');
+        if let Some(gap) = line.rfind(' ').filter(|gap| is_in_a_word && *gap >= line.len() * 3 / 4)
+        {
+            line.truncate(gap);
+        }
         line.push('…');
     }
     line

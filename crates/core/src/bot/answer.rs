@@ -7,7 +7,7 @@ use super::history::Past;
 use crate::base::{ChannelId, Instant, MessageId, ProbeId, Shape, push_bounded};
 use crate::canary::Canary;
 use crate::edge::{ErrorClass, Message, Outcome, ProbeRecord};
-use crate::probe::{Probe, Words, error_in, obstacle_in, quote};
+use crate::probe::{Probe, Words, error_in, obstacle_in, outside_cause_in, quote};
 
 impl Bot {
     /// Returns whether `message` answers any probe.
@@ -117,10 +117,8 @@ impl Bot {
         if let Some(class) = class
             && let Some(record) =
                 self.past.explain(index, class, quote(&self.settings, &message.text), canary)
-            && self.misses.explain(|miss| miss.probe == record.id, class.into())
-            && let Some(incident) = &mut self.stored.incident
         {
-            incident.explain(class.into(), record.detail.as_deref());
+            self.misses.explain(|miss| miss.probe == record.id, class.into());
         }
         false
     }
@@ -184,7 +182,7 @@ impl Bot {
             self.remember(*shape, probe.id);
         }
         if canned && record.outcome == Outcome::Wrong {
-            record.class = said().find_map(|heard| obstacle_in(heard.text.unmasked()));
+            record.class = said().find_map(|heard| outside_cause_in(heard.text.unmasked()));
             record.outcome = if record.class.is_some() { Outcome::Error } else { Outcome::Silent };
             // The first reply of a shape could not be known as canned. Now it can.
             let is_alike = |shape: Option<Shape>| shape.is_some_and(|it| shapes.contains(&it));
@@ -198,7 +196,7 @@ impl Bot {
 
     /// Speech that comes after its probe was judged names an obstacle only once it has come twice.
     fn late_obstacle(&mut self, text: &str, probe: ProbeId) -> Option<ErrorClass> {
-        let (class, shape) = (obstacle_in(text)?, Shape::of(text));
+        let (class, shape) = (outside_cause_in(text)?, Shape::of(text));
         self.remember(shape, probe);
         self.stored.replies.came_before(shape, probe).then_some(class)
     }

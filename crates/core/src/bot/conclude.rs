@@ -85,6 +85,12 @@ impl Bot {
         stored.refuses_probes = false;
         stored.replies = Replies::default();
         stored.quota = Quota::default();
+        stored.hung_requests = None;
+        // Whatever made it miss has failed its real work too.
+        if !self.misses.is_empty() || stored.incident.is_some() {
+            stored.failed_work = None;
+            self.recovered_at = Some(canary.now());
+        }
         self.forget_misses();
         if !canary.draws_conclusions() {
             return;
@@ -122,7 +128,7 @@ impl Bot {
         }
 
         if let Some(incident) = self.incident_mut() {
-            incident.missed(sent_at, cause, record.detail.as_deref());
+            incident.missed(sent_at, cause);
         } else {
             if is_first && self.is_proven() {
                 let since = self.misses.since().unwrap_or(sent_at);

@@ -26,6 +26,11 @@ impl Bot {
         self.conversations.heard.iter().any(|(it, at)| *it == channel && *at > since)
     }
 
+    /// When it last gave a sound reply in any work channel.
+    pub fn last_sound_reply(&self) -> Option<Instant> {
+        self.conversations.heard.last().map(|(_, at)| *at)
+    }
+
     /// The channels in which `failures` mentions in a row went unanswered, and when the first came.
     pub fn ignored_channels(&self) -> impl Iterator<Item = (ChannelId, Instant)> {
         self.traffic.ignored_channels(self.settings.failures)

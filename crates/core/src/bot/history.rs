@@ -5,7 +5,9 @@ use std::ops::Deref;
 use super::misses::Miss;
 use crate::base::{BotName, Instant, ProbeId, Shape, millis};
 use crate::canary::Canary;
-use crate::edge::{BotSettings, ErrorClass, Message, Outcome, ProbeRecord, Record, Stamp};
+use crate::edge::{
+    BotSettings, Cause, ErrorClass, Message, Outcome, ProbeRecord, Purpose, Record, Stamp,
+};
 use crate::probe::{Code, Probe};
 
 const RECENT: usize = 10;
@@ -24,7 +26,7 @@ pub(crate) struct Past {
     /// The shape of what the bot said, if that could be canned.
     pub(super) shape: Option<Shape>,
     /// The service has started anew since, so an answer would come from another process.
-    pub(super) is_outdated: bool,
+    pub is_outdated: bool,
     /// Whether a miss shows that it drops messages. One of an incident, a start or a pause does not.
     is_dropped: bool,
 }
@@ -163,11 +165,19 @@ impl History {
         }
     }
 
-    /// That miss belongs to an incident. Returns its record.
-    pub(super) fn excuse(&mut self, probe: ProbeId) -> Option<&ProbeRecord> {
-        let past = self.0.iter_mut().find(|past| past.record.id == probe)?;
-        past.is_dropped = false;
-        Some(&past.record)
+    /// That miss belongs to an incident.
+    pub(super) fn excuse(&mut self, probe: ProbeId) {
+        if let Some(past) = self.0.iter_mut().find(|past| past.record.id == probe) {
+            past.is_dropped = false;
+        }
+    }
+
+    /// Whether a probe after its restart reached the bot, and failed all the same. Then a later
+    /// answer may be thanks to something else, such as a provider that has come back.
+    pub fn has_failed_since_restart(&self) -> bool {
+        let is_heard = |cause| !matches!(cause, Cause::Deaf | Cause::Stuck);
+        let in_grace = self.iter().filter(|it| it.record.purpose == Purpose::Verify);
+        in_grace.filter(|it| !it.is_outdated).any(|it| it.record.cause().is_some_and(is_heard))
     }
 
     pub(super) fn dropped(&self) -> impl Iterator<Item = &Past> {

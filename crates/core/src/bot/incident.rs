@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Bot;
+use super::lost::Owed;
 use super::traffic::Waiting;
-use crate::base::{Instant, MessageRef, Shape, Time};
+use crate::base::{Instant, Shape, Time};
 use crate::canary::{Canary, News};
-use crate::edge::{Cause, Cure, IncidentRecord, Phase, Record, Verdict};
+use crate::edge::{Cause, Cure, Diagnosis, IncidentRecord, Phase, Record, Verdict};
 use crate::page::{Spell, Trouble};
 
 /// The most missed mentions that an incident links to.
@@ -37,7 +38,7 @@ pub(crate) struct Incident {
     /// The missed mentions of people whom it has answered there before. Only these are passed on to
     /// it: an agent trusts the canary, and may be ignoring a stranger on purpose.
     #[serde(default)]
-    owed: Vec<MessageRef>,
+    pub(super) owed: Owed,
 }
 
 impl Incident {
@@ -50,16 +51,15 @@ impl Incident {
             served: None,
             just_restarted: false,
             restarted_for: Vec::new(),
-            owed: Vec::new(),
+            owed: Owed::default(),
         }
     }
 
-    pub(super) fn missed(&mut self, sent_at: Instant, cause: Cause, quote: Option<&str>) {
+    pub(super) fn missed(&mut self, sent_at: Instant, cause: Cause) {
         self.record.misses = self.record.misses.saturating_add(1);
         self.mute_since = if cause.is_spoken() { None } else { self.mute_since.or(Some(sent_at)) };
         self.looks_busy = !cause.is_spoken() && (self.looks_busy || cause == Cause::Silent);
         self.just_restarted = false;
-        self.explain(cause, quote);
     }
 
     /// It has answered a person who wrote at `mentioned`.
@@ -67,25 +67,12 @@ impl Incident {
         self.served = mentioned.filter(|at| *at > self.began).or(self.served);
     }
 
-    /// Some frameworks name the cause once and then only say that something went wrong, so a vague
-    /// error replaces no specific one.
-    pub(super) fn explain(&mut self, cause: Cause, quote: Option<&str>) {
-        if !(cause == Cause::Other && self.record.cause.is_error() && self.record.quote.is_some()) {
-            self.record.cause = cause;
-            self.record.quote = quote.map(str::to_owned);
-        }
-    }
-
     pub(super) fn link(&mut self, mention: &Waiting) {
-        let add = |links: &mut Vec<MessageRef>| {
-            if links.len() < MOST_LINKS && !links.contains(&mention.place) {
-                links.push(mention.place);
-            }
-        };
-        add(&mut self.record.missed_mentions);
-        if mention.familiar {
-            add(&mut self.owed);
+        let links = &mut self.record.missed_mentions;
+        if links.len() < MOST_LINKS && !links.contains(&mention.place) {
+            links.push(mention.place);
         }
+        self.owed.add(mention);
     }
 
     pub(super) fn enter(&mut self, phase: Phase, reason: impl Into<String>, until: Option<Time>) {
@@ -94,6 +81,11 @@ impl Incident {
         self.record.until = until;
         self.record.guard = None;
         self.record.advice = None;
+    }
+
+    /// Whether a cure or a restart has changed what there is to see.
+    pub fn is_treated(&self) -> bool {
+        !self.record.cures.is_empty() || !self.record.restarts.is_empty()
     }
 
     /// The cure that has brought the bot back.
@@ -135,6 +127,7 @@ impl Bot {
             started_at: canary.clock().time_of(began),
             confirmed_at: canary.clock().wall(),
             ended_at: None,
+            diagnosis: None,
             cause: last.cause,
             quote: None,
             misses: 0,
@@ -150,8 +143,8 @@ impl Bot {
         };
         let mut incident = Incident::new(record, began);
         for miss in self.misses.latest() {
-            let quote = self.past.excuse(miss.probe).and_then(|record| record.detail.as_deref());
-            incident.missed(miss.sent_at, miss.cause, quote);
+            self.past.excuse(miss.probe);
+            incident.missed(miss.sent_at, miss.cause);
         }
         incident.serves(self.traffic.last_served());
         self.link_missed_mentions(&mut incident, canary.now());
@@ -165,8 +158,9 @@ impl Bot {
         };
         self.link_missed_mentions(&mut incident, canary.now());
         if incident.is_rescued() {
-            self.stored.ladder.missed.clone_from(&incident.owed);
+            self.stored.ladder.missed = incident.owed.places().collect();
         }
+        self.stored.lost.extend(&incident.owed);
         self.traffic.excuse();
         canary.end_spell(&spell);
         if incident.record.cause == Cause::Quota {
@@ -174,6 +168,10 @@ impl Bot {
         }
         if let Some(cure) = incident.cure() {
             incident.end(Phase::Cured, &format!("It answered after {}.", cure.phrase()), canary);
+        } else if incident.just_restarted && self.past.has_failed_since_restart() {
+            let reason =
+                "It answers again. It still failed after its restart, so that may not be why.";
+            incident.end(Phase::Recovered, reason, canary);
         } else if incident.just_restarted {
             incident.end(Phase::Rescued, "It answered after its restart.", canary);
         } else {
@@ -191,7 +189,16 @@ impl Bot {
         })
     }
 
-    /// What it or its report has said of its incident.
+    pub fn diagnosis(&self) -> Option<&Diagnosis> {
+        self.incident()?.record.diagnosis.as_deref()
+    }
+
+    /// Whether its incident lies with its provider.
+    pub fn blames_provider(&self) -> bool {
+        self.diagnosis().is_some_and(Diagnosis::blames_provider)
+    }
+
+    /// The line that shows what is wrong in its incident.
     pub fn quote(&self) -> Option<&str> {
         self.incident()?.record.quote.as_deref()
     }

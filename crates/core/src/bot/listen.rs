@@ -57,14 +57,25 @@ impl Bot {
     fn wrote_to_others(&mut self, message: &Message, canary: &mut Canary) {
         let (words, shape) =
             (self.settings.read(message.text.unmasked()), Shape::of(message.text.unmasked()));
-        let is_error = self.watches(message) && words.error(message.text.unmasked()).is_some();
+        let class = words.error(message.text.unmasked()).filter(|_| self.watches(message));
+        let is_error = class.is_some();
         let given_to = if is_error { self.traffic.erred(message, shape) } else { None };
         if words == Words::Error(ErrorClass::Context) && given_to.is_some() {
             self.conversations.overflowed = Some(message.channel);
         } else if words == Words::Speech && !is_error && self.watches(message) {
             self.sound_in(message.channel, canary);
+            self.settle_owed(message);
         }
         let is_repeated = is_error && self.traffic.repeats(shape);
+        // A stranger's mention may get an error with good reason, as may any to a bot without a model.
+        if let (true, Some(class), Some(Waiting { familiar: true, .. })) =
+            (is_repeated, class, given_to)
+            && let Some(first) = self.traffic.earlier_to_get(shape)
+            && self.settings.has_model
+            && !self.settings.passive
+        {
+            self.note_repeated_error(class, message.channel, (first, canary.now()));
+        }
         let is_judged = self.settings.passive && self.weigh(message, self.read(message), canary);
 
         let is_work =

@@ -98,14 +98,11 @@ impl Misses {
         self.is_corroborated = false;
     }
 
-    /// Gives the misses that `is_it` picks another cause. Returns whether there were any.
-    pub(super) fn explain(&mut self, is_it: impl Fn(&Miss) -> bool, cause: Cause) -> bool {
-        let mut found = false;
+    /// Gives the misses that `is_it` picks another cause.
+    pub(super) fn explain(&mut self, is_it: impl Fn(&Miss) -> bool, cause: Cause) {
         for miss in self.latest.iter_mut().filter(|miss| is_it(miss)) {
             self.wrong = self.wrong.saturating_sub(u32::from(miss.cause == Cause::Wrong));
             miss.cause = cause;
-            found = true;
         }
-        found
     }
 }

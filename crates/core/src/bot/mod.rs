@@ -11,11 +11,13 @@ mod incident;
 mod invalidate;
 mod ladder;
 mod listen;
+mod lost;
 mod misses;
 mod oddities;
 mod pause;
 mod posts;
 mod quota;
+mod requests;
 mod rescue;
 mod send;
 mod traffic;
@@ -34,12 +36,13 @@ use self::history::{History, Past};
 pub(crate) use self::incident::Incident;
 use self::ladder::Ladder;
 pub(crate) use self::ladder::{Attempt, MOST_A_DAY, Rung};
-pub(crate) use self::misses::Miss;
+use self::lost::Lost;
 use self::misses::Misses;
 use self::oddities::Oddities;
 pub(crate) use self::pause::Pause;
 use self::pause::Pauses;
 use self::quota::Quota;
+pub(crate) use self::requests::{FailedWork, HungRequests};
 use self::traffic::Traffic;
 use self::trend::LatencyTrend;
 use crate::base::{BotId, BotName, ChannelId, Instant, MessageId, RequestId, Shape, UserId};
@@ -66,6 +69,7 @@ pub(crate) struct Bot {
     /// What it has written in its probe channel since its last answer.
     said: Transcript,
     answer: Option<RightAnswer>,
+    recovered_at: Option<Instant>,
     /// When the guards are to be asked, because a miss has just confirmed the failure.
     ask_at: Option<Instant>,
     traffic: Traffic,
@@ -113,6 +117,9 @@ pub(crate) struct StoredBot {
     pub ladder: Ladder,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     posts: BTreeMap<ChannelId, posts::Owed>,
+    pub hung_requests: Option<Box<HungRequests>>,
+    pub failed_work: Option<Box<FailedWork>>,
+    lost: Lost,
 }
 
 /// The latest right answer.
@@ -147,6 +154,7 @@ impl Bot {
             has_resumed: false,
             said: Transcript::default(),
             answer: None,
+            recovered_at: None,
             ask_at: None,
             traffic: Traffic::default(),
             conversations: Conversations::default(),

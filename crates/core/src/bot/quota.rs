@@ -31,7 +31,12 @@ impl Quota {
         }
     }
 
-    /// The bot or its report said `text` of its quota, at `said`.
+    /// When the limit is said to end.
+    pub fn named(&self) -> Option<Time> {
+        self.named
+    }
+
+    /// The bot said `text` of its quota, at `said`.
     pub(super) fn note(&mut self, text: &str, said: Time, zone: Tz) {
         let exact = Shape::exactly(text);
         if !self.texts.contains(&exact)

@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use super::Bot;
 use super::incident::Incident;
+use super::lost::Owed;
 use crate::base::words::count;
-use crate::base::{Clock, IncidentId, Instant, RestartId, Said, Time};
+use crate::base::{Clock, IncidentId, Instant, RestartId, Time};
 use crate::canary::Canary;
-use crate::edge::{Advice, Cause, ErrorClass, GuardName, Phase, PostMortem, Purpose, Verdict};
+use crate::edge::{
+    Action, Advice, Basis, Cause, Cure, Diagnosis, GuardName, Phase, PostMortem, Purpose, Verdict,
+};
 use crate::probe::Void;
 
 impl Bot {
@@ -63,25 +66,27 @@ impl Bot {
     }
 
     pub fn note_post_mortem(&mut self, post_mortem: PostMortem) {
-        if let Some(incident) = self.incident_mut() {
-            incident.record.post_mortem = Some(Box::new(post_mortem));
+        let Some(Incident { record, .. }) = self.incident_mut() else { return };
+        record.post_mortem = Some(Box::new(post_mortem));
+        if let Some(diagnosis) = record.diagnosis.take() {
+            record.adopt(*diagnosis);
         }
     }
 
-    /// Puts its incident down to an error that its agent recorded `at` that time.
-    pub fn explain(
-        &mut self,
-        class: ErrorClass,
-        detail: Option<&Said>,
-        at: Time,
-        resets: Option<Time>,
-    ) {
-        let Some(incident) = self.incident_mut() else { return };
-        incident.explain(class.into(), detail.map(Said::quote).as_deref());
-        if class == ErrorClass::Quota {
-            self.stored.quota.resets_at(resets);
-            self.stored.quota.note(detail.map_or("", Said::unmasked), at, self.settings.timezone);
+    /// Puts its incident down to `diagnosis`.
+    pub fn adopt(&mut self, mut diagnosis: Diagnosis) {
+        if diagnosis.cause == Cause::Quota {
+            self.stored.quota.resets_at(diagnosis.resets);
+            diagnosis.resets = self.stored.quota.named();
         }
+        if let Some(incident) = self.incident_mut() {
+            incident.record.adopt(diagnosis);
+        }
+    }
+
+    /// Ends the turn of a probe that hangs at its provider, so that the next probe gets a fresh one.
+    pub fn end_probes_turn(&self, canary: &mut Canary) {
+        canary.act(Action::Tidy(self.order(Cure::Abort, self.settings.channel)));
     }
 
     /// A bot that ran out of quota at `since` answers again. If this one's incident began at about
@@ -91,7 +96,9 @@ impl Bot {
             self.settings.schedule.gap().saturating_add(self.settings.timeout).saturating_mul(2);
         let is_alike =
             |it: &Incident| it.record.cause == Cause::Quota && it.began.apart_from(since) <= near;
+        // An error that the provider is seen to send is no leftover.
         let is_news = self.incident().is_some_and(is_alike)
+            && self.diagnosis().is_none_or(|it| it.basis != Basis::Records || it.status.is_none())
             && self.is_held_by(GuardName::Cause)
             && self.stored.quota.sibling_served(clock.wall());
         if is_news {
@@ -111,15 +118,19 @@ impl Bot {
         canned.is_some_and(|(incident, shape)| incident.restarted_for.contains(&shape))
     }
 
-    /// The case against it, as a sentence.
+    /// The case against it, in sentences.
     pub fn case(&self) -> String {
         let noun = if self.settings.passive { "mention" } else { "probe" };
         let misses = count(self.misses.length() as usize, noun);
-        let cause = self.incident().map(|incident| format!(": {}", incident.record.phrase()));
+        let cause = self.incident().map(|incident| format!(": {}", incident.record.headline()));
         let is_stale = self.incident().is_some_and(|it| it.record.cause == Cause::Quota)
             && self.stored.quota.due().is_some();
         let stale = if is_stale { ", though that should be over by now" } else { "" };
-        format!("{} missed {misses} in a row{}{stale}.", self.name(), cause.unwrap_or_default())
+        let evidence = self.incident().map_or("", |incident| incident.record.evidence());
+        let cause = cause.unwrap_or_default();
+        format!("{} missed {misses} in a row{cause}{stale}. {evidence}", self.name())
+            .trim_end()
+            .into()
     }
 
     /// Its service is about to be restarted. Returns its incident, if it has one.
@@ -135,7 +146,9 @@ impl Bot {
         // stranger on purpose.
         let since = canary.now() - patience.max(self.settings.timeout);
         let hanging = self.traffic.unanswered().filter(|it| it.familiar && it.at >= since);
-        self.stored.ladder.missed = hanging.map(|mention| mention.place).collect();
+        let owed = Owed::from_iter(hanging);
+        self.stored.ladder.missed = owed.places().collect();
+        self.stored.lost.extend(&owed);
         self.close(Some(Void::Restarted), canary);
         self.forget_misses();
         let incident = self.incident_mut()?;
@@ -175,13 +188,15 @@ impl Bot {
         if is_awaited || self.incident().is_some() {
             self.plan.add(now + self.settings.retry, Purpose::Retry);
         }
+        let is_explained = self.is_held_by(GuardName::Cause);
         let Some(incident) = self.incident_mut() else { return };
+        incident.just_restarted &= !verdict.is_bad();
         let text = match verdict {
+            _ if is_explained => return,
             Verdict::Failed => "The restart failed.",
             Verdict::DidNotHelp => "The restart did not help.",
             _ => "It has not answered since the restart.",
         };
         incident.enter(Phase::Watching, text, None);
-        incident.just_restarted &= !verdict.is_bad();
     }
 }

@@ -25,10 +25,16 @@ impl Bot {
         self.plan.add_sparingly(&self.settings, at, Purpose::Recheck);
     }
 
-    /// A person wants a probe. One that is open already serves as well, and a second might abort it.
-    pub fn probe_for(&mut self, request: RequestId, now: Instant) {
+    /// A person wants a probe. One that is open serves as well, unless it has met an error already,
+    /// which may have been mended since. `is_failing`: its agent has recorded one.
+    pub fn probe_for(&mut self, request: RequestId, is_failing: bool, canary: &mut Canary) {
+        if self.requests.is_empty() && self.open().is_some_and(|it| it.error().is_some()) {
+            self.close(None, canary);
+        } else if self.requests.is_empty() && is_failing {
+            self.close(Some("a person asked for a fresh probe".into()), canary);
+        }
         if self.open.is_none() && self.requests.is_empty() {
-            self.plan.replace(now, Purpose::Manual);
+            self.plan.replace(canary.now(), Purpose::Manual);
         }
         self.requests.push(request);
     }

@@ -195,6 +195,11 @@ impl Traffic {
         self.mentions.iter().filter(|it| it.error == Some(shape)).count() > 1
     }
 
+    /// When the mention came that got an error of this shape the time before.
+    pub(super) fn earlier_to_get(&self, shape: Shape) -> Option<Instant> {
+        self.mentions.iter().filter(|it| it.error == Some(shape)).nth_back(1).map(|it| it.at)
+    }
+
     /// Text of this shape has turned out to be no work. Returns whether the last output had it.
     pub(super) fn discount(&mut self, shape: Shape) -> bool {
         let Some((_, before)) = self.last_shape.take_if(|(last, _)| *last == shape) else {

@@ -22,6 +22,12 @@ pub enum Action {
         mention: Mention,
         missed: Vec<MessageRef>,
     },
+    /// Reply to a person's `message` with `text`, so that it pings that person alone. It has no result.
+    TellLost {
+        link: LinkName,
+        message: MessageRef,
+        text: String,
+    },
     /// Find out whether a miss is sure, and send [`Event::Audited`](super::Event::Audited). That is an
     /// error if `bot` may not have heard the probe, or the canary its answer. Otherwise, if the link
     /// has a history, it is `message` itself and what came after it, in the channel and its thread.
@@ -45,7 +51,7 @@ pub enum Action {
     /// Once all that was saved in this step is safely on disk, carry it out, and send
     /// [`Event::Cured`](super::Event::Cured).
     Cure(CureOrder),
-    /// Empty a conversation that holds only probes. It has no result.
+    /// Empty a conversation that holds only probes, or end a probe's turn. It has no result.
     Tidy(CureOrder),
     /// A cure has its verdict, which is to be logged and counted. It comes once for each.
     Judged {

@@ -195,6 +195,8 @@ worded! {
         Behind = "behind",
         /// A trouble that was paged for keeps coming and going.
         Flapping = "flapping",
+        /// It answers probes, but its real work fails or hangs.
+        Work = "work",
         Wedged = "wedged",
         /// The conversation in `channel` is beyond the smaller cures. Show a button for a new one.
         Conversation = "conversation",

@@ -6,7 +6,6 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::duty::Scheduler;
-use super::outcome::ErrorClass;
 use super::request::{Provider, Request};
 use crate::base::words::worded;
 use crate::base::{ChannelId, UserId};
@@ -98,15 +97,12 @@ pub struct Fault {
     pub kind: FaultKind,
     /// Since it was recorded. An answer to a later probe shows it to be over.
     pub age: Duration,
-    /// How long after it was recorded a limit resets, if the agent says.
-    pub lasts: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FaultKind {
     /// For a person.
     Waiting,
-    Error(ErrorClass),
     /// Its account has lost its chat.
     Offline,
 }

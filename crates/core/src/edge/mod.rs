@@ -5,6 +5,7 @@ mod alert;
 mod command;
 mod cost;
 mod cure;
+mod diagnosis;
 mod duty;
 mod event;
 mod guard_name;
@@ -26,6 +27,7 @@ pub use self::alert::{Advice, Alert, AlertKind, Level, PageId, Standing, Step};
 pub use self::command::{Command, Hold, LONGEST_PAUSE, PauseEnd, Reply, USUAL_PAUSE, Whom};
 pub use self::cost::{Cost, ProbeCost};
 pub use self::cure::{Cure, CureOrder, CureRecord, CureResult};
+pub use self::diagnosis::{Basis, Diagnosis, Place, Problem};
 pub use self::duty::{Duty, ExpectedPost, Job, JobRun, Overdue, OverdueRecord, Scheduler, Search};
 pub use self::event::{
     Event, Inspection, Process, ProcessState, ReportFile, RestartResult, Unreachable,

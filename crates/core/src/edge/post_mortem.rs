@@ -1,6 +1,4 @@
-//! What a rescue would wipe out, taken down beforehand, and the cause that it points to.
-
-use std::fmt;
+//! What a rescue would wipe out, taken down beforehand.
 
 use serde::{Deserialize, Serialize};
 
@@ -29,15 +27,7 @@ pub struct PostMortem {
     /// missed too.
     pub siblings_well: Vec<BotName>,
     pub siblings_failing: Vec<BotName>,
-    /// One plain line.
+    /// These two are those of the incident's diagnosis.
     pub likely_cause: String,
     pub is_guess: bool,
-}
-
-/// The likely cause, marked if it is a guess.
-impl fmt::Display for PostMortem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mark = if self.is_guess { "Likely cause (a guess)" } else { "Cause" };
-        write!(f, "{mark}: {}", self.likely_cause)
-    }
 }

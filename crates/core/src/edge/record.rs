@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::alert::Advice;
 use super::cure::CureRecord;
+use super::diagnosis::Diagnosis;
 use super::duty::OverdueRecord;
 use super::guard_name::GuardName;
 use super::outcome::{Cause, ErrorClass, Outcome};
@@ -117,8 +118,11 @@ pub struct IncidentRecord {
     pub started_at: Time,
     pub confirmed_at: Time,
     pub ended_at: Option<Time>,
+    /// `None` in an incident that a release before 0.3 stored.
+    #[serde(default)]
+    pub diagnosis: Option<Box<Diagnosis>>,
+    /// These two are those of its diagnosis.
     pub cause: Cause,
-    /// What the bot or its report said of it.
     pub quote: Option<String>,
     pub misses: u32,
     pub phase: Phase,
@@ -142,9 +146,30 @@ pub struct IncidentRecord {
 }
 
 impl IncidentRecord {
-    /// What was seen, to follow the bot's name and a colon.
-    pub fn phrase(&self) -> &'static str {
-        self.cause.phrase_with(self.quote.as_deref())
+    /// What is wrong, to follow the bot's name and a colon.
+    pub fn headline(&self) -> &str {
+        match &self.diagnosis {
+            Some(diagnosis) => &diagnosis.headline,
+            None => self.cause.phrase_with(self.quote.as_deref()),
+        }
+    }
+
+    /// What shows that, in sentences. It may be empty.
+    pub fn evidence(&self) -> &str {
+        let stored = || self.post_mortem.as_ref().map_or("", |it| &it.likely_cause);
+        self.diagnosis.as_ref().map_or_else(stored, |it| &it.evidence)
+    }
+
+    /// Takes `diagnosis` as its own, together with the fields that repeat it.
+    pub(crate) fn adopt(&mut self, diagnosis: Diagnosis) {
+        self.cause = diagnosis.cause;
+        self.quote.clone_from(&diagnosis.quote);
+        if let Some(post_mortem) = &mut self.post_mortem {
+            post_mortem.likely_cause = diagnosis.sentences();
+            post_mortem.is_guess = !diagnosis.sure;
+            post_mortem.class = diagnosis.problem.class();
+        }
+        self.diagnosis = Some(Box::new(diagnosis));
     }
 }
 

@@ -63,6 +63,8 @@ pub struct BotSettings {
     pub schedule: Schedule,
     /// The schedule that was asked for, if the fleet's cap has thinned it.
     pub uncapped: Option<Schedule>,
+    /// Whether a model answers for it, so that it may be deep in a task.
+    pub has_model: bool,
     /// The preset's estimate of the tokens that a probe costs.
     pub probe_tokens: u64,
     pub timeout: Duration,
@@ -77,6 +79,8 @@ pub struct BotSettings {
     /// The channels whose traffic counts; `None` for all.
     pub watch: Option<Vec<ChannelId>>,
     pub passive: bool,
+    /// Whether people are told when it has lost their mention.
+    pub reply_to_missed: bool,
     pub maintenance: Vec<Window>,
     pub posts: Vec<ExpectedPost>,
     /// The preset's sentence on why a bot that used to answer may stay deaf after a restart.

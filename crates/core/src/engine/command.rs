@@ -21,7 +21,8 @@ impl Core {
                 if service.bots()[index].settings().passive {
                     return Err(format!("{bot} is passive, so the canary sends it nothing. Mention it yourself."));
                 }
-                service.bots_mut()[index].probe_for(request, canary.now());
+                let is_failing = service.agent_state(&service.bots()[index]).error().is_some();
+                service.bots_mut()[index].probe_for(request, is_failing, canary);
                 Ok(())
             }),
             Command::Restart { bot } => self.ask(&bot, by, "asked for a restart", |service, index, canary| {

@@ -1,10 +1,9 @@
 //! What an agent can be found to be doing, and how that is said.
 
 use std::fmt;
-use std::time::Duration;
 
 use crate::base::{Instant, LinkName, Said};
-use crate::edge::{Cause, Doing, ErrorClass, Life};
+use crate::edge::{Doing, ErrorClass, Failure, Life, Provider};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum AgentState {
@@ -43,14 +42,12 @@ pub(crate) enum Sign {
     Children,
 }
 
+/// An error, and when it was recorded.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct RecordedError {
-    pub class: ErrorClass,
-    pub at: Instant,
-    /// How long after that the limit resets, by its records.
-    pub lasts: Option<Duration>,
-    /// The rest of its report's line.
-    pub detail: Option<Said>,
+pub(crate) enum RecordedError {
+    Request(Box<(Provider, Failure)>, Instant),
+    /// The first word of its report, and the rest of that line.
+    Report(ErrorClass, Option<Said>, Instant),
 }
 
 impl AgentState {
@@ -69,8 +66,8 @@ impl AgentState {
         }
     }
 
-    pub fn class(&self) -> Option<ErrorClass> {
-        if let Self::Failing(failure) = self { Some(failure.class) } else { None }
+    pub fn error(&self) -> Option<&RecordedError> {
+        if let Self::Failing(error) = self { Some(error) } else { None }
     }
 
     pub fn doing(&self) -> Option<Doing> {
@@ -108,13 +105,13 @@ impl fmt::Display for AgentState {
         match (self, self.tool()) {
             (Self::Working(_), Some(tool)) => write!(f, "working in {tool}"),
             (Self::Stalled { .. }, Some(tool)) => write!(f, "in {tool}, with no sign of progress"),
-            (Self::Failing(it), _) => write!(f, "failing: {}", Cause::from(it.class).phrase()),
             (Self::Offline(link), _) => write!(f, "cut off from {link}"),
             (other, _) => f.write_str(match other {
                 Self::Working(Work { sign: Sign::Children, .. }) => "working in a child process",
                 Self::Working(_) => "working",
                 Self::Stalled { .. } | Self::Lapsed(_) => "in a task, with no sign of progress",
                 Self::Hung { .. } => "hung in a turn",
+                Self::Failing(_) => "failing",
                 Self::Idle => "idle",
                 Self::Waiting => "waiting for a person",
                 Self::Dead(Life::Frozen) => "stopped by a signal",

@@ -6,7 +6,7 @@ use super::report::{Activity, Report};
 use crate::base::{Instant, Shape};
 use crate::canary::Timekeeper;
 use crate::edge::{
-    ContextUse, Fault, Inside, Life, Processes, Records, ReportFile, Scheduler, Turn,
+    ContextUse, Fault, Inside, Life, Processes, Records, ReportFile, Request, Scheduler, Turn,
 };
 
 /// How far two looks may disagree on when a process started.
@@ -143,6 +143,12 @@ impl Evidence {
     /// The faults in the records, each with the time at which it was recorded.
     pub(super) fn faults(&self) -> impl Iterator<Item = (&Fault, Instant)> {
         self.records.iter().flat_map(|(it, seen)| it.faults.iter().map(|it| (it, *seen - it.age)))
+    }
+
+    /// The requests in the records, each with the time at which it ended.
+    pub fn requests(&self) -> impl Iterator<Item = (&Request, Instant)> {
+        let records = self.records.iter();
+        records.flat_map(|(it, seen)| it.requests.iter().map(|it| (it, *seen - it.age)))
     }
 
     /// Whether the latest look itself has listed the turns, as it must for them to convict.

@@ -6,7 +6,7 @@ mod evidence;
 mod report;
 mod view;
 
-pub(crate) use self::agent_state::{AgentState, Sign, Work};
+pub(crate) use self::agent_state::{AgentState, RecordedError, Sign, Work};
 pub(crate) use self::evidence::{Evidence, SeenChild, SeenTurn};
 pub use self::report::{Activity, Report};
 pub(crate) use self::view::View;

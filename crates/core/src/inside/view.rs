@@ -8,9 +8,9 @@ use std::time::Duration;
 use super::agent_state::{AgentState, RecordedError, Sign, Work};
 use super::evidence::{Evidence, SLACK, SeenTurn};
 use super::report::Activity;
-use crate::base::Instant;
+use crate::base::{Instant, UserId};
 use crate::bot::Bot;
-use crate::edge::{FaultKind, Life};
+use crate::edge::{FaultKind, Life, Provider, Request};
 
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
@@ -74,8 +74,7 @@ impl<'a> View<'a> {
             Activity::Waiting => AgentState::Waiting,
             Activity::Failing(_) if !self.stands(*at) => return None,
             Activity::Failing(class) => {
-                let detail = report.detail.clone();
-                AgentState::Failing(RecordedError { class, at: *at, lasts: None, detail })
+                AgentState::Failing(RecordedError::Report(class, report.detail.clone(), *at))
             }
         })
     }
@@ -108,34 +107,64 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The latest fault that still stands. Progress ends an error too, and so do probes that do not
-    /// bring it again, unless the agent is waiting for a limit to reset.
+    /// The latest fault or failed request that still stands.
     fn fault(self) -> Option<AgentState> {
-        let progress = self.tasks().filter_map(|it| it.progress).max();
-        let unrenewed = match self.bot.misses().latest() {
-            [first, _, ..] => Some(first.sent_at - SLACK),
-            _ => None,
-        };
-        let faults = self.evidence.faults().filter(|(fault, at)| {
-            let is_over = matches!(fault.kind, FaultKind::Error(_))
-                && (progress > Some(*at) || fault.lasts.is_none() && unrenewed > Some(*at));
-            fault.bot.is_none_or(|bot| bot == self.bot.settings().user)
-                && self.stands(*at)
-                && !is_over
+        let faults =
+            self.evidence.faults().filter(|(it, at)| self.is_its(it.bot) && self.stands(*at));
+        let faults = faults.map(|(fault, at)| match fault.kind {
+            FaultKind::Waiting => (AgentState::Waiting, at),
+            FaultKind::Offline => (AgentState::Offline(self.bot.settings().link.name.clone()), at),
         });
-        let (fault, at) = faults.max_by_key(|(_, at)| *at)?;
-        Some(match fault.kind {
-            FaultKind::Waiting => AgentState::Waiting,
-            FaultKind::Offline => AgentState::Offline(self.bot.settings().link.name.clone()),
-            FaultKind::Error(class) => {
-                AgentState::Failing(RecordedError { class, at, lasts: fault.lasts, detail: None })
-            }
+        self.failed_request().into_iter().chain(faults).max_by_key(|(_, at)| *at).map(|it| it.0)
+    }
+
+    /// The failure that keeps probes from being answered. One in a person's conversation does so only
+    /// if it names the end of a limit. Progress ends a failure, and so do probes that do not bring it
+    /// again, unless the agent waits for that end.
+    fn failed_request(self) -> Option<(AgentState, Instant)> {
+        let bears = |(request, _): &(&Request, Instant)| {
+            !self.is_work(request) || request.failure.as_ref().is_none_or(|it| it.lasts.is_some())
+        };
+        let (request, at) = self.requests().filter(bears).max_by_key(|(_, at)| *at)?;
+        let failure = request.failure.as_ref()?;
+        let progress = self.tasks().filter_map(|it| it.progress).max();
+        let mut missed = self.bot.past().iter().filter(|it| it.record.outcome.is_miss());
+        let is_unrenewed =
+            failure.lasts.is_none() && missed.nth_back(1).is_some_and(|it| it.sent_at - SLACK > at);
+        let error = RecordedError::Request((request.provider.clone(), failure.clone()).into(), at);
+        let stands = self.stands(at) && progress <= Some(at) && !is_unrenewed;
+        stands.then_some((AgentState::Failing(error), at))
+    }
+
+    /// Its requests, each with the time at which it ended.
+    pub fn requests(self) -> impl Iterator<Item = (&'a Request, Instant)> {
+        self.evidence.requests().filter(move |(it, _)| self.is_its(it.bot))
+    }
+
+    /// Whether `request` is of a conversation that probes do not enter.
+    pub fn is_work(self, request: &Request) -> bool {
+        let settings = self.bot.settings();
+        let has_many = self.evidence.records().is_some_and(|it| it.is_concurrent);
+        has_many && !settings.passive && request.channel != Some(settings.channel)
+    }
+
+    fn is_its(self, owner: Option<UserId>) -> bool {
+        owner.is_none_or(|owner| owner == self.bot.settings().user)
+    }
+
+    /// Its requests that have had no response for long: where they went, and when. A probe is
+    /// answered quickly, but a model may think for long about a task.
+    pub fn hung_requests(self) -> impl Iterator<Item = (&'a Provider, Instant)> {
+        self.turns().filter(move |_| self.evidence.has_fresh_turns()).filter_map(move |seen| {
+            let limit = self.bot.settings().timeout / 2;
+            let limit = if self.is_a_probes(seen) { limit } else { limit.max(self.quiet) };
+            let provider = seen.turn.awaits.as_ref().filter(|_| seen.still_for >= limit)?;
+            Some((provider, seen.progress.unwrap_or(seen.began)))
         })
     }
 
     fn turns(self) -> impl Iterator<Item = &'a SeenTurn> {
-        let user = self.bot.settings().user;
-        self.evidence.turns().filter(move |it| it.turn.bot.is_none_or(|bot| bot == user))
+        self.evidence.turns().filter(move |it| self.is_its(it.turn.bot))
     }
 
     /// Its turns that are not a probe's.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Pages;
 use super::trouble::{Key, Page, Topic};
 use crate::base::{BotId, BotName, HOUR, IncidentId, Instant, span};
-use crate::edge::{Alert, AlertKind};
+use crate::edge::{Alert, AlertKind, Problem};
 
 /// After this long in health, the same trouble is a new one.
 const OVER_AFTER: Duration = Duration::from_hours(6);
@@ -37,7 +37,7 @@ impl Pages {
         use AlertKind::{Cause, IgnoresProbes, WouldRestart};
         // Each prompt that waits needs a person anew, and the other pages are about a service.
         let may_flap = matches!(page.alert.kind, Cause | IgnoresProbes | WouldRestart)
-            && page.topic != Topic::Waiting;
+            && !matches!(page.topic, Topic::Problem(Problem::Waiting, _));
         let (Some(spell), true) = (&page.spell, may_flap) else { return Some(page) };
         let (key, incident) = (page.key(), spell.incident);
         if let Some(flap) = self.flaps.get_mut(&spell.bot).filter(|flap| flap.key == key) {

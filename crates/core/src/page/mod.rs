@@ -14,7 +14,7 @@ pub(crate) use self::flap::{Flap, Spell};
 pub(crate) use self::row::Row;
 pub(crate) use self::trouble::{BotTrouble, Page, ServiceTrouble, Topic, Trouble, read_its_log};
 use crate::base::{BotId, BotName, Clock, Instant, Time, millis};
-use crate::edge::{Action, Alert, AlertKind, Kept, PageId, QuietHours, Settings, Standing};
+use crate::edge::{Action, Advice, Alert, AlertKind, Kept, PageId, QuietHours, Settings, Standing};
 
 /// An older page covers no newcomer: a bot that has been broken for a week must not hide the next.
 const SHARED_FOR: Duration = Duration::from_hours(6);
@@ -61,7 +61,8 @@ impl Pages {
     pub fn raise(&mut self, trouble: Trouble, page: Page, clock: Clock, out: &mut Vec<Action>) {
         let Some(page) = self.damp(page, clock.now) else { return };
         let key = page.key();
-        let is_outdated = |row: &Row| row.key == key && row.raised_for.is_none();
+        let is_outdated =
+            |row: &Row| row.key == key && row.raised_for.is_none() || row.key.contradicts(&key);
         let mut outdated = self.rows.iter().filter(|row| is_outdated(row));
         let earlier =
             outdated.find(|row| row.troubles.contains(&trouble)).map(|row| Row::clone(row));
@@ -165,6 +166,12 @@ impl Pages {
     pub fn naming(&self, bot: &BotName) -> Vec<PageId> {
         let rows = self.rows.iter().filter(|row| row.is_a_page() && row.alert.bots.contains(bot));
         rows.map(|row| row.id).collect()
+    }
+
+    /// What the newest open page that names `bot` asks of a person.
+    pub fn advice_for(&self, bot: &BotName) -> Option<Advice> {
+        let rows = self.rows.iter().rev().filter(|row| row.alert.bots.contains(bot));
+        rows.filter_map(|row| row.alert.advice.clone()).next()
     }
 
     /// A person sees to the pages with these `ids`. Returns those that were still open.

@@ -129,10 +129,11 @@ impl Row {
     pub(super) fn join(&mut self, trouble: Trouble, alert: Alert) -> Option<Action> {
         self.troubles.insert(trouble);
         let newcomers: Vec<_> = self.newcomers(&alert).cloned().collect();
-        // An incident stays on its page when its cause changes, but these kinds list who has it now.
+        // These kinds list who has the trouble now.
         let names_all = matches!(alert.kind, AlertKind::Cause | AlertKind::Unreachable)
             || alert.bots.len() >= self.troubles.len();
-        if names_all && (alert.bots != self.alert.bots || self.has_old_names) {
+        let is_refined = alert.kind == AlertKind::Cause && alert.title != self.alert.title;
+        if names_all && (alert.bots != self.alert.bots || self.has_old_names || is_refined) {
             self.alert = Alert { at: self.alert.at, ..alert };
             self.is_shared = false;
             self.has_old_names = false;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::flap::Spell;
 use crate::base::{BotId, ChannelId, IncidentId, LinkName, ServiceId};
-use crate::edge::{Advice, Alert, AlertKind, Cause, Cure, Level, Step};
+use crate::edge::{Advice, Alert, AlertKind, Cure, Level, Problem, Step};
 
 /// Something that is wrong for a while. A page about it is over when it is.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -32,6 +32,9 @@ pub(crate) enum BotTrouble {
     Behind,
     Unreliable,
     Refused,
+    /// Its real work fails, or a person's turn hangs, while its probes pass.
+    FailedWork,
+    HungWork,
     Conversation(ChannelId),
     Post(ChannelId),
     Recurring(Cure),
@@ -66,11 +69,10 @@ pub(crate) enum Topic {
     Worn(ServiceId),
     /// The service is in a crash loop, and has stopped answering since people were told of that.
     Fallen(ServiceId),
-    Cause(Cause),
+    /// The bots that have this problem, at this provider if one is known.
+    Problem(Problem, String),
     /// Stored state is damaged. That covers no page about a write that fails.
     Damage,
-    /// An agent waits for a person.
-    Waiting,
     Channel(ChannelId),
     Link(LinkName),
     /// The name of a host, or the reason why probes are void.
@@ -79,6 +81,13 @@ pub(crate) enum Topic {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Key(AlertKind, Level, Topic);
+
+impl Key {
+    /// Whether both name a cause, and not the same. One incident has only one.
+    pub(super) fn contradicts(&self, other: &Self) -> bool {
+        (self.0, other.0) == (AlertKind::Cause, AlertKind::Cause) && self != other
+    }
+}
 
 /// A page or a notice, which may or may not need sending.
 pub(crate) struct Page {

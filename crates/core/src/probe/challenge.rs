@@ -114,8 +114,13 @@ impl BotSettings {
         classes.min_by_key(|class| *class == ErrorClass::Other).map_or(Words::Speech, Words::Error)
     }
 
+    /// Whether its preset or its file lists `text` as an error.
+    pub(crate) fn knows_as_error(&self, text: &str) -> bool {
+        matches!(self.read(text), Words::Error(_))
+    }
+
     /// The class of a text that is known to be an error's.
-    pub fn error_class(&self, text: &str) -> Option<ErrorClass> {
+    pub(crate) fn error_class(&self, text: &str) -> Option<ErrorClass> {
         match self.read(text) {
             Words::Error(class) if class != ErrorClass::Other => Some(class),
             _ => obstacle_in(text),

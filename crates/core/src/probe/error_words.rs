@@ -3,7 +3,11 @@
 //! Each list holds fragments between bars, a line for each language or two. They are looked for in
 //! the text's lower-case words, so a space at either end of one marks the edge of a word.
 
-use crate::edge::ErrorClass;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::edge::{ErrorClass, Problem};
 
 const QUOTA: &str = "\
     \x20limit| ratelimit| quota| billing| credit| balance| payment| usage| cap | capped| throttl\
@@ -63,6 +67,73 @@ const HARMLESS: &str = "\
     |recursion limit|memory limit|size limit|character limit|iteration limit|step limit|turn limit\
     |memory usage|cpu usage|context usage|disk usage|load balanc\
     | no errors| 0 errors| errors 0 | no failures| 0 failed| 0 failures| without errors| broker";
+
+/// How providers and their clients word each problem. The first list that fits decides.
+const PROBLEMS: [(Problem, &str); 6] = [
+    (
+        Problem::ContextFull,
+        "prompt is too long|prompt too long|maximum context|context length exceeded\
+         |exceeds the context|context overflow|input is too long",
+    ),
+    (
+        Problem::Credit,
+        "credit balance|insufficient credit|insufficient balance|insufficient funds\
+         |insufficient quota|out of credit|more credits|no credit|credits exhausted|billing error\
+         |billing problem|billing issue|payment required| top up|余额不足|欠费",
+    ),
+    (
+        Problem::UnknownModel,
+        "unknown model|model not found|model was not found|no such model|invalid model\
+         |not a valid model|model does not exist|model is not available|model is unavailable\
+         |selected model|model not exist|unsupported model",
+    ),
+    (Problem::Overload, " overload|at capacity|over capacity|bad gateway"),
+    (
+        Problem::Unreachable,
+        " econnrefused| enotfound| eai again| ehostunreach| enetunreach|connection refused\
+         |connection error|fetch failed|unable to connect| getaddrinfo|name resolution",
+    ),
+    (Problem::ProviderHangs, "request timed out|read timeout|read timed out| etimedout"),
+];
+
+/// With a word for a failure, that it is the provider's.
+const PROVIDER: &str = "\
+    \x20provider| model | llm | api | upstream| openai| open ai | anthropic| claude| gemini| ollama\
+    | openrouter| open router |anbieter|modell |fournisseur|modèle|proveedor|modelo |провайдер|модел\
+    |模型|モデル|모델";
+
+/// An HTTP status that a text names as such.
+static STATUS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r" (?:http|status|status code|error|error code|returned) ([45][0-9]{2}) ").ok()
+});
+
+/// The problem that it names in a provider's usual words.
+pub(crate) fn problem_in(text: &str) -> Option<Problem> {
+    let words = Folded::of(text);
+    PROBLEMS.into_iter().find(|(_, list)| words.hold(list)).map(|(problem, _)| problem)
+}
+
+pub(crate) fn status_in(text: &str) -> Option<u16> {
+    STATUS.as_ref()?.captures(&Folded::of(text).0)?[1].parse().ok()
+}
+
+/// Whether it speaks of both a login and a limit, and so shows neither.
+pub(crate) fn is_ambiguous(text: &str) -> bool {
+    let words = Folded::of(text);
+    words.hold(QUOTA) && words.hold(AUTH)
+}
+
+/// Whether it says that a request to a model has failed.
+pub(crate) fn blames_provider(text: &str) -> bool {
+    let words = Folded::of(text);
+    words.hold(PROVIDER)
+        && (words.hold(FAILURE) || problem_in(text).is_some() || status_in(text).is_some())
+}
+
+/// The class of a canned reply that tells of something which no restart mends.
+pub(crate) fn outside_cause_in(text: &str) -> Option<ErrorClass> {
+    obstacle_in(text).or_else(|| blames_provider(text).then_some(ErrorClass::Other))
+}
 
 /// Whether it speaks of a limit or billing, or else of a login.
 pub(crate) fn obstacle_in(text: &str) -> Option<ErrorClass> {

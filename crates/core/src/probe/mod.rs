@@ -10,7 +10,9 @@ mod transcript;
 use std::time::Duration;
 
 pub(crate) use self::challenge::{Code, Words, addressed};
-pub(crate) use self::error_words::{error_in, obstacle_in};
+pub(crate) use self::error_words::{
+    blames_provider, error_in, is_ambiguous, obstacle_in, outside_cause_in, problem_in, status_in,
+};
 pub use self::form::{REFUSAL, after_restart_form, probe_form};
 pub(crate) use self::plan::{Plan, stagger};
 pub use self::reset_time::reset_time;
@@ -26,6 +28,8 @@ use crate::edge::{
 
 /// The most echoes or reactions that one probe keeps. The oldest give way.
 const MOST_SIGNS: usize = 16;
+/// A person who waits for a probe learns of an error this soon after it. An answer may yet follow.
+const AFTER_AN_ERROR: Duration = Duration::from_secs(5);
 /// What is recorded in place of a quote, where there is none that would explain the miss.
 const TAKEN_BACK: &str = "[the right answer, which it then deleted or rewrote]";
 const ONLY_MEDIA: &str = "[a picture or a file, with no text]";
@@ -174,6 +178,15 @@ impl Probe {
             .filter(|it| self.stamp().is_some_and(|stamp| it.stamp > stamp) || self.has_code(it))
     }
 
+    /// The error that the bot has replied with so far, the most specific first.
+    pub fn error(&self) -> Option<(ErrorClass, &Heard)> {
+        let errors = self.responses().filter_map(|heard| match heard.words {
+            Words::Error(class) => Some((class, heard)),
+            Words::Notice | Words::Speech => None,
+        });
+        errors.min_by_key(|(class, _)| *class == ErrorClass::Other)
+    }
+
     fn has_code(&self, heard: &Heard) -> bool {
         self.code.is_some_and(|code| code.is_in(heard.text.unmasked()))
     }
@@ -204,7 +217,13 @@ impl Probe {
         let (Some((stamp, since)), false) = (self.posted, self.is_audited) else { return false };
         // A resume may be under way, and would leave the probe as good as any.
         let resumed_by = canary.loss(bot).map(|loss| loss.since + bot.tolerance());
-        self.is_audited = canary.reached((since + bot.timeout).max(resumed_by.unwrap_or_default()));
+        let wait = match self.error().filter(|_| self.purpose == Purpose::Manual) {
+            Some((_, heard)) => {
+                (heard.written.since(stamp.created) + AFTER_AN_ERROR).min(bot.timeout)
+            }
+            None => bot.timeout,
+        };
+        self.is_audited = canary.reached((since + wait).max(resumed_by.unwrap_or_default()));
         if self.is_audited {
             let (link, channel) = (bot.link.name.clone(), self.channel);
             canary.act(Action::Audit {
@@ -246,11 +265,7 @@ impl Probe {
     /// The record of this probe, if it ended now.
     pub fn judge(&self, bot: &BotSettings, void: Option<Void>) -> ProbeRecord {
         let (latency, receipt) = (self.latency(bot), self.first_receipt());
-        let errors = self.responses().filter_map(|heard| match heard.words {
-            Words::Error(class) => Some((class, heard)),
-            Words::Notice | Words::Speech => None,
-        });
-        let error = errors.min_by_key(|(class, _)| *class == ErrorClass::Other);
+        let error = self.error();
         let speech = || self.responses().filter(|heard| heard.words == Words::Speech);
         let spoken = match speech().find(|heard| !heard.text.unmasked().trim().is_empty()) {
             _ if self.was_answered => Some(Said::harmless(TAKEN_BACK)),

@@ -36,6 +36,10 @@ impl Case<'_> {
         if let Some(stuck) = self.hung_turn() {
             return Some(stuck);
         }
+        // Mentions that got an error were heard, and that has a page of its own.
+        if bot.stored().failed_work.is_some() {
+            return None;
+        }
         // Only a probe that passed after the first mention shows that the rest of the bot works.
         let mut ignored = bot.ignored_channels();
         let (channel, _) = ignored.find(|(channel, first)| {

@@ -5,7 +5,7 @@ use crate::base::ChannelId;
 use crate::base::words::capital;
 use crate::bot::{Bot, Incident, MOST_A_DAY, Rung};
 use crate::edge::{
-    Alert, AlertKind, Cause, Cure, CureRecord, GuardName, ProcessState, Step, Verdict,
+    Alert, AlertKind, Cause, Cure, CureRecord, GuardName, Problem, ProcessState, Step, Verdict,
 };
 use crate::inside::AgentState;
 use crate::page::{BotTrouble, Page, Topic, Trouble};
@@ -26,8 +26,10 @@ impl Cure {
         match guard {
             // These two ration restarts.
             GuardName::Backoff | GuardName::Budget => self == Self::Drain,
-            // A turn that hangs or has overflowed is no work.
-            GuardName::Busy | GuardName::Patience => !matches!(self, Self::Abort | Self::Compact),
+            // A turn that hangs or has overflowed is no work, and SIGCONT ends none.
+            GuardName::Busy | GuardName::Patience => {
+                !matches!(self, Self::Abort | Self::Compact | Self::Continue)
+            }
             GuardName::Cause => self != Self::Compact,
             _ => true,
         }
@@ -48,32 +50,37 @@ impl Case<'_> {
     /// The cures that fit the incident and have not been tried in it, smallest first.
     fn untried(&self) -> Vec<Rung> {
         let (bot, service) = (self.bot, self.service);
-        let Some(Incident { record, .. }) = bot.incident() else { return Vec::new() };
-        let state = service.agent_state(bot);
+        let (Some(Incident { record, .. }), Some(diagnosis)) = (bot.incident(), bot.diagnosis())
+        else {
+            return Vec::new();
+        };
+        let (problem, state) = (diagnosis.problem, service.agent_state(bot));
         let runs = service.supervision().state().is_none_or(|it| it == ProcessState::Running);
+        let is_the_fleets =
+            || service.stored().waived_at.is_some() || self.census().is_widespread();
         // Only a probe can verify a cure, and what a restart has not mended is beyond them all. In a
         // fleet-wide failure, the trial restart decides.
         if service.settings().cures.is_empty()
             || bot.settings().passive
             || !record.restarts.is_empty()
             || !runs
-            || state.is_dead()
-            || service.stored().waived_at.is_some()
-            || self.census().is_widespread()
+            || problem != Problem::Frozen && (state.is_dead() || is_the_fleets())
         {
             return Vec::new();
         }
         let (well, failing) = service.siblings(bot, self.now);
         let is_alone = failing.is_empty() || !well.is_empty();
-        let is_mute = !record.cause.is_spoken() && record.quote.is_none();
+        let is_mute = !diagnosis.cause.is_spoken() && problem != Problem::Canned;
+        let is_running = !state.is_dead();
         let (home, hung) = (bot.settings().channel, self.hung_in(&state));
         let can_abort = hung.is_some() && service.offers(Cure::Abort);
         let fitting = [
-            (Cure::Compact, home, record.cause == Cause::Context),
+            (Cure::Continue, home, problem == Problem::Frozen),
+            (Cure::Compact, home, problem == Problem::ContextFull),
             (Cure::Abort, hung.unwrap_or(home), can_abort && is_alone),
-            (Cure::Reconnect, home, is_mute && is_alone && !can_abort),
-            (Cure::First, home, true),
-            (Cure::Drain, home, self.can_drain()),
+            (Cure::Reconnect, home, is_running && is_mute && is_alone && !can_abort),
+            (Cure::First, home, is_running),
+            (Cure::Drain, home, is_running && self.can_drain()),
         ];
         let is_new = |cure: Cure| record.cures.iter().all(|tried| tried.cure != cure);
         let left = fitting
@@ -171,7 +178,7 @@ impl Case<'_> {
     pub(super) fn needs_a_new_conversation(&self) -> bool {
         let service = self.service;
         let may_discard = service.settings().fresh && service.policy().on.contains(&Cause::Context);
-        self.bot.incident().is_some_and(|it| it.record.cause == Cause::Context)
+        self.bot.diagnosis().is_some_and(|it| it.problem == Problem::ContextFull)
             && (service.offers(Cure::Compact) || service.offers(Cure::NewConversation))
             && !may_discard
     }

@@ -4,12 +4,14 @@
 mod conversation;
 mod guard;
 mod ladder;
+mod work;
 
 pub(crate) use self::guard::{Answer, Case, Objection};
 use crate::base::Instant;
 use crate::canary::Canary;
 use crate::edge::{Cure, GuardName, Trigger};
 use crate::fleet::Fleet;
+use crate::inside::AgentState;
 use crate::page::{Page, ServiceTrouble, Topic, Trouble};
 use crate::service::{Hindrances, Service, Wait};
 
@@ -23,7 +25,9 @@ pub(crate) struct Rescue<'a> {
 impl Rescue<'_> {
     pub fn decide(&mut self) {
         for index in 0..self.service().bots().len() {
+            self.diagnose(index, false);
             self.decide_for(index);
+            self.tell_of_work(index);
             self.free_conversation(index);
         }
         self.recycle();
@@ -47,6 +51,25 @@ impl Rescue<'_> {
         )
     }
 
+    /// Brings the diagnosis of an open incident up to date. `is_due`: the guards are about to be asked.
+    fn diagnose(&mut self, index: usize, is_due: bool) {
+        let case = self.case(index);
+        let Some(found) = case.bot.incident().and_then(|_| case.examination().revision(is_due))
+        else {
+            return;
+        };
+        let blames_provider = found.blames_provider();
+        self.parts().0.bots_mut()[index].adopt(found);
+        // No guard is asked in a restart's grace, but a provider's fault need not wait for its end.
+        if blames_provider
+            && self.service().latest_restart().is_some()
+            && let Some((guard, objection)) =
+                self.case(index).objection(|it| it == GuardName::Cause)
+        {
+            self.hold(index, guard, objection);
+        }
+    }
+
     /// Asks the guards, if the bot at `index` has just been confirmed and a look has followed.
     fn decide_for(&mut self, index: usize) {
         let (service, canary) = self.parts();
@@ -58,8 +81,9 @@ impl Rescue<'_> {
         {
             return;
         }
-        service.touch().explain_from_inside(index, canary.clock());
-        service.bots_mut()[index].ask_guards_at(None);
+        service.touch().bots_mut()[index].ask_guards_at(None);
+        self.diagnose(index, true);
+        let (service, canary) = self.parts();
         service.settle_doubt(index, canary);
 
         let case = self.case(index);
@@ -70,9 +94,8 @@ impl Rescue<'_> {
                 return;
             }
         }
-        let is_widespread = self.case(index).census().is_widespread();
         let (service, canary) = self.parts();
-        service.take_post_mortem(index, is_widespread, canary.clock());
+        service.take_post_mortem(index, canary.clock());
         self.ask_guards(index);
     }
 
@@ -92,13 +115,15 @@ impl Rescue<'_> {
             self.hold(index, guard, objection);
             if guard == GuardName::Fleet {
                 self.see_to_trial(index);
+            } else if guard == GuardName::Cause {
+                self.free_probes(index);
             }
         } else if let Some(rung) = rung {
             let (service, canary) = self.parts();
             if rung.cure == Cure::Drain {
                 service.note_busy(canary.now());
             }
-            let reason = service.case_against(&service.bots()[index]);
+            let reason = service.bots()[index].case();
             service.bots_mut()[index].begin_cure(rung, reason, None, canary);
         } else if let Some(turn) = turn {
             self.queue(index, turn);
@@ -107,9 +132,22 @@ impl Rescue<'_> {
         }
     }
 
+    /// A probe that hangs at the provider would keep the next from showing that it is back.
+    fn free_probes(&mut self, index: usize) {
+        let (service, canary) = self.parts();
+        let bot = &service.bots()[index];
+        if bot.blames_provider()
+            && service.agent_state(bot) == (AgentState::Hung { for_quiet: false })
+            && service.offers(Cure::Abort)
+            && canary.observing().is_none()
+        {
+            bot.end_probes_turn(canary);
+        }
+    }
+
     fn restart(&mut self, index: usize) {
         let case = self.case(index);
-        let (census, mut reason) = (case.census(), case.service.case_against(case.bot));
+        let (census, mut reason) = (case.census(), case.bot.case());
         for cure in case.cures_tried() {
             reason += &format!(" {}", cure.sentence());
         }

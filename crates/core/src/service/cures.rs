@@ -38,7 +38,10 @@ impl Service {
     pub fn cure_has_time(&mut self, index: usize, is_held: bool, canary: &mut Canary) -> bool {
         let has_time =
             self.bots[index].cure_has_time(is_held, &self.settings.policy, canary.clock());
-        if !has_time {
+        // No cure can show while the provider fails, so that is not held against it.
+        if self.bots[index].blames_provider() && !has_time {
+            self.end_cure(index, Verdict::Unverified, Some("its provider failed it"), canary);
+        } else if !has_time {
             self.end_cure(index, Verdict::DidNotHelp, None, canary);
         }
         has_time

@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 
 use super::Service;
-use crate::base::{BotName, Clock, Instant};
+use crate::base::{BotName, Instant};
 use crate::bot::Bot;
 use crate::canary::Canary;
 use crate::edge::{Life, ProcessState, Purpose};
@@ -128,26 +128,6 @@ impl Service {
             if counts && bot.misses().length() >= state.misses_needed(bot.settings().failures) {
                 self.bots[index].corroborate(canary);
             }
-        }
-    }
-
-    /// Puts the incident of the bot at `index` down to the error that its agent has recorded.
-    pub fn explain_from_inside(&mut self, index: usize, clock: Clock) {
-        if let AgentState::Failing(error) = self.agent_state(&self.bots[index]) {
-            let at = clock.time_of(error.at);
-            let resets = error.lasts.map(|lasts| at + lasts);
-            self.bots[index].explain(error.class, error.detail.as_ref(), at, resets);
-        }
-    }
-
-    /// The case against `bot`, in sentences.
-    pub fn case_against(&self, bot: &Bot) -> String {
-        use AgentState::{Dead, Hung, Idle, Offline};
-        match self.agent_state(bot) {
-            it @ (Dead(_) | Hung { .. } | Idle | Offline(_)) => {
-                format!("{} A look inside shows that it is {it}.", bot.case())
-            }
-            _ => bot.case(),
         }
     }
 }

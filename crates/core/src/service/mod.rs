@@ -12,6 +12,7 @@ mod pin;
 mod post_mortem;
 mod probing;
 mod recycle;
+mod requests;
 mod restart;
 mod restarting;
 mod starts;
@@ -237,6 +238,7 @@ impl Service {
         self.note_first_answer();
         self.follow_answers(canary);
         self.note_habits();
+        self.follow_work(canary);
         self.confirm_by_looking(canary);
         self.tend_cures(canary);
         self.judge_restart_if_due(canary);

@@ -60,6 +60,11 @@ impl Restart {
         self.record.result == Verdict::Running
     }
 
+    /// Whether all the bots that it is judged by have answered since.
+    pub(super) fn is_answered(&self) -> bool {
+        self.returned_at.is_some() && self.awaited.is_empty()
+    }
+
     pub fn grace_ends(&self, grace: Duration) -> Option<Instant> {
         self.returned_at.map(|at| at + grace)
     }
@@ -165,6 +170,13 @@ impl Restart {
     ) -> Option<(Verdict, Option<String>)> {
         let returned_at = self.returned_at?;
         if self.awaited.is_empty() {
+            let is_for = |bot: &&Bot| self.record.bots.first() == Some(bot.name());
+            if !self.record.incidents.is_empty()
+                && bots.iter().filter(is_for).any(|bot| bot.past().has_failed_since_restart())
+            {
+                let doubt = "it still failed afterwards, and then answered by itself";
+                return Some((Verdict::Unverified, Some(doubt.to_owned())));
+            }
             return Some((
                 if self.cut_short { Verdict::Unverified } else { Verdict::Helped },
                 None,

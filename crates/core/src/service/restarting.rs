@@ -7,8 +7,8 @@ use crate::base::{RequestId, span};
 use crate::bot::Bot;
 use crate::canary::{Canary, News};
 use crate::edge::{
-    Action, Advice, Alert, AlertKind, Outcome, ProcessState, Record, RestartRecord, RestartResult,
-    Step, Trigger, Verdict,
+    Action, Advice, Alert, AlertKind, GuardName, Outcome, ProcessState, Record, RestartRecord,
+    RestartResult, Step, Trigger, Verdict,
 };
 use crate::page::{ServiceTrouble, read_its_log};
 
@@ -51,7 +51,7 @@ impl Service {
 
         for index in 0..self.bots.len() {
             if self.bots[index].incident().is_some_and(|it| it.record.post_mortem.is_none()) {
-                self.take_post_mortem(index, trigger == Trigger::Trial, canary.clock());
+                self.take_post_mortem(index, canary.clock());
             }
         }
         let mut bots: Vec<_> = self.bot_names().cloned().collect();
@@ -171,21 +171,21 @@ impl Service {
         if let Some(detail) = detail {
             restart.note(detail);
         }
-        let cut_short = restart.cut_short;
+        let (cut_short, have_answered) = (restart.cut_short, restart.is_answered());
         let record = restart.end(verdict, &mut self.bots, canary);
         // A bot can answer before its supervisor does, so otherwise the next look settles this.
         if verdict == Verdict::Failed {
             self.stored.starts.expect_ours(false);
         }
         self.learn_from(verdict);
-        match (verdict, record.trigger) {
-            (Verdict::Helped, _) => {
-                self.note_rescue(canary);
-                let text = self.settings.policy.after_restart.as_deref();
-                for (index, bot) in self.bots.iter_mut().enumerate() {
-                    bot.say_after_restart(text, format_args!("r{}.{index}", record.id), canary);
-                }
+        if have_answered && !cut_short {
+            let text = self.settings.policy.after_restart.as_deref();
+            for (index, bot) in self.bots.iter_mut().enumerate() {
+                bot.say_after_restart(text, format_args!("r{}.{index}", record.id), canary);
             }
+        }
+        match (verdict, record.trigger) {
+            (Verdict::Helped, _) => self.note_rescue(canary),
             // The person has the verdict, and the fleet has one page for all its trials.
             (_, Trigger::Person) | (Verdict::DidNotHelp, Trigger::Trial) => {}
             _ => self.page_verdict(&record, canary),
@@ -200,7 +200,8 @@ impl Service {
 
     fn learn_from(&mut self, verdict: Verdict) {
         self.stored.rescues.under_way &= !verdict.is_bad();
-        if verdict == Verdict::DidNotHelp {
+        // What a provider fails says nothing against the conversation, which `fresh` would discard.
+        if verdict == Verdict::DidNotHelp && !self.bots.iter().any(Bot::blames_provider) {
             self.stored.budget.did_not_help();
         }
     }
@@ -223,7 +224,7 @@ impl Service {
 
     /// Pages, if the restart failed or did not help.
     pub fn page_verdict(&self, record: &RestartRecord, canary: &mut Canary) {
-        let name = list(self.ailing(), 3);
+        let (name, found) = (list(self.ailing(), 3), self.bots.iter().find_map(Bot::diagnosis));
         let (kind, title, advice) = match record.result {
             // The supervisor guard pages with the reason.
             _ if self.supervision.state() == Some(ProcessState::Misconfigured) => return,
@@ -231,15 +232,27 @@ impl Service {
             Verdict::Failed if canary.store_fault().is_none() => {
                 (AlertKind::RestartFailed, format!("{name} could not be restarted"), by_hand())
             }
-            // The page about its quota stands.
+            // The page that names the cause stands.
             Verdict::DidNotHelp if self.bots.iter().any(Bot::is_really_out_of_quota) => return,
+            Verdict::DidNotHelp if self.bots.iter().any(|it| it.is_held_by(GuardName::Cause)) => {
+                return;
+            }
             Verdict::DidNotHelp => {
-                (AlertKind::DidNotHelp, format!("Restarting {name} did not help"), self.advice())
+                let found = found.map(|it| format!(": {}", it.headline)).unwrap_or_default();
+                let title = format!("Restarting {name} did not help{found}");
+                (AlertKind::DidNotHelp, title, self.advice())
             }
             _ => return,
         };
-        let alert = Alert::new(kind, title, &record.reason).needing(self.next_try(), advice);
-        let alert = alert.about(self.ailing()).quoting(record.detail.as_deref());
+        let (text, quote) = match found.filter(|_| kind == AlertKind::DidNotHelp) {
+            Some(found) => {
+                let after = record.detail.as_ref().map(|it| format!(" After the restart, {it}."));
+                (found.evidence.clone() + &after.unwrap_or_default(), &found.quote)
+            }
+            None => (record.reason.clone(), &record.detail),
+        };
+        let alert = Alert::new(kind, title, text.trim()).needing(self.next_try(), advice);
+        let alert = alert.about(self.ailing()).quoting(quote.as_deref());
         let page = self.own_page(Alert { incident: record.incidents.first().copied(), ..alert });
         canary.page(self.trouble(ServiceTrouble::Restarts), page);
     }

@@ -176,6 +176,7 @@ impl Service {
             self.probe_after_new_state(now);
         }
         self.probe_after_change(&before, now);
+        self.note_requests(now);
         self.page_if_crash_looping(canary);
         self.warn_if_out_of_reach(canary);
         self.warn_of_memory(canary);

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::words::worded;
 use crate::base::{BotName, Bytes, ChannelId, IncidentId, ServiceName, Time, UserId};
 use crate::edge::{
-    ContextUse, Cost, Doing, ErrorClass, GuardName, Origin, Outcome, Overdue, PageId, ProbeCost,
-    ProbeRecord,
+    Advice, ContextUse, Cost, Diagnosis, Doing, ErrorClass, GuardName, Origin, Outcome, Overdue,
+    PageId, ProbeCost, ProbeRecord,
 };
 
 worded! {
@@ -25,11 +25,11 @@ worded! {
         /// It has never answered.
         Unproven = "unproven",
         Busy = "busy",
-        /// Confirmed; it speaks, wrongly.
+        /// Confirmed; it speaks wrongly, or its real work fails.
         Erroring = "erroring",
         /// Confirmed; it says nothing.
         Zombie = "zombie",
-        /// It has missed, but the failure is not confirmed.
+        /// It has missed or met an error, but no failure is confirmed.
         Suspect = "suspect",
         Slow = "slow",
         Healthy = "healthy",
@@ -73,6 +73,9 @@ pub struct BotStatus {
     pub state: State,
     /// Plain text without clock times. It may hold words from outside: escape it.
     pub reason: String,
+    /// What is wrong with it, if anything is.
+    #[serde(default)]
+    pub diagnosis: Option<Box<Diagnosis>>,
     pub bot: UserId,
     pub channel: ChannelId,
     /// `None` if it cannot be restarted.
@@ -136,6 +139,9 @@ impl BotStatus {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Why {
     pub status: BotStatus,
+    /// What a person should do, if anything.
+    #[serde(default)]
+    pub advice: Option<Advice>,
     /// The latest probes since the canary started, oldest first.
     pub probes: Vec<ProbeRecord>,
     /// Other evidence, a sentence each.

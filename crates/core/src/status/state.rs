@@ -5,7 +5,7 @@ use crate::base::words::count;
 use crate::base::{DAY, Instant, millis, span};
 use crate::bot::Incident;
 use crate::canary::{Canary, Loss};
-use crate::edge::{BotSettings, Control, GuardName, Outcome, ProcessState};
+use crate::edge::{BotSettings, Control, Diagnosis, GuardName, Outcome, ProcessState};
 use crate::fleet::Fleet;
 use crate::inside::AgentState;
 use crate::rescue::Case;
@@ -18,6 +18,7 @@ impl BotStatus {
             name: bot.name.clone(),
             state: State::Unknown,
             reason: reason.to_owned(),
+            diagnosis: None,
             bot: bot.user,
             channel: bot.channel,
             service: None,
@@ -85,7 +86,8 @@ fn is_down(service: &Service) -> Option<&'static str> {
 impl Case<'_> {
     pub(crate) fn status(&self) -> BotStatus {
         let (bot, service, now) = (self.bot, self.service, self.now);
-        let (state, reason) = self.state();
+        let (diagnosis, is_lasting) = self.trouble().unzip();
+        let (state, reason) = self.state(diagnosis.as_ref().zip(is_lasting));
         let (incident, stored) =
             (bot.incident().map(|incident| &incident.record), service.stored());
         let number = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
@@ -93,6 +95,7 @@ impl Case<'_> {
         let failed = stored.budget.failed_today(now);
         BotStatus {
             state,
+            diagnosis: diagnosis.map(Box::new),
             service: (service.settings().control != Control::None).then(|| service.name().clone()),
             last_probe_at: bot.past().last().map(|last| last.record.sent_at),
             last_outcome: bot.past().last().map(|last| last.record.outcome),
@@ -117,21 +120,36 @@ impl Case<'_> {
         }
     }
 
+    /// What is wrong with it, and whether that is confirmed. One miss without a word shows nothing yet.
+    fn trouble(&self) -> Option<(Diagnosis, bool)> {
+        if let Some(diagnosis) = self.bot.diagnosis() {
+            return Some((diagnosis.clone(), true));
+        }
+        let examination = self.examination();
+        let error = examination.diagnosis().filter(|it| it.sure);
+        let error = error.or_else(|| examination.error_so_far()).map(|it| (it, false));
+        error.or_else(|| examination.ailment().map(|it| (it.diagnosis, it.is_lasting)))
+    }
+
     fn agent(&self) -> Option<AgentStatus> {
         let (state, context) =
             (self.service.agent_state(self.bot), self.service.supervision().evidence.context());
-        let summary = (state != AgentState::Unknown).then(|| state.to_string());
+        let error = self.examination().recorded_error();
+        let summary = match &error {
+            Some(error) => Some(format!("{state}: {}", error.headline)),
+            None => (state != AgentState::Unknown).then(|| state.to_string()),
+        };
         (summary.is_some() || context.is_some()).then(|| AgentStatus {
             doing: state.doing(),
             summary,
-            class: state.class(),
+            class: error.and_then(|it| it.problem.class()),
             tool: state.tool().map(str::to_owned),
             context,
         })
     }
 
     /// The first state that applies, and why.
-    fn state(&self) -> (State, String) {
+    fn state(&self, trouble: Option<(&Diagnosis, bool)>) -> (State, String) {
         let (bot, service, now) = (self.bot, self.service, self.now);
         if let Some((_, why)) = bot.pause(self.clock) {
             return (State::Paused, why);
@@ -170,7 +188,17 @@ impl Case<'_> {
                 _ => State::Zombie,
             };
             let misses = count(record.misses as usize, "miss");
-            return (state, format!("{} ({misses}). {}", record.phrase(), record.reason));
+            return (state, format!("{}; {misses}. {}", record.headline(), record.reason));
+        }
+        if let Some((diagnosis, is_confirmed)) = trouble {
+            let state = if is_confirmed { State::Erroring } else { State::Suspect };
+            return match bot.misses().length() {
+                0 => (state, diagnosis.headline.clone()),
+                misses => (
+                    state,
+                    format!("{}; miss {misses} of {}", diagnosis.headline, bot.settings().failures),
+                ),
+            };
         }
         if service.spared_until(bot, now).is_some() {
             let since =

@@ -23,6 +23,10 @@ impl Case<'_> {
         let (next, next_at) = self.next();
         Why {
             status: self.status(),
+            advice: match self.bot.incident() {
+                Some(incident) => incident.record.advice.clone(),
+                None => self.canary.pages().advice_for(self.bot.name()),
+            },
             probes: self.bot.past().iter().map(|past| past.record.clone()).collect(),
             facts: self.facts(),
             inside: self.inside(),

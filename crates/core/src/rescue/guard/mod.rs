@@ -18,6 +18,7 @@ mod unproven;
 use crate::base::{Clock, Instant};
 use crate::bot::Bot;
 use crate::canary::Canary;
+use crate::diagnosis::Examination;
 use crate::edge::{Advice, Cure, GuardName};
 use crate::fleet::Fleet;
 use crate::page::Page;
@@ -112,6 +113,10 @@ impl<'a> Case<'a> {
         clock: Clock,
     ) -> Self {
         Self { clock, now: clock.now, bot, service, fleet, canary, cure: None }
+    }
+
+    pub fn examination(&self) -> Examination<'a> {
+        Examination::new(self.service, self.bot, self.fleet, self.clock)
     }
 
     /// What each of the guards that `heeds` picks has to say. They are asked one by one, on demand.

@@ -13,7 +13,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     };
     let evidence = match service.worn(case.now) {
         Some((_, worn)) if !bot.is_confirmed() => worn,
-        _ => service.case_against(bot),
+        _ => bot.case(),
     };
     let would = case.cure.map_or("restart it".to_owned(), |cure| format!("try {}", cure.phrase()));
     let name = bot.name();

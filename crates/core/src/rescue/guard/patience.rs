@@ -2,7 +2,7 @@
 
 use super::{Answer, Case};
 use crate::base::span;
-use crate::edge::Cause;
+use crate::edge::{Cause, ProcessState};
 use crate::inside::AgentState;
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
@@ -13,10 +13,17 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
             "A look inside tells whether it works, so there is no need to guess.",
         );
     }
-    // Where typing cannot be seen, its absence shows nothing.
-    let silent = bot.misses().were_seen() || !bot.settings().link.tells.typing;
-    let in_a_turn = matches!(state, AgentState::Stalled { .. });
-    if !silent && !in_a_turn && !bot.incident().is_some_and(|incident| incident.looks_busy) {
+    if case.service.supervision().state().is_some_and(|it| it != ProcessState::Running) {
+        return Answer::clear("Its service does not run, so it has no task.");
+    }
+    let is_mute = bot.diagnosis().is_none_or(|it| !it.cause.is_spoken());
+    // An agent at work need not type, and where typing cannot be seen its absence shows nothing.
+    let may_work = bot.settings().has_model && is_mute && !case.service.view(bot).keeps_dying()
+        || !bot.settings().link.tells.typing
+        || bot.misses().were_seen()
+        || matches!(state, AgentState::Stalled { .. })
+        || bot.incident().is_some_and(|incident| incident.looks_busy);
+    if !may_work {
         return Answer::clear(
             "No miss looks like a long task, which would show typing or a reaction.",
         );

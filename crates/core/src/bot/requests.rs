@@ -1,0 +1,120 @@
+//! What is remembered of a bot's requests to its model from one look to the next: those that hang,
+//! and those of its real work that fail.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Bot;
+use crate::base::{ChannelId, Instant};
+use crate::edge::{ErrorClass, Failure, Provider};
+
+/// Two looks may put the same request this far apart.
+const SLACK: Duration = Duration::from_secs(2);
+/// Failed turns that are further apart than this may well have had two passing causes.
+const IN_A_ROW: Duration = Duration::from_hours(6);
+
+/// The requests that have hung at one provider since the bot's last answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct HungRequests {
+    pub provider: Provider,
+    /// When the latest was sent, and the one before it if that was another.
+    pub latest: Instant,
+    pub earlier: Option<Instant>,
+    /// When the latest missed probe was sent beside which one hung.
+    pub beside: Instant,
+}
+
+/// The turns for people that have failed since the last one that worked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct FailedWork {
+    pub first: Instant,
+    pub last: Instant,
+    pub channel: Option<ChannelId>,
+    /// How many of them its records show, and the latest of those.
+    pub recorded: u32,
+    pub request: Option<(Provider, Failure, Instant)>,
+    /// The class of the error that it has given to one mention after another. Its words are not
+    /// kept, since they are a reply to a person.
+    pub said: Option<ErrorClass>,
+    /// Whether people have been paged for it.
+    pub is_told: bool,
+}
+
+impl Bot {
+    /// A request that was sent at `began` hangs, and the bot has missed the probe sent at `beside`.
+    pub fn note_hung_request(&mut self, provider: &Provider, began: Instant, beside: Instant) {
+        let known = self.stored.hung_requests.as_deref().filter(|it| it.provider == *provider);
+        let (latest, earlier) = match known {
+            None => (began, None),
+            Some(it) if began > it.latest + self.settings.timeout / 2 => (began, Some(it.latest)),
+            Some(it) => (it.latest, it.earlier),
+        };
+        let hung = HungRequests { provider: provider.clone(), latest, earlier, beside };
+        self.stored.hung_requests = Some(Box::new(hung));
+    }
+
+    /// Its records show that a person's turn failed `at` that time. Returns whether that is news.
+    pub fn note_failed_request(
+        &mut self,
+        (provider, failure): (&Provider, &Failure),
+        channel: Option<ChannelId>,
+        at: Instant,
+    ) -> bool {
+        let known = self.stored.failed_work.as_ref().and_then(|it| it.request.as_ref());
+        if known.is_some_and(|(.., known)| at <= *known + SLACK) {
+            return false;
+        }
+        let work = self.fail_work(channel, at);
+        work.recorded = work.recorded.saturating_add(1);
+        work.request = Some((provider.clone(), failure.clone(), at));
+        true
+    }
+
+    /// It has given the same error to two mentions, of which the first came at `first`.
+    pub(super) fn note_repeated_error(
+        &mut self,
+        class: ErrorClass,
+        channel: ChannelId,
+        (first, now): (Instant, Instant),
+    ) {
+        if now.since(first) > IN_A_ROW {
+            return;
+        }
+        let work = self.fail_work(Some(channel), now);
+        work.first = work.first.min(first);
+        work.said = Some(class);
+    }
+
+    fn fail_work(&mut self, channel: Option<ChannelId>, at: Instant) -> &mut FailedWork {
+        let fresh = FailedWork {
+            first: at,
+            last: at,
+            channel,
+            recorded: 0,
+            request: None,
+            said: None,
+            is_told: false,
+        };
+        self.stored.failed_work.take_if(|it| !it.is_told && at.since(it.last) > IN_A_ROW);
+        let work = self.stored.failed_work.get_or_insert_with(|| Box::new(fresh));
+        work.last = work.last.max(at);
+        work.channel = channel;
+        work
+    }
+
+    /// When it last answered after a miss. What failed before then failed for the same cause.
+    pub fn recovered_at(&self) -> Option<Instant> {
+        self.recovered_at
+    }
+
+    pub fn mark_failed_work_told(&mut self) {
+        if let Some(work) = &mut self.stored.failed_work {
+            work.is_told = true;
+        }
+    }
+
+    pub fn forget_failed_work(&mut self) {
+        self.stored.failed_work = None;
+    }
+}

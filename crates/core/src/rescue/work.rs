@@ -1,0 +1,78 @@
+//! Tells people of real work that fails or hangs while probes pass. Nothing here leads to a restart.
+
+use super::Rescue;
+use super::guard::Case;
+use crate::diagnosis::{Ailment, Remedy};
+use crate::edge::{Alert, AlertKind, Cure, Step};
+use crate::page::BotTrouble;
+
+impl Rescue<'_> {
+    pub(super) fn tell_of_work(&mut self, index: usize) {
+        self.tell_of_failed_work(index);
+        self.tell_of_hung_work(index);
+    }
+
+    fn tell_of_failed_work(&mut self, index: usize) {
+        let case = self.case(index);
+        let trouble = case.bot.trouble(BotTrouble::FailedWork);
+        let Some(work) = &case.bot.stored().failed_work else {
+            return self.canary.end_trouble(&trouble);
+        };
+        if work.is_told || !case.probes_pass() {
+            return;
+        }
+        let Some(ailment) = case.examination().failed_work().filter(|it| it.is_lasting) else {
+            return;
+        };
+        let Remedy { because, mut advice } = ailment.diagnosis.remedy();
+        // A probe would pass, so only a real turn can show that this is mended.
+        advice.text = advice.text.replace("check it", "ask it something");
+        advice.text = advice.text.replace("check again", "ask it something");
+        if advice.step == Step::Check {
+            advice.step = Step::Elsewhere;
+        }
+        let title =
+            format!("{} fails its real work: {}", case.bot.name(), ailment.diagnosis.headline);
+        let doing = format!("restarts nothing for this: {because}.");
+        let page = case.bot.own_page(case.alert(title, &ailment).needing(doing, advice));
+        self.canary.page(trouble, page);
+        self.parts().0.bots_mut()[index].mark_failed_work_told();
+    }
+
+    /// A turn that the agent lets us abort is left to that cure. Any other gets a notice, and then a page.
+    fn tell_of_hung_work(&mut self, index: usize) {
+        let case = self.case(index);
+        let trouble = case.bot.trouble(BotTrouble::HungWork);
+        let Some(ailment) = case.examination().hung_work() else {
+            return self.canary.end_trouble(&trouble);
+        };
+        if !case.probes_pass() || case.service.offers(Cure::Abort) {
+            return;
+        }
+        let title =
+            format!("{} answers probes, but {}", case.bot.name(), ailment.diagnosis.headline);
+        let mut alert = case.alert(title, &ailment);
+        if ailment.is_lasting {
+            let advice = Step::Elsewhere.told("Write to it there again, or stop that turn.");
+            alert = alert.needing("restarts nothing, since its other conversations work.", advice);
+        }
+        let page = case.bot.own_page(alert);
+        self.canary.page(trouble, page);
+    }
+}
+
+impl Case<'_> {
+    fn probes_pass(&self) -> bool {
+        let bot = self.bot;
+        bot.current_answer().is_some() && !bot.is_failing() && bot.pause(self.clock).is_none()
+    }
+
+    fn alert(&self, title: String, Ailment { diagnosis, channel, .. }: &Ailment) -> Alert {
+        let text = format!("{} Its probes pass.", diagnosis.evidence);
+        let alert = match channel {
+            Some(channel) => self.bot.alert_in(*channel, AlertKind::Work, title, &text),
+            None => Alert::new(AlertKind::Work, title, text),
+        };
+        alert.quoting(diagnosis.quote.as_deref())
+    }
+}

@@ -1,0 +1,238 @@
+//! The cause is named before anything is done, and only what a restart can mend is restarted.
+
+use crate::story::*;
+use crate::world::settings;
+
+const HOST: &str = "api.example.com";
+const VAGUE: &str = "⚠️ Something went wrong while processing your request";
+
+/// Proven agents whose records name their provider, each in a unit of its own.
+pub fn agents(names: &[&str], cures: &[Rung]) -> World {
+    let bots = Vec::from_iter(names.iter().map(|name| (name, UNIT)));
+    let mut world = World::new(offering(settings("", &bots), cures), 1);
+    for (unit, agent) in world.units.iter_mut().zip(&mut world.agents) {
+        (unit.sight, unit.is_gateway, agent.inner.host) = (Sight::Records, true, Some(HOST));
+    }
+    world.start_canary();
+    world.pass("1m");
+    assert!(world.all_healthy());
+    world
+}
+
+fn diagnosis(world: &World) -> &Diagnosis {
+    world.incident().diagnosis.as_deref().expect("no diagnosis")
+}
+
+fn until_paged(world: &mut World) -> Alert {
+    let before = world.pages().len();
+    world.within("1h", |world| world.pages().len() > before);
+    world.pages()[before].clone()
+}
+
+#[test]
+fn what_a_provider_fails_is_named_by_its_status_whatever_the_bot_says_and_is_never_restarted() {
+    for (status, problem, headline) in [
+        ("401", Problem::Login, "the provider api.example.com rejects the login"),
+        ("402", Problem::Credit, "the credit at the provider api.example.com is spent"),
+        ("404", Problem::UnknownModel, "the provider api.example.com knows no model m1"),
+        ("400", Problem::Refused, "the provider api.example.com refuses the requests"),
+        ("429", Problem::Limit, "a rate or usage limit at the provider api.example.com is reached"),
+        ("529", Problem::Overload, "the provider api.example.com is overloaded or down"),
+        ("418", Problem::ProviderError, "the requests to the provider api.example.com fail"),
+        ("ECONNREFUSED", Problem::Unreachable, "the provider api.example.com cannot be reached"),
+    ] {
+        for symptom in [Silent, Says(VAGUE), Says("Kalla på en vuxen")] {
+            let mut world = agents(&["ceo"], &GATEWAY);
+            world.agents[0].outside.push((symptom, status));
+            let page = until_paged(&mut world);
+            assert_eq!(page.title, format!("ceo is failing: {headline}"));
+            assert!(page.text.contains(status) && page.text.contains("the model m1"), "{page:?}");
+            assert_eq!(page.quote.as_deref(), Some("The model could not be used."));
+            world.pass("5h");
+            assert_eq!((diagnosis(&world).problem, diagnosis(&world).sure), (problem, true));
+            assert!(world.status("ceo").reason.starts_with(headline));
+            assert_eq!((world.verdicts(), world.cures(), world.pages().len()), (vec![], vec![], 1));
+        }
+    }
+}
+
+#[test]
+fn a_reply_that_blames_the_provider_is_no_zombie_even_where_nothing_else_is_seen() {
+    for (text, problem) in [
+        ("The configured model is unavailable. Its config needs an update.", Problem::UnknownModel),
+        ("Upstream returned 503, sorry", Problem::Overload),
+        ("Der Anbieter meldet einen Fehler (#)", Problem::ProviderError),
+    ] {
+        let mut world = zombie(UNIT, Says(text));
+        world.pass("5h");
+        assert_eq!((diagnosis(&world).problem, world.verdicts()), (problem, vec![]), "{text}");
+        assert_eq!(world.page_kinds(), [AlertKind::Cause]);
+    }
+}
+
+#[test]
+fn one_hung_request_is_the_agents_and_a_fresh_one_is_the_providers() {
+    // What it takes to get a fresh request: a new message, an abort, or one restart.
+    for (is_interrupted, cures, restarts) in
+        [(true, &[][..], 0), (false, &GATEWAY[..], 0), (false, &[][..], 1)]
+    {
+        let mut world = agents(&["ceo"], cures);
+        world.agents[0].inner.is_interrupted = is_interrupted;
+        world.agents[0].outside.push((Silent, HANGS));
+        let page = until_paged(&mut world);
+        assert_eq!(
+            page.title,
+            "ceo is failing: the provider api.example.com hangs on each request"
+        );
+        world.pass("5h");
+        assert_eq!((world.verdicts().len(), world.pages().len()), (restarts, 1));
+        world.agents[0].outside.clear();
+        world.within("35m", World::all_healthy);
+        assert_eq!((world.incident().phase, world.open_pages().count()), (Phase::Recovered, 0));
+        assert_eq!(diagnosis(&world).problem, Problem::ProviderHangs);
+    }
+}
+
+#[test]
+fn a_provider_that_serves_another_bot_does_not_hang() {
+    let mut world = agents(&["ceo", "ops"], &[]);
+    world.agents[0].inner.is_interrupted = true;
+    world.agents[0].outside.push((Silent, HANGS));
+    world.every("20s", |world| _ = world.owner_mentions("ops", GENERAL));
+    world.until_restart("2h");
+    assert_eq!(diagnosis(&world).problem, Problem::HungTurn);
+}
+
+#[test]
+fn bots_share_a_page_only_if_they_share_the_failing_provider() {
+    let mut world = agents(&["a", "b", "c", "d"], &[]);
+    world.agents[3].inner.host = Some("localhost:11434");
+    for (agent, status) in world.agents.iter_mut().zip(["529", "503", "ECONNREFUSED", "529"]) {
+        agent.outside.push((Silent, status));
+    }
+    world.pass("2h");
+    let mut named = Vec::from_iter(world.open_pages().map(|(_, page)| page.bots.len()));
+    named.sort_unstable();
+    assert_eq!((named, world.pages().len(), world.verdicts()), (vec![1, 3], 2, vec![]));
+}
+
+#[test]
+fn a_cause_changes_only_on_better_evidence() {
+    const COOLING: &str = "Provider is in cooldown after an auth/billing failure";
+    let mut world = agents(&["ceo"], &[]);
+    world.agents[0].outside = vec![(Says(AUTH), "401")];
+    until_paged(&mut world);
+    for text in [COOLING, VAGUE] {
+        world.agents[0].outside = vec![(Says(text), "")];
+        world.pass("2h");
+        assert_eq!((diagnosis(&world).problem, world.pages().len()), (Problem::Login, 1), "{text}");
+    }
+
+    // The provider itself now says something else, and the new page takes the place of the old.
+    world.agents[0].outside = vec![(Says(VAGUE), "402")];
+    assert!(until_paged(&mut world).title.ends_with("is spent"));
+    assert_eq!((world.open_pages().count(), world.incident().cause), (1, Cause::Quota));
+}
+
+#[test]
+fn an_error_stops_protecting_a_bot_that_has_since_gone_deaf_or_died() {
+    for dies in [false, true] {
+        let mut world = agents(&["ceo"], &[]);
+        world.agents[0].outside = vec![(Says(AUTH), "401")];
+        until_paged(&mut world);
+        world.agents[0].outside.clear();
+        if dies {
+            world.stop_unit(0, ProcessState::Crashed)
+        } else {
+            world.turns("ceo", Deaf)
+        }
+        world.until_restart(if dies { "5m" } else { "2h" });
+        assert_eq!(diagnosis(&world).problem, if dies { Problem::Dead } else { Problem::Deaf });
+    }
+}
+
+#[test]
+fn a_restart_gets_no_credit_when_the_provider_comes_back_during_its_grace() {
+    let mut world = World::proven(&[("ceo", format!("{UNIT}after_restart = 'Carry on.'"))]);
+    world.agents[0].outside.push((Silent, ""));
+    world.until_restart("1h");
+    world.pass("3m");
+    world.agents[0].outside.clear();
+    world.within("10m", World::all_healthy);
+    assert_eq!(
+        (world.verdicts(), world.incident().phase),
+        (vec![Verdict::Unverified], Phase::Recovered)
+    );
+    assert_eq!((world.store.said.len(), world.page_kinds()), (1, vec![]));
+}
+
+#[test]
+fn a_bot_is_not_green_once_its_probe_has_met_an_error_and_a_person_then_gets_a_fresh_probe() {
+    for symptom in [Says(QUOTA), Silent] {
+        let mut world = agents(&["ceo"], &[]);
+        world.agents[0].outside.push((symptom, "402"));
+        world.until_probed("ceo");
+        world.pass("70s");
+        let status = world.status("ceo");
+        assert_eq!((status.state, status.misses), (State::Suspect, 0));
+        assert!(status.reason.starts_with("the credit at"), "{status:?}");
+
+        world.agents[0].outside.clear();
+        let asked = world.now;
+        let Reply::Probed(probe) = world.ask(Command::Probe { bot: "ceo".into() }) else {
+            panic!()
+        };
+        assert!(probe.outcome == Outcome::Answered && probe.sent_at >= asked, "{probe:?}");
+    }
+}
+
+#[test]
+fn a_person_who_asks_for_a_probe_does_not_wait_out_its_timeout_for_an_error() {
+    let mut world = zombie(UNIT, Says(AUTH));
+    let asked = world.now;
+    let Reply::Probed(probe) = world.ask(Command::Probe { bot: "ceo".into() }) else { panic!() };
+    assert!(probe.outcome == Outcome::Error && world.now.since(asked) < time("15s"));
+}
+
+#[test]
+fn a_hung_turn_is_told_by_its_own_age() {
+    let mut world = agents(&["ceo"], &[]);
+    world.units[0].is_gateway = false;
+    world.works("ceo", "1h", true, false);
+    world.pass("1m");
+    world.turns("ceo", Silent);
+    world.until_restart("30m");
+    let evidence = &diagnosis(&world).evidence;
+    assert!(
+        evidence.starts_with("It had got nowhere for 7 min")
+            || evidence.starts_with("It had got nowhere for 8 min"),
+        "{evidence}"
+    );
+}
+
+#[test]
+fn a_process_that_a_signal_has_stopped_is_let_continue_and_keeps_its_task() {
+    let mut world = agents(&["ceo"], &[Rung::Continue, Rung::First]);
+    world.units[0].life = Life::Frozen;
+    world.needs("ceo", Deaf, Rung::Continue);
+    world.within("10m", |world| !world.cures().is_empty());
+    assert_eq!(
+        (world.cures(), world.verdicts()),
+        (vec![(Rung::Continue, Verdict::Helped)], vec![])
+    );
+    assert_eq!(diagnosis(&world).problem, Problem::Frozen);
+}
+
+#[test]
+fn a_bot_with_a_model_gets_patience_where_nothing_is_seen_even_if_it_does_not_type() {
+    for (preset, waits) in [("llm", true), ("plain", false)] {
+        let mut world =
+            World::new(settings("", &[("ceo", format!("preset = '{preset}'\n{UNIT}"))]), 1);
+        world.start_canary();
+        world.pass("1m");
+        world.turns("ceo", Deaf);
+        world.until_restart("2h");
+        let waited = world.now.since(world.incident().started_at);
+        assert_eq!(waited >= world.settings.services[0].policy.patience, waits, "{preset}");
+    }
+}
