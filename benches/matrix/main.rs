@@ -98,7 +98,7 @@ fn install(subject: Subject) -> bool {
 fn play(subject: Subject, queue: &Mutex<Vec<&'static Fault>>, arguments: &Arguments) -> Vec<Score> {
     let Arguments { binary, record, pace, verbose, .. } = arguments;
     let binary = std::path::absolute(binary).unwrap();
-    let options = Options { binary, record: record.clone(), pace: *pace };
+    let options = Options { binary, record: record.clone(), pace: *pace, ..Options::default() };
     let (mut kept, mut scores) = (None, Vec::new());
     for fault in std::iter::from_fn(|| queue.lock().unwrap().pop()) {
         let Ok(score) = catch_unwind(AssertUnwindSafe(|| {

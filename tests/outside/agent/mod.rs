@@ -254,6 +254,7 @@ impl Agent {
 
 impl Drop for Agent {
     fn drop(&mut self) {
+        claude::remove_reports(&self.rig.path(""));
         if std::thread::panicking() {
             for message in self.rig.discord.messages(self.rig.discord.probes) {
                 eprintln!(

@@ -190,7 +190,7 @@ pub const ALL: &[Fault] = &[
 /// For each diagnosis that is more than a symptom, the words by which a first line names it.
 pub const WORDS: &[(&str, &str)] = &[
     ("login", r"log ?in|sign in|\bkey\b"),
-    ("limit", r"rate.limit|usage limit|\blimited\b|a limit|its limit"),
+    ("limit", r"rate.limit|usage limit"),
     ("credit", r"credit|out of quota|billing"),
     ("unknown_model", r"unknown model|(not know|no|no such) .*model|model .*(not exist|unknown)"),
     ("refused", r"(refus|reject)\w* .*requests?|requests? .*(refus|reject)"),
@@ -203,6 +203,6 @@ pub const WORDS: &[(&str, &str)] = &[
     ("dead", r"\bdead\b|died|is gone|has ended|crashed"),
     ("frozen", r"frozen|stopped by a signal"),
     ("overdue", r"job.* overdue|scheduler.* stopped"),
-    ("deaf", r"deaf|not hear|hears nothing"),
+    ("deaf", r"deaf|(not|no longer) hear|hears nothing"),
     ("disconnected", r"disconnected|cut off|lost .*Discord"),
 ];

@@ -12,7 +12,8 @@ mod watcher;
 
 /// Plays these faults on one agent, and fails unless each cell is right.
 pub fn plays_right(subject: subject::Subject, names: &[&str]) {
-    let mut stage = stage::Stage::new(subject, stage::Options::default());
+    let options = stage::Options { every: 3, aftermath: 0, ..stage::Options::default() };
+    let mut stage = stage::Stage::new(subject, options);
     for name in names {
         let score = stage.play(faults::named(name).unwrap());
         assert!(score.is_right(), "{name}: {score}\n{}", score.story());

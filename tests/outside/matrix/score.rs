@@ -60,7 +60,7 @@ impl Seen {
         let name = |cure: &Value| cure["cure"].as_str().unwrap_or_default().to_owned();
         let mut cures: Vec<_> = self.of_incidents("cures").map(name).collect();
         // An abort in a person's conversation belongs to no incident. A notice tells of it.
-        if cures.is_empty() && self.posts().any(|it| first_line(&it.message).contains("aborted")) {
+        if cures.is_empty() && self.posts().any(|it| top(&it.message, 1).contains("aborted")) {
             cures.push("abort".to_owned());
         }
         let new = cures.into_iter().skip(self.cures.len());
@@ -134,12 +134,14 @@ pub struct Score {
 impl Score {
     pub fn new(fault: &'static Fault, subject: Subject, seen: Seen) -> Self {
         let pages = seen.pages().into_iter().zip(&seen.diagnoses);
-        let mut namings: Vec<_> = pages.map(|(it, told)| naming(fault, it, told)).collect();
+        let mut namings: Vec<_> =
+            pages.map(|(it, told)| naming(fault, &top(&it.message, 1), told)).collect();
         if namings.is_empty() {
-            // The card as it stood last before it said that the bot is back.
-            let last = seen.posts().rfind(|it| !first_line(&it.message).contains("is back"));
+            let card = seen.posts().rfind(|it| it.message.text().contains("\nIncident "));
             let told = seen.incidents.last().map_or(&Value::Null, |it| &it["diagnosis"]);
-            namings.extend(last.or(seen.posts().next_back()).map(|it| naming(fault, it, told)));
+            // A card's title tells how its incident stands, and the line below it the cause.
+            let lines = card.map(|it| (it, 2)).or(seen.posts().next_back().map(|it| (it, 1)));
+            namings.extend(lines.map(|(it, lines)| naming(fault, &top(&it.message, lines), told)));
         }
         Self { fault, subject, flaw: flaw(fault, fault.right(subject), &seen), namings, seen }
     }
@@ -197,9 +199,8 @@ fn flaw(fault: &Fault, right: Right, seen: &Seen) -> Option<&'static str> {
 }
 
 /// The line must hold the words for the cause, and the diagnosis, if there is one, must agree.
-fn naming(fault: &Fault, post: &Version, diagnosis: &Value) -> Naming {
-    let line = first_line(&post.message);
-    let says = |words: &str| Regex::new(&format!("(?i){words}")).unwrap().is_match(&line);
+fn naming(fault: &Fault, line: &str, diagnosis: &Value) -> Naming {
+    let says = |words: &str| Regex::new(&format!("(?i){words}")).unwrap().is_match(line);
     let said: Vec<_> = WORDS.iter().filter(|(_, words)| says(words)).map(|(it, _)| *it).collect();
     let is_true = |problem: &str| fault.problems.contains(&problem);
     let is_false = |problem: &str| {
@@ -220,8 +221,8 @@ fn naming(fault: &Fault, post: &Version, diagnosis: &Value) -> Naming {
     }
 }
 
-fn first_line(message: &Message) -> String {
-    message.text().lines().next().unwrap_or_default().to_owned()
+fn top(message: &Message, lines: usize) -> String {
+    Vec::from_iter(message.text().lines().take(lines)).join("\n")
 }
 
 /// What was done and how soon, and in bold what was wrong.

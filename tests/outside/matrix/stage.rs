@@ -21,17 +21,14 @@ use crate::agent::model::FINISHED;
 use crate::agent::{Agent, Mood, NAME, PROBE_FILE};
 use crate::support::{BINARY, Process, Signal};
 
-// In seconds. All but `EVERY` are multiplied by the pace.
-const EVERY: u32 = 20;
+// In seconds, which the pace multiplies.
 const TIMEOUT: u32 = 15;
 const RETRY: u32 = 4;
 const QUIET: u32 = 20;
 const PATIENCE: u32 = 30;
 const GRACE: u32 = 45;
 /// By then, a bot that shows nothing of its work has been restarted.
-const ZOMBIE_LIFE: u32 = EVERY + 4 * (TIMEOUT + RETRY) + PATIENCE;
-/// A cell goes on for this long after a page, to see that no restart follows.
-const AFTERMATH: u32 = 30;
+const ZOMBIE_LIFE: u32 = 5 * (TIMEOUT + RETRY) + PATIENCE;
 /// A cell ends after this long at most, without the time that restarts take.
 const LONGEST: u32 = 240;
 
@@ -39,13 +36,17 @@ const LONGEST: u32 = 240;
 pub struct Options {
     pub binary: PathBuf,
     pub pace: u32,
+    /// The seconds between probes.
+    pub every: u32,
+    /// The seconds for which a cell goes on after a page, to see that no restart follows.
+    pub aftermath: u32,
     /// Gets a folder `AGENT/FAULT` for each cell.
     pub record: Option<PathBuf>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { binary: BINARY.into(), pace: 1, record: None }
+        Self { binary: BINARY.into(), pace: 1, every: 20, aftermath: 30, record: None }
     }
 }
 
@@ -64,8 +65,9 @@ impl Stage {
         let mut agent = subject.install(&options.binary);
         let [timeout, retry, quiet, patience, grace] =
             [TIMEOUT, RETRY, QUIET, PATIENCE, GRACE].map(|seconds| seconds * options.pace);
+        let every = options.every;
         let intervals = format!(
-            "every = '{EVERY}s'\ntimeout = '{timeout}s'\nslow = '{}s'\nretry = '{retry}s'\n\
+            "every = '{every}s'\ntimeout = '{timeout}s'\nslow = '{}s'\nretry = '{retry}s'\n\
              failures = 3\n\
              [restart]\npid_file = '../agent.pid'\nquiet = '{quiet}s'\npatience = '{patience}s'\n\
              grace = '{grace}s'\nbackoff = '{}s'",
@@ -75,7 +77,8 @@ impl Stage {
         agent.rig.amend(PROBE_FILE, &intervals);
         let started = clock::wall();
         agent.launch();
-        agent.answers_its_owner();
+        // The first turns load much of an agent's code, and are far slower than the rest.
+        (0..2).for_each(|_| agent.answers_its_owner());
         Self { subject, options, agent, started, asked: None, scheduler_stop: None }
     }
 
@@ -110,6 +113,7 @@ impl Stage {
     pub fn play(&mut self, fault: &'static Fault) -> Score {
         let (mut daemon, alerts) = self.watch_it_well().unwrap_or_else(|| {
             // An earlier cell has left its mark, such as a provider that the agent now shuns.
+            self.agent.kill();
             *self = Self::new(self.subject, self.options.clone());
             self.watch_it_well().expect("the agent is not well even when it is new")
         });
@@ -141,7 +145,7 @@ impl Stage {
         let alerts = rig.discord.add_channel("alerts");
         rig.configure(&format!("discord.alerts = {alerts}"));
         let daemon = rig.start();
-        self.holds_within(GRACE + EVERY, || self.is_green()).then_some(())?;
+        self.holds_within(GRACE + TIMEOUT, || self.is_green()).then_some(())?;
         // The canary counts only people whom it has seen the bot answer.
         self.ask("Hi", 1);
         let is_well = self.holds_within(2 * TIMEOUT, || self.has_heard("Hello."));
@@ -171,8 +175,9 @@ impl Stage {
                 continue;
             }
             let has_lasted = |seconds| began.elapsed() - paused > self.paced(seconds);
-            let page_is_old =
-                seen.paged().is_some_and(|at| began.elapsed() > at + self.paced(AFTERMATH));
+            let page_is_old = seen
+                .paged()
+                .is_some_and(|at| began.elapsed() > at + self.paced(self.options.aftermath));
             let ends_now = match fault.course {
                 Course::EndsAfterThePage => seen.paged().is_some(),
                 Course::Task => has_lasted(ZOMBIE_LIFE),

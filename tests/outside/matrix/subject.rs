@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::json;
+
 use crate::agent::{Agent, NAME, claude, hermes, jobs, openclaw};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,6 +34,11 @@ impl Subject {
         match self {
             Self::OpenClaw => {
                 openclaw::install(&agent);
+                // The other plugins would double what each start and each turn costs.
+                openclaw::amend(&agent, |config| {
+                    config["plugins"]["allow"] = json!(["discord"]);
+                    config["plugins"]["slots"] = json!({"memory": "none"});
+                });
                 agent.rig.run(&["admit", "openclaw", NAME]).success();
             }
             Self::Hermes => hermes::install(&agent),

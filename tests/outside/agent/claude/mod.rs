@@ -42,6 +42,8 @@ pub fn install(claude: &Agent) {
 pub fn command(claude: &Agent) -> Command {
     let mut command = shell(&claude.rig, claude.model.url.trim_end_matches("/v1"), SCRIPT);
     command.env("REPLY", REPLY).env("ENABLE_TOOL_SEARCH", "false");
+    // It then gives up after 35 s, and not 3 minutes, as befits a canary with short waits.
+    command.env("CLAUDE_CODE_MAX_RETRIES", "6");
     command
 }
 
@@ -69,14 +71,23 @@ fn shell(rig: &Rig, api_url: &str, script: &str) -> Command {
     command
 }
 
-/// The status file of its latest run in `home`. One that was killed leaves its file behind.
-pub fn status_file(home: &Path) -> Option<PathBuf> {
-    let files = home.join(".claude/sessions").read_dir().ok()?.flatten().map(|it| it.path());
-    let files = files.filter(|it| it.extension() == Some("json".as_ref()));
-    files.max_by_key(|it| it.metadata().and_then(|it| it.modified()).ok())
+/// One for each run in `home` that goes on or was killed. Each is named after its process.
+fn status_files(home: &Path) -> impl Iterator<Item = PathBuf> {
+    let files = home.join(".claude/sessions").read_dir().into_iter().flatten().flatten();
+    files.map(|it| it.path()).filter(|it| it.extension() == Some("json".as_ref()))
 }
 
+/// That of its latest run.
 pub fn status(home: &Path) -> Value {
-    let read = || serde_json::from_slice(&fs::read(status_file(home)?).ok()?).ok();
-    read().unwrap_or_default()
+    let latest =
+        status_files(home).max_by_key(|it| it.metadata().and_then(|it| it.modified()).ok());
+    latest.and_then(|it| serde_json::from_slice(&fs::read(it).ok()?).ok()).unwrap_or_default()
+}
+
+/// The hooks of a run that is killed leave a copy of their report outside its home.
+pub(super) fn remove_reports(home: &Path) {
+    for file in status_files(home) {
+        let pid = file.file_stem().unwrap().display();
+        let _ = fs::remove_file(format!("/dev/shm/botcanary-report-{pid}"));
+    }
 }
