@@ -163,11 +163,14 @@ fn main() {
     let all = [&others[..], &[DEFAULT, PROCESSES, WITH_REPORT, OPAQUE]].concat();
     let unlearned = ("botcanary, `learn = false`", Policy::Canary(Sight::Records, "learn = false"));
     let ageing = [TIMER, DEFAULT, OPAQUE, unlearned];
+    let waiting = |keys| (keys, Policy::Canary(Sight::Nothing, keys));
+    let patient = ["patience = '20m'", "patience = '30m'", "patience = '40m'"].map(waiting);
     let some = [DEFAULT, OPAQUE];
     let shared = |needs_restart| Assumptions { gateway: Some(Gateway { needs_restart }), ..STATED };
-    let tables: [(&str, Assumptions, &[_]); 13] = [
+    let tables: [(&str, Assumptions, &[_]); 14] = [
         ("As stated", STATED, &all),
         ("Zombies also come with age", Assumptions { ages: true, ..STATED }, &ageing),
+        ("Other values of `patience`", STATED, &patient),
         ("Shared gateways", shared(0.15), &[TIMER, RESTARTS, LADDER]),
         ("The same, if rungs mend only half", shared(0.5), &[RESTARTS, LADDER]),
         ("Tasks take 10 minutes", Assumptions { task_median: time("10m"), ..STATED }, &some),

@@ -61,7 +61,7 @@ impl Gateway {
                 let delta = json!({"sessionKey": params["key"], "state": "delta", "text": "hush"});
                 let event = json!({"type": "event", "event": "chat", "payload": delta});
                 let _ = socket.send(Message::text(event.to_string())).await;
-            } else if payload.is_null() && method != "connect" {
+            } else if payload.is_null() && !["connect", "logs.tail"].contains(&method) {
                 self.0.lock().unwrap().1.push(format!("{method} {params}"));
             }
             let ok = method != "connect" || params["auth"]["token"] == "hush-token";
