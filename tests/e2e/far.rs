@@ -9,6 +9,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use fake_discord::{Behaviour, Bot};
+use rustix::process::{Pid, kill_process};
 use serde_json::json;
 
 use crate::support::{BINARY, Process, Rig, Signal, wait_for, wait_until};
@@ -126,6 +127,19 @@ impl Site {
         self.rig.path("restarted").exists()
     }
 
+    /// `pid` is the id on this machine of the process to stop.
+    fn continues_once_it_is_stopped(&self, pid: u32) {
+        let _daemon = self.watch();
+        self.rig.wait_for_listed(&["status"], "its memory", |it| it["memory_bytes"].is_u64());
+        self.ceo.set(Behaviour::Deaf);
+        let mut ps = self.rig.program("ps");
+        ps.args(["-o", "state=", "-p", &pid.to_string()]);
+        kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), Signal::STOP).unwrap();
+        self.rig
+            .wait_for_listed(&["incidents"], "the cure", |it| it["cures"][0]["cure"] == "continue");
+        wait_until("it to continue", || !Process::spawn(&mut ps).wait().success().contains('T'));
+    }
+
     fn keeps_its_task_and_is_restarted_once_it_is_idle(&self) {
         self.doctor_says(&[
             "ok      ceo: the canary sees 3 processes",
@@ -165,8 +179,8 @@ fn what_a_reader_notes_on_another_host_lasts_from_look_to_look() {
     let _daemon = site.watch();
     site.rig.wait_to_see("ceo", &json!({"doing": "idle"}));
     site.ceo.set(Behaviour::Deaf);
-    let agent = rustix::process::Pid::from_raw(site.agent()).unwrap();
-    rustix::process::kill_process(agent, Signal::KILL).unwrap();
+    let agent = Pid::from_raw(site.agent()).unwrap();
+    kill_process(agent, Signal::KILL).unwrap();
     site.rig.wait_to_see("ceo", &json!({"doing": "dead"}));
 }
 
@@ -202,6 +216,13 @@ fn a_host_without_botcanary_is_asked_once_and_its_zombie_is_restarted() {
     wait_until("a restart", || site.is_restarted());
     assert_eq!(fs::read_to_string(site.rig.path("asked")).unwrap(), "once\n");
     assert_eq!(daemon.log().matches("are not read: botcanary on box2 is missing").count(), 1);
+}
+
+#[test]
+fn a_stopped_process_continues_on_a_host_without_botcanary() {
+    let (site, main) = Site::on_another_host();
+    site.far_side("exit 127");
+    site.continues_once_it_is_stopped(main.id());
 }
 
 #[test]

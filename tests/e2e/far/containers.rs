@@ -8,7 +8,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 
 use super::Site;
-use crate::support::Process;
+use crate::support::{Process, wait_for};
 
 const BY_PID_FILE: &str = "command = ['touch', '../restarted'], pid_file = '../main.pid'";
 /// Its folder `outer` hides the machine's.
@@ -39,14 +39,18 @@ fn contained(restart: &str) -> (Site, Process, u32) {
     let mut unshare = site.rig.program("unshare");
     unshare.args(["--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child", "sh"]);
     let starter = site.start_agent(unshare.env("HOME", site.rig.path("inner")), MOUNTS);
-    let child =
-        Process::spawn(site.rig.program("pgrep").args(["-P", &starter.id().to_string()])).wait();
-    let main = child.success().trim().to_owned();
-    site.rig.write("box.pid", &main);
+    let main = child(&site, starter.id(), "sh");
+    site.rig.write("box.pid", main.to_string());
     for (name, script) in [("in-box", IN_BOX), ("docker", DOCKER), ("kubectl", KUBECTL)] {
         site.script(&format!("bin/{name}"), script);
     }
-    (site, starter, main.parse().unwrap())
+    (site, starter, main)
+}
+
+fn child(site: &Site, parent: u32, name: &str) -> u32 {
+    let mut pgrep = site.rig.program("pgrep");
+    pgrep.args(["-P", &parent.to_string(), "-x", name]);
+    wait_for(name, || Process::spawn(&mut pgrep).wait().stdout.trim().parse().ok())
 }
 
 /// An engine in a virtual machine has no `pid` on this one. The id is in any control group's line.
@@ -86,6 +90,13 @@ fn a_task_in_a_pod_is_kept() {
     site.keeps_its_task_and_is_restarted_once_it_is_idle();
     site.script("bin/in-box", "echo 'Error from server (Forbidden): hush' >&2; exit 1");
     site.doctor_says(&["the canary may run nothing in its pod", "`create` on pods/exec"]);
+}
+
+#[test]
+fn a_stopped_agent_continues_in_a_pod() {
+    let (site, _starter, main) = contained("kubernetes = 'bots/statefulset/ceo'");
+    list_pod(&site);
+    site.continues_once_it_is_stopped(child(&site, main, "sleep"));
 }
 
 #[test]
