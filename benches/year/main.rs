@@ -164,7 +164,7 @@ fn main() {
     let unlearned = ("botcanary, `learn = false`", Policy::Canary(Sight::Records, "learn = false"));
     let ageing = [TIMER, DEFAULT, OPAQUE, unlearned];
     let waiting = |keys| (keys, Policy::Canary(Sight::Nothing, keys));
-    let patient = ["patience = '20m'", "patience = '30m'", "patience = '40m'"].map(waiting);
+    let patient = ["patience = '10m'", "patience = '15m'", "patience = '30m'"].map(waiting);
     let some = [DEFAULT, OPAQUE];
     let shared = |needs_restart| Assumptions { gateway: Some(Gateway { needs_restart }), ..STATED };
     let tables: [(&str, Assumptions, &[_]); 14] = [

@@ -10,13 +10,15 @@ use super::outgoing::{Outgoing, Tone};
 use super::text::{self, clock, dotted, moment, name, plain, relative};
 use crate::core::words::{capital, count, excerpt, list};
 use crate::core::{
-    BotStatus, Cause, CureRecord, GuardName, IncidentRecord, Phase, RestartRecord, State, Step,
-    Trigger, Verdict, span,
+    BotStatus, CureRecord, GuardName, IncidentRecord, Phase, RestartRecord, State, Step, Trigger,
+    Verdict, span,
 };
 use crate::supervisor::of_service;
 
 /// How many of the latest cures a card tells of.
 const CURES: usize = 3;
+/// How many of the commonest causes a shared card names.
+const CAUSES: usize = 8;
 const NOTHING: &str = "Nothing for now. You get a page if you are needed.";
 
 /// `fleet` is every bot's status now.
@@ -242,13 +244,16 @@ fn restart_note(restart: &RestartRecord) -> Option<String> {
 
 /// The card that many incidents share.
 pub fn fold(fold: &Fold) -> Outgoing {
-    let mut by_cause = BTreeMap::<Cause, Vec<_>>::new();
+    let mut by_cause = BTreeMap::<&str, Vec<_>>::new();
     for member in fold.open() {
-        by_cause.entry(member.cause).or_default().push(&member.bot);
+        let cause =
+            if member.headline.is_empty() { member.cause.phrase() } else { &member.headline };
+        by_cause.entry(cause).or_default().push(&member.bot);
     }
-    let causes = by_cause.into_iter().map(|(cause, bots)| {
-        let names = list(bots.into_iter().map(name), 3);
-        format!("🔴 {}: {names}", capital(cause.phrase()))
+    let mut by_cause = Vec::from_iter(by_cause);
+    by_cause.sort_by_key(|(_, bots)| std::cmp::Reverse(bots.len()));
+    let causes = by_cause.into_iter().take(CAUSES).map(|(cause, bots)| {
+        format!("🔴 {}: {}", plain(&capital(cause), 80), list(bots.into_iter().map(name), 3))
     });
     let ends = || fold.members.values().filter_map(|member| member.end);
     let tally = [

@@ -55,6 +55,9 @@ pub struct Fold {
 pub struct Member {
     pub bot: BotName,
     pub cause: Cause,
+    /// Empty if a release before 0.3 stored it.
+    #[serde(default)]
+    pub headline: String,
     pub confirmed_at: Time,
     /// When it ended, and how.
     pub end: Option<(Time, Phase)>,
@@ -62,8 +65,9 @@ pub struct Member {
 
 impl From<IncidentRecord> for Member {
     fn from(incident: IncidentRecord) -> Self {
+        let headline = incident.headline().to_owned();
         let IncidentRecord { bot, cause, confirmed_at, ended_at, phase, .. } = incident;
-        Self { bot, cause, confirmed_at, end: ended_at.map(|time| (time, phase)) }
+        Self { bot, cause, headline, confirmed_at, end: ended_at.map(|time| (time, phase)) }
     }
 }
 

@@ -203,7 +203,9 @@ pub fn vitals(bot: &BotStatus) -> String {
     let doing = agent.and_then(|agent| agent.summary.as_deref());
     let known = [
         doing.filter(|doing| !bot.reason.contains(doing)).map(|doing| plain(doing, 48)),
-        bot.uptime_ms.map(|uptime| format!("process up {}", millis(uptime))),
+        bot.uptime_ms
+            .filter(|_| bot.state != State::Down)
+            .map(|uptime| format!("process up {}", millis(uptime))),
         bot.memory_bytes.as_ref().map(Bytes::to_string),
         agent.and_then(|agent| agent.context).map(|context| format!("context {context}")),
         (!bot.overdue.is_empty()).then(|| overdue(bot.overdue.iter())),

@@ -84,10 +84,19 @@ fn bots_fail(world: &mut World) {
         }
         world.start_task(bot, task);
     });
+    now_and_then(world, "12h", "3h", |world, bot, length| {
+        world.agents[bot].inner.work_fails = failure("400");
+        world.after(length, move |world| world.agents[bot].inner.work_fails = None);
+    });
     now_and_then(world, "20h", "45m", |world, _, length| {
         let symptom = [Silent, Deaf, Says("LLM request timed out")][world.rng.usize(..3)];
-        world.note("the provider fails");
-        world.agents.iter_mut().for_each(|agent| agent.outside.push((symptom, "other")));
+        let kind = ["other", "529", "ECONNREFUSED", "404", HANGS][world.rng.usize(..5)];
+        let symptom = if kind == HANGS { Silent } else { symptom };
+        world.note(format!("the provider fails: {kind}"));
+        for (index, agent) in world.agents.iter_mut().enumerate() {
+            (agent.inner.host, agent.inner.is_interrupted) = (Some("one.example"), index % 2 == 0);
+            agent.outside.push((symptom, kind));
+        }
         world.after(length, |world| {
             world.agents.iter_mut().for_each(|agent| _ = agent.outside.pop())
         });

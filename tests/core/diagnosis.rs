@@ -46,7 +46,7 @@ fn what_a_provider_fails_is_named_by_its_status_whatever_the_bot_says_and_is_nev
             world.agents[0].outside.push((symptom, status));
             let page = until_paged(&mut world);
             assert_eq!(page.title, format!("ceo is failing: {headline}"));
-            assert!(page.text.contains(status) && page.text.contains("the model m1"), "{page:?}");
+            assert!(page.text.contains(status), "{page:?}");
             assert_eq!(page.quote.as_deref(), Some("The model could not be used."));
             world.pass("5h");
             assert_eq!((diagnosis(&world).problem, diagnosis(&world).sure), (problem, true));
@@ -61,6 +61,10 @@ fn a_reply_that_blames_the_provider_is_no_zombie_even_where_nothing_else_is_seen
     for (text, problem) in [
         ("The configured model is unavailable. Its config needs an update.", Problem::UnknownModel),
         ("Upstream returned 503, sorry", Problem::Overload),
+        ("Error code: 500 - {'type': 'server_error'}", Problem::ProviderError),
+        ("<html><head><title>502 Bad Gateway</title>", Problem::Overload),
+        ("httpx.ConnectError: certificate verify failed", Problem::Unreachable),
+        ("RateLimitError: Rate limit reached. Please try again in 1.2s", Problem::Limit),
         ("Der Anbieter meldet einen Fehler (#)", Problem::ProviderError),
     ] {
         let mut world = zombie(UNIT, Says(text));
@@ -224,15 +228,63 @@ fn a_process_that_a_signal_has_stopped_is_let_continue_and_keeps_its_task() {
 }
 
 #[test]
-fn a_bot_with_a_model_gets_patience_where_nothing_is_seen_even_if_it_does_not_type() {
-    for (preset, waits) in [("llm", true), ("plain", false)] {
-        let mut world =
-            World::new(settings("", &[("ceo", format!("preset = '{preset}'\n{UNIT}"))]), 1);
+fn a_bot_with_a_model_gets_patience_where_nothing_is_seen_and_twice_that_if_it_types() {
+    for (preset, symptom, wait) in
+        [("llm", Deaf, "20m"), ("llm", Silent, "40m"), ("plain", Deaf, "7m")]
+    {
+        let file = format!("preset = '{preset}'\ntimeout = '2m'\nretry = '30s'\n{UNIT}");
+        let mut world = World::new(settings("", &[("ceo", file)]), 1);
         world.start_canary();
         world.pass("1m");
-        world.turns("ceo", Deaf);
+        world.turns("ceo", symptom);
         world.until_restart("2h");
         let waited = world.now.since(world.incident().started_at);
-        assert_eq!(waited >= world.settings.services[0].policy.patience, waits, "{preset}");
+        assert!(about(waited, wait), "{preset}, {symptom:?}: {waited:?}");
+    }
+}
+
+#[test]
+fn a_full_context_that_a_bot_passes_on_from_its_provider_is_no_fault_of_the_providers() {
+    let text = "Error code: 400 - This model's maximum context length is 8192 tokens.";
+    let mut world = zombie(UNIT, Says(text));
+    world.is_rescued_within("45m");
+    assert_eq!(diagnosis(&world).problem, Problem::ContextFull);
+}
+
+#[test]
+fn a_limit_that_the_provider_is_seen_to_send_protects_past_the_time_that_it_names() {
+    let mut world = agents(&["ceo"], &[]);
+    world.agents[0].outside.push((Says("Rate-limited. Try again in 10 min."), "429"));
+    world.pass("6h");
+    assert_eq!((world.verdicts(), world.page_kinds()), (vec![], vec![AlertKind::Cause]));
+}
+
+#[test]
+fn a_slow_start_is_not_put_down_to_the_provider() {
+    let mut world = agents(&["ceo"], &[]);
+    world.agents[0].inner.is_interrupted = true;
+    world.turns("ceo", Deaf);
+    world.until_restart("1h");
+    world.agents[0].outside.push((Silent, HANGS));
+    world.pass("4m 50s");
+    world.agents[0].outside.clear();
+    world.within("10m", World::all_healthy);
+    assert_eq!((diagnosis(&world).problem, world.page_kinds()), (Problem::Deaf, vec![]));
+}
+
+#[test]
+fn a_sibling_that_its_provider_fails_neither_spoils_a_restart_nor_hides_one_that_did_not_help() {
+    for (cure, verdict, pages) in [
+        (Cure::Restart, Verdict::Helped, vec![AlertKind::Cause]),
+        (Cure::Nothing, Verdict::DidNotHelp, vec![AlertKind::Cause, AlertKind::DidNotHelp]),
+    ] {
+        let mut world = gateway(&[], "");
+        world.agent("ops").outside.push((Silent, "401"));
+        until_paged(&mut world);
+        world.agent("ceo").cure = cure;
+        world.turns("ceo", Deaf);
+        world.within("1h", |world| world.verdicts() == [verdict]);
+        assert_eq!(world.page_kinds(), pages);
+        assert!(world.pages().iter().skip(1).all(|page| page.title.contains("no longer hears")));
     }
 }

@@ -78,7 +78,7 @@ pub fn why(why: &Why, clock: Clock) -> String {
         found.map(|it| it.evidence.clone()).filter(|it| !it.is_empty()),
         found.and_then(|it| it.quote.as_ref()).map(|quote| format!("“{quote}”")),
         found
-            .and_then(|it| it.resets)
+            .and_then(|it| it.resets.filter(|end| *end > clock.now))
             .map(|end| format!("The limit ends {} at the earliest.", clock.relative(end))),
         why.advice.as_ref().map(|advice| format!("You: {}", advice.text)),
     ];

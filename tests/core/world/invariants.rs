@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use botcanary::core::{
-    Action, BotName, BotSettings, Cure, CureOrder, DAY, Life, Mode, Outcome, ProbeId, ProbeRecord,
-    ProcessState, Purpose, Record, RestartRecord, ServiceId, ServiceName, ServiceSettings, State,
-    Time, Trigger, UserId,
+    Action, BotName, BotSettings, Cause, Cure, CureOrder, DAY, Life, Mode, Outcome, ProbeId,
+    ProbeRecord, Problem, ProcessState, Purpose, Record, RestartRecord, ServiceId, ServiceName,
+    ServiceSettings, State, Time, Trigger, UserId,
 };
 
 use super::{PROBES, Shows, Sight, World, time};
@@ -118,6 +118,7 @@ impl World {
                     Trigger::Failure | Trigger::Trial => {
                         self.a_restart_rests_on_fresh_misses_seen_in_full(record);
                         self.the_budget_holds(record);
+                        self.a_restart_fits_the_diagnosis(record);
                     }
                 }
                 let service = self.service_id(record);
@@ -252,6 +253,21 @@ impl World {
         );
     }
 
+    /// The incident is stored after the order, in the same step.
+    fn a_restart_fits_the_diagnosis(&mut self, record: &RestartRecord) {
+        let (name, id) = (record.bots[0].clone(), record.id);
+        let on = self.bot_settings(|bot| bot.name == name).1.policy.on.clone();
+        self.after(Duration::ZERO, move |world| {
+            let mut incidents = world.store.incidents.values();
+            let incident =
+                incidents.rfind(|it| it.bot == name && it.restarts.contains(&id)).unwrap();
+            let found = incident.diagnosis.as_ref().expect("a restart without a diagnosis");
+            let is_lapsed_or_canned =
+                found.cause == Cause::Quota || found.problem == Problem::Canned;
+            assert!(on.contains(&found.cause) || is_lapsed_or_canned, "a restart for {found:?}");
+        });
+    }
+
     fn the_budget_holds(&self, record: &RestartRecord) {
         let budget = self.bot_settings(|bot| bot.name == record.bots[0]).1.policy.budget;
         let earlier = self.truth.restarts.get(&self.service_id(record)).into_iter().flatten();
@@ -269,6 +285,8 @@ impl World {
             self.statuses().iter().filter(|it| matches!(it.state, State::Healthy | State::Slow))
         {
             let (bot, service) = self.bot_settings(|bot| bot.name == status.name);
+            let is_failing = status.agent.as_ref().is_some_and(|it| it.class.is_some());
+            assert!(!is_failing && status.diagnosis.is_none(), "green and failing: {status:?}");
             let answer = self.agents[self.index(bot.name.as_str())].last_right_answer;
             let limit = bot.schedule.gap() * 5 + service.policy.max_busy;
             assert!(

@@ -86,9 +86,9 @@ impl Bot {
         stored.replies = Replies::default();
         stored.quota = Quota::default();
         stored.hung_requests = None;
-        // Whatever made it miss has failed its real work too.
+        // Whatever made it miss has failed its real work too, unless that failed beside passing probes.
         if !self.misses.is_empty() || stored.incident.is_some() {
-            stored.failed_work = None;
+            stored.failed_work.take_if(|work| !work.is_told);
             self.recovered_at = Some(canary.now());
         }
         self.forget_misses();

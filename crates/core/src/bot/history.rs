@@ -172,9 +172,8 @@ impl History {
         }
     }
 
-    /// Whether a probe after its restart reached the bot, and failed all the same. Then a later
-    /// answer may be thanks to something else, such as a provider that has come back.
-    pub fn has_failed_since_restart(&self) -> bool {
+    /// Whether a probe after its restart reached the bot, and failed all the same.
+    pub(super) fn has_failed_in_grace(&self) -> bool {
         let is_heard = |cause| !matches!(cause, Cause::Deaf | Cause::Stuck);
         let in_grace = self.iter().filter(|it| it.record.purpose == Purpose::Verify);
         in_grace.filter(|it| !it.is_outdated).any(|it| it.record.cause().is_some_and(is_heard))

@@ -133,7 +133,7 @@ impl Bot {
             misses: 0,
             phase: Phase::Watching,
             guard: None,
-            reason: "It is checking whether a restart is safe.".to_owned(),
+            reason: "The failure has just been confirmed.".to_owned(),
             advice: None,
             until: None,
             restarts: Vec::new(),
@@ -168,7 +168,7 @@ impl Bot {
         }
         if let Some(cure) = incident.cure() {
             incident.end(Phase::Cured, &format!("It answered after {}.", cure.phrase()), canary);
-        } else if incident.just_restarted && self.past.has_failed_since_restart() {
+        } else if incident.just_restarted && self.has_failed_since_restart() {
             let reason =
                 "It answers again. It still failed after its restart, so that may not be why.";
             incident.end(Phase::Recovered, reason, canary);

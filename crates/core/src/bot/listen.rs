@@ -5,7 +5,7 @@ use super::traffic::{Output, Waiting};
 use crate::base::{ChannelId, Instant, Shape, push_bounded};
 use crate::canary::Canary;
 use crate::edge::{ErrorClass, Message, Purpose, Receipt};
-use crate::probe::{Probe, REFUSAL, Words};
+use crate::probe::{Probe, REFUSAL, Words, status_in};
 
 /// The most people, counted once for each channel, whom a bot is remembered to have answered.
 const MOST_FAMILIAR: usize = 64;
@@ -74,7 +74,8 @@ impl Bot {
             && self.settings.has_model
             && !self.settings.passive
         {
-            self.note_repeated_error(class, message.channel, (first, canary.now()));
+            let error = (class, status_in(message.text.unmasked()));
+            self.note_repeated_error(error, message.channel, (first, canary.now()));
         }
         let is_judged = self.settings.passive && self.weigh(message, self.read(message), canary);
 

@@ -118,6 +118,8 @@ pub(crate) struct StoredBot {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     posts: BTreeMap<ChannelId, posts::Owed>,
     pub hung_requests: Option<Box<HungRequests>>,
+    /// Whether a request has hung both before and after its latest restart.
+    hangs_after_restart: bool,
     pub failed_work: Option<Box<FailedWork>>,
     lost: Lost,
 }

@@ -1,5 +1,7 @@
 //! When a bot's quota should be back. After that, the error may be all that is left of it.
 
+use std::time::Duration;
+
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
@@ -7,6 +9,8 @@ use crate::base::{Shape, Time, push_bounded};
 use crate::probe::reset_time;
 
 const MOST_TEXTS: usize = 4;
+/// A limit on the rate names a shorter wait than this each time, and lasts for as long as it is met.
+const SHORTEST_WAIT: Duration = Duration::from_mins(5);
 
 /// What is known since its last answer. A provider resets a limit by the wall clock.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +45,7 @@ impl Quota {
         let exact = Shape::exactly(text);
         if !self.texts.contains(&exact)
             && let Some(end) = reset_time(text, said, zone)
+            && (end <= said || end.since(said) >= SHORTEST_WAIT)
         {
             self.named = Some(end);
             push_bounded(&mut self.texts, exact, MOST_TEXTS);

@@ -34,9 +34,10 @@ pub(crate) struct FailedWork {
     /// How many of them its records show, and the latest of those.
     pub recorded: u32,
     pub request: Option<(Provider, Failure, Instant)>,
-    /// The class of the error that it has given to one mention after another. Its words are not
-    /// kept, since they are a reply to a person.
-    pub said: Option<ErrorClass>,
+    /// The class and the HTTP status of the error that it has given to one mention after another,
+    /// and how often that has come again. Its words are not kept, since they are a reply to a person.
+    pub said: Option<(ErrorClass, Option<u16>)>,
+    pub repeats: u32,
     /// Whether people have been paged for it.
     pub is_told: bool,
 }
@@ -51,6 +52,8 @@ impl Bot {
             Some(it) => (it.latest, it.earlier),
         };
         let hung = HungRequests { provider: provider.clone(), latest, earlier, beside };
+        self.stored.hangs_after_restart |=
+            earlier.is_some() && self.incident().is_some_and(|it| it.just_restarted);
         self.stored.hung_requests = Some(Box::new(hung));
     }
 
@@ -74,7 +77,7 @@ impl Bot {
     /// It has given the same error to two mentions, of which the first came at `first`.
     pub(super) fn note_repeated_error(
         &mut self,
-        class: ErrorClass,
+        error: (ErrorClass, Option<u16>),
         channel: ChannelId,
         (first, now): (Instant, Instant),
     ) {
@@ -83,7 +86,8 @@ impl Bot {
         }
         let work = self.fail_work(Some(channel), now);
         work.first = work.first.min(first);
-        work.said = Some(class);
+        work.said = Some(error);
+        work.repeats = work.repeats.saturating_add(1);
     }
 
     fn fail_work(&mut self, channel: Option<ChannelId>, at: Instant) -> &mut FailedWork {
@@ -94,6 +98,7 @@ impl Bot {
             recorded: 0,
             request: None,
             said: None,
+            repeats: 0,
             is_told: false,
         };
         self.stored.failed_work.take_if(|it| !it.is_told && at.since(it.last) > IN_A_ROW);

@@ -9,7 +9,7 @@ use crate::base::words::count;
 use crate::base::{Clock, IncidentId, Instant, RestartId, Time};
 use crate::canary::Canary;
 use crate::edge::{
-    Action, Advice, Basis, Cause, Cure, Diagnosis, GuardName, Phase, PostMortem, Purpose, Verdict,
+    Action, Advice, Cause, Cure, Diagnosis, GuardName, Phase, PostMortem, Purpose, Verdict,
 };
 use crate::probe::Void;
 
@@ -96,9 +96,7 @@ impl Bot {
             self.settings.schedule.gap().saturating_add(self.settings.timeout).saturating_mul(2);
         let is_alike =
             |it: &Incident| it.record.cause == Cause::Quota && it.began.apart_from(since) <= near;
-        // An error that the provider is seen to send is no leftover.
         let is_news = self.incident().is_some_and(is_alike)
-            && self.diagnosis().is_none_or(|it| it.basis != Basis::Records || it.status.is_none())
             && self.is_held_by(GuardName::Cause)
             && self.stored.quota.sibling_served(clock.wall());
         if is_news {
@@ -116,6 +114,12 @@ impl Bot {
     pub fn repeats_after_restart(&self) -> bool {
         let canned = self.incident().zip(self.past.canned());
         canned.is_some_and(|(incident, shape)| incident.restarted_for.contains(&shape))
+    }
+
+    /// Whether it still failed after its restart. Then a later answer may be thanks to something else,
+    /// such as a provider that has come back.
+    pub fn has_failed_since_restart(&self) -> bool {
+        self.stored.hangs_after_restart || self.past.has_failed_in_grace()
     }
 
     /// The case against it, in sentences.
@@ -149,6 +153,7 @@ impl Bot {
         let owed = Owed::from_iter(hanging);
         self.stored.ladder.missed = owed.places().collect();
         self.stored.lost.extend(&owed);
+        self.stored.hangs_after_restart = false;
         self.close(Some(Void::Restarted), canary);
         self.forget_misses();
         let incident = self.incident_mut()?;

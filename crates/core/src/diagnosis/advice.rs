@@ -43,6 +43,11 @@ impl Diagnosis {
                 Step::Check,
                 "See that this endpoint is up, and can be reached from the bot's machine. Then check it.",
             ),
+            Problem::ProviderError if self.status.is_none_or(|status| status < 500) => (
+                PROVIDERS,
+                Step::Check,
+                "Mend what the error names, or wait for the provider. Then check it.",
+            ),
             Problem::Overload | Problem::ProviderHangs | Problem::ProviderError => (
                 PROVIDERS,
                 Step::Check,
@@ -51,7 +56,7 @@ impl Diagnosis {
             Problem::ContextFull => (
                 "a restart would load the same conversation again",
                 Step::Check,
-                "Reset that conversation, then check it.",
+                "Start a new conversation there, which most agents do for /new. Then check it.",
             ),
             Problem::Waiting => (
                 "a restart would lose its work",

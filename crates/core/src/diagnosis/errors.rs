@@ -81,7 +81,8 @@ impl Examination<'_> {
             (None, Some(code)) => code.clone(),
             (None, None) => "a failed request".to_owned(),
         };
-        let model = provider.model.as_deref().map(|it| format!(" for the model {}", name(it)));
+        let model = provider.model.as_deref().filter(|_| status.is_some());
+        let model = model.map(|it| format!(" for the model {}", name(it)));
         let retries = if failure.is_retried { " It keeps trying in silence." } else { "" };
         let evidence = format!("Its records show {what}{}.{retries}", model.unwrap_or_default());
         let (said, zone) = (self.clock.time_of(at), self.bot.settings().timezone);
@@ -109,11 +110,11 @@ impl Examination<'_> {
     fn refine(&self, class: ErrorClass, text: &str) -> (Problem, Basis) {
         let failure = Failure { line: text.to_owned(), ..Failure::default() };
         let is_known = self.bot.settings().knows_as_error(text) || self.bot.settings().passive;
+        // A bot may pass on the error of any server that it uses.
+        let basis = if is_known || blames_provider(text) { Basis::Reply } else { Basis::Guess };
         match failure::read(&failure, self.bot.settings()) {
+            Some(Reading::Sure(it)) if class == ErrorClass::Other => (it, basis),
             Some(Reading::Sure(it)) if it.class() == Some(class) => (it, Basis::Reply),
-            Some(Reading::Sure(it)) if class == ErrorClass::Other && it != Problem::ContextFull => {
-                (it, Basis::Reply)
-            }
             _ if class == ErrorClass::Other && blames_provider(text) => {
                 (Problem::ProviderError, Basis::Reply)
             }

@@ -14,6 +14,12 @@ fn hung_requests(bot: &Bot) -> Option<&HungRequests> {
 impl Examination<'_> {
     pub(super) fn provider_hangs(&self) -> Option<Diagnosis> {
         let hung = hung_requests(self.bot)?;
+        // An agent that has just started may be slow to send its first requests.
+        let started = self.service.stored().starts.latest();
+        let warms_up = self.service.policy().grace + self.bot.settings().timeout / 4;
+        if started.is_some_and(|at| self.clock.now < at + warms_up) {
+            return None;
+        }
         let is_there = |provider| hung.provider.host.is_some() && provider == &hung.provider;
         let services = self.fleet.services().iter();
         let mut requests = services.flat_map(|it| it.supervision().evidence.requests());

@@ -109,8 +109,11 @@ impl<'a> Examination<'a> {
     }
 
     /// From when an error about a limit no longer protects it. It has `grace` to notice the end.
+    /// One that its provider is seen to send is no leftover, and protects for as long as it comes.
     pub fn limit_lapses(&self) -> Option<Instant> {
-        let due = self.bot.stored().quota.due()?;
+        let is_sent = |it: &Diagnosis| it.basis == Basis::Records && it.status.is_some();
+        let due =
+            self.bot.stored().quota.due().filter(|_| !self.bot.diagnosis().is_some_and(is_sent))?;
         Some(self.clock.instant_of(due) + self.service.policy().grace)
     }
 

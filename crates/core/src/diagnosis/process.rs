@@ -50,6 +50,6 @@ impl Examination<'_> {
             2 => " This is the third time near that age.",
             _ => " It has failed near that age again and again.",
         };
-        format!("It had been running for {}.{nth}", span(age))
+        format!("Its process had run for {}.{nth}", span(age))
     }
 }

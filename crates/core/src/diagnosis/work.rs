@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Examination;
 use crate::base::words::count;
-use crate::base::{ChannelId, HOUR, span};
+use crate::base::{ChannelId, HOUR, Instant, span};
 use crate::bot::FailedWork;
 use crate::edge::{Basis, Cure, Diagnosis, Problem};
 
@@ -16,6 +16,7 @@ const SUSPECT_FOR: Duration = HOUR;
 pub(crate) struct Ailment {
     pub diagnosis: Diagnosis,
     pub channel: Option<ChannelId>,
+    pub since: Instant,
     /// Whether it has lasted, so that a person is needed.
     pub is_lasting: bool,
 }
@@ -32,10 +33,13 @@ impl Examination<'_> {
             &**self.bot.stored().failed_work.as_ref()?;
         let mut diagnosis = match &work.request {
             Some((provider, failure, at)) => self.failed_request(provider, failure, *at),
-            None => Diagnosis {
-                evidence: "It gives the same error to one mention after another.".to_owned(),
-                ..self.replied_error((*said)?, None)
-            },
+            None => {
+                let (class, status) = (*said)?;
+                let status = status.map(|status| format!("HTTP {status}"));
+                let what = status.as_deref().unwrap_or("the same error");
+                let evidence = format!("It answers one mention after another with {what}.");
+                Diagnosis { evidence, quote: None, ..self.replied_error(class, status) }
+            }
         };
         // The rule for a stuck conversation has a cure for this.
         if diagnosis.problem == Problem::ContextFull && self.service.offers(Cure::Compact) {
@@ -44,14 +48,19 @@ impl Examination<'_> {
         let mut answers = self.bot.past().iter().filter(|it| it.record.outcome.is_answer());
         let is_final = matches!(diagnosis.problem, Problem::Refused | Problem::ContextFull);
         let is_lasting = work.is_told
-            || (*recorded > 1 || said.is_some())
+            || (*recorded > 1 || work.repeats > 1)
                 && answers.any(|it| it.sent_at > *first && (is_final || it.sent_at < *last));
         if *recorded > 1 {
             let turns = count(*recorded as usize, "turn");
             diagnosis.evidence += &format!(" {turns} in a row have failed.");
         }
         let is_recent = self.clock.now.since(*last) < SUSPECT_FOR;
-        (is_lasting || is_recent).then_some(Ailment { diagnosis, channel: *channel, is_lasting })
+        (is_lasting || is_recent).then_some(Ailment {
+            diagnosis,
+            channel: *channel,
+            since: *first,
+            is_lasting,
+        })
     }
 
     /// A model may think unseen for long, so this is a guess until `patience` has passed.
@@ -70,6 +79,11 @@ impl Examination<'_> {
             if is_lasting || seen.turn.is_in_full_view { Basis::Records } else { Basis::Guess };
         let evidence = format!("It has waited {} for its model.", span(seen.still_for));
         let diagnosis = Diagnosis::new(Problem::HungTurn, basis, "a person's turn hangs", evidence);
-        Some(Ailment { diagnosis, channel: Some(channel), is_lasting })
+        Some(Ailment {
+            diagnosis,
+            channel: Some(channel),
+            since: seen.progress.unwrap_or(seen.began),
+            is_lasting,
+        })
     }
 }

@@ -31,7 +31,7 @@ impl Cure {
     pub fn phrase(self) -> &'static str {
         match self {
             Self::First => "its own recovery command",
-            Self::Continue => "letting its stopped process continue",
+            Self::Continue => "a SIGCONT to its stopped process",
             Self::Reconnect => "reconnecting its account",
             Self::Abort => "aborting the hung turn",
             Self::Compact => "compacting the conversation",

@@ -12,6 +12,9 @@ use crate::base::{Instant, UserId};
 use crate::bot::Bot;
 use crate::edge::{FaultKind, Life, Provider, Request};
 
+/// No agent waits longer between two tries of a request, unless its provider has named a time.
+const LONGEST_RETRY: Duration = Duration::from_secs(90);
+
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     pub evidence: &'a Evidence,
@@ -120,7 +123,7 @@ impl<'a> View<'a> {
 
     /// The failure that keeps probes from being answered. One in a person's conversation does so only
     /// if it names the end of a limit. Progress ends a failure, and so do probes that do not bring it
-    /// again, unless the agent waits for that end.
+    /// again once it is due.
     fn failed_request(self) -> Option<(AgentState, Instant)> {
         let bears = |(request, _): &(&Request, Instant)| {
             !self.is_work(request) || request.failure.as_ref().is_none_or(|it| it.lasts.is_some())
@@ -129,8 +132,9 @@ impl<'a> View<'a> {
         let failure = request.failure.as_ref()?;
         let progress = self.tasks().filter_map(|it| it.progress).max();
         let mut missed = self.bot.past().iter().filter(|it| it.record.outcome.is_miss());
-        let is_unrenewed =
-            failure.lasts.is_none() && missed.nth_back(1).is_some_and(|it| it.sent_at - SLACK > at);
+        let due = at + if failure.is_retried { LONGEST_RETRY } else { SLACK };
+        let due = due + failure.lasts.unwrap_or_default();
+        let is_unrenewed = missed.nth_back(1).is_some_and(|it| it.sent_at > due);
         let error = RecordedError::Request((request.provider.clone(), failure.clone()).into(), at);
         let stands = self.stands(at) && progress <= Some(at) && !is_unrenewed;
         stands.then_some((AgentState::Failing(error), at))

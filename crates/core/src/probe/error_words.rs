@@ -69,7 +69,7 @@ const HARMLESS: &str = "\
     | no errors| 0 errors| errors 0 | no failures| 0 failed| 0 failures| without errors| broker";
 
 /// How providers and their clients word each problem. The first list that fits decides.
-const PROBLEMS: [(Problem, &str); 6] = [
+const PROBLEMS: [(Problem, &str); 7] = [
     (
         Problem::ContextFull,
         "prompt is too long|prompt too long|maximum context|context length exceeded\
@@ -87,12 +87,13 @@ const PROBLEMS: [(Problem, &str); 6] = [
          |not a valid model|model does not exist|model is not available|model is unavailable\
          |selected model|model not exist|unsupported model",
     ),
-    (Problem::Overload, " overload|at capacity|over capacity|bad gateway"),
+    (Problem::Overload, " overload|at capacity|over capacity|bad gateway|service unavailable"),
     (
         Problem::Unreachable,
         " econnrefused| enotfound| eai again| ehostunreach| enetunreach|connection refused\
          |connection error|fetch failed|unable to connect| getaddrinfo|name resolution",
     ),
+    (Problem::Unreachable, "certificate verify failed| connect error"),
     (Problem::ProviderHangs, "request timed out|read timeout|read timed out| etimedout"),
 ];
 
@@ -130,9 +131,13 @@ pub(crate) fn blames_provider(text: &str) -> bool {
         && (words.hold(FAILURE) || problem_in(text).is_some() || status_in(text).is_some())
 }
 
-/// The class of a canned reply that tells of something which no restart mends.
+/// The class of a canned reply that passes on the error of a provider or another server.
 pub(crate) fn outside_cause_in(text: &str) -> Option<ErrorClass> {
-    obstacle_in(text).or_else(|| blames_provider(text).then_some(ErrorClass::Other))
+    let is_relayed = status_in(text).is_some() || blames_provider(text);
+    match problem_in(text) {
+        Some(Problem::ContextFull) => is_relayed.then_some(ErrorClass::Context),
+        named => obstacle_in(text).or((is_relayed || named.is_some()).then_some(ErrorClass::Other)),
+    }
 }
 
 /// Whether it speaks of a limit or billing, or else of a login.

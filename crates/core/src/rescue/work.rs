@@ -2,6 +2,7 @@
 
 use super::Rescue;
 use super::guard::Case;
+use crate::bot::RightAnswer;
 use crate::diagnosis::{Ailment, Remedy};
 use crate::edge::{Alert, AlertKind, Cure, Step};
 use crate::page::BotTrouble;
@@ -43,10 +44,22 @@ impl Rescue<'_> {
     fn tell_of_hung_work(&mut self, index: usize) {
         let case = self.case(index);
         let trouble = case.bot.trouble(BotTrouble::HungWork);
-        let Some(ailment) = case.examination().hung_work() else {
+        let has_turns = case.service.work_turns(case.bot).next().is_some();
+        let Some(ailment) = has_turns.then(|| case.examination().hung_work()).flatten() else {
             return self.canary.end_trouble(&trouble);
         };
         if !case.probes_pass() || case.service.offers(Cure::Abort) {
+            return;
+        }
+        // Only a prompt answer beside that turn shows that the rest of the bot is well.
+        let timeout = case.bot.settings().timeout;
+        let is_beside = |it: RightAnswer| it.sent_at > ailment.since && it.latency <= timeout;
+        if !case.bot.current_answer().is_some_and(is_beside) {
+            let (now, is_free) =
+                (case.now, case.bot.open().is_none() && case.bot.plan().extra().is_none());
+            if is_free {
+                self.parts().0.bots_mut()[index].recheck(now);
+            }
             return;
         }
         let title =

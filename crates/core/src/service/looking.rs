@@ -65,7 +65,8 @@ impl Service {
         let since = bot.failing_since().unwrap_or(now);
         let (mut well, mut failing) = (Vec::new(), Vec::new());
         for other in self.proven().filter(|other| other.id() != bot.id()) {
-            if self.shows_life(other, since) {
+            // One that its provider fails does hear, and does send its requests.
+            if self.shows_life(other, since) || other.blames_provider() {
                 well.push(other.name().clone());
             } else if other.is_failing() {
                 failing.push(other.name().clone());

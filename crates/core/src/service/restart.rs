@@ -41,7 +41,11 @@ impl Restart {
         let is_asked_for = |bot: &Bot| {
             record.trigger == Trigger::Person && record.bots.first() == Some(bot.name())
         };
-        let bots = || bots.iter().filter(|bot| bot.is_proven() || is_asked_for(bot));
+        // A sibling that its provider fails could not answer after any restart.
+        let can_tell =
+            |bot: &Bot| !bot.blames_provider() || record.bots.first() == Some(bot.name());
+        let bots =
+            || bots.iter().filter(|bot| bot.is_proven() && can_tell(bot) || is_asked_for(bot));
         let all_passive = bots().all(|bot| bot.settings().passive);
         let deciding = bots().filter(|bot| all_passive || !bot.settings().passive);
         Self {
@@ -172,7 +176,7 @@ impl Restart {
         if self.awaited.is_empty() {
             let is_for = |bot: &&Bot| self.record.bots.first() == Some(bot.name());
             if !self.record.incidents.is_empty()
-                && bots.iter().filter(is_for).any(|bot| bot.past().has_failed_since_restart())
+                && bots.iter().filter(is_for).any(|bot| bot.has_failed_since_restart())
             {
                 let doubt = "it still failed afterwards, and then answered by itself";
                 return Some((Verdict::Unverified, Some(doubt.to_owned())));

@@ -224,7 +224,16 @@ impl Service {
 
     /// Pages, if the restart failed or did not help.
     pub fn page_verdict(&self, record: &RestartRecord, canary: &mut Canary) {
-        let (name, found) = (list(self.ailing(), 3), self.bots.iter().find_map(Bot::diagnosis));
+        let (name, found) = (
+            list(self.ailing(), 3),
+            self.bots
+                .iter()
+                .filter(|it| record.bots.first() == Some(it.name()))
+                .find_map(Bot::diagnosis),
+        );
+        let mut failing = self.bots.iter().filter(|it| it.last_miss().is_some()).peekable();
+        let is_explained =
+            failing.peek().is_some() && failing.all(|it| it.is_held_by(GuardName::Cause));
         let (kind, title, advice) = match record.result {
             // The supervisor guard pages with the reason.
             _ if self.supervision.state() == Some(ProcessState::Misconfigured) => return,
@@ -234,9 +243,7 @@ impl Service {
             }
             // The page that names the cause stands.
             Verdict::DidNotHelp if self.bots.iter().any(Bot::is_really_out_of_quota) => return,
-            Verdict::DidNotHelp if self.bots.iter().any(|it| it.is_held_by(GuardName::Cause)) => {
-                return;
-            }
+            Verdict::DidNotHelp if is_explained => return,
             Verdict::DidNotHelp => {
                 let found = found.map(|it| format!(": {}", it.headline)).unwrap_or_default();
                 let title = format!("Restarting {name} did not help{found}");

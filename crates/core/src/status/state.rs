@@ -135,10 +135,7 @@ impl Case<'_> {
         let (state, context) =
             (self.service.agent_state(self.bot), self.service.supervision().evidence.context());
         let error = self.examination().recorded_error();
-        let summary = match &error {
-            Some(error) => Some(format!("{state}: {}", error.headline)),
-            None => (state != AgentState::Unknown).then(|| state.to_string()),
-        };
+        let summary = (state != AgentState::Unknown).then(|| state.to_string());
         (summary.is_some() || context.is_some()).then(|| AgentStatus {
             doing: state.doing(),
             summary,

@@ -45,6 +45,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         Answer::page(format!("{}.", capital(found.remedy().because)), until, page(case, &found));
     let more = match found.problem {
         Problem::Waiting => return answer,
+        _ if found.blames_provider() => return answer,
         Problem::ContextFull => " Add it there once `fresh` is set.",
         Problem::Wrong => " See that `message` and `expect` suit it.",
         _ => "",
@@ -78,7 +79,8 @@ fn page(case: &Case<'_>, found: &Diagnosis) -> Page {
         .about(bots)
         .quoting(best.quote.as_deref())
         .needing(format!("restarts nothing for this: {because}."), advice);
-    Page::new(alert, topic)
+    let is_in_one = best.problem == Problem::ContextFull && alert.bots.len() == 1;
+    Page::new(Alert { channel: is_in_one.then_some(case.bot.settings().channel), ..alert }, topic)
 }
 
 /// The verdict on that restart has the same topic, so only one of the two pages is sent.

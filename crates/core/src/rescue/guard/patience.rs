@@ -38,6 +38,10 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         AgentState::Lapsed(at) if answered_at.is_some_and(|it| it < at) => Some(at),
         _ => None,
     };
+    // An agent that takes probes is in a turn. With nothing to show a hang, that may well be a task.
+    let takes_probes = bot.misses().were_seen() || bot.incident().is_some_and(|it| it.looks_busy);
+    let is_unseen_turn = bot.settings().has_model && takes_probes && state == AgentState::Unknown;
+    let patience = patience.saturating_mul(if is_unseen_turn { 2 } else { 1 });
     let since =
         lapsed.or(bot.incident().and_then(|incident| incident.mute_since)).or(bot.misses().since());
     match since.map(|since| since + patience).filter(|until| case.now < *until) {
