@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
+use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
@@ -22,6 +23,8 @@ const LENGTHS: [u64; 2] = [256 << 10, 4 << 20];
 const OWN_WORDS: &str = "<synthetic>";
 /// A request that is sent this often has failed twice. Once may be a connection that had gone stale.
 const SENT_IN_VAIN: usize = 3;
+/// Retries this soon after an error, with no answer in between, are taken to meet the same one.
+const SAME_OUTAGE: Duration = Duration::from_mins(10);
 
 /// What the latest turn has come to.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -181,12 +184,19 @@ impl Walk {
         let is_retry = record.subtype.as_deref() == Some("api_error");
         match &mut self.ending.request {
             None if record.is_api_error_message => {
-                let text = record.blocks().into_iter().next().unwrap_or_default().text;
-                self.ending.request = Some((at, Some(failure::given_up(&whole(), &text, at))));
+                self.ending.request = Some((at, Some(record.given_up(&whole(), at))));
             }
             None if is_retry || is_answer => {
                 self.ending.request = Some((at, is_retry.then(|| failure::retried(&whole(), at))));
                 self.is_past_request = true;
+            }
+            // A queued prompt is taken up at once, and its retries must not hide the error before it.
+            Some((end, Some(last))) if *last == failure::repeated() => {
+                if record.is_api_error_message && end.since(at) < SAME_OUTAGE {
+                    let earlier = record.given_up(&whole(), at).failure;
+                    last.failure = Failure { lasts: None, is_retried: true, ..earlier };
+                }
+                self.is_past_request = is_answer || record.is_api_error_message;
             }
             // Only a retry records when a limit ends.
             Some((end, Some(Failed { failure: last, .. }))) if is_retry => {
@@ -208,7 +218,6 @@ impl Walk {
         self.sent = Some((digest, last, times));
         if times == SENT_IN_VAIN {
             self.ending.request = Some((last, Some(failure::repeated())));
-            self.is_past_request = true;
         }
     }
 }
@@ -268,6 +277,10 @@ impl Record<'_> {
         let content = self.message.as_ref().and_then(|message| message.content);
         let plain = || Some(vec![Block { text: part(content)?, ..Block::default() }]);
         part(content).or_else(plain).unwrap_or_default()
+    }
+
+    fn given_up(&self, whole: &Value, at: Time) -> Failed {
+        failure::given_up(whole, self.blocks().first().map_or("", |block| &block.text), at)
     }
 
     /// If it is the record of a turn's request. A title or a summary may be asked of another model.

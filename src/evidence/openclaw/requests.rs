@@ -68,7 +68,10 @@ impl Ended {
         hosts: &Hosts,
     ) -> Option<Self> {
         match failed.filter(|it| progress <= Some(it.at)) {
-            Some(failed) => Some(Self::failed(failed, true, hosts)),
+            // A run that has given up stays active until its reply is delivered.
+            Some(failed) => {
+                Some(Self::failed(failed, session.ended_at < session.started_at, hosts))
+            }
             None => Some(Self { at: progress?, provider: session.provider(hosts), failure: None }),
         }
     }

@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use serde_json::json;
 
 use super::*;
@@ -101,16 +99,20 @@ fn a_turn_awaits_the_model_unless_it_calls_sleeps_or_has_ended() {
 }
 
 #[test]
-fn a_request_that_is_sent_a_third_time_has_failed() {
-    let sent = |digests: &str| {
+fn a_request_that_is_sent_a_third_time_has_failed_as_the_one_before_it_did() {
+    let sent = |before: &[Value], digests: &str| {
         let sendings = digests.chars().map(|digest| {
             let mut record = asks("repl_main_thread", "m");
             record["requestDigest"] = digest.to_string().into();
             record
         });
-        let records = Vec::from_iter([prompt()].into_iter().chain(sendings));
-        ending(&records).request(None, true, after(9)).map(|it| (it.age.as_secs(), it.failure))
+        let records = Vec::from_iter(before.iter().cloned().chain([prompt()]).chain(sendings));
+        let request = ending(&records).request(None, true, after(9))?;
+        request.failure.map(|it| (request.age.as_secs(), it.status, it.is_retried))
     };
-    assert_eq!([sent("aa"), sent("aab")], [None, None]);
-    assert_eq!(sent("baaa"), Some((5, Some(Failure { is_retried: true, ..Failure::default() }))));
+    assert_eq!([sent(&[], "aa"), sent(&[], "aab")], [None, None]);
+    assert_eq!(sent(&[], "baaa"), Some((5, None, true)));
+    let before = [gives_up(json!({"apiErrorStatus": 529}), "No"), answer(json!({}), "end_turn")];
+    assert_eq!(sent(&before[..1], "aaa"), Some((5, Some(529), true)));
+    assert_eq!(sent(&before, "aaa"), Some((4, None, true)));
 }
