@@ -70,8 +70,20 @@ impl Bot {
         }
         let work = self.fail_work(channel, at);
         work.recorded = work.recorded.saturating_add(1);
+        // A page that rests on its replies alone can now name the cause.
+        work.is_told &= work.request.is_some();
         work.request = Some((provider.clone(), failure.clone(), at));
         true
+    }
+
+    /// Turns that fail in the same moment pass for one, unless their conversations tell them apart.
+    pub fn note_failed_conversations(&mut self, count: usize) {
+        let count = u32::try_from(count).unwrap_or(u32::MAX);
+        if self.stored.failed_work.as_ref().is_some_and(|work| work.recorded < count)
+            && let Some(work) = &mut self.stored.failed_work
+        {
+            work.recorded = count;
+        }
     }
 
     /// It has given the same error to two mentions, of which the first came at `first`.

@@ -10,7 +10,8 @@ const CODES: [(Problem, &str); 8] = [
         Problem::Login,
         "invalidapikey apikeyinvalid authenticationerror authenticationfailed unauthenticated \
          oauthorgnotallowed cloudcredentialerror accountonhold verificationrequired \
-         accountdeactivated expiredtokenexception unrecognizedclientexception invalidgrant auth",
+         accountdeactivated expiredtokenexception unrecognizedclientexception invalidgrant auth \
+         authpermanent",
     ),
     (
         Problem::Credit,
@@ -31,11 +32,14 @@ const CODES: [(Problem, &str); 8] = [
     (
         Problem::Unreachable,
         "econnrefused econnreset enotfound eaiagain ehostunreach enetunreach apiconnectionerror \
-         connecterror connecttimeout connectionrefused unabletoverifyleafsignature certhasexpired underrsocket",
+         connecterror connecttimeout connectionrefused unabletoverifyleafsignature certhasexpired \
+         selfsignedcertinchain depthzeroselfsignedcert errtlscertaltnameinvalid connectionfailed \
+         underrsocket underrconnecttimeout",
     ),
     (
         Problem::ProviderHangs,
-        "etimedout apitimeouterror readtimeout deadlineexceeded requesttimeout",
+        "etimedout apitimeouterror readtimeout deadlineexceeded requesttimeout \
+         underrheaderstimeout underrbodytimeout",
     ),
 ];
 

@@ -132,7 +132,8 @@ impl Row {
         // These kinds list who has the trouble now.
         let names_all = matches!(alert.kind, AlertKind::Cause | AlertKind::Unreachable)
             || alert.bots.len() >= self.troubles.len();
-        let is_refined = alert.kind == AlertKind::Cause && alert.title != self.alert.title;
+        let is_refined = matches!(alert.kind, AlertKind::Cause | AlertKind::Work)
+            && alert.title != self.alert.title;
         if names_all && (alert.bots != self.alert.bots || self.has_old_names || is_refined) {
             self.alert = Alert { at: self.alert.at, ..alert };
             self.is_shared = false;

@@ -85,13 +85,14 @@ const PROBLEMS: [(Problem, &str); 7] = [
         Problem::UnknownModel,
         "unknown model|model not found|model was not found|no such model|invalid model\
          |not a valid model|model does not exist|model is not available|model is unavailable\
-         |selected model|model not exist|unsupported model",
+         |issue with the selected model|model not exist|unsupported model",
     ),
     (Problem::Overload, " overload|at capacity|over capacity|bad gateway|service unavailable"),
     (
         Problem::Unreachable,
-        " econnrefused| enotfound| eai again| ehostunreach| enetunreach|connection refused\
-         |connection error|fetch failed|unable to connect| getaddrinfo|name resolution",
+        " econnrefused| econnreset| enotfound| eai again| ehostunreach| enetunreach\
+         |connection refused|connection error|fetch failed|unable to connect| getaddrinfo\
+         |name resolution|dns lookup",
     ),
     (Problem::Unreachable, "certificate verify failed| connect error"),
     (Problem::ProviderHangs, "request timed out|read timeout|read timed out| etimedout"),

@@ -25,6 +25,12 @@ impl Rescue<'_> {
         let Some(ailment) = case.examination().failed_work().filter(|it| it.is_lasting) else {
             return;
         };
+        // Its replies may come before a look has read their cause.
+        let (last, (service, canary)) = (work.last, self.parts());
+        if !service.inspected_since(last, canary) {
+            return;
+        }
+        let case = self.case(index);
         let Remedy { because, mut advice } = ailment.diagnosis.remedy();
         // A probe would pass, so only a real turn can show that this is mended.
         advice.text = advice.text.replace("check it", "ask it something");

@@ -3,6 +3,7 @@
 use super::Service;
 use crate::base::{HOUR, Instant};
 use crate::canary::Canary;
+use crate::edge::Request;
 
 impl Service {
     /// Notes what the latest look shows of requests that hang, and of real work that fails.
@@ -34,6 +35,8 @@ impl Service {
         let mut failed: Vec<_> = failed.map(|(request, at)| (request.clone(), at)).collect();
         failed.sort_by_key(|(_, at)| *at);
         let bot = &mut self.bots[index];
+        let has_ended = |it: &Request| it.failure.as_ref().is_some_and(|it| !it.is_retried);
+        let conversations = failed.iter().filter(|(it, _)| has_ended(it)).count();
         for (request, at) in failed {
             if let Some(failure) = request.failure.as_ref().filter(|it| !it.is_retried)
                 && bot.note_failed_request((&request.provider, failure), request.channel, at)
@@ -44,6 +47,7 @@ impl Service {
                 bot.recheck(now);
             }
         }
+        bot.note_failed_conversations(conversations);
     }
 
     /// When a person's turn last worked. Records know better than a reply, which may be an error in
