@@ -34,7 +34,7 @@ struct Arguments {
     /// Another botcanary to measure
     #[arg(long, value_name = "PATH", default_value = support::BINARY, hide_default_value = true)]
     binary: PathBuf,
-    /// Save what each agent wrote, in DIR/AGENT/FAULT
+    /// Save what each agent wrote in DIR/AGENT/FAULT, and make the fixtures of the replay from it
     #[arg(long, value_name = "DIR")]
     record: Option<PathBuf>,
     /// Print each page and card
@@ -85,6 +85,11 @@ fn main() -> ExitCode {
         Vec::from_iter(running).into_iter().flat_map(|copy| copy.join().unwrap()).collect()
     });
     println!("\n{}\n{}", table::cells(&subjects, &faults, &scores), table::totals(cells, &scores));
+    if let Some(folder) = &arguments.record {
+        let mut trim = Command::new("python3");
+        let trimmed = trim.arg(support::source("tests/core/matrix/trim.py")).arg(folder).status();
+        assert!(trimmed.is_ok_and(|status| status.success()), "the fixtures could not be written");
+    }
     println!("It took {} minutes.", began.elapsed().as_secs().div_ceil(60));
     ExitCode::from(u8::from(scores.iter().filter(|it| it.is_right()).count() < cells))
 }

@@ -21,6 +21,7 @@ mod ladder;
 mod lasting;
 mod links;
 mod lost;
+mod matrix;
 mod outage;
 mod pages;
 mod paging;

@@ -1,8 +1,9 @@
 //! A scripted bot: what it does with a mention, in health and in each kind of trouble.
 
+use std::rc::Rc;
 use std::time::Duration;
 
-use botcanary::core::{BotName, BotSettings, ChannelId, Message, MessageId, Time, UserId};
+use botcanary::core::{BotName, BotSettings, ChannelId, Message, MessageId, Records, Time, UserId};
 
 use super::inside::Inner;
 use super::{CANARY, GENERAL, World, time};
@@ -50,6 +51,14 @@ pub struct Task {
     pub posts_progress: bool,
 }
 
+/// Plays an agent from what a real one has done.
+pub trait Script {
+    /// It may set the agent's condition, by which the mention is then answered.
+    fn hear(&self, world: &mut World, mention: &Message);
+
+    fn records(&self, world: &World) -> Option<Records>;
+}
+
 pub struct Agent {
     pub name: BotName,
     pub user: UserId,
@@ -73,6 +82,7 @@ pub struct Agent {
     pub last_reply: Option<Time>,
     pub tally: Tally,
     pub inner: Inner,
+    pub script: Option<Rc<dyn Script>>,
     /// The task under way, by its number.
     task: Option<(u32, Task)>,
     queued: Vec<Message>,
@@ -111,6 +121,7 @@ impl Agent {
             last_reply: None,
             tally: Tally::default(),
             inner: Inner::default(),
+            script: None,
             task: None,
             queued: Vec::new(),
             replies: 0,
@@ -244,6 +255,9 @@ impl World {
 
     /// A mention reaches the agent.
     pub(super) fn hear(&mut self, index: usize, mention: &Message) {
+        if let Some(script) = self.agents[index].script.clone() {
+            script.hear(self, mention);
+        }
         let agent = &mut self.agents[index];
         let (run, is_probe) = (self.units[agent.unit].run, mention.author == CANARY);
         if !is_probe && agent.zombie_since.is_some() {

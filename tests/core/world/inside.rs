@@ -48,7 +48,7 @@ pub struct Inner {
     /// Whether a new message ends the turn that hangs, as in Hermes.
     pub is_interrupted: bool,
     /// When the turn began that it hangs in, apart from any task.
-    pub(super) stuck_since: Option<Time>,
+    pub stuck_since: Option<Time>,
     /// Since when a turn hangs in the channel that it is wedged in, and whether that is in full view.
     pub hung_in: Option<(Time, bool)>,
     pub(super) task_began: Time,
@@ -147,6 +147,9 @@ impl Agent {
 
 impl World {
     pub(super) fn look_inside(&mut self, index: usize) -> Inside {
+        let script =
+            self.agents.iter().find(|it| it.unit == index).and_then(|it| it.script.as_ref());
+        let scripted = script.map(|it| it.records(self).filter(|_| self.units[index].is_up()));
         let (unit, now) = (&mut self.units[index], self.now);
         if unit.sight == Sight::Nothing || unit.unreachable {
             return Inside::default();
@@ -213,6 +216,9 @@ impl World {
                 })
             })),
         });
-        Inside { processes: Some(Processes { life, children }), records }
+        Inside {
+            processes: Some(Processes { life, children }),
+            records: scripted.unwrap_or(records),
+        }
     }
 }

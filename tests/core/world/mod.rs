@@ -22,7 +22,7 @@ use botcanary::core::{
     Settings, Time, UserId, Why,
 };
 
-pub use self::agent::{Agent, Condition, Cure, Task, exponential, log_normal};
+pub use self::agent::{Agent, Condition, Cure, Script, Task, exponential, log_normal};
 pub use self::cures::{Obeys, offering};
 pub use self::discord::Discord;
 pub use self::edges::Store;
