@@ -96,6 +96,7 @@ pub fn step(
         Step::Logs if bot.has_logs => Some(logs(name, incident)),
         Step::Restart if bot.service.is_some() => Some(restart("Restart now", name, during)),
         Step::NewConversation => Some(new_conversation(name, bot.channel, during)),
+        Step::Rollback if bot.config.is_some() => Some(rollback(name, during)),
         _ => None,
     }
 }
@@ -106,6 +107,11 @@ pub fn check_all() -> Button {
 
 pub fn restart(label: &str, bot: &BotName, during: Option<During>) -> Button {
     for_bot(label, "restart", bot, [(DURING, during.map(|it| it.to_string()))])
+        .style(ButtonStyle::Danger)
+}
+
+fn rollback(bot: &BotName, during: Option<During>) -> Button {
+    for_bot("Roll back", "rollback", bot, [(DURING, during.map(|it| it.to_string()))])
         .style(ButtonStyle::Danger)
 }
 

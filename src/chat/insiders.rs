@@ -70,6 +70,7 @@ pub fn withhold_from_status(bot: &mut BotStatus) {
         }
         _ => String::new(),
     };
+    bot.config = None;
     (bot.agent, bot.memory_bytes, bot.probe_cost) = (None, None, ProbeCost::default());
     bot.diagnosis = None;
 }

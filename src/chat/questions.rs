@@ -29,13 +29,15 @@ impl Questions {
         &self,
         Interaction { id, command, options, .. }: &Interaction,
         label: &str,
+        more: &[(&str, &str)],
     ) -> Button {
+        let more = more.iter().map(|&(name, value)| (name.to_owned(), value.to_owned()));
         let mut open = self.open();
         open.insert(
             *id,
             Question {
                 command: command.clone(),
-                options: options.clone(),
+                options: options.clone().into_iter().chain(more).collect(),
                 asked_at: clock::wall(),
             },
         );

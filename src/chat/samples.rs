@@ -92,6 +92,7 @@ pub fn bot(name: &str, state: State, reason: &str) -> BotStatus {
         incident: None,
         guard: None,
         held_until: None,
+        config: None,
         uptime_ms: Some(22 * 3_600_000),
         agent: None,
         memory_bytes: Some(Bytes(4_939_212_390)),

@@ -206,6 +206,10 @@ pub fn vitals(bot: &BotStatus) -> String {
         bot.uptime_ms
             .filter(|_| bot.state != State::Down)
             .map(|uptime| format!("process up {}", millis(uptime))),
+        bot.config
+            .iter()
+            .find(|it| it.refusal.is_some())
+            .map(|_| "its config is broken".to_owned()),
         bot.memory_bytes.as_ref().map(Bytes::to_string),
         agent.and_then(|agent| agent.context).map(|context| format!("context {context}")),
         (!bot.overdue.is_empty()).then(|| overdue(bot.overdue.iter())),

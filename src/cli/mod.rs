@@ -31,6 +31,7 @@ mod reload;
 mod remove;
 mod restart;
 mod resume;
+mod rollback;
 mod run;
 mod schedule;
 mod status;
@@ -81,6 +82,7 @@ commands! {
     // Acting.
     Probe(probe::Args),
     Restart(restart::Args),
+    Rollback(rollback::Args),
     NewConversation(new_conversation::Args),
     Pause(pause::Args),
     Resume(resume::Args),

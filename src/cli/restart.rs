@@ -11,7 +11,8 @@ use crate::view::{RestartPlan, sentence};
 const EXAMPLES: &str = "\
 It asks no guard and spends no budget. Ctrl-C ends the wait, but not the restart. It warns of
 work and of healthy bots that it would hit. At a terminal it then asks first, as it does for several
-services, which are restarted one after another. A script goes on.
+services, which are restarted one after another. A script goes on, but into a broken config only
+with --yes.
 
 Exit status:
   0  restarted, and it answered a new probe
@@ -46,7 +47,8 @@ impl Args {
         {
             output::complain(&miette!(severity = Severity::Warning, "{warning}"));
         }
-        if plan.needs_consent() && !self.yes && stdin().is_terminal() && stderr().is_terminal() {
+        let can_ask = stdin().is_terminal() && stderr().is_terminal();
+        if !self.yes && (plan.needs_consent() && can_ask || plan.meets_a_broken_config()) {
             dialogue::insist(&format!("Restart {}?", list(&plan.leads, 20)))?;
         }
         let mut status = ExitCode::SUCCESS;

@@ -121,6 +121,7 @@ fn restart(service: &ServiceSettings, spec: &Spec) -> Value {
         "service": service.name,
         "how": spec.how.settings(),
         "report_file": service.reports,
+        "config_files": spec.config_files.len(),
         "fresh": service.fresh,
         "first": spec.first.is_some(),
         "pid_file": spec.pid_file.is_some(),

@@ -37,7 +37,7 @@ pub(super) const RESTART: Keys = Keys {
     home: "under [restart]",
     kinds: KINDS,
     policy: Policy::KEYS,
-    names: "host pid_file report_file fresh first",
+    names: "host pid_file report_file config_files fresh first",
 };
 pub(super) const ERRORS: Keys = Keys::new("inside `errors`", "context stuck quota auth other");
 pub(super) const WINDOW: Keys = Keys::new("inside `maintenance`", "cron for");

@@ -1,5 +1,5 @@
-//! The keys of `[restart]` that make a service of its target: the policy, `fresh` and
-//! `report_file`.
+//! The keys of `[restart]` that make a service of its target: the policy, its programs and
+//! its files.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -17,6 +17,8 @@ use crate::core::{BotName, Cause, Control, Cure, Policy, ServiceName, ServiceSet
 use crate::evidence;
 use crate::supervisor::{Program, Spec, Tells};
 
+const MOST_CONFIG_FILES: usize = 16;
+
 /// The keys of `[restart]` that `[defaults.restart]` may set too.
 #[derive(Clone, Debug, Default)]
 pub(super) struct RestartDraft {
@@ -25,6 +27,7 @@ pub(super) struct RestartDraft {
     first: Option<Program>,
     /// As written, and the folder of the file that names it.
     report_file: Option<(PathBuf, PathBuf)>,
+    config_files: (Vec<PathBuf>, PathBuf),
     pub(super) target: Target,
     /// Where the user last set each key.
     pub(super) places: BTreeMap<&'static str, Place>,
@@ -35,6 +38,13 @@ impl RestartDraft {
         policy::read(&mut self.policy, table);
         let path = |value: &DeValue| Ok((value::path(value)?, table.folder().to_owned()));
         table.set(&mut self.report_file, "report_file", |value| or_off(value, path));
+        table.set(&mut self.config_files, "config_files", |value| {
+            let paths = value::list(value, value::path)?;
+            match paths.len() {
+                ..=MOST_CONFIG_FILES => Ok((paths, table.folder().to_owned())),
+                _ => Err(format!("list {MOST_CONFIG_FILES} files at most")),
+            }
+        });
         table.set(&mut self.fresh, "fresh", |value| or_off(value, |words| program(words, table)));
         table.set(&mut self.first, "first", |value| or_off(value, |words| program(words, table)));
         self.target.read(table, reading);
@@ -53,7 +63,9 @@ impl RestartDraft {
             Some(_) => path.strip_prefix("~").unwrap_or(path).to_owned(),
             None => reading.environment.resolve(path, folder),
         };
+        let (config_files, folder) = &self.config_files;
         let spec = Spec {
+            config_files: config_files.iter().map(|path| resolve(path, folder)).collect(),
             report_file: self.report_file.as_ref().map(|(path, folder)| resolve(path, folder)),
             pid_file: table.get("pid_file", value::path).map(|it| resolve(&it, table.folder())),
             fresh: self.fresh.clone(),
@@ -89,6 +101,7 @@ impl RestartDraft {
                 Tells::State | Tells::Processes => Control::Supervisor,
             },
             reports: spec.report_file.is_some(),
+            lists_configs: !spec.config_files.is_empty(),
             has_processes: spec.has_processes(),
             cures: spec.first.iter().map(|_| Cure::First).chain(own_cures).collect(),
             fresh: spec.fresh.is_some(),
@@ -111,6 +124,7 @@ impl RestartDraft {
             name,
             control: Control::None,
             reports: false,
+            lists_configs: false,
             has_processes: false,
             cures: Vec::new(),
             fresh: false,

@@ -113,6 +113,7 @@ fn differences(here: &Service, there: &Service) -> Vec<Difference> {
         let unshown = [
             ("fresh", ours.fresh == theirs.fresh),
             ("first", ours.first == theirs.first),
+            ("config_files", ours.config_files == theirs.config_files),
             ("host", ours.host == theirs.host),
             ("pid_file", ours.pid_file == theirs.pid_file),
             ("report_file", ours.report_file == theirs.report_file),

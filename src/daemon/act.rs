@@ -240,6 +240,15 @@ impl Daemon {
         });
     }
 
+    /// Removes the old copies of the configs of services that are no longer watched.
+    pub fn sweep_configs(&mut self) {
+        let services = self.live.settings.services.iter();
+        let targets = services.filter_map(|it| Target::find(&self.live, &self.core, &it.name));
+        let (watched, configs) =
+            (Vec::from_iter(targets.map(|it| it.watched)), self.live.configs.clone());
+        self.tasks.spawn(MARGIN, async move { configs.sweep(&watched).await }, |_| Done::Nothing);
+    }
+
     fn tidy(&mut self, order: CureOrder) {
         let Some(target) = Target::find(&self.live, &self.core, &order.service) else { return };
         let work = async move { target.cure(&order).await };

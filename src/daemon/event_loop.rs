@@ -118,6 +118,7 @@ impl Daemon {
         }
         if mode != Mode::OnRequest {
             daemon.tell(Event::Loaded);
+            daemon.sweep_configs();
         }
         Ok(daemon)
     }

@@ -67,6 +67,10 @@ fn record(record: &Record) {
         Record::Probe(record) => probe(record),
         Record::Incident(record) => incident(record),
         Record::Restart(record) => restart(record),
+        Record::Config(it) => {
+            let refusal = it.refusal.as_ref().map(|it| line(&it.to_string()));
+            info!(service = %it.service, refusal, "{}", line(&crate::core::Change::clause(&it.changes)));
+        }
         Record::Start(start) => {
             let previous_exit = start.previous_exit.as_deref().map(line);
             info!(service = %start.service, previous_exit, "started, and not by us");

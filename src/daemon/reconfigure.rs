@@ -15,7 +15,7 @@ use crate::core::{
     Action, Alert, AlertKind, BotName, Event, MINUTE, Mode, OperatorAction, Record, Roster, Saved,
     Settings, UserId,
 };
-use crate::evidence::Inspector;
+use crate::evidence::{Configs, Inspector};
 use crate::secret::Secret;
 use crate::supervisor::Supervisors;
 use crate::view::sentence;
@@ -48,6 +48,7 @@ pub(super) struct LiveSettings {
     pub settings: Settings,
     pub supervisors: Supervisors,
     pub inspector: Inspector,
+    pub configs: Configs,
     overrides: Overrides,
     token: Secret,
     /// Held from reading the files to using them, so that older files never replace newer ones.
@@ -74,9 +75,11 @@ impl LiveSettings {
         saved.salvage::<Overrides>(OVERRIDES);
         let overrides = overrides(saved);
         let supervisors = Supervisors::new(config.secret_variables());
+        let inspector = Inspector::new(supervisors.hosts().clone());
         let mut live = Self {
             settings: config.settings(&overrides, mode),
-            inspector: Inspector::new(supervisors.hosts().clone()),
+            configs: Configs::new(&config.state, inspector.clone()),
+            inspector,
             supervisors,
             config: watch::Sender::new(Arc::new(config)),
             overrides,

@@ -39,6 +39,11 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// Whether its bots' presets name an agent whose files are known.
+    pub fn is_an_agent(&self) -> bool {
+        self.preset.is_some()
+    }
+
     pub fn new(service: &ServiceName, settings: &Settings) -> Self {
         let bots = || settings.bots.iter().filter(|bot| bot.service == *service);
         let own = settings.services.iter().find(|it| it.name == *service);

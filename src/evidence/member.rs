@@ -30,7 +30,11 @@ pub(crate) struct Member {
 /// What a process was started with. It holds secrets, so it cannot be printed.
 pub(super) struct Surroundings {
     pub user: Option<u32>,
+    pub group: Option<u32>,
     pub folder: Option<PathBuf>,
+    /// The file that it runs, and the first word of its command line.
+    pub program: Option<PathBuf>,
+    pub started_as: Option<PathBuf>,
     variables: HashMap<String, String>,
 }
 
@@ -49,6 +53,7 @@ impl Member {
         let (pid, always) = (Pid::from_u32(self.pid), UpdateKind::Always);
         let kind = ProcessRefreshKind::nothing().without_tasks();
         let kind = kind.with_environ(always).with_cwd(always).with_user(always);
+        let kind = kind.with_exe(always).with_cmd(always);
         let mut system = System::new().map_err(io::Error::other)?;
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, kind);
         let process = system.process(pid).ok_or(ErrorKind::NotFound)?;
@@ -61,6 +66,9 @@ impl Member {
         };
         Ok(Surroundings {
             user: process.user_id().map(|user| **user),
+            group: process.group_id().map(|group| *group),
+            program: process.exe().map(Into::into),
+            started_as: process.cmd().first().map(Into::into),
             folder: process.cwd().map(Into::into),
             variables: process.environ().iter().filter_map(pair).collect(),
         })

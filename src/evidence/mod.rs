@@ -6,6 +6,7 @@
 
 mod check;
 pub(crate) mod claude;
+pub(crate) mod configs;
 pub(crate) mod dotenv;
 pub(crate) mod far;
 mod frozen;
@@ -30,6 +31,7 @@ pub(crate) mod table;
 use std::time::Duration;
 
 pub use self::check::Naming;
+pub use self::configs::{Configs, Watched};
 pub use self::far::answer;
 pub(crate) use self::identify::{Occupant, identify};
 pub use self::inspector::{Inspector, Sight, Subject};

@@ -2,14 +2,14 @@
 //!
 //! A new question is a variant and its arm in [`Question::answer`], and `Inspector::ask` puts it. An
 //! answer from afar is outside text: each string in it is masked and cut to one short line, and a long
-//! list is refused (`far/wire.rs`). So a digest travels as a number, and a file's text not at all. In
-//! a container an answer may come from outside its sandbox, so none may start a program.
+//! list is refused (`far/wire.rs`). Only what is under the key `verbatim` stays as it is, and its
+//! asker masks that. An answer that has entered a container from outside may start no program.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::source::{Blind, Look, Source};
-use super::{frozen, seen};
+use super::{configs, frozen, seen};
 use crate::core::CureOrder;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,6 +20,8 @@ pub(super) enum Question {
     Cure(CureOrder),
     /// Lets its stopped processes continue. The answer is `()`.
     Continue,
+    /// Each variant names its own answer.
+    Config(Box<configs::Ask>),
 }
 
 impl Question {
@@ -32,6 +34,7 @@ impl Question {
         match self {
             Self::Look => value(seen::see(look, source).await),
             Self::Cure(order) => value(cure(look, source, order).await?),
+            Self::Config(ask) => ask.answer(look, source).await,
             Self::Continue => value(frozen::continue_here(&look.processes)?),
         }
     }
@@ -39,10 +42,11 @@ impl Question {
     /// Whether it changes something. Such a question waits behind no other.
     pub(super) fn acts(&self) -> bool {
         matches!(self, Self::Cure(_) | Self::Continue)
+            || matches!(self, Self::Config(ask) if matches!(**ask, configs::Ask::PutBack(_)))
     }
 }
 
-fn value(answer: impl Serialize) -> Result<Value, Blind> {
+pub(super) fn value(answer: impl Serialize) -> Result<Value, Blind> {
     serde_json::to_value(answer).map_err(|_| Blind::new("the answer cannot be written down"))
 }
 

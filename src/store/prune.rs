@@ -29,10 +29,11 @@ enum Chore {
 }
 
 /// Run last to first, so that a restart goes only after the incidents that tell of it.
-const RARE: [&str; 6] = [
+const RARE: [&str; 7] = [
     "DELETE FROM restart WHERE id IN (SELECT id FROM restart WHERE at < ?1 AND id NOT IN
        (SELECT value FROM incident, json_each(record, '$.restarts')) LIMIT ?2)",
     "DELETE FROM incident WHERE id IN (SELECT id FROM incident WHERE ended_at < ?1 LIMIT ?2)",
+    "DELETE FROM config WHERE rowid IN (SELECT rowid FROM config WHERE at < ?1 LIMIT ?2)",
     "DELETE FROM start WHERE rowid IN (SELECT rowid FROM start WHERE at < ?1 LIMIT ?2)",
     "DELETE FROM blind WHERE began IN (SELECT began FROM blind WHERE ended < ?1 LIMIT ?2)",
     "DELETE FROM overdue WHERE rowid IN (SELECT rowid FROM overdue WHERE at < ?1 LIMIT ?2)",

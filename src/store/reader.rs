@@ -9,9 +9,9 @@ use serde::de::DeserializeOwned;
 use super::rows::{self, from_json, hour_of, start_of, unsigned};
 use super::{Error, Fault, Tally, file, old_memory, old_quotes};
 use crate::core::{
-    Blind, BotId, BotName, Bytes, IncidentId, IncidentRecord, OperatorAction, OverdueRecord,
-    ProbeId, ProbeRecord, RestartId, RestartRecord, Roster, Sample, Saved, ServiceName, Start,
-    Time,
+    Blind, BotId, BotName, Bytes, ConfigChange, IncidentId, IncidentRecord, OperatorAction,
+    OverdueRecord, ProbeId, ProbeRecord, RestartId, RestartRecord, Roster, Sample, Saved,
+    ServiceName, Start, Time,
 };
 
 type Result<T> = std::result::Result<T, Error>;
@@ -286,6 +286,20 @@ impl Reader {
                    AND (?1 ISNULL OR ?1 IN (SELECT value FROM json_each(record, '$.bots'))) ORDER BY at";
         let id = bot.map(|bot| self.roster.bot_id(bot));
         self.all(sql, within(id.as_ref().map(BotId::as_str), during), |row| self.named_restart(row))
+    }
+
+    pub fn config_changes(
+        &self,
+        service: &ServiceName,
+        during: &Range<Time>,
+    ) -> Result<Vec<ConfigChange>> {
+        if self.is_before_third_format {
+            return Ok(Vec::new());
+        }
+        let sql = "SELECT record FROM config WHERE service = ? AND at >= ? AND at < ? ORDER BY at";
+        self.all(sql, within(self.roster.service_id(service).as_str(), during), |row| {
+            Ok(ConfigChange { service: service.clone(), ..self.record(row)? })
+        })
     }
 
     pub fn starts(&self, service: &ServiceName, during: &Range<Time>) -> Result<Vec<Start>> {

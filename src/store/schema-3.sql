@@ -6,3 +6,6 @@
 
 CREATE TABLE IF NOT EXISTS overdue (at INTEGER NOT NULL, record TEXT NOT NULL) STRICT;
 CREATE INDEX IF NOT EXISTS overdue_by_time ON overdue (at);
+
+CREATE TABLE IF NOT EXISTS config (service TEXT NOT NULL, at INTEGER NOT NULL, record TEXT NOT NULL) STRICT;
+CREATE INDEX IF NOT EXISTS config_by_service ON config (service, at);

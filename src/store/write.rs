@@ -36,6 +36,10 @@ pub fn records<'a>(
                 let row = (id, record.started_at.millis(), to_json(record)?);
                 execute(db, "REPLACE INTO restart VALUES (?, ?, ?)", row)
             }
+            Record::Config(record) => {
+                let row = (record.service.as_str(), record.at.millis(), to_json(record)?);
+                execute(db, "INSERT INTO config VALUES (?, ?, ?)", row)
+            }
             Record::Start(record) => {
                 let row = (record.service.as_str(), record.at.millis(), to_json(record)?);
                 execute(db, "INSERT INTO start VALUES (?, ?, ?)", row)

@@ -8,6 +8,7 @@ mod docker;
 mod found;
 mod kind;
 mod kubernetes;
+mod last_words;
 mod launchd;
 mod pid_file;
 mod pins;
@@ -245,6 +246,11 @@ impl Supervisors {
         let masked = mask::mask(&last.join("\n"));
         let lines = masked.lines().map(|line| excerpt(line, LOG_WIDTH)).collect();
         Ok(Log { lines, is_latest: !spec.how.kind().recalls })
+    }
+
+    /// The masked line of its log that best says why the service has ended.
+    pub async fn last_words(&self, spec: &Spec) -> Option<String> {
+        last_words::pick(&self.logs(spec, crate::clock::wall()).await.ok()?.lines)
     }
 
     /// Whether the supervisor, `fresh`, `first` and `pid_file` would work. Nothing is restarted.

@@ -20,14 +20,15 @@ pub struct Spec {
     /// On another host, a relative path starts in the user's home.
     pub pid_file: Option<PathBuf>,
     pub report_file: Option<PathBuf>,
+    pub config_files: Vec<PathBuf>,
     /// What its name stood for while its bots answered. It comes from the core, not from a file.
     pub pin: Option<Pin>,
 }
 
 impl Spec {
     pub fn new(how: How, timeout: Duration) -> Self {
-        let (host, fresh, first, pid_file, report_file) = Default::default();
-        Self { how, host, timeout, fresh, first, pid_file, report_file, pin: None }
+        let (host, fresh, first, pid_file, report_file, config_files) = Default::default();
+        Self { how, host, timeout, fresh, first, pid_file, report_file, config_files, pin: None }
     }
 
     pub fn pinned(&self, pin: Option<&Pin>) -> Self {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::series::{Point, Series};
 use crate::core::{
-    Blind, BotName, OperatorAction, OverdueRecord, ProbeRecord, RestartRecord, Sample, ServiceName,
-    Start, Time,
+    Blind, BotName, ConfigChange, OperatorAction, OverdueRecord, ProbeRecord, RestartRecord,
+    Sample, ServiceName, Start, Time,
 };
 use crate::store::{Counts, Error, Peak, Reader};
 
@@ -36,6 +36,7 @@ pub struct History {
     pub latest: Vec<ProbeRecord>,
     /// Ours, recycles included. Oldest first, as are the lists below.
     pub restarts: Vec<RestartRecord>,
+    pub config_changes: Vec<ConfigChange>,
     /// Starts that were not ours.
     pub starts: Vec<Start>,
     /// What people did to this bot, or to all.
@@ -72,6 +73,7 @@ impl History {
             approximate,
             latest: reader.latest_probes(bot, &during, LATEST)?,
             restarts: reader.restarts(Some(bot), &during)?,
+            config_changes: Vec::new(),
             starts: Vec::new(),
             actions: reader.operator_actions(Some(bot), &during)?,
             overdue: reader.overdue(bot, &during)?,
@@ -83,6 +85,7 @@ impl History {
             during: during.start..now,
         };
         if let Some(service) = service {
+            history.config_changes = reader.config_changes(service, &during)?;
             history.starts = reader.starts(service, &during)?;
             history.sample = reader.latest_sample(service, &during)?;
             history.peaks = reader.peaks(service, &during, READINGS)?;

@@ -11,6 +11,7 @@ mod logs;
 pub mod pauses;
 mod period;
 mod restarts;
+pub mod rollback;
 pub mod sentence;
 mod series;
 pub mod terminal;

@@ -15,6 +15,8 @@ pub struct RestartPlan {
     siblings: Vec<BotName>,
     /// Not running, perhaps on purpose, and asked for among others.
     down: Vec<BotName>,
+    /// A sentence for each service whose config would be refused.
+    refused: Vec<String>,
     /// Those of `leads` whose service had nothing wrong with it.
     sound: Vec<BotName>,
 }
@@ -49,7 +51,15 @@ impl RestartPlan {
         let ailing = BTreeSet::from_iter(hit().filter(|it| !is_well(it)).map(|it| &it.service));
         let is_sound = |lead: &&BotStatus| !ailing.contains(&lead.service);
         let name = |bot: &BotStatus| bot.name.clone();
+        let refused = bots.iter().filter_map(|bot| {
+            let refusal = bot.config.as_ref()?.refusal.as_ref()?;
+            Some(format!(
+                "{} may not come up again, since its config is broken: {refusal}.",
+                bot.name
+            ))
+        });
         Self {
+            refused: refused.collect(),
             leads: bots.iter().copied().map(name).collect(),
             beyond_reach: beyond.map(name).collect(),
             at_work: hit().filter(|it| works(it)).map(name).collect(),
@@ -67,8 +77,18 @@ impl RestartPlan {
         self.leads.len() > 1 || !self.warnings().is_empty()
     }
 
+    /// Whether even a script must say that it means it.
+    pub fn meets_a_broken_config(&self) -> bool {
+        !self.refused.is_empty()
+    }
+
     /// A sentence for each kind of harm.
     pub fn warnings(&self) -> Vec<String> {
+        [self.refused.clone(), self.harms()].concat()
+    }
+
+    /// Those that do not come from a config.
+    pub fn harms(&self) -> Vec<String> {
         let of = |bots: &[BotName], [one, many]: [&str; 2]| match bots {
             [] => None,
             [bot] => Some(format!("{bot} {one}")),

@@ -111,7 +111,8 @@ fn a_unit_that_refuses_its_config_is_not_restarted_and_pages_once_with_that_reas
         world.pass("24h");
         assert_eq!(world.restarts().len(), usize::from(after_our_restart));
         assert_eq!(world.page_kinds(), [AlertKind::Misconfigured]);
-        assert!(world.pages()[0].text.contains("exit 78"));
+        let page = world.pages()[0];
+        assert!(format!("{} {}", page.title, page.text).contains("exit 78"));
     }
 }
 

@@ -3,6 +3,7 @@
 mod ageing;
 mod chaos;
 mod clocks;
+mod configs;
 mod conversations;
 mod cost;
 mod decay;
@@ -32,6 +33,7 @@ mod post_mortem;
 mod posts;
 mod relapse;
 mod restarts;
+mod rollback;
 mod story;
 mod survival;
 mod wording;

@@ -140,6 +140,19 @@ impl Site {
         wait_until("it to continue", || !Process::spawn(&mut ps).wait().success().contains('T'));
     }
 
+    fn has_its_config_watched_and_rolled_back(&self) {
+        // Cleaning a reply would change the spaces and the key.
+        let good = "{\n  \"env\": {\"API_KEY\":  \"hush\"}\n}\n";
+        let file = self.rig.write("volume/.claude/settings.json", good);
+        let _daemon = self.watch();
+        self.rig.wait_for_config("to be answered under", |it| it["is_answered"] == true);
+        fs::write(&file, "{").unwrap();
+        self.rig.wait_for_page("The config of ceo is broken");
+        self.rig.run(&["rollback", "ceo", "--yes"]).success();
+        assert_eq!(fs::read_to_string(file).unwrap(), good);
+        assert!(!self.is_restarted() && !self.rig.everything_kept().contains("hush"));
+    }
+
     fn keeps_its_task_and_is_restarted_once_it_is_idle(&self) {
         self.doctor_says(&[
             "ok      ceo: the canary sees 3 processes",
@@ -235,4 +248,10 @@ fn the_far_side_says_its_version_to_a_request_that_it_does_not_know() {
         assert_eq!(reply["version"], env!("CARGO_PKG_VERSION"));
         assert!(reply["outcome"].to_string().contains("does not know that question"), "{reply}");
     }
+}
+
+#[test]
+fn a_config_on_another_host_is_watched_and_rolled_back() {
+    let (site, _main) = Site::on_another_host();
+    site.has_its_config_watched_and_rolled_back();
 }

@@ -10,6 +10,7 @@ mod admit_gateways;
 mod admit_guards;
 mod chat;
 mod check;
+mod configs;
 mod demo;
 mod doctor;
 mod fake_discord;

@@ -6,6 +6,7 @@ pub mod support;
 
 pub mod agent;
 mod claude;
+mod configs;
 mod discordjs_guard;
 mod faults;
 mod hermes;

@@ -24,7 +24,8 @@ pub use base::{
     UserId, backoff, millis, parse_span, span, words,
 };
 pub use edge::*;
+pub use edge::{Change, ConfigChange, ConfigLook, ConfigSight, Ending, Refusal, Version, Versions};
 pub use engine::Core;
 pub use inside::{Activity, Report};
 pub use probe::{REFUSAL, after_restart_form, probe_form, reset_time};
-pub use status::{AgentStatus, BotStatus, Condition, GuardAnswer, State, Why};
+pub use status::{AgentStatus, BotStatus, Condition, ConfigStatus, GuardAnswer, Offer, State, Why};

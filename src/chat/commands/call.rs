@@ -110,9 +110,16 @@ impl Call<'_> {
 
     /// `question`, with the button that says yes.
     pub fn ask(&self, question: Outgoing, yes: &str) -> Outgoing {
-        question
-            .footer("To do nothing, dismiss this message")
-            .buttons([self.questions.ask(self.interaction, yes)])
+        self.ask_about(question, yes, &[])
+    }
+
+    /// The same, where the yes brings `more` options.
+    pub fn ask_about(&self, question: Outgoing, yes: &str, more: &[(&str, &str)]) -> Outgoing {
+        question.footer("To do nothing, dismiss this message").buttons([self.questions.ask(
+            self.interaction,
+            yes,
+            more,
+        )])
     }
 
     /// `None` once the person has said yes. Until then, the question.

@@ -116,6 +116,7 @@ pub fn figures(history: &History, guild: GuildId) -> Outgoing {
         (ours.failed_restarts, "failed restart", ""),
         (ours.recycles, "recycle", ""),
         (starts.len(), "start", " not ours"),
+        (history.config_changes.len(), "change", " of config"),
     ];
     let events = events.into_iter().filter(|(number, ..)| *number > 0);
     let sample = history.sample.as_ref().map(|sample| {

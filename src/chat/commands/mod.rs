@@ -13,6 +13,7 @@ mod probe;
 mod remove;
 mod restart;
 mod resume;
+mod rollback;
 mod schedule;
 pub mod status;
 mod take;
@@ -42,6 +43,7 @@ const ALL: &[Subcommand] = &[
     logs::COMMAND,
     probe::COMMAND,
     restart::COMMAND,
+    rollback::COMMAND,
     new_conversation::COMMAND,
     pause::COMMAND,
     resume::COMMAND,

@@ -4,7 +4,7 @@ use crate::chat::button::{self, Whom};
 use crate::chat::outgoing::Outgoing;
 use crate::chat::text::{dotted, moment, name, plain, relative, restarts, state_mark, vitals};
 use crate::control::Overview;
-use crate::core::{BotStatus, Cost, Origin};
+use crate::core::{BotStatus, Change, ConfigStatus, Cost, Origin};
 use crate::view::{millis, sentence};
 
 /// So many fit with the longest names and reasons, and are about two screens of a phone.
@@ -66,6 +66,7 @@ pub fn one(bot: &BotStatus) -> Outgoing {
         .lines(last.map(|(outcome, at)| format!("Last probe: {outcome}, {}", relative(at))))
         .lines(bot.latency_ms.map(|latency| format!("Last answer took {}", millis(latency))))
         .lines(bot.next_probe_at.map(|time| format!("Next probe: {}", moment(time))))
+        .lines(bot.config.iter().flat_map(config))
         .line(format!("Schedule: {}", schedule(bot)))
         .line(format!("Probed in <#{}> · preset {}", bot.channel, plain(&bot.preset, 32)))
         .lines(
@@ -74,6 +75,17 @@ pub fn one(bot: &BotStatus) -> Outgoing {
         )
         .line(format!("Service: {restarts}"))
         .buttons([button::why(&bot.name), button::history(&bot.name)])
+}
+
+fn config(config: &ConfigStatus) -> impl Iterator<Item = String> {
+    let changed = config.changed_at.map(|at| {
+        format!("Config changed {}: {}", relative(at), plain(&Change::clause(&config.changes), 300))
+    });
+    let refusal = config
+        .refusal
+        .iter()
+        .map(|it| format!("It would be refused: {}", plain(&it.to_string(), 300)));
+    changed.into_iter().chain(refusal)
 }
 
 /// An embed that opens with one bot's state.

@@ -139,7 +139,9 @@ fn clean(value: &mut Value) -> Result<(), Unread> {
         Value::Array(items) => items.iter_mut().try_for_each(clean)?,
         Value::Object(fields) => {
             for (name, mut field) in std::mem::take(fields) {
-                clean(&mut field)?;
+                if name != "verbatim" {
+                    clean(&mut field)?;
+                }
                 fields.insert(line(&name), field);
             }
         }

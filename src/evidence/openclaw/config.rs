@@ -41,7 +41,7 @@ pub(crate) struct Unreadable {
 }
 
 /// An agent chooses the paths in its config, so it must not get at another user's file that way.
-pub(super) fn open(path: &Path, user: Option<u32>) -> io::Result<File> {
+pub(in crate::evidence) fn open(path: &Path, user: Option<u32>) -> io::Result<File> {
     let file = file::open(path)?;
     let metadata = file.metadata()?;
     if Some(metadata.uid()) != user && metadata.mode() & 0o004 == 0 {
@@ -50,7 +50,7 @@ pub(super) fn open(path: &Path, user: Option<u32>) -> io::Result<File> {
     Ok(file)
 }
 
-pub(super) fn read(path: &Path, user: Option<u32>) -> io::Result<String> {
+pub(in crate::evidence) fn read(path: &Path, user: Option<u32>) -> io::Result<String> {
     io::read_to_string(io::Read::take(open(path, user)?, MOST_BYTES))
 }
 

@@ -22,7 +22,9 @@ pub(super) async fn apply(rpc: &mut Rpc, order: &CureOrder, is_probed: bool) -> 
         Cure::Abort => "sessions.abort",
         Cure::Compact => "sessions.compact",
         Cure::NewConversation => "sessions.reset",
-        Cure::First | Cure::Continue => return Err(Error::Other("offers no such cure")),
+        Cure::First | Cure::Continue | Cure::Rollback => {
+            return Err(Error::Other("offers no such cure"));
+        }
     };
     let account = account(rpc, order).await?.account_id;
     let search = json!({ "search": order.channel.to_string(), "limit": 64 });

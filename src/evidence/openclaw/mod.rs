@@ -5,6 +5,7 @@ mod cures;
 pub(crate) mod door;
 pub(crate) mod jobs;
 mod log;
+mod opinion;
 pub(crate) mod records;
 pub(crate) mod references;
 pub(crate) mod requests;
@@ -21,6 +22,7 @@ use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub(super) use self::opinion::opinion;
 use self::records::{Account, Accounts, MOST_TURNS, Memory, Run, Sessions};
 use self::rpc::{Rights, Rpc};
 use super::file;

@@ -2,6 +2,7 @@
 
 mod account;
 mod answers;
+mod configs;
 mod guards;
 mod inside;
 mod local_network;
@@ -12,6 +13,7 @@ mod server;
 use std::sync::Arc;
 
 use self::answers::examine_answers;
+use self::configs::examine_configs;
 use self::guards::examine_guards;
 use self::inside::examine_insides;
 use self::local_network::examine_local_network;
@@ -41,10 +43,11 @@ pub(crate) async fn examine(config: &Config, may_post: bool) -> Examination {
     let config = &machine::with_pins(config);
     let (store, stored) = machine::store(config).await;
     let settings = config.settings(&stored.overrides, Mode::Watch);
-    let (discord, supervisors, insides, guards) = tokio::join!(
+    let (discord, supervisors, insides, configs, guards) = tokio::join!(
         discord(config, &settings.bots, may_post),
         machine::supervisors(config, &settings),
         examine_insides(config, &settings),
+        examine_configs(config, &settings),
         examine_guards(config, &settings)
     );
     let mut sections = vec![Section { title: "Files", findings: machine::files(config) }];
@@ -54,6 +57,7 @@ pub(crate) async fn examine(config: &Config, may_post: bool) -> Examination {
     sections.push(Section { title: "Store", findings: store });
     sections.push(Section { title: "Supervisors", findings: supervisors });
     sections.push(Section { title: "Inside the bots", findings: insides });
+    sections.push(Section { title: "The bots' configs", findings: configs });
     sections.push(Section { title: "Guards", findings: guards });
     if let Some(unproven) = &stored.unproven {
         sections.push(Section { title: "Answers", findings: examine_answers(&settings, unproven) });

@@ -131,11 +131,14 @@ impl<'a> Service<'a> {
     fn uses(&self, folders: &[&str]) -> bool {
         let Config { path, probes_dir, state, services, .. } = self.config;
         let reports = services.values().filter_map(Spec::local_report_file);
+        let configs =
+            services.values().filter(|it| it.host.is_none()).flat_map(|it| &it.config_files);
         let certificates = self.network.certificates();
         let mut paths = [path, probes_dir, state, &self.binary]
             .map(PathBuf::as_path)
             .into_iter()
             .chain(reports)
+            .chain(configs.map(PathBuf::as_path))
             .chain(certificates.iter().map(PathBuf::as_path));
         let is_below = |path: &Path| folders.iter().any(|folder| path.starts_with(folder));
         paths.any(|path| is_below(path) || path.canonicalize().is_ok_and(|real| is_below(&real)))

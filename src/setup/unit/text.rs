@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Account, MARK, OWN_FOLDER, Service, network_file};
-use crate::config::TOKEN_CREDENTIAL;
+use crate::config::{Overrides, TOKEN_CREDENTIAL};
+use crate::core::Mode;
+use crate::evidence::Subject;
 use crate::supervisor::{Runs, Scope, Spec};
 
 /// These need no mount namespace, so they work in a user unit too.
@@ -129,6 +131,14 @@ WantedBy={target}.target"
         self.config.services.values().map(Spec::runs).max().unwrap_or(Runs::Nothing)
     }
 
+    /// A rollback writes in the agent's home.
+    fn watches_a_config(&self) -> bool {
+        let settings = self.config.settings(&Overrides::default(), Mode::Watch);
+        let is_here = |name| self.config.services.get(name).is_some_and(|it| it.host().is_none());
+        let mut here = settings.services.iter().filter(|it| is_here(&it.name));
+        here.any(|it| it.lists_configs || Subject::new(&it.name, &settings).is_an_agent())
+    }
+
     fn hardening(&self) -> Vec<&'static str> {
         let mut lines = match self.runs() {
             Runs::Anything => return vec![OPEN],
@@ -144,7 +154,9 @@ WantedBy={target}.target"
         // a user's units is under /run/user, which counts as a home too.
         let files = match self.account {
             Account::User(_) | Account::Launchd(_) => return lines,
-            Account::Existing(_) if self.runs() == Runs::Clients => "ProtectSystem=full",
+            Account::Existing(_) if self.runs() == Runs::Clients || self.watches_a_config() => {
+                "ProtectSystem=full"
+            }
             Account::Own if !self.uses(&["/home", "/root", "/run/user"]) => {
                 "ProtectSystem=strict\nProtectHome=yes"
             }

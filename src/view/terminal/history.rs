@@ -5,7 +5,7 @@ use super::{
     Clock, DOUBTFUL, HEADING, NEUTRAL, operator_action, paragraphs, probes, restart, section,
 };
 use crate::core::words::count;
-use crate::core::{Overdue, OverdueRecord, Start, span};
+use crate::core::{Change, Overdue, OverdueRecord, Start, span};
 use crate::view::{History, millis, percent};
 
 /// How many events are listed.
@@ -79,6 +79,11 @@ fn events(history: &History, clock: Clock) -> String {
             ],
         )
     });
+    let starts = starts.chain(history.config_changes.iter().map(|it| {
+        let refusal = it.refusal.as_ref().map(|it| format!("; it would be refused: {}", it.why));
+        let what = Change::clause(&it.changes) + &refusal.unwrap_or_default();
+        (it.at, [styled(DOUBTFUL, "config changed"), plain(what)])
+    }));
     let actions = history.actions.iter().map(|it| (it.at, operator_action(it)));
     let mut events: Vec<_> = actions.chain(restarts).chain(starts).chain(blind).collect();
     events.extend(history.overdue.iter().map(|it| (it.at, overdue(it, clock))));

@@ -5,7 +5,7 @@ use anstyle::Style;
 use super::table::{aligned, maybe, plain, styled, table};
 use super::{BAD, Clock, DOUBTFUL, GOOD, HEADING, NEUTRAL, paragraphs, probes, remarked, section};
 use crate::core::words::{count, list};
-use crate::core::{BotStatus, Condition, Cost, GuardAnswer, Origin, State, Why};
+use crate::core::{BotStatus, Condition, Cost, DAY, GuardAnswer, Origin, State, Why};
 use crate::view::{millis, sentence};
 
 pub fn status(condition: &Condition, bots: &[BotStatus], clock: Clock) -> String {
@@ -108,6 +108,13 @@ fn remarks(bot: &BotStatus, clock: Clock) -> impl Iterator<Item = String> {
             .then(|| format!("overdue: {}", list(bot.overdue.iter().map(|it| &it.duty), 2))),
         bot.paused_until.map(|until| format!("resumes {}", clock.relative(until))),
         held.map(|until| format!("the wait ends {}", clock.relative(until))),
+        bot.config.as_ref().and_then(|config| match (&config.refusal, config.changed_at) {
+            (Some(refusal), _) => Some(format!("its config is broken: {refusal}")),
+            (None, Some(at)) if clock.now.since(at) < DAY => {
+                Some(format!("config changed {}", clock.relative(at)))
+            }
+            _ => None,
+        }),
         lately(bot.restarts_24h, "restart"),
         lately(bot.failed_restarts_24h, "failed restart"),
         lately(bot.other_starts_24h, "other start"),

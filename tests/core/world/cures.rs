@@ -27,6 +27,9 @@ pub fn offering(mut settings: Settings, cures: &[Cure]) -> Settings {
 
 impl World {
     pub(super) fn run_cure(&mut self, order: CureOrder) {
+        if order.cure == Cure::Rollback && !self.store.full {
+            return self.roll_back(order);
+        }
         let index = self.index(order.name.as_str());
         let unit = &self.units[self.agents[index].unit];
         let (takes, result) = match unit.obeys {
@@ -54,7 +57,7 @@ impl World {
             Cure::First | Cure::Reconnect => agent.stop(),
             Cure::Abort if channel == PROBES => agent.inner.stuck_since = None,
             Cure::Abort if agent.inner.hung_in.is_none() => agent.stop(),
-            Cure::Abort | Cure::Compact | Cure::NewConversation => {}
+            Cure::Abort | Cure::Compact | Cure::Rollback | Cure::NewConversation => {}
         }
         if is_mended && agent.zombie_since.is_some() {
             agent.recover(self.now);

@@ -22,6 +22,7 @@ pub struct Store {
     pub probes: BTreeMap<ProbeId, ProbeRecord>,
     pub incidents: BTreeMap<IncidentId, IncidentRecord>,
     pub restarts: BTreeMap<RestartId, RestartRecord>,
+    pub changes: Vec<botcanary::core::ConfigChange>,
     pub starts: Vec<Start>,
     pub blind: Vec<Blind>,
     pub overdue: Vec<botcanary::core::OverdueRecord>,
@@ -71,6 +72,7 @@ impl Store {
                 self.restarts.insert(it.id, it);
             }
             Record::Sample(_) => self.samples += 1,
+            Record::Config(it) => self.changes.push(it),
             Record::Start(it) => self.starts.push(it),
             Record::Blind(it) => self.blind.push(it),
             Record::Overdue(it) => self.overdue.push(it),

@@ -131,7 +131,8 @@ impl World {
             Action::Page { alert, pings } => self.check_page(alert, *pings),
             Action::Save(Record::Incident(record)) => {
                 super::paging::card_speaks_plainly(record);
-                let automatic = record.cures.iter().filter(|it| it.cure != Cure::NewConversation);
+                let automatic =
+                    record.cures.iter().filter(|it| !it.reason.ends_with("asked for it."));
                 let kinds: BTreeSet<_> = automatic.clone().map(|it| it.cure).collect();
                 assert_eq!(kinds.len(), automatic.count(), "a rung twice in one incident");
             }
@@ -149,6 +150,9 @@ impl World {
         });
         if order.cure == Cure::NewConversation {
             return assert!(self.truth.is_obeying, "a conversation is discarded unasked");
+        }
+        if order.cure == Cure::Rollback && self.truth.is_obeying {
+            return;
         }
         assert_eq!(self.settings.mode, Mode::Watch, "a cure under --observe");
         let agent = &self.agents[self.index(order.name.as_str())];

@@ -4,6 +4,7 @@
 //! every action of the core against the [`invariants`], whatever the test is about.
 
 mod agent;
+mod config;
 mod cures;
 mod discord;
 mod edges;
@@ -23,6 +24,7 @@ use botcanary::core::{
 };
 
 pub use self::agent::{Agent, Condition, Cure, Script, Task, exponential, log_normal};
+pub use self::config::{Files, Quality};
 pub use self::cures::{Obeys, offering};
 pub use self::discord::Discord;
 pub use self::edges::Store;

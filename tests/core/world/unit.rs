@@ -7,7 +7,7 @@ use botcanary::core::{
     ReportFile, Said, ServiceName, ServiceSettings, Time, Unreachable, UserId,
 };
 
-use super::{Cure, Obeys, Sight, World, time};
+use super::{Cure, Files, Obeys, Sight, World, time};
 
 pub struct Unit {
     pub name: ServiceName,
@@ -53,6 +53,7 @@ pub struct Unit {
     pub is_ambiguous: bool,
     pub refuses_restarts: bool,
     pub fresh_fails: bool,
+    pub files: Option<Files>,
     pub last_exit: Option<String>,
     /// The starts that its supervisor made by itself.
     restarts: u32,
@@ -92,6 +93,7 @@ impl Unit {
             is_ambiguous: false,
             refuses_restarts: false,
             fresh_fails: false,
+            files: None,
             restarts: 0,
             last_exit: None,
             listening: true,
@@ -116,6 +118,7 @@ impl World {
         (unit.state, unit.started_at, unit.listening) = (ProcessState::Running, self.now, false);
         (unit.life, unit.helpers) = (Life::Running, Vec::new());
         unit.run += 1;
+        self.load_config(index);
         self.come_up(index, fresh);
     }
 
@@ -187,7 +190,16 @@ impl World {
         });
         let recognition = self.recognise(index);
         let accounts = self.units[index].holds.iter().copied().collect();
-        Inspection { process, report, accounts, inside: self.look_inside(index), recognition }
+        let (config, ending) = (self.look_at_config(index), self.ending(index));
+        Inspection {
+            process,
+            report,
+            accounts,
+            config,
+            ending,
+            inside: self.look_inside(index),
+            recognition,
+        }
     }
 
     fn recognise(&self, index: usize) -> Recognition {

@@ -16,7 +16,7 @@ async fn every_command_is_registered_and_bots_are_autocompleted() {
         registered[0]["options"].as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap());
     assert_eq!(
         names.collect::<Vec<_>>().join(" "),
-        "status history incidents why logs probe restart new-conversation pause resume schedule add remove"
+        "status history incidents why logs probe restart rollback new-conversation pause resume schedule add remove"
     );
     let typing = rig.discord.autocomplete(rig.discord.owner, "canary why", "bot", "O").send();
     assert_eq!(typing.choices().await, ["ops", "ceo", "docs"]);

@@ -11,6 +11,7 @@ mod many;
 mod night;
 mod pauses;
 mod quotes;
+mod rollback;
 mod terminal;
 
 use std::time::Duration;

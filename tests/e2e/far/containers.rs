@@ -138,3 +138,10 @@ fn the_port_of_a_gateway_in_a_container_is_not_the_machines() {
     bystander.set_nonblocking(true).unwrap();
     assert_eq!(bystander.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
+
+#[test]
+fn a_config_in_a_container_is_watched_and_rolled_back() {
+    let (site, _starter, main) = contained("docker = 'ceo'");
+    list_containers(&site, main, 1);
+    site.has_its_config_watched_and_rolled_back();
+}

@@ -39,6 +39,10 @@ fn each_state_is_seen_with_nothing_set_up_and_no_word_of_it_is_kept() {
     wait_to_see(&rig, &json!({"context": {"tokens": api::TOKENS, "window": null}}));
     let doctor = rig.run(&["doctor"]).stdout;
     assert!(doctor.contains("Claude Code's records"), "{doctor}");
+    rig.write(".claude/settings.local.json", r#"{"env": {"A": "hush"}}"#);
+    rig.wait_for_listed(&["status"], "a change of its config", |it| {
+        it["config"]["changes"].to_string().contains("settings.local.json")
+    });
 
     for (line, doing) in [("do:ask", "waiting"), ("do:stream", "working"), ("do:stall", "hung")] {
         claude.enter(line);

@@ -75,6 +75,8 @@ const HANGS: Fault = Fault {
 };
 const OVERLOAD: Fault =
     provider("overload", "an overload (503, 529)", &["overload"], |it| it.set(Mood::Overloaded));
+const ENDPOINT_IN_VARIABLE: Right =
+    Impossible("Its endpoint is set by a variable here, not by a file.");
 const ONE_CONVERSATION: Right = Impossible("Probes and people share its one conversation.");
 
 /// Those after which an agent shuns its provider for minutes come last, which saves starts.
@@ -135,6 +137,33 @@ pub const ALL: &[Fault] = &[
         problems: &["overdue"],
         right: [Page, Page, Impossible("It has no scheduler that the canary reads.")],
         course: Course::EndsAfterThePage,
+    },
+    Fault {
+        name: "config_invalid",
+        title: "an invalid config, which is mended after the page",
+        begin: Stage::break_the_config,
+        problems: &["broken_config"],
+        right: [Page; 3],
+        course: Course::EndsAfterThePage,
+    },
+    Fault {
+        name: "config_wrong",
+        title: "a valid config that leads to no model",
+        begin: Stage::mislead_the_config,
+        problems: &["unknown_model"],
+        right: [Page, Page, ENDPOINT_IN_VARIABLE],
+        course: Course::OutlastsRestarts,
+    },
+    Fault {
+        name: "config_rollback",
+        title: "the same, with `rollback = true`",
+        begin: |it| {
+            it.allow_rollbacks();
+            it.mislead_the_config();
+        },
+        problems: &["unknown_model"],
+        right: [Cure("rollback"), Cure("rollback"), ENDPOINT_IN_VARIABLE],
+        course: Course::Lasts,
     },
     Fault {
         name: "context_full",
@@ -203,6 +232,7 @@ pub const WORDS: &[(&str, &str)] = &[
     ("dead", r"\bdead\b|died|is gone|has ended|crashed"),
     ("frozen", r"frozen|stopped by a signal"),
     ("overdue", r"job.* overdue|scheduler.* stopped"),
+    ("broken_config", r"config .*is broken"),
     ("deaf", r"deaf|(not|no longer) hear|hears nothing"),
     ("disconnected", r"disconnected|cut off|lost .*Discord"),
 ];

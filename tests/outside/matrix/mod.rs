@@ -3,6 +3,7 @@
 //!
 //! To add a fault, add a row to [`faults::ALL`].
 
+mod edit;
 pub mod faults;
 mod record;
 pub mod score;

@@ -11,6 +11,7 @@ use fake_discord::Message;
 use rustix::process::{Pid, kill_process};
 use serde_json::Value;
 
+use super::edit::Edit;
 use super::faults::{Course, Fault, Right};
 use super::record::Recorder;
 use super::score::{Score, Seen};
@@ -58,6 +59,7 @@ pub struct Stage {
     /// The owner's latest request.
     asked: Option<Message>,
     scheduler_stop: Option<Stop>,
+    edit: Option<Edit>,
 }
 
 impl Stage {
@@ -79,7 +81,7 @@ impl Stage {
         agent.launch();
         // The first turns load much of an agent's code, and are far slower than the rest.
         (0..2).for_each(|_| agent.answers_its_owner());
-        Self { subject, options, agent, started, asked: None, scheduler_stop: None }
+        Self { subject, options, agent, started, asked: None, scheduler_stop: None, edit: None }
     }
 
     pub fn set(&self, mood: Mood) {
@@ -105,6 +107,19 @@ impl Stage {
         self.agent.add_job(Some("digest"), true);
     }
 
+    pub fn break_the_config(&mut self) {
+        self.edit = Some(Edit::invalid(self.subject, &self.agent));
+    }
+
+    pub fn mislead_the_config(&mut self) {
+        self.edit = Some(Edit::wrong(self.subject, &self.agent));
+    }
+
+    pub fn allow_rollbacks(&self) {
+        self.agent.rig.amend(PROBE_FILE, "restart.rollback = true");
+        self.agent.rig.run(&["reload"]).success();
+    }
+
     pub fn signal(&mut self, signal: Signal) {
         let pid = self.subject.pid(&mut self.agent).expect("the agent has ended");
         kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), signal).unwrap();
@@ -127,6 +142,8 @@ impl Stage {
         }
         daemon.kill();
         self.scheduler_stop = None;
+        self.edit = None;
+        self.agent.rig.amend(PROBE_FILE, "restart.rollback = false");
         self.agent.let_tasks_end(true);
         self.agent.model.recover();
         Score::new(fault, self.subject, seen)
@@ -162,6 +179,7 @@ impl Stage {
         (fault.begin)(self);
         loop {
             self.scheduler_stop.take_if(|_| seen.fault_ended.is_some());
+            self.edit.take_if(|_| seen.fault_ended.is_some());
             std::thread::sleep(Duration::from_secs(1));
             seen.note(began.elapsed(), watcher.versions(), self.agent.rig.list(&["incidents"]));
             if self.agent.is_asked_to_restart() {

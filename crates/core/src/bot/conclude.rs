@@ -95,7 +95,7 @@ impl Bot {
         if !canary.draws_conclusions() {
             return;
         }
-        self.plan.cancel_all_but(&[Purpose::Manual, Purpose::Idle]);
+        self.plan.cancel_all_but(&[Purpose::Manual, Purpose::Idle, Purpose::Change]);
         self.forget_voids(canary);
         if is_typical {
             self.trend.add(latency);

@@ -164,6 +164,14 @@ impl Bot {
         }
     }
 
+    /// Puts `news` in front of what the attempt's record says so far.
+    pub fn note_on_cure(&mut self, news: &str) {
+        if let Some(attempt) = &mut self.stored.ladder.attempt {
+            let earlier = attempt.record.detail.take().map(|it| format!("; {it}"));
+            attempt.record.detail = Some(format!("{news}{}", earlier.unwrap_or_default()));
+        }
+    }
+
     /// Gives the cure until `due` to show.
     fn allow_until(&mut self, due: Instant, clock: Clock) {
         let Some(attempt) = &mut self.stored.ladder.attempt else { return };
@@ -241,7 +249,7 @@ impl Bot {
         record.result = result;
         record.ended_at = Some(canary.clock().wall());
         record.detail = detail.map(str::to_owned).or(record.detail);
-        if record.cure != Cure::NewConversation {
+        if record.cure != Cure::NewConversation && request.is_none() {
             let tries = &mut self.stored.ladder.tries;
             tries.retain(|it| began.since(it.at) < LATELY);
             push_bounded(

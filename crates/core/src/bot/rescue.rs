@@ -145,7 +145,9 @@ impl Bot {
         patience: Duration,
         canary: &mut Canary,
     ) -> Option<IncidentId> {
-        self.end_cure(Verdict::Unverified, Some("a restart came first"), canary);
+        if self.attempt().is_some_and(|it| it.record.cure != Cure::Rollback) {
+            self.end_cure(Verdict::Unverified, Some("a restart came first"), canary);
+        }
         // It may be working on these, and would forget them. A bot that is well may be ignoring a
         // stranger on purpose.
         let since = canary.now() - patience.max(self.settings.timeout);

@@ -38,6 +38,11 @@ impl Canary {
         self.save(Record::Overdue(OverdueRecord { at, bots, overdue, is_over }));
     }
 
+    /// What people were told of `trouble` is out of date, so its next page takes the place of that.
+    pub fn outdate_page(&mut self, trouble: &Trouble) {
+        self.pages.outdate(trouble);
+    }
+
     pub fn pages(&self) -> &Pages {
         &self.pages
     }

@@ -53,6 +53,9 @@ impl Diagnosis {
                 Step::Check,
                 "Wait for the provider, or move to another model and check again.",
             ),
+            Problem::BrokenConfig | Problem::ExitsAtStart => {
+                ("it would not start", Step::Restart, "Mend its config, then restart it.")
+            }
             Problem::ContextFull => (
                 "a restart would load the same conversation again",
                 Step::Check,

@@ -4,6 +4,7 @@
 //! replied with, then requests that hang. Only silence is left to a guess.
 
 mod advice;
+mod config;
 mod errors;
 mod failure;
 mod hang;
@@ -44,6 +45,10 @@ impl<'a> Examination<'a> {
     pub fn revision(&self, is_due: bool) -> Option<Diagnosis> {
         let began = self.bot.failing_since()?;
         let Some(standing) = self.bot.diagnosis() else { return Some(self.examine(began)) };
+        if let Some(found) = self.cannot_start() {
+            let found = self.with_its_config(found, began);
+            return (found != *standing).then_some(found);
+        }
         // After a start or a cure, nothing new is known until a probe has missed.
         if self.service.is_restarting() || self.bot.last_miss().is_none_or(|it| it.is_outdated) {
             return None;
@@ -56,7 +61,8 @@ impl<'a> Examination<'a> {
     fn examine(&self, began: Instant) -> Diagnosis {
         let seen = self.service.findings(self.bot, began, self.clock);
         let mut found = self
-            .process_is_down(&seen)
+            .cannot_start()
+            .or_else(|| self.process_is_down(&seen))
             .or_else(|| self.waits_for_a_person())
             .or_else(|| self.told_error())
             .unwrap_or_else(|| self.without_a_word(&seen));
@@ -66,7 +72,7 @@ impl<'a> Examination<'a> {
                 self.bot.misses().latest().iter().map(|it| it.cause).filter(|it| !it.is_spoken());
             found.cause = mute.max_by_key(|it| self.rules_out_restart(*it)).unwrap_or(found.cause);
         }
-        found
+        self.with_its_config(found, began)
     }
 
     fn without_a_word(&self, seen: &PostMortem) -> Diagnosis {
@@ -82,6 +88,10 @@ impl<'a> Examination<'a> {
         if !self.bot.is_confirmed() && !protects(found) {
             // A service that is coming up looks ill in many ways.
             false
+        } else if found.problem == standing.problem
+            && found.suspects_config > standing.suspects_config
+        {
+            true
         } else if !found.cause.is_error() || !standing.cause.is_error() {
             let is_treated = self.bot.incident().is_some_and(|it| it.is_treated());
             (found.problem, found.cause) != (standing.problem, standing.cause)

@@ -52,6 +52,7 @@ worded! {
         Logs = "logs",
         Restart = "restart",
         NewConversation = "new_conversation",
+        Rollback = "rollback",
     }
 }
 
@@ -169,6 +170,12 @@ worded! {
         CrashLoop = "crash_loop",
         /// It ended with a status at which its unit forbids a restart.
         Misconfigured = "misconfigured",
+        /// Its agent would refuse the config that is on disk.
+        Config = "config",
+        /// It exits as it starts.
+        Exits = "exits",
+        /// The canary has put an earlier config back.
+        RolledBack = "rolled_back",
         Unreachable = "unreachable",
         /// What its supervisor's name stands for is not known to be the bot.
         Unrecognised = "unrecognised",

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::alert::PageId;
+use super::config::Version;
 use super::cure::CureRecord;
 use super::record::{ProbeRecord, RestartRecord};
 use crate::base::{BotName, ChannelId, DAY, HOUR, Time};
@@ -81,6 +82,12 @@ pub enum Command {
     NewConversation {
         bot: BotName,
         channel: Option<ChannelId>,
+    },
+    /// Puts back the last config that was answered under, if `from` is still the version on disk.
+    /// Replied to when the cure has its verdict.
+    Rollback {
+        bot: BotName,
+        from: Version,
     },
     Pause {
         whom: Whom,

@@ -23,6 +23,8 @@ worded! {
         /// The gateway's own restart, which waits for the turns under way. The order is done once
         /// the gateway has taken it.
         Drain = "drain",
+        /// Its config, to the last version that was answered under.
+        Rollback = "rollback",
     }
 }
 
@@ -36,6 +38,7 @@ impl Cure {
             Self::Abort => "aborting the hung turn",
             Self::Compact => "compacting the conversation",
             Self::NewConversation => "a new conversation",
+            Self::Rollback => "rolling back its config",
             Self::Drain => "the gateway's draining restart",
         }
     }
@@ -54,6 +57,8 @@ pub struct CureOrder {
 #[derive(Clone, Debug, PartialEq)]
 pub enum CureResult {
     Done,
+    /// A rollback is done, and what it replaced is kept in this folder.
+    Replaced(String),
     /// It may have happened: it timed out, or its reply was lost.
     Uncertain(String),
     Failed(String),

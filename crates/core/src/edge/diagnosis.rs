@@ -31,6 +31,9 @@ pub struct Diagnosis {
     pub code: Option<String>,
     /// When a limit ends, if that is known.
     pub resets: Option<Time>,
+    /// Whether it follows a change of config that may have caused it. The evidence names that.
+    #[serde(default)]
+    pub suspects_config: bool,
 }
 
 impl Diagnosis {
@@ -56,6 +59,7 @@ impl Diagnosis {
             status: None,
             code: None,
             resets: None,
+            suspects_config: false,
         }
     }
 
@@ -109,6 +113,9 @@ worded! {
         ProviderHangs = "provider_hangs",
         /// The provider fails the request in some other way.
         ProviderError = "provider_error",
+        /// It is down, and its agent would refuse its config.
+        BrokenConfig = "broken_config",
+        ExitsAtStart = "exits_at_start",
         ContextFull = "context_full",
         /// It says that it can take no work.
         Stuck = "stuck",
@@ -146,6 +153,7 @@ impl Problem {
             | Self::Unreachable
             | Self::ProviderHangs
             | Self::ProviderError => Place::Provider,
+            Self::BrokenConfig | Self::ExitsAtStart => Place::Config,
             Self::ContextFull => Place::Conversation,
             Self::HungTurn | Self::Waiting => Place::Turn,
             Self::Stuck | Self::Dead | Self::Frozen => Place::Process,
@@ -161,6 +169,7 @@ impl Problem {
             Self::ContextFull => Cause::Context,
             Self::Stuck => Cause::Stuck,
             Self::Wrong => Cause::Wrong,
+            Self::BrokenConfig | Self::ExitsAtStart => Cause::Deaf,
             Self::Dead | Self::Frozen | Self::Disconnected | Self::Deaf => Cause::Deaf,
             Self::HungTurn | Self::Waiting | Self::Silent | Self::Canned => Cause::Silent,
             Self::UnknownModel

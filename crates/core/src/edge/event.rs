@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::command::Command;
+use super::config::ConfigLook;
 use super::cure::{CureOrder, CureResult};
 use super::duty::Search;
 use super::link::{LinkEvent, Message, Stamp};
@@ -74,6 +75,17 @@ pub struct Inspection {
     pub recognition: Recognition,
     /// The accounts whose tokens its processes can be seen to hold.
     pub accounts: BTreeSet<UserId>,
+    pub config: ConfigLook,
+    /// Set if a run has ended by itself, and no later one has lasted.
+    pub ending: Option<Ending>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ending {
+    /// The masked line of its log that best says why.
+    pub line: Option<String>,
+    /// Where no supervisor tells when that run began, this does.
+    pub age_of_pid_file: Option<Duration>,
 }
 
 /// What a supervisor says of a service.

@@ -11,6 +11,7 @@ worded! {
         Ladder = "ladder",
         Cause = "cause",
         Supervisor = "supervisor",
+        Config = "config",
         Busy = "busy",
         Patience = "patience",
         Fleet = "fleet",

@@ -3,6 +3,7 @@
 mod action;
 mod alert;
 mod command;
+mod config;
 mod cost;
 mod cure;
 mod diagnosis;
@@ -25,12 +26,13 @@ mod settings;
 pub use self::action::{Action, MISSED, Mention};
 pub use self::alert::{Advice, Alert, AlertKind, Level, PageId, Standing, Step};
 pub use self::command::{Command, Hold, LONGEST_PAUSE, PauseEnd, Reply, USUAL_PAUSE, Whom};
+pub use self::config::{Change, ConfigChange, ConfigLook, ConfigSight, Refusal, Version, Versions};
 pub use self::cost::{Cost, ProbeCost};
 pub use self::cure::{Cure, CureOrder, CureRecord, CureResult};
 pub use self::diagnosis::{Basis, Diagnosis, Place, Problem};
 pub use self::duty::{Duty, ExpectedPost, Job, JobRun, Overdue, OverdueRecord, Scheduler, Search};
 pub use self::event::{
-    Event, Inspection, Process, ProcessState, ReportFile, RestartResult, Unreachable,
+    Ending, Event, Inspection, Process, ProcessState, ReportFile, RestartResult, Unreachable,
 };
 pub use self::guard_name::GuardName;
 pub use self::kept::Saved;

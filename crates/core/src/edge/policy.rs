@@ -57,6 +57,7 @@ policy! {
     max_busy: Duration = 2 * HOUR => Wait,
     patience: Duration = 20 * MINUTE => Wait,
     learn: bool = true => Flag,
+    rollback: bool = false => Flag,
     after_restart: Option<String> = None => MessageOrOff,
     max_uptime: Option<Duration> = None => SpanOrOff,
     warn_memory: Option<Bytes> = None => MemoryOrOff,

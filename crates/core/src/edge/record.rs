@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::alert::Advice;
+use super::config::ConfigChange;
 use super::cure::CureRecord;
 use super::diagnosis::Diagnosis;
 use super::duty::OverdueRecord;
@@ -21,6 +22,7 @@ pub enum Record {
     Incident(IncidentRecord),
     Restart(RestartRecord),
     Sample(Sample),
+    Config(ConfigChange),
     Start(Start),
     Blind(Blind),
     Overdue(OverdueRecord),
@@ -88,6 +90,8 @@ worded! {
         Witness = "witness",
         /// The canary was cut off or asleep, or a pause ended, or the service changed.
         Recheck = "recheck",
+        /// Its config, or its agent's version, has changed.
+        Change = "change",
         /// A guard's wait ends, and a restart needs fresh evidence.
         Deadline = "deadline",
         /// To verify a restart, in its grace. A miss does not count.

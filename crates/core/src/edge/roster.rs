@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::config::ConfigChange;
 use super::record::{OperatorAction, Record, Sample, Start};
 use super::settings::{BotSettings, Settings};
 use crate::base::{BotId, BotName, ChannelId, LinkName, ServiceId, ServiceName, UserId};
@@ -69,7 +70,9 @@ impl Roster {
             Record::Restart(it) => it.bots.iter_mut().for_each(bot),
             Record::Overdue(it) => it.bots.iter_mut().for_each(bot),
             Record::OperatorAction(OperatorAction { bot: Some(name), .. }) => bot(name),
-            Record::Sample(Sample { service, .. }) | Record::Start(Start { service, .. }) => {
+            Record::Sample(Sample { service, .. })
+            | Record::Start(Start { service, .. })
+            | Record::Config(ConfigChange { service, .. }) => {
                 *service = self.service_id(service).as_str().into();
             }
             _ => {}

@@ -112,6 +112,8 @@ pub struct ServiceSettings {
     pub control: Control,
     /// Whether `report_file` is set.
     pub reports: bool,
+    /// Whether `config_files` is set.
+    pub lists_configs: bool,
     /// Whether its processes can be found.
     pub has_processes: bool,
     /// The cures that it offers beside a restart.

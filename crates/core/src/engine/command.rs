@@ -37,6 +37,9 @@ impl Core {
                     service.new_conversation(index, channel, request, by, canary)
                 })
             }
+            Command::Rollback { bot, from } => self.ask(&bot, by, "asked for a rollback", |service, index, canary| {
+                service.roll_back_for(index, &from, (request, by), canary)
+            }),
             Command::Pause { whom, end, reason } => Some(self.pause(by, &whom, end, reason).unwrap_or_else(Reply::Refused)),
             Command::Resume { whom } => Some(self.resume(by, &whom).unwrap_or_else(Reply::Refused)),
             Command::Take { pages, snooze } => Some(self.take(by, &pages, snooze)),

@@ -2,7 +2,7 @@
 
 use super::{Core, running};
 use crate::base::{BotName, RestartId, ServiceName, Time};
-use crate::edge::{Alert, CureOrder, Pin, RestartRecord, Roster, Saved};
+use crate::edge::{Alert, CureOrder, Pin, RestartRecord, Roster, Saved, Version, Versions};
 use crate::rescue::Case;
 use crate::service::{SERVICE_KEYS, StoredService};
 use crate::status::{BotStatus, Condition, Why};
@@ -51,6 +51,16 @@ impl Core {
         self.fleet.service(name)?.stored().pin_of(name)
     }
 
+    /// What the next look is to compare the service's config with.
+    pub fn versions(&self, name: &ServiceName) -> Versions {
+        self.fleet.service(name).map(|it| it.config().versions()).unwrap_or_default()
+    }
+
+    /// The version that the service's rollback is to undo.
+    pub fn undoing(&self, name: &ServiceName) -> Option<Version> {
+        Some(self.fleet.service(name)?.config().rollback.as_ref()?.from.clone())
+    }
+
     /// A restart that was ordered, under the names that its service and its bots have now.
     pub fn running_restart(&self, id: RestartId) -> Option<&RestartRecord> {
         self.fleet.services().iter().find_map(|service| running(service, id))
@@ -69,7 +79,14 @@ impl Core {
 
 impl Saved {
     pub fn pin(&self, name: &ServiceName) -> Option<Pin> {
-        let key = format!("{SERVICE_KEYS}{}", self.roster().service_id(name));
-        self.recall::<StoredService>(&key).pin_of(name).cloned()
+        self.service(name).pin_of(name).cloned()
+    }
+
+    pub fn versions(&self, name: &ServiceName) -> Versions {
+        self.service(name).config.versions()
+    }
+
+    fn service(&self, name: &ServiceName) -> StoredService {
+        self.recall(&format!("{SERVICE_KEYS}{}", self.roster().service_id(name)))
     }
 }

@@ -48,6 +48,8 @@ pub(crate) enum ServiceTrouble {
     Relapse,
     Recycle,
     CrashLoop,
+    Config,
+    Exit,
     OutOfReach,
     Unrecognised,
     Memory,

@@ -30,7 +30,9 @@ impl Cure {
             GuardName::Busy | GuardName::Patience => {
                 !matches!(self, Self::Abort | Self::Compact | Self::Continue)
             }
-            GuardName::Cause => self != Self::Compact,
+            // A process that runs on keeps the config that it has.
+            GuardName::Config => matches!(self, Self::First | Self::Drain),
+            GuardName::Cause => !matches!(self, Self::Compact | Self::Rollback),
             _ => true,
         }
     }
@@ -49,6 +51,32 @@ impl Case<'_> {
 
     /// The cures that fit the incident and have not been tried in it, smallest first.
     fn untried(&self) -> Vec<Rung> {
+        let mut rungs = self.inside_the_process();
+        if self.rollback_fits() {
+            // Only what frees one turn is tried first.
+            let is_smaller =
+                |it: &&Rung| matches!(it.cure, Cure::Continue | Cure::Abort | Cure::Compact);
+            let place = rungs.iter().take_while(is_smaller).count();
+            rungs.insert(
+                place,
+                Rung {
+                    cure: Cure::Rollback,
+                    channel: self.bot.settings().channel,
+                    in_incident: true,
+                },
+            );
+        }
+        rungs
+    }
+
+    fn rollback_fits(&self) -> bool {
+        let Some(Incident { record, .. }) = self.bot.incident() else { return false };
+        self.bot.diagnosis().is_some_and(|it| it.suspects_config)
+            && self.service.may_roll_back(self.bot, self.clock.instant_of(record.confirmed_at))
+            && record.cures.iter().all(|tried| tried.cure != Cure::Rollback)
+    }
+
+    fn inside_the_process(&self) -> Vec<Rung> {
         let (bot, service) = (self.bot, self.service);
         let (Some(Incident { record, .. }), Some(diagnosis)) = (bot.incident(), bot.diagnosis())
         else {

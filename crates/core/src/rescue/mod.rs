@@ -86,6 +86,9 @@ impl Rescue<'_> {
         let (service, canary) = self.parts();
         service.settle_doubt(index, canary);
 
+        if self.service().rolling_back().is_some() {
+            return self.restart_after_rollback(index);
+        }
         let case = self.case(index);
         if let Some(attempt) = case.bot.rescue_attempt() {
             let is_held = attempt.record.cure == Cure::Drain && case.is_held_by_work(None);
@@ -124,7 +127,10 @@ impl Rescue<'_> {
                 service.note_busy(canary.now());
             }
             let reason = service.bots()[index].case();
-            service.bots_mut()[index].begin_cure(rung, reason, None, canary);
+            match rung.cure {
+                Cure::Rollback => service.roll_back(index, reason, None, canary),
+                _ => service.bots_mut()[index].begin_cure(rung, reason, None, canary),
+            }
         } else if let Some(turn) = turn {
             self.queue(index, turn);
         } else {
@@ -142,6 +148,25 @@ impl Rescue<'_> {
             && canary.observing().is_none()
         {
             bot.end_probes_turn(canary);
+        }
+    }
+
+    /// The restart is part of the cure. What the bot says was said under the version that has gone.
+    fn restart_after_rollback(&mut self, index: usize) {
+        use GuardName::{Backoff, Cause, Fleet, Ladder};
+        let service = self.service();
+        if service.rolling_back().is_none_or(|(it, _)| it != index)
+            || !service.rollback_needs_a_restart()
+        {
+            return;
+        }
+        match self.case(index).objection(|guard| !matches!(guard, Ladder | Cause | Fleet | Backoff))
+        {
+            Some((guard, objection)) => self.hold(index, guard, objection),
+            None => {
+                let (service, canary) = self.parts();
+                service.restart_after_rollback(Trigger::Failure, canary);
+            }
         }
     }
 
@@ -231,14 +256,14 @@ impl Rescue<'_> {
 
     /// Restarts a worn service, if it is idle.
     fn recycle(&mut self) {
-        use GuardName::{Backoff, Busy, Observe, Paused, Supervisor};
+        use GuardName::{Backoff, Busy, Config, Observe, Paused, Supervisor};
         let (service, canary) = self.parts();
         let Some((trigger, worn)) = service.recycle_is_due(canary) else { return };
         let objection = |heeds: &[GuardName]| {
             let mut cases = (0..self.service().bots().len()).map(|index| self.case(index));
             cases.find_map(|case| case.objection(|guard| heeds.contains(&guard)))
         };
-        let mut forbidden = objection(&[Paused, Supervisor, Backoff, Observe]);
+        let mut forbidden = objection(&[Paused, Supervisor, Config, Backoff, Observe]);
         let busy = objection(&[Busy]).map(|(_, objection)| objection.wait);
         let turn = self.fleet.turn(self.service(), self.canary.now());
         let queue = (turn.is_some() || self.fleet.is_recycling())

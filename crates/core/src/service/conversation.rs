@@ -46,7 +46,9 @@ impl Service {
     /// Judges a cure that has returned. Only an abort can be verified, by a look at the turns.
     pub(super) fn verify_in_channel(&mut self, index: usize, canary: &mut Canary) {
         let Some(attempt) = self.bots[index].attempt().filter(|it| !it.in_incident) else { return };
-        let Some(due) = attempt.due else { return };
+        let Some(due) = attempt.due.filter(|_| attempt.record.cure != Cure::Rollback) else {
+            return;
+        };
         let (channel, began) = (attempt.record.channel, attempt.began);
         if attempt.record.cure != Cure::Abort {
             return self.judge_in_channel(index, Verdict::Unverified, None, canary);

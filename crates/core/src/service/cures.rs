@@ -18,9 +18,14 @@ impl Service {
 
     /// The order for the bot at `index` has returned.
     pub fn cured(&mut self, index: usize, result: CureResult, canary: &mut Canary) {
+        if self.rolling_back().is_some_and(|(it, _)| it == index) {
+            return self.rolled_back(index, result, canary);
+        }
         let (bot, grace) = (&mut self.bots[index], self.settings.policy.grace);
         match result {
-            CureResult::Done => bot.await_effect(None, grace, canary.clock()),
+            CureResult::Done | CureResult::Replaced(_) => {
+                bot.await_effect(None, grace, canary.clock())
+            }
             CureResult::Uncertain(why) => bot.await_effect(Some(why), grace, canary.clock()),
             CureResult::Failed(why) if bot.rescue_attempt().is_some() => {
                 self.end_cure(index, Verdict::Failed, Some(&why), canary);
@@ -71,7 +76,8 @@ impl Service {
             let text = self.settings.policy.after_restart.as_deref();
             let passes_on = text.is_some_and(|it| it.contains(MISSED))
                 && !bot.stored().ladder.missed.is_empty();
-            if cure == Cure::Drain || passes_on {
+            // The restart that a rollback has needed sends it.
+            if cure == Cure::Drain || passes_on && self.stored.restart.is_none() {
                 let probe = bot.past().last().map(|last| last.record.id).unwrap_or_default();
                 bot.say_after_restart(text, format_args!("c{probe}"), canary);
             }
@@ -84,7 +90,8 @@ impl Service {
     fn review_attempt(&mut self, index: usize, canary: &mut Canary) {
         let bot = &self.bots[index];
         let Some(attempt) = bot.attempt() else { return };
-        let may_start_it = matches!(attempt.record.cure, Cure::First | Cure::Drain);
+        let may_start_it =
+            matches!(attempt.record.cure, Cure::First | Cure::Drain | Cure::Rollback);
         if self.stored.starts.latest() > Some(attempt.began) && !may_start_it {
             self.end_cure(index, Verdict::Unverified, Some("its service started anew"), canary);
         } else if attempt.in_incident && bot.incident().is_none() {

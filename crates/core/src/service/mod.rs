@@ -2,9 +2,11 @@
 
 mod ageing;
 mod budget;
+mod config;
 mod configure;
 mod conversation;
 mod cures;
+mod exit;
 mod health;
 mod jobs;
 mod looking;
@@ -15,6 +17,7 @@ mod recycle;
 mod requests;
 mod restart;
 mod restarting;
+mod rollback;
 mod starts;
 mod supervision;
 mod trend;
@@ -29,6 +32,8 @@ use serde::{Deserialize, Serialize};
 
 use self::ageing::Ageing;
 use self::budget::Budget;
+use self::config::Config;
+use self::exit::Exit;
 use self::health::Rescues;
 use self::pin::Pinned;
 use self::recycle::Recycling;
@@ -70,6 +75,9 @@ pub(crate) struct StoredService {
     unverified: Option<Box<RestartRecord>>,
     pub starts: Starts,
     pub ageing: Ageing,
+    pub config: Config,
+    /// Its latest start that failed, until a later one has worked.
+    exit: Option<Exit>,
     /// When work first put off a probe or a restart. `max_busy` runs from it.
     pub busy_since: Option<Instant>,
     /// When a trial restart showed that restarts mend what the fleet has.
@@ -157,7 +165,7 @@ impl Service {
     }
 
     /// The bots that fail, or all of them if none does.
-    fn ailing(&self) -> Vec<&BotName> {
+    pub fn ailing(&self) -> Vec<&BotName> {
         let failing =
             self.bots.iter().filter(|it| it.incident().is_some() || it.last_miss().is_some());
         let names: Vec<_> = failing.map(Bot::name).collect();
@@ -237,11 +245,14 @@ impl Service {
         self.stored.starts.watch(canary.now());
         self.note_first_answer();
         self.follow_answers(canary);
+        self.follow_exit(canary);
+        self.follow_config(canary);
         self.note_habits();
         self.follow_work(canary);
         self.confirm_by_looking(canary);
         self.tend_cures(canary);
         self.judge_restart_if_due(canary);
+        self.follow_rollback(canary);
         self.note_health(canary);
         self.page_if_relapsing(canary);
         self.warn_of_slowing(canary);

@@ -145,7 +145,13 @@ impl Service {
     }
 
     pub(super) fn judge_restart_if_due(&mut self, canary: &mut Canary) {
-        if let Some(restart) = self.latest_restart()
+        if self.latest_restart().is_some_and(|it| !it.is_running())
+            && let Some(exit) = self.exit()
+        {
+            let line = exit.line.as_ref().map(|line| format!(": {line}")).unwrap_or_default();
+            let detail = format!("it {}{line}", exit.clause());
+            self.judge_restart(Verdict::DidNotHelp, Some(detail), canary);
+        } else if let Some(restart) = self.latest_restart()
             && let Some((verdict, detail)) =
                 restart.verdict(&self.bots, self.policy().grace, canary)
         {
@@ -178,6 +184,9 @@ impl Service {
             self.stored.starts.expect_ours(false);
         }
         self.learn_from(verdict);
+        if self.rolling_back().is_some_and(|(_, it)| !it.is_running()) {
+            self.end_rollback(verdict, record.detail.as_deref(), canary);
+        }
         if have_answered && !cut_short {
             let text = self.settings.policy.after_restart.as_deref();
             for (index, bot) in self.bots.iter_mut().enumerate() {
@@ -237,6 +246,8 @@ impl Service {
         let (kind, title, advice) = match record.result {
             // The supervisor guard pages with the reason.
             _ if self.supervision.state() == Some(ProcessState::Misconfigured) => return,
+            // So does the page about its exit.
+            _ if self.exit().is_some() => return,
             // The page about the store covers a restart that it refused.
             Verdict::Failed if canary.store_fault().is_none() => {
                 (AlertKind::RestartFailed, format!("{name} could not be restarted"), by_hand())
@@ -288,6 +299,9 @@ impl Service {
     pub fn advice(&self) -> Advice {
         if self.stored.budget.last_has_failed() {
             return by_hand();
+        }
+        if self.rollback_offer().is_some() {
+            return self.config_advice();
         }
         let is_deaf =
             |bot: &&Bot| bot.last_miss().is_some_and(|it| it.record.outcome == Outcome::Deaf);

@@ -59,6 +59,11 @@ impl Starts {
         self.watched_since.get_or_insert(now);
     }
 
+    /// Whether the start that our restart should bring has yet to be seen.
+    pub(super) fn is_awaited(&self) -> bool {
+        self.expected
+    }
+
     pub(super) fn expect_ours(&mut self, expected: bool) {
         self.expected = expected;
     }
@@ -211,7 +216,10 @@ impl Service {
             }
             return;
         };
-        if self.is_paused(canary.clock()) {
+        // The page about its exit says more.
+        if self.is_paused(canary.clock())
+            || canary.pages().covers(&self.trouble(ServiceTrouble::Exit))
+        {
             return;
         }
         let since = *self.stored.starts.looping_since.get_or_insert(now);
@@ -227,9 +235,15 @@ impl Service {
         };
         let title = format!("{} is in a crash loop{more}", self.name());
         let text = format!("It runs {}. {text}", list(self.bot_names(), 5));
+        let text =
+            self.config_change(now).map_or(text.clone(), |change| format!("{text} {change}"));
         let alert = Alert::new(AlertKind::CrashLoop, title, text)
             .about(self.bot_names())
-            .needing("does not restart it, since one more start would not help.", read_its_log());
+            .quoting(self.supervision.ending.as_ref().and_then(|it| it.line.as_deref()))
+            .needing(
+                "does not restart it, since one more start would not help.",
+                self.rollback_offer().map_or_else(read_its_log, |_| self.config_advice()),
+            );
         canary.page(trouble, Page::new(alert, topic));
     }
 }

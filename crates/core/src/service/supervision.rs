@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Service;
+use super::exit::Ended;
 use super::jobs::Behind;
 use super::trend::MemoryTrend;
 use crate::base::{Bytes, HOUR, Instant, MINUTE, millis};
@@ -20,6 +21,8 @@ const INSPECT_EVERY: Duration = MINUTE;
 const SAMPLE_EVERY: Duration = Duration::from_mins(5);
 /// After a restart, an agent that tells when it is online is looked at this often until it is probed.
 const INSPECT_WHILE_STARTING: Duration = Duration::from_secs(2);
+/// Any other service is looked at this often then, in case it exits as it starts.
+const INSPECT_FOR_AN_EXIT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Default)]
 pub(crate) struct Supervision {
@@ -31,6 +34,13 @@ pub(crate) struct Supervision {
     pub(super) memory_trend: MemoryTrend,
     pub(super) behind: Behind,
     pub recognition: Recognition,
+    pub(super) ending: Option<Ended>,
+    /// When the latest look that could read its config was asked for.
+    pub(super) config_seen_at: Option<Instant>,
+    /// When the bots were first seen to have answered under the version on disk.
+    pub(super) config_answered_at: Option<Instant>,
+    /// Since when each look has found its config in the middle of a change.
+    pub config_unsettled_since: Option<Instant>,
     /// When the look was asked for that first showed the present candidate for the pin.
     pub(super) candidate_since: Instant,
     /// Whether its agent has recorded, in this run or an earlier one, if it is connected.
@@ -79,7 +89,8 @@ impl Supervision {
     /// Our restart makes nonsense of what we knew.
     pub(super) fn forget(&mut self) {
         let asking = if self.asking == Asking::No { Asking::No } else { Asking::InVain };
-        *self = Self { asking, tells_when_online: self.tells_when_online, ..Self::default() };
+        let (tells_when_online, config_seen_at) = (self.tells_when_online, self.config_seen_at);
+        *self = Self { asking, tells_when_online, config_seen_at, ..Self::default() };
     }
 
     pub(super) fn begin_run(&mut self) {
@@ -87,6 +98,8 @@ impl Supervision {
         self.evidence = Evidence::default();
         self.behind.clear();
         self.first_answer = None;
+        self.ending = None;
+        self.config_answered_at = None;
     }
 }
 
@@ -102,7 +115,8 @@ impl Service {
 
     /// Whether what we know is from `time` or later. If not, it is being asked for.
     pub fn inspected_since(&mut self, time: Instant, canary: &mut Canary) -> bool {
-        let is_inspectable = self.has_process() || self.settings.reports;
+        let is_inspectable =
+            self.has_process() || self.settings.reports || self.settings.lists_configs;
         let is_known = !is_inspectable || self.supervision.is_known_since(time);
         if !is_known && self.supervision.asking == Asking::No && !self.is_restarting() {
             self.supervision.asking = Asking::Since(canary.now());
@@ -134,11 +148,15 @@ impl Service {
         }
         let holds_back =
             self.supervision.evidence.report().is_some_and(|it| it.activity != Activity::Idle);
-        let is_starting = self.supervision.tells_when_online
-            && self.latest_restart().is_some_and(|it| it.awaits_first_probe(&self.bots));
-        let pace = self.gap().min(if is_starting { INSPECT_WHILE_STARTING } else { INSPECT_EVERY });
+        let is_starting = self.latest_restart().is_some_and(|it| it.awaits_first_probe(&self.bots));
+        let pace = self.gap().min(match is_starting {
+            true if self.supervision.tells_when_online => INSPECT_WHILE_STARTING,
+            true => INSPECT_FOR_AN_EXIT,
+            false => INSPECT_EVERY,
+        });
         let due = self.supervision.known_at.map_or(canary.now(), |at| at + pace);
-        if (self.has_process() || holds_back) && canary.reached(due) {
+        if (self.has_process() || self.settings.lists_configs || holds_back) && canary.reached(due)
+        {
             self.inspected_since(due, canary);
         }
     }
@@ -177,6 +195,8 @@ impl Service {
         }
         self.probe_after_change(&before, now);
         self.note_requests(now);
+        self.see_config(inspection.config, asked, canary);
+        self.see_ending(inspection.ending, now);
         self.page_if_crash_looping(canary);
         self.warn_if_out_of_reach(canary);
         self.warn_of_memory(canary);

@@ -1,6 +1,7 @@
 //! What the core shows of itself: each bot's state, and why. Each surface renders these, and
 //! computes nothing more.
 
+mod config;
 mod state;
 mod why;
 
@@ -12,6 +13,7 @@ use crate::edge::{
     Advice, ContextUse, Cost, Diagnosis, Doing, ErrorClass, GuardName, Origin, Outcome, Overdue,
     PageId, ProbeCost, ProbeRecord,
 };
+use crate::edge::{Change, Refusal, Version};
 
 worded! {
     /// A bot is in the first of these that applies.
@@ -52,6 +54,28 @@ pub struct AgentStatus {
     pub class: Option<ErrorClass>,
     pub tool: Option<String>,
     pub context: Option<ContextUse>,
+}
+
+/// It names files and keys, so it is not for everyone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ConfigStatus {
+    /// Whether its bots have answered under the version on disk.
+    pub is_answered: bool,
+    /// The latest change.
+    pub changed_at: Option<Time>,
+    pub changes: Vec<Change>,
+    pub refusal: Option<Refusal>,
+    pub rollback: Option<Offer>,
+}
+
+/// A rollback that could be made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    /// The one on disk.
+    pub version: Version,
+    /// Since the last version that was answered under.
+    pub changes: Vec<Change>,
+    pub is_newer_than_its_page: bool,
 }
 
 /// The canary's own condition.
@@ -106,6 +130,9 @@ pub struct BotStatus {
     /// The guard that holds its restart back, and until when.
     pub guard: Option<GuardName>,
     pub held_until: Option<Time>,
+    /// `None` if its config is not watched.
+    #[serde(default)]
+    pub config: Option<ConfigStatus>,
     pub uptime_ms: Option<u64>,
     pub memory_bytes: Option<Bytes>,
     /// `None` if the canary cannot see inside it.

@@ -29,7 +29,7 @@ impl Case<'_> {
             },
             probes: self.bot.past().iter().map(|past| past.record.clone()).collect(),
             facts: self.facts(),
-            inside: self.inside(),
+            inside: [self.inside(), self.config_facts()].concat(),
             guards: guards.collect(),
             next,
             next_at: next_at.map(time_of),

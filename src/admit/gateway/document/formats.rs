@@ -5,13 +5,12 @@ use std::ops::Range;
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use miette::{Result, bail, miette};
-use serde_json::{Map, Value};
-use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
+use serde_json::Value;
 use yaml_edit::{AsYaml, SyntaxKind, YamlFile, YamlNode};
 
 use crate::admit::json::CURE;
-use crate::evidence::dotenv;
 use crate::evidence::openclaw::config;
+use crate::evidence::{configs, dotenv};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::admit) enum Format {
@@ -60,7 +59,8 @@ impl Format {
     pub(super) fn read(self, text: &str) -> Result<Value> {
         let value = match self {
             Self::Json5 => config::parse(text).map_err(|it| miette!(help = CURE, "{it}"))?,
-            Self::Yaml => yaml(text)?,
+            // yaml-edit gives the outline, but lets broken files pass. This also checks its edits.
+            Self::Yaml => configs::yaml(text).map_err(|it| miette!(help = CURE, "{it}"))?,
             Self::Dotenv => {
                 dotenv::bindings(text).into_iter().map(|it| (it.name, it.value)).collect()
             }
@@ -124,21 +124,6 @@ impl Format {
             Self::Dotenv => format!("{key}={written}"),
         }
     }
-}
-
-/// yaml-edit gives the outline, but lets broken files pass. A second parser also checks its edits.
-fn yaml(text: &str) -> Result<Value> {
-    let options = serde_saphyr::options! {
-        duplicate_keys: DuplicateKeyPolicy::LastWins,
-        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
-        with_snippet: false,
-    };
-    let read = serde_saphyr::from_str_with_options::<Value>(text, options);
-    let value = read.map_err(|error| match error.location() {
-        Some(place) => miette!(help = CURE, "line {} is not valid YAML", place.line()),
-        None => miette!(help = CURE, "it is not one valid YAML document"),
-    })?;
-    Ok(if value.is_null() { Map::new().into() } else { value })
 }
 
 fn json_node(value: &ast::Value) -> Node {

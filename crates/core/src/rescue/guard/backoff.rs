@@ -8,6 +8,9 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     let Some(last) = budget.last() else {
         return Answer::clear("The canary has not had to restart it.");
     };
+    if case.service.is_mended() {
+        return Answer::clear("Its config has changed since the last restart.");
+    }
     let (ago, wait) = (span(case.now.since(last)), budget.backoff(case.service.policy()));
     if case.now < last + wait {
         let reason = format!("A restart was tried {ago} ago, and the next waits {}.", span(wait));

@@ -1,8 +1,8 @@
 //! The diagnosis names something that a restart would not mend.
 
 use super::{Answer, Case};
-use crate::base::span;
 use crate::base::words::{capital, list};
+use crate::base::{BotName, span};
 use crate::diagnosis::Remedy;
 use crate::edge::{Alert, AlertKind, Cause, Diagnosis, Problem};
 use crate::page::{Page, read_its_log};
@@ -74,7 +74,15 @@ fn page(case: &Case<'_>, found: &Diagnosis) -> Page {
     let ends = left
         .map(|left| format!(" The limit ends in {} at the earliest.", span(left)))
         .unwrap_or_default();
-    let Remedy { because, advice } = best.remedy();
+    let Remedy { because, mut advice } = best.remedy();
+    // The button is for one service.
+    let is_its_own = |name: &&BotName| case.service.bot_names().any(|own| own == *name);
+    if found.suspects_config
+        && case.service.rollback_offer().is_some()
+        && bots.iter().all(is_its_own)
+    {
+        advice = case.service.config_advice();
+    }
     let alert = Alert::new(AlertKind::Cause, title, format!("{}{ends}", best.evidence).trim())
         .about(bots)
         .quoting(best.quote.as_deref())

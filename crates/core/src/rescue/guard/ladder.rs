@@ -9,10 +9,14 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         let until = attempt.due.map(|due| due + bot.settings().timeout);
         return Answer::wait(attempt.record.sentence(), until);
     }
+    if let Some((_, attempt)) = service.rolling_back() {
+        return Answer::wait(attempt.record.sentence(), None);
+    }
     if service.is_draining() {
         return Answer::wait("Its gateway is restarting itself, once its work is done.", None);
     }
-    if case.cure != Some(Cure::Compact) && case.needs_a_new_conversation() {
+    if !matches!(case.cure, Some(Cure::Compact | Cure::Rollback)) && case.needs_a_new_conversation()
+    {
         let reason = "Its context is full, and a restart would reload the same conversation.";
         let last = case.cures_tried().last();
         let facts = last.map_or(reason.to_owned(), |it| format!("{reason} {}", it.sentence()));

@@ -7,6 +7,7 @@ mod backoff;
 mod budget;
 mod busy;
 mod cause;
+mod config;
 mod fleet;
 mod ladder;
 mod observe;
@@ -32,6 +33,7 @@ impl GuardName {
             Self::Ladder => ladder::ask(case),
             Self::Cause => cause::ask(case),
             Self::Supervisor => supervisor::ask(case),
+            Self::Config => config::ask(case),
             Self::Busy => busy::ask(case),
             Self::Patience => patience::ask(case),
             Self::Fleet => fleet::ask(case),

@@ -2,7 +2,7 @@
 
 use super::{Answer, Case};
 use crate::base::words::capital;
-use crate::edge::{Alert, AlertKind, Control, Step};
+use crate::edge::{Alert, AlertKind, Control, Cure, Step};
 
 pub(super) fn ask(case: &Case<'_>) -> Answer {
     let (bot, service) = (case.bot, case.service);
@@ -22,6 +22,9 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
             format!("{name} is due for a restart"),
             Step::Restart.told("Restart it when it is idle."),
         ),
+        (true, None) if case.cure == Some(Cure::Rollback) => {
+            (format!("{name} is stuck"), service.config_advice())
+        }
         (true, None) => {
             (format!("{name} is stuck"), Step::Restart.told("Restart it, if you agree."))
         }

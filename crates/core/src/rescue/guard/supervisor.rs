@@ -3,7 +3,7 @@
 use super::{Answer, Case};
 use crate::base::span;
 use crate::base::words::list;
-use crate::edge::{Alert, AlertKind, ProcessState, Step, Unreachable};
+use crate::edge::{Alert, AlertKind, Cure, ProcessState, Step, Unreachable};
 use crate::page::{Page, Topic, read_its_log};
 use crate::service::Wait;
 
@@ -31,6 +31,14 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     }
     if let Some(why) = service.doubt() {
         return unrecognised(case, why);
+    }
+    let is_tried_again =
+        matches!(supervision.state(), Some(ProcessState::Changing | ProcessState::CrashLoop));
+    if case.cure == Some(Cure::Rollback) {
+        return Answer::clear("A rollback does not cut in on its supervisor.");
+    }
+    if (service.is_mended() || service.rollback_needs_a_restart()) && !is_tried_again {
+        return Answer::clear("Its config has changed since it was last started.");
     }
     if let Some(process) =
         supervision.process().filter(|it| it.state == ProcessState::Misconfigured)
@@ -82,6 +90,10 @@ fn down(case: &Case<'_>, why: &str) -> String {
 fn misconfigured(case: &Case<'_>, exit: &str) -> Answer {
     let (service, name) = (case.service, case.service.name());
     let reason = format!("It ended with {exit}, by which it tells of a fault in its own config.");
+    // The page about its exit says so too.
+    if service.exit().is_some() {
+        return Answer::wait(reason, None).advising(service.config_advice());
+    }
     let title = down(case, &format!("{name} refuses to run"));
     let alert = Alert::new(AlertKind::Misconfigured, title, &reason)
         .needing("does not restart it, since it would end again.", read_its_log());

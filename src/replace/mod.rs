@@ -1,11 +1,15 @@
 //! Replaces a file by rename, so that no reader sees half of it.
 
+mod spot;
+
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
+
+pub(crate) use self::spot::Spot;
 
 /// Gives `path` the text and exactly `mode`, whatever the umask. It does not wait for the disk.
 pub(crate) fn file(path: &Path, text: &str, mode: u32) -> io::Result<()> {
