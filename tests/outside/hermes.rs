@@ -8,6 +8,8 @@ use crate::agent::hermes::{command, configure, install};
 use crate::agent::model::{DELEGATE, ESSAY, FINISHED, POISON, RISK, TASK, TOKENS};
 use crate::agent::{Agent, Mood, NAME, in_a_container, until};
 use crate::intruders::{self, MARK, TEXTS};
+use crate::matrix::plays_right;
+use crate::matrix::subject::Subject;
 
 fn follow_the_recipe(hermes: &mut Agent) {
     install(hermes);
@@ -29,12 +31,14 @@ fn hermes_set_up_by_admit_is_restarted_when_it_hangs_and_not_when_its_provider_f
 
     hermes.is_restarted_and_verified_when_its_model_hangs();
 
-    for (mood, class) in
-        [(Mood::RateLimited, "quota"), (Mood::Unauthorized, "auth"), (Mood::ContextFull, "context")]
-    {
-        hermes.gets_its_class_and_is_left_alone(mood, class);
-        hermes.answers_a_probe();
-    }
+    // Nothing names its process here, so only its reply tells the cause.
+    hermes.gets_its_class_and_is_left_alone(Mood::Unauthorized, "auth");
+    hermes.answers_a_probe();
+}
+
+#[test]
+fn the_page_names_the_cause_when_the_provider_of_hermes_fails_and_nothing_is_restarted() {
+    plays_right(Subject::Hermes, &["work_refused", "unknown_model"]);
 }
 
 #[test]

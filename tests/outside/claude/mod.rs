@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 use crate::agent::claude::api;
 use crate::agent::claude::terminal::{LONG, Terminal};
+use crate::matrix::plays_right;
+use crate::matrix::subject::Subject;
 use crate::support::{Rig, Signal, wait_within};
 
 const WATCHED: &str =
@@ -64,6 +66,11 @@ fn each_state_is_seen_with_nothing_set_up_and_no_word_of_it_is_kept() {
     for secret in ["hush", "Hello", api::GO_ON, "allowedTools"] {
         assert!(!kept.contains(secret), "{secret} has left the agent");
     }
+}
+
+#[test]
+fn a_frozen_one_is_let_continue_and_a_page_names_its_spent_credit() {
+    plays_right(Subject::ClaudeCode, &["frozen", "credit"]);
 }
 
 #[test]
