@@ -24,7 +24,7 @@ static FAULT: LazyLock<Regex> = LazyLock::new(|| {
 /// A stack, advice, or the word of a wrapper or a terminal that something has ended.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?i)^(at |file "|traceback|raise |throw |run[ :]|fix[ :]|note:|hint:|inspect:|npm (err|error)|node\.js v|pane is dead)|^\W*$"#,
+        r#"(?i)^(at |file "|traceback|raise |throw |run[ :]|if |fix[ :]|note:|hint:|inspect:|npm (err|error)|node\.js v|pane is dead)|^\W*$"#,
     )
 });
 
@@ -78,7 +78,12 @@ mod tests {
             raise KeyError(name)\nKeyError: 'prefix'\nbye";
         let node = "Error: Cannot find module 'x'\n    at onError (node:internal)\n}\nNode.js v24";
         let listed = "Invalid config at bot.json:\n- port: too large\nRun `bot doctor` if it fails";
+        let openclaw = "2026-01-05T10:01:01.484+00:00 Gateway failed to start: Invalid config:\n\
+            openclaw.json:1 — gateway.port: Invalid input\n\
+            Run \"openclaw doctor --fix\" to repair, then retry.\n\
+            If startup is still blocked, inspect the adjacent .bak backup.";
         for (log, line) in [
+            (openclaw, "openclaw.json:1 — gateway.port: Invalid input"),
             (journal, "port is set twice"),
             (python, "KeyError: 'prefix'"),
             (node, "Error: Cannot find module 'x'"),

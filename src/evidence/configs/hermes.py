@@ -1,4 +1,4 @@
-"""Prints what Hermes has against each config.yaml in the arguments. It runs in Hermes's own Python."""
+"""Prints what Hermes has against each config.yaml in the arguments. It runs in its own Python."""
 
 import json
 import sys

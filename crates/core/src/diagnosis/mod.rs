@@ -89,7 +89,8 @@ impl<'a> Examination<'a> {
             // A service that is coming up looks ill in many ways.
             false
         } else if found.problem == standing.problem
-            && found.suspects_config > standing.suspects_config
+            && found.suspects_config
+            && !standing.suspects_config
         {
             true
         } else if !found.cause.is_error() || !standing.cause.is_error() {
