@@ -140,3 +140,25 @@ fn init_finds_ten_bots_in_tmux_and_asks_about_those_that_it_cannot_place() {
     assert_eq!(Vec::from_iter(panes.map(|it| it.as_str().unwrap())), Vec::from_iter(wanted));
     assert!(!rig.run(&["doctor"]).stdout.contains("Make it private"));
 }
+
+#[test]
+fn a_pane_of_tmux_that_exits_as_it_starts_pages_with_its_status_and_its_line() {
+    let rig = Rig::new();
+    let ceo = rig.discord.add_bot("ceo");
+    let tmux = Tmux::start(&rig, &Command::new("sh"));
+    tmux.open(
+        "ceo",
+        "test -e broken || exec sleep 3600; echo 'Error: no such port'; echo bye; exit 78",
+    );
+    rig.watch("ceo", ceo.id, "restart = { tmux = 'agents:ceo', grace = '1h' }");
+    let _daemon = rig.start();
+    rig.wait_for_listed(&["status"], "it to be seen and to answer", |it| {
+        it["state"] == "healthy" && it["memory_bytes"].is_u64()
+    });
+
+    rig.write("broken", "");
+    ceo.set(fake_discord::Behaviour::Deaf);
+    assert_eq!(rig.run(&["restart", "ceo"]).code, Some(1));
+    let page = rig.wait_for_page("it exits as it starts (exit 78)");
+    assert!(page.contains("Error: no such port"), "{page}");
+}
