@@ -86,7 +86,7 @@ fn one_hung_request_is_the_agents_and_a_fresh_one_is_the_providers() {
         let page = until_paged(&mut world);
         assert_eq!(
             page.title,
-            "ceo is failing: the provider api.example.com hangs on each request"
+            "ceo is failing: the provider api.example.com hangs on each request, or is very slow"
         );
         world.pass("5h");
         assert_eq!((world.verdicts().len(), world.pages().len()), (restarts, 1));
@@ -152,6 +152,11 @@ fn an_error_stops_protecting_a_bot_that_has_since_gone_deaf_or_died() {
         }
         world.until_restart(if dies { "5m" } else { "2h" });
         assert_eq!(diagnosis(&world).problem, if dies { Problem::Dead } else { Problem::Deaf });
+        assert!(
+            diagnosis(&world).evidence.ends_with("rejects the login."),
+            "{:?}",
+            diagnosis(&world)
+        );
     }
 }
 
@@ -287,4 +292,47 @@ fn a_sibling_that_its_provider_fails_neither_spoils_a_restart_nor_hides_one_that
         assert_eq!(world.page_kinds(), pages);
         assert!(world.pages().iter().skip(1).all(|page| page.title.contains("no longer hears")));
     }
+}
+
+#[test]
+fn bots_whose_provider_is_not_known_share_a_page_only_for_the_same_problem() {
+    let mut world = World::fleet(3, UNIT);
+    for (index, text) in
+        ["Error code: 503", "Error code: 529", "API connection error."].into_iter().enumerate()
+    {
+        world.afflict(index, Says(text));
+    }
+    world.pass("2h");
+    let mut named = Vec::from_iter(world.open_pages().map(|(_, page)| page.bots.len()));
+    named.sort_unstable();
+    assert_eq!((named, world.verdicts()), (vec![1, 2], vec![]));
+}
+
+#[test]
+fn a_request_that_an_error_echoes_is_neither_shown_nor_stored() {
+    let text = "Error code: 422 - {'msg': 'Field required', 'input': {'content': 'my secret'}}";
+    let mut world = zombie(UNIT, Says(text));
+    let page = until_paged(&mut world);
+    assert_eq!(page.quote.as_deref(), Some("Error code: 422 - {'msg': 'Field required', …"));
+    assert!(!format!("{:?}{:?}", world.store.probes, world.store.incidents).contains("secret"));
+}
+
+#[test]
+fn the_error_of_a_turn_that_the_canary_has_aborted_is_no_new_cause() {
+    let mut world = agents(&["ceo"], &GATEWAY);
+    world.turns("ceo", Silent);
+    world.until_cure("45m");
+    world.pass("40s");
+    world.says(0, PROBES, VAGUE);
+    world.is_rescued_within("15m");
+    assert_eq!(diagnosis(&world).problem, Problem::HungTurn);
+}
+
+#[test]
+fn a_status_in_a_reply_names_the_cause_the_first_time() {
+    let mut world = zombie(UNIT, Says("Error code: 401"));
+    until_paged(&mut world);
+    world.turns("ceo", Says("Error code: 402 - Insufficient credits"));
+    world.ask(Command::Probe { bot: "ceo".into() });
+    assert_eq!(diagnosis(&world).problem, Problem::Credit);
 }

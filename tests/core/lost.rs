@@ -39,3 +39,12 @@ fn nobody_is_told_if_the_bot_catches_up_or_the_file_says_not_to() {
         assert_eq!(world.store.lost, []);
     }
 }
+
+#[test]
+fn an_answer_to_somebody_else_settles_nothing() {
+    let (mut world, _) = let_down("");
+    let ceo = Some(world.agents[0].user);
+    world.post(STRANGER, GENERAL, "anyone?", ceo, None);
+    world.pass("3h");
+    assert_eq!(world.store.lost.len(), 1);
+}

@@ -7,7 +7,7 @@ use super::history::Past;
 use crate::base::{ChannelId, Instant, MessageId, ProbeId, Shape, push_bounded};
 use crate::canary::Canary;
 use crate::edge::{ErrorClass, Message, Outcome, ProbeRecord};
-use crate::probe::{Probe, Words, error_in, obstacle_in, outside_cause_in, quote};
+use crate::probe::{Probe, Words, error_in, obstacle_in, outside_cause_in, quote, status_in};
 
 impl Bot {
     /// Returns whether `message` answers any probe.
@@ -181,7 +181,9 @@ impl Bot {
         for shape in &shapes {
             self.remember(*shape, probe.id);
         }
-        if canned && record.outcome == Outcome::Wrong {
+        // An HTTP status in reply to a probe needs no second time to be known as an error.
+        let has_status = said().any(|heard| status_in(heard.text.unmasked()).is_some());
+        if (canned || has_status) && record.outcome == Outcome::Wrong {
             record.class = said().find_map(|heard| outside_cause_in(heard.text.unmasked()));
             record.outcome = if record.class.is_some() { Outcome::Error } else { Outcome::Silent };
             // The first reply of a shape could not be known as canned. Now it can.

@@ -34,10 +34,11 @@ impl Owed {
     }
 
     /// What is still owed once the bot has written `message`, if that settles any. A message that
-    /// addresses people answers only them.
-    fn settled_by(&self, message: &Message) -> Option<Self> {
+    /// addresses people, or follows a fresh mention by an `asker`, answers only them.
+    fn settled_by(&self, message: &Message, asker: Option<UserId>) -> Option<Self> {
         let is_answered = |(place, person): &(MessageRef, UserId)| {
-            let is_theirs = message.mentions.is_empty() || message.mentions.contains(person);
+            let is_theirs = message.mentions.contains(person)
+                || message.mentions.is_empty() && asker.is_none_or(|asker| asker == *person);
             place.channel == message.channel && is_theirs
                 || message.thread_of == Some(place.message)
         };
@@ -73,10 +74,11 @@ impl Lost {
 impl Bot {
     /// It has written `message` in a work channel, and that is no error.
     pub(super) fn settle_owed(&mut self, message: &Message) {
-        if let Some(rest) = self.stored.lost.owed.settled_by(message) {
+        let asker = self.traffic.asker(message);
+        if let Some(rest) = self.stored.lost.owed.settled_by(message, asker) {
             self.stored.lost.owed = rest;
         }
-        if let Some(rest) = self.incident().and_then(|it| it.owed.settled_by(message))
+        if let Some(rest) = self.incident().and_then(|it| it.owed.settled_by(message, asker))
             && let Some(incident) = self.incident_mut()
         {
             incident.owed = rest;

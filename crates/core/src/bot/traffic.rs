@@ -225,6 +225,11 @@ impl Traffic {
         Some(*mention)
     }
 
+    /// The person whose fresh mention `message` most likely answers.
+    pub(super) fn asker(&self, message: &Message) -> Option<UserId> {
+        self.mentions.iter().rfind(|it| it.fate == Fate::Open && it.precedes(message))?.person
+    }
+
     /// The mentions that have had no answer, oldest first.
     pub fn unanswered(&self) -> impl DoubleEndedIterator<Item = &Waiting> {
         self.mentions.iter().filter(|it| it.fate != Fate::Answered)

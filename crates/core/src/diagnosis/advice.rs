@@ -36,7 +36,7 @@ impl Diagnosis {
             Problem::Refused => (
                 "a restart would send the same request",
                 Step::Check,
-                "Change what the provider objects to, in its config or its conversation. Then check it.",
+                "Change what is objected to, in its config, its conversation or a proxy on the way. Then check it.",
             ),
             Problem::Unreachable => (
                 PROVIDERS,
@@ -48,7 +48,12 @@ impl Diagnosis {
                 Step::Check,
                 "Mend what the error names, or wait for the provider. Then check it.",
             ),
-            Problem::Overload | Problem::ProviderHangs | Problem::ProviderError => (
+            Problem::ProviderHangs => (
+                PROVIDERS,
+                Step::Check,
+                "Wait for the provider, or move to another model. If it is always this slow, raise the bot's timeout.",
+            ),
+            Problem::Overload | Problem::ProviderError => (
                 PROVIDERS,
                 Step::Check,
                 "Wait for the provider, or move to another model and check again.",
@@ -92,12 +97,14 @@ impl Diagnosis {
         Remedy { because, advice: step.told(text) }
     }
 
-    /// Bots share a page if one deed would mend them all. An outage shows in several ways.
+    /// Bots share a page if one deed would mend them all. An outage of one host shows in several ways.
     pub(crate) fn topic(&self) -> Topic {
         let host =
             self.provider.host.clone().filter(|_| self.blames_provider()).unwrap_or_default();
         match (self.problem, &self.provider.model) {
-            (Problem::Overload | Problem::Unreachable | Problem::ProviderHangs, _) => {
+            (Problem::Overload | Problem::Unreachable | Problem::ProviderHangs, _)
+                if !host.is_empty() =>
+            {
                 Topic::Problem(Problem::ProviderError, host)
             }
             (Problem::UnknownModel, Some(model)) => {

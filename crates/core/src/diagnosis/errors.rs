@@ -3,8 +3,8 @@
 use super::failure::{self, Reading};
 use super::{Examination, is_vague};
 use crate::base::words::excerpt;
-use crate::base::{Instant, Said};
-use crate::edge::{Basis, Cause, Diagnosis, ErrorClass, Failure, Problem, Provider};
+use crate::base::{Instant, ProbeId, Said};
+use crate::edge::{Basis, Cause, Cure, Diagnosis, ErrorClass, Failure, Problem, Provider};
 use crate::inside::RecordedError;
 use crate::probe::{blames_provider, is_ambiguous, reset_time, status_in};
 
@@ -29,7 +29,10 @@ impl Examination<'_> {
         let in_grace = self.bot.last_miss().filter(|_| self.bot.misses().is_empty());
         let in_grace = in_grace.and_then(|it| Some((it.record.cause()?, it.record.id)));
         let missed = self.bot.misses().latest().iter().map(|miss| (miss.cause, miss.probe));
-        let replies = missed.chain(in_grace).filter_map(|(cause, probe)| {
+        let aborted = self.reply_to_abort();
+        let is_own =
+            |(cause, probe): &(Cause, _)| *cause != Cause::Other || Some(*probe) != aborted;
+        let replies = missed.chain(in_grace).filter(is_own).filter_map(|(cause, probe)| {
             let said = past.iter().find(|it| it.record.id == probe);
             let quote = said.and_then(|it| it.record.detail.clone());
             match ErrorClass::from_word(cause.word()) {
@@ -43,6 +46,14 @@ impl Examination<'_> {
         replies.chain(self.recorded_error()).max_by_key(|it| {
             (self.rules_out_restart(it.cause), it.cause.is_error(), !is_vague(it), it.basis)
         })
+    }
+
+    /// The first probe after the canary has aborted a turn, which may get that turn's vague error.
+    fn reply_to_abort(&self) -> Option<ProbeId> {
+        let cures = &self.bot.incident()?.record.cures;
+        let abort = cures.iter().find(|it| it.cure == Cure::Abort)?;
+        let mut probes = self.bot.past().iter().map(|it| &it.record);
+        probes.find(|it| it.sent_at >= abort.started_at).map(|it| it.id)
     }
 
     pub fn recorded_error(&self) -> Option<Diagnosis> {
@@ -147,7 +158,7 @@ pub(super) fn named(
         (Problem::Refused, _) => format!("{who} refuses the requests"),
         (Problem::Overload, _) => format!("{who} is overloaded or down"),
         (Problem::Unreachable, _) => format!("{who} cannot be reached"),
-        (Problem::ProviderHangs, _) => format!("{who} hangs on each request"),
+        (Problem::ProviderHangs, _) => format!("{who} hangs on each request, or is very slow"),
         (Problem::ProviderError, _) => format!("the requests to {who} fail"),
         (other, _) => other.cause().phrase().to_owned(),
     };

@@ -2,6 +2,7 @@
 
 use super::Examination;
 use super::errors::named;
+use crate::base::span;
 use crate::bot::{Bot, HungRequests};
 use crate::edge::{Basis, Diagnosis, Problem};
 
@@ -33,7 +34,10 @@ impl Examination<'_> {
         let evidence = if is_served {
             return None;
         } else if hung.earlier.is_some() {
-            "One request got no response, and a fresh one got none either.".to_owned()
+            let timeout = span(self.bot.settings().timeout);
+            format!(
+                "One request got no response within {timeout}, and a fresh one got none either."
+            )
         } else {
             let (_, other) = others
                 .find(|(_, bot)| hung_requests(bot).is_some_and(|it| is_there(&it.provider)))?;

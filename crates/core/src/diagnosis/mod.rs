@@ -64,7 +64,11 @@ impl<'a> Examination<'a> {
             .cannot_start()
             .or_else(|| self.process_is_down(&seen))
             .or_else(|| self.waits_for_a_person())
-            .or_else(|| self.told_error())
+            .or_else(|| {
+                // An agent that gives up on a hung request may only say that something went wrong.
+                let told = self.told_error()?;
+                self.provider_hangs().filter(|_| told.problem == Problem::Error).or(Some(told))
+            })
             .unwrap_or_else(|| self.without_a_word(&seen));
         // Silence falls under the misses' own words, of which any may rule a restart out.
         if !found.cause.is_spoken() {

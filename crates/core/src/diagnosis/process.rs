@@ -43,6 +43,10 @@ impl Examination<'_> {
 
     /// Sentences on how long its service had run, if that is known, and on earlier deaths near that age.
     pub(super) fn age_of_run(&self, seen: &PostMortem) -> String {
+        // That age is of the first miss, which then had another cause.
+        if let Some(earlier) = self.bot.diagnosis().filter(|it| it.cause.is_error()) {
+            return format!("The incident began with another cause: {}.", earlier.headline);
+        }
         let Some(age) = seen.uptime_ms.map(Duration::from_millis) else { return String::new() };
         let nth = match self.service.stored().ageing.deaths_near(age) {
             0 => "",

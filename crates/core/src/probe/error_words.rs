@@ -115,6 +115,16 @@ pub(crate) fn problem_in(text: &str) -> Option<Problem> {
     PROBLEMS.into_iter().find(|(_, list)| words.hold(list)).map(|(problem, _)| problem)
 }
 
+/// A provider's error may quote the request, which holds what people wrote. That part is cut off.
+pub(super) fn before_any_echo(mut error: String) -> String {
+    static ECHO: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r#"\\?["'](?:input|messages|prompt|content)\\?["'] ?:"#).ok());
+    if let Some(start) = ECHO.as_ref().and_then(|echo| Some(echo.find(&error)?.start())) {
+        error.replace_range(start.., "…");
+    }
+    error
+}
+
 pub(crate) fn status_in(text: &str) -> Option<u16> {
     STATUS.as_ref()?.captures(&Folded::of(text).0)?[1].parse().ok()
 }

@@ -10,6 +10,7 @@ mod transcript;
 use std::time::Duration;
 
 pub(crate) use self::challenge::{Code, Words, addressed};
+use self::error_words::before_any_echo;
 pub(crate) use self::error_words::{
     blames_provider, error_in, is_ambiguous, obstacle_in, outside_cause_in, problem_in, status_in,
 };
@@ -77,7 +78,7 @@ impl From<&str> for Void {
 
 /// What is recorded of a bot's words. A passive bot is talking to a person, so nothing.
 pub(crate) fn quote(bot: &BotSettings, text: &Said) -> Option<String> {
-    (!bot.passive).then(|| text.quote())
+    (!bot.passive).then(|| before_any_echo(text.quote()))
 }
 
 impl Probe {

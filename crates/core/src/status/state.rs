@@ -161,7 +161,9 @@ impl Case<'_> {
             return (State::Down, reason.to_owned());
         }
         if let Some(reason) = starting {
-            return (State::Starting, reason);
+            let error = trouble.filter(|(it, _)| it.cause.is_error());
+            let error = error.map(|(it, _)| format!("; {}", it.headline)).unwrap_or_default();
+            return (State::Starting, reason + &error);
         }
         if let dead @ AgentState::Dead(_) = service.agent_state(bot) {
             return (State::Down, format!("its process is {dead}"));

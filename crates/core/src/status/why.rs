@@ -25,6 +25,8 @@ impl Case<'_> {
             status: self.status(),
             advice: match self.bot.incident() {
                 Some(incident) => incident.record.advice.clone(),
+                // A page about its work says nothing of the probes that it has begun to miss.
+                None if self.bot.is_failing() => None,
                 None => self.canary.pages().advice_for(self.bot.name()),
             },
             probes: self.bot.past().iter().map(|past| past.record.clone()).collect(),

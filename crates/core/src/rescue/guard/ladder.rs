@@ -17,14 +17,15 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     }
     if !matches!(case.cure, Some(Cure::Compact | Cure::Rollback)) && case.needs_a_new_conversation()
     {
-        let reason = "Its context is full, and a restart would reload the same conversation.";
-        let last = case.cures_tried().last();
-        let facts = last.map_or(reason.to_owned(), |it| format!("{reason} {}", it.sentence()));
-        return Answer::page(
-            reason,
-            None,
-            service.conversation_page(bot, bot.settings().channel, &facts),
-        );
+        let reason = "A restart would load the same conversation again.";
+        let evidence = bot.incident().map(|it| it.record.evidence().to_owned());
+        let facts =
+            [evidence, Some(reason.to_owned()), case.cures_tried().last().map(|it| it.sentence())];
+        let facts = Vec::from_iter(facts.into_iter().flatten()).join(" ");
+        let mut page = service.conversation_page(bot, bot.settings().channel, facts.trim());
+        page.alert.title = format!("{} is failing: its context is full", bot.name());
+        page.alert.quote = bot.quote().map(str::to_owned);
+        return Answer::page(reason, None, page);
     }
     Answer::clear("No smaller cure is under way.")
 }
