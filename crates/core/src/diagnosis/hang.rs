@@ -43,6 +43,10 @@ impl Examination<'_> {
                 .find(|(_, bot)| hung_requests(bot).is_some_and(|it| is_there(&it.provider)))?;
             format!("Requests of {} and of {} got no response.", self.bot.name(), other.name())
         };
-        Some(named(Problem::ProviderHangs, Basis::Records, &hung.provider, evidence))
+        let mut found = named(Problem::ProviderHangs, Basis::Records, &hung.provider, evidence);
+        if let Some(model) = &found.provider.model {
+            found.evidence += &format!(" They were for the model {model}.");
+        }
+        Some(found)
     }
 }
