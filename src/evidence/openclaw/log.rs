@@ -16,8 +16,9 @@ const MOST_RUNS: usize = 32;
 /// In bytes, of an id or a name that is kept.
 const LONGEST_NAME: usize = 200;
 
-/// Its words for a request that it has not made, because earlier ones have failed.
-const BARRED: [&str; 2] = ["is temporarily disabled after", " in cooldown"];
+/// Its words for a request that it has not made, because earlier ones have failed. A conversation's
+/// error has lost its middle, and with it the first of these.
+const BARRED: [&str; 3] = ["is temporarily disabled after", "auth/billing failure", " in cooldown"];
 
 /// The answer to `logs.tail`.
 #[derive(Deserialize)]
@@ -84,6 +85,17 @@ impl Log {
         self.failed.iter().find(|it| it.run == id)
     }
 
+    /// For some minutes after a failed login or payment, it makes no request to that provider. If
+    /// `failure` says only that, this gives the failure that led to it.
+    pub fn explained(&self, failure: Failure, provider: &str, at: Time) -> Failure {
+        let is_real = |it: &&Failed| it.provider == provider && it.failure.status.is_some();
+        let Some(real) = self.failed.iter().find(is_real).filter(|_| is_barred(&failure)) else {
+            return failure;
+        };
+        let lasts = real.failure.lasts.and_then(|it| it.checked_sub(at.since(real.at)));
+        Failure { lasts, ..real.failure.clone() }
+    }
+
     fn sentence(&mut self, text: &str, trace: String, at: Time) {
         let value = |key: &str| text.split_once(key)?.1.split(' ').next();
         if text.starts_with("[model-fetch] error ") {
@@ -118,7 +130,7 @@ impl Log {
             let is_told = self
                 .of_run(&run)
                 .is_some_and(|it| (&it.provider, &it.model) == (&provider, &model));
-            let is_barred = BARRED.iter().any(|it| failure.line.contains(it));
+            let is_barred = is_barred(&failure);
             let is_the_models = is_barred || provider::code([reason]).is_some();
             if is_told
                 || !is_the_models
@@ -126,15 +138,7 @@ impl Log {
             {
                 return;
             }
-            // For some minutes after a failed login or payment, it makes no request to that provider.
-            let real = self
-                .failed
-                .iter()
-                .find(|it| it.provider == provider && it.failure.status.is_some());
-            if let Some(real) = real.filter(|_| is_barred) {
-                let lasts = real.failure.lasts.and_then(|it| it.checked_sub(at.since(real.at)));
-                failure = Failure { lasts, ..real.failure.clone() };
-            }
+            failure = self.explained(failure, &provider, at);
             // Its reason for that is read from its own words, which name both.
             reason = reason.filter(|_| !is_barred);
         }
@@ -163,6 +167,10 @@ impl Log {
         });
         self.failed.truncate(MOST_RUNS);
     }
+}
+
+fn is_barred(failure: &Failure) -> bool {
+    BARRED.iter().any(|words| failure.line.contains(words))
 }
 
 fn short(name: &str) -> String {

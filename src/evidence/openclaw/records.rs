@@ -149,9 +149,13 @@ impl Session {
     }
 
     pub fn provider(&self, hosts: &Hosts) -> Provider {
+        self.names().map(|(provider, model)| hosts.provider(provider, model)).unwrap_or_default()
+    }
+
+    /// Those of its provider and its model, as in the config.
+    pub fn names(&self) -> Option<(&String, &String)> {
         let active = self.active_model_provider.as_ref().zip(self.active_model.as_ref());
-        let names = active.or(self.model_provider.as_ref().zip(self.model.as_ref()));
-        names.map(|(provider, model)| hosts.provider(provider, model)).unwrap_or_default()
+        active.or(self.model_provider.as_ref().zip(self.model.as_ref()))
     }
 
     fn agent(&self) -> Option<&str> {

@@ -92,6 +92,9 @@ impl Ended {
         let mut failure = provider::failure(error, at);
         let named = error.split_once("HTTP ").and_then(|(_, rest)| rest.get(..3)?.parse().ok());
         failure.status = failure.status.or(named);
+        if let Some((name, _)) = session.names() {
+            failure = log.explained(failure, name, at);
+        }
         Some(Self { at, provider, failure: Some(failure) })
     }
 
