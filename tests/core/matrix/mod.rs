@@ -23,8 +23,7 @@ const SHORT: &str = "every = '20s'\ntimeout = '15s'\nslow = '14s'\nretry = '4s'\
 const PACES: [(&str, &str); 2] = [("[restart]\n", "100m"), (SHORT, "8m")];
 
 /// The faults of OpenClaw that have no fixture yet.
-const NOT_RECORDED: [&str; 7] =
-    ["refused", "unknown_model", "outlandish", "provider_hangs", "limit", "credit", "login"];
+const NOT_RECORDED: [&str; 1] = ["login"];
 
 /// What ends a fault, and is thus all that the canary may do about it.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -85,7 +85,8 @@ pub const ALL: &[Fault] = &[
         name: "long_task",
         title: "a long task",
         begin: |it| it.ask(TASK, 1),
-        problems: &[],
+        // Where the task slows its probes down, a card may come.
+        problems: &["silent"],
         right: [Nothing; 3],
         course: Course::Task,
     },
@@ -216,7 +217,7 @@ pub const ALL: &[Fault] = &[
     provider("login", "a refused login (401)", &["login"], |it| it.set(Mood::Unauthorized)),
 ];
 
-/// For each diagnosis that is more than a symptom, the words by which a first line names it.
+/// For each diagnosis, the words by which a first line names it.
 pub const WORDS: &[(&str, &str)] = &[
     ("login", r"log ?in|sign in|\bkey\b"),
     ("limit", r"rate.limit|usage limit"),
@@ -233,6 +234,7 @@ pub const WORDS: &[(&str, &str)] = &[
     ("frozen", r"frozen|stopped by a signal"),
     ("overdue", r"job.* overdue|scheduler.* stopped"),
     ("broken_config", r"config .*is broken"),
+    ("silent", r"in a task"),
     ("deaf", r"deaf|(not|no longer) hear|hears nothing"),
     ("disconnected", r"disconnected|cut off|lost .*Discord"),
 ];
