@@ -22,9 +22,6 @@ const SHORT: &str = "every = '20s'\ntimeout = '15s'\nslow = '14s'\nretry = '4s'\
 /// The keys of each pace, and for how long a fault is played at it.
 const PACES: [(&str, &str); 2] = [("[restart]\n", "100m"), (SHORT, "8m")];
 
-/// The faults of OpenClaw that have no fixture yet.
-const NOT_RECORDED: [&str; 1] = ["login"];
-
 /// What ends a fault, and is thus all that the canary may do about it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Mending {
@@ -96,8 +93,7 @@ fn each_fault_of_claude_code_is_named_and_gets_only_what_mends_it() {
 fn replay(agent: usize) {
     let folder =
         Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/core/matrix").join(AGENTS[agent]);
-    let is_recorded = |cell: &Cell| agent != 0 || !NOT_RECORDED.contains(&cell.fault);
-    let cells = CELLS.iter().filter(|cell| cell.mending[agent].is_some() && is_recorded(cell));
+    let cells = CELLS.iter().filter(|cell| cell.mending[agent].is_some());
     let mut wrong = Vec::new();
     for (keys, length) in PACES {
         let file = format!("preset = '{}'\n{keys}systemd = 'NAME'", AGENTS[agent]);
