@@ -329,6 +329,16 @@ fn the_error_of_a_turn_that_the_canary_has_aborted_is_no_new_cause() {
 }
 
 #[test]
+fn a_cure_that_wipes_out_the_evidence_does_not_turn_the_cause_into_a_guess() {
+    let mut world = agents(&["ceo"], &GATEWAY);
+    world.turns("ceo", Silent);
+    world.until_cure("45m");
+    world.turns("ceo", Deaf);
+    world.until_restart("30m");
+    assert_eq!((diagnosis(&world).problem, diagnosis(&world).sure), (Problem::HungTurn, true));
+}
+
+#[test]
 fn a_status_in_a_reply_names_the_cause_the_first_time() {
     let mut world = zombie(UNIT, Says("Error code: 401"));
     until_paged(&mut world);

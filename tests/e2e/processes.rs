@@ -47,13 +47,15 @@ fn doctor_says(rig: &Rig, fragments: &[&str]) {
 
 #[test]
 fn a_process_that_is_gone_or_stopped_needs_no_patience() {
-    for (signal, state) in [(Signal::KILL, "has ended"), (Signal::STOP, "was stopped by a")] {
-        let (rig, ceo, script, daemon) = watched("");
+    for (signal, deed) in [
+        (Signal::KILL, "in a row: its process has ended"),
+        (Signal::STOP, "trying a SIGCONT to its stopped process"),
+    ] {
+        let (_rig, ceo, script, daemon) = watched("");
         ceo.set(Behaviour::Silent);
         script.signal(signal);
-        wait_until("a restart", || ceo.restarts() > 0);
-        daemon.wait_for_log(&format!("in a row: its process {state}"));
-        drop(rig);
+        daemon.wait_for_log(deed);
+        wait_until("a restart", || (ceo.restarts() > 0) == (signal == Signal::KILL));
     }
 }
 

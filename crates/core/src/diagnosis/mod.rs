@@ -97,6 +97,8 @@ impl<'a> Examination<'a> {
             && !standing.suspects_config
         {
             true
+        } else if !found.sure && !found.cause.is_spoken() && self.is_cured_of(standing) {
+            false
         } else if !found.cause.is_error() || !standing.cause.is_error() {
             let is_treated = self.bot.incident().is_some_and(|it| it.is_treated());
             (found.problem, found.cause) != (standing.problem, standing.cause)
@@ -114,6 +116,17 @@ impl<'a> Examination<'a> {
                 |end| standing.resets.is_none_or(|it| end > it + self.bot.settings().retry);
             facts(found) != facts(standing) || found.resets.is_some_and(ends_later)
         }
+    }
+
+    /// Whether a smaller cure has wiped out what showed `standing`, which is no reason to doubt that.
+    fn is_cured_of(&self, standing: &Diagnosis) -> bool {
+        let record = self.bot.incident().map(|incident| &incident.record);
+        standing.sure
+            && matches!(
+                standing.problem,
+                Problem::HungTurn | Problem::Frozen | Problem::Disconnected
+            )
+            && record.is_some_and(|it| !it.cures.is_empty() && it.restarts.is_empty())
     }
 
     /// Whether `cause` forbids a restart. An error about a limit does so only until that has ended.
