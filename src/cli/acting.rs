@@ -6,7 +6,7 @@ use miette::{Report, ensure, miette};
 
 use super::{Global, looking, output};
 use crate::config::{Change, Selection};
-use crate::control::Client;
+use crate::control::{Client, look_afresh};
 use crate::core::{BotName, BotStatus, Reply, Whom};
 use crate::view::sentence;
 
@@ -21,6 +21,16 @@ pub(super) async fn choose(
 ) -> miette::Result<(Selection, Vec<BotStatus>)> {
     let fleet = daemon.status().await?.bots;
     Ok((looking::select(name, fleet.iter().map(BotStatus::labels))?, fleet))
+}
+
+/// The same, once the configs of the chosen bots have been read afresh.
+pub(super) async fn choose_afresh(
+    daemon: &Client,
+    name: &str,
+) -> miette::Result<(Selection, Vec<BotStatus>)> {
+    let (chosen, fleet) = choose(daemon, name).await?;
+    look_afresh(chosen.bots(), &fleet, |look| async move { _ = daemon.command(look).await }).await;
+    choose(daemon, name).await
 }
 
 /// Leaves out of several those that the command does not suit. `none` says why there are none.

@@ -35,7 +35,7 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let daemon = acting::daemon(global).await?;
-        let (chosen, fleet) = acting::choose(&daemon, &self.name).await?;
+        let (chosen, fleet) = acting::choose_afresh(&daemon, &self.name).await?;
         let plan = RestartPlan::new(chosen.bots(), &fleet);
         let skipped = format!(
             "{} cannot be restarted, for want of a [restart] section",

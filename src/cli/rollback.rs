@@ -35,7 +35,7 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, global: &Global) -> miette::Result<ExitCode> {
         let daemon = acting::daemon(global).await?;
-        let (chosen, fleet) = acting::choose(&daemon, &self.name).await?;
+        let (chosen, fleet) = acting::choose_afresh(&daemon, &self.name).await?;
         let is_it = |name: &_| matches!(&chosen, Selection::One(it) if it == name);
         let Some(bot) = fleet.iter().find(|bot| is_it(&bot.name)) else {
             bail!(help = "name one bot", "a rollback is for one service at a time");

@@ -5,6 +5,7 @@
 pub mod add;
 mod client;
 mod handle;
+mod look;
 pub mod pause;
 pub mod schedule;
 mod server;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
+pub(crate) use self::look::look_afresh;
 pub use client::{Client, Error};
 pub use handle::{Handle, Overview, Reloaded, Request};
 pub use server::Server;

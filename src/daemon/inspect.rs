@@ -129,7 +129,13 @@ impl Target {
         if !has_ended {
             return None;
         }
-        Some(Ending { line: self.supervisors.last_words(&self.spec).await, age_of_pid_file: None })
+        let line = match self.supervisors.last_words(&self.spec).await {
+            Some(line) if self.watched.may_have_files() => {
+                self.configs.without_values(&self.watched, line).await
+            }
+            line => line,
+        };
+        Some(Ending { line, age_of_pid_file: None })
     }
 
     /// Takes `spec.timeout` at most, after a look for its processes.

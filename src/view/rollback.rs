@@ -29,7 +29,7 @@ pub fn consequences(bot: &BotStatus, offer: &Offer, fleet: &[BotStatus]) -> Vec<
         .is_newer_than_its_page
         .then(|| "Its config has changed again since the page.".to_owned());
     let changes = offer.changes.iter().map(|change| match change.can_be_undone() {
-        true => format!("This is undone: {change}."),
+        true => format!("This would be undone: {change}."),
         false => format!("This stays: {change}."),
     });
     let access = "If that took away somebody's access, they get it back.".to_owned();

@@ -126,3 +126,13 @@ fn with_leave_the_canary_puts_back_a_file_that_has_gone_and_says_so() {
     let alerts = || rig.discord.messages(rig.discord.alerts);
     wait_until("the notice", || alerts().iter().any(|it| it.text().contains("has rolled back")));
 }
+
+#[test]
+fn a_restart_straight_after_an_edit_is_warned_of_the_broken_config() {
+    let rig = Rig::new();
+    let (ceo, _daemon) = rig.with_config("every = '1h'");
+    rig.write("bot/bot.json", "{");
+    let refused = rig.run(&["restart", "ceo"]);
+    assert!(refused.code == Some(1) && refused.stderr.contains("--yes"), "{refused:?}");
+    assert_eq!(ceo.restarts(), 0);
+}

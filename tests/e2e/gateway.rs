@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 
 use crate::support::{Process, Rig, Server, wait_until};
 
+/// The calls that order nothing, and need no answer here.
+const READS: [&str; 5] = ["connect", "logs.tail", "config.get", "cron.status", "cron.list"];
 const WORK: u64 = 777_000_000_000_000_001;
 
 /// The answer to each method, and the calls that changed something.
@@ -61,7 +63,7 @@ impl Gateway {
                 let delta = json!({"sessionKey": params["key"], "state": "delta", "text": "hush"});
                 let event = json!({"type": "event", "event": "chat", "payload": delta});
                 let _ = socket.send(Message::text(event.to_string())).await;
-            } else if payload.is_null() && !["connect", "logs.tail"].contains(&method) {
+            } else if payload.is_null() && !READS.contains(&method) {
                 self.0.lock().unwrap().1.push(format!("{method} {params}"));
             }
             let ok = method != "connect" || params["auth"]["token"] == "hush-token";

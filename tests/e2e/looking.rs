@@ -14,7 +14,10 @@ fn a_rescue_can_be_read_while_it_happens_and_after_the_canary_has_stopped() {
     let ceo = rig.add_bot("ceo", "");
     let mut daemon = rig.start();
     rig.wait_for_outcome("ceo", "answered");
-    assert_eq!(rig.json(&["why", "ceo"])["guards"].as_array().unwrap().len(), 11);
+    assert_eq!(
+        rig.json(&["why", "ceo"])["guards"].as_array().unwrap().len(),
+        botcanary::core::GuardName::ALL.len()
+    );
     let why = rig.run(&["why", "ceo"]).success();
     assert!(why.starts_with("ceo · ") && why.contains("What happens next"), "{why}");
     assert!(rig.run(&["why", "coe"]).stderr.contains("did you mean ceo?"));

@@ -19,7 +19,10 @@ pub const COMMAND: Subcommand = Subcommand {
 
 async fn run(call: Call<'_>) -> Answer {
     let chosen = call.bots().await?;
-    let plan = RestartPlan::new(&chosen.names(), &call.fleet().await.bots);
+    let (names, asker) = (chosen.names(), &call);
+    let look = |look| async move { _ = asker.command(look).await };
+    crate::control::look_afresh(&names, &call.fleet().await.bots, look).await;
+    let plan = RestartPlan::new(&names, &call.fleet().await.bots);
     let skipped = list(plan.beyond_reach.iter().map(name), 5);
     if plan.leads.is_empty() {
         return Err(Refusal::new(format!(

@@ -128,6 +128,8 @@ pub(super) fn own_refusal(new: &Snapshot, good: Option<&Snapshot>) -> Option<Ref
                 had_text.then(|| "it is empty".to_owned())?
             }
             (_, Role::Listed) if !was_sound => return None,
+            // A YAML file may hold several documents.
+            (Content::Text(text), Role::Listed) if text.contains("\n---") => return None,
             _ => file.syntax_fault()?,
         };
         Some(Refusal { file: file.name(), why, is_certain: role != Role::Listed })

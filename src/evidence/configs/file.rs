@@ -44,6 +44,8 @@ pub(super) struct File {
     pub place: Place,
     pub content: Content,
     pub owner: Option<Owner>,
+    /// Where its path leads, through any links.
+    pub target: Option<PathBuf>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -94,7 +96,7 @@ impl Place {
             }
             Err(error) => (Content::Closed(error.to_string()), None),
         };
-        File { place: self.clone(), content, owner }
+        File { place: self.clone(), content, owner, target: self.path.canonicalize().ok() }
     }
 
     fn content(&self, bytes: Vec<u8>, metadata: &Metadata, salt: &str) -> Content {

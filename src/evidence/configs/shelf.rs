@@ -80,7 +80,7 @@ impl Shelf {
             fs::remove_dir_all(folder)?;
         }
         let (folder, digest) = (self.folder(version), snapshot.exact_digest(salt));
-        if self.get(version, salt).is_some_and(|it| it.exact_digest(salt) == digest) {
+        if self.get(version, salt).is_some_and(|it| it.stamp(salt) == snapshot.stamp(salt)) {
             return Ok(());
         }
         copy(snapshot, digest, &folder)

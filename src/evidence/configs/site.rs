@@ -151,6 +151,24 @@ impl Snapshot {
         self.digest(salt, |_| None)
     }
 
+    /// Differs too if an owner, a mode or a link does.
+    pub fn stamp(&self, salt: &str) -> String {
+        let around = Vec::from_iter(self.files.iter().map(|it| (it.owner, &it.target)));
+        format!("{} {around:?}", self.exact_digest(salt))
+    }
+
+    /// A clause on a path that has been pointed at another file since `earlier`, if one has.
+    pub fn moved_link(&self, earlier: &Self) -> Option<String> {
+        self.files.iter().find_map(|file| {
+            let old = earlier.file(&file.place.path).filter(|old| old.content != file.content)?;
+            let (then, now) = old.target.as_ref().zip(file.target.as_ref())?;
+            let name = super::file::name;
+            (then != now).then(|| {
+                format!("{} leads to {}, and no longer to {}", file.name(), name(now), name(then))
+            })
+        })
+    }
+
     /// Stays the same when a file is only laid out anew, or gets comments or volatile keys.
     pub fn digest_of_meaning(&self, salt: &str) -> String {
         self.digest(salt, File::value)

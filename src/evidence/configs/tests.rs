@@ -239,3 +239,31 @@ fn a_rollback_restores_includes_and_writes_nothing_over_a_later_edit() {
         ["openclaw.json", "b.json5", ".env"].map(|it| fs::read_to_string(home.path(it)).unwrap());
     assert_eq!(texts, [main, "{c: 1}", "A=2"]);
 }
+
+#[test]
+fn a_link_that_has_been_pointed_at_another_file_is_told_and_a_new_mode_is_kept() {
+    let home = Home::with(&[("v1.json", r#"{"a": 1}"#), ("v2.json", r#"{"a": 2}"#)]);
+    symlink("v1.json", home.path("a.json")).unwrap();
+    let (shelf, version) = (Shelf(home.path("shelf")), Version("1".into()));
+    for mode in [0o644, 0o600] {
+        fs::set_permissions(home.path("v1.json"), fs::Permissions::from_mode(mode)).unwrap();
+        shelf.keep(&version, &home.listed(&["a.json"]), &[], SALT).unwrap();
+    }
+    let good = shelf.get(&version, SALT).unwrap();
+    assert_eq!(good.files[0].owner.map(|it| it.mode), Some(0o600));
+
+    fs::remove_file(home.path("a.json")).unwrap();
+    symlink("v2.json", home.path("a.json")).unwrap();
+    let told = home.listed(&["a.json"]).moved_link(&good).map(|it| home.short(&it));
+    assert_eq!(told.as_deref(), Some("a.json leads to v2.json, and no longer to v1.json"));
+}
+
+#[test]
+fn an_exit_line_shows_no_value_and_several_yaml_documents_are_no_fault() {
+    let home = Home::with(&[("a.yaml", "port: hush-hush\nlog: on")]);
+    let good = home.listed(&["a.yaml"]);
+    let line = validator::hide_values("cannot listen on 'hush-hush'".into(), &good);
+    assert_eq!(line, "cannot listen on '[masked]'");
+    home.write("a.yaml", "port: 1\n---\nport: 2");
+    assert_eq!(home.refusal(&home.listed(&["a.yaml"]), Some(&good)), None);
+}

@@ -176,7 +176,20 @@ fn gather_texts<'a>(value: &'a Value, texts: &mut BTreeSet<&'a str>) {
 /// since masks in that would tell which of them are in use.
 fn without_values(message: &str, values: &BTreeSet<&str>) -> String {
     let message = mask::head(message, 4_096);
-    let mut message = message.split(" (allowed").next().unwrap_or_default().to_owned();
+    let message = message.split(" (allowed").next().unwrap_or_default().to_owned();
+    mask::line(&masking(message, values), LONGEST_MESSAGE)
+}
+
+/// Shorter values are more likely words of the line itself.
+pub(super) fn hide_values(line: String, snapshot: &Snapshot) -> String {
+    let values = Vec::from_iter(snapshot.files.iter().filter_map(File::value));
+    let mut texts = BTreeSet::new();
+    values.iter().for_each(|value| gather_texts(value, &mut texts));
+    texts.retain(|text| text.len() > 3);
+    masking(line, &texts)
+}
+
+fn masking(mut message: String, values: &BTreeSet<&str>) -> String {
     let mut values = Vec::from_iter(values);
     values.sort_by_key(|value| std::cmp::Reverse(value.len()));
     for value in values {
@@ -187,5 +200,5 @@ fn without_values(message: &str, values: &BTreeSet<&str>) -> String {
         let places = Vec::from_iter(message.rmatch_indices(value).filter(is_a_word).map(|it| it.0));
         places.into_iter().for_each(|at| message.replace_range(at..at + value.len(), MASK));
     }
-    mask::line(&message, LONGEST_MESSAGE)
+    message
 }

@@ -60,7 +60,7 @@ struct Shared {
 #[derive(Default)]
 struct Memory {
     notes: Option<Notes>,
-    /// The exact digest and the versions that it was made for.
+    /// The stamp of the files and the versions that it was made for.
     sight: Option<(String, Versions, ConfigSight)>,
     /// The exact digest of which the validator has said nothing, and how often.
     unanswered: (String, u32),
@@ -125,7 +125,8 @@ impl Configs {
         let age = snapshot.age;
         let (agent, is_contained) = (snapshot.agent.clone(), snapshot.is_contained);
         let mut notes = Notes { agent, is_contained, ..before.clone() };
-        let is_new = memory.sight.as_ref().is_none_or(|(known, ..)| *known != exact);
+        let stamp = snapshot.stamp(&before.salt);
+        let is_new = memory.sight.as_ref().is_none_or(|(known, ..)| *known != stamp);
         if is_new {
             // A file that is missing has no age, and an editor may be about to write it.
             sleep(if memory.sight.is_some() { SETTLES_IN } else { SETTLES_IN.saturating_sub(age) })
@@ -174,11 +175,24 @@ impl Configs {
             }
         };
         (memory.notes, memory.sight) =
-            (Some(notes), Some((exact, versions.clone(), sight.clone())));
+            (Some(notes), Some((stamp, versions.clone(), sight.clone())));
         let is_in_doubt = sight.refusal.is_none() && !versions.answered.contains(&sight.version);
         sight.is_pending = is_in_doubt && door.is_pending(&snapshot).await;
         sight.age = age + read_at.elapsed();
         Some(ConfigLook::Seen(sight))
+    }
+
+    /// `line` without the values of the config as it was last seen. A program that exits as it starts
+    /// often repeats the one that it objects to.
+    pub async fn without_values(&self, watched: &Watched, line: String) -> Option<String> {
+        let shelf = self.shelf(watched);
+        let memory = self.memory(&shelf);
+        let seen = memory.lock().await.sight.as_ref().map(|(.., sight)| sight.version.clone());
+        let work = move || match seen.and_then(|it| shelf.get(&it, &shelf.notes().salt)) {
+            Some(snapshot) => validator::hide_values(line, &snapshot),
+            None => line,
+        };
+        file::blocking(work).await.ok()
     }
 
     /// Puts back the version before `from`, if that is still what is on disk.
@@ -231,6 +245,10 @@ impl Configs {
             return Err(Blind::new(
                 "the earlier version is from before it moved, so nothing was written",
             ));
+        }
+        // The file at the end of that link was never the good config.
+        if let Some(link) = now.moved_link(&good) {
+            return Err(Blind::new(format!("nothing was written, since {link}")));
         }
         let places = good.files.iter().map(|it| it.place.clone());
         door.site.earlier =

@@ -13,7 +13,7 @@ async fn a_rollback_shows_what_it_undoes_and_its_yes_is_for_that_version_alone()
     rig.write("bot/bot.json", "{");
     let page = rig.paged().await;
     let stale = rig.click(owner, &page, "Roll back").await;
-    assert!(stale.text().contains("This is undone"), "{}", reading(&stale));
+    assert!(stale.text().contains("This would be undone"), "{}", reading(&stale));
 
     let shown = rig.status("ceo")["config"]["rollback"]["version"].take();
     rig.write("bot/bot.json", "{ ");

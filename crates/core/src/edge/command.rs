@@ -73,6 +73,10 @@ pub enum Command {
     Probe {
         bot: BotName,
     },
+    /// Replied to once a look at its service has seen the config as it is now.
+    Look {
+        bot: BotName,
+    },
     /// Replied to when it is known whether the restart helped.
     Restart {
         bot: BotName,
@@ -108,6 +112,7 @@ pub enum Command {
 #[serde(rename_all = "snake_case")]
 pub enum Reply {
     Probed(Box<ProbeRecord>),
+    Looked,
     Restarted(Box<RestartRecord>),
     Cured(Box<CureRecord>),
     Paused {

@@ -25,6 +25,10 @@ impl Core {
                 service.bots_mut()[index].probe_for(request, is_failing, canary);
                 Ok(())
             }),
+            Command::Look { bot } => match self.fleet.find(|it| *it.name() == bot) {
+                Some((service, _)) => return service.look_for(request, self.canary.now()),
+                None => Some(Reply::Refused(unknown(&bot))),
+            },
             Command::Restart { bot } => self.ask(&bot, by, "asked for a restart", |service, index, canary| {
                 if service.settings().control == Control::None {
                     return Err(format!("{bot} has no [restart] section in its file, so the canary cannot restart it."));

@@ -236,6 +236,7 @@ impl Service {
     pub fn advance(&mut self, canary: &mut Canary) {
         self.wake = None;
         self.note_answers();
+        self.reply_to_onlookers(canary);
         for index in 0..self.bots.len() {
             while self.advance_bot(index, canary) {}
         }

@@ -57,7 +57,9 @@ impl Service {
         // An update may have moved the config on to a form that the new version needs.
         let is_updated = present.changes.iter().any(|it| matches!(it, Change::Updated { .. }));
         // An edit in the middle of an incident is somebody's attempt to mend it.
-        let came_first = present.written <= confirmed
+        let first_missed = bot.failing_since().map(|since| since + bot.settings().timeout);
+        let came_first = present.written
+            <= first_missed.filter(|_| !is_broken).unwrap_or(confirmed)
             && (is_broken || bot.failing_since() >= Some(present.departed));
         came_first && !is_updated && (is_broken || !has_answered) && !bot.settings().passive
     }

@@ -6,12 +6,12 @@ use super::Service;
 use super::exit::Ended;
 use super::jobs::Behind;
 use super::trend::MemoryTrend;
-use crate::base::{Bytes, HOUR, Instant, MINUTE, millis};
+use crate::base::{Bytes, HOUR, Instant, MINUTE, RequestId, millis};
 use crate::bot::Bot;
 use crate::canary::Canary;
 use crate::edge::{
     Action, Alert, AlertKind, Control, Inspection, Process, ProcessState, Recognition, Record,
-    Sample, Unreachable,
+    Reply, Sample, Unreachable,
 };
 use crate::inside::{Activity, Evidence};
 use crate::page::{Page, ServiceTrouble, Topic};
@@ -50,6 +50,8 @@ pub(crate) struct Supervision {
     /// When the latest inspection that has come back was asked for.
     known_at: Option<Instant>,
     sampled_at: Option<Instant>,
+    /// The people who wait for a look, and since when.
+    onlookers: Vec<(RequestId, Instant)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -90,7 +92,8 @@ impl Supervision {
     pub(super) fn forget(&mut self) {
         let asking = if self.asking == Asking::No { Asking::No } else { Asking::InVain };
         let (tells_when_online, config_seen_at) = (self.tells_when_online, self.config_seen_at);
-        *self = Self { asking, tells_when_online, config_seen_at, ..Self::default() };
+        let onlookers = std::mem::take(&mut self.onlookers);
+        *self = Self { asking, onlookers, tells_when_online, config_seen_at, ..Self::default() };
     }
 
     pub(super) fn begin_run(&mut self) {
@@ -123,6 +126,21 @@ impl Service {
             canary.act(Action::Inspect { service: self.name().clone() });
         }
         is_known
+    }
+
+    /// A person is about to act on what is known of it, and may have edited its config a moment ago.
+    pub fn look_for(&mut self, request: RequestId, now: Instant) {
+        self.supervision.onlookers.push((request, now));
+    }
+
+    pub(super) fn reply_to_onlookers(&mut self, canary: &mut Canary) {
+        for (request, since) in std::mem::take(&mut self.supervision.onlookers) {
+            if self.is_restarting() || self.inspected_since(since, canary) {
+                canary.reply(request, Reply::Looked);
+            } else {
+                self.supervision.onlookers.push((request, since));
+            }
+        }
     }
 
     pub(super) fn inspect_beside_probe(&mut self, canary: &mut Canary) {
