@@ -189,3 +189,14 @@ fn a_rollback_in_vain_is_tried_once_and_outlives_the_canary() {
     );
     assert!(world.alert_kinds().contains(&AlertKind::RolledBack) && !world.pages().is_empty());
 }
+
+#[test]
+fn a_rollback_restarts_a_bot_whose_misses_all_fell_into_the_grace_of_a_restart() {
+    let mut world = configured(true, "");
+    world.edit_config(Wrong(Deaf));
+    world.command(Command::Restart { bot: "ceo".into() });
+    world.within("15m", |world| world.verdicts() == [Verdict::DidNotHelp]);
+    world.turns("ceo", Deaf);
+    assert_eq!(world.ask_for_a_rollback().result, Verdict::Helped);
+    assert_eq!(world.verdicts(), [Verdict::DidNotHelp, Verdict::Helped]);
+}

@@ -51,7 +51,8 @@ impl Agent {
     }
 }
 
-mod openclaw_config {
+/// By this name, `.ci/outside` leaves it to the suite that installs OpenClaw.
+mod openclaw {
     use super::*;
 
     #[test]

@@ -11,8 +11,8 @@ use crate::base::{DAY, Instant, span};
 use crate::bot::Bot;
 use crate::canary::Canary;
 use crate::edge::{
-    Advice, Alert, AlertKind, Change, ConfigChange, ConfigLook, ConfigSight, Purpose, Record,
-    Refusal, Step, Version, Versions,
+    Advice, Alert, AlertKind, Change, ConfigChange, ConfigLook, ConfigSight, GuardName, Purpose,
+    Record, Refusal, Step, Version, Versions,
 };
 use crate::page::ServiceTrouble;
 
@@ -221,7 +221,9 @@ impl Service {
         // A run that has taken the file may yet prove its validator wrong.
         let may_be_wrong = self.began_with_its_config() && !self.is_failing();
         let Some(refusal) = self.refusal() else { return canary.end_trouble(&trouble) };
-        if refusal.is_certain || !may_be_wrong {
+        // The page about a restart that it holds says all this too.
+        let is_told = self.bots.iter().any(|bot| bot.is_held_by(GuardName::Config));
+        if !is_told && (refusal.is_certain || !may_be_wrong) {
             let title = format!("The config of {} is broken", list(self.bot_names(), 3));
             let alert = self.refusal_alert(title, refusal, canary.now());
             canary.page(trouble, self.own_page(alert));

@@ -105,11 +105,13 @@ impl Service {
         canary: &mut Canary,
     ) {
         let Some(Present { version, changes, .. }) = self.rollback_offer() else { return };
+        // A miss in a restart's grace does not count as failing.
+        let has_missed = self.bots.iter().any(|bot| bot.last_miss().is_some());
         let rollback = Rollback {
             from: version.clone(),
             undoes: Change::clause(changes.iter().filter(|it| it.can_be_undone())),
             by: asked.map(|(_, by)| by.to_owned()),
-            was_ailing: self.is_failing() || self.is_down(),
+            was_ailing: self.is_failing() || has_missed || self.is_down(),
             written: None,
         };
         self.stored.config.rollback = Some(rollback);
