@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::agent::{Agent, LONG, NAME, hermes, openclaw};
 use crate::support::wait_within;
 
-const WATCHED: &str = "every = '20s'\ntimeout = '40s'\nslow = '39s'\nretry = '16s'\nfailures = 2";
+const WATCHED: &str = "every = '20s'\ntimeout = '40s'\nslow = '39s'\nretry = '16s'\nfailures = 2\nrestart.grace = '3m'";
 
 impl Agent {
     #[track_caller]
