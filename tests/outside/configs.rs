@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::agent::{Agent, LONG, NAME, hermes, openclaw};
+use crate::agent::{Agent, LONG, NAME, hermes};
 use crate::support::wait_within;
 
 const WATCHED: &str = "every = '20s'\ntimeout = '40s'\nslow = '39s'\nretry = '16s'\nfailures = 2\nrestart.grace = '3m'";
@@ -54,6 +54,7 @@ impl Agent {
 /// By this name, `.ci/outside` leaves it to the suite that installs OpenClaw.
 mod openclaw {
     use super::*;
+    use crate::agent::openclaw;
 
     #[test]
     fn openclaw_is_not_restarted_into_an_invalid_config_and_is_rolled_back_from_a_wrong_one() {
