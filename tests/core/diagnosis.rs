@@ -346,3 +346,12 @@ fn a_status_in_a_reply_names_the_cause_the_first_time() {
     world.ask(Command::Probe { bot: "ceo".into() });
     assert_eq!(diagnosis(&world).problem, Problem::Credit);
 }
+
+#[test]
+fn a_probe_that_the_old_process_took_after_a_webhook_costs_the_restart_no_credit() {
+    let mut world = zombie("[restart]\nwebhook = 'https://deploy.example/hook'", Silent);
+    world.agent("ceo").cure = Cure::Nothing;
+    world.until_restart("1h");
+    world.after(time("1m"), |world| world.turns("ceo", Healthy));
+    world.is_rescued_within("10m");
+}

@@ -26,7 +26,7 @@ fn a_page_reads_as_text_on_a_server_of_ones_own() {
     });
     assert!(page["title"].as_str().unwrap().starts_with("qa "), "{page}");
     assert!(
-        page["message"].as_str().unwrap().ends_with("\n“Authentication failed {{.at}} é”"),
+        page["message"].as_str().unwrap().starts_with("“Authentication failed {{.at}} é”\n"),
         "{page}"
     );
     assert_eq!(page["priority"], 4);

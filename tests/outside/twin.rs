@@ -128,7 +128,7 @@ fn from_init_to_a_rescue_with_commands_and_buttons_on_a_server_that_is_not_ours(
     rig.wait_for_state("bot", "paused");
     twin.command("status", Some("bot"));
     twin.press("Why?");
-    twin.shows("Would the guards");
+    twin.shows("What holds a restart back");
     twin.command("resume", Some("bot"));
     rig.wait_for_state("bot", "healthy");
 

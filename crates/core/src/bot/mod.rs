@@ -120,6 +120,8 @@ pub(crate) struct StoredBot {
     pub hung_requests: Option<Box<HungRequests>>,
     /// Whether a request has hung both before and after its latest restart.
     hangs_after_restart: bool,
+    /// After a webhook or a command, the old process may yet take the probes of the restart's grace.
+    is_restarted_at_once: bool,
     pub failed_work: Option<Box<FailedWork>>,
     lost: Lost,
 }

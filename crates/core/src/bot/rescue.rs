@@ -119,7 +119,8 @@ impl Bot {
     /// Whether it still failed after its restart. Then a later answer may be thanks to something else,
     /// such as a provider that has come back.
     pub fn has_failed_since_restart(&self) -> bool {
-        self.stored.hangs_after_restart || self.past.has_failed_in_grace()
+        self.stored.hangs_after_restart
+            || self.stored.is_restarted_at_once && self.past.has_failed_in_grace()
     }
 
     /// The case against it, in sentences.
@@ -137,12 +138,14 @@ impl Bot {
             .into()
     }
 
-    /// Its service is about to be restarted. Returns its incident, if it has one.
+    /// Its service is about to be restarted. Returns its incident, if it has one. `at_once`: its old
+    /// process will be gone when the restarter returns.
     pub fn restarting(
         &mut self,
         restart: RestartId,
         reason: &str,
         patience: Duration,
+        at_once: bool,
         canary: &mut Canary,
     ) -> Option<IncidentId> {
         if self.attempt().is_some_and(|it| it.record.cure != Cure::Rollback) {
@@ -156,6 +159,7 @@ impl Bot {
         self.stored.ladder.missed = owed.places().collect();
         self.stored.lost.extend(&owed);
         self.stored.hangs_after_restart = false;
+        self.stored.is_restarted_at_once = at_once;
         self.close(Some(Void::Restarted), canary);
         self.forget_misses();
         let incident = self.incident_mut()?;

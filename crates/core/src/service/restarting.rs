@@ -7,8 +7,8 @@ use crate::base::{RequestId, span};
 use crate::bot::Bot;
 use crate::canary::{Canary, News};
 use crate::edge::{
-    Action, Advice, Alert, AlertKind, GuardName, Outcome, ProcessState, Record, RestartRecord,
-    RestartResult, Step, Trigger, Verdict,
+    Action, Advice, Alert, AlertKind, Control, GuardName, Outcome, ProcessState, Record,
+    RestartRecord, RestartResult, Step, Trigger, Verdict,
 };
 use crate::page::{ServiceTrouble, read_its_log};
 
@@ -57,8 +57,11 @@ impl Service {
         let mut bots: Vec<_> = self.bot_names().cloned().collect();
         bots[..=index].rotate_right(1);
         let patience = self.policy().patience;
-        let incidents =
-            self.bots.iter_mut().filter_map(|bot| bot.restarting(id, &reason, patience, canary));
+        let at_once = self.settings.control == Control::Supervisor;
+        let incidents = self
+            .bots
+            .iter_mut()
+            .filter_map(|bot| bot.restarting(id, &reason, patience, at_once, canary));
         let record = RestartRecord {
             id,
             service: self.settings.name.clone(),
