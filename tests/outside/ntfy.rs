@@ -13,6 +13,8 @@ fn a_page_reads_as_text_on_a_server_of_ones_own() {
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
     let mut serve = rig.program(installed("ntfy/bin/ntfy"));
     serve.args(["serve", "--listen-http", &address, "--config"]).arg(rig.write("ntfy.yml", "{}"));
+    // The polls of this test must not use up the requests that the canary needs.
+    serve.args(["--visitor-request-limit-burst", "100000"]);
     let _ntfy = Process::spawn(&mut serve);
     wait_for("ntfy to listen", || get(&address, "/v1/health"));
 
