@@ -1,7 +1,7 @@
 import * as botcanaryFiles from "node:fs";
 
 /** @typedef {import("discord.js").OmitPartialGroupDMChannel<import("discord.js").Message>} Heard */
-/** @typedef {{channels: string[], forms: Record<string, string>, refusal: string}} Rules */
+/** @typedef {{channels: string[], forms: Record<string, string>, refusal: string, ping?: string}} Rules */
 
 /**
  * Makes the test of whether a message of the canary's may reach the model.
@@ -12,6 +12,9 @@ import * as botcanaryFiles from "node:fs";
  */
 export function botcanaryGuard(folder, gate, isWide) {
   const DAY = 24 * 60 * 60 * 1000;
+  const PING = "botcanary-ping";
+  const PONG = "🐤";
+  const UNKNOWN_MESSAGE = 10008;
   const rulesFile = `${folder}/botcanary.json`;
   /** @type {WeakSet<Heard>} */
   const vetted = new WeakSet();
@@ -57,14 +60,28 @@ export function botcanaryGuard(folder, gate, isWide) {
     message.client.emit("messageCreate", message);
   }
 
+  /**
+   * Answers `message` if it is a ping. The canary may have deleted it by then.
+   * @param {Heard} message
+   * @param {string} [own] The `ping` of the bot's file.
+   */
+  function answersPing(message, own) {
+    const mention = `<@${message.client.user.id}>`;
+    const isPing = [PING, own ?? PING].some((text) => message.content === `${mention} ${text}`);
+    if (isPing) message.react(PONG).catch((error) => error.code === UNKNOWN_MESSAGE || complain(error));
+    return isPing;
+  }
+
   /** @param {Heard} message */
   function fits(message) {
     const { user } = message.client;
     const mention = `<@${user.id}>`;
-    if (!botcanaryFiles.existsSync(rulesFile)) return isWide && message.content.startsWith(mention);
+    if (!botcanaryFiles.existsSync(rulesFile)) {
+      return isWide && !answersPing(message) && message.content.startsWith(mention);
+    }
     /** @type {Rules} */
     const rules = JSON.parse(botcanaryFiles.readFileSync(rulesFile, "utf8"));
-    if (!rules.channels.includes(message.channelId)) return false;
+    if (!rules.channels.includes(message.channelId) || answersPing(message, rules.ping)) return false;
 
     const found = Object.values(rules.forms)
       .map((form) => new RegExp(`^(?:${form.replaceAll("{mention}", mention)})$`))

@@ -27,6 +27,7 @@ RULES = "botcanary.json"
 RECEIPT = "botcanary.loaded"
 # Read now, since `admit` may replace the file while this code runs.
 DIGEST = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
+PING, PONG = "botcanary-ping", "🐤"
 PAYLOADS = ("attachments", "stickers", "embeds", "components", "poll", "reference")
 
 log = logging.getLogger(__name__)
@@ -95,6 +96,9 @@ class Guard:
         # An edit changes the object that discord.py has cached.
         message = copy.copy(message)
         me = self.adapter._client.user
+        if message.content in (f"<@{me.id}> {text}" for text in (PING, rules.get("ping", PING))):
+            await pong(message)
+            return False
         forms = (form.replace("{mention}", f"<@{me.id}>") for form in rules["forms"].values())
         found = next(filter(None, (re.fullmatch(form, message.content) for form in forms)), None)
         if not found or any(getattr(message, name, None) for name in PAYLOADS):
@@ -142,6 +146,17 @@ class Guard:
             # Versions after 0.19.0 would take a bot's probes for a loop, and drop them.
             kwargs.update(is_bot=False)
         return self.stock_source(*args, **kwargs)
+
+
+async def pong(message: Message) -> None:
+    import discord
+
+    try:
+        await message.add_reaction(PONG)
+    except discord.NotFound:
+        pass  # The canary has deleted its ping.
+    except discord.HTTPException as error:
+        log.warning("cannot answer the canary's ping: %s", error)
 
 
 class Without:
