@@ -29,7 +29,14 @@ impl Handle {
         if user == server.canary {
             return Err("That is the canary itself, which cannot answer its own probes.".to_owned());
         }
-        let member = rest.member(server.guild, user).await;
+        let guild = match channel {
+            Some(channel) => rest
+                .server_of(channel)
+                .await
+                .map_err(|error| format!("The canary cannot see the channel {channel}: {error}"))?,
+            None => server.guild,
+        };
+        let member = rest.member(guild, user).await;
         let member =
             member.map_err(|error| format!("Discord would not say who that is: {error}"))?;
         let account = member.and_then(|it| it.user).ok_or("That account is not in this server.")?;
@@ -46,8 +53,9 @@ impl Handle {
 
     /// How to make the bot hear the canary, with the real ids. It is Markdown.
     pub(super) async fn recipe(&self, name: BotName) -> Option<String> {
-        let (_, Identity { guild, canary, owner, .. }) = self.discord().await?;
+        let (rest, home) = self.discord().await?;
         let bot = self.settings(name).await?;
+        let Identity { guild, canary, owner, .. } = home.at(&rest, bot.channel).await;
         let ids = RecipeIds { guild, channel: bot.channel, canary, bot: bot.user, owner };
         Some(config::recipe(&bot.preset, &ids))
     }

@@ -58,9 +58,8 @@ impl Daemon {
                     });
                 }
                 Action::Say { mut mention, missed } => {
-                    if let Some(auditor) = &self.auditor {
-                        mention.text = fill_missed(&mention.text, &missed, auditor.guild);
-                    }
+                    let servers = &self.rest.servers;
+                    mention.text = fill_missed(&mention.text, &missed, |it| servers.of(it));
                     self.tasks.spawn(DISCORD_DEADLINE, post(self.rest.clone(), mention), |said| {
                         Done::Said(said.flatten().map(drop))
                     });
@@ -74,10 +73,8 @@ impl Daemon {
                     });
                 }
                 Action::Search(order) => {
-                    let guild = self.auditor.as_ref().map(|it| it.guild);
-                    let guild = guild.ok_or("Discord has not been reached");
                     let (rest, asked) = (self.rest.clone(), order.clone());
-                    let work = async move { search(&rest, guild?, &asked).await };
+                    let work = async move { search(&rest, &asked).await };
                     self.tasks.spawn(DISCORD_DEADLINE, work, move |result| {
                         Done::Event(Event::Searched { order, result: result.flatten() })
                     });

@@ -79,6 +79,7 @@ impl Daemon {
         let link = Link::start(rest.clone(), &config);
         let journal = Journal::new(store.clone(), config.discord.ready_timeout);
         let live = LiveSettings::new(config, token, &mut saved, mode);
+        rest.servers.name(&live.settings.bots);
         let now = clock::now();
         let core = Core::new(live.settings.clone(), saved, now, fastrand::u64(..));
 
@@ -177,8 +178,7 @@ impl Daemon {
     fn identified(&mut self, identity: Identity) -> Result<(), Error> {
         self.live.learn_canary(identity.canary)?;
         self.identity = Some(identity);
-        let is_first =
-            self.auditor.replace(Auditor::new(self.rest.clone(), identity.guild)).is_none();
+        let is_first = self.auditor.replace(Auditor::new(self.rest.clone())).is_none();
         if is_first && let Some(audience) = &mut self.audience {
             let (rest, store, daemon) =
                 (self.rest.clone(), self.store.clone(), self.handle.clone());

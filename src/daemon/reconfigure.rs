@@ -230,6 +230,7 @@ impl Daemon {
         self.live.refresh();
         records.extend(self.live.follow_names(self.core.roster()));
         let settings = self.live.settings.clone();
+        self.rest.servers.name(&settings.bots);
         let now = clock::now();
         let mut actions: Vec<_> = records.into_iter().map(Action::Save).collect();
         actions.extend(self.core.configure(settings, now));

@@ -1,7 +1,7 @@
 //! Checks a miss over REST: could the bot have answered, and did it after all?
 
 use std::collections::hash_map::{Entry, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use snowflake::{GuildId, Snowflake};
 use tokio::sync::{Mutex, Semaphore};
@@ -10,6 +10,7 @@ use super::message::WireMessage;
 use super::model::{Channel, Guild, Member};
 use super::permissions::{self, TO_ANSWER};
 use super::rest::PAGE;
+use super::servers::Absence;
 use super::{Error, Rest, manner};
 use crate::clock;
 use crate::core::words::excerpt;
@@ -29,9 +30,14 @@ const MOST_ASKING: usize = 5;
 #[derive(Clone)]
 pub struct Auditor {
     rest: Rest,
-    pub guild: GuildId,
-    seen: Arc<Mutex<Option<Seen>>>,
-    asking: Arc<Semaphore>,
+    servers: Arc<std::sync::Mutex<HashMap<GuildId, Arc<Server>>>>,
+}
+
+/// Each server has rate limits of its own, and one that does not answer must hold up no other.
+struct Server {
+    id: GuildId,
+    seen: Mutex<Option<Seen>>,
+    asking: Semaphore,
 }
 
 struct Seen {
@@ -45,6 +51,8 @@ struct Seen {
 enum Doubt {
     #[error("the miss could not be checked: {0}")]
     Rest(#[from] Error),
+    #[error(transparent)]
+    Away(Absence),
     #[error("the bot is not in the server")]
     Absent,
     #[error("the bot is timed out in the server")]
@@ -60,8 +68,14 @@ enum Doubt {
 }
 
 impl Auditor {
-    pub fn new(rest: Rest, guild: GuildId) -> Self {
-        Self { rest, guild, seen: Arc::default(), asking: Arc::new(Semaphore::new(MOST_ASKING)) }
+    pub fn new(rest: Rest) -> Self {
+        Self { rest, servers: Arc::default() }
+    }
+
+    fn server(&self, id: GuildId) -> Arc<Server> {
+        let new = || Server { id, seen: Mutex::default(), asking: Semaphore::new(MOST_ASKING) };
+        let mut servers = self.servers.lock().unwrap_or_else(PoisonError::into_inner);
+        servers.entry(id).or_insert_with(|| Arc::new(new())).clone()
     }
 
     /// What history holds from the probe on, in the channel and in the threads on the probe and on
@@ -76,11 +90,16 @@ impl Auditor {
     }
 
     /// The echo is second best: it cannot know of a time-out that came while the bot was writing.
-    async fn member(&self, bot: UserId, probe: MessageId) -> Result<Member, Doubt> {
-        let turn = self.asking.try_acquire();
-        match self.rest.members.since(probe, bot).filter(|_| turn.is_err()) {
+    async fn member(
+        &self,
+        server: &Server,
+        bot: UserId,
+        probe: MessageId,
+    ) -> Result<Member, Doubt> {
+        let turn = server.asking.try_acquire();
+        match self.rest.members.since(probe, (server.id, bot)).filter(|_| turn.is_err()) {
             Some(member) => Ok(member),
-            None => self.rest.member(self.guild, bot).await?.ok_or(Doubt::Absent),
+            None => self.rest.member(server.id, bot).await?.ok_or(Doubt::Absent),
         }
     }
 
@@ -90,8 +109,12 @@ impl Auditor {
         channel: ChannelId,
         probe: MessageId,
     ) -> Result<Vec<Message>, Doubt> {
-        let (guild, channel) = self.look(channel, probe).await?;
-        let member = self.member(bot, probe).await?;
+        let server = self.server(self.rest.server_of(channel).await?);
+        if let Some(absence) = self.rest.servers.absence_since(probe, server.id) {
+            return Err(Doubt::Away(absence));
+        }
+        let (guild, channel) = self.look(&server, channel, probe).await?;
+        let member = self.member(&server, bot, probe).await?;
         self.could_answer(&guild, &channel, (bot, &member)).await?;
 
         let history = self.read_from(probe, channel.id, channel.thread_of()).await?;
@@ -146,13 +169,18 @@ impl Auditor {
     }
 
     /// The server and the channel, as they were at some moment since `probe` was posted.
-    async fn look(&self, id: ChannelId, probe: MessageId) -> Result<(Arc<Guild>, Channel), Error> {
-        let mut slot = self.seen.lock().await;
+    async fn look(
+        &self,
+        server: &Server,
+        id: ChannelId,
+        probe: MessageId,
+    ) -> Result<(Arc<Guild>, Channel), Error> {
+        let mut slot = server.seen.lock().await;
         let seen = match slot.take().filter(|seen| seen.after >= probe) {
             Some(seen) => slot.insert(seen),
             None => {
                 let after = self.rest.latest_mention();
-                let guild = Arc::new(self.rest.guild(self.guild).await?);
+                let guild = Arc::new(self.rest.guild(server.id).await?);
                 slot.insert(Seen { after, guild, channels: HashMap::new() })
             }
         };

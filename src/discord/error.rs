@@ -27,6 +27,8 @@ pub enum Error {
     Braked,
     #[error("cannot read Discord's response: {0}")]
     Unreadable(String),
+    #[error("{0} is no channel of a server")]
+    NotInServer(ChannelId),
 }
 
 impl Error {
@@ -49,7 +51,7 @@ impl Error {
     /// Whether the same request may work later, with nothing mended on our side.
     pub fn is_passing(&self) -> bool {
         match self {
-            Self::Http(http::Error::Tls(_)) => false,
+            Self::Http(http::Error::Tls(_)) | Self::NotInServer(_) => false,
             // Without a code it came from something in front of Discord, such as Cloudflare.
             Self::Status { status: 403, code: None, .. } => true,
             Self::Status { status, .. } => matches!(status, 408 | 429 | 500..),

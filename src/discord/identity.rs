@@ -1,4 +1,4 @@
-//! Who the canary is, and which server it serves.
+//! Who the canary is, and which server is its home: that of `discord.channel`.
 
 use snowflake::GuildId;
 
@@ -12,6 +12,17 @@ pub struct Identity {
     pub guild: GuildId,
     /// The server's owner.
     pub owner: UserId,
+}
+
+impl Identity {
+    /// The same, with the server of `channel` and its owner. It stays as it is if Discord will not say.
+    pub async fn at(self, rest: &Rest, channel: ChannelId) -> Self {
+        let elsewhere = async {
+            let guild = rest.server_of(channel).await.ok().filter(|it| *it != self.guild)?;
+            Some(Self { guild, owner: rest.guild(guild).await.ok()?.owner_id?, ..self })
+        };
+        elsewhere.await.unwrap_or(self)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error, miette::Diagnostic)]

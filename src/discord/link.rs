@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use snowflake::GuildId;
 
-use crate::core::{LinkSettings, LinkTells, MISSED, MessageRef, UserId};
+use crate::core::{ChannelId, LinkSettings, LinkTells, MISSED, MessageRef, UserId};
 
 /// The pattern of each address that [`fill_missed`] writes.
 pub const MESSAGE_URL: &str = r"https://discord\.com/channels/[0-9]{1,20}/[0-9]{1,20}/[0-9]{1,20}";
@@ -27,12 +27,18 @@ pub(crate) fn mention_of(user: UserId) -> Arc<str> {
     format!("<@{user}>").into()
 }
 
-/// Puts as many links in the place of [`MISSED`] as fit, the newest by preference.
-pub fn fill_missed(text: &str, missed: &[MessageRef], guild: GuildId) -> String {
-    let url = |it: &MessageRef| {
-        format!("https://discord.com/channels/{guild}/{}/{}", it.channel, it.message)
+/// Puts as many links in the place of [`MISSED`] as fit, the newest by preference. A message whose
+/// server is not known is left out.
+pub fn fill_missed(
+    text: &str,
+    missed: &[MessageRef],
+    server_of: impl Fn(ChannelId) -> Option<GuildId>,
+) -> String {
+    let url = |MessageRef { channel, message }: &MessageRef| {
+        Some(format!("https://discord.com/channels/{}/{channel}/{message}", server_of(*channel)?))
     };
-    let links = |from: usize| missed[from..].iter().map(url).collect::<Vec<_>>().join(" ");
+    let missed: Vec<_> = missed.iter().filter_map(url).collect();
+    let links = |from: usize| missed[from..].join(" ");
     let mut texts = (0..missed.len()).map(|from| text.replace(MISSED, &links(from)));
     let fitting = texts.find(|text| text.chars().count() <= LONGEST_MESSAGE);
     fitting.unwrap_or_else(|| text.replace(MISSED, "none"))

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Deserialize;
-use snowflake::RoleId;
+use snowflake::{GuildId, RoleId};
 
 use super::model::Member;
 use crate::core::{MessageId, Time, UserId};
@@ -26,10 +26,12 @@ pub(super) struct Glimpse {
 
 /// Clones share what they know.
 #[derive(Clone, Default)]
-pub(super) struct Members(Arc<Mutex<BTreeMap<UserId, (MessageId, Glimpse)>>>);
+pub(super) struct Members(Arc<Mutex<Known>>);
+
+type Known = BTreeMap<(GuildId, UserId), (MessageId, Glimpse)>;
 
 impl Members {
-    pub fn note(&self, bot: UserId, message: MessageId, glimpse: Glimpse) {
+    pub fn note(&self, bot: (GuildId, UserId), message: MessageId, glimpse: Glimpse) {
         let mut known = self.lock();
         if known.get(&bot).map_or(known.len() < MOST, |(latest, _)| *latest < message) {
             known.insert(bot, (message, glimpse));
@@ -37,13 +39,13 @@ impl Members {
     }
 
     /// The bot as it was when `probe` was posted, or later.
-    pub fn since(&self, probe: MessageId, bot: UserId) -> Option<Member> {
+    pub fn since(&self, probe: MessageId, bot: (GuildId, UserId)) -> Option<Member> {
         let (_, glimpse) = self.lock().get(&bot).filter(|(seen, _)| *seen >= probe)?.clone();
         let Glimpse { roles, communication_disabled_until } = glimpse;
         Some(Member { user: None, roles, communication_disabled_until })
     }
 
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<UserId, (MessageId, Glimpse)>> {
+    fn lock(&self) -> MutexGuard<'_, Known> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -62,12 +64,13 @@ mod tests {
 
     #[test]
     fn only_what_was_seen_since_the_probe_counts_whatever_the_order_of_events() {
-        let (members, bot) = (Members::default(), UserId(1));
+        let (members, bot) = (Members::default(), (GuildId(1), UserId(1)));
         for id in [20, 10] {
             let glimpse = Glimpse { roles: vec![RoleId(id)], communication_disabled_until: None };
             members.note(bot, MessageId(id), glimpse);
         }
         assert_eq!(members.since(MessageId(20), bot).unwrap().roles, [RoleId(20)]);
         assert!(members.since(MessageId(21), bot).is_none());
+        assert!(members.since(MessageId(20), (GuildId(2), bot.1)).is_none());
     }
 }

@@ -89,10 +89,10 @@ impl WireMessage {
     }
 
     /// Hands over what it says of the bots that it mentions.
-    pub fn tell(&mut self, members: &Members) {
+    pub fn tell(&mut self, guild: GuildId, members: &Members) {
         for user in self.mentions.iter_mut().filter(|user| user.bot) {
             if let Some(glimpse) = user.member.take() {
-                members.note(user.id, self.id, glimpse);
+                members.note((guild, user.id), self.id, glimpse);
             }
         }
     }

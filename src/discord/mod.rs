@@ -15,6 +15,7 @@ pub(crate) mod model;
 pub(crate) mod permissions;
 mod rest;
 mod search;
+mod servers;
 mod transport;
 
 pub use audit::Auditor;
@@ -28,4 +29,6 @@ pub(crate) use link::mention_of;
 pub use link::{LINK, MESSAGE_URL, fill_missed};
 pub use rest::Rest;
 pub use search::search;
+pub use servers::Servers;
+pub(crate) use servers::channels_of;
 pub use transport::File;

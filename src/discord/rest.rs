@@ -17,7 +17,7 @@ use super::message::WireMessage;
 use super::model::{Application, Channel, GatewayInfo, Guild, Member, User};
 use super::permissions::Permissions;
 use super::transport::{File, Lane, Request, Transport};
-use super::{Error, REQUESTS_PER_SECOND};
+use super::{Error, REQUESTS_PER_SECOND, Servers};
 use crate::core::words::excerpt;
 use crate::core::{ChannelId, Mention, MessageId, MessageRef, UserId};
 use crate::encode::url_segment;
@@ -31,6 +31,7 @@ pub struct Rest {
     pub(super) transport: Arc<Transport>,
     /// Filled by the gateway that listens with this token.
     pub(super) members: Members,
+    pub servers: Servers,
     latest_mention: Arc<AtomicU64>,
 }
 
@@ -42,7 +43,8 @@ impl Rest {
     /// For a token whose global limit is not the usual one.
     pub(crate) fn paced(api_url: &Url, token: &Secret, per_second: u32) -> Result<Self, Error> {
         let transport = Arc::new(Transport::new(api_url, token, per_second)?);
-        Ok(Self { transport, members: Members::default(), latest_mention: Arc::default() })
+        let (members, servers) = Default::default();
+        Ok(Self { transport, members, servers, latest_mention: Arc::default() })
     }
 
     /// Posts a message that pings one bot, and sends no push to the people in the channel.
@@ -183,11 +185,22 @@ impl Rest {
     /// A channel. A thread comes with its parent's overwrites, which are the ones that govern it.
     pub(crate) async fn channel(&self, id: ChannelId) -> Result<Channel, Error> {
         let mut channel: Channel = self.get(format!("channels/{id}")).await?;
+        if let Some(guild) = channel.guild_id {
+            self.servers.note(id, guild);
+        }
         if let Some(parent) = channel.thread_of() {
             let parent: Channel = self.get(format!("channels/{parent}")).await?;
             channel.permission_overwrites = parent.permission_overwrites;
         }
         Ok(channel)
+    }
+
+    /// The server that `channel` is in. Only one that is not known yet costs a request.
+    pub async fn server_of(&self, channel: ChannelId) -> Result<GuildId, Error> {
+        match self.servers.of(channel) {
+            Some(guild) => Ok(guild),
+            None => self.channel(channel).await?.guild_id.ok_or(Error::NotInServer(channel)),
+        }
     }
 
     /// `None` if the user is not in the server.

@@ -1,6 +1,6 @@
 //! Looks in a channel's history for what one bot has posted there.
 
-use snowflake::{GuildId, Snowflake};
+use snowflake::Snowflake;
 
 use super::permissions::{self, TO_SEARCH};
 use super::rest::PAGE;
@@ -24,13 +24,14 @@ enum Doubt {
 }
 
 /// Carries out [`Action::Search`](crate::core::Action::Search).
-pub async fn search(rest: &Rest, guild: GuildId, order: &Search) -> Result<Vec<Message>, String> {
-    find(rest, guild, order).await.map_err(|doubt| doubt.to_string())
+pub async fn search(rest: &Rest, order: &Search) -> Result<Vec<Message>, String> {
+    find(rest, order).await.map_err(|doubt| doubt.to_string())
 }
 
-async fn find(rest: &Rest, guild: GuildId, order: &Search) -> Result<Vec<Message>, Doubt> {
+async fn find(rest: &Rest, order: &Search) -> Result<Vec<Message>, Doubt> {
     // Without Read Message History, Discord answers with an empty list.
     let (canary, channel) = (rest.me().await?.id, rest.channel(order.channel).await?);
+    let guild = rest.server_of(channel.id).await?;
     let member = rest.member(guild, canary).await?.unwrap_or_default();
     let guild = rest.guild(guild).await?;
     let granted = permissions::granted(&guild, &channel, (canary, &member), clock::wall());

@@ -336,7 +336,7 @@ fn the_newest_links_that_fit_in_a_message_are_kept() {
     let (channel, text) = (PROBES, "x".repeat(1_800) + MISSED);
     let missed: Vec<_> =
         (1..=25).map(|id| MessageRef { channel, message: MessageId(id) }).collect();
-    let text = botcanary::discord::fill_missed(&text, &missed, snowflake::GuildId(1));
+    let text = botcanary::discord::fill_missed(&text, &missed, |_| Some(snowflake::GuildId(1)));
     assert_eq!((text.matches("https").count(), text.ends_with("/25")), (3, true));
 }
 

@@ -33,6 +33,7 @@ mod posts;
 mod processes;
 mod rescue;
 mod secrets;
+mod servers;
 mod stores;
 mod supervisors;
 mod tls;

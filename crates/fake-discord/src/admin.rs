@@ -212,7 +212,8 @@ impl FakeDiscord {
 
     /// The slash commands that the canary has registered.
     pub fn commands(&self) -> Vec<Value> {
-        self.world.read(|world| world.commands.get(&self.canary).cloned().unwrap_or_default())
+        let ours = (self.guild, self.canary);
+        self.world.read(|world| world.commands.get(&ours).cloned().unwrap_or_default())
     }
 
     /// How often `bot` has sent IDENTIFY with its token.

@@ -117,6 +117,7 @@ impl Connection {
             }
             (Some(2 | 6), Stage::Session(_)) => return Err(Disconnect::Close(4005)),
             (Some(8), Stage::Session(id)) => {
+                world.enter(|guild| data["guild_id"] == json!(guild.id));
                 let guild = &world.guild;
                 let members: Value =
                     guild.members.keys().map(|id| wire::member(guild, *id)).collect();

@@ -1,4 +1,4 @@
-//! The one server: its accounts, roles and channels, and who may do what.
+//! A server: its members, roles and channels, and who may do what.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +11,11 @@ use botcanary_core::{ChannelId, UserId};
 
 pub struct Guild {
     pub id: GuildId,
+    pub name: String,
     pub owner: UserId,
+    /// Off during an outage of this server alone.
+    pub is_available: bool,
+    /// All of Discord's. Only the server that is [entered](super::world::World::enter) holds them.
     pub accounts: BTreeMap<UserId, Account>,
     /// Those accounts that have joined, with their roles.
     pub members: BTreeMap<UserId, BTreeSet<RoleId>>,
@@ -57,6 +61,21 @@ pub struct Thread {
 }
 
 impl Guild {
+    pub fn new(id: GuildId, name: &str, owner: UserId) -> Self {
+        let everyone =
+            Role { name: "@everyone".into(), permissions: permission::EVERYONE, bot: None };
+        Self {
+            id,
+            name: name.into(),
+            owner,
+            is_available: true,
+            accounts: BTreeMap::new(),
+            members: BTreeMap::from([(owner, BTreeSet::new())]),
+            roles: BTreeMap::from([(RoleId(id.0), everyone)]),
+            channels: BTreeMap::new(),
+        }
+    }
+
     /// The role of `@everyone` has the server's id.
     pub fn everyone(&self) -> RoleId {
         RoleId(self.id.0)
@@ -129,6 +148,8 @@ impl Guild {
     pub fn require(&self, user: UserId, channel: ChannelId, bits: u64) -> Result<(), Refusal> {
         if !self.channels.contains_key(&channel) {
             Err(Refusal::unknown(10003, "Channel"))
+        } else if !self.is_available {
+            Err(Refusal::unavailable())
         } else if !self.may(user, channel, 0) {
             Err(Refusal::no_access())
         } else if !self.may(user, channel, bits) {

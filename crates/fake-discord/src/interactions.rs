@@ -46,7 +46,7 @@ impl World {
             let id = self.clock.id().to_string();
             Ok(wire::with(command, json!({"id": id, "version": id, "application_id": bot})))
         };
-        let commands = self.commands.entry(bot).or_default();
+        let commands = self.commands.entry((self.guild.id, bot)).or_default();
         match method {
             "GET" => {}
             "PUT" => {
@@ -77,7 +77,9 @@ impl World {
         let Payload { body, files } = payload;
         let (channel, data) = (exchange.channel, Payload { body: body["data"].clone(), files });
         let kind = body["type"].as_u64().filter(|kind| exchange.accepts.contains(kind));
-        let original = match (kind, exchange.source) {
+        let source = exchange.source;
+        self.enter_at(channel);
+        let original = match (kind, source) {
             (Some(4), _) => Some(self.respond(channel, data)?.id),
             (Some(5), _) => {
                 let mut thinking = self.blank_response(channel, &data);
@@ -106,7 +108,9 @@ impl World {
             return Err(Refusal::new(401, 50027, "Invalid Webhook Token"));
         }
         let original = exchange.original.ok_or_else(|| Refusal::unknown(10008, "Message"))?;
-        let message = self.rewrite(exchange.channel, original, payload)?;
+        let channel = exchange.channel;
+        self.enter_at(channel);
+        let message = self.rewrite(channel, original, payload)?;
         Ok(self.render(&message, self.canary))
     }
 

@@ -72,7 +72,8 @@ fn command_data(world: &World, command: &str, options: &Value, focused: Option<&
     }
     let (name, subcommand) = command.split_once(' ').unzip();
     let name = name.unwrap_or(command);
-    let top = named(world.commands.get(&world.canary).map_or(&[], Vec::as_slice), name);
+    let top =
+        named(world.commands.get(&(world.guild.id, world.canary)).map_or(&[], Vec::as_slice), name);
     let declared = subcommand.map_or(top, |name| named(items(&top["options"]), name));
 
     let mut resolved = json!({});

@@ -74,8 +74,7 @@ impl FakeDiscord {
 
         let (cues, cued) = mpsc::unbounded_channel();
         let mut world = World::new(address, cues);
-        let [probes, alerts, general] = ["probes", "alerts", "general"]
-            .map(|name| world.add_channel(guild::Channel::named(name)));
+        let [probes, alerts, general] = world.add_usual_channels();
         let (guild, owner, canary) = (world.guild.id, world.guild.owner, world.canary);
         let world = Shared::new(world);
 
@@ -99,6 +98,22 @@ impl FakeDiscord {
 
         let _stop = Arc::new(stop);
         Ok(Self { address, guild, owner, canary, probes, alerts, general, world, _stop })
+    }
+
+    /// Makes another server, like the first, which the canary joins. What is called on the result
+    /// happens in that server.
+    pub fn add_server(&self) -> Self {
+        let ([probes, alerts, general], guild, owner) = self.world.write(|world| {
+            world.add_server();
+            (world.add_usual_channels(), world.guild.id, world.guild.owner)
+        });
+        let world = self.world.within(guild);
+        Self { guild, owner, probes, alerts, general, world, ..self.clone() }
+    }
+
+    /// Begins or ends an outage of this server alone.
+    pub fn set_available(&self, is_available: bool) {
+        self.world.write(|world| world.set_available(is_available));
     }
 
     /// The value for `discord.api_url`.

@@ -11,6 +11,10 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    pub(crate) fn unavailable() -> Self {
+        Self::new(503, 0, "503: Service Unavailable")
+    }
+
     pub fn new(status: u16, code: u32, message: impl Into<String>) -> Self {
         Self { status, code, message: message.into() }
     }

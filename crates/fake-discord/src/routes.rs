@@ -41,6 +41,13 @@ pub fn route(world: &mut World, request: &Request, payload: Payload) -> Result<V
         _ => {}
     }
     let bot = request.bot.ok_or_else(|| Refusal::new(401, 0, "401: Unauthorized"))?;
+    match path.as_slice() {
+        ["channels", channel, ..] => world.enter_at(ChannelId(id(channel)?)),
+        ["guilds", server, ..] | ["applications", _, "guilds", server, ..] => {
+            world.enter(|guild| guild.id.to_string() == *server);
+        }
+        _ => {}
+    }
     let guild = &world.guild;
     match (method, path.as_slice()) {
         ("GET", ["gateway", "bot"]) => Ok(json!({
@@ -52,7 +59,7 @@ pub fn route(world: &mut World, request: &Request, payload: Payload) -> Result<V
         })),
         ("GET", ["users", "@me"]) => Ok(wire::own_user(guild, bot)),
         ("GET", ["users", "@me", "guilds"]) => {
-            Ok(guild.members.get(&bot).map(|_| wire::own_guild(guild, bot)).into_iter().collect())
+            Ok(world.guilds_of(bot).into_iter().map(|it| wire::own_guild(it, bot)).collect())
         }
         ("GET", ["users", user]) => {
             let user = UserId(id(user)?);
@@ -87,7 +94,11 @@ pub fn route(world: &mut World, request: &Request, payload: Payload) -> Result<V
 
 fn require_member(world: &World, bot: UserId, server: &str) -> Result<(), Refusal> {
     let is_member = id(server)? == world.guild.id.0 && world.guild.members.contains_key(&bot);
-    if is_member { Ok(()) } else { Err(Refusal::unknown(10004, "Guild")) }
+    match (is_member, world.guild.is_available) {
+        (false, _) => Err(Refusal::unknown(10004, "Guild")),
+        (true, false) => Err(Refusal::unavailable()),
+        (true, true) => Ok(()),
+    }
 }
 
 fn make_channel(world: &mut World, bot: UserId, body: &Value) -> Result<Value, Refusal> {

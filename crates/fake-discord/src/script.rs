@@ -101,6 +101,7 @@ pub struct Script {
 
 /// A mention that a scripted bot is acting on.
 pub struct Cue {
+    guild: snowflake::GuildId,
     bot: UserId,
     /// A restart ends the work of the run before it.
     run: usize,
@@ -171,6 +172,11 @@ impl Bot {
         self.discord.restart_url(&[self])
     }
 
+    /// How many of the behaviours that were queued have yet to meet a mention.
+    pub fn queued(&self) -> usize {
+        self.discord.world.read(|world| world.scripts.get(&self.id).map_or(0, |it| it.queued.len()))
+    }
+
     pub fn restarts(&self) -> usize {
         self.discord.world.read(|world| world.scripts.get(&self.id).map_or(0, |it| it.restarts))
     }
@@ -222,6 +228,7 @@ impl World {
             let _ = self.start_typing(bot, message.channel);
             if let Some(answer) = answer {
                 let _ = self.cues.send(Cue {
+                    guild: self.guild.id,
                     bot,
                     run,
                     mention: message.clone(),
@@ -251,7 +258,8 @@ impl World {
 /// Plays each cue in a task of its own.
 pub async fn direct(world: Shared, mut cues: mpsc::UnboundedReceiver<Cue>) {
     while let Some(cue) = cues.recv().await {
-        tokio::spawn(cue.play(world.clone()));
+        let world = world.within(cue.guild);
+        tokio::spawn(cue.play(world));
     }
 }
 

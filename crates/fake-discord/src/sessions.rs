@@ -152,7 +152,7 @@ impl World {
     ) {
         self.send(event, |guild, viewer| {
             let listens = viewer.intents & intent != 0 && guild.members.contains_key(&viewer.user);
-            if listens { data(guild, viewer) } else { None }
+            if listens && guild.is_available { data(guild, viewer) } else { None }
         });
     }
 
@@ -202,7 +202,7 @@ impl World {
         }
     }
 
-    /// Begins a session with READY and the server, and returns its id.
+    /// Begins a session with READY and the servers, and returns its id.
     pub fn open_session(&mut self, viewer: Viewer, socket: mpsc::Sender<Order>) -> u64 {
         let (id, guild, user) = (self.clock.id(), &self.guild, viewer.user);
         // Sessions that nobody resumed would pile up.
@@ -210,18 +210,22 @@ impl World {
         let (backlog, socket) = (VecDeque::new(), Some(socket));
         let mut session =
             Session { viewer, sequence: 0, backlog, socket, held: None, is_deaf: false };
-        let joined = guild.members.contains_key(&user);
-        let guilds = joined.then(|| json!({"id": guild.id, "unavailable": true}));
+        let joined: Vec<_> = self.guilds_of(user).iter().map(|guild| guild.id).collect();
+        let guilds: Value =
+            joined.iter().map(|id| json!({"id": id, "unavailable": true})).collect();
         let ready = json!({
-            "v": 10, "user": wire::own_user(guild, user), "guilds": guilds.as_slice(),
+            "v": 10, "user": wire::own_user(guild, user), "guilds": guilds,
             "session_id": id.to_string(), "session_type": "normal", "shard": [0, 1],
             "resume_gateway_url": format!("{}/resume", self.gateway_url),
             "application": {"id": user, "flags": wire::application(guild, user)["flags"]},
             "private_channels": [], "relationships": [], "presences": [],
         });
         session.dispatch("READY", &ready);
-        if joined && viewer.intents & intent::GUILDS != 0 {
-            session.dispatch("GUILD_CREATE", &wire::guild_create(guild, user));
+        for id in joined.into_iter().filter(|_| viewer.intents & intent::GUILDS != 0) {
+            self.enter(|guild| guild.id == id);
+            if self.guild.is_available {
+                session.dispatch("GUILD_CREATE", &wire::guild_create(&self.guild, user));
+            }
         }
         self.sessions.all.insert(id, session);
         id

@@ -133,14 +133,14 @@ pub fn channels(guild: &Guild, viewer: UserId, pick: impl Fn(ChannelId) -> bool)
 
 pub fn own_guild(guild: &Guild, viewer: UserId) -> Value {
     json!({
-        "id": guild.id, "name": "Example", "icon": null, "banner": null, "owner": false,
+        "id": guild.id, "name": guild.name, "icon": null, "banner": null, "owner": false,
         "permissions": guild.base_permissions(viewer).to_string(), "features": [],
     })
 }
 
 pub fn guild(guild: &Guild) -> Value {
     let mut object = json!({
-        "id": guild.id, "name": "Example", "owner_id": guild.owner, "roles": roles(guild),
+        "id": guild.id, "name": guild.name, "owner_id": guild.owner, "roles": roles(guild),
         "features": [], "emojis": [], "stickers": [], "region": "deprecated", "afk_timeout": 300,
         "preferred_locale": "en-US", "max_members": 500_000, "max_video_channel_users": 25,
         "max_stage_video_channel_users": 50, "widget_enabled": false, "nsfw": false,

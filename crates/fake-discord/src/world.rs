@@ -1,6 +1,6 @@
 //! All that the fake Discord knows, behind one lock.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -23,11 +23,13 @@ pub struct World {
     pub gateway_url: String,
     pub canary: UserId,
     pub clock: Clock,
+    /// The server in which things happen just now.
     pub guild: Guild,
+    pub others: Vec<Guild>,
     pub history: History,
     pub sessions: Sessions,
-    /// Each application's slash commands.
-    pub commands: HashMap<UserId, Vec<Value>>,
+    /// Each application's slash commands in each server.
+    pub commands: HashMap<(GuildId, UserId), Vec<Value>>,
     pub exchanges: BTreeMap<u64, Exchange>,
     pub scripts: HashMap<UserId, Script>,
     pub cues: mpsc::UnboundedSender<Cue>,
@@ -62,24 +64,17 @@ impl World {
         let (id, owner, canary) = (GuildId(clock.id()), UserId(clock.id()), UserId(clock.id()));
         let account =
             |name: &str, is_bot, privileged| Account { name: name.into(), is_bot, privileged };
-        let everyone =
-            Role { name: "@everyone".into(), permissions: permission::EVERYONE, bot: None };
-        let guild = Guild {
-            id,
-            owner,
-            accounts: BTreeMap::from([
-                (owner, account("owner", false, 0)),
-                (canary, account("canary", true, intent::MESSAGE_CONTENT)),
-            ]),
-            members: BTreeMap::from([(owner, BTreeSet::new())]),
-            roles: BTreeMap::from([(RoleId(id.0), everyone)]),
-            channels: BTreeMap::new(),
-        };
+        let mut guild = Guild::new(id, "Example", owner);
+        guild.accounts = BTreeMap::from([
+            (owner, account("owner", false, 0)),
+            (canary, account("canary", true, intent::MESSAGE_CONTENT)),
+        ]);
         let mut world = Self {
             gateway_url: format!("ws://{address}"),
             canary,
             clock,
             guild,
+            others: Vec::new(),
             history: History::default(),
             sessions: Sessions::default(),
             commands: HashMap::new(),
@@ -93,6 +88,55 @@ impl World {
         };
         world.join(canary, permission::PIN);
         world
+    }
+
+    /// Turns to the server that `pick` accepts, if there is one.
+    pub fn enter(&mut self, pick: impl Fn(&Guild) -> bool) {
+        if let Some(other) = self.others.iter_mut().find(|other| pick(other)) {
+            std::mem::swap(&mut self.guild, other);
+            self.guild.accounts = std::mem::take(&mut other.accounts);
+        }
+    }
+
+    pub fn enter_at(&mut self, channel: ChannelId) {
+        self.enter(|guild| guild.channels.contains_key(&channel));
+    }
+
+    /// The servers that `user` is in, oldest first.
+    pub fn guilds_of(&self, user: UserId) -> Vec<&Guild> {
+        let all = self.others.iter().chain([&self.guild]);
+        let mut joined: Vec<_> = all.filter(|guild| guild.members.contains_key(&user)).collect();
+        joined.sort_by_key(|guild| guild.id);
+        joined
+    }
+
+    /// Makes a server with an owner of its own, enters it, and invites the canary.
+    pub fn add_server(&mut self) {
+        let (id, owner) = (GuildId(self.clock.id()), UserId(self.clock.id()));
+        let number = self.others.len() + 2;
+        let account = Account { name: format!("owner{number}"), is_bot: false, privileged: 0 };
+        self.guild.accounts.insert(owner, account);
+        self.others.push(Guild::new(id, &format!("Example {number}"), owner));
+        self.enter(|guild| guild.id == id);
+        self.join(self.canary, permission::PIN);
+    }
+
+    pub fn set_available(&mut self, is_available: bool) {
+        self.guild.is_available = true;
+        if is_available {
+            self.broadcast("GUILD_CREATE", intent::GUILDS, |guild, viewer| {
+                Some(wire::guild_create(guild, viewer.user))
+            });
+        } else {
+            self.broadcast("GUILD_DELETE", intent::GUILDS, |guild, _| {
+                Some(json!({"id": guild.id, "unavailable": true}))
+            });
+        }
+        self.guild.is_available = is_available;
+    }
+
+    pub fn add_usual_channels(&mut self) -> [ChannelId; 3] {
+        ["probes", "alerts", "general"].map(|name| self.add_channel(Channel::named(name)))
     }
 
     /// Makes an account, which joins the server.
@@ -147,19 +191,31 @@ impl World {
     }
 }
 
+/// The world, as seen from one of its servers.
 #[derive(Clone)]
 pub struct Shared {
+    guild: GuildId,
     world: Arc<Mutex<World>>,
     changed: watch::Sender<()>,
 }
 
 impl Shared {
     pub fn new(world: World) -> Self {
-        Self { world: Arc::new(Mutex::new(world)), changed: watch::Sender::new(()) }
+        Self {
+            guild: world.guild.id,
+            world: Arc::new(Mutex::new(world)),
+            changed: watch::Sender::new(()),
+        }
+    }
+
+    pub fn within(&self, guild: GuildId) -> Self {
+        Self { guild, ..self.clone() }
     }
 
     fn lock(&self) -> MutexGuard<'_, World> {
-        self.world.lock().unwrap_or_else(PoisonError::into_inner)
+        let mut world = self.world.lock().unwrap_or_else(PoisonError::into_inner);
+        world.enter(|guild| guild.id == self.guild);
+        world
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&World) -> T) -> T {

@@ -11,21 +11,37 @@ use crate::core::{ChannelId, LinkEvent, MessageId, Receipt, UserId};
 use crate::discord::members::Members;
 use crate::discord::message::WireMessage;
 use crate::discord::model::{Channel, Role, User, lenient};
+use crate::discord::servers::Absence;
+use crate::discord::{Rest, Servers};
 
 /// How many of each kind of thing are remembered. A server has at most 1,000 active threads.
 const REMEMBERED: usize = 2_048;
+/// Of how many servers they are remembered before those are served, as a reload may make them.
+const MOST_SERVERS: usize = 100;
 
 pub(crate) struct Decoder {
-    guild: GuildId,
-    thread_parents: Newest<ChannelId, ChannelId>,
-    role_bots: Newest<RoleId, UserId>,
+    home: GuildId,
+    servers: Servers,
+    layouts: BTreeMap<GuildId, Layout>,
     /// The authors of bots' messages, for edits that do not name one.
     authors: Newest<MessageId, UserId>,
     members: Members,
 }
 
+#[derive(Default)]
+struct Layout {
+    thread_parents: Newest<ChannelId, ChannelId>,
+    role_bots: Newest<RoleId, UserId>,
+}
+
 /// A map that forgets its lowest ids, which are the oldest.
 struct Newest<K, V>(BTreeMap<K, V>);
+
+impl<K, V> Default for Newest<K, V> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
 
 impl<K: Ord, V: Copy> Newest<K, V> {
     fn insert(&mut self, key: K, value: V) {
@@ -40,7 +56,7 @@ impl<K: Ord, V: Copy> Newest<K, V> {
     }
 }
 
-/// The events that list roles or threads. `GUILD_CREATE` names the server as `id`.
+/// The events that list roles, channels or threads. `GUILD_CREATE` names the server as `id`.
 #[derive(Deserialize)]
 struct Listing {
     id: Option<GuildId>,
@@ -50,7 +66,17 @@ struct Listing {
     #[serde(default, deserialize_with = "lenient")]
     roles: Vec<Role>,
     #[serde(default, deserialize_with = "lenient")]
+    channels: Vec<Channel>,
+    #[serde(default, deserialize_with = "lenient")]
     threads: Vec<Channel>,
+}
+
+/// A server is gone: for a while if it is `unavailable`, and otherwise the canary was removed.
+#[derive(Deserialize)]
+struct Departure {
+    id: GuildId,
+    #[serde(default, deserialize_with = "lenient")]
+    unavailable: bool,
 }
 
 #[derive(Deserialize)]
@@ -72,25 +98,26 @@ struct Deletion {
 }
 
 impl Decoder {
-    pub fn new(guild: GuildId) -> Self {
-        Self {
-            guild,
-            thread_parents: Newest(BTreeMap::new()),
-            role_bots: Newest(BTreeMap::new()),
-            authors: Newest(BTreeMap::new()),
-            members: Members::default(),
-        }
+    pub fn new(home: GuildId) -> Self {
+        let (servers, layouts, authors, members): (Servers, _, _, _) = Default::default();
+        servers.set_home(home);
+        Self { home, servers, layouts, authors, members }
     }
 
-    /// It will note in `members` what messages say of the bots that they mention.
-    pub(super) fn telling(self, members: Members) -> Self {
-        Self { members, ..self }
+    /// It will hear the servers that `rest` serves, and tell it of their channels and their bots.
+    pub(super) fn telling(self, rest: &Rest) -> Self {
+        rest.servers.set_home(self.home);
+        Self { members: rest.members.clone(), servers: rest.servers.clone(), ..self }
     }
 
-    /// `None` for an event that is unreadable, of no use to the core, or not from our server.
+    /// `None` for an event that is unreadable, of no use to the core, or from no served server.
     pub fn decode(&mut self, name: &str, data: &str) -> Option<Incoming> {
         match name {
-            "MESSAGE_CREATE" => self.message(parse(name, data)?),
+            "MESSAGE_CREATE" => {
+                let wire: WireMessage = parse(name, data)?;
+                wire.guild_id.inspect(|guild| self.servers.heard(*guild, wire.id));
+                self.message(wire)
+            }
             "MESSAGE_UPDATE" => {
                 // A pin, a new thread and a link's preview send the whole message again, however
                 // old, with no time of edit. Only what we have heard from a bot is safe to repeat.
@@ -103,26 +130,34 @@ impl Decoder {
                 let thread_of = Some(snowflake::start_of(channel_id));
                 let receipt =
                     Receipt { user: user_id, channel: channel_id, thread_of, message: message_id };
-                (guild_id == self.guild).then_some(Incoming::Link(LinkEvent::Receipt(receipt)))
+                let is_ours = self.servers.note(channel_id, guild_id);
+                is_ours.then_some(Incoming::Link(LinkEvent::Receipt(receipt)))
             }
             "INTERACTION_CREATE" => {
                 let interaction: Value = parse(name, data)?;
                 let guild = GuildId::deserialize(interaction.get("guild_id")?).ok()?;
-                (guild == self.guild).then_some(Incoming::Interaction(interaction))
+                self.servers.serves(guild).then_some(Incoming::Interaction(interaction))
             }
-            "THREAD_CREATE" | "THREAD_UPDATE" => {
-                let thread: Channel = parse(name, data)?;
-                if thread.guild_id == Some(self.guild) {
-                    self.learn(&[], &[thread]);
-                }
+            "CHANNEL_CREATE" | "THREAD_CREATE" | "THREAD_UPDATE" => {
+                let channel: Channel = parse(name, data)?;
+                self.learn(channel.guild_id?, &[], &[channel]);
                 None
             }
             "GUILD_CREATE" | "GUILD_ROLE_CREATE" | "GUILD_ROLE_UPDATE" | "THREAD_LIST_SYNC" => {
                 let mut listing: Listing = parse(name, data)?;
-                if listing.guild_id.or(listing.id) == Some(self.guild) {
-                    listing.roles.extend(listing.role);
-                    self.learn(&listing.roles, &listing.threads);
+                let guild = listing.guild_id.or(listing.id)?;
+                listing.roles.extend(listing.role);
+                listing.channels.append(&mut listing.threads);
+                self.learn(guild, &listing.roles, &listing.channels);
+                if name == "GUILD_CREATE" {
+                    self.servers.regain(guild);
                 }
+                None
+            }
+            "GUILD_DELETE" => {
+                let Departure { id, unavailable } = parse(name, data)?;
+                self.servers.lose(id, if unavailable { Absence::Outage } else { Absence::Removed });
+                self.layouts.remove(&id);
                 None
             }
             _ => None,
@@ -132,7 +167,7 @@ impl Decoder {
     /// One event for each message that a deletion names. `None` as for [`Self::decode`].
     pub fn deletions(&self, name: &str, data: &str) -> Option<Vec<LinkEvent>> {
         let Deletion { guild_id, channel_id: channel, id, mut ids } = parse(name, data)?;
-        if guild_id != self.guild {
+        if !self.servers.serves(guild_id) {
             return None;
         }
         ids.extend(id);
@@ -142,24 +177,37 @@ impl Decoder {
     fn message(&mut self, mut wire: WireMessage) -> Option<Incoming> {
         if let Some(id) = self.authors.get(wire.id) {
             wire.author.get_or_insert(User { id, username: String::new(), bot: true });
-        } else if wire.guild_id != Some(self.guild) {
+            wire.guild_id = wire.guild_id.or_else(|| self.servers.of(wire.channel_id));
+        }
+        let guild = wire.guild_id.filter(|guild| self.servers.note(wire.channel_id, *guild))?;
+        wire.tell(guild, &self.members);
+        let layout = self.layouts.entry(guild).or_default();
+        let parent = layout.thread_parents.get(wire.channel_id);
+        let mut message = wire.into_speech(parent, |role| layout.role_bots.get(role))?;
+        if self.servers.is_foreign(message.author, guild) {
             return None;
         }
-        wire.tell(&self.members);
-        let parent = self.thread_parents.get(wire.channel_id);
-        let message = wire.into_speech(parent, |role| self.role_bots.get(role))?;
+        message.mentions.retain(|user| !self.servers.is_foreign(*user, guild));
         if message.automated {
             self.authors.insert(message.id, message.author);
         }
         Some(Incoming::Link(LinkEvent::Message(message)))
     }
 
-    fn learn(&mut self, roles: &[Role], threads: &[Channel]) {
-        for (role, bot) in roles.iter().filter_map(|role| Some((role.id, role.bot()?))) {
-            self.role_bots.insert(role, bot);
+    fn learn(&mut self, guild: GuildId, roles: &[Role], channels: &[Channel]) {
+        for channel in channels {
+            self.servers.note(channel.id, guild);
         }
-        for (thread, parent) in threads.iter().filter_map(|it| Some((it.id, it.thread_of()?))) {
-            self.thread_parents.insert(thread, parent);
+        let has_room = self.layouts.len() < MOST_SERVERS || self.layouts.contains_key(&guild);
+        if !has_room && !self.servers.serves(guild) {
+            return;
+        }
+        let layout = self.layouts.entry(guild).or_default();
+        for (role, bot) in roles.iter().filter_map(|role| Some((role.id, role.bot()?))) {
+            layout.role_bots.insert(role, bot);
+        }
+        for (thread, parent) in channels.iter().filter_map(|it| Some((it.id, it.thread_of()?))) {
+            layout.thread_parents.insert(thread, parent);
         }
     }
 }
@@ -216,6 +264,21 @@ mod tests {
             let data = json!({"guild_id": guild, "user_id": "3", "channel_id": "4"}).to_string();
             assert!(Decoder::new(OURS).decode("INTERACTION_CREATE", &data).is_none());
             assert!(Decoder::new(OURS).decode("TYPING_START", &data).is_none());
+        }
+    }
+
+    #[test]
+    fn a_bot_is_heard_and_mentioned_only_in_the_servers_of_its_own_channels() {
+        let mut decoder = Decoder::new(OURS);
+        decoder.servers.name_channels([(UserId(30), [ChannelId(11)].into())].into());
+        let listing = json!({"id": "2", "channels": [{"id": "11", "type": 0}]});
+        decoder.decode("GUILD_CREATE", &listing.to_string());
+        for (guild, is_its_own) in [("1", false), ("2", true)] {
+            let own = message(json!({"guild_id": guild}));
+            assert_eq!(hear(&mut decoder, &own).is_some(), is_its_own);
+            let (author, mentions) = (json!({"id": "5"}), json!([{"id": "30"}]));
+            let to_it = message(json!({"guild_id": guild, "author": author, "mentions": mentions}));
+            assert_eq!(hear(&mut decoder, &to_it).unwrap().mentions.len(), usize::from(is_its_own));
         }
     }
 
@@ -295,7 +358,7 @@ mod tests {
             let thread = json!({"id": id, "type": 11, "guild_id": OURS, "parent_id": "10"});
             decoder.decode("THREAD_CREATE", &thread.to_string());
         }
-        assert_eq!(decoder.thread_parents.0.len(), REMEMBERED);
+        assert_eq!(decoder.layouts[&OURS].thread_parents.0.len(), REMEMBERED);
         let heard = hear(&mut decoder, &message(json!({"channel_id": "9999"})));
         assert_eq!(heard.unwrap().parent, Some(ChannelId(10)));
     }

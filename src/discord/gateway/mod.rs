@@ -30,13 +30,14 @@ pub enum Incoming {
     Fatal(Fatal),
 }
 
-/// Starts a task that listens to `guild`, until the receiver is dropped or a fault is fatal.
-pub fn listen(rest: Rest, guild: GuildId, ready_timeout: Duration) -> mpsc::Receiver<Incoming> {
+/// Starts a task that listens to `home` and the other served servers, until
+/// the receiver is dropped or a fault is fatal.
+pub fn listen(rest: Rest, home: GuildId, ready_timeout: Duration) -> mpsc::Receiver<Incoming> {
     let (outbox, receiver) = Outbox::new();
     let closed = outbox.closed();
     let ready_timeout = ready_timeout.min(DAY);
     let pace = Pace::new(ready_timeout);
-    let frames = Frames::new(Decoder::new(guild).telling(rest.members.clone()));
+    let frames = Frames::new(Decoder::new(home).telling(&rest));
     let gateway = Gateway { rest, ready_timeout, outbox, frames, pace };
     tokio::spawn(async {
         tokio::select! {

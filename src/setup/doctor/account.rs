@@ -59,7 +59,7 @@ fn portal(application: &Application) -> Vec<Finding> {
     }
     if application.bot_public {
         findings.push(Finding::advice(
-            "anyone can add the canary to a server, though it would ignore them there",
+            "anyone can add the canary to a server, though it ignores one without its bots",
             "In the developer portal set Install Link to None under Installation, then switch \
              off Public Bot under Bot.",
         ));

@@ -1,9 +1,9 @@
-//! The server: who may do what in each channel, and whether each bot is there to be probed.
+//! The servers: who may do what in each channel, and whether each bot is there to be probed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use snowflake::RoleId;
+use snowflake::{GuildId, RoleId};
 
 use super::Section;
 use super::account::failed;
@@ -15,7 +15,7 @@ use crate::discord::model::{Channel, Guild, Member};
 use crate::discord::permissions::{
     self, Permissions, TO_ALERT, TO_ANSWER, TO_PIN, TO_PROBE, TO_SEARCH,
 };
-use crate::discord::{Error, Identity, Rest, manner};
+use crate::discord::{Error, Identity, Rest, channels_of, manner};
 use crate::supervisor::Finding;
 
 const VIEW: Permissions = Permissions::VIEW_CHANNEL;
@@ -36,50 +36,88 @@ pub(crate) async fn examine_server(
     needs.extend(probed.iter().map(|channel| (*channel, TO_PROBE)));
     needs.insert(alerts, TO_ALERT);
 
-    let operators = &config.discord.operators;
-    let server = match Server::read(rest, identity, needs.keys().copied(), bots, operators).await {
-        Ok(server) => server,
-        Err(error) => return vec![Section { title: "Channels", findings: vec![failed(error)] }],
-    };
-    let mut channels = Vec::new();
-    for (id, needs) in needs {
-        let Some(channel) = server.channels.get(&id) else {
-            channels.push(Finding::fault(
-                format!("the canary cannot see a channel {id} in its server"),
-                format!("Give it View Channel there, or check the id. {COPY_ID}"),
-            ));
-            continue;
-        };
-        channels.push(server.our_rights(channel, needs));
-        if probed.contains(&id) {
-            channels.push(server.readers(channel, bots));
-        } else if id == alerts {
-            channels.extend(server.as_alert_channel(channel, bots));
-        }
-        if id == alerts && !server.granted(identity.canary, channel).contains(TO_PIN) {
-            let what = format!("the canary cannot pin its board in {}", named(channel));
-            channels.push(Finding::advice(what, allow(TO_PIN, "the canary", channel)));
+    let mut places = BTreeMap::<_, BTreeMap<_, _>>::from([(identity.guild, [].into())]);
+    let (mut channels, mut members) = (Vec::new(), Vec::new());
+    for id in
+        needs.keys().copied().chain(bots.iter().map(|bot| bot.channel)).collect::<BTreeSet<_>>()
+    {
+        match rest.channel(id).await {
+            Ok(channel @ Channel { guild_id: Some(guild), .. }) => {
+                places.entry(guild).or_default().insert(id, channel);
+            }
+            Err(error) if error.is_passing() => {
+                let what = format!("the channel {id} could not be read: {error}");
+                channels.push(Finding::fault(what, "Try again, and see discordstatus.com."));
+            }
+            _ => channels.push(Finding::fault(
+                format!("the canary cannot see a channel {id} in any of its servers"),
+                format!(
+                    "Invite it to that server (`botcanary invite`) and give it View Channel there, \
+                     or check the id. {COPY_ID}"
+                ),
+            )),
         }
     }
-    let mut members = Vec::new();
-    for bot in bots {
-        let mut finding = server.bot(bot);
-        if !bot.passive && matches!(finding, Some(Finding::Fine(_))) {
-            let further = server.further_needs(rest, bot).await;
-            finding = further.unwrap_or_else(|error| Some(failed(error))).or(finding);
+    let (operators, are_several) = (&config.discord.operators, places.len() > 1);
+    let mut strangers = BTreeSet::from_iter(operators.iter().copied());
+    for (guild, here) in places {
+        let is_here = |bot: &&Arc<BotSettings>| channels_of(bot).any(|id| here.contains_key(&id));
+        let bots: Vec<_> = bots.iter().filter(is_here).cloned().collect();
+        let server =
+            match Server::read(rest, (identity.canary, guild), here, &bots, operators).await {
+                Ok(server) => server,
+                Err(error) => {
+                    channels.push(failed(error));
+                    strangers.clear();
+                    continue;
+                }
+            };
+        if are_several {
+            let heading = format!("in the server {}:", excerpt(&server.guild.name, 100));
+            channels.push(Finding::Fine(heading));
         }
-        members.extend(finding);
-        members.extend(server.posting_rights(bot));
+        for (id, channel) in &server.channels {
+            channels.extend(needs.get(id).map(|needs| server.our_rights(channel, *needs)));
+            if probed.contains(id) {
+                channels.push(server.readers(channel, &bots));
+            } else if *id == alerts {
+                channels.extend(server.as_alert_channel(channel, &bots));
+            }
+            if *id == alerts && guild != identity.guild {
+                channels.push(Finding::fault(
+                    format!("{} is not in the server of `discord.channel`", named(channel)),
+                    "Set `discord.alerts` to a channel of that server.",
+                ));
+            } else if *id == alerts && !server.granted(identity.canary, channel).contains(TO_PIN) {
+                let what = format!("the canary cannot pin its board in {}", named(channel));
+                channels.push(Finding::advice(what, allow(TO_PIN, "the canary", channel)));
+            }
+        }
+        for bot in &bots {
+            let mut finding = server.bot(bot);
+            if !bot.passive && matches!(finding, Some(Finding::Fine(_))) {
+                let further = server.further_needs(rest, bot).await;
+                finding = further.unwrap_or_else(|error| Some(failed(error))).or(finding);
+            }
+            members.extend(finding);
+            members.extend(server.posting_rights(bot));
+        }
+        strangers.retain(|id| !server.is_role(*id) && !server.members.contains_key(&UserId(*id)));
+        members.extend(operators.iter().filter_map(|operator| server.mute_role(*operator, alerts)));
     }
-    members.extend(operators.iter().filter_map(|operator| server.operator(*operator)));
-    members.extend(operators.iter().filter_map(|operator| server.mute_role(*operator, alerts)));
+    members.extend(strangers.into_iter().map(|id| {
+        Finding::fault(
+            format!("the operator {id} is no member or role here, so no page reaches them"),
+            format!("Check `discord.operators`. {COPY_ID}"),
+        )
+    }));
     vec![
         Section { title: "Channels", findings: channels },
         Section { title: "Bots and operators", findings: members },
     ]
 }
 
-/// What Discord says of the things that the settings name. What it does not know is left out.
+/// What Discord says of the things that the settings name in one server.
 struct Server {
     canary: UserId,
     guild: Guild,
@@ -90,22 +128,13 @@ struct Server {
 impl Server {
     async fn read(
         rest: &Rest,
-        Identity { canary, guild, .. }: Identity,
-        channels: impl Iterator<Item = ChannelId>,
+        (canary, guild): (UserId, GuildId),
+        channels: BTreeMap<ChannelId, Channel>,
         bots: &[Arc<BotSettings>],
         operators: &[u64],
     ) -> Result<Self, Error> {
         let guild = rest.guild(guild).await?;
-        let mut server = Self { canary, guild, channels: [].into(), members: [].into() };
-        for id in channels {
-            match rest.channel(id).await {
-                Ok(channel) if channel.guild_id == Some(server.guild.id) => {
-                    server.channels.insert(id, channel);
-                }
-                Err(error) if error.is_passing() => return Err(error),
-                _ => {}
-            }
-        }
+        let mut server = Self { canary, guild, channels, members: [].into() };
         let overwrites =
             server.channels.values().flat_map(|channel| &channel.permission_overwrites);
         let ids = overwrites.map(|overwrite| overwrite.id.0).chain(operators.iter().copied());
@@ -197,7 +226,7 @@ impl Server {
         })
     }
 
-    /// `None` if its channel is out of sight, which is a fault of its own.
+    /// `None` if its probe channel is in another server, or out of sight, which is a fault of its own.
     fn bot(&self, bot: &BotSettings) -> Option<Finding> {
         let BotSettings { name, user, .. } = bot;
         let check_id = format!("Check `bot` in its file. {COPY_ID}");
@@ -205,7 +234,8 @@ impl Server {
             return Some(if self.is_role(user.0) {
                 Finding::fault(format!("{name}'s id is that of a role, not of the bot"), check_id)
             } else {
-                Finding::fault(format!("{name} is not in the server"), check_id)
+                let server = excerpt(&self.guild.name, 100);
+                Finding::fault(format!("{name} is not in the server {server}"), check_id)
             });
         };
         if member.user.as_ref().is_some_and(|user| !user.bot) {
@@ -286,15 +316,6 @@ impl Server {
                      the canary to mention @everyone, @here and All Roles.",
                     named(channel)
                 ),
-            )
-        })
-    }
-
-    fn operator(&self, id: u64) -> Option<Finding> {
-        (!self.is_role(id) && !self.members.contains_key(&UserId(id))).then(|| {
-            Finding::fault(
-                format!("the operator {id} is no member or role here, so no page reaches them"),
-                format!("Check `discord.operators`. {COPY_ID}"),
             )
         })
     }

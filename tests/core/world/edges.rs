@@ -118,8 +118,9 @@ impl World {
                 Action::Cure(order) => self.run_cure(order),
                 Action::Judged { cure, .. } => self.store.cures.push(cure),
                 Action::Say { mut mention, missed } => {
-                    mention.text =
-                        botcanary::discord::fill_missed(&mention.text, &missed, GuildId(1));
+                    mention.text = botcanary::discord::fill_missed(&mention.text, &missed, |_| {
+                        Some(GuildId(1))
+                    });
                     self.mention(&mention);
                     self.store.said.push(mention);
                 }

@@ -16,8 +16,7 @@ struct Scene {
 impl Scene {
     fn new() -> Self {
         let (discord, rest) = connect();
-        let (auditor, bot) =
-            (Auditor::new(rest.clone(), discord.guild), discord.add_account("ceo"));
+        let (auditor, bot) = (Auditor::new(rest.clone()), discord.add_account("ceo"));
         Self { discord, rest, auditor, bot }
     }
 
@@ -78,7 +77,8 @@ async fn probes_that_miss_together_cost_three_requests_each() {
         assert_eq!(scene.audit(probe).await.unwrap()[0].id, probe);
     }
     let reads = scene.discord.requests("*").into_iter().filter(|request| request.method == "GET");
-    assert_eq!(reads.count(), 2 + 3 * 3);
+    // With no gateway to tell it, the first also asks which server the channel is in.
+    assert_eq!(reads.count(), 1 + 2 + 3 * 3);
 }
 
 #[tokio::test]
