@@ -24,6 +24,7 @@ mod secret;
 mod setup;
 pub mod store;
 pub mod supervisor;
+pub mod telegram;
 mod user;
 mod view;
 

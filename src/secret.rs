@@ -9,6 +9,7 @@ use base64::prelude::BASE64_STANDARD_NO_PAD;
 use crate::core::UserId;
 
 const SHORTEST_TOKEN: usize = 50;
+const SHORTEST_TELEGRAM_SECRET: usize = 30;
 
 /// A token, a webhook URL or a signing key. It has no `Display` and no `Serialize`, and its `Debug`
 /// hides it, so the only way out is [`Secret::expose`], which is easy to search for. Should it come
@@ -47,8 +48,22 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// A Discord token begins with its account's id, in base64.
+/// The account that a token of either platform belongs to.
 pub fn owner(token: &str) -> Option<UserId> {
+    telegram_owner(token).or_else(|| discord_owner(token))
+}
+
+/// A Telegram token is its account's number, a colon, and the secret.
+pub fn telegram_owner(token: &str) -> Option<UserId> {
+    let (digits, rest) = token.split_once(':')?;
+    let is_whole = digits.bytes().all(|c| c.is_ascii_digit())
+        && !rest.is_empty()
+        && rest.chars().all(is_in_a_word);
+    digits.parse().ok().filter(|_| is_whole).map(UserId)
+}
+
+/// A Discord token begins with its account's id, in base64.
+fn discord_owner(token: &str) -> Option<UserId> {
     let (first, _) = token.split_once('.')?;
     let digits = BASE64_STANDARD_NO_PAD.decode(first.trim_end_matches('=')).ok()?;
     str::from_utf8(&digits).ok()?.parse().ok().map(UserId)
@@ -56,18 +71,34 @@ pub fn owner(token: &str) -> Option<UserId> {
 
 /// The accounts of all the tokens in `text`.
 pub fn token_owners(text: &str) -> Vec<UserId> {
-    words(text).filter(|word| word.len() >= SHORTEST_TOKEN).filter_map(owner).collect()
+    let long = words(text).filter(|word| word.len() >= SHORTEST_TOKEN);
+    long.filter_map(owner).chain(telegram_owners(text)).collect()
+}
+
+fn telegram_owners(text: &str) -> impl Iterator<Item = UserId> {
+    text.match_indices(':').filter_map(|(at, _)| {
+        let (before, after) = (&text[..at], &text[at + 1..]);
+        let digits = before.rsplit(|c: char| !c.is_ascii_digit()).next()?;
+        let secret = after.split(|c| !is_in_a_word(c)).next()?;
+        let is_one = digits.len() >= 6 && secret.len() >= SHORTEST_TELEGRAM_SECRET;
+        digits.parse().ok().filter(|_| is_one).map(UserId)
+    })
+}
+
+fn is_in_a_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "-_".contains(c)
 }
 
 /// Whether `text` holds something with the shape of a token.
 pub fn may_hold_token(text: &str) -> bool {
-    words(text).any(|word| {
+    let is_discords = |word: &str| {
         owner(word).is_some() || word.len() >= SHORTEST_TOKEN && word.split('.').count() == 3
-    })
+    };
+    words(text).any(is_discords) || telegram_owners(text).next().is_some()
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c))
+    text.split(|c| !is_in_a_word(c) && c != '.')
 }
 
 #[cfg(test)]

@@ -38,7 +38,7 @@ struct Seen {
 impl Insiders {
     /// In doubt, they do not.
     pub async fn include(&self, parts: &Parts, person: &Person) -> bool {
-        if access::may_act(person, &parts.daemon.config().discord.operators, &parts.identity) {
+        if access::may_act(person, &parts.operators(), &parts.identity) {
             return true;
         }
         let Some((server, alerts)) = self.alerts(parts).await else { return false };

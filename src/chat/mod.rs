@@ -58,14 +58,21 @@ pub struct Parts {
 
 impl Parts {
     fn channel(&self) -> ChannelId {
-        self.daemon.config().discord.alerts_channel()
+        self.daemon.config().discord.as_ref().map_or(ChannelId(0), |it| it.alerts_channel())
+    }
+
+    fn probes(&self) -> ChannelId {
+        self.daemon.config().discord.as_ref().map_or(ChannelId(0), |it| it.channel)
+    }
+
+    fn operators(&self) -> Vec<u64> {
+        self.daemon.config().discord.as_ref().map(|it| it.operators.clone()).unwrap_or_default()
     }
 
     /// Whether the alerts channel is one in which bots are probed, and so one that they read.
     fn is_overheard(&self, fleet: &[BotStatus]) -> bool {
         let alerts = self.channel();
-        alerts == self.daemon.config().discord.channel
-            || fleet.iter().any(|bot| bot.channel == alerts)
+        alerts == self.probes() || fleet.iter().any(|bot| bot.channel == alerts)
     }
 
     /// `draft` as the alerts channel may see it.

@@ -88,7 +88,7 @@ fn admit(parts: &Parts, interaction: &Interaction) -> Result<&'static Subcommand
     let unknown =
         || Refusal::new("The canary has no such command. Type `/canary` to see them all.");
     let command = commands::find(&interaction.command).ok_or_else(unknown)?;
-    let operators = &parts.daemon.config().discord.operators;
+    let operators = &parts.operators();
     if command.access != Access::Anyone
         && !access::may_act(&interaction.person, operators, &parts.identity)
     {

@@ -221,7 +221,7 @@ impl Args {
         }
         let config = global.load()?;
         let (bot, channel) = self.bot_and_channel(&config)?;
-        let rest = Rest::new(&config.discord.api_url, &config.token()?)?;
+        let rest = Rest::new(&config.discord()?.api_url, &config.token()?)?;
         let Identity { canary, guild, owner, .. } = discord::identify(&rest, channel).await?;
         Ok(Guest { canary, guild, channel, owner, bot: bot.cloned() })
     }
@@ -290,7 +290,10 @@ impl Args {
         config: &'a Config,
     ) -> Result<(Option<&'a BotSettings>, ChannelId)> {
         let bot = self.name.as_deref().map(|name| find(config, name)).transpose()?;
-        let usual = bot.map_or(config.discord.channel, |bot| bot.channel);
+        let usual = match bot {
+            Some(bot) => bot.channel,
+            None => config.discord()?.channel,
+        };
         Ok((bot, self.channel.map_or(usual, ChannelId)))
     }
 
@@ -323,7 +326,7 @@ impl Args {
 
 /// `None` unless `channel` is a thread.
 async fn parent_of(config: &Config, channel: ChannelId) -> Result<Option<ChannelId>> {
-    let rest = Rest::new(&config.discord.api_url, &config.token()?)?;
+    let rest = Rest::new(&config.discord()?.api_url, &config.token()?)?;
     let found = tokio::time::timeout(DISCORD_WITHIN, rest.channel(channel)).await;
     Ok(found.map_err(|_| miette!("Discord does not answer"))??.thread_of())
 }

@@ -50,6 +50,8 @@ async fn application(global: &Global) -> miette::Result<UserId> {
     let config = Config::load(&path)?;
     match config.canary {
         Some(id) => Ok(id),
-        None => Ok(Rest::new(&config.discord.api_url, &config.token()?)?.application().await?.id),
+        None => {
+            Ok(Rest::new(&config.discord()?.api_url, &config.token()?)?.application().await?.id)
+        }
     }
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::bot::BotFile;
-use super::limits;
 use super::remark::{Place, Remarks};
+use super::{Telegram, limits};
 use crate::core::words::count;
 use crate::core::{BotSettings, Cause, ChannelId, HOUR, MINUTE, span};
 use crate::discord::usable_rate;
+use crate::telegram::{self, IN_A_GROUP_A_MINUTE, IN_ALL_A_SECOND};
 
 pub(super) fn on_bot(file: &BotFile, remarks: &Remarks) {
     let warn = |applies: bool, keys: &[&str], text: &str| {
@@ -113,7 +114,7 @@ fn on_policy(file: &BotFile, warn: impl Fn(bool, &[&str], &str)) {
         "with a `budget` of 0, no failure leads to a restart",
     );
     warn(
-        policy.budget > 100,
+        policy.budget > 100 && !telegram::is_on(bot),
         &["restart.budget"],
         "each restart logs the bot in again, and at 1,000 logins a day Discord resets its token: \
          a `budget` over 100 leaves little room",
@@ -173,13 +174,11 @@ pub(super) fn on_rates(
     remarks: &Remarks,
 ) {
     let mut channels: BTreeMap<ChannelId, (usize, f64)> = BTreeMap::new();
-    for bot in bots.iter().filter(|bot| !bot.passive) {
+    for bot in bots.iter().filter(|bot| !bot.passive && !telegram::is_on(bot)) {
         let (bots, rate) = channels.entry(bot.channel).or_default();
         *bots += 1;
         *rate += 1.0 / bot.schedule.gap().as_secs_f64();
     }
-    // Sixty sixtieths add up to a hair over one.
-    let exceeds = |rate: f64, limit: f64| rate > limit * (1.0 + 1e-9);
     for (channel, (bots, rate)) in &channels {
         if exceeds(*rate, 1.0 / limits::CHANNEL_PACE.as_secs_f64()) {
             let text = format!(
@@ -198,6 +197,49 @@ pub(super) fn on_rates(
              {per_second} requests the canary sends {:.1}, so probes will fall behind: probe less \
              often, or split the fleet between canaries with a token each",
             usable_rate(per_second)
+        );
+        remarks.warn(main, text);
+    }
+}
+
+/// Sixty sixtieths add up to a hair over one.
+fn exceeds(rate: f64, limit: f64) -> bool {
+    rate > limit * (1.0 + 1e-9)
+}
+
+/// Warns of schedules that ask for more than Telegram allows.
+pub(super) fn on_telegram_rates(
+    bots: &[Arc<BotSettings>],
+    section: &Telegram,
+    main: &Place,
+    remarks: &Remarks,
+) {
+    let loads = super::group_loads(bots);
+    for load in &loads {
+        let limit = IN_A_GROUP_A_MINUTE as f64;
+        let shares = load.group == section.alerts_chat();
+        let consequence = if exceeds(load.probes, limit) {
+            "probes will fall behind"
+        } else if shares && exceeds(load.probes, limit / 2.0) {
+            "the board and the alerts there will fall behind"
+        } else {
+            continue;
+        };
+        let text = format!(
+            "group {} would get {:.1} probes a minute for its {}, and Telegram's rate limit is \
+             {limit} messages, so {consequence}: probe less often, or use more groups",
+            load.group,
+            load.probes,
+            count(load.bots, "bot")
+        );
+        remarks.warn(main, text);
+    }
+    let rate = loads.iter().map(|load| load.probes / 60.0).sum();
+    if exceeds(rate, IN_ALL_A_SECOND as f64) {
+        let text = format!(
+            "the schedules add up to {rate:.1} probes a second, and Telegram's rate limit is \
+             {IN_ALL_A_SECOND}, so probes will fall behind: probe less often, or split the fleet \
+             between canaries with a token each"
         );
         remarks.warn(main, text);
     }

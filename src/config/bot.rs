@@ -2,16 +2,28 @@
 
 use std::path::Path;
 
-use super::draft::{Draft, Who};
+use super::draft::{Account, Draft, Who};
 use super::id::{self, Kind, parse_name};
 use super::preset::Preset;
 use super::reading::Reading;
 use super::remark::Place;
 use super::source::Source;
 use super::table::{Document, Table};
-use super::{keys, posts, value};
+use super::{keys, parse_username, posts, value};
 use crate::core::{BotSettings, ChannelId, Origin, ServiceSettings, UserId};
 use crate::supervisor::{KINDS, Spec};
+use crate::telegram::is_group;
+
+const NO_GROUP: &str = "names no Telegram group, whose id begins with a minus sign";
+const NO_TELEGRAM: &str = "names a Telegram group, but there is no [telegram] in this file";
+const NO_CHANNEL: &str = "names a Telegram group, but `bot` is an account on Discord";
+
+/// The probe channel of each platform that has a section. One with a fault has a stand-in.
+#[derive(Clone, Copy)]
+pub(super) struct Homes {
+    pub(super) discord: Option<ChannelId>,
+    pub(super) telegram: Option<ChannelId>,
+}
 
 /// `[defaults]`, laid over each preset.
 #[derive(Clone, Debug)]
@@ -34,6 +46,7 @@ impl Defaults {
                 }
             };
             own(table, "bot");
+            own(table, "telegram");
             if let Some(restart) = table.table("restart", &keys::RESTART) {
                 KINDS.iter().for_each(|(kind, _)| own(&restart, kind.key));
                 own(&restart, "pid_file");
@@ -41,7 +54,14 @@ impl Defaults {
         }
         let drafts = Preset::all().iter().map(|preset| {
             let mut draft = preset.draft.clone();
-            table.iter().for_each(|table| draft.read(table, reading));
+            if let Some(table) = &table {
+                draft.read(table, reading);
+                draft.check_places(table, |place| match is_group(place) {
+                    true if !root.has("telegram") => Some(NO_TELEGRAM),
+                    false if !root.has("discord") => Some(NO_GROUP),
+                    _ => None,
+                });
+            }
             (preset.name, draft)
         });
         let preset = table.as_ref().and_then(preset).unwrap_or(Preset::usual());
@@ -58,6 +78,46 @@ fn preset(table: &Table) -> Option<&'static Preset> {
     table.get("preset", |name| Preset::find(&value::text(name)?))
 }
 
+/// The bot that a file names, with its platform's probe channel. `None` comes with a fault.
+fn account(table: &Table, homes: Homes) -> Option<(Account, ChannelId)> {
+    let refuse = |key, text: &str| {
+        table.fault(key, text);
+        None
+    };
+    match (table.has("bot"), table.has("telegram"), homes) {
+        (true, true, _) => refuse(
+            "telegram",
+            "`bot` and `telegram` are both set: give an agent one file for each platform, and \
+             name the same service in both",
+        ),
+        (true, _, Homes { discord: Some(home), .. }) => {
+            Some((Account::Discord(UserId(id::get(table, "bot", Kind::Bot)?)), home))
+        }
+        (_, true, Homes { telegram: Some(home), .. }) => {
+            let name = table.get("telegram", |name| parse_username(&value::scalar(name)?))?;
+            Some((Account::Telegram(name.into()), home))
+        }
+        (true, ..) => refuse(
+            "bot",
+            "`bot` names an account on Discord, but botcanary.toml has no [discord]. For one on \
+             Telegram, write telegram = \"@ceo_bot\"",
+        ),
+        (_, true, _) => refuse(
+            "telegram",
+            "botcanary.toml has no [telegram]: add that, with the probe group as its `chat`",
+        ),
+        (.., Homes { discord: None, .. }) => refuse(
+            "telegram",
+            "`telegram` is missing: set it to the bot's username, as in telegram = \"@ceo_bot\"",
+        ),
+        _ => refuse(
+            "bot",
+            "`bot` is missing: set it to the bot's user id, as in bot = 333333333333333333. For \
+             a bot on Telegram, set `telegram` to its username",
+        ),
+    }
+}
+
 /// A bot as its file describes it.
 pub(super) struct BotFile {
     pub(super) bot: BotSettings,
@@ -69,12 +129,12 @@ pub(super) struct BotFile {
 }
 
 impl BotFile {
-    /// `None` comes with a fault. `channel` is that of `[discord]`.
+    /// `None` comes with a fault.
     pub(super) fn read(
         stem: &str,
         path: &Path,
         defaults: &Defaults,
-        channel: ChannelId,
+        homes: Homes,
         reading: &Reading,
     ) -> Option<Self> {
         let source = Source::read(path).map_err(|fault| reading.remarks.add(fault)).ok()?;
@@ -84,24 +144,28 @@ impl BotFile {
         });
         let document = Document::parse(&source, reading.remarks);
         let table = document.root(&keys::PROBE);
-        if !table.has("bot") {
-            table.fault(
-                "bot",
-                "`bot` is missing: set it to the bot's user id, as in bot = 333333333333333333",
-            );
-        }
-        let user = id::get(&table, "bot", Kind::Bot).map(UserId);
+        let account = account(&table, homes);
         let preset = preset(&table).unwrap_or(defaults.preset);
         let mut draft = defaults.over(preset).clone();
         draft.read(&table, reading);
+        if let Some((account, _)) = &account {
+            draft.check_places(&table, |place| {
+                (!account.can_be_in(place)).then_some(if is_group(place) {
+                    NO_CHANNEL
+                } else {
+                    NO_GROUP
+                })
+            });
+        }
         let restart = table.table("restart", &keys::RESTART);
         let (service, spec) =
             restart.and_then(|table| draft.restart.service(&table, &name, preset, reading)).unzip();
         let service = service.unwrap_or_else(|| draft.restart.unrestartable(&name, preset));
+        let (account, home) = account?;
         let who = Who {
             name,
-            user: user?,
-            channel: draft.channel.unwrap_or(channel),
+            channel: draft.channel_for(&account).unwrap_or(home),
+            account,
             origin: Origin::File,
             timezone: reading.zone,
         };

@@ -22,7 +22,8 @@ use crate::core::{
     BotName, BotSettings, ChannelId, ExpectedPost, MINUTE, Origin, Patterns, Schedule, ServiceName,
     UserId, Window, span,
 };
-use crate::discord;
+use crate::telegram::is_group;
+use crate::{discord, telegram};
 
 /// Chosen with `benches/models`. Asked for a "code", small models write a program.
 pub(crate) const PROBE_TEXT: &str = "This is a health check, and needs no tools.\n\
@@ -31,7 +32,7 @@ pub(crate) const PROBE_TEXT: &str = "This is a health check, and needs no tools.
 /// The probe keys, but for `bot` and `preset`.
 #[derive(Clone, Debug)]
 pub(super) struct Draft {
-    pub(super) channel: Option<ChannelId>,
+    channel: Option<ChannelId>,
     groups: Arc<[String]>,
     urgent: bool,
     timezone: Option<Tz>,
@@ -124,8 +125,8 @@ impl Draft {
         if let Some(expect) = table.get("expect", |value| reading.regex(value)) {
             self.expect = Some(expect).filter(|expect| !expect.as_str().is_empty());
         }
-        self.channel = id::get(table, "channel", Kind::Channel).map(ChannelId).or(self.channel);
-        if let Some(watch) = id::get_all(table, "watch", Kind::Channel) {
+        self.channel = id::get(table, "channel", Kind::Place).map(ChannelId).or(self.channel);
+        if let Some(watch) = id::get_all(table, "watch", Kind::Place) {
             self.watch = Some(watch.into_iter().map(ChannelId).collect());
         }
         if let Some(windows) = table.tables("maintenance", &keys::WINDOW) {
@@ -133,6 +134,29 @@ impl Draft {
         }
         if let Some(restart) = table.table("restart", &keys::RESTART) {
             self.restart.read(&restart, reading);
+        }
+    }
+
+    /// The probe channel that it names, if that is on the platform of `account`.
+    pub(super) fn channel_for(&self, account: &Account) -> Option<ChannelId> {
+        self.channel.filter(|channel| account.can_be_in(*channel))
+    }
+
+    /// Refuses each key of `table`, which it has just read, that names a place with an `objection`.
+    pub(super) fn check_places(
+        &self,
+        table: &Table,
+        objection: impl Fn(ChannelId) -> Option<&'static str>,
+    ) {
+        let named = [
+            ("channel", Vec::from_iter(self.channel)),
+            ("watch", self.watch.clone().unwrap_or_default()),
+            ("posts", self.posts.iter().map(|post| post.channel).collect()),
+        ];
+        for (key, places) in named.into_iter().filter(|(key, _)| table.has(key)) {
+            if let Some(why) = places.into_iter().find_map(&objection) {
+                table.fault(key, format!("`{key}` {why}"));
+            }
         }
     }
 
@@ -148,11 +172,19 @@ impl Draft {
         let timezone = self.timezone.unwrap_or(who.timezone);
         let window = |it: &Window| Window { opens: it.opens.in_zone(timezone), length: it.length };
         let post = |it: &ExpectedPost| ExpectedPost { cron: it.cron.in_zone(timezone), ..*it };
+        let (link, user, account, mention) = match &who.account {
+            Account::Discord(id) => (&*discord::LINK, *id, Some(*id), discord::mention_of(*id)),
+            Account::Telegram(name) => (&*telegram::LINK, telegram::user(name), None, name.clone()),
+        };
+        // `[defaults]` may name places on both platforms, and each bot takes those on its own.
+        let is_here = |channel: &ChannelId| who.account.can_be_in(*channel);
+        let watch = self.watch.as_ref().filter(|all| all.is_empty() || all.iter().any(is_here));
         BotSettings {
             name: who.name,
-            link: discord::LINK.clone(),
-            user: who.user,
-            mention: discord::mention_of(who.user),
+            link: link.clone(),
+            user,
+            account,
+            mention,
             channel: who.channel,
             origin: who.origin,
             service,
@@ -171,11 +203,11 @@ impl Draft {
             message: self.message.clone(),
             expect: self.expect.clone(),
             patterns: std::iter::once(preset.patterns()).chain(self.patterns.clone()).collect(),
-            watch: self.watch.clone(),
+            watch: watch.map(|all| all.iter().copied().filter(is_here).collect()),
             passive: self.passive,
             reply_to_missed: self.reply_to_missed,
             maintenance: self.maintenance.iter().map(window).collect(),
-            posts: self.posts.iter().map(post).collect(),
+            posts: self.posts.iter().filter(|it| is_here(&it.channel)).map(post).collect(),
             deaf_hint: preset.deaf_hint.clone(),
         }
     }
@@ -191,11 +223,23 @@ pub(crate) struct Pace {
 /// What no preset or default can say about a bot.
 pub(super) struct Who {
     pub(super) name: BotName,
-    pub(super) user: UserId,
+    pub(super) account: Account,
     pub(super) channel: ChannelId,
     pub(super) origin: Origin,
     /// The main file's.
     pub(super) timezone: Tz,
+}
+
+pub(super) enum Account {
+    Discord(UserId),
+    /// A username, with its `@`.
+    Telegram(Arc<str>),
+}
+
+impl Account {
+    pub(super) fn can_be_in(&self, channel: ChannelId) -> bool {
+        is_group(channel) == matches!(self, Self::Telegram(_))
+    }
 }
 
 /// Text that we post to a bot.

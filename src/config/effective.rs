@@ -11,6 +11,7 @@ use crate::core::{
     BotSettings, ErrorClass, Mode, Schedule, ServiceName, ServiceSettings, Settings,
 };
 use crate::supervisor::Spec;
+use crate::telegram::is_on;
 
 impl Config {
     /// What the files alone add up to.
@@ -19,21 +20,28 @@ impl Config {
     }
 
     pub fn effective_with(&self, overrides: &Overrides) -> Value {
-        let Self { discord, fleet, notify, .. } = self;
+        let Self { discord, telegram, fleet, notify, .. } = self;
         let settings = self.settings(overrides, Mode::Watch);
         let bots = with_services(&settings)
             .map(|(settings, service)| bot(settings, service, self.services.get(&service.name)));
         json!({
             "timezone": self.timezone.name(),
             "retention_ms": ms(self.retention),
-            "discord": {
+            "discord": discord.as_ref().map(|discord| json!({
                 "channel": discord.channel,
                 "alerts": discord.alerts_channel(),
                 "operators": discord.operators.iter().map(u64::to_string).collect::<Vec<_>>(),
                 "api_url": discord.api_url.as_str(),
                 "ready_timeout_ms": ms(discord.ready_timeout),
                 "requests_per_second": discord.requests_per_second,
-            },
+            })),
+            "telegram": telegram.as_ref().map(|telegram| json!({
+                "chat": telegram.chat,
+                "alerts": telegram.alerts_chat(),
+                "operators": telegram.operators.iter().map(u64::to_string).collect::<Vec<_>>(),
+                "api_url": telegram.api_url.as_str(),
+                "ready_timeout_ms": ms(telegram.ready_timeout),
+            })),
             "fleet": {
                 "hold_ms": ms(fleet.hold),
                 "spacing_ms": ms(fleet.spacing),
@@ -87,7 +95,8 @@ fn bot(bot: &BotSettings, service: &ServiceSettings, spec: Option<&Spec>) -> Val
     let restarts_unasked = spec.is_some() && !bot.passive;
     json!({
         "name": bot.name,
-        "bot": bot.user,
+        "bot": (!is_on(bot)).then_some(bot.user),
+        "telegram": is_on(bot).then_some(&bot.mention),
         "origin": bot.origin,
         "preset": bot.preset,
         "channel": bot.channel,

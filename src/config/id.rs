@@ -3,9 +3,10 @@
 use toml::de::DeValue;
 
 use super::table::Table;
-use super::{limits, value};
-use crate::core::BotName;
+use super::{limits, telegram, value};
+use crate::core::{BotName, ChannelId};
 use crate::secret::may_hold_token;
+use crate::telegram::is_group;
 
 const COPY: &str = "switch on Developer Mode in Discord, right-click it and choose Copy ID";
 
@@ -14,6 +15,8 @@ const COPY: &str = "switch on Developer Mode in Discord, right-click it and choo
 pub(super) enum Kind {
     Bot,
     Channel,
+    /// A channel, or a group of Telegram's.
+    Place,
     UserOrRole,
 }
 
@@ -27,6 +30,11 @@ pub(super) fn get_all(table: &Table, key: &str, kind: Kind) -> Option<Vec<u64>> 
 }
 
 fn parse(value: &DeValue, kind: Kind) -> Result<u64, String> {
+    let kind = match kind {
+        Kind::Place if telegram::names_a_group(value) => return Ok(telegram::group(value)?.0),
+        Kind::Place => Kind::Channel,
+        kind => kind,
+    };
     let text = value::scalar(value)?;
     let mention = text.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')).unwrap_or(&text);
     let digits = mention.trim_start_matches(['@', '#', '!', '&']);
@@ -65,7 +73,9 @@ fn is_rounded(text: &str) -> bool {
 /// Warns of an id that is probably, but not certainly, spoilt.
 fn doubt(table: &Table, key: &str, id: u64) {
     let digits = id.to_string();
-    let cause = if digits.len() < 17 {
+    let cause = if is_group(ChannelId(id)) {
+        return;
+    } else if digits.len() < 17 {
         "is shorter than Discord's ids"
     } else if digits.trim_end_matches('0').len() <= 15 {
         // Spreadsheets keep 15 digits. About one true id in a thousand ends like that.

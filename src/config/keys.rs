@@ -17,11 +17,15 @@ pub(super) struct Keys {
 
 pub(super) const MAIN: Keys = Keys::new(
     "at the top of botcanary.toml, before any [section]",
-    "probes state timezone retention discord defaults fleet notify metrics",
+    "probes state timezone retention discord telegram defaults fleet notify metrics",
 );
 pub(super) const DISCORD: Keys = Keys::new(
     "under [discord] in botcanary.toml",
     "channel alerts operators token_file api_url ready_timeout requests_per_second",
+);
+pub(super) const TELEGRAM: Keys = Keys::new(
+    "under [telegram] in botcanary.toml",
+    "chat alerts operators token_file api_url ready_timeout",
 );
 pub(super) const FLEET: Keys =
     Keys::new("under [fleet] in botcanary.toml", "hold spacing probes_per_day");
@@ -30,7 +34,7 @@ pub(super) const NOTIFY: Keys =
 pub(super) const METRICS: Keys = Keys::new("under [metrics] in botcanary.toml", "listen");
 pub(super) const PROBE: Keys = Keys::new(
     "in a bot's file above [restart], or under [defaults]",
-    "bot preset channel every cron timeout slow retry failures message expect notices \
+    "bot telegram preset channel every cron timeout slow retry failures message expect notices \
      errors watch passive maintenance posts groups urgent reply_to_missed timezone restart",
 );
 pub(super) const RESTART: Keys = Keys {
@@ -53,18 +57,22 @@ pub(super) const FRAMEWORK: Keys = Keys::new(
 );
 
 /// The tables of the user's files.
-const ALL: [&Keys; 10] =
-    [&PROBE, &RESTART, &MAIN, &DISCORD, &FLEET, &NOTIFY, &METRICS, &ERRORS, &WINDOW, &POST];
+const ALL: [&Keys; 11] = [
+    &PROBE, &RESTART, &MAIN, &DISCORD, &TELEGRAM, &FLEET, &NOTIFY, &METRICS, &ERRORS, &WINDOW,
+    &POST,
+];
 
 /// Keys whose values, or whose tables' values, may be or hold a secret. Supervisors name their own.
 const SECRET: &str =
     "webhook heartbeat fresh first api_url token_file restart discord defaults notify";
 
 /// Words that other tools use for one of our keys.
-const SYNONYMS: [(&str, &str); 10] = [
+const SYNONYMS: [(&str, &str); 12] = [
     ("every", "interval schedule period frequency"),
     ("bot", "id bot_id user_id"),
-    ("channel", "channel_id"),
+    ("channel", "channel_id chat chat_id"),
+    ("chat", "channel chat_id group"),
+    ("telegram", "username"),
     ("failures", "retries threshold"),
     ("systemd", "unit service"),
     ("webhook", "url"),
@@ -97,9 +105,11 @@ impl Keys {
             .find(|(ours, theirs)| self.has(ours) && theirs.split(' ').any(|word| word == key));
         let home = ALL.iter().find(|keys| keys.has(key)).map(|keys| keys.home);
         let cure = match (synonym, home, nearest(key, self.names())) {
-            _ if ["token", "discord_token", "bot_token"].contains(&&*key.to_lowercase()) => {
-                "a token does not go in these files. Set DISCORD_TOKEN, or `token_file` under \
-                 [discord]"
+            _ if ["token", "discord_token", "telegram_token", "bot_token"]
+                .contains(&&*key.to_lowercase()) =>
+            {
+                "a token does not go in these files. Set DISCORD_TOKEN or TELEGRAM_TOKEN, or \
+                 `token_file` under [discord] or [telegram]"
                     .to_owned()
             }
             (Some(&(name, _)), ..) | (_, None, Some(name)) => format!("did you mean `{name}`?"),

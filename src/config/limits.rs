@@ -32,3 +32,5 @@ pub(super) const LONGEST: Duration = DAY.saturating_mul(3_660);
 
 /// Discord lets an account post five messages in five seconds in one channel.
 pub(super) const CHANNEL_PACE: Duration = Duration::from_secs(1);
+/// Telegram lets a bot post 20 messages a minute in one group.
+pub(super) const GROUP_PACE: Duration = Duration::from_secs(3);

@@ -1,20 +1,19 @@
 //! Reads all the files into a [`Config`].
 
 use std::io::ErrorKind;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use chrono_tz::Tz;
 
-use super::bot::{BotFile, Defaults};
+use super::bot::{BotFile, Defaults, Homes};
 use super::reading::Reading;
 use super::remark::{Faults, Place, Remarks};
 use super::roster::Roster;
 use super::sections::{self, Discord, Fleet, Notify};
 use super::source::Source;
 use super::table::{Document, Table};
-use super::token::TokenSource;
-use super::{Config, Environment, advice, cap, folder, keys, quantity, value};
+use super::token::{self, TokenSource};
+use super::{Config, Environment, Telegram, advice, cap, folder, keys, quantity, value};
 use crate::core::{ChannelId, DAY};
 
 pub(super) fn load(path: &Path, environment: &Environment) -> Result<Config, Faults> {
@@ -79,6 +78,7 @@ fn read(
         );
     }
     let discord = Discord::read(&root, &reading);
+    let telegram = Telegram::read(&root, &reading);
     let (fleet, notify) = (Fleet::read(&root), Notify::read(&root, &reading));
     let metrics = sections::metrics(&root);
     let defaults = Defaults::read(&root, &reading);
@@ -88,8 +88,14 @@ fn read(
         resolve(root.get("probes", value::path).unwrap_or(usual.unwrap_or("../probes").into()));
     let probes_dir = probes_dir.canonicalize().unwrap_or(probes_dir);
     let files = bot_files(&root, &probes_dir, &path, remarks);
-    let roster =
-        read_bots(&files, &defaults, discord.as_ref().map(|discord| discord.channel), &reading);
+    // Without a probe channel nothing loads, but the bots' own faults are still worth finding.
+    let homes = Homes {
+        discord: (root.has("discord") || !root.has("telegram"))
+            .then(|| discord.as_ref().map_or(ChannelId(0), |it| it.channel)),
+        telegram: (root.has("telegram") || !root.has("discord"))
+            .then(|| telegram.as_ref().map_or(ChannelId(0), |it| it.chat)),
+    };
+    let roster = read_bots(&files, &defaults, homes, &reading);
     let (mut bots, bot_places): (Vec<_>, Vec<_>) = roster.bots.into_iter().unzip();
     let probed = bots.iter().filter(|bot| !bot.passive).count();
     if let Some(table) = root.table("fleet", &keys::FLEET)
@@ -103,10 +109,23 @@ fn read(
     cap::apply(&mut bots, fleet.probes_per_day);
     advice::on_groups(&bots, &bot_places, remarks);
 
-    let discord = discord?;
-    advice::on_rates(&bots, discord.requests_per_second, &source.place, remarks);
-    let token = TokenSource::find(environment, discord.token_file.as_deref());
-    advise_on_token(&token, discord.token_file.as_deref(), remarks);
+    if discord.is_none() && telegram.is_none() {
+        return None;
+    }
+    if let Some(discord) = &discord {
+        advice::on_rates(&bots, discord.requests_per_second, &source.place, remarks);
+    }
+    if let Some(telegram) = &telegram {
+        advice::on_telegram_rates(&bots, telegram, &source.place, remarks);
+    }
+    let find = |kind, file: Option<&Path>| {
+        let source = TokenSource::find(kind, environment, file);
+        source.advise(file, remarks);
+        source
+    };
+    let token = find(&token::DISCORD, discord.as_ref().and_then(|it| it.token_file.as_deref()));
+    let telegram_token =
+        find(&token::TELEGRAM, telegram.as_ref().and_then(|it| it.token_file.as_deref()));
     let policies = roster.services.values().map(|service| service.settings.clone()).collect();
     let services =
         roster.services.into_iter().filter_map(|(name, service)| Some((name, service.spec?)));
@@ -117,17 +136,20 @@ fn read(
         timezone,
         retention,
         discord,
+        telegram,
         fleet,
         notify,
         metrics,
         services: services.collect(),
-        canary: token.read().ok().and_then(|token| crate::secret::owner(token.expose())),
+        canary: token.owner(),
+        telegram_canary: telegram_token.owner(),
         warnings: Vec::new(),
         bots,
         bot_places,
         policies,
         defaults,
         token,
+        telegram_token,
         variables: reading.variables.named.into_inner(),
         unset: reading.variables.unset.into_inner(),
     })
@@ -167,15 +189,13 @@ fn bot_files(
 fn read_bots(
     files: &[(String, PathBuf)],
     defaults: &Defaults,
-    channel: Option<ChannelId>,
+    homes: Homes,
     reading: &Reading,
 ) -> Roster {
     let (mut roster, remarks) = (Roster::default(), reading.remarks);
     for (stem, path) in files {
         let faults_before = remarks.fault_count();
-        // Without a probe channel nothing loads, but the bots' own faults are still worth finding.
-        let channel = channel.unwrap_or(ChannelId(0));
-        let Some(file) = BotFile::read(stem, path, defaults, channel, reading) else { continue };
+        let Some(file) = BotFile::read(stem, path, defaults, homes, reading) else { continue };
         // A refused value has left a default in its place, which must not be held against others.
         let is_sound = remarks.fault_count() == faults_before;
         roster.claim(&file, remarks);
@@ -185,33 +205,4 @@ fn read_bots(
         }
     }
     roster
-}
-
-fn advise_on_token(used: &TokenSource, token_file: Option<&Path>, remarks: &Remarks) {
-    let Some(path) = token_file else { return };
-    let place = Place::file(path);
-    if path.metadata().is_ok_and(|file| file.permissions().mode() & 0o004 != 0) {
-        remarks.warn(
-            &place,
-            "every user of this machine can read the token, and prompt your bots with it: \
-             run `chmod 600` on it",
-        );
-    }
-    match (used, used.read(), TokenSource::File(path.to_owned()).read()) {
-        (TokenSource::Variable(_), Ok(used), Ok(in_file)) if used != in_file => {
-            remarks.warn(
-                &place,
-                "DISCORD_TOKEN holds another token, and that one is used: unset it to use \
-                 this file",
-            );
-        }
-        (TokenSource::File(_), Err(_), _) if !path.exists() => {
-            remarks.warn(
-                &place,
-                "`token_file` names this file, but it cannot be found, and `run` will not \
-                 start without a token",
-            );
-        }
-        _ => {}
-    }
 }

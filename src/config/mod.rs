@@ -29,6 +29,7 @@ mod select;
 mod source;
 mod table;
 mod target;
+mod telegram;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -60,6 +61,8 @@ use self::remark::{Fault, Place};
 pub(crate) use self::remark::{Faults, Warning};
 pub(crate) use self::sections::{Discord, Fleet, Notify};
 pub(crate) use self::select::{ALL, Selection};
+pub use self::telegram::{GroupLoad, Telegram, group_loads, parse_username};
+pub use self::token::{TELEGRAM_CREDENTIAL, parse_telegram_token};
 pub(crate) use self::token::{TOKEN_CREDENTIAL, parse_token};
 use crate::core::{BotSettings, Mode, ServiceName, ServiceSettings, Settings, UserId};
 use crate::discord;
@@ -74,7 +77,9 @@ pub struct Config {
     pub state: PathBuf,
     pub timezone: Tz,
     pub retention: Duration,
-    pub discord: Discord,
+    /// At least one of these two is there.
+    pub discord: Option<Discord>,
+    pub telegram: Option<Telegram>,
     pub fleet: Fleet,
     pub notify: Notify,
     pub metrics: Option<SocketAddr>,
@@ -82,14 +87,16 @@ pub struct Config {
     pub bots: Vec<Arc<BotSettings>>,
     /// The services that can be restarted.
     pub services: BTreeMap<ServiceName, Spec>,
-    /// The canary's own id, if there is a token to tell it.
+    /// The canary's own ids on Discord and on Telegram, if there are tokens to tell them.
     pub canary: Option<UserId>,
+    pub telegram_canary: Option<UserId>,
     pub warnings: Vec<Warning>,
     /// Where each of `bots` has its id.
     bot_places: Vec<Place>,
     policies: Vec<Arc<ServiceSettings>>,
     defaults: bot::Defaults,
     token: token::TokenSource,
+    telegram_token: token::TokenSource,
     variables: BTreeSet<String>,
     unset: BTreeSet<Fault>,
 }
@@ -101,6 +108,32 @@ impl Config {
 
     pub fn load_in(path: &Path, environment: &Environment) -> Result<Self, Faults> {
         load::load(path, environment)
+    }
+
+    /// For what cannot be done without Discord.
+    pub fn discord(&self) -> Result<&Discord, Faults> {
+        self.discord.as_ref().ok_or_else(|| self.lacks("discord"))
+    }
+
+    pub fn telegram(&self) -> Result<&Telegram, Faults> {
+        self.telegram.as_ref().ok_or_else(|| self.lacks("telegram"))
+    }
+
+    fn lacks(&self, section: &str) -> Faults {
+        let text = format!("there is no [{section}] here: `botcanary init` adds it");
+        Fault::new(&Place::file(&self.path), text).into()
+    }
+
+    /// The longer of the two platforms'. The canary's other waits for outside things go by it.
+    pub fn ready_timeout(&self) -> Duration {
+        let discord = self.discord.as_ref().map(|it| it.ready_timeout);
+        let telegram = self.telegram.as_ref().map(|it| it.ready_timeout);
+        discord.max(telegram).unwrap_or(sections::READY_TIMEOUT)
+    }
+
+    /// From `TELEGRAM_TOKEN`, else `token_file`, else the systemd credential.
+    pub fn telegram_token(&self) -> Result<Secret, Faults> {
+        Ok(self.telegram_token.read()?)
     }
 
     /// From `DISCORD_TOKEN`, else `token_file`, else the systemd credential.
@@ -116,7 +149,8 @@ impl Config {
 
     /// The environment variables that no child process may inherit.
     pub fn secret_variables(&self) -> Vec<String> {
-        let ours = [token::VARIABLE, "CREDENTIALS_DIRECTORY"].map(str::to_owned);
+        let ours = [token::DISCORD.variable, token::TELEGRAM.variable, "CREDENTIALS_DIRECTORY"]
+            .map(str::to_owned);
         ours.into_iter().chain(self.variables.iter().cloned()).collect()
     }
 
@@ -142,13 +176,15 @@ impl Config {
     /// What the core is told. Overrides that do not fit are left out: see [`Overrides::set_aside`].
     pub fn settings(&self, overrides: &Overrides, mode: Mode) -> Settings {
         let merged = overrides.merge(self);
+        let discord = self.discord.as_ref().map(|_| discord::LINK.clone());
+        let telegram = self.telegram.as_ref().map(|_| crate::telegram::LINK.clone());
         Settings {
-            links: vec![discord::LINK.clone()],
+            links: discord.into_iter().chain(telegram).collect(),
             bots: merged.bots,
             services: merged.services,
             hold: self.fleet.hold,
             spacing: self.fleet.spacing,
-            ready_timeout: self.discord.ready_timeout,
+            ready_timeout: self.ready_timeout(),
             quiet_hours: self.notify.quiet_hours.clone(),
             mode,
         }

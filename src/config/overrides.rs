@@ -1,4 +1,4 @@
-//! What `schedule` and `add` have changed, on top of the files.
+//! What `schedule` and `add` have changed, and what the canary has learnt, on top of the files.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,12 +6,13 @@ use std::sync::Arc;
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-use super::draft::Who;
+use super::draft::{Account, Who};
 use super::{Config, Preset, cap, limits, parse_duration, parse_name, value};
 use crate::core::words::{excerpt, list};
 use crate::core::{
     BotName, BotSettings, ChannelId, Origin, Schedule, ServiceSettings, UserId, span,
 };
+use crate::telegram;
 
 /// Kept in the store. It holds what was typed, so that it follows later changes to the files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,9 @@ use crate::core::{
 pub struct Overrides {
     schedules: BTreeMap<BotName, Typed>,
     added: BTreeMap<BotName, Added>,
+    /// The numbers of the bots that the files name by username, as far as they have been heard.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    accounts: BTreeMap<UserId, UserId>,
 }
 
 /// A schedule as it was typed.
@@ -59,8 +63,7 @@ impl Overrides {
         let merged = self.merge(config);
         match change {
             Change::Schedule { bots, to } => {
-                let unscheduled =
-                    Self { schedules: BTreeMap::new(), added: self.added.clone() }.merge(config);
+                let unscheduled = Self { schedules: BTreeMap::new(), ..self.clone() }.merge(config);
                 let refusal = |why| format!("That schedule will not do: {why}.");
                 let schedule = to.parse().map_err(refusal)?;
                 for bot in &bots {
@@ -112,6 +115,11 @@ impl Overrides {
         Ok(())
     }
 
+    /// Returns whether it is news.
+    pub fn learn_account(&mut self, bot: UserId, account: UserId) -> bool {
+        self.accounts.insert(bot, account) != Some(account)
+    }
+
     /// A schedule follows its bot.
     pub fn rename(&mut self, new_names: &BTreeMap<BotName, BotName>) {
         let moves = new_names
@@ -140,6 +148,11 @@ impl Overrides {
                     "the bot {name} that was added by a command is set aside: {why}. To forget \
                      it: botcanary remove {name}"
                 )),
+            }
+        }
+        for bot in &mut bots {
+            if let Some(account) = self.accounts.get(&bot.user) {
+                Arc::make_mut(bot).account = Some(*account);
             }
         }
         bots.sort_by(|a, b| a.name.cmp(&b.name));
@@ -189,13 +202,14 @@ impl Typed {
 /// `schedule` for `bot`, which has the one that the files give it.
 pub fn fit(schedule: &Schedule, bot: &BotSettings) -> Result<Schedule, String> {
     // A rehearsal may go faster, but only its files can say that it is one.
-    let fastest = limits::CHANNEL_PACE.min(bot.wanted().gap());
+    let pace = if telegram::is_on(bot) { limits::GROUP_PACE } else { limits::CHANNEL_PACE };
+    let fastest = pace.min(bot.wanted().gap());
     if bot.passive {
         Err(format!("{} is passive, so it gets no probes", bot.name))
     } else if schedule.gap() < fastest {
         Err(format!(
-            "it is faster than Discord lets us post in one channel, so leave {} or more between \
-             probes",
+            "it is faster than {} lets us post in one channel, so leave {} or more between probes",
+            bot.link.name,
             span(fastest)
         ))
     } else {
@@ -218,7 +232,10 @@ impl Added {
             None => config.defaults.preset,
         };
         let draft = config.defaults.over(preset);
-        let channel = self.channel.or(draft.channel).unwrap_or(config.discord.channel);
+        let discord = config.discord.as_ref();
+        let discord = discord.ok_or("only a bot on Discord can be added by a command")?;
+        let account = Account::Discord(self.user);
+        let channel = self.channel.or(draft.channel_for(&account)).unwrap_or(discord.channel);
         if config.canary == Some(self.user) {
             return Err("that is the canary itself, which cannot answer its own probes".to_owned());
         }
@@ -234,13 +251,7 @@ impl Added {
             return Err(format!("the limit is {} bots", limits::BOTS));
         }
         let service = draft.restart.unrestartable(&name, preset);
-        let who = Who {
-            name,
-            user: self.user,
-            channel,
-            origin: Origin::Added,
-            timezone: config.timezone,
-        };
+        let who = Who { name, account, channel, origin: Origin::Added, timezone: config.timezone };
         Ok((draft.bot(who, preset, service.name.clone()), service))
     }
 }

@@ -23,7 +23,7 @@ fn post(table: &Table, reading: &Reading) -> Option<ExpectedPost> {
         table.fault(key, format!("each of `posts` needs `{key}`, as in {example}"));
     }
     let cron = table.get("cron", |value| reading.cron(value));
-    let channel = id::get(table, "channel", Kind::Channel).map(ChannelId);
+    let channel = id::get(table, "channel", Kind::Place).map(ChannelId);
     let within = table.get("within", duration).unwrap_or(30 * MINUTE);
     Some(ExpectedPost { cron: cron?, channel: channel?, within })
 }

@@ -13,7 +13,7 @@ use crate::supervisor::{AllOptions, Spec};
 
 #[derive(Default)]
 pub(super) struct Roster {
-    /// Each with the place of its `bot` key.
+    /// Each with the place of its `bot` or `telegram` key.
     pub(super) bots: Vec<(Arc<BotSettings>, Place)>,
     pub(super) services: BTreeMap<ServiceName, Service>,
     names: HashMap<String, Place>,
@@ -34,7 +34,7 @@ pub(super) struct Service {
 impl Roster {
     /// Takes a bot's name and account, unless another has them.
     pub(super) fn claim(&mut self, file: &BotFile, remarks: &Remarks) {
-        let (bot, place) = (&file.bot, file.place(&["bot"]));
+        let (bot, place) = (&file.bot, file.place(&["bot", "telegram"]));
         let name = bot.name.as_str().to_lowercase();
         if let Some(other) = self.names.insert(name, file.place(&[]).clone()) {
             let text =
@@ -51,7 +51,7 @@ impl Roster {
     }
 
     pub(super) fn add(&mut self, file: BotFile, remarks: &Remarks) {
-        let place = file.place(&["bot"]).clone();
+        let place = file.place(&["bot", "telegram"]).clone();
         let service = Service {
             preset: file.preset.name,
             place: file.place(&["restart"]).clone(),

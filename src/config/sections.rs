@@ -17,6 +17,8 @@ use crate::discord::REQUESTS_PER_SECOND;
 use crate::http::is_loopback;
 use crate::secret::{Secret, may_hold_token};
 
+pub(super) const READY_TIMEOUT: Duration = Duration::from_secs(30);
+
 #[derive(Clone, Debug)]
 pub struct Discord {
     pub channel: ChannelId,
@@ -39,62 +41,34 @@ impl Discord {
     }
 
     pub fn parse_api_url(text: &str) -> Result<Url, String> {
-        let is_plain = |url: &Url| {
-            matches!(url.scheme(), "http" | "https")
-                && url.username().is_empty()
-                && url.password().or(url.query()).or(url.fragment()).is_none()
-        };
-        let url = Url::parse(text.trim().trim_end_matches('/'));
-        url.ok()
-            .filter(is_plain)
-            .ok_or_else(|| format!("write a URL like {}, with no login or query", Self::API_URL))
+        parse_api_url(text, Self::API_URL)
     }
 
-    /// `None` comes with a fault.
+    /// `None` comes with a fault, unless there is no such section.
     pub(super) fn read(root: &Table, reading: &Reading) -> Option<Self> {
-        let table = root.table("discord", &keys::DISCORD);
         let needs_channel =
             "the id of the private probe channel is missing: set `channel` under [discord]";
-        let Some(table) = table else {
-            if !root.has("discord") {
-                root.fault("discord", needs_channel);
-            }
-            return None;
-        };
+        if !root.has("discord") && !root.has("telegram") {
+            root.fault("discord", format!("{needs_channel}, or `chat` under [telegram]"));
+        }
+        let table = root.table("discord", &keys::DISCORD)?;
         if !table.has("channel") {
             table.fault("channel", needs_channel);
         }
         let channel = id::get(&table, "channel", Kind::Channel).map(ChannelId);
         let alerts = id::get(&table, "alerts", Kind::Channel).map(ChannelId);
         let operators = id::get_all(&table, "operators", Kind::UserOrRole).unwrap_or_default();
-        let api_url = table
-            .get("api_url", |url| Self::parse_api_url(&value::text(url)?))
-            .or_else(|| Url::parse(Self::API_URL).ok())?;
-        let ready_timeout = table.get("ready_timeout", duration).unwrap_or(Duration::from_secs(30));
+        let Connection { api_url, ready_timeout, token_file } =
+            Connection::read(&table, reading, "Discord", Self::API_URL, Self::parse_api_url)?;
         let requests_per_second = table
             .get("requests_per_second", |value| value::count(value, limits::REQUESTS_PER_SECOND))
             .unwrap_or(REQUESTS_PER_SECOND);
-        let token_file = table.get("token_file", token_file);
-        let token_file = token_file.map(|path| reading.environment.resolve(&path, table.folder()));
 
         if alerts.is_none_or(|alerts| Some(alerts) == channel) {
             table.warn(
                 "alerts",
                 "alerts go to the probe channel, where agents can read them and take them \
                  into their prompts: set `alerts` to another channel",
-            );
-        }
-        if api_url.scheme() == "http" && !is_loopback(&api_url) {
-            table.warn(
-                "api_url",
-                "`api_url` is plain HTTP, so the token crosses the network unencrypted",
-            );
-        }
-        if ready_timeout < Duration::from_secs(5) {
-            table.warn(
-                "ready_timeout",
-                "with a `ready_timeout` under 5 s, a slow Discord makes the canary reconnect \
-                 again and again",
             );
         }
         if requests_per_second > REQUESTS_PER_SECOND {
@@ -114,6 +88,53 @@ impl Discord {
             token_file,
         })
     }
+}
+
+/// The keys that the sections of both platforms have.
+pub(super) struct Connection {
+    pub api_url: Url,
+    pub ready_timeout: Duration,
+    pub token_file: Option<PathBuf>,
+}
+
+impl Connection {
+    pub fn read(
+        table: &Table,
+        reading: &Reading,
+        platform: &str,
+        usual_url: &str,
+        parse_url: fn(&str) -> Result<Url, String>,
+    ) -> Option<Self> {
+        let api_url = table.get("api_url", |url| parse_url(&value::text(url)?));
+        let api_url = api_url.or_else(|| Url::parse(usual_url).ok())?;
+        let ready_timeout = table.get("ready_timeout", duration).unwrap_or(READY_TIMEOUT);
+        let token_file = table.get("token_file", token_file);
+        let token_file = token_file.map(|path| reading.environment.resolve(&path, table.folder()));
+        if api_url.scheme() == "http" && !is_loopback(&api_url) {
+            table.warn(
+                "api_url",
+                "`api_url` is plain HTTP, so the token crosses the network unencrypted",
+            );
+        }
+        if ready_timeout < Duration::from_secs(5) {
+            let text = format!(
+                "with a `ready_timeout` under 5 s, a slow {platform} makes the canary reconnect \
+                 again and again"
+            );
+            table.warn("ready_timeout", text);
+        }
+        Some(Self { api_url, ready_timeout, token_file })
+    }
+}
+
+pub(super) fn parse_api_url(text: &str, example: &str) -> Result<Url, String> {
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && url.password().or(url.query()).or(url.fragment()).is_none()
+    };
+    let url = Url::parse(text.trim().trim_end_matches('/')).ok().filter(is_plain);
+    url.ok_or_else(|| format!("write a URL like {example}, with no login or query"))
 }
 
 fn token_file(value: &DeValue) -> Result<PathBuf, String> {

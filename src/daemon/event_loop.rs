@@ -74,10 +74,10 @@ impl Daemon {
                 (old.unwrap_or_default(), Err(error.to_string()))
             }
         };
-        let rest =
-            Rest::paced(&config.discord.api_url, &token, config.discord.requests_per_second)?;
-        let link = Link::start(rest.clone(), &config);
-        let journal = Journal::new(store.clone(), config.discord.ready_timeout);
+        let section = config.discord()?;
+        let rest = Rest::paced(&section.api_url, &token, section.requests_per_second)?;
+        let link = Link::start(rest.clone(), section);
+        let journal = Journal::new(store.clone(), config.ready_timeout());
         let live = LiveSettings::new(config, token, &mut saved, mode);
         rest.servers.name(&live.settings.bots);
         let now = clock::now();

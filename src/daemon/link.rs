@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 
 use super::tasks::contain;
-use crate::config::Config;
+use crate::config;
 use crate::core::{ChannelId, LinkEvent, MINUTE, backoff};
 use crate::discord::{self, IdentifyError, Identity, Incoming, Rest};
 
@@ -36,8 +36,8 @@ enum Stage {
 }
 
 impl Link {
-    pub fn start(rest: Rest, config: &Config) -> Self {
-        let (channel, ready_timeout) = (config.discord.channel, config.discord.ready_timeout);
+    pub fn start(rest: Rest, section: &config::Discord) -> Self {
+        let (channel, ready_timeout) = (section.channel, section.ready_timeout);
         let mut link = Self {
             rest,
             channel,

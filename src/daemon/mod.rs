@@ -102,8 +102,7 @@ async fn serve(
     systemd::ready();
     daemon.tell_systemd();
     let (handle, store) = (daemon.handle.clone(), daemon.store.clone());
-    let (is_faulty, pace) =
-        (daemon.journal.fault().is_some(), handle.config().discord.ready_timeout);
+    let (is_faulty, pace) = (daemon.journal.fault().is_some(), handle.config().ready_timeout());
     let end = async {
         tokio::select! {
             () = signals.until_stopped(handle.clone()) => {

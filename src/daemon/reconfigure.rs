@@ -244,19 +244,25 @@ fn keep_what_is_in_use(old: &Config, new: &mut Config) -> Vec<&'static str> {
         std::mem::replace(new, old.clone()) != *old
     }
     new.canary = old.canary;
-    let keys = [
+    new.telegram_canary = old.telegram_canary;
+    let mut keys = vec![
         ("`state`", keep(&old.state, &mut new.state)),
-        ("`discord.api_url`", keep(&old.discord.api_url, &mut new.discord.api_url)),
-        (
-            "`discord.ready_timeout`",
-            keep(&old.discord.ready_timeout, &mut new.discord.ready_timeout),
-        ),
-        (
-            "`discord.requests_per_second`",
-            keep(&old.discord.requests_per_second, &mut new.discord.requests_per_second),
-        ),
         ("`metrics.listen`", keep(&old.metrics, &mut new.metrics)),
     ];
+    if let (Some(old), Some(new)) = (&old.discord, &mut new.discord) {
+        let rate = keep(&old.requests_per_second, &mut new.requests_per_second);
+        keys.extend([
+            ("`discord.api_url`", keep(&old.api_url, &mut new.api_url)),
+            ("`discord.ready_timeout`", keep(&old.ready_timeout, &mut new.ready_timeout)),
+            ("`discord.requests_per_second`", rate),
+        ]);
+    }
+    if let (Some(old), Some(new)) = (&old.telegram, &mut new.telegram) {
+        keys.extend([
+            ("`telegram.api_url`", keep(&old.api_url, &mut new.api_url)),
+            ("`telegram.ready_timeout`", keep(&old.ready_timeout, &mut new.ready_timeout)),
+        ]);
+    }
     keys.into_iter().filter_map(|(key, differed)| differed.then_some(key)).collect()
 }
 

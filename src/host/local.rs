@@ -15,9 +15,15 @@ use tokio::process::Command;
 
 use super::Hosts;
 
-/// The token, and what systemd gave to us alone.
-const ALWAYS_WITHHELD: [&str; 5] =
-    ["DISCORD_TOKEN", "CREDENTIALS_DIRECTORY", "NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC"];
+/// The tokens, and what systemd gave to us alone.
+const ALWAYS_WITHHELD: [&str; 6] = [
+    "DISCORD_TOKEN",
+    "TELEGRAM_TOKEN",
+    "CREDENTIALS_DIRECTORY",
+    "NOTIFY_SOCKET",
+    "WATCHDOG_PID",
+    "WATCHDOG_USEC",
+];
 /// Room for `kubectl`'s JSON of some hundred pods.
 const MOST_STDOUT: usize = 4 << 20;
 const MOST_STDERR: usize = 8 << 10;

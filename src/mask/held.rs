@@ -30,6 +30,9 @@ pub(crate) fn hold(secret: &str) {
         }
         None => {
             forms.push(url_segment(secret));
+            // A Telegram token begins with its account's number, which is no secret.
+            let numbered = secret.split_once(':').filter(|(id, _)| id.parse::<u64>().is_ok());
+            forms.extend(numbered.map(|(_, rest)| rest.to_owned()));
             // A header's value begins with its scheme, as in `Bearer TOKEN`.
             forms.extend(secret.split_once(' ').map(|(_, token)| token.to_owned()));
         }

@@ -8,14 +8,15 @@ use regex::Regex;
 use crate::support::source;
 
 /// The parts of `src`, from the top. Each imports only from the rows below its own.
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 13] = [
     "cli fuzz",
     "setup demo",
     "daemon",
     "chat",
     "control view admit",
     "config",
-    "discord supervisor evidence store",
+    "supervisor evidence store",
+    "discord telegram",
     "host",
     "bug clock finding http replace secret user",
     "mask",

@@ -74,7 +74,7 @@ async fn post(
         draft = draft.ping(&audience(parts, roles).await);
     }
     // Without Embed Links the headline still gets through, and the probe channel is known to work.
-    let (alerts, probes) = (parts.channel(), parts.daemon.config().discord.channel);
+    let (alerts, probes) = (parts.channel(), parts.probes());
     let fallbacks = [Some(alerts), (probes != alerts).then_some(probes)];
     let (mut place, mut is_bare) = (alerts, false);
     let mut posted = parts.rest.post(alerts, &draft.post(&nonce)).await;
@@ -88,7 +88,7 @@ async fn post(
 }
 
 async fn audience(parts: &Parts, roles: &mut Option<Vec<RoleId>>) -> Audience {
-    let operators = &parts.daemon.config().discord.operators;
+    let operators = &parts.operators();
     let mut bots = Vec::new();
     if !operators.is_empty() {
         bots.extend(parts.daemon.status().await.bots.iter().map(|bot| bot.bot));

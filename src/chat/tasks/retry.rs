@@ -30,7 +30,7 @@ impl Retry {
         }
         // After an outage we are back as soon as the gateway is. Refusals, though, count towards a
         // ban of the address that the watched bots share.
-        let reconnect = parts.daemon.config().discord.ready_timeout.saturating_mul(2);
+        let reconnect = parts.daemon.config().ready_timeout().saturating_mul(2);
         let longest = if error.is_passing() { reconnect.clamp(FIRST, MINUTE) } else { 2 * MINUTE };
         let wait = backoff(FIRST, self.failures, longest);
         self.failures = self.failures.saturating_add(1);

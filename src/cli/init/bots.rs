@@ -233,8 +233,10 @@ impl Plan {
         for bot in self.wanted() {
             let (user, preset) = (UserId(bot.id), self.preset(bot));
             let old = config.bots.iter().find(|old| old.user == user).map(|old| old.channel);
-            let channel =
-                own.get(&user).copied().or(old.filter(|it| *it != config.discord.channel));
+            let channel = own
+                .get(&user)
+                .copied()
+                .or(old.filter(|it| config.discord.as_ref().is_none_or(|own| own.channel != *it)));
             let service = bot.value.service.as_ref();
             let text = bot_file((user, channel), preset, config.pace_of(preset), service);
             dialogue.put(&config.probes_dir.join(format!("{}.toml", bot.name)), &text, 0o644)?;

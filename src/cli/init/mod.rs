@@ -197,7 +197,7 @@ impl Home {
     }
 
     fn discord(&self) -> Option<&Discord> {
-        self.old.as_ref().map(|old| &old.discord)
+        self.old.as_ref()?.discord.as_ref()
     }
 
     fn token_path(&self) -> PathBuf {

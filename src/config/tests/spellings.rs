@@ -51,7 +51,7 @@ fn ids_may_be_bare_quoted_or_pasted() {
         assert_eq!(ceo(&format!("channel = {id}")).json()["channel"], "555555555555555555");
     }
     let config = Files::new().discord("operators = ['<@&77>', 66, '<@66>']").load();
-    assert_eq!(config.discord.operators, [66, 77]);
+    assert_eq!(config.discord.unwrap().operators, [66, 77]);
 }
 
 #[test]

@@ -156,7 +156,7 @@ impl Route {
             tracing::error!(%kind, "{key} lost an alert: it has waited too long");
             return None;
         }
-        let first = self.daemon.config().discord.ready_timeout.min(Duration::from_secs(2));
+        let first = self.daemon.config().ready_timeout().min(Duration::from_secs(2));
         let mut failures = 0;
         loop {
             // The config is read at each try, so that a reload can mend a wrong URL.

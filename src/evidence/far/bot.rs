@@ -16,6 +16,7 @@ pub(super) struct Bot {
     name: BotName,
     link: LinkName,
     user: UserId,
+    account: Option<UserId>,
     channel: ChannelId,
     service: ServiceName,
     preset: Arc<str>,
@@ -46,6 +47,7 @@ impl Bot {
             name: bot.name.clone(),
             link: bot.link.name.clone(),
             user: bot.user,
+            account: bot.account,
             channel: bot.channel,
             service: bot.service.clone(),
             preset: bot.preset.clone(),
@@ -71,6 +73,7 @@ impl Bot {
             link: LinkSettings { name: self.link, tells, apart: zero, apart_in_a_channel: zero }
                 .into(),
             user: self.user,
+            account: self.account,
             channel: self.channel,
             service: self.service,
             preset: self.preset,

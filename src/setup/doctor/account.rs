@@ -18,15 +18,16 @@ pub(super) async fn examine(
     config: &Config,
     findings: &mut Vec<Finding>,
 ) -> Result<(Rest, Identity, Option<Receiver<Incoming>>), Finding> {
+    let section = config.discord().map_err(fault)?;
     let token = config.token().map_err(fault)?;
-    let rest = Rest::new(&config.discord.api_url, &token).map_err(failed)?;
+    let rest = Rest::new(&section.api_url, &token).map_err(failed)?;
     let me = rest.me().await.map_err(failed)?;
     findings.push(Finding::Fine(format!("the token is {}'s", excerpt(&me.username, 40))));
     findings.extend(config.check_canary(me.id).err().map(fault));
     let application = rest.application().await.ok();
     findings.extend(application.iter().flat_map(portal));
 
-    let identity = match discord::identify(&rest, config.discord.channel).await {
+    let identity = match discord::identify(&rest, section.channel).await {
         Ok(identity) => identity,
         Err(IdentifyError::Fatal(fatal)) => return Err(fault(fatal)),
         Err(IdentifyError::Passing(error)) => return Err(failed(error)),
@@ -81,7 +82,7 @@ async fn session(
              and over. Discord resets the token when none is left.",
         ));
     }
-    let mut gateway = discord::listen(rest.clone(), guild, config.discord.ready_timeout);
+    let mut gateway = discord::listen(rest.clone(), guild, config.ready_timeout());
     // The first try may be refused only because another came less than 5 s before it.
     let mut is_last_try = false;
     let reason = loop {

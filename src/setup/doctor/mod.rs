@@ -68,6 +68,8 @@ pub(crate) async fn examine(config: &Config, may_post: bool) -> Examination {
 }
 
 async fn discord(config: &Config, bots: &[Arc<BotSettings>], may_post: bool) -> Vec<Section> {
+    let Some(section) = &config.discord else { return Vec::new() };
+    let bots = &Vec::from_iter(bots.iter().filter(|bot| !crate::telegram::is_on(bot)).cloned());
     let mut findings = Vec::new();
     let account = account::examine(config, &mut findings).await;
     findings.extend(account.as_ref().err().cloned());
@@ -76,9 +78,9 @@ async fn discord(config: &Config, bots: &[Arc<BotSettings>], may_post: bool) -> 
 
     let mut proofs = Proofs::default();
     if let Some(mut events) = events.filter(|_| may_post) {
-        proofs.write(&rest, config.discord.channel, &mut events).await;
+        proofs.write(&rest, section.channel, &mut events).await;
     }
-    proofs.read(&rest, identity, config.discord.channel).await;
+    proofs.read(&rest, identity, section.channel).await;
     sections.extend(examine_server(&rest, identity, config, bots).await);
     let findings = proofs.0.into_iter().map(judge).collect();
     sections.push(Section { title: ASSUMPTIONS, findings });

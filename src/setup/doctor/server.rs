@@ -27,9 +27,10 @@ pub(crate) async fn examine_server(
     config: &Config,
     bots: &[Arc<BotSettings>],
 ) -> Vec<Section> {
-    let alerts = config.discord.alerts_channel();
+    let Some(section) = &config.discord else { return Vec::new() };
+    let alerts = section.alerts_channel();
     let probed = bots.iter().filter(|bot| !bot.passive).map(|bot| bot.channel);
-    let probed: BTreeSet<_> = probed.chain([config.discord.channel]).collect();
+    let probed: BTreeSet<_> = probed.chain([section.channel]).collect();
     let watched = bots.iter().flat_map(|bot| bot.watch.iter().flatten().copied());
     let mut needs: BTreeMap<_, _> = watched.map(|channel| (channel, VIEW)).collect();
     needs.extend(bots.iter().flat_map(|bot| &bot.posts).map(|post| (post.channel, TO_SEARCH)));
@@ -58,7 +59,7 @@ pub(crate) async fn examine_server(
             )),
         }
     }
-    let (operators, are_several) = (&config.discord.operators, places.len() > 1);
+    let (operators, are_several) = (&section.operators, places.len() > 1);
     let mut strangers = BTreeSet::from_iter(operators.iter().copied());
     for (guild, here) in places {
         let is_here = |bot: &&Arc<BotSettings>| channels_of(bot).any(|id| here.contains_key(&id));

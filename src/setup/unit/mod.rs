@@ -119,7 +119,7 @@ impl<'a> Service<'a> {
 
     fn token_file(&self) -> PathBuf {
         let beside = || self.config.path.with_file_name(TOKEN_CREDENTIAL);
-        self.config.discord.token_file.clone().unwrap_or_else(beside)
+        self.config.discord.as_ref().and_then(|it| it.token_file.clone()).unwrap_or_else(beside)
     }
 
     /// Where the values of the config's `${NAME}`s go.

@@ -48,6 +48,9 @@ pub struct BotSettings {
     pub name: BotName,
     pub link: Arc<LinkSettings>,
     pub user: UserId,
+    /// The number that its token and its own records know it by. It differs from `user` on a platform
+    /// whose bots are named and not numbered, and is unknown there until the bot has been heard.
+    pub account: Option<UserId>,
     /// What addresses it in a message.
     pub mention: Arc<str>,
     pub channel: ChannelId,

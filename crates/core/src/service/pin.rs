@@ -32,8 +32,9 @@ impl Service {
         found: Recognition,
         accounts: BTreeSet<UserId>,
     ) -> Recognition {
-        let has_ours =
-            |all: &BTreeSet<_>| self.bots.iter().any(|it| all.contains(&it.settings().user));
+        let has_ours = |all: &BTreeSet<_>| {
+            self.bots.iter().filter_map(|it| it.settings().account).any(|it| all.contains(&it))
+        };
         if has_ours(&accounts) {
             if self.stored.accounts != accounts {
                 self.stored.accounts = accounts;
