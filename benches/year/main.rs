@@ -83,11 +83,15 @@ fn play(policy: Policy, assumed: Assumptions, seed: u64) -> Figures {
         _ => &rungs[..1],
     };
     let unit = |bot: usize| if assumed.gateway.is_some() { bot / SIBLINGS } else { bot };
+    let ping = if assumed.pings { "ping = '!alive'\n" } else { "" };
     let files: Vec<_> = (0..BOTS)
-        .map(|n| (format!("bot{n:02}"), format!("[restart]\nsystemd = 'unit{}'\n{keys}", unit(n))))
+        .map(|n| {
+            (format!("bot{n:02}"), format!("{ping}[restart]\nsystemd = 'unit{}'\n{keys}", unit(n)))
+        })
         .collect();
     let mut world = World::new(offering(world::settings("", &files), cures), seed);
     world.units.iter_mut().for_each(|unit| unit.sight = sight);
+    world.agents.iter_mut().for_each(|agent| agent.pongs = world::Pongs::Reacts);
     script(&mut world, assumed, seed);
 
     match policy {
@@ -167,8 +171,9 @@ fn main() {
     let patient = ["patience = '10m'", "patience = '15m'", "patience = '30m'"].map(waiting);
     let some = [DEFAULT, OPAQUE];
     let shared = |needs_restart| Assumptions { gateway: Some(Gateway { needs_restart }), ..STATED };
-    let tables: [(&str, Assumptions, &[_]); 14] = [
+    let tables: [(&str, Assumptions, &[_]); 15] = [
         ("As stated", STATED, &all),
+        ("No bot has a ping", Assumptions { pings: false, ..STATED }, &some),
         ("Zombies also come with age", Assumptions { ages: true, ..STATED }, &ageing),
         ("Other values of `patience`", STATED, &patient),
         ("Shared gateways", shared(0.15), &[TIMER, RESTARTS, LADDER]),

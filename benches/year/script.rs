@@ -38,6 +38,8 @@ pub struct Assumptions {
     pub unseen: u32,
     /// The share of looks that an agent's records give no answer to.
     pub looks_fail: f64,
+    /// Whether the bots have a ping, which all but the deaf answer.
+    pub pings: bool,
     pub gateway: Option<Gateway>,
 }
 
@@ -63,6 +65,7 @@ pub const STATED: Assumptions = Assumptions {
     with_child: 50,
     unseen: 5,
     looks_fail: 0.025,
+    pings: true,
     gateway: None,
 };
 

@@ -39,7 +39,7 @@ impl Args {
         if self.json {
             output::print_json(&config.effective_with(&overrides))?;
         } else {
-            let settings = config.settings(&overrides, Mode::Watch);
+            let settings = config::as_estimated(config.settings(&overrides, Mode::Watch));
             output::print(terminal::check(&Vec::from_iter(config::with_services(&settings))))?;
         }
         Ok(ExitCode::SUCCESS)

@@ -110,7 +110,10 @@ impl Args {
         let service = watched.find(|it| it.name == *bot).map(|it| &it.service);
         let range = self.range.unwrap_or(DAY);
         let mut history = History::read(&archive.reader, bot, service, range, archive.clock.now)?;
-        if let (_, Some((since, reason))) = present(global, archive).await? {
+        let (overview, unwatched) = present(global, archive).await?;
+        let status = overview.iter().flat_map(|it| &it.bots).find(|it| it.name == *bot);
+        history.last_heard_at = status.and_then(|it| it.last_heard_at);
+        if let Some((since, reason)) = unwatched {
             history.blind_since(since, &reason);
         }
         Ok(history)

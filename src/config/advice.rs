@@ -21,6 +21,7 @@ pub(super) fn on_bot(file: &BotFile, remarks: &Remarks) {
     on_timing(file, warn);
     if !file.bot.passive {
         on_probe(file, warn);
+        super::ping::advise(file, warn);
     }
     if file.spec.is_some() {
         on_policy(file, warn);

@@ -17,10 +17,10 @@ use super::remark::Place;
 use super::restart::RestartDraft;
 use super::select::parse_group;
 use super::table::Table;
-use super::{keys, limits, posts, value};
+use super::{keys, limits, ping, posts, value};
 use crate::core::{
-    BotName, BotSettings, ChannelId, ExpectedPost, MINUTE, Origin, Patterns, Schedule, ServiceName,
-    UserId, Window, span,
+    BotName, BotSettings, ChannelId, DAILY_TOKENS, ExpectedPost, MINUTE, Origin, Patterns,
+    Schedule, ServiceName, UserId, Window, span,
 };
 use crate::telegram::is_group;
 use crate::{discord, telegram};
@@ -50,6 +50,8 @@ pub(super) struct Draft {
     reply_to_missed: bool,
     maintenance: Vec<Window>,
     posts: Vec<ExpectedPost>,
+    pub(super) ping: ping::Choice,
+    ping_every: Duration,
     pub(super) restart: RestartDraft,
     /// Where the user last set each key.
     pub(super) places: BTreeMap<&'static str, Place>,
@@ -75,6 +77,8 @@ impl Default for Draft {
             reply_to_missed: true,
             maintenance: Vec::new(),
             posts: Vec::new(),
+            ping: ping::Choice::Presets,
+            ping_every: MINUTE,
             restart: RestartDraft::default(),
             places: BTreeMap::new(),
         }
@@ -90,6 +94,8 @@ impl Draft {
         table.set(&mut self.groups, "groups", |groups| value::set(groups, group));
         table.set(&mut self.urgent, "urgent", value::flag);
         table.set(&mut self.reply_to_missed, "reply_to_missed", value::flag);
+        table.set(&mut self.ping, "ping", ping::choice);
+        table.set(&mut self.ping_every, "ping_every", duration);
         table.set(&mut self.timezone, "timezone", value::zone);
         if let Some(posts) = posts::read(table, reading) {
             self.posts = posts;
@@ -179,6 +185,7 @@ impl Draft {
         // `[defaults]` may name places on both platforms, and each bot takes those on its own.
         let is_here = |channel: &ChannelId| who.account.can_be_in(*channel);
         let watch = self.watch.as_ref().filter(|all| all.is_empty() || all.iter().any(is_here));
+        let is_chosen = self.places.contains_key("every") || self.places.contains_key("cron");
         BotSettings {
             name: who.name,
             link: link.clone(),
@@ -194,6 +201,9 @@ impl Draft {
             timezone,
             schedule: self.schedule.in_zone(timezone),
             uncapped: None,
+            token_budget: (preset.has_model && !is_chosen).then_some(DAILY_TOKENS),
+            is_spaced: false,
+            ping: self.ping.settings(preset, self.ping_every),
             has_model: preset.has_model,
             probe_tokens: preset.probe_tokens.into(),
             timeout: self.timeout,

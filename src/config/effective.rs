@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Config, Overrides, policy};
 use crate::core::{
-    BotSettings, ErrorClass, Mode, Schedule, ServiceName, ServiceSettings, Settings,
+    BotSettings, ErrorClass, Mode, PingWay, Schedule, ServiceName, ServiceSettings, Settings,
 };
 use crate::supervisor::Spec;
 use crate::telegram::is_on;
@@ -22,6 +22,7 @@ impl Config {
     pub fn effective_with(&self, overrides: &Overrides) -> Value {
         let Self { discord, telegram, fleet, notify, .. } = self;
         let settings = self.settings(overrides, Mode::Watch);
+        let settings = as_estimated(settings);
         let bots = with_services(&settings)
             .map(|(settings, service)| bot(settings, service, self.services.get(&service.name)));
         json!({
@@ -57,6 +58,17 @@ impl Config {
             "bots": bots.collect::<Vec<_>>(),
         })
     }
+}
+
+/// The same, with each schedule spaced out as the preset's estimate of a probe's cost asks for. A
+/// running canary goes by what the agent records.
+pub fn as_estimated(mut settings: Settings) -> Settings {
+    for bot in &mut settings.bots {
+        if let Some(gap) = bot.gap_for(bot.estimate()) {
+            *bot = bot.spaced(gap).into();
+        }
+    }
+    settings
 }
 
 /// Each bot, with its service.
@@ -106,6 +118,12 @@ fn bot(bot: &BotSettings, service: &ServiceSettings, spec: Option<&Spec>) -> Val
         "timezone": bot.timezone.name(),
         "every_ms": every,
         "cron": cron,
+        "ping": bot.ping.as_ref().map(|ping| match &ping.way {
+            PingWay::Text(text) => json!({ "way": "text", "text": text }),
+            PingWay::Guard => json!({ "way": "guard" }),
+            PingWay::Recorded => json!({ "way": "recorded" }),
+        }),
+        "ping_every_ms": bot.ping.as_ref().map(|ping| ms(ping.gap)),
         "timeout_ms": ms(bot.timeout),
         "slow_ms": ms(bot.slow),
         "retry_ms": ms(bot.retry),

@@ -35,7 +35,8 @@ pub(super) const METRICS: Keys = Keys::new("under [metrics] in botcanary.toml", 
 pub(super) const PROBE: Keys = Keys::new(
     "in a bot's file above [restart], or under [defaults]",
     "bot telegram preset channel every cron timeout slow retry failures message expect notices \
-     errors watch passive maintenance posts groups urgent reply_to_missed timezone restart",
+     errors watch passive maintenance posts ping ping_every groups urgent reply_to_missed timezone \
+     restart",
 );
 pub(super) const RESTART: Keys = Keys {
     home: "under [restart]",
@@ -53,7 +54,7 @@ pub(super) const PRESET: Keys = Keys::new(
 );
 pub(super) const FRAMEWORK: Keys = Keys::new(
     "under a preset's [framework]",
-    "about has_model keeps_conversation stop_time probe_tokens borrows deaf_hint recipe",
+    "about has_model keeps_conversation stop_time probe_tokens ping borrows deaf_hint recipe",
 );
 
 /// The tables of the user's files.

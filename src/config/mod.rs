@@ -16,6 +16,7 @@ mod limits;
 mod load;
 mod overrides;
 mod patterns;
+mod ping;
 mod policy;
 mod posts;
 mod preset;
@@ -46,7 +47,7 @@ use chrono_tz::Tz;
 
 pub(crate) use self::draft::PROBE_TEXT;
 pub(crate) use self::draft::Pace;
-pub use self::effective::with_services;
+pub use self::effective::{as_estimated, with_services};
 pub use self::environment::Environment;
 pub(crate) use self::environment::locate;
 pub(crate) use self::id::{parse_name, slug};

@@ -168,6 +168,7 @@ impl Overrides {
                     *bot = Arc::new(BotSettings {
                         schedule,
                         uncapped: None,
+                        token_budget: None,
                         origin,
                         ..BotSettings::clone(bot)
                     });
@@ -181,6 +182,7 @@ impl Overrides {
             }
         }
         cap::apply(&mut bots, config.fleet.probes_per_day);
+        super::ping::make_room_for_probes(&mut bots);
         Merged { bots, services, set_aside }
     }
 }

@@ -18,7 +18,7 @@ use super::source::Source;
 use super::table::Document;
 use super::value::{self, flag, text};
 use super::{Environment, keys, quantity};
-use crate::core::{ChannelId, Patterns, UserId};
+use crate::core::{ChannelId, Patterns, PingWay, UserId};
 
 /// The first is the default.
 const FILES: &[(&str, &str)] = &[
@@ -43,7 +43,8 @@ pub struct Preset {
     pub stop_time: Option<Duration>,
     /// An estimate of what the model reads for one probe.
     pub(super) probe_tokens: u32,
-
+    /// How its agent is asked whether it hears.
+    pub(super) ping: Option<PingWay>,
     pub(super) deaf_hint: Option<Arc<str>>,
     pub(super) draft: Draft,
     recipe: String,
@@ -116,6 +117,7 @@ fn read(name: &'static str, file: &str, reading: &Reading) -> Preset {
         keeps_conversation: false,
         stop_time: None,
         probe_tokens: 0,
+        ping: None,
         deaf_hint: None,
         draft: Draft::default(),
         recipe: String::new(),
@@ -132,6 +134,7 @@ fn read(name: &'static str, file: &str, reading: &Reading) -> Preset {
         framework.set(&mut preset.stop_time, "stop_time", quantity::duration);
         framework
             .set(&mut preset.probe_tokens, "probe_tokens", |it| value::count(it, 0..=u32::MAX));
+        preset.ping = framework.get("ping", super::ping::of_preset);
         framework.set(&mut preset.borrows, "borrows", |kinds| value::list(kinds, text));
         framework.set(&mut preset.recipe, "recipe", text);
         preset.deaf_hint = framework.get("deaf_hint", text).map(Arc::from);

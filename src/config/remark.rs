@@ -29,6 +29,10 @@ impl Place {
         Self { file: excerpt(name, 500).into(), line: None }
     }
 
+    pub(super) fn is_in(&self, file: &Self) -> bool {
+        self.file == file.file
+    }
+
     pub(super) fn at(&self, line: usize) -> Self {
         Self { file: self.file.clone(), line: Some(line) }
     }

@@ -57,6 +57,19 @@ impl Daemon {
                         Done::Event(Event::Posted { probe, bot, result: result.flatten() })
                     });
                 }
+                Action::Ping(order) => {
+                    let (rest, sent) = (self.rest.clone(), order.clone());
+                    self.tasks.spawn(
+                        DISCORD_DEADLINE,
+                        async move { rest.ping(&sent).await },
+                        |it| Done::Event(Event::Pinged { order, result: it.flatten() }),
+                    );
+                }
+                Action::Erase { message, is_ours, .. } => {
+                    let rest = self.rest.clone();
+                    let erase = async move { rest.erase(message, is_ours).await };
+                    self.tasks.spawn(DISCORD_DEADLINE, erase, |_| Done::Nothing);
+                }
                 Action::Say { mut mention, missed } => {
                     let servers = &self.rest.servers;
                     mention.text = fill_missed(&mention.text, &missed, |it| servers.of(it));

@@ -30,6 +30,9 @@ pub(super) fn event(event: &Event) {
         Event::Link(_, LinkEvent::Overflow) => warn!("events came faster than they could be read"),
         Event::Stored(Ok(())) => info!("the store can be written again"),
         Event::Stored(Err(reason)) => error!("the store cannot be written: {}", line(reason)),
+        Event::Pinged { order, result: Err(reason) } => {
+            info!(bot = %order.mention.name, "a ping could not be sent: {}", line(reason));
+        }
         Event::Posted { probe, result: Ok(stamp), .. } => debug!(%probe, id = %stamp.id, "posted"),
         _ => {}
     }
@@ -38,6 +41,7 @@ pub(super) fn event(event: &Event) {
 pub(super) fn action(action: &Action) {
     match action {
         Action::Post { probe, mention } => info!(bot = %mention.name, %probe, "probing"),
+        Action::Ping(order) => debug!(bot = %order.mention.name, "pinging"),
         Action::Say { mention, .. } => info!(bot = %mention.name, "sending after_restart"),
         Action::TellLost { .. } => info!("telling a person of a lost mention"),
         Action::Audit { probe, .. } => debug!(%probe, "no answer seen: reading the history"),
@@ -56,9 +60,9 @@ pub(super) fn action(action: &Action) {
             warn!(kind = %alert.kind, "pinging for: {}", line(&alert.title))
         }
         Action::Tidy(order) => {
-            info!(bot = %order.name, cure = %order.cure, "tidying the conversation of its probes");
+            debug!(bot = %order.name, cure = %order.cure, "tidying the conversation of its probes");
         }
-        Action::Page { .. } | Action::Restart(_) | Action::Reply { .. } => {}
+        Action::Page { .. } | Action::Erase { .. } | Action::Restart(_) | Action::Reply { .. } => {}
     }
 }
 

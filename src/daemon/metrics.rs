@@ -13,8 +13,8 @@ use prometheus_client::registry::Registry;
 
 use crate::control::Overview;
 use crate::core::{
-    Action, BotName, BotStatus, Cure, Level, Outcome, ProbeId, ProbeRecord, Record, ServiceName,
-    Trigger, Verdict,
+    Action, BotName, BotStatus, Cure, Level, Outcome, PingState, ProbeId, ProbeRecord, Record,
+    ServiceName, Trigger, Verdict,
 };
 
 /// In seconds: from a plain bot's answer to an agent's slowest turn.
@@ -91,7 +91,13 @@ struct Scrape {
 
 type Reading = fn(&BotStatus) -> Option<f64>;
 
-const BOT_GAUGES: [(&str, &str, Reading); 6] = [
+const BOT_GAUGES: [(&str, &str, Reading); 8] = [
+    ("bot_last_heard_timestamp_seconds", "When it last answered a ping or took a probe.", |bot| {
+        bot.last_heard_at.map(|at| at.millis() as f64 / 1_000.0)
+    }),
+    ("bot_ping_works", "1 while the canary relies on its pings. Absent if it has none.", |bot| {
+        (bot.ping.state != PingState::Off).then(|| (bot.ping.state == PingState::Works).into())
+    }),
     ("bot_misses", "Misses in a row.", |bot| Some(bot.misses.into())),
     ("bot_incident_open", "1 from a confirmed failure to a verified answer.", |bot| {
         Some(bot.incident.is_some().into())

@@ -13,6 +13,7 @@ mod members;
 mod message;
 pub(crate) mod model;
 pub(crate) mod permissions;
+mod ping;
 mod rest;
 mod search;
 mod servers;

@@ -24,6 +24,9 @@ pub(crate) const TO_SEARCH: Permissions =
 /// What the canary needs where it posts the board, cards and charts.
 pub(crate) const TO_ALERT: Permissions =
     TO_PROBE.union(Permissions::EMBED_LINKS).union(Permissions::ATTACH_FILES);
+/// What the canary needs to nudge an agent, and a bot to answer a ping without a reply.
+pub(crate) const TO_REACT: Permissions =
+    Permissions::ADD_REACTIONS.union(Permissions::READ_MESSAGE_HISTORY);
 /// Pin Messages is newer than serenity's list.
 pub(crate) const TO_PIN: Permissions = Permissions::from_bits_retain(1 << 51);
 

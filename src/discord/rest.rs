@@ -32,6 +32,7 @@ pub struct Rest {
     /// Filled by the gateway that listens with this token.
     pub(super) members: Members,
     pub servers: Servers,
+    pub(super) forbidden: super::ping::Forbidden,
     latest_mention: Arc<AtomicU64>,
 }
 
@@ -43,8 +44,8 @@ impl Rest {
     /// For a token whose global limit is not the usual one.
     pub(crate) fn paced(api_url: &Url, token: &Secret, per_second: u32) -> Result<Self, Error> {
         let transport = Arc::new(Transport::new(api_url, token, per_second)?);
-        let (members, servers) = Default::default();
-        Ok(Self { transport, members, servers, latest_mention: Arc::default() })
+        let (members, servers, forbidden) = Default::default();
+        Ok(Self { transport, members, servers, forbidden, latest_mention: Arc::default() })
     }
 
     /// Posts a message that pings one bot, and sends no push to the people in the channel.
@@ -258,7 +259,10 @@ impl Rest {
         self.fetch(Request::new(Method::Get, path)).await
     }
 
-    async fn fetch<T: DeserializeOwned>(&self, request: Request<'_>) -> Result<T, Error> {
+    pub(super) async fn fetch<T: DeserializeOwned>(
+        &self,
+        request: Request<'_>,
+    ) -> Result<T, Error> {
         serde_json::from_slice(&self.transport.send(request).await?).map_err(|error| {
             // serde quotes the values that it cannot place, and those may be what people wrote.
             let text = error.to_string();
@@ -266,7 +270,7 @@ impl Rest {
         })
     }
 
-    async fn call(&self, request: Request<'_>) -> Result<(), Error> {
+    pub(super) async fn call(&self, request: Request<'_>) -> Result<(), Error> {
         self.transport.send(request).await.map(drop)
     }
 }
@@ -279,5 +283,5 @@ fn one_of<'a>(method: Method, collection: String, id: u64) -> Request<'a> {
 fn interaction<'a>(method: Method, path: (&str, u64, &'a str, &str)) -> Request<'a> {
     let (kind, id, token, rest) = path;
     let path = format!("{kind}/{id}/{}{rest}", url_segment(token));
-    Request { method, path, lane: Lane::Interaction(token), body: None, file: None }
+    Request { lane: Lane::Interaction(token), ..Request::new(method, path) }
 }

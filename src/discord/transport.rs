@@ -21,7 +21,6 @@ use crate::secret::Secret;
 use crate::{http, mask};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// The longest that a request waits for rate limits.
 const PATIENCE: Duration = Duration::from_secs(30);
 const ATTEMPTS: u32 = 3;
 const RETRY_GAP: Duration = Duration::from_millis(100);
@@ -42,6 +41,8 @@ pub(super) struct Request<'a> {
     pub lane: Lane<'a>,
     pub body: Option<&'a Value>,
     pub file: Option<&'a File>,
+    /// The longest that it waits for rate limits.
+    pub patience: Duration,
 }
 
 pub(super) enum Lane<'a> {
@@ -54,7 +55,7 @@ pub(super) enum Lane<'a> {
 impl<'a> Request<'a> {
     pub fn new(method: Method, path: String) -> Self {
         let route = path.split('?').next().unwrap_or_default().to_owned();
-        Self { method, path, lane: Lane::Bot(route), body: None, file: None }
+        Self { method, path, lane: Lane::Bot(route), body: None, file: None, patience: PATIENCE }
     }
 
     pub fn route(self, route: String) -> Self {
@@ -118,11 +119,11 @@ impl Transport {
     }
 
     pub async fn send(&self, request: Request<'_>) -> Result<Vec<u8>, Error> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + request.patience;
         let mut attempts = 0;
         loop {
             let permit = timeout_at(deadline, self.wait_for_turn(&request)).await;
-            let permit = permit.map_err(|_| Error::RateLimited(PATIENCE))??;
+            let permit = permit.map_err(|_| Error::RateLimited(request.patience))??;
             let error = match self.attempt(&request, permit).await {
                 Ok(body) => return Ok(body),
                 Err(error) => error,

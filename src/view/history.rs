@@ -46,6 +46,8 @@ pub struct History {
     pub blind: Vec<Blind>,
     /// The latest reading of uptime and memory.
     pub sample: Option<Sample>,
+    /// When it last showed that it hears. The store keeps no pings, so a running canary fills this in.
+    pub last_heard_at: Option<Time>,
     pub(super) first_probe_at: Option<Time>,
     pub(super) points: Vec<Point>,
     pub(super) peaks: Vec<(Time, Peak)>,
@@ -79,6 +81,7 @@ impl History {
             overdue: reader.overdue(bot, &during)?,
             blind: Vec::new(),
             sample: None,
+            last_heard_at: None,
             first_probe_at: reader.first_probe_at(bot)?,
             points,
             peaks: Vec::new(),

@@ -11,14 +11,14 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::story::*;
 use crate::world::settings;
-use crate::world::{exponential, log_normal};
+use crate::world::{Pongs, exponential, log_normal};
 
 /// A failure ends in a verified answer or a page within this long of clear sight: three skipped
 /// probes and the one that goes out (2h), `max_busy` (2h), the confirmation, a restart and its grace.
 const LONGEST_UNANSWERED: Duration = Duration::from_mins(4 * 60 + 30);
 
 const FILES: [(&str, &str); 8] = [
-    ("a", UNIT),
+    ("a", "ping = '!alive'\n[restart]\nsystemd = 'NAME'"),
     ("b", WITH_REPORT),
     ("c", "every = '2m'\n[restart]\ncommand = ['restart', 'NAME']\nbudget = 2\nbackoff = '7m'"),
     ("d", "preset = 'openclaw'\n[restart]\nsystemd = 'gateway'\nfresh = ['archive']"),
@@ -26,7 +26,7 @@ const FILES: [(&str, &str); 8] = [
     ("f", "cron = '*/20 * * * *'\nfailures = 2\n[restart]\nsystemd = 'NAME'\nmax_uptime = '6h'"),
     (
         "g",
-        "every = '10m'\n[restart]\nsystemd = 'NAME'\nmax_memory = '2G'\nafter_restart = 'Carry on.'",
+        "every = '10m'\nping = '!alive'\n[restart]\nsystemd = 'NAME'\nmax_memory = '2G'\nafter_restart = 'Carry on.'",
     ),
     ("h", "urgent = true"),
 ];
@@ -68,6 +68,11 @@ fn symptom(world: &mut World) -> Condition {
 }
 
 fn bots_fail(world: &mut World) {
+    world.agents.iter_mut().for_each(|agent| agent.pongs = Pongs::Reacts);
+    now_and_then(world, "8h", "0s", |world, bot, _| {
+        let all = [Pongs::Reacts, Pongs::Replies("here"), Pongs::WhenFree, Pongs::Drops(0.3)];
+        world.agents[bot].pongs = all[world.rng.usize(..all.len())];
+    });
     now_and_then(world, "2h", "6h", |world, bot, length| {
         let symptom = symptom(world);
         world.agents[bot].cure =

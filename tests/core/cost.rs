@@ -54,8 +54,65 @@ fn only_a_conversation_of_probes_alone_is_emptied_and_never_under_observe() {
     world.agent("ceo").inner.probe = Some((9_000, true));
     world.agent("ops").inner.probe = Some((9_000, false));
     world.pass("25h");
-    assert_eq!(world.store.tidied, ["ceo", "ceo"].map(BotName::from));
+    world.pass("5m");
+    let probes = world.probes("ceo").len();
+    assert_eq!(world.store.tidied, vec![BotName::from("ceo"); probes], "once after each probe");
     world.reload(Settings { mode: Mode::Observe, ..world.settings.clone() });
     world.pass("25h");
-    assert_eq!(world.store.tidied.len(), 2);
+    assert_eq!(world.store.tidied.len(), probes);
+}
+
+/// An idle agent whose probes read `tokens`, nearly all from a cache that holds for `cache`.
+/// Returns what they cost in an average day of ten, with a cached token as a tenth.
+fn spends(keys: &str, tokens: u64, cache: &str) -> (World, f64) {
+    let file = format!("preset = 'claude-code'\n{keys}\n{UNIT}");
+    let mut world = World::new(settings("", &[("ceo", file)]), 1);
+    world.units[0].sight = Sight::Records;
+    world.start_canary();
+    let (mut seen, mut last, mut spent) = (0, None, 0.0);
+    let end = world.now + time("10d");
+    while world.now < end {
+        world.pass("2s");
+        if world.agents[0].tally.turns > seen {
+            seen += 1;
+            let is_warm =
+                last.replace(world.now).is_some_and(|at| world.now.since(at) < time(cache));
+            let cached = if is_warm { tokens / 100 * 99 } else { 0 };
+            let inner = &mut world.agents[0].inner;
+            (inner.probe, inner.cached) = (Some((tokens, false)), cached);
+            spent += (tokens - cached) as f64 + cached as f64 / 10.0;
+        }
+    }
+    (world, spent / 10.0)
+}
+
+#[test]
+fn probes_are_spaced_to_cost_500k_tokens_a_day_by_what_the_cache_is_measured_to_do() {
+    for (tokens, cache, schedule) in [
+        (80_000, "1h", "every 30 min"),
+        (120_000, "1h", "every 40 min, to stay under 500k tokens a day"),
+        (120_000, "5m", "every 5h 50m, to stay under 500k tokens a day"),
+        (300_000, "1h", "every 14h 25m, to stay under 500k tokens a day"),
+    ] {
+        let (world, a_day) = spends("", tokens, cache);
+        assert_eq!(world.status("ceo").schedule, schedule);
+        assert!(a_day < 550_000.0, "{a_day} a day for {tokens}, with the tries of the cache");
+        let notices = world.alert_kinds().into_iter().filter(|it| *it == AlertKind::Cost);
+        assert_eq!(notices.count(), usize::from(schedule.contains("stay")));
+    }
+}
+
+#[test]
+fn a_schedule_that_the_file_sets_stands_whatever_it_costs() {
+    let (world, _) = spends("every = '30m'", 120_000, "5m");
+    assert_eq!(world.status("ceo").cost().to_string(), "48 probes a day, 5.8M tokens (measured)");
+}
+
+#[test]
+fn a_bot_in_trouble_is_probed_at_the_usual_pace_though_its_probes_are_spaced() {
+    let (mut world, _) = spends("", 120_000, "5m");
+    world.turns("ceo", Says(AUTH));
+    world.within("7h", |world| !world.pages().is_empty());
+    world.turns("ceo", Healthy);
+    world.within("31m", World::all_healthy);
 }

@@ -83,7 +83,8 @@ fn reconnects_end_nothing_and_a_zombie_is_still_caught_between_them() {
 /// claude-code 39691.
 #[test]
 fn a_bot_muted_by_a_full_context_is_restarted_once() {
-    let mut world = World::proven(&[("ceo", format!("preset = 'claude-code'\n{UNIT}"))]);
+    let mut world =
+        World::proven(&[("ceo", format!("preset = 'claude-code'\nevery = '30m'\n{UNIT}"))]);
     world.turns("ceo", Silent);
     world.is_rescued_within("51m");
 }

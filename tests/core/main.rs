@@ -28,6 +28,7 @@ mod pages;
 mod paging;
 mod pauses;
 mod people;
+mod pings;
 mod pins;
 mod post_mortem;
 mod posts;

@@ -7,7 +7,7 @@ use serde_json::Value;
 use snowflake::{GuildId, RoleId};
 
 use super::Incoming;
-use crate::core::{ChannelId, LinkEvent, MessageId, Receipt, UserId};
+use crate::core::{ChannelId, LinkEvent, MessageId, PONG, Receipt, UserId};
 use crate::discord::members::Members;
 use crate::discord::message::WireMessage;
 use crate::discord::model::{Channel, Role, User, lenient};
@@ -85,6 +85,8 @@ struct WireReceipt {
     user_id: UserId,
     channel_id: ChannelId,
     message_id: Option<MessageId>,
+    #[serde(default)]
+    emoji: Value,
 }
 
 /// A deletion names one message in `id`, and a bulk deletion several in `ids`.
@@ -126,10 +128,16 @@ impl Decoder {
                 if is_known || wire.edited_timestamp.is_some() { self.message(wire) } else { None }
             }
             "TYPING_START" | "MESSAGE_REACTION_ADD" => {
-                let WireReceipt { guild_id, user_id, channel_id, message_id } = parse(name, data)?;
+                let WireReceipt { guild_id, user_id, channel_id, message_id, emoji } =
+                    parse(name, data)?;
                 let thread_of = Some(snowflake::start_of(channel_id));
-                let receipt =
-                    Receipt { user: user_id, channel: channel_id, thread_of, message: message_id };
+                let receipt = Receipt {
+                    user: user_id,
+                    channel: channel_id,
+                    thread_of,
+                    message: message_id,
+                    is_pong: emoji["name"] == PONG,
+                };
                 let is_ours = self.servers.note(channel_id, guild_id);
                 is_ours.then_some(Incoming::Link(LinkEvent::Receipt(receipt)))
             }

@@ -146,7 +146,7 @@ impl Known {
     fn probe(&self, bots: &[Arc<BotSettings>]) -> Option<ProbeUse> {
         let (channel, tokens) = self.transcript.as_ref()?.ending.reply?;
         let bot = bots.iter().find(|bot| bot.channel == channel)?.user;
-        Some(ProbeUse { bot, channel, tokens, is_disposable: false })
+        Some(ProbeUse { bot, channel, tokens, cached: 0, is_disposable: false })
     }
 
     fn ending(&mut self, session: &Session) -> io::Result<Ending> {

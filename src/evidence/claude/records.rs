@@ -48,6 +48,7 @@ impl Seen {
         let is_busy = self.status == Status::Busy;
         let requests = self.all().filter_map(|it| it.request(self.url.as_deref(), is_busy, now));
         Records {
+            heard: Vec::new(),
             is_online: None,
             source: ClaudeCode.name().to_owned(),
             requests: Vec::from_iter(requests.min_by_key(|it| it.age)),

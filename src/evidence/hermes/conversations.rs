@@ -227,7 +227,13 @@ impl Database {
         let answered =
             self.conversations.iter().filter(is_own).filter(is_there).filter(|it| it.is_answered);
         let tokens = answered.max_by_key(|it| it.asked)?.tokens.filter(|it| *it > 0)?.into();
-        Some(ProbeUse { bot: bot.user, channel: bot.channel, tokens, is_disposable: false })
+        Some(ProbeUse {
+            bot: bot.user,
+            channel: bot.channel,
+            tokens,
+            cached: 0,
+            is_disposable: false,
+        })
     }
 }
 

@@ -214,6 +214,7 @@ impl Told {
             Some(ContextUse { tokens: session.total_tokens?, window: session.context_tokens })
         });
         Records {
+            heard: Vec::new(),
             source: "OpenClaw".to_owned(),
             requests,
             turns: Some(turns),
@@ -247,7 +248,13 @@ impl Told {
             |it: &&Session| it.channel() == Some(bot.channel) && self.owner(it) == bot.user;
         let session = self.recent.iter().find(is_own).filter(|it| !it.has_active_run)?;
         let tokens = session.total_tokens.filter(|tokens| *tokens > 0)?;
-        Some(ProbeUse { bot: bot.user, channel: bot.channel, tokens, is_disposable: false })
+        Some(ProbeUse {
+            bot: bot.user,
+            channel: bot.channel,
+            tokens,
+            cached: 0,
+            is_disposable: false,
+        })
     }
 
     /// A subagent's or a timer's conversation has no account, so it goes by the agent's others.

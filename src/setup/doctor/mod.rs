@@ -7,6 +7,7 @@ mod guards;
 mod inside;
 mod local_network;
 mod machine;
+mod pings;
 mod report;
 mod server;
 
@@ -62,6 +63,8 @@ pub(crate) async fn examine(config: &Config, may_post: bool) -> Examination {
     if let Some(unproven) = &stored.unproven {
         sections.push(Section { title: "Answers", findings: examine_answers(&settings, unproven) });
     }
+    sections
+        .push(Section { title: "Pings", findings: pings::examine_pings(config, &settings).await });
     sections.retain(|section| !section.findings.is_empty());
     let unproven = stored.unproven.unwrap_or_default();
     Examination { sections, unproven: unproven.iter().map(|it| it.bot.name.clone()).collect() }

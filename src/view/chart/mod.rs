@@ -63,6 +63,16 @@ pub fn chart(history: &History, zone: Tz) -> io::Result<Vec<u8>> {
     chart.canvas.png()
 }
 
+/// In one unit, so that it fits a column.
+fn ago(age: std::time::Duration) -> String {
+    match age.as_secs() {
+        seconds @ ..60 => format!("{seconds} s"),
+        seconds @ ..3_600 => format!("{} min", seconds / 60),
+        seconds @ ..86_400 => format!("{} h", seconds / 3_600),
+        seconds => format!("{} d", seconds / 86_400),
+    }
+}
+
 struct Chart<'a> {
     canvas: Canvas,
     history: &'a History,
@@ -85,14 +95,18 @@ impl Chart<'_> {
 
         let latency =
             |value| format!("{}{}", if history.approximate { "~" } else { "" }, millis(value));
+        let heard = history.last_heard_at.map(|at| ago(history.during.end.since(at)));
         let figures = [
             ("availability", history.availability.map(percent)),
             ("coverage", history.coverage.map(percent)),
             ("median", history.median_ms.map(latency)),
             ("p95", history.p95_ms.map(latency)),
         ];
+        let heard = heard.map(|ago| ("last heard", Some(ago)));
+        let figures = Vec::from_iter(figures.into_iter().chain(heard));
+        let width = (WIDTH - 2.0 * MARGIN) / figures.len() as f32;
         for (column, (name, figure)) in figures.into_iter().enumerate() {
-            let x = MARGIN + (WIDTH - 2.0 * MARGIN) / 4.0 * column as f32;
+            let x = MARGIN + width * column as f32;
             self.canvas.text((x, 122.0), figure.as_deref().unwrap_or("–"), Type::Figure, Ink::Text);
             self.canvas.label((x, 166.0), 0.0, name);
         }

@@ -10,11 +10,15 @@ const LEGEND: &str = "\
 AT MOST adds the probes that follow misses, mentions and restarts: whatever goes wrong, a bot gets no more.
 WORST CASE is the time from an idle bot's turning zombie to its restart, if nobody mentions it and no
 guard but `patience` objects. For a cron line, it holds within the line's hours.";
+const PINGS: &str = "\
+IF DEAF is the time from a bot's no longer hearing to the decision, once it has answered a ping.";
 
 pub fn check(bots: &[(&BotSettings, &ServiceSettings)]) -> String {
     if bots.is_empty() {
         return "The settings are valid, but name no bot.".to_owned();
     }
+    let has_pings = bots.iter().any(|(bot, _)| bot.pings().is_some());
+    let legend = if has_pings { format!("{LEGEND}\n{PINGS}") } else { LEGEND.to_owned() };
     let cost = |bot: &BotSettings| bot.estimate().times(bot.probes_per_day());
     let header = [
         "BOT",
@@ -23,6 +27,8 @@ pub fn check(bots: &[(&BotSettings, &ServiceSettings)]) -> String {
         "PROBES/DAY",
         "AT MOST",
         "TOKENS/DAY",
+        "PING",
+        "IF DEAF",
         "WORST CASE",
         "RESTARTS",
         "ORIGIN",
@@ -41,6 +47,8 @@ pub fn check(bots: &[(&BotSettings, &ServiceSettings)]) -> String {
             plain(cost(bot).probes()),
             plain(bot.estimate().times(bot.most_probes_per_day(service)).probes()),
             maybe((cost(bot).tokens > 0.0).then(|| cost(bot).tokens())),
+            maybe(bot.pings().map(|ping| format!("every {}", span(ping.gap)))),
+            maybe(bot.worst_time_to_find_deaf().map(span)),
             plain(worst),
             if restarts { plain(&service.name) } else { plain("nothing: pages only") },
             plain(sentence::origin(bot.origin)),
@@ -56,7 +64,7 @@ pub fn check(bots: &[(&BotSettings, &ServiceSettings)]) -> String {
         true => String::new(),
         false => table(["BOT", "POSTS AT", "ZONE", "IN CHANNEL", "WITHIN"], posts),
     };
-    paragraphs([table(header, rows), LEGEND.to_owned(), posts, total])
+    paragraphs([table(header, rows), legend, posts, total])
 }
 
 fn posts(bot: &BotSettings) -> impl Iterator<Item = [Cell; 5]> {

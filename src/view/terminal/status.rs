@@ -28,6 +28,7 @@ pub fn status(condition: &Condition, bots: &[BotStatus], clock: Clock) -> String
             styled(style(bot.state), bot.state),
             maybe(last.map(|(outcome, at)| format!("{outcome} {}", clock.relative(at)))),
             maybe(bot.latency_ms.map(millis)),
+            maybe(bot.last_heard_at.map(|at| clock.relative(at))),
             maybe(
                 bot.next_probe_at
                     .map(|at| if at > clock.now { clock.relative(at) } else { "now".into() }),
@@ -39,8 +40,19 @@ pub fn status(condition: &Condition, bots: &[BotStatus], clock: Clock) -> String
             remarked(&bot.reason, remarks(bot, clock)),
         ]
     };
-    let header =
-        ["BOT", "STATE", "LAST PROBE", "ANSWER", "NEXT", "UP", "MEMORY", "CONTEXT", "AGENT", "WHY"];
+    let header = [
+        "BOT",
+        "STATE",
+        "LAST PROBE",
+        "ANSWER",
+        "HEARD",
+        "NEXT",
+        "UP",
+        "MEMORY",
+        "CONTEXT",
+        "AGENT",
+        "WHY",
+    ];
     let fleet = match bots {
         [] => "No bot is watched. Add a file to the probes folder, or run `botcanary init`."
             .to_owned(),

@@ -20,7 +20,7 @@ const AGENTS: [&str; 3] = ["openclaw", "hermes", "claude-code"];
 const SHORT: &str = "every = '20s'\ntimeout = '15s'\nslow = '14s'\nretry = '4s'\n[restart]\n\
     quiet = '20s'\npatience = '30s'\ngrace = '45s'\nbackoff = '90s'\n";
 /// The keys of each pace, and for how long a fault is played at it.
-const PACES: [(&str, &str); 2] = [("[restart]\n", "100m"), (SHORT, "8m")];
+const PACES: [(&str, &str); 2] = [("every = '30m'\n[restart]\n", "100m"), (SHORT, "8m")];
 
 /// What ends a fault, and is thus all that the canary may do about it.
 #[derive(Clone, Copy, Debug, PartialEq)]

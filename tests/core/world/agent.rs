@@ -6,7 +6,7 @@ use std::time::Duration;
 use botcanary::core::{BotName, BotSettings, ChannelId, Message, MessageId, Records, Time, UserId};
 
 use super::inside::Inner;
-use super::{CANARY, GENERAL, World, time};
+use super::{CANARY, GENERAL, Pongs, World, time};
 
 const WORK_FAILED: &str = "The model provider failed after retries.";
 
@@ -76,6 +76,9 @@ pub struct Agent {
     pub wedged_in: Option<ChannelId>,
     /// A channel whose conversation is too long for the model.
     pub overflows_in: Option<ChannelId>,
+    pub pongs: Pongs,
+    /// When its records say that it last heard.
+    pub heard: Option<Time>,
     pub zombie_since: Option<Time>,
     /// When it last gave the canary a right answer, and last wrote anything in reply to it.
     pub last_right_answer: Option<Time>,
@@ -98,6 +101,8 @@ pub struct Tally {
     pub tasks_killed: u32,
     /// The canary's mentions that reached the model.
     pub turns: u32,
+    /// The pings that were sent to it.
+    pub pings: u32,
     /// How long people who mentioned it as a zombie waited until it was back.
     pub waits: Vec<Duration>,
 }
@@ -116,6 +121,8 @@ impl Agent {
             noise: 0.0,
             wedged_in: None,
             overflows_in: None,
+            pongs: Pongs::Never,
+            heard: None,
             zombie_since: None,
             last_right_answer: None,
             last_reply: None,
@@ -138,6 +145,10 @@ impl Agent {
 
     pub fn is_working(&self) -> bool {
         self.task.is_some()
+    }
+
+    pub(super) fn is_blocked(&self) -> bool {
+        self.task.is_some_and(|(_, task)| task.blocks)
     }
 
     pub(super) fn task_length(&self) -> Option<Duration> {

@@ -37,6 +37,10 @@ pub struct Discord {
 }
 
 impl Discord {
+    pub fn messages(&self) -> impl Iterator<Item = &Message> {
+        self.history.iter()
+    }
+
     pub fn last_message(&self) -> &Message {
         self.history.back().unwrap()
     }
@@ -86,7 +90,9 @@ impl World {
     }
 
     pub fn delete(&mut self, channel: ChannelId, message: MessageId) {
-        self.discord.history.retain(|it| it.id != message);
+        if let Some(at) = self.discord.history.iter().rposition(|it| it.id == message) {
+            self.discord.history.remove(at);
+        }
         self.dispatch(channel, LinkEvent::Deleted { channel, message });
     }
 
@@ -100,7 +106,13 @@ impl World {
             let thread_of = Some(snowflake::start_of(channel));
             self.dispatch(
                 channel,
-                LinkEvent::Receipt(Receipt { user, channel, thread_of, message: None }),
+                LinkEvent::Receipt(Receipt {
+                    user,
+                    channel,
+                    thread_of,
+                    message: None,
+                    is_pong: false,
+                }),
             );
         }
     }

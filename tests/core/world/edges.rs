@@ -115,6 +115,8 @@ impl World {
                         result,
                     });
                 }
+                Action::Ping(order) => self.ping(order),
+                Action::Erase { message, .. } => self.delete(message.channel, message.message),
                 Action::Cure(order) => self.run_cure(order),
                 Action::Judged { cure, .. } => self.store.cures.push(cure),
                 Action::Say { mut mention, missed } => {

@@ -35,6 +35,8 @@ pub enum Shows {
 pub struct Inner {
     /// The tokens that it records for a probe, and whether it hears nothing else in that channel.
     pub probe: Option<(u64, bool)>,
+    /// How many of those tokens came from the cache.
+    pub cached: u64,
     /// For its present task, and those after it.
     pub shows: Shows,
     /// It stays after its cause has ended, until the next turn.
@@ -206,12 +208,16 @@ impl World {
             scheduler: unit.scheduler.as_ref().map(|it| it.seen(now)),
             faults: faults.collect(),
             context: (unit.context)(uptime),
+            heard: Vec::from_iter(agents().filter_map(|agent| {
+                Some(botcanary::core::Heard { bot: agent.user, age: now.since(agent.heard?) })
+            })),
             probes: Vec::from_iter(agents().filter_map(|agent| {
                 let (tokens, is_disposable) = agent.inner.probe?;
                 Some(botcanary::core::ProbeUse {
                     bot: agent.user,
                     channel: super::PROBES,
                     tokens,
+                    cached: agent.inner.cached,
                     is_disposable,
                 })
             })),

@@ -224,6 +224,7 @@ impl World {
         let is_read = unit.sight == Sight::Records;
         bot.failures.min(match (is_dead, agent.zombie_since.is_some()) {
             (true, _) => 1,
+            _ if bot.pings().is_some() && agent.pongs != super::Pongs::Never => 1,
             (_, true) if is_read => 1,
             _ if is_read || service.reports => 2,
             _ => bot.failures,

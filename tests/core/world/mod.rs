@@ -11,6 +11,7 @@ mod edges;
 mod inside;
 mod invariants;
 mod paging;
+mod pings;
 mod timetable;
 mod unit;
 
@@ -29,6 +30,7 @@ pub use self::cures::{Obeys, offering};
 pub use self::discord::Discord;
 pub use self::edges::Store;
 pub use self::inside::{HANGS, Shows, Sight, failure};
+pub use self::pings::Pongs;
 pub use self::timetable::Timetable;
 pub use self::unit::Unit;
 

@@ -405,7 +405,13 @@ async fn typing_and_reactions_are_receipts_and_a_managed_role_stands_for_its_bot
             link.event(|it| if let LinkEvent::Receipt(it) = it { Some(it) } else { None });
         assert_eq!(
             receipt.await,
-            Receipt { user: late, channel, thread_of: Some(MessageId(channel.0)), message }
+            Receipt {
+                user: late,
+                channel,
+                thread_of: Some(MessageId(channel.0)),
+                message,
+                is_pong: false
+            }
         );
     }
 }

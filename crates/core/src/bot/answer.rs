@@ -78,6 +78,13 @@ impl Bot {
         }
     }
 
+    /// Whether `message` has the code of its open probe, or of an earlier one.
+    pub(super) fn holds_a_code(&self, message: &Message) -> bool {
+        let open = self.open().and_then(|probe| probe.code);
+        let mut codes = self.past.iter().filter_map(|past| past.code).chain(open);
+        codes.any(|code| code.is_in(message.text.unmasked()))
+    }
+
     fn has_code_of(&self, past: &Past, message: &Message) -> bool {
         past.code.is_some_and(|code| {
             code.is_in(message.text.unmasked()) || self.is_answered(past, message)

@@ -62,6 +62,9 @@ impl Bot {
         }
         self.past.add(record.clone(), &probe, shape, canary.now());
         self.doubt_answer();
+        if let Some(receipt) = record.receipt_ms {
+            self.pings.note_hearing(probe.sent_at + Duration::from_millis(receipt));
+        }
         if record.outcome != Outcome::Void {
             self.takes_answers_back = record.outcome.is_miss() && probe.was_answered();
         }
@@ -75,9 +78,12 @@ impl Bot {
         let latency = Duration::from_millis(record.latency_ms.unwrap_or_default());
         // The first answer after a start includes the start, and a late one includes a task.
         let is_typical = record.outcome == Outcome::Answered && record.purpose != Purpose::Verify;
+        let is_late = record.outcome == Outcome::Late;
         self.answer =
             Some(RightAnswer { sent_at: *sent_at, at: canary.now(), latency, is_current: true });
-        self.answers_kept = self.answers_kept.saturating_add(1);
+        self.costs.has_litter = true;
+        self.pings.note_hearing(canary.now());
+        self.weigh_pings_against_answer(is_late, canary);
         self.said = Transcript::default();
         let stored = &mut *self.stored;
         stored.proven = Some((self.settings.user, self.settings.channel));
@@ -123,6 +129,9 @@ impl Bot {
         }
         let Some(&Past { sent_at, shape, .. }) = self.past.last() else { return };
         self.misses.add(Miss { probe: record.id, sent_at, cause, shape }, failures, now);
+        if self.is_deaf() {
+            self.misses.corroborate();
+        }
         if is_first && self.lags() && !self.is_confirmed() {
             return;
         }
@@ -151,7 +160,7 @@ impl Bot {
         (is_open && is_fresh && self.is_proven()).then_some(missed_at)
     }
 
-    /// A look inside has made up for the misses that are lacking.
+    /// A look inside, or its pings, have made up for the misses that are lacking.
     pub fn corroborate(&mut self, canary: &mut Canary) {
         self.misses.corroborate();
         self.plan.cancel(&[Purpose::Retry]);

@@ -19,9 +19,13 @@ impl Bot {
 
     /// `has_moved`: it belongs to another service than before.
     pub fn configure(&mut self, settings: Arc<BotSettings>, has_moved: bool, canary: &mut Canary) {
-        let old = std::mem::replace(&mut self.settings, settings.clone());
-        if old.schedule != settings.schedule {
+        let old = std::mem::replace(&mut self.given, settings.clone());
+        let spaced = self.settings.is_spaced.then(|| self.settings.schedule.gap());
+        self.settings = settings.clone();
+        if (&old.schedule, old.token_budget) != (&settings.schedule, settings.token_budget) {
             self.plan.stop();
+        } else if let Some(gap) = spaced {
+            self.settings = Arc::new(settings.spaced(gap));
         }
         if old.posts != settings.posts {
             self.posts = super::posts::Watch::default();
@@ -35,6 +39,7 @@ impl Bot {
             incident.record.service = settings.service.clone();
         }
         self.follow_text(canary);
+        self.follow_ping(canary);
     }
 
     /// Its answers to one text do not show that it would hear another.
@@ -82,6 +87,7 @@ impl Bot {
             canary.reply(request, Reply::Refused("the bot is no longer watched".to_owned()));
         }
         self.end_cure(Verdict::Unverified, Some("it is no longer watched"), canary);
+        self.drop_ping(canary);
         self.close(Some("its settings changed while it waited".into()), canary);
         self.forget_misses();
         self.stored.drop_incident(&self.id, name, canary);
@@ -95,6 +101,7 @@ impl Bot {
         {
             canary.reply(request, refusal.clone());
         }
+        self.drop_ping(canary);
         self.close(Some("the canary stopped while it waited".into()), canary);
     }
 }

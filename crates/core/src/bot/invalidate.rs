@@ -34,6 +34,7 @@ impl Bot {
             probe.doubt(reason.into());
         }
         self.forget_misses();
+        self.pings.forget_misses();
         self.traffic.excuse();
         // A cron line names times of day, and the wall clock may have jumped.
         if let Some(scheduled) = self.plan.scheduled() {
@@ -84,6 +85,8 @@ impl Bot {
         self.past.outdate(at);
         self.forget_misses();
         self.traffic.excuse();
+        self.pings.forget_misses();
+        self.stored.ping_trust.give_a_try();
         self.oddities.late_answers = 0;
         self.trend.begin_run();
     }

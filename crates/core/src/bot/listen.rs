@@ -30,20 +30,28 @@ impl Bot {
         self.settings.watch.as_ref().is_none_or(|channels| channels.iter().any(is_it))
     }
 
-    /// It has typed or reacted.
-    pub fn received(&mut self, receipt: &Receipt, now: Instant) {
+    /// It has typed or reacted. Returns whether that may answer a ping.
+    pub fn received(&mut self, receipt: &Receipt, now: Instant) -> bool {
         if let Some(probe) = &mut self.open {
             probe.note(receipt, now);
         }
+        self.note_for_ping(receipt)
     }
 
     /// The bot wrote `message`. `after_a_bot`: the one before it there was a third bot's.
     pub fn wrote(&mut self, message: &Message, after_a_bot: bool, canary: &mut Canary) {
+        let is_at_home = self.is_in_probe_channel(message);
+        if is_at_home && self.take_as_pong(message, canary) {
+            return;
+        }
         self.note_post(message, canary);
-        if !self.is_in_probe_channel(message) {
+        if !is_at_home {
             return self.wrote_to_others(message, canary);
         }
         if message.text.unmasked() == REFUSAL {
+            if self.is_pinged_alone() {
+                return;
+            }
             self.was_refused(canary);
         }
         let words = self.read(message);

@@ -18,7 +18,7 @@ pub(crate) struct Misses {
     wrong: u32,
     /// When the last was judged.
     ended_at: Instant,
-    /// Whether a look inside, after the last, has made up for the misses that are lacking.
+    /// Whether its pings, or a look inside after the last, have made up for the misses that are lacking.
     #[serde(skip)]
     is_corroborated: bool,
 }

@@ -15,6 +15,8 @@ mod lost;
 mod misses;
 mod oddities;
 mod pause;
+mod ping_trust;
+mod pings;
 mod posts;
 mod quota;
 mod requests;
@@ -31,6 +33,7 @@ use serde::{Deserialize, Serialize};
 
 use self::answer::Replies;
 use self::conversation::Conversations;
+use self::cost::Costs;
 use self::habits::Habits;
 use self::history::{History, Past};
 pub(crate) use self::incident::Incident;
@@ -41,6 +44,8 @@ use self::misses::Misses;
 use self::oddities::Oddities;
 pub(crate) use self::pause::Pause;
 use self::pause::Pauses;
+use self::ping_trust::PingTrust;
+use self::pings::Pings;
 use self::quota::Quota;
 pub(crate) use self::requests::{FailedWork, HungRequests};
 use self::traffic::Traffic;
@@ -54,6 +59,8 @@ use crate::probe::{Plan, Probe, Transcript};
 #[derive(Debug)]
 pub(crate) struct Bot {
     id: BotId,
+    /// As the files give them, and as they are in force. These differ while its probes are spaced out.
+    given: Arc<BotSettings>,
     settings: Arc<BotSettings>,
     stored: Kept<StoredBot>,
     plan: Plan,
@@ -79,10 +86,8 @@ pub(crate) struct Bot {
     habits_noted: Option<Instant>,
     /// The people who wait for the next outcome.
     requests: Vec<RequestId>,
-    /// What its agent has recorded as the cost of its latest probe.
-    probe_tokens: Option<u64>,
-    /// How many probes it has answered since their conversation was last emptied.
-    answers_kept: u32,
+    costs: Costs,
+    pings: Pings,
     oddities: Oddities,
     posts: posts::Watch,
     /// Another canary's latest probe of this bot: the sender's tag, and the message.
@@ -124,6 +129,8 @@ pub(crate) struct StoredBot {
     is_restarted_at_once: bool,
     pub failed_work: Option<Box<FailedWork>>,
     lost: Lost,
+    ping_trust: PingTrust,
+    is_told_of_spacing: bool,
 }
 
 /// The latest right answer.
@@ -148,6 +155,7 @@ impl Bot {
         Self {
             stored: Kept::claim(saved, &format!("{BOT_KEYS}{id}")),
             id,
+            given: settings.clone(),
             settings,
             plan: Plan::default(),
             open: None,
@@ -165,8 +173,8 @@ impl Bot {
             trend: LatencyTrend::default(),
             habits_noted: None,
             requests: Vec::new(),
-            probe_tokens: None,
-            answers_kept: 0,
+            costs: Costs::default(),
+            pings: Pings::default(),
             oddities: Oddities::default(),
             posts: posts::Watch::default(),
             rival_probe: None,

@@ -36,6 +36,7 @@ impl Bot {
         if self.open.is_none() && self.requests.is_empty() {
             self.plan.replace(canary.now(), Purpose::Manual);
         }
+        self.stored.ping_trust.give_a_try();
         self.requests.push(request);
     }
 
@@ -127,7 +128,7 @@ impl Bot {
         id
     }
 
-    fn mention(&self, text: String, nonce: String) -> Mention {
+    pub(super) fn mention(&self, text: String, nonce: String) -> Mention {
         let BotSettings { name, user, channel, link, .. } = &*self.settings;
         Mention {
             name: name.clone(),
@@ -182,6 +183,7 @@ impl Bot {
         sender: Option<ProbeId>,
         canary: &mut Canary,
     ) -> bool {
+        self.echo_ping(message);
         let Some(probe) = &mut self.open else { return false };
         if sender.is_none_or(|id| id == probe.id) {
             probe.echo(message.id);

@@ -43,6 +43,7 @@ pub(crate) struct Canary {
     rng: fastrand::Rng,
     /// Starts each of this process's nonces, so that it can tell its probes from a twin's.
     tag: String,
+    pings_sent: u64,
     last_probe: ProbeId,
     last_incident: IncidentId,
     last_restart: RestartId,
@@ -81,6 +82,7 @@ impl Canary {
             store_fault: None,
             tag: nonce_tag(settings.mode == Mode::Watch, &mut rng),
             rng,
+            pings_sent: 0,
             last_probe: saved.last_probe,
             last_incident: saved.last_incident,
             last_restart: saved.last_restart,

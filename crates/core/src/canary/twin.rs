@@ -37,6 +37,12 @@ impl Canary {
         format!("{}-{serial}", self.tag)
     }
 
+    /// Its serial is no number, so no canary takes the ping for a probe.
+    pub fn ping_nonce(&mut self) -> String {
+        self.pings_sent += 1;
+        self.nonce(format_args!("p{}", self.pings_sent))
+    }
+
     pub fn sender<'a>(&self, message: &'a Message) -> Sender<'a> {
         let parts = message.nonce.as_deref().and_then(|nonce| nonce.split_once('-'));
         match parts.map(|(tag, serial)| (tag, serial.parse())) {

@@ -64,6 +64,11 @@ impl Examination<'_> {
                 &format!("{failing}, in the same service, missed too."),
             ),
             (Problem::HungTurn, _) => guess("a turn hangs", &self.hung_turn(&tool)),
+            (Problem::Deaf, _) if self.bot.is_deaf() => (Basis::Reply, lost, self.missed_pings()),
+            (Problem::Deaf, _) if self.passes_pings() => guess(
+                "it hears, but takes up no message",
+                "It answers pings, and gives no sign of having seen a probe.",
+            ),
             (Problem::Deaf, _) if !well.is_empty() => guess(
                 &lost,
                 &format!("It gives no sign of life, while {well}, in the same service, is well."),
@@ -79,6 +84,17 @@ impl Examination<'_> {
                 guess("its turn hangs, or is very long", "It hears the probes, and never answers.")
             }
         }
+    }
+
+    fn missed_pings(&self) -> String {
+        let pings = self.bot.pings();
+        let since = pings.heard_at().map(|at| span(self.clock.now.since(at)));
+        let since = since.map(|it| format!(" It had heard nothing for {it}.")).unwrap_or_default();
+        format!("It missed its pings, which need no model, and a probe too.{since}")
+    }
+
+    fn passes_pings(&self) -> bool {
+        self.bot.failing_since().is_some_and(|since| self.bot.pings().pass_since(since))
     }
 
     /// The age is the turn's own.

@@ -4,6 +4,7 @@ use super::alert::Alert;
 use super::command::Reply;
 use super::cure::{CureOrder, CureRecord};
 use super::duty::Search;
+use super::ping::PingOrder;
 use super::record::{Record, RestartRecord};
 use crate::base::{
     BotName, ChannelId, LinkName, MessageId, MessageRef, ProbeId, RequestId, ServiceName, UserId,
@@ -16,6 +17,16 @@ pub enum Action {
     Post {
         probe: ProbeId,
         mention: Mention,
+    },
+    /// Send a ping, and then [`Event::Pinged`](super::Event::Pinged). It gives way to all else under
+    /// the rate limits, and fails rather than wait for long.
+    Ping(PingOrder),
+    /// Delete a ping, or a bot's reply to one. It has no result.
+    Erase {
+        link: LinkName,
+        message: MessageRef,
+        /// Whether the canary wrote it. Another's message takes a right that the canary may lack.
+        is_ours: bool,
     },
     /// Post `after_restart`, with links to `missed` in place of `{missed}`. It has no result.
     Say {

@@ -198,6 +198,10 @@ worded! {
         /// Another canary uses our token.
         Twin = "twin",
         Unreliable = "unreliable",
+        /// It misses pings while it answers probes.
+        Pings = "pings",
+        /// Its probes are spaced out, for what they cost.
+        Cost = "cost",
         /// It answers each probe only when the next one comes.
         Behind = "behind",
         /// A trouble that was paged for keeps coming and going.

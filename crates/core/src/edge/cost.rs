@@ -5,10 +5,16 @@ use std::iter::Sum;
 
 use serde::{Deserialize, Serialize};
 
+/// The default budget for one bot's scheduled probes in a day.
+pub const DAILY_TOKENS: u64 = 500_000;
+
 /// The tokens that a model reads for one probe.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ProbeCost {
     pub tokens: u64,
+    /// The part of `tokens` that comes from the provider's cache.
+    #[serde(default)]
+    pub cached: u64,
     /// Whether the agent has recorded that. Otherwise it is the preset's estimate.
     pub is_measured: bool,
 }
@@ -18,6 +24,9 @@ pub struct ProbeCost {
 pub struct Cost {
     pub probes: f64,
     pub tokens: f64,
+    /// The part of `tokens` that comes from the provider's cache.
+    #[serde(default)]
+    pub cached: f64,
     /// The part of `tokens` that rests on no record.
     pub estimated: f64,
 }
@@ -25,7 +34,13 @@ pub struct Cost {
 impl ProbeCost {
     pub fn times(self, probes: f64) -> Cost {
         let tokens = probes * self.tokens as f64;
-        Cost { probes, tokens, estimated: if self.is_measured { 0.0 } else { tokens } }
+        let estimated = if self.is_measured { 0.0 } else { tokens };
+        Cost { probes, tokens, cached: probes * self.cached as f64, estimated }
+    }
+
+    /// What counts against a budget. Providers ask about a tenth of the price for a cached token.
+    pub fn weighed(self) -> f64 {
+        self.tokens as f64 - 0.9 * self.cached as f64
     }
 }
 
@@ -34,6 +49,7 @@ impl Sum for Cost {
         costs.fold(Self::default(), |sum, it| Self {
             probes: sum.probes + it.probes,
             tokens: sum.tokens + it.tokens,
+            cached: sum.cached + it.cached,
             estimated: sum.estimated + it.estimated,
         })
     }
@@ -49,11 +65,15 @@ impl Cost {
     /// `384k`, with `~` in front if any of it is an estimate.
     pub fn tokens(self) -> String {
         let mark = if self.estimated > 0.0 { "~" } else { "" };
-        match self.tokens {
-            few if few < 9_999.5 => format!("{mark}{few:.0}"),
-            some if some < 999_500.0 => format!("{mark}{:.0}k", some / 1e3),
-            many => format!("{mark}{:.1}M", many / 1e6),
-        }
+        format!("{mark}{}", rounded(self.tokens))
+    }
+}
+
+pub(crate) fn rounded(tokens: f64) -> String {
+    match tokens {
+        few if few < 9_999.5 => format!("{few:.0}"),
+        some if some < 999_500.0 => format!("{:.0}k", some / 1e3),
+        many => format!("{:.1}M", many / 1e6),
     }
 }
 
@@ -68,6 +88,10 @@ impl fmt::Display for Cost {
             part if part < self.tokens => "in part an estimate",
             _ => "an estimate",
         };
-        write!(f, ", {} tokens ({basis})", self.tokens())
+        write!(f, ", {} tokens", self.tokens())?;
+        if self.cached > 0.0 {
+            write!(f, ", {} of them cached", rounded(self.cached))?;
+        }
+        write!(f, " ({basis})")
     }
 }

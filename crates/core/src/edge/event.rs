@@ -10,6 +10,7 @@ use super::duty::Search;
 use super::link::{LinkEvent, Message, Stamp};
 use super::look::Inside;
 use super::pin::Recognition;
+use super::ping::PingOrder;
 use crate::base::{Bytes, LinkName, ProbeId, RequestId, RestartId, Said, ServiceName, UserId};
 
 #[derive(Clone, Debug)]
@@ -22,6 +23,11 @@ pub enum Event {
         probe: ProbeId,
         bot: UserId,
         result: Result<Stamp, String>,
+    },
+    /// The result of [`Action::Ping`](super::Action::Ping), with the message that it has left, if any.
+    Pinged {
+        order: PingOrder,
+        result: Result<Option<Stamp>, String>,
     },
     /// The result of [`Action::Audit`](super::Action::Audit).
     Audited {

@@ -106,4 +106,6 @@ pub struct Receipt {
     pub thread_of: Option<MessageId>,
     /// The message that was reacted to, or `None` for typing.
     pub message: Option<MessageId>,
+    /// Whether the reaction is [`PONG`](super::PONG).
+    pub is_pong: bool,
 }

@@ -58,8 +58,18 @@ pub struct Records {
     /// Of its fullest conversation.
     pub context: Option<ContextUse>,
     pub probes: Vec<ProbeUse>,
+    /// For each account of which it records that.
+    #[serde(default)]
+    pub heard: Vec<Heard>,
     /// `None` if it has none, or this look cannot tell.
     pub scheduler: Option<Scheduler>,
+}
+
+/// When anything last reached one of an agent's accounts from its chat.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Heard {
+    pub bot: UserId,
+    pub age: Duration,
 }
 
 /// What an agent has recorded of the latest probe of one bot.
@@ -67,8 +77,11 @@ pub struct Records {
 pub struct ProbeUse {
     pub bot: UserId,
     pub channel: ChannelId,
-    /// All that the model read for it.
+    /// All that the model read for it, in side requests too.
     pub tokens: u64,
+    /// The part of that which came from the provider's cache.
+    #[serde(default)]
+    pub cached: u64,
     /// Whether nobody but the canary can have spoken in its conversation, which may thus be emptied.
     pub is_disposable: bool,
 }

@@ -15,6 +15,7 @@ mod link;
 mod look;
 mod outcome;
 mod pin;
+mod ping;
 mod policy;
 mod post_mortem;
 mod record;
@@ -27,7 +28,8 @@ pub use self::action::{Action, MISSED, Mention};
 pub use self::alert::{Advice, Alert, AlertKind, Level, PageId, Standing, Step};
 pub use self::command::{Command, Hold, LONGEST_PAUSE, PauseEnd, Reply, USUAL_PAUSE, Whom};
 pub use self::config::{Change, ConfigChange, ConfigLook, ConfigSight, Refusal, Version, Versions};
-pub use self::cost::{Cost, ProbeCost};
+pub(crate) use self::cost::rounded;
+pub use self::cost::{Cost, DAILY_TOKENS, ProbeCost};
 pub use self::cure::{Cure, CureOrder, CureRecord, CureResult};
 pub use self::diagnosis::{Basis, Diagnosis, Place, Problem};
 pub use self::duty::{Duty, ExpectedPost, Job, JobRun, Overdue, OverdueRecord, Scheduler, Search};
@@ -39,10 +41,12 @@ pub use self::kept::Saved;
 pub(crate) use self::kept::{Kept, UNWATCHED};
 pub use self::link::{LinkEvent, LinkSettings, LinkTells, Message, Receipt, Stamp};
 pub use self::look::{
-    Child, ContextUse, Doing, Fault, FaultKind, Inside, Life, ProbeUse, Processes, Records, Turn,
+    Child, ContextUse, Doing, Fault, FaultKind, Heard, Inside, Life, ProbeUse, Processes, Records,
+    Turn,
 };
 pub use self::outcome::{Cause, ErrorClass, Outcome};
 pub use self::pin::{Pin, Recognition};
+pub use self::ping::{PING, PONG, PingOrder, PingSettings, PingState, PingWay};
 pub use self::policy::{Policy, Slot};
 pub use self::post_mortem::PostMortem;
 pub use self::record::{

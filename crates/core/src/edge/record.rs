@@ -86,6 +86,8 @@ worded! {
         Mention = "mention",
         /// It wrote what looks like an error, outside its probe channel.
         Symptom = "symptom",
+        /// It has missed its pings.
+        Unheard = "unheard",
         /// Another service is failing: is this one too?
         Witness = "witness",
         /// The canary was cut off or asleep, or a pause ended, or the service changed.

@@ -10,6 +10,7 @@ use super::cure::Cure;
 use super::duty::ExpectedPost;
 use super::link::LinkSettings;
 use super::outcome::ErrorClass;
+use super::ping::PingSettings;
 use super::policy::Policy;
 use super::schedule::{QuietHours, Schedule, Window};
 use crate::base::words::worded;
@@ -64,8 +65,13 @@ pub struct BotSettings {
     /// Of its cron lines, and of a time of day that it names.
     pub timezone: Tz,
     pub schedule: Schedule,
-    /// The schedule that was asked for, if the fleet's cap has thinned it.
+    /// The schedule that was asked for, if the fleet's cap or the cost of its probes has thinned it.
     pub uncapped: Option<Schedule>,
+    /// The most tokens that its scheduled probes may cost in a day, unless somebody chose the schedule.
+    pub token_budget: Option<u64>,
+    /// Whether that budget has thinned its schedule.
+    pub is_spaced: bool,
+    pub ping: Option<PingSettings>,
     /// Whether a model answers for it, so that it may be deep in a task.
     pub has_model: bool,
     /// The preset's estimate of the tokens that a probe costs.

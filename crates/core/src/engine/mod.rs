@@ -9,7 +9,7 @@ mod route;
 use std::collections::BTreeMap;
 
 use self::route::{Routes, deleted};
-use crate::base::{LinkName, Now, RestartId, Time};
+use crate::base::{LinkName, MessageRef, Now, RestartId, Time};
 use crate::canary::{Canary, Lapse};
 use crate::edge::{
     Action, Alert, AlertKind, Event, Kept, LinkEvent, RestartRecord, Roster, Saved, Settings, Step,
@@ -65,6 +65,14 @@ impl Core {
                     bot.posted(result, canary);
                 }
             }
+            Event::Pinged { order, result } => match (self.routes.pinged(&order, fleet), result) {
+                (Some(bot), result) => bot.pinged(result, canary.now()),
+                (None, Ok(Some(stamp))) => {
+                    let message = MessageRef { channel: order.mention.channel, message: stamp.id };
+                    canary.act(Action::Erase { link: order.mention.link, message, is_ours: true });
+                }
+                (None, _) => {}
+            },
             Event::Audited { probe, bot, result } => {
                 if let Some(bot) = self.routes.waiting_for(probe, bot, fleet) {
                     bot.audited(result, canary);
@@ -117,7 +125,7 @@ impl Core {
         self.finish_step()
     }
 
-    /// The last actions of a canary that is stopping: records and replies, nothing more.
+    /// The last actions of a canary that is stopping: records, replies and the erasing of pings.
     pub fn stop(&mut self, now: Now) -> Vec<Action> {
         self.wake_up(now);
         self.fleet.services_mut().iter_mut().for_each(|service| service.stop(&mut self.canary));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::base::{ChannelId, LinkName, MessageId, ProbeId, UserId};
 use crate::bot::Bot;
 use crate::canary::{Canary, Sender};
-use crate::edge::{BotSettings, Message, Receipt, Stamp};
+use crate::edge::{BotSettings, Message, PingOrder, Receipt, Stamp};
 use crate::fleet::Fleet;
 
 /// A service's place in the fleet, and a bot's in the service.
@@ -71,6 +71,13 @@ impl Routes {
         Some(touch(fleet, place))
     }
 
+    /// The bot that has sent this ping, if it is still open.
+    pub fn pinged<'a>(&self, order: &PingOrder, fleet: &'a mut Fleet) -> Option<&'a mut Bot> {
+        let mut places = self.places(&order.mention.link, order.mention.bot);
+        let place = places.find(|place| bot_at(fleet, *place).awaits_ping(order))?;
+        Some(touch(fleet, place))
+    }
+
     /// Notes who spoke last, and returns whether this message follows one by a different bot.
     fn follows_a_bot(&mut self, link: &LinkName, message: &Message) -> bool {
         let key = (message.parent.unwrap_or(message.channel), link.clone());
@@ -109,7 +116,9 @@ impl Routes {
 
     pub fn receipt(&self, link: &LinkName, receipt: &Receipt, fleet: &mut Fleet, canary: &Canary) {
         for place in self.places(link, receipt.user) {
-            bot_at(fleet, place).received(receipt, canary.now());
+            if bot_at(fleet, place).received(receipt, canary.now()) {
+                touch(fleet, place);
+            }
         }
     }
 

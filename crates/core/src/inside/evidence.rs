@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::report::{Activity, Report};
-use crate::base::{Instant, Shape};
+use crate::base::{Instant, Shape, UserId};
 use crate::canary::Timekeeper;
 use crate::edge::{
     ContextUse, Fault, Inside, Life, Processes, Records, ReportFile, Request, Scheduler, Turn,
@@ -128,6 +128,17 @@ impl Evidence {
 
     pub fn records(&self) -> Option<&Records> {
         self.records.as_ref().map(|(records, _)| records)
+    }
+
+    /// The records, if the latest look itself could read them.
+    pub fn fresh_records(&self) -> Option<&Records> {
+        self.records.as_ref().filter(|(_, seen)| *seen == self.looked_at).map(|(it, _)| it)
+    }
+
+    /// When the account last heard its chat, if the latest look tells that.
+    pub fn heard(&self, account: UserId) -> Option<Instant> {
+        let heard = self.fresh_records()?.heard.iter().find(|it| it.bot == account)?;
+        Some(self.looked_at - heard.age)
     }
 
     /// With the time of the look that showed it.

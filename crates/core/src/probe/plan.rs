@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::base::{Clock, DAY, Instant, Time};
-use crate::edge::{BotSettings, ProbeCost, Purpose, Schedule, ServiceSettings};
+use crate::base::{Clock, DAY, Instant, MINUTE, Time};
+use crate::edge::{BotSettings, ProbeCost, Purpose, Schedule, ServiceSettings, rounded};
 
 /// Real output stands in for at most this many scheduled probes in a row.
 const MOST_SKIPPED: u32 = 3;
 
 impl BotSettings {
-    /// Its schedule without the fleet's cap, which holds back no probe that follows a suspicion.
+    /// Its schedule without the fleet's cap and its budget, which hold back no probe that follows a suspicion.
     pub fn wanted(&self) -> &Schedule {
         self.uncapped.as_ref().unwrap_or(&self.schedule)
     }
@@ -18,13 +18,32 @@ impl BotSettings {
     pub fn schedule_in_words(&self) -> String {
         match &self.uncapped {
             _ if self.passive => "passive".to_owned(),
+            Some(_) if self.is_spaced => {
+                let budget = rounded(self.token_budget.unwrap_or_default() as f64);
+                format!("{}, to stay under {budget} tokens a day", self.schedule)
+            }
             Some(_) => format!("{}, under the fleet's cap", self.schedule),
             None => self.schedule.to_string(),
         }
     }
 
     pub fn estimate(&self) -> ProbeCost {
-        ProbeCost { tokens: self.probe_tokens, is_measured: false }
+        ProbeCost { tokens: self.probe_tokens, cached: 0, is_measured: false }
+    }
+
+    /// The gap at which probes of this `cost` stay within its budget, if its own is too short for
+    /// that. It is a day at most, and in whole steps, so that it does not change with each probe.
+    pub fn gap_for(&self, cost: ProbeCost) -> Option<Duration> {
+        const STEP: Duration = MINUTE.saturating_mul(5);
+        let share = (cost.weighed() / self.token_budget?.max(1) as f64).min(1.0);
+        let gap = STEP.mul_f64((DAY.mul_f64(share).div_duration_f64(STEP)).ceil());
+        (gap > self.schedule.gap() && !self.passive).then_some(gap)
+    }
+
+    /// The same bot, with this `gap` between its probes for the sake of its budget.
+    pub fn spaced(&self, gap: Duration) -> Self {
+        let (schedule, uncapped) = (Schedule::Every(gap), Some(self.wanted().clone()));
+        Self { schedule, uncapped, is_spaced: true, ..self.clone() }
     }
 
     /// Scheduled probes in an average day.
@@ -115,6 +134,16 @@ impl Plan {
             Schedule::Every(_) => Some(first),
             Schedule::Cron(_) => next_after(bot, clock),
         };
+    }
+
+    /// The gap of its `every` schedule has changed, and counts from the latest probe.
+    pub fn follow_gap(&mut self, bot: &BotSettings, now: Instant) {
+        if let Some(scheduled) = &mut self.scheduled
+            && *scheduled > now
+            && self.last_sent != Instant::default()
+        {
+            *scheduled = now.max(self.last_turn + bot.schedule.gap());
+        }
     }
 
     pub fn stop(&mut self) {

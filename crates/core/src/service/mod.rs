@@ -11,6 +11,7 @@ mod health;
 mod jobs;
 mod looking;
 mod pin;
+mod pings;
 mod post_mortem;
 mod probing;
 mod recycle;
@@ -238,6 +239,7 @@ impl Service {
         self.note_answers();
         self.reply_to_onlookers(canary);
         for index in 0..self.bots.len() {
+            self.bots[index].space_probes(canary);
             while self.advance_bot(index, canary) {}
         }
         if !canary.draws_conclusions() {
@@ -259,6 +261,7 @@ impl Service {
         self.warn_of_slowing(canary);
         self.forget_jobs_out_of_sight(canary);
         self.bots.iter_mut().for_each(|bot| bot.watch_posts(canary));
+        self.tend_pings(canary);
         self.inspect_if_due(canary);
     }
 

@@ -44,7 +44,11 @@ impl Service {
         // A probe may enter the agent's work, so ask first whether there is any.
         let is_routine = matches!(
             purpose,
-            Purpose::Scheduled | Purpose::Mention | Purpose::Symptom | Purpose::Change
+            Purpose::Scheduled
+                | Purpose::Unheard
+                | Purpose::Mention
+                | Purpose::Symptom
+                | Purpose::Change
         );
         if is_routine && self.settings.reports && !self.inspected_since(due, canary) {
             return false;

@@ -219,7 +219,7 @@ impl Service {
         self.warn_if_out_of_reach(canary);
         self.warn_of_memory(canary);
         self.watch_jobs(canary);
-        self.note_costs(canary);
+        self.note_costs(asked, canary);
     }
 
     /// A change that bears on a decision is worth a probe, since decisions need a new miss.
@@ -253,8 +253,8 @@ impl Service {
         }
     }
 
-    fn note_costs(&mut self, canary: &mut Canary) {
-        let Some(records) = self.supervision.evidence.records() else { return };
+    fn note_costs(&mut self, asked: Instant, canary: &mut Canary) {
+        let Some(records) = self.supervision.evidence.fresh_records() else { return };
         let is_calm = self.stored.restart.is_none()
             && canary.observing().is_none()
             && canary.store_fault().is_none();
@@ -263,7 +263,7 @@ impl Service {
                 (bot.settings().user, bot.settings().channel) == (used.bot, used.channel)
             };
             if let Some(bot) = self.bots.iter_mut().find(is_it) {
-                bot.note_cost(used, is_calm, canary);
+                bot.note_cost(used, asked, is_calm, canary);
             }
         }
     }

@@ -11,7 +11,7 @@ use crate::base::words::worded;
 use crate::base::{BotName, Bytes, ChannelId, IncidentId, ServiceName, Time, UserId};
 use crate::edge::{
     Advice, ContextUse, Cost, Diagnosis, Doing, ErrorClass, GuardName, Origin, Outcome, Overdue,
-    PageId, ProbeCost, ProbeRecord,
+    PageId, PingState, ProbeCost, ProbeRecord,
 };
 use crate::edge::{Change, Refusal, Version};
 
@@ -54,6 +54,21 @@ pub struct AgentStatus {
     pub class: Option<ErrorClass>,
     pub tool: Option<String>,
     pub context: Option<ContextUse>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PingStatus {
+    pub state: PingState,
+    /// The gap between its pings while they work.
+    pub every_ms: Option<u64>,
+    /// Why the latest could not be sent. It may hold words from outside: escape it.
+    pub obstacle: Option<String>,
+}
+
+impl Default for PingStatus {
+    fn default() -> Self {
+        Self { state: PingState::Off, every_ms: None, obstacle: None }
+    }
 }
 
 /// It names files and keys, so it is not for everyone.
@@ -120,6 +135,11 @@ pub struct BotStatus {
     /// Of the latest right answer.
     pub latency_ms: Option<u64>,
     pub next_probe_at: Option<Time>,
+    /// When it last showed that it hears, by answering a ping or by taking a probe.
+    #[serde(default)]
+    pub last_heard_at: Option<Time>,
+    #[serde(default)]
+    pub ping: PingStatus,
     /// Misses in a row.
     pub misses: u32,
     pub paused_until: Option<Time>,

@@ -1,11 +1,11 @@
 //! Each bot's state, with its reason, and the canary's own condition.
 
-use super::{AgentStatus, BotStatus, Condition, State};
+use super::{AgentStatus, BotStatus, Condition, PingStatus, State};
 use crate::base::words::count;
 use crate::base::{DAY, Instant, millis, span};
 use crate::bot::Incident;
 use crate::canary::{Canary, Loss};
-use crate::edge::{BotSettings, Control, Diagnosis, GuardName, Outcome, ProcessState};
+use crate::edge::{BotSettings, Control, Diagnosis, GuardName, Outcome, PingState, ProcessState};
 use crate::fleet::Fleet;
 use crate::inside::AgentState;
 use crate::rescue::Case;
@@ -33,6 +33,12 @@ impl BotStatus {
             last_outcome: None,
             latency_ms: None,
             next_probe_at: None,
+            last_heard_at: None,
+            ping: bot.pings().map_or_else(PingStatus::default, |ping| PingStatus {
+                state: PingState::Untried,
+                every_ms: Some(millis(ping.gap)),
+                obstacle: None,
+            }),
             misses: 0,
             paused_until: None,
             incident: None,
@@ -102,6 +108,12 @@ impl Case<'_> {
             last_outcome: bot.past().last().map(|last| last.record.outcome),
             latency_ms: bot.answer().map(|answer| millis(answer.latency)),
             next_probe_at: self.next_probe().map(|at| self.clock.time_of(at)),
+            last_heard_at: bot.pings().heard_at().map(|at| self.clock.time_of(at)),
+            ping: PingStatus {
+                state: bot.ping_state(),
+                every_ms: bot.settings().pings().map(|ping| millis(ping.gap)),
+                obstacle: bot.pings().obstacle().map(str::to_owned),
+            },
             probe_cost: bot.probe_cost(),
             misses: bot.misses().length(),
             paused_until: bot.pause(self.clock).map(|(until, _)| self.clock.time_of(until)),
@@ -247,6 +259,12 @@ impl Case<'_> {
     /// For a bot without an incident, only a right answer that is still current shows green.
     fn health(&self) -> (State, String) {
         let (bot, settings) = (self.bot, self.bot.settings());
+        if let Some(missed) = bot.pings().missed()
+            && bot.misses().is_empty()
+        {
+            let missed = count(missed as usize, "ping");
+            return (State::Suspect, format!("has missed {missed}; a probe will decide"));
+        }
         let is_overdue = bot.open().is_none()
             && bot.plan().scheduled().is_some_and(|at| self.now > at + settings.timeout);
         match (bot.current_answer(), bot.past().last().and_then(|last| last.record.phrase())) {

@@ -5,7 +5,7 @@ use crate::base::words::count;
 use crate::base::{DAY, Instant, span};
 use crate::bot::Incident;
 use crate::canary::Loss;
-use crate::edge::IncidentRecord;
+use crate::edge::{IncidentRecord, PingState};
 use crate::inside::AgentState;
 use crate::rescue::{Answer, Case, Objection};
 use crate::service::Wait;
@@ -53,6 +53,7 @@ impl Case<'_> {
         let facts = [
             bot.answer()
                 .map(|answer| format!("Its last right answer came {} ago.", ago(answer.at))),
+            self.ping_fact(),
             bot.traffic()
                 .last_output()
                 .map(|at| format!("Its last real output was {} ago.", ago(at))),
@@ -64,6 +65,27 @@ impl Case<'_> {
             (stored.budget.is_fresh_due() && !service.settings().fresh).then(|| fresh.to_owned()),
         ];
         facts.into_iter().flatten().chain(self.ladder_facts()).collect()
+    }
+
+    fn ping_fact(&self) -> Option<String> {
+        let pings = self.bot.pings();
+        let heard = pings.heard_at().map(|at| span(self.now.since(at)));
+        let heard = heard.map(|ago| format!(" It last heard {ago} ago.")).unwrap_or_default();
+        let fact = match (self.bot.ping_state(), pings.missed()) {
+            (PingState::Off, _) => return None,
+            (PingState::Works, Some(missed)) => {
+                format!("It has missed {} in a row.", count(missed as usize, "ping"))
+            }
+            (PingState::Works, None) => "It answers pings, which shows only that it hears.".into(),
+            (PingState::Untried | PingState::Unanswered, _) => "It has not answered a ping.".into(),
+            (PingState::Unreliable, _) => {
+                "Its pings count for nothing, since they failed while probes passed.".into()
+            }
+            (PingState::Blocked, _) => {
+                format!("It cannot be pinged: {}.", pings.obstacle().unwrap_or_default())
+            }
+        };
+        Some(fact + &heard)
     }
 
     fn inside(&self) -> Vec<String> {
@@ -137,7 +159,10 @@ impl Case<'_> {
             }
             None => ("It is probed.", self.next_probe()),
         };
-        let left = bot.settings().failures.saturating_sub(bot.misses().length()).max(1);
+        let left = match bot.pings().missed() {
+            Some(_) => 1,
+            None => bot.settings().failures.saturating_sub(bot.misses().length()).max(1),
+        };
         (
             format!(
                 "{step} After {} in a row from now, the guards are asked.",

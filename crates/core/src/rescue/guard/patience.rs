@@ -16,6 +16,10 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     if case.service.supervision().state().is_some_and(|it| it != ProcessState::Running) {
         return Answer::clear("Its service does not run, so it has no task.");
     }
+    // A bot may lose its chat in the middle of a task, so any sign of one still counts.
+    if bot.is_deaf() && state == AgentState::Unknown {
+        return Answer::clear("It misses its pings too, which a bot that is only busy answers.");
+    }
     let is_mute = bot.diagnosis().is_none_or(|it| !it.cause.is_spoken());
     // An agent at work need not type, and where typing cannot be seen its absence shows nothing.
     let may_work = bot.settings().has_model && is_mute && !case.service.view(bot).keeps_dying()
