@@ -29,6 +29,7 @@ mod looking;
 mod openapi;
 #[cfg(debug_assertions)]
 mod panics;
+mod pings;
 mod posts;
 mod processes;
 mod rescue;

@@ -44,7 +44,7 @@ pub use limits::{Limits, Rate};
 pub use log::{Knock, Request};
 pub use message::{Attachment, Mentions, Message};
 pub use refusal::Refusal;
-pub use script::{Behaviour, Bot, Shape, solve};
+pub use script::{Behaviour, Bot, Pong, Shape, solve};
 
 use botcanary_core::{ChannelId, UserId};
 use world::{Shared, World};

@@ -13,7 +13,7 @@ use super::message::flag;
 use super::payload::Payload;
 use super::world::{Shared, World};
 use super::{FakeDiscord, Message, Refusal, Request};
-use botcanary_core::{ChannelId, UserId};
+use botcanary_core::{ChannelId, PING, PONG, UserId};
 
 static CODE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\b([A-Z0-9]{3})-([A-Z0-9]{3})\b").expect("a valid pattern"));
@@ -43,6 +43,14 @@ pub enum Behaviour {
     Picture,
     /// Posts a draft that holds the right answer, deletes it after its delay, and says no more.
     DeletesDraft,
+}
+
+/// How a bot that hears answers a ping: the guards' own, or a mention with `!alive`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Pong {
+    #[default]
+    Reaction,
+    Reply,
 }
 
 /// What a bot posts for a mention.
@@ -94,6 +102,7 @@ pub struct Script {
     /// For the next few mentions, before `behaviour` applies again.
     queued: VecDeque<Behaviour>,
     after_restart: Behaviour,
+    pong: Pong,
     shape: Shape,
     delay: Duration,
     restarts: usize,
@@ -155,6 +164,11 @@ impl Bot {
         self
     }
 
+    pub fn set_pong(&self, pong: Pong) -> &Self {
+        self.script(|script| script.pong = pong);
+        self
+    }
+
     /// How long it takes to answer. A restart brings this back to zero.
     pub fn set_delay(&self, delay: Duration) -> &Self {
         self.script(|script| script.delay = delay);
@@ -211,6 +225,15 @@ impl World {
             else {
                 continue;
             };
+            if message.content.ends_with(PING) || message.content.ends_with("!alive") {
+                let (channel, alive) = (message.channel, json!({"content": "I am alive."}));
+                let _ = match (&script.behaviour, script.pong) {
+                    (Behaviour::Deaf | Behaviour::IgnoresBots, _) => continue,
+                    (_, Pong::Reaction) => self.react(bot, channel, message.id, PONG),
+                    (_, Pong::Reply) => self.post(bot, channel, alive.into()).map(drop),
+                };
+                continue;
+            }
             let Script { shape, delay, restarts: run, .. } = *script;
             let answer = match script.queued.pop_front().unwrap_or_else(|| script.behaviour.clone())
             {

@@ -8,6 +8,10 @@ fn an_unwise_setting_draws_one_warning_at_its_line() {
         (ceo("every = '1m'"), "ceo.toml:2: this schedule costs up to 1440 model turns a day"),
         (ceo("timeout = '100ms'"), "ceo.toml:2: `timeout` is far under the preset's 2 min"),
         (ceo("slow = '2m'"), "ceo.toml:2: `slow` is not less than `timeout`"),
+        (ceo("ping_every = '5m'"), "this bot has no ping"),
+        (ceo("ping = '!alive'\nping_every = '1h'"), "so no ping is sent"),
+        (ceo("ping = '!alive'\nping_every = '5s'"), "guard against loops"),
+        (ceo("ping = '!alive'\npreset = 'hermes'"), "has a ping of its own"),
         (ceo("failures = 1"), "a single slow or lost answer"),
         (ceo("message = 'hello'"), "passes, even with a dead model"),
         (ceo("expect = 'pong'"), "a healthy bot may miss"),
@@ -43,6 +47,17 @@ fn an_unwise_setting_draws_one_warning_at_its_line() {
         says(&warnings, consequence);
         assert_eq!(warnings.lines().count(), 1, "{warnings}");
     }
+}
+
+#[test]
+fn a_ping_is_switched_off_in_any_spelling_and_a_slip_is_not_sent_to_the_bot() {
+    for off in ["'off'", "'OFF '", "false", "'none'"] {
+        let bots = &ceo(&format!("preset = 'hermes'\nping = {off}")).json()["bots"];
+        assert_eq!(bots[0]["ping"], Value::Null, "{off}");
+    }
+    says(ceo("ping = true").faults(), "Leave it out to get the preset's ping");
+    says(ceo("ping = '30s'").faults(), "you may mean `ping_every`");
+    says(ceo("ping = 'say {code}'").faults(), "a ping has no {code}");
 }
 
 #[test]
