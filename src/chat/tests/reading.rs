@@ -44,7 +44,7 @@ fn a_week() -> Period {
         recycles: 9,
     };
     let counts = Counts { answered: 320, missed: 16, ..Counts::default() };
-    let cost = ProbeCost { tokens: 8_000, is_measured: false }.times(48.0);
+    let cost = ProbeCost { tokens: 8_000, cached: 0, is_measured: false }.times(48.0);
     let bots = vec![BotPeriod { name: "ceo".into(), totals, counts, p95_ms: Some(21_000), cost }];
     Period { during: *NOW - 7 * DAY..*NOW, totals, probes_today: 190, counts, bots }
 }
