@@ -1,31 +1,41 @@
 //! How an alert reads, alone or in a summary: what is wrong, what the canary does, what you should.
 
+use super::atlas::{self, Atlas};
 use super::button::{self, Button, During};
 use super::outbox::Batch;
 use super::outgoing::{Outgoing, Tone, size};
 use super::text::{self, clock, moment, person, plain};
-use crate::config::{self, RecipeIds};
 use crate::core::words::count;
-use crate::core::{Alert, AlertKind, BotStatus, Level, Standing, Step};
-use crate::discord::Identity;
+use crate::core::{Alert, AlertKind, BotName, BotStatus, Level, Standing, Step};
 
 /// How many alerts a summary lists, and how many of those it explains.
 const LISTED: usize = 10;
 const EXPLAINED: usize = 3;
 
-/// `bot` is the status of the first bot that the first alert names.
-pub fn message(batch: &Batch, bot: Option<&BotStatus>, server: &Identity) -> Outgoing {
+/// `bot` is the status of the first bot that the first alert names, and `recipe` is for that bot.
+pub fn message(
+    batch: &Batch,
+    bot: Option<&BotStatus>,
+    recipe: Option<&str>,
+    atlas: &Atlas,
+) -> Outgoing {
     match batch.alerts.as_slice() {
         [alert] if batch.dropped == 0 => match alert.standing() {
             Some(standing) if standing.has_ended() => ended(alert, standing, bot),
-            _ => single(alert, batch.late, bot, server),
+            _ => single(alert, batch.late, bot, recipe, atlas),
         },
         _ => summary(batch),
     }
 }
 
-fn single(alert: &Alert, late: bool, bot: Option<&BotStatus>, server: &Identity) -> Outgoing {
-    let links = (!alert.links.is_empty()).then(|| text::links(server.guild, &alert.links));
+fn single(
+    alert: &Alert,
+    late: bool,
+    bot: Option<&BotStatus>,
+    recipe: Option<&str>,
+    atlas: &Atlas,
+) -> Outgoing {
+    let links = atlas.links(&alert.links);
     let when = match alert.page {
         Some(_) => Some(format!("Raised at {}", moment(alert.at))),
         None => late.then(|| format!("Raised at {}, and posted late.", moment(alert.at))),
@@ -36,17 +46,18 @@ fn single(alert: &Alert, late: bool, bot: Option<&BotStatus>, server: &Identity)
         .quote(alert.quote.as_deref())
         .lines(alert.advice.as_ref().map(|advice| text::you(&advice.text)))
         .lines((!alert.doing.is_empty()).then(|| text::canary(&plain(&alert.doing, 200))))
-        .lines(alert.channel.map(|channel| format!("Channel: <#{channel}>")))
+        .lines(alert.channel.map(|channel| format!("Channel: {}", atlas::channel(channel))))
         .lines(links.map(|links| format!("Messages: {links}")))
         .line(text::small(&text::dotted(
             when.into_iter().chain(alert.standing().and_then(standing)),
         )));
     let draft = match bot.filter(|_| alert.kind == AlertKind::Unproven) {
-        Some(bot) => with_recipe(draft, bot, server),
+        Some(bot) => with_recipe(draft, &bot.name, recipe),
         None => draft,
     };
     let more = match bot {
         Some(_) if alert.bots.len() > 1 => Some(button::all_bots()),
+        None if alert.kind == AlertKind::Fleet => Some(button::all_bots()),
         bot => bot.map(|bot| button::why(&bot.name)),
     };
     let (first, restart) = bot.map(|bot| steps(alert, bot)).unwrap_or_default();
@@ -117,17 +128,13 @@ fn ended(alert: &Alert, standing: &Standing, bot: Option<&BotStatus>) -> Outgoin
         .buttons(bot.map(|it| button::history(&it.name)))
 }
 
-/// Adds how to make `bot` hear the canary, with the real ids.
-pub fn with_recipe(draft: Outgoing, bot: &BotStatus, server: &Identity) -> Outgoing {
-    let Identity { guild, canary, owner, .. } = *server;
-    let ids = RecipeIds { guild, channel: bot.channel, canary, bot: bot.bot, owner };
-    let heading = format!("\n**To let the canary through to {}**", text::name(&bot.name));
-    let whole = format!("{heading}\n{}", config::recipe(&bot.preset, &ids));
+/// Adds how to make `bot` hear the canary.
+pub fn with_recipe(draft: Outgoing, bot: &BotName, recipe: Option<&str>) -> Outgoing {
+    let heading = format!("\n**To let the canary through to {}**", text::name(bot));
     // Half a recipe could open more than the whole one.
-    if size(&whole) < draft.room() {
-        draft.line(whole)
-    } else {
-        draft.line(format!("{heading}\n`botcanary doctor` prints the recipe."))
+    match recipe.map(|recipe| format!("{heading}\n{recipe}")).filter(|it| size(it) < draft.room()) {
+        Some(whole) => draft.line(whole),
+        None => draft.line(format!("{heading}\n`botcanary doctor` prints the recipe.")),
     }
 }
 
@@ -139,7 +146,7 @@ fn summary(batch: &Batch) -> Outgoing {
     let lead = alerts.first().map(|alert| format!("{} (and {} more)", headline(alert), all - 1));
     let lines = alerts.iter().take(LISTED).enumerate().map(|(place, alert)| {
         let mut line = format!("{} {} {}", mark(alert), clock(alert.at), title(alert, 100));
-        line.extend(alert.channel.map(|channel| format!(" <#{channel}>")));
+        line.extend(alert.channel.map(|channel| format!(" {}", atlas::channel(channel))));
         if alert.kind == AlertKind::Conversation && !has_ended(alert) {
             line += " · `/canary new-conversation`";
         }
@@ -147,7 +154,8 @@ fn summary(batch: &Batch) -> Outgoing {
             let what = (!alert.text.is_empty()).then(|| plain(&alert.text, 200));
             let rest = alert.advice.iter().flat_map(|advice| {
                 let todo = format!("**You:** {}", plain(&advice.text, 120));
-                [text::canary(&plain(&alert.doing, 120)), todo]
+                let doing = (!alert.doing.is_empty()).then(|| plain(&alert.doing, 120));
+                doing.map(|doing| text::canary(&doing)).into_iter().chain([todo])
             });
             line.extend(what.into_iter().chain(rest).map(|part| format!("\n> {part}")));
         }

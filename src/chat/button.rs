@@ -1,15 +1,13 @@
-//! A button is a slash command with its options filled in: `pause?key=…&during=12`.
+//! A button is a command with its options filled in: `pause?key=…&during=12`.
 //!
 //! So it needs no memory of ours, outlives our restarts, and is authorised like its command.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-use serenity::all::ButtonStyle;
-pub use serenity::all::CreateButton as Button;
 use url::form_urlencoded;
 
 use super::outgoing::fingerprint;
+use super::request::Options;
 use crate::core::{BotName, BotStatus, ChannelId, IncidentId, PageId, State, Step};
 
 /// The option that stands for `bot` in a button, whose id has no room for a long name.
@@ -20,6 +18,33 @@ pub const DURING: &str = "during";
 pub const SURE: &str = "sure";
 /// The option that stands for every bot with an open incident.
 pub const FAILING: &str = "failing";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Button {
+    pub label: String,
+    pub command: String,
+    pub options: Vec<(String, String)>,
+    pub style: Style,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Style {
+    Plain,
+    Advised,
+    Dangerous,
+}
+
+impl Button {
+    /// What [`read`] reads.
+    pub fn id(&self) -> String {
+        let mut options = form_urlencoded::Serializer::new(String::new());
+        format!("{}?{}", self.command, options.extend_pairs(&self.options).finish())
+    }
+
+    fn style(self, style: Style) -> Self {
+        Self { style, ..self }
+    }
+}
 
 /// The stretch of trouble that a button was made for. It lapses with that.
 #[derive(Clone, Copy)]
@@ -71,12 +96,12 @@ pub fn key(bot: &BotName) -> String {
 }
 
 pub fn new(label: &str, command: &str, options: &[(&str, &str)]) -> Button {
-    let options = form_urlencoded::Serializer::new(String::new()).extend_pairs(options).finish();
-    Button::new(format!("{command}?{options}")).label(label).style(ButtonStyle::Secondary)
+    let options = options.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+    Button { label: label.to_owned(), command: command.to_owned(), options, style: Style::Plain }
 }
 
 /// The command and the options in a button's id.
-pub fn read(id: &str) -> (String, BTreeMap<String, String>) {
+pub fn read(id: &str) -> (String, Options) {
     let (command, options) = id.split_once('?').unwrap_or((id, ""));
     (command.to_owned(), form_urlencoded::parse(options.as_bytes()).into_owned().collect())
 }
@@ -91,7 +116,7 @@ pub fn step(
     let name = &bot.name;
     match step {
         Step::Check if bot.probes_per_day > 0.0 => {
-            Some(new("Check now", "probe", &[(KEY, &key(name))]).style(ButtonStyle::Primary))
+            Some(new("Check now", "probe", &[(KEY, &key(name))]).style(Style::Advised))
         }
         Step::Logs if bot.has_logs => Some(logs(name, incident)),
         Step::Restart if bot.service.is_some() => Some(restart("Restart now", name, during)),
@@ -102,23 +127,23 @@ pub fn step(
 }
 
 pub fn check_all() -> Button {
-    new("Check now", "probe", &[(FAILING, "true")]).style(ButtonStyle::Primary)
+    new("Check now", "probe", &[(FAILING, "true")]).style(Style::Advised)
 }
 
 pub fn restart(label: &str, bot: &BotName, during: Option<During>) -> Button {
     for_bot(label, "restart", bot, [(DURING, during.map(|it| it.to_string()))])
-        .style(ButtonStyle::Danger)
+        .style(Style::Dangerous)
 }
 
 fn rollback(bot: &BotName, during: Option<During>) -> Button {
     for_bot("Roll back", "rollback", bot, [(DURING, during.map(|it| it.to_string()))])
-        .style(ButtonStyle::Danger)
+        .style(Style::Dangerous)
 }
 
 pub fn new_conversation(bot: &BotName, channel: ChannelId, during: Option<During>) -> Button {
     let options =
         [("channel", Some(channel.to_string())), (DURING, during.map(|it| it.to_string()))];
-    for_bot("New conversation", "new-conversation", bot, options).style(ButtonStyle::Danger)
+    for_bot("New conversation", "new-conversation", bot, options).style(Style::Dangerous)
 }
 
 fn for_bot<const N: usize>(
@@ -133,7 +158,7 @@ fn for_bot<const N: usize>(
 }
 
 pub fn yes(label: &str, command: &str, question: u64) -> Button {
-    new(label, command, &[(SURE, &question.to_string())]).style(ButtonStyle::Danger)
+    new(label, command, &[(SURE, &question.to_string())]).style(Style::Dangerous)
 }
 
 /// For the pages of a message, from `first` to `last`.

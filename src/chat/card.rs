@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use snowflake::GuildId;
-
+use super::atlas::Atlas;
 use super::button::{self, Button, During};
+use super::insiders::{unname, unname_tools};
 use super::ledger::{Card, Fold};
 use super::outgoing::{Outgoing, Tone};
 use super::text::{self, clock, dotted, moment, name, plain, relative};
@@ -22,7 +22,7 @@ const CAUSES: usize = 8;
 const NOTHING: &str = "Nothing for now. You get a page if you are needed.";
 
 /// `fleet` is every bot's status now.
-pub fn card(card: &Card, fleet: &[BotStatus], guild: GuildId) -> Outgoing {
+pub fn card(card: &Card, fleet: &[BotStatus], atlas: &Atlas) -> Outgoing {
     let Card { restart, failed, .. } = card;
     let incident = card.open().next().unwrap_or(&card.incident);
     let status = fleet.iter().find(|status| status.name == incident.bot);
@@ -37,7 +37,8 @@ pub fn card(card: &Card, fleet: &[BotStatus], guild: GuildId) -> Outgoing {
     };
     let missed = &Vec::from_iter(card.members().flat_map(|it| &it.missed_mentions).copied());
     let missed = (!missed.is_empty()).then(|| {
-        format!("{} missed: {}", count(missed.len(), "mention"), text::links(guild, missed))
+        let links = atlas.links(missed).map(|links| format!(": {links}")).unwrap_or_default();
+        format!("{} missed{links}", count(missed.len(), "mention"))
     });
     let service = (!incident.restarts.is_empty()).then(|| {
         let restarts = match (incident.restarts.len().saturating_sub(failed.len()), failed.len()) {
@@ -65,25 +66,19 @@ pub fn card(card: &Card, fleet: &[BotStatus], guild: GuildId) -> Outgoing {
         .footer(dotted([format!("Incident{plural} {numbers}"), service.unwrap_or_default()]))
 }
 
-/// The card for a channel that bots read. An agent can make up a tool's name, so that is withheld
-/// like the rest of what it says.
-pub fn overheard(of: &Card, fleet: &[BotStatus], guild: GuildId) -> Outgoing {
+/// The card for a channel that bots read.
+pub fn overheard(of: &Card, fleet: &[BotStatus], atlas: &Atlas) -> Outgoing {
     let (mut of, mut fleet) = (of.clone(), fleet.to_vec());
-    let unname = |text: &mut String, tool: &Option<String>| {
-        tool.iter().for_each(|tool| *text = text.replace(tool, "a tool"));
-    };
-    for agent in fleet.iter_mut().flat_map(|bot| &mut bot.agent) {
-        agent.summary.iter_mut().for_each(|summary| unname(summary, &agent.tool));
-    }
+    unname_tools(&mut fleet);
     let members = [&mut of.incident].into_iter().chain(&mut of.siblings);
     for IncidentRecord { post_mortem, diagnosis, reason, .. } in members {
         let Some(seen) = post_mortem else { continue };
         let evidence = diagnosis.as_mut().map(|it| &mut it.evidence);
         for text in evidence.into_iter().chain([&mut seen.likely_cause, reason]) {
-            unname(text, &seen.tool);
+            unname(text, seen.tool.as_deref());
         }
     }
-    card(&of, &fleet, guild).unquoted()
+    card(&of, &fleet, atlas).unquoted()
 }
 
 /// `ceo is`, or `ceo and ops are`.

@@ -138,6 +138,12 @@ impl Ledger {
         }
     }
 
+    /// Whether it has begun to tell of that incident.
+    pub fn knows(&self, id: IncidentId) -> bool {
+        self.cards.values().flat_map(Card::members).any(|it| it.id == id)
+            || self.fold.iter().any(|fold| fold.members.contains_key(&id))
+    }
+
     fn card_of(&mut self, id: IncidentId) -> Option<&mut Card> {
         self.cards.values_mut().find(|card| card.members().any(|it| it.id == id))
     }
@@ -163,7 +169,7 @@ impl Ledger {
         }
     }
 
-    /// Forgets what has ended, once that is shown or Discord has refused it for a day.
+    /// Forgets what has ended, once that is shown or the platform has refused it for a day.
     pub fn tidy(&mut self, now: Time) {
         let is_done = |end: Time, stale: bool| !stale || now.since(end) > DAY;
         let done = self.cards.extract_if(.., |_, card| {

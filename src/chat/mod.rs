@@ -1,91 +1,142 @@
-//! What people see and do in Discord: commands, buttons, alerts, incident cards, the board and the
-//! weekly digest.
+//! What people see and do in Discord and Telegram: commands, buttons, alerts, incident cards, the
+//! board and the weekly digest.
 //!
-//! Each of those has a task of its own, so that none can hold up another, least of all a page.
+//! Each of those has a task of its own, so that none can hold up another, least of all a page. They
+//! are written once, and make an [`Outgoing`] of a [`request::Request`] or of news. Only the folders
+//! `discord` and `telegram` know how a platform reads and writes those.
 
-mod access;
 mod alert;
+mod atlas;
 mod board;
 mod button;
 mod card;
-mod commands;
+pub(crate) mod commands;
+mod desk;
+pub(crate) mod discord;
 mod insiders;
-pub(crate) mod interaction;
 mod kept;
 mod ledger;
 mod outbox;
 mod outgoing;
 mod questions;
-mod respond;
+mod request;
 #[cfg(test)]
 mod samples;
+mod scope;
 mod slot;
 mod tasks;
+pub(crate) mod telegram;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text;
 mod week;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 
-use self::insiders::Insiders;
+pub use self::atlas::Atlas;
+use self::atlas::is_on_telegram;
+use self::desk::{Desk, Rooms};
+use self::discord::interaction::Interaction;
 use self::outgoing::Outgoing;
 use self::questions::Questions;
+use self::scope::Scope;
 pub(crate) use self::text::plain;
 use crate::bug::vital;
-use crate::control::Handle;
-use crate::core::{Alert, BotStatus, ChannelId, IncidentRecord, RestartRecord};
+use crate::control::{Handle, Overview};
+use crate::core::{Alert, BotName, BotStatus, ChannelId, IncidentRecord, RestartRecord};
 use crate::discord::{Identity, Rest};
 use crate::store::Store;
 
-/// Nothing that reads this queue waits for Discord, so it need only hold a few steps of the core.
+/// Once it has started, nothing that reads this queue waits for a platform, so it need only hold a
+/// few steps of the core.
 const QUEUE: usize = 16_384;
 /// How many commands may be under way at once.
 const CALLS: u16 = 256;
-/// How long a clean stop waits for Discord.
+/// How long a clean stop waits for a platform.
 const FAREWELL: Duration = Duration::from_secs(2);
+/// How long a page may wait for a recipe.
+const RECIPE_WITHIN: Duration = Duration::from_secs(3);
 
-pub struct Parts {
-    pub rest: Rest,
-    pub identity: Identity,
+/// What the chats of all platforms share.
+pub struct Common {
     pub store: Store,
     pub daemon: Handle,
+    pub atlas: Atlas,
+}
+
+pub(crate) struct Parts {
+    desk: Desk,
+    store: Store,
+    daemon: Handle,
+    atlas: Atlas,
+    questions: Questions,
+    /// Of the alerts channel, as it was last surveyed.
+    scope: Mutex<Arc<Scope>>,
+    /// Asks for a new survey.
+    unsettled: Notify,
 }
 
 impl Parts {
+    fn rooms(&self) -> Rooms {
+        self.desk.rooms(&self.daemon.config())
+    }
+
     fn channel(&self) -> ChannelId {
-        self.daemon.config().discord.as_ref().map_or(ChannelId(0), |it| it.alerts_channel())
+        self.desk.current(self.rooms().alerts())
     }
 
-    fn probes(&self) -> ChannelId {
-        self.daemon.config().discord.as_ref().map_or(ChannelId(0), |it| it.channel)
-    }
-
-    fn operators(&self) -> Vec<u64> {
-        self.daemon.config().discord.as_ref().map(|it| it.operators.clone()).unwrap_or_default()
-    }
-
-    /// Whether the alerts channel is one in which bots are probed, and so one that they read.
-    fn is_overheard(&self, fleet: &[BotStatus]) -> bool {
-        let alerts = self.channel();
-        alerts == self.probes() || fleet.iter().any(|bot| bot.channel == alerts)
+    /// Whether bots are probed in `channel`, and so read it.
+    fn is_overheard(&self, channel: ChannelId, fleet: &[BotStatus]) -> bool {
+        let mut read = fleet.iter().map(|bot| bot.channel).chain([self.rooms().probes]);
+        read.any(|it| self.desk.current(it) == self.desk.current(channel))
     }
 
     /// `draft` as the alerts channel may see it.
     async fn public(&self, draft: Outgoing) -> Outgoing {
-        if draft.has_quote() && self.is_overheard(&self.daemon.status().await.bots) {
+        if draft.has_quote() && self.is_overheard(self.channel(), &self.daemon.status().await.bots)
+        {
             return draft.unquoted();
         }
         draft
     }
+
+    fn scope(&self) -> Arc<Scope> {
+        Arc::clone(&self.scope.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// The fleet as the alerts channel is told of it, and whether bots read that channel.
+    async fn survey(&self) -> (Overview, bool) {
+        let (mut fleet, rooms) = (self.daemon.status().await, self.rooms());
+        let is_overheard = self.is_overheard(rooms.alerts(), &fleet.bots);
+        let mut scope = self.desk.scope(&rooms, &fleet.bots).await;
+        if rooms.alerts.is_none() {
+            let is_ours = matches!(self.desk, Desk::Telegram(_));
+            scope =
+                scope.leaving(fleet.bots.iter().filter(|it| is_on_telegram(it.channel) != is_ours));
+        }
+        // A daemon that is stopping lists no bots, which must not lift a veil.
+        if !fleet.bots.is_empty() {
+            scope.narrow(&mut fleet.bots);
+            *self.scope.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(scope);
+        }
+        (fleet, is_overheard)
+    }
+
+    /// How to make `bot` hear the canary, with the real ids.
+    async fn recipe(&self, bot: &BotName) -> Option<String> {
+        tokio::time::timeout(RECIPE_WITHIN, self.daemon.recipe(bot.clone())).await.ok().flatten()
+    }
 }
 
+#[derive(Clone)]
 pub enum Input {
     Interaction(Value),
+    /// An update with a command or with the press of a button.
+    Telegram(Value),
     Alert(Alert),
     /// It stands otherwise now. If it `pings`, it is posted again.
     Page {
@@ -98,28 +149,38 @@ pub enum Input {
     Changed,
 }
 
+/// All of it, on one platform.
 pub struct Chat {
     parts: Arc<Parts>,
     news: mpsc::Sender<tasks::News>,
     changed: Arc<Notify>,
     calls: Arc<Semaphore>,
-    insiders: Arc<Insiders>,
-    questions: Arc<Questions>,
-}
-
-pub fn start(parts: Parts) -> Chat {
-    let (parts, changed) = (Arc::new(parts), Arc::new(Notify::new()));
-    let (news, inbox) = mpsc::channel(QUEUE);
-    tokio::spawn(vital("chat", tasks::run(Arc::clone(&parts), inbox, Arc::clone(&changed))));
-    let calls = Arc::new(Semaphore::new(CALLS.into()));
-    Chat { parts, news, changed, calls, insiders: Arc::default(), questions: Arc::default() }
 }
 
 impl Chat {
+    pub fn in_discord(rest: Rest, identity: Identity, common: Common) -> Self {
+        common.atlas.learn(rest.servers.clone(), identity.guild);
+        let desk = discord::Desk::new(rest, identity, common.store.clone());
+        Self::start(Desk::Discord(Box::new(desk)), common)
+    }
+
+    pub fn in_telegram(api: crate::telegram::Api, username: String, common: Common) -> Self {
+        let desk = telegram::Desk::new(api, username, common.daemon.clone(), common.atlas.clone());
+        Self::start(Desk::Telegram(desk), common)
+    }
+
+    fn start(desk: Desk, Common { store, daemon, atlas }: Common) -> Self {
+        let (questions, scope, unsettled) = Default::default();
+        let parts = Arc::new(Parts { desk, store, daemon, atlas, questions, scope, unsettled });
+        let ((news, inbox), changed) = (mpsc::channel(QUEUE), Arc::new(Notify::new()));
+        tokio::spawn(vital("chat", tasks::run(Arc::clone(&parts), inbox, Arc::clone(&changed))));
+        Self { parts, news, changed, calls: Arc::new(Semaphore::new(CALLS.into())) }
+    }
+
     /// Never waits.
     pub fn tell(&self, input: Input) {
         let news = match input {
-            Input::Interaction(raw) => return self.answer(&raw),
+            Input::Interaction(raw) | Input::Telegram(raw) => return self.answer(raw),
             Input::Changed => return self.changed.notify_one(),
             Input::Alert(alert) => tasks::News::Alert(alert),
             Input::Page { alert, pings } => tasks::News::Page { alert, pings },
@@ -127,7 +188,8 @@ impl Chat {
             Input::Restart(restart) => tasks::News::Restart(restart),
         };
         if let Err(error) = self.news.try_send(news) {
-            tracing::error!(%error, "an alert or an incident will not be shown in Discord");
+            let platform = self.parts.desk.name();
+            tracing::error!(%error, "an alert or an incident will not be shown in {platform}");
         }
     }
 
@@ -142,17 +204,22 @@ impl Chat {
         }
     }
 
-    fn answer(&self, raw: &Value) {
-        let Some(interaction) = interaction::Interaction::read(raw) else {
-            return tracing::debug!("ignored an interaction that is no command or button");
-        };
+    fn answer(&self, raw: Value) {
         let Ok(turn) = Arc::clone(&self.calls).try_acquire_owned() else {
-            return tracing::warn!("ignored a command from Discord: {CALLS} are under way");
+            let platform = self.parts.desk.name();
+            return tracing::warn!("ignored a command from {platform}: {CALLS} are under way");
         };
-        let (parts, insiders) = (Arc::clone(&self.parts), Arc::clone(&self.insiders));
-        let questions = Arc::clone(&self.questions);
+        let parts = Arc::clone(&self.parts);
         tokio::spawn(async move {
-            respond::respond(&parts, (&insiders, &questions), interaction).await;
+            match &parts.desk {
+                Desk::Discord(desk) if let Some(interaction) = Interaction::read(&raw) => {
+                    discord::respond(&parts, desk, interaction).await;
+                }
+                Desk::Telegram(desk) if let Some(update) = desk.read(&raw) => {
+                    telegram::respond(&parts, desk, update).await;
+                }
+                _ => tracing::debug!("ignored what is no person's command or button"),
+            }
             drop(turn);
         });
     }

@@ -7,8 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::core::{Alert, AlertKind, Level, MessageRef, PageId, Standing, Time};
 
-/// Its note in the store.
-pub const KEY: &str = "chat.outbox";
 /// The most alerts that are kept.
 const KEPT: usize = 200;
 /// More than this at once are summarised.
@@ -173,7 +171,7 @@ impl Outbox {
         })
     }
 
-    /// `shown` has gone to `place`, unless Discord will never take it.
+    /// `shown` has gone to `place`, unless the platform will never take it.
     pub fn posted(&mut self, shown: &Batch, place: Option<(MessageRef, bool)>) {
         if let Some((batch, (at, is_bare))) = self.sending.take().zip(place) {
             // Under a nonce that it has seen, Discord hands back the message with its older text.

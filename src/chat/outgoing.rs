@@ -1,28 +1,20 @@
-//! A message before it is sent, and the one place that turns it into Discord's JSON.
+//! A message before it is sent, for any platform.
 
-use serde_json::{Value, json};
-use serenity::all::{
-    CreateActionRow, CreateAllowedMentions, CreateEmbed, CreateEmbedFooter,
-    CreateInteractionResponseMessage, EditMessage, MessageFlags,
-};
 use sha2::{Digest, Sha256};
 use snowflake::RoleId;
 
 use super::button::Button;
 use super::text;
 use crate::core::UserId;
-use crate::discord::File;
-use crate::discord::draft::{once, pinging};
 use crate::encode::hex;
 
-/// The most that an embed's description may hold, in the units of [`size`].
+/// The most that a body may hold, in the units of [`size`].
 pub const BODY: usize = 4_096;
-const CHART_FILE: &str = "history.png";
 /// So many fit with the longest names.
 const MOST_LISTED: usize = 15;
 const WITHHELD: &str = "-# Not quoted here, where bots read. See `/canary why`.";
 
-/// A text's length in UTF-16, which is never less than Discord's own count.
+/// A text's length in UTF-16, which is never less than a platform's own count.
 pub fn size(text: &str) -> usize {
     text.encode_utf16().count()
 }
@@ -30,11 +22,11 @@ pub fn size(text: &str) -> usize {
 /// The colour of the bar beside an embed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Tone {
-    Good = 0x2e_a0_43,
-    Warning = 0xe3_a0_08,
-    Bad = 0xda_37_3c,
+    Good,
+    Warning,
+    Bad,
     #[default]
-    Neutral = 0x80_84_8e,
+    Neutral,
 }
 
 /// Whom a message pings.
@@ -44,20 +36,28 @@ pub struct Audience {
     pub roles: Vec<RoleId>,
 }
 
-/// All its text is markdown: what comes from outside goes through [`super::text`] first.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attachment {
+    pub name: String,
+    /// A PNG, or else a table in CSV.
+    pub is_picture: bool,
+    pub bytes: Vec<u8>,
+}
+
+/// Its text is in the markup of [`super::text`], which all that comes from outside goes through.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Outgoing {
-    content: String,
-    tone: Tone,
-    title: String,
-    body: String,
+    pub(super) content: String,
+    pub(super) tone: Tone,
+    pub(super) title: String,
+    pub(super) body: String,
     /// The part of the body that a bot or a program said.
     quote: Option<String>,
-    footer: String,
-    buttons: Vec<Button>,
-    file: Option<File>,
-    pings: Option<Audience>,
+    pub(super) footer: String,
+    pub(super) buttons: Vec<Button>,
+    pub(super) file: Option<Attachment>,
+    pub(super) pings: Option<Audience>,
 }
 
 impl Outgoing {
@@ -136,7 +136,7 @@ impl Outgoing {
         BODY.saturating_sub(size(&self.body))
     }
 
-    /// Discord shows a footer as it is, without markdown.
+    /// A footer is shown as it is, without markup.
     pub fn footer(self, footer: impl Into<String>) -> Self {
         Self { footer: footer.into(), ..self }
     }
@@ -147,96 +147,25 @@ impl Outgoing {
     }
 
     pub fn chart(self, png: Vec<u8>) -> Self {
-        self.with(File { name: CHART_FILE.to_owned(), content_type: "image/png", bytes: png })
+        self.with(Attachment { name: "history.png".to_owned(), is_picture: true, bytes: png })
     }
 
     pub fn table(self, name: &str, csv: Vec<u8>) -> Self {
-        self.with(File { name: format!("{name}.csv"), content_type: "text/csv", bytes: csv })
+        self.with(Attachment { name: format!("{name}.csv"), is_picture: false, bytes: csv })
     }
 
-    fn with(self, file: File) -> Self {
+    fn with(self, file: Attachment) -> Self {
         Self { file: Some(file), ..self }
     }
 
-    /// Makes it a page. The mentions come last, so that a notification starts with the news.
-    pub fn ping(mut self, audience: &Audience) -> Self {
-        let users = audience.users.iter().map(|user| format!(" <@{user}>"));
-        self.content.extend(users.chain(audience.roles.iter().map(|role| format!(" <@&{role}>"))));
+    /// Makes it a page.
+    pub fn ping(self, audience: &Audience) -> Self {
         Self { pings: Some(audience.clone()), ..self }
     }
 
     /// Only its content, for a channel that refuses the rest.
     pub fn bare(&self) -> Self {
         Self { content: self.content.clone(), pings: self.pings.clone(), ..Self::default() }
-    }
-
-    pub fn file(&self) -> Option<&File> {
-        self.file.as_ref()
-    }
-
-    /// serenity writes an attachment's id as a number, where Discord's description asks for a string.
-    pub fn attachments(&self) -> Value {
-        self.file.iter().map(|file| json!({ "id": "0", "filename": file.name })).collect()
-    }
-
-    /// The body of an edit. It names every part, so that nothing of the old message stays.
-    pub fn json(&self) -> Value {
-        let edit = EditMessage::new().content(&self.content).embeds(self.embeds());
-        json!(edit.components(self.rows()).allowed_mentions(self.allowed_mentions()))
-    }
-
-    /// The body of a new message. Only a page lights up a phone.
-    pub fn post(&self, nonce: &str) -> Value {
-        let mut post = once(nonce).content(&self.content).embeds(self.embeds());
-        if self.pings.is_none() {
-            post = post.flags(MessageFlags::SUPPRESS_NOTIFICATIONS);
-        }
-        let mut body =
-            json!(post.components(self.rows()).allowed_mentions(self.allowed_mentions()));
-        body["attachments"] = self.attachments();
-        body
-    }
-
-    /// A private reply to an interaction.
-    pub fn reply(&self) -> CreateInteractionResponseMessage {
-        CreateInteractionResponseMessage::new()
-            .ephemeral(true)
-            .content(&self.content)
-            .embeds(self.embeds())
-            .components(self.rows())
-            .allowed_mentions(self.allowed_mentions())
-    }
-
-    fn allowed_mentions(&self) -> CreateAllowedMentions {
-        let Audience { users, roles } = self.pings.clone().unwrap_or_default();
-        pinging(&users, &roles)
-    }
-
-    fn rows(&self) -> Vec<CreateActionRow> {
-        if self.buttons.is_empty() {
-            return Vec::new();
-        }
-        vec![CreateActionRow::Buttons(self.buttons.clone())]
-    }
-
-    fn embeds(&self) -> Vec<CreateEmbed> {
-        if self.title.is_empty() && self.body.is_empty() {
-            return Vec::new();
-        }
-        let mut embed = CreateEmbed::new().colour(self.tone as u32);
-        if !self.title.is_empty() {
-            embed = embed.title(&self.title);
-        }
-        if !self.body.is_empty() {
-            embed = embed.description(self.body.trim_start());
-        }
-        if !self.footer.is_empty() {
-            embed = embed.footer(CreateEmbedFooter::new(&self.footer));
-        }
-        if self.file.as_ref().is_some_and(|file| file.name == CHART_FILE) {
-            embed = embed.attachment(CHART_FILE);
-        }
-        vec![embed]
     }
 }
 

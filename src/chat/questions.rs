@@ -5,59 +5,52 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::button::{self, Button, SURE};
-use super::interaction::Interaction;
+use super::request::Request;
 use crate::clock;
 use crate::core::Time;
 
 /// By then the person may no longer know what they would hit.
-const LASTS: Duration = Duration::from_mins(5);
+pub const LASTS: Duration = Duration::from_mins(5);
 const MOST_OPEN: usize = 256;
 
-/// By the id of the interaction that asked.
+/// By a random id, which no button from an earlier run has.
 #[derive(Default)]
-pub struct Questions(Mutex<BTreeMap<u64, Question>>);
-
-struct Question {
-    command: String,
-    options: BTreeMap<String, String>,
-    asked_at: Time,
-}
+pub struct Questions(Mutex<BTreeMap<u64, (Request, Time)>>);
 
 impl Questions {
     /// The button that says yes.
-    pub fn ask(
-        &self,
-        Interaction { id, command, options, .. }: &Interaction,
-        label: &str,
-        more: &[(&str, &str)],
-    ) -> Button {
-        let more = more.iter().map(|&(name, value)| (name.to_owned(), value.to_owned()));
-        let mut open = self.open();
-        open.insert(
-            *id,
-            Question {
-                command: command.clone(),
-                options: options.clone().into_iter().chain(more).collect(),
-                asked_at: clock::wall(),
-            },
-        );
-        if open.len() > MOST_OPEN {
-            open.pop_first();
+    pub fn ask(&self, request: &Request, label: &str, more: &[(&str, &str)]) -> Button {
+        let mut question = request.clone();
+        question.options.extend(more.iter().map(|&(name, value)| (name.into(), value.into())));
+        let (mut open, id) = (self.open(), fastrand::u64(..));
+        if open.len() >= MOST_OPEN
+            && let Some((&oldest, _)) = open.iter().min_by_key(|(_, (_, asked_at))| *asked_at)
+        {
+            open.remove(&oldest);
         }
-        button::yes(label, command, *id)
+        open.insert(id, (question, clock::wall()));
+        button::yes(label, &request.command, id)
     }
 
-    /// Gives a yes the options of its question, once. `false` if it has none any more.
-    pub fn recall(&self, interaction: &mut Interaction) -> bool {
-        let Some(id) = interaction.option(SURE) else { return true };
-        let question = id.parse().ok().and_then(|id| self.open().remove(&id));
-        let fits = |it: &Question| {
-            it.command == interaction.command && clock::wall() < it.asked_at + LASTS
+    /// Gives a yes the options of its question, once, and only from the person who was asked.
+    pub fn recall(&self, request: &mut Request) -> Result<(), &'static str> {
+        let Some(id) = request.option(SURE) else { return Ok(()) };
+        let (id, mut open) = (id.parse().unwrap_or_default(), self.open());
+        if open.get(&id).is_some_and(|(asked, _)| asked.from.id != request.from.id) {
+            return Err("That question was put to somebody else. Give the command yourself.");
+        }
+        let fits = |(asked, at): &(Request, Time)| {
+            asked.command == request.command && clock::wall() < *at + LASTS
         };
-        question.filter(fits).map(|it| interaction.options.extend(it.options)).is_some()
+        let lapsed = "That question is out of date, so nothing was done. Ask again.";
+        let (asked, _) = open.remove(&id).filter(fits).ok_or(lapsed)?;
+        // Whatever else came with the yes was not asked about.
+        request.options.retain(|name, _| name == SURE);
+        request.options.extend(asked.options);
+        Ok(())
     }
 
-    fn open(&self) -> MutexGuard<'_, BTreeMap<u64, Question>> {
+    fn open(&self) -> MutexGuard<'_, BTreeMap<u64, (Request, Time)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -4,14 +4,21 @@ use std::sync::LazyLock;
 
 use snowflake::GuildId;
 
+use super::Atlas;
 use crate::core::*;
-use crate::discord::Identity;
+use crate::discord::{Identity, Servers};
 
 pub static NOW: LazyLock<Time> = LazyLock::new(|| Time::from_millis(1_800_000_000_000));
 
 /// Ids are as long as they can be, because links to them count towards Discord's limits.
 pub const SERVER: Identity =
     Identity { canary: UserId(1), application: 1, guild: GuildId(u64::MAX), owner: UserId(3) };
+
+pub static ATLAS: LazyLock<Atlas> = LazyLock::new(|| {
+    let atlas = Atlas::default();
+    atlas.learn(Servers::default(), SERVER.guild);
+    atlas
+});
 
 pub fn message(id: u64) -> MessageRef {
     MessageRef { channel: ChannelId(u64::MAX >> 1), message: MessageId(u64::MAX - id) }

@@ -1,11 +1,12 @@
-//! A message that is edited in place, and posted anew when Discord will not have that.
+//! A message that is edited in place, and posted anew when the platform will not have that.
 
 use serde::{Deserialize, Serialize};
 
 use super::Parts;
+use super::desk::{Error, Fate};
 use super::outgoing::{Outgoing, fingerprint};
 use crate::core::MessageRef;
-use crate::discord::Error;
+use crate::telegram::Priority;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Slot {
@@ -37,33 +38,34 @@ impl Slot {
         self.untried
     }
 
-    pub async fn show(&mut self, parts: &Parts, draft: &Outgoing) -> Result<Shown, Error> {
-        let (rest, channel) = (&parts.rest, parts.channel());
+    /// `priority` is that of an edit.
+    pub async fn show(
+        &mut self,
+        parts: &Parts,
+        draft: &Outgoing,
+        priority: Priority,
+    ) -> Result<Shown, Error> {
+        let (desk, channel) = (&parts.desk, parts.channel());
         let mut outdated = self.at;
         if let Some(at) = self.at.filter(|at| at.channel == channel) {
-            match rest.edit(channel, at.message, &draft.json()).await {
-                Ok(()) => return Ok(Shown::Edited),
-                Err(error) if error.code() == Some(Error::UNKNOWN_MESSAGE) => outdated = None,
-                Err(error)
-                    if matches!(
-                        error.code(),
-                        Some(Error::TOO_MANY_OLD_EDITS | Error::ARCHIVED)
-                    ) => {}
-                Err(error) => return Err(error),
+            let Err(error) = desk.edit(at, draft, priority).await else { return Ok(Shown::Edited) };
+            match error.fate() {
+                Fate::Gone => outdated = None,
+                Fate::Aged | Fate::Frozen => {}
+                Fate::Passing | Fate::Malformed | Fate::Refused => return Err(error),
             }
         }
         let is_first_try = std::mem::take(&mut self.untried);
-        let message = rest.post(channel, &draft.post(&self.nonce)).await?;
-        let at = MessageRef { channel, message };
-        (self.at, self.nonce) = (Some(at), fingerprint(&message.to_string()));
+        let at = desk.post(channel, (draft, &self.nonce), Priority::Normal).await?;
+        (self.at, self.nonce) = (Some(at), fingerprint(&at.message.to_string()));
         if let Some(old) = outdated
-            && let Err(error) = rest.delete(old.channel, old.message).await
+            && let Err(error) = desk.delete(old).await
         {
             tracing::debug!(%error, "cannot delete the message that this one replaces");
         }
         // Under a nonce that it has seen, Discord hands back the message with its older text.
-        if !is_first_try {
-            rest.edit(channel, message, &draft.json()).await?;
+        if !is_first_try && desk.knows_nonces() {
+            desk.edit(at, draft, priority).await?;
         }
         Ok(Shown::Posted(at))
     }

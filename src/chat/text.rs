@@ -1,16 +1,15 @@
-//! Discord's markdown: ours, and the taming of everybody else's.
+//! Our markup, and the taming of everybody else's.
 //!
-//! `allowed_mentions` is what keeps a message from pinging. The functions here keep outside text
-//! from looking like ours, from forming a link, and from reading as a mention to a watched bot.
+//! It is the part of Discord's markdown that `telegram::markup` reads: `**bold**`, `~~struck~~`, code
+//! in backticks, `[links](url)`, `<t:times>`, `<#channels>`, and lines that begin with `-#`, `>` or `-`.
+//!
+//! The functions here keep outside text from looking like ours, from forming a link, and from
+//! reading as a mention to a watched bot.
 
 use std::fmt::Display;
 
-use snowflake::GuildId;
-
 use crate::core::words::{count, excerpt};
-use crate::core::{
-    BotName, BotStatus, Bytes, Duty, IncidentRecord, MessageRef, Outcome, Overdue, State, Time,
-};
+use crate::core::{BotName, BotStatus, Bytes, Duty, IncidentRecord, Outcome, Overdue, State, Time};
 use crate::view::millis;
 
 const NAME_CHARS: usize = 64;
@@ -144,16 +143,6 @@ pub fn moment(time: Time) -> String {
 
 fn stamp(time: Time, style: char) -> String {
     format!("<t:{}:{style}>", time.millis() / 1_000)
-}
-
-pub fn link(label: impl Display, guild: GuildId, to: MessageRef) -> String {
-    format!("[{label}](https://discord.com/channels/{guild}/{}/{})", to.channel, to.message)
-}
-
-/// Links to the first few messages, each named by its number.
-pub fn links(guild: GuildId, messages: &[MessageRef]) -> String {
-    let links = messages.iter().zip(1..).map(|(to, number)| link(format!("#{number}"), guild, *to));
-    crate::core::words::list(links, 8)
 }
 
 /// A mark always stands beside a word, so that colour alone tells nothing.

@@ -52,7 +52,7 @@ impl Handle {
     }
 
     /// How to make the bot hear the canary, with the real ids. It is Markdown.
-    pub(super) async fn recipe(&self, name: BotName) -> Option<String> {
+    pub async fn recipe(&self, name: BotName) -> Option<String> {
         let (rest, home) = self.discord().await?;
         let bot = self.settings(name).await?;
         let Identity { guild, canary, owner, .. } = home.at(&rest, bot.channel).await;

@@ -97,7 +97,7 @@ impl Handle {
         self.ask(|reply| Request::Settings(bot, reply)).await.flatten()
     }
 
-    pub(super) async fn pages(&self) -> Vec<Alert> {
+    pub async fn pages(&self) -> Vec<Alert> {
         self.ask(Request::Pages).await.unwrap_or_default()
     }
 

@@ -3,34 +3,92 @@
 
 use super::metrics::Counts;
 use super::notify::Notifiers;
-use crate::chat::{self, Chat, Input};
+use crate::chat::{Atlas, Chat, Common, Input};
 use crate::control::Handle;
 use crate::core::{Action, Level, Record};
+use crate::store::Store;
+use crate::{discord, telegram};
 
 const MOST_WAITING: usize = 1_000;
 
 pub(super) struct Audience {
-    chat: Option<Chat>,
-    /// For chat, which cannot start until Discord has said who we are.
-    waiting: Vec<Input>,
+    discord: Seat,
+    telegram: Seat,
+    atlas: Atlas,
     notifiers: Notifiers,
     /// `None` unless `metrics.listen` is set.
     pub counts: Option<Counts>,
 }
 
-impl Audience {
-    pub fn new(daemon: &Handle) -> Self {
-        Self {
-            chat: None,
-            waiting: Vec::new(),
-            notifiers: Notifiers::start(daemon),
-            counts: daemon.config().metrics.map(|_| Counts::default()),
+/// The chat on one platform.
+enum Seat {
+    /// The config has no section for it.
+    Empty,
+    /// It cannot start until the platform has said who we are.
+    Waiting(Vec<Input>),
+    Taken(Chat),
+}
+
+impl Seat {
+    fn new(is_wanted: bool) -> Self {
+        if is_wanted { Self::Waiting(Vec::new()) } else { Self::Empty }
+    }
+
+    fn take(&mut self, chat: Chat) {
+        if let Self::Waiting(waiting) = std::mem::replace(self, Self::Taken(chat)) {
+            waiting.iter().for_each(|input| self.tell(input));
         }
     }
 
-    pub fn start_chat(&mut self, parts: chat::Parts) {
-        let chat = self.chat.insert(chat::start(parts));
-        std::mem::take(&mut self.waiting).into_iter().for_each(|input| chat.tell(input));
+    fn tell(&mut self, input: &Input) {
+        match self {
+            Self::Taken(chat) => chat.tell(input.clone()),
+            Self::Waiting(all) if !matches!(input, Input::Changed) && all.len() < MOST_WAITING => {
+                all.push(input.clone());
+            }
+            Self::Waiting(_) | Self::Empty => {}
+        }
+    }
+
+    async fn stop(&self) {
+        if let Self::Taken(chat) = self {
+            chat.stop().await;
+        }
+    }
+}
+
+impl Audience {
+    pub fn new(daemon: &Handle) -> Self {
+        let config = daemon.config();
+        Self {
+            discord: Seat::new(config.discord.is_some()),
+            telegram: Seat::new(config.telegram.is_some()),
+            atlas: Atlas::default(),
+            notifiers: Notifiers::start(daemon),
+            counts: config.metrics.map(|_| Counts::default()),
+        }
+    }
+
+    pub fn start_discord(
+        &mut self,
+        rest: discord::Rest,
+        me: discord::Identity,
+        store: Store,
+        daemon: Handle,
+    ) {
+        let common = Common { store, daemon, atlas: self.atlas.clone() };
+        self.discord.take(Chat::in_discord(rest, me, common));
+    }
+
+    pub fn start_telegram(
+        &mut self,
+        api: telegram::Api,
+        me: telegram::Identity,
+        store: Store,
+        daemon: Handle,
+    ) {
+        let common = Common { store, daemon, atlas: self.atlas.clone() };
+        self.telegram.take(Chat::in_telegram(api, me.username, common));
     }
 
     pub fn show(&mut self, action: &Action) {
@@ -57,19 +115,16 @@ impl Audience {
     }
 
     pub fn tell_chat(&mut self, input: Input) {
-        match &self.chat {
-            Some(chat) => chat.tell(input),
-            None if matches!(input, Input::Changed) || self.waiting.len() >= MOST_WAITING => {}
-            None => self.waiting.push(input),
+        if !matches!(input, Input::Telegram(_)) {
+            self.discord.tell(&input);
+        }
+        if !matches!(input, Input::Interaction(_)) {
+            self.telegram.tell(&input);
         }
     }
 
     /// Gives each a moment to send what it still holds.
     pub async fn stop(self) {
-        let notifiers = self.notifiers.finish();
-        match self.chat {
-            Some(chat) => drop(tokio::join!(notifiers, chat.stop())),
-            None => notifiers.await,
-        }
+        tokio::join!(self.notifiers.finish(), self.discord.stop(), self.telegram.stop());
     }
 }

@@ -16,7 +16,7 @@ use super::systemd::{self, Watchdog};
 use super::tasks::Tasks;
 use super::turns::Turns;
 use super::{Error, log, owner};
-use crate::chat::{self, Input};
+use crate::chat::Input;
 use crate::clock;
 use crate::config::Config;
 use crate::control::{Handle, Overview, Request};
@@ -182,7 +182,7 @@ impl Daemon {
         if is_first && let Some(audience) = &mut self.audience {
             let (rest, store, daemon) =
                 (self.rest.clone(), self.store.clone(), self.handle.clone());
-            audience.start_chat(chat::Parts { rest, identity, store, daemon });
+            audience.start_discord(rest, identity, store, daemon);
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use chrono_tz::{TZ_VARIANTS, Tz};
 use snowflake::GuildId;
 
-use crate::chat::interaction::Interaction;
+use crate::chat::discord::interaction::Interaction;
 use crate::chat::text::{plain, quote};
 use crate::core::{
     BotName, ChannelId, Cron, DAY, Failure, HOUR, LinkEvent, QuietHours, Report, Time, UserId,
@@ -88,8 +88,8 @@ fn interaction(text: &str) {
     let Some(read) = serde_json::from_str(text).ok().as_ref().and_then(Interaction::read) else {
         return;
     };
-    assert_inert(&read.person.signature());
-    for value in read.options.values() {
+    assert_inert(&read.request.from.signature());
+    for value in read.request.options.values() {
         assert_inert_in_chat(value);
         duration(value);
     }

@@ -1,11 +1,6 @@
-use serenity::all::{ChannelType, CommandOptionType, CreateCommandOption};
-
-use super::{
-    Access, Answer, Call, Refusal, Subcommand, channel_option, probe, status, text_option,
-};
+use super::{Access, Answer, Call, Kind, Opt, Refusal, Subcommand, Tells, probe, status};
 use crate::chat::alert;
 use crate::chat::text::name;
-use crate::config::Preset;
 use crate::control::add::Newcomer;
 use crate::core::{Outcome, UserId};
 use crate::view::sentence;
@@ -14,26 +9,30 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "add",
     about: "Watch another bot, without restarting it",
     access: Access::Operators,
+    tells: Tells::Figures,
     options,
     offers: |_| false,
     run: |call| Box::pin(run(call)),
 };
 
-fn options() -> Vec<CreateCommandOption> {
-    let mut preset = CreateCommandOption::new(CommandOptionType::String, "preset", "Its framework");
-    for Preset { name, .. } in Preset::all() {
-        preset = preset.add_string_choice(name.to_string(), name.to_string());
-    }
+fn options() -> Vec<Opt> {
     vec![
-        CreateCommandOption::new(CommandOptionType::User, "bot", "The bot to watch").required(true),
-        text_option("name", "What to call it; its own name unless you say"),
-        preset,
-        channel_option("Where to probe it").channel_types(vec![ChannelType::Text]),
+        Opt::new(Kind::Account, "bot", "The bot to watch").required(),
+        Opt::new(Kind::Text, "name", "What to call it; its own name unless you say"),
+        Opt::new(Kind::Preset, "preset", "Its framework"),
+        Opt::new(Kind::TextChannel, "channel", "Where to probe it"),
     ]
 }
 
 async fn run(call: Call<'_>) -> Answer {
-    let (server, option) = (&call.parts.identity, |name| call.interaction.option(name));
+    // All servers share one set of names. A clash would tell of another's bot, and a new name
+    // would outrank another's group.
+    if call.scope.is_partial() {
+        return Err(Refusal::new(
+            "Here, only those whom `discord.operators` lists by their own id may add a bot.",
+        ));
+    }
+    let option = |name| call.request.option(name);
     let user = option("bot").and_then(|id| id.parse().ok()).map(UserId);
     let newcomer = Newcomer {
         user: user.ok_or_else(|| Refusal::new("Pick `bot` from the server's members."))?,
@@ -54,12 +53,12 @@ async fn run(call: Call<'_>) -> Answer {
             return Ok(refusal.draft().led_by(&format!("{watching}, but not probed yet:")));
         }
     };
-    let draft = probe::report(&probe, server.guild)
+    let draft = probe::report(&probe, &call.parts.atlas)
         .content(format!("{watching}. {}", sentence::hearing(&probe)))
         .line(format!("Schedule: {}", status::schedule(&status)))
         .footer(sentence::NEVER_RESTARTED);
     Ok(if probe.outcome == Outcome::Deaf {
-        alert::with_recipe(draft, &status, server)
+        alert::with_recipe(draft, &bot, call.parts.recipe(&bot).await.as_deref())
     } else {
         draft
     })

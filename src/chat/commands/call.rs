@@ -1,20 +1,23 @@
-//! What every subcommand needs: its options, the daemon, and ways to ask back and to say no.
+//! What every command needs: its options, the daemon, and ways to ask back and to say no.
 
 use std::io::{Cursor, Write};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 
-use super::Answer;
+use super::{Answer, Subcommand};
+use crate::bug;
 use crate::chat::button::SURE;
-use crate::chat::interaction::Interaction;
+use crate::chat::desk::Desk;
 use crate::chat::outgoing::Outgoing;
-use crate::chat::questions::Questions;
+use crate::chat::request::Request;
+use crate::chat::scope::Scope;
 use crate::chat::text::{name, paragraphs, plain};
-use crate::chat::{Parts, insiders, respond};
+use crate::chat::{Parts, insiders, questions};
 use crate::config::{self, Change};
 use crate::control::Overview;
-use crate::core::{BotName, BotStatus, ChannelId, Command, Reply};
+use crate::core::{BotName, BotStatus, ChannelId, Command, Reply, span};
 use crate::store::{self, Reader};
 use crate::view::export;
 
@@ -25,10 +28,14 @@ const LARGEST_FILE: usize = 8_000_000;
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub parts: &'a Parts,
-    pub interaction: &'a Interaction,
-    pub questions: &'a Questions,
+    pub command: &'static Subcommand,
+    pub request: &'a Request,
+    /// The bots that the person may learn of, and act on.
+    pub scope: &'a Scope,
     /// Whether the person may know what the canary sees inside the agents.
     pub is_insider: bool,
+    /// Shows what is going on, until the reply takes its place.
+    pub progress: &'a (dyn Fn(String) -> BoxFuture<'a, ()> + Sync),
 }
 
 /// Why nothing was done, and what to do instead.
@@ -59,9 +66,21 @@ impl Refusal {
 }
 
 impl Call<'_> {
+    /// `note` ends the reply to somebody who is no insider.
+    pub async fn run(self, note: &str) -> Answer {
+        let crashed = || Err(Refusal::new("That broke inside the canary. Its log tells where."));
+        let draft = bug::catch((self.command.run)(self)).await.unwrap_or_else(crashed)?;
+        Ok(draft.lines((!self.is_insider).then_some(note)))
+    }
+
+    /// Whether the person may know what the canary sees inside this one.
+    pub fn sees_inside(&self, bot: &BotName) -> bool {
+        self.is_insider && self.scope.owns(bot)
+    }
+
     /// How the record names whoever asked.
     pub fn by(&self) -> String {
-        self.interaction.person.signature()
+        self.request.from.signature()
     }
 
     pub async fn command(&self, command: Command) -> Reply {
@@ -86,17 +105,13 @@ impl Call<'_> {
 
     /// Says what is going on, until the reply takes its place.
     pub async fn meanwhile(&self, markdown: String) {
-        let channel = self.parts.channel();
-        let hint = format!("-# If this takes 15 minutes, the result goes to <#{channel}>.");
-        let draft = Outgoing::say(format!("⏳ {markdown}\n{hint}"));
-        if let Err(error) = respond::show(self.parts, self.interaction, &draft).await {
-            tracing::debug!(%error, "cannot show a command's progress");
-        }
+        (self.progress)(format!("⏳ {markdown}")).await;
     }
 
     /// As much of it as the person may know.
     pub async fn fleet(&self) -> Overview {
         let mut fleet = self.parts.daemon.status().await;
+        self.scope.narrow(&mut fleet.bots);
         if !self.is_insider {
             fleet.bots.iter_mut().for_each(insiders::withhold_from_status);
         }
@@ -105,7 +120,7 @@ impl Call<'_> {
 
     /// Whether the person has pressed the button of a question.
     pub fn is_sure(&self) -> bool {
-        self.interaction.option(SURE).is_some()
+        self.request.option(SURE).is_some()
     }
 
     /// `question`, with the button that says yes.
@@ -115,11 +130,13 @@ impl Call<'_> {
 
     /// The same, where the yes brings `more` options.
     pub fn ask_about(&self, question: Outgoing, yes: &str, more: &[(&str, &str)]) -> Outgoing {
-        question.footer("To do nothing, dismiss this message").buttons([self.questions.ask(
-            self.interaction,
-            yes,
-            more,
-        )])
+        let no = match self.parts.desk {
+            Desk::Discord(_) => "To do nothing, dismiss this message".to_owned(),
+            Desk::Telegram(_) => {
+                format!("To do nothing, leave it: it lapses in {}", span(questions::LASTS))
+            }
+        };
+        question.footer(no).buttons([self.parts.questions.ask(self.request, yes, more)])
     }
 
     /// `None` once the person has said yes. Until then, the question.
@@ -136,7 +153,7 @@ impl Call<'_> {
             .await
     }
 
-    /// A file that Discord takes. It is for insiders, since it holds reasons and what bots said.
+    /// A file that any platform takes. It is for insiders, since it holds reasons and what bots said.
     pub async fn table(
         &self,
         name: &str,
@@ -165,7 +182,9 @@ impl Call<'_> {
     /// An override that a change of the files has set aside belongs to no watched bot, so it is
     /// undone by its name as typed. If there is none, `unknown` stands.
     pub async fn forget(&self, undo: fn(BotName) -> Change, unknown: Refusal) -> Answer {
-        let Some(bot) = self.interaction.option("bot").map(BotName::from) else {
+        let Some(bot) =
+            self.request.option("bot").map(BotName::from).filter(|_| !self.scope.is_partial())
+        else {
             return Err(unknown);
         };
         self.change(undo(bot.clone())).await.map_err(|_| unknown)?;
@@ -181,20 +200,21 @@ impl Call<'_> {
     }
 
     pub fn duration(&self, option: &str) -> Result<Option<Duration>, Refusal> {
-        let Some(typed) = self.interaction.option(option) else { return Ok(None) };
+        let Some(typed) = self.request.option(option) else { return Ok(None) };
         config::parse_duration(typed)
             .map(Some)
             .map_err(|why| Refusal::new(format!("`{option}` will not do: {}", plain(&why, 400))))
     }
 
     pub fn channel(&self) -> Result<Option<ChannelId>, Refusal> {
-        let id = self.interaction.option("channel").map(str::parse).transpose();
-        Ok(id.map_err(|_| Refusal::new("Pick `channel` from the list."))?.map(ChannelId))
+        let id = self.request.option("channel").map(str::parse::<i64>).transpose();
+        let id = id.map_err(|_| Refusal::new("`channel` takes a channel, or a group's id."))?;
+        Ok(id.map(|id| ChannelId(id.cast_unsigned())))
     }
 
     /// From 1.
     pub fn page(&self) -> Result<usize, Refusal> {
-        match self.interaction.option("page").map_or(Ok(1), str::parse) {
+        match self.request.option("page").map_or(Ok(1), str::parse) {
             Ok(page @ 1..) => Ok(page),
             _ => Err(Refusal::new("`page` is a number from 1 up.")),
         }

@@ -1,12 +1,13 @@
 //! The bots that a command is for.
 
-use super::{Call, Refusal};
+use super::{Access, Call, Refusal};
 use crate::chat::board::rank;
 use crate::chat::button::{self, DURING, During, FAILING, KEY, Whom};
 use crate::chat::text::{name, plain};
 use crate::config::{self, Selection};
 use crate::core::words::list;
 use crate::core::{self, BotName, BotStatus};
+use crate::telegram;
 
 /// A pattern goes into the ids of buttons.
 const LONGEST_PATTERN: usize = 40;
@@ -46,25 +47,60 @@ impl Call<'_> {
         self.any_bots().await?.ok_or_else(|| Refusal::new("Name a bot, with the option `bot`."))
     }
 
-    /// For a pause or its end. `None` if no bot was named.
-    pub async fn whom(&self) -> Result<Option<core::Whom>, Refusal> {
-        let typed = self.interaction.option("bot").unwrap_or_default();
-        Ok(self.any_bots().await?.map(|chosen| chosen.selection.whom(typed)))
+    /// For a pause or its end, which is for `all` if no bot was named.
+    ///
+    /// A pause under a group's name, or of all, reaches every bot that has it. So those who have a
+    /// say over only some bots pause and resume each by its name.
+    pub async fn whom(&self) -> Result<Vec<core::Whom>, Refusal> {
+        let typed = self.request.option("bot").unwrap_or_default();
+        let chosen = self.any_bots().await?;
+        if !self.scope.is_partial() {
+            return Ok(vec![chosen.map_or(core::Whom::All, |it| it.selection.whom(typed))]);
+        }
+        let bots = match chosen {
+            Some(chosen) => chosen.bots,
+            None => self.fleet().await.bots,
+        };
+        self.require_say(&bots)?;
+        Ok(bots.into_iter().map(|bot| core::Whom::Bot(bot.name)).collect())
+    }
+
+    pub fn names_a_bot(&self) -> bool {
+        [KEY, "bot", FAILING].iter().any(|it| self.request.option(it).is_some())
+    }
+
+    /// The bots whose records are read: those that were `chosen`, or else all that the person may
+    /// know of. `None` takes in those too that are no longer watched.
+    pub fn filter(&self, chosen: Option<&Choice>) -> Option<Vec<BotName>> {
+        chosen.and_then(|it| it.selection.filter()).or_else(|| self.scope.filter())
+    }
+
+    fn require_say(&self, bots: &[BotStatus]) -> Result<(), Refusal> {
+        match bots.iter().find(|bot| !self.scope.owns(&bot.name)) {
+            Some(bot) if self.command.access != Access::Anyone => Err(Refusal::new(format!(
+                "Nothing was done. The service of **{}** is not this server's alone, so that takes \
+                 somebody whom `discord.operators` lists by their own id.",
+                name(&bot.name)
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// `None` if none was named.
     pub async fn any_bots(&self) -> Result<Option<Choice>, Refusal> {
-        let [key, typed, failing] = [KEY, "bot", FAILING].map(|it| self.interaction.option(it));
-        if key.or(typed).or(failing).is_none() {
+        let [key, typed, failing] = [KEY, "bot", FAILING].map(|it| self.request.option(it));
+        if !self.names_a_bot() {
             return Ok(None);
         }
         let mut bots = self.fleet().await.bots;
         let selection = match (key, typed) {
             (Some(key), _) => {
                 let bot = bots.iter().find(|bot| button::key(&bot.name) == key);
-                Selection::One(
-                    bot.ok_or_else(|| Refusal::new("That bot is no longer watched."))?.name.clone(),
-                )
+                let unknown = match self.scope.is_partial() {
+                    true => "That is no bot of this server. Only `discord.operators` reach others.",
+                    false => "That bot is no longer watched.",
+                };
+                Selection::One(bot.ok_or_else(|| Refusal::new(unknown))?.name.clone())
             }
             (None, Some(typed)) => named(&bots, typed)?,
             (None, None) => Selection::Some(
@@ -76,7 +112,8 @@ impl Call<'_> {
         let none =
             if failing.is_some() { "No bot is failing now." } else { "No bot is watched yet." };
         let first = bots.first().ok_or_else(|| Refusal::new(none))?;
-        if self.interaction.option(DURING).is_some_and(|trouble| !During::lasts(trouble, first)) {
+        self.require_say(&bots)?;
+        if self.request.option(DURING).is_some_and(|trouble| !During::lasts(trouble, first)) {
             return Err(Refusal::new(format!(
                 "That button is out of date, so nothing was done: **{}** is {} now.",
                 name(&first.name),
@@ -94,8 +131,8 @@ impl Call<'_> {
 /// A pasted mention will do too.
 fn named(bots: &[BotStatus], typed: &str) -> Result<Selection, Refusal> {
     let id = typed.trim_matches(['<', '@', '!', '>']);
-    let mentioned = || match Vec::from_iter(bots.iter().filter(|bot| bot.bot.to_string() == id))[..]
-    {
+    let is_it = |bot: &&BotStatus| bot.bot.to_string() == id || bot.bot == telegram::user(id);
+    let mentioned = || match Vec::from_iter(bots.iter().filter(is_it))[..] {
         [only] => Some(Selection::One(only.name.clone())),
         _ => None,
     };

@@ -1,11 +1,9 @@
 use std::time::Duration;
 
-use snowflake::GuildId;
 use tokio::sync::Semaphore;
 
-use super::{
-    Access, Answer, Call, Refusal, Subcommand, bot_option, probe, switch_option, text_option,
-};
+use super::{Access, Answer, Call, Kind, Opt, Refusal, Subcommand, Tells, bot_option, probe};
+use crate::chat::atlas::Atlas;
 use crate::chat::button::{self, Whom};
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{dotted, name, overdue, relative};
@@ -27,14 +25,17 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "history",
     about: "A chart of the fleet, or of one bot's availability and latency",
     access: Access::Anyone,
+    tells: Tells::Figures,
     options: || {
         vec![
             bot_option(),
-            text_option(
+            Opt::new(
+                Kind::Length,
                 "range",
                 "From 1h to 90d; unless you say, 24h for one bot and 7d for several",
             ),
-            switch_option(
+            Opt::new(
+                Kind::Switch,
                 "csv",
                 "The probes as a file: all that are kept, unless you give a range",
             ),
@@ -52,9 +53,9 @@ async fn run(call: Call<'_>) -> Answer {
     if !(HOUR..=LONGEST).contains(&range) {
         return Err(Refusal::new("`range` goes from 1h to 90d."));
     }
-    let (zone, guild) = (call.parts.daemon.config().timezone, call.parts.identity.guild);
-    let (is_insider, only) =
-        (call.is_insider, chosen.as_ref().and_then(|it| it.selection.filter()));
+    let (zone, atlas) = (call.parts.daemon.config().timezone, call.parts.atlas.clone());
+    let is_insider = bot.as_ref().is_some_and(|bot| call.sees_inside(&bot.name));
+    let mut only = call.filter(chosen.as_ref());
     let whom = chosen.map(|it| it.whom);
     let buttons = RANGES.map(|range| {
         let options = whom.iter().map(Whom::option).chain([("range", range)]);
@@ -62,8 +63,9 @@ async fn run(call: Call<'_>) -> Answer {
     });
     let _turn = EASEL.acquire().await;
     let now = clock::wall();
-    if call.interaction.is_on("csv") {
+    if call.request.is_on("csv") {
         let since = asked.map_or(store::ever().start, |range| now - range);
+        only.iter_mut().for_each(|only| only.retain(|bot| call.scope.owns(bot)));
         let bots = move |reader: &Reader| only.map_or_else(|| reader.bots(), Ok);
         return call
             .table("probes", move |reader, out| {
@@ -83,10 +85,11 @@ async fn run(call: Call<'_>) -> Answer {
                 return Ok((draft, view::fleet_chart(&timeline, zone)));
             };
             let mut history = History::read(reader, &bot.name, bot.service.as_ref(), range, now)?;
+            history.last_heard_at = bot.last_heard_at;
             if !is_insider {
                 history.forget_memory();
             }
-            Ok((figures(&history, guild), view::chart(&history, zone)))
+            Ok((figures(&history, &atlas), view::chart(&history, zone)))
         })
         .await?;
     Ok(match png {
@@ -98,7 +101,7 @@ async fn run(call: Call<'_>) -> Answer {
     })
 }
 
-pub fn figures(history: &History, guild: GuildId) -> Outgoing {
+pub fn figures(history: &History, atlas: &Atlas) -> Outgoing {
     let History { bot, counts, restarts, starts, .. } = history;
     let availability = match history.availability {
         Some(share) => format!("**{}** available", percent(share)),
@@ -142,7 +145,7 @@ pub fn figures(history: &History, guild: GuildId) -> Outgoing {
         .lines(sample)
         .section(
             "Latest probes",
-            history.latest.iter().take(LATEST).map(|it| probe::line(it, guild)),
+            history.latest.iter().take(LATEST).map(|it| probe::line(it, atlas)),
         )
         .footer("Void probes count neither way. Coverage is how much the canary can vouch for.")
 }

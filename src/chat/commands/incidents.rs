@@ -1,11 +1,11 @@
-use super::{Access, Answer, Call, Subcommand, bot_option, page_option, switch_option};
+use super::{Access, Answer, Call, Kind, Opt, Subcommand, Tells, bot_option, page_option};
 use crate::chat::button::{self, Whom};
 use crate::chat::insiders;
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{clock, date, name, plain};
 use crate::core::words::{capital, count};
 use crate::core::{BotName, Phase, span};
-use crate::store::{Reader, Which};
+use crate::store::{self, Reader, Which};
 use crate::view::{Incident, Incidents, export, verdict};
 
 /// So many fit with the longest names, reasons and actions.
@@ -17,8 +17,13 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "incidents",
     about: "Incidents, with their likely cause, what was tried and what helped",
     access: Access::Anyone,
+    tells: Tells::Figures,
     options: || {
-        vec![bot_option(), page_option(), switch_option("csv", "The latest 10,000, as a file")]
+        vec![
+            bot_option(),
+            page_option(),
+            Opt::new(Kind::Switch, "csv", "The latest 10,000, as a file"),
+        ]
     },
     offers: |_| true,
     run: |call| Box::pin(run(call)),
@@ -26,25 +31,31 @@ pub const COMMAND: Subcommand = Subcommand {
 
 async fn run(call: Call<'_>) -> Answer {
     let (chosen, page) = (call.any_bots().await?, call.page()?);
-    let which = Which { bots: chosen.as_ref().and_then(|it| it.selection.filter()), since: None };
-    if call.interaction.is_on("csv") {
-        let all = move |reader: &Reader| {
-            Incidents::read(reader, &which, 0, MOST_EXPORTED, crate::clock::wall())
-        };
+    let which = Which { bots: call.filter(chosen.as_ref()), since: None };
+    let (scope, is_insider) = (call.scope.clone(), call.is_insider);
+    let read = move |reader: &Reader, which: &Which, skip, most| {
+        let mut incidents = Incidents::read(reader, which, skip, most, crate::clock::wall())?;
+        for Incident { record, .. } in &mut incidents.incidents {
+            scope.trim(record);
+            if !is_insider {
+                insiders::withhold_from_incident(record);
+            }
+        }
+        Ok::<_, store::Error>(incidents)
+    };
+    if call.request.is_on("csv") {
         return call
-            .table("incidents", move |reader, out| export::incidents(all(reader)?.incidents, out))
+            .table("incidents", move |reader, out| {
+                export::incidents(read(reader, &which, 0, MOST_EXPORTED)?.incidents, out)
+            })
             .await;
     }
-    let is_insider = call.is_insider;
     call.read(move |reader| {
         let page = page.min(pages(reader.incident_count(&which)?));
         let skip = u32::try_from(page - 1).unwrap_or(u32::MAX).saturating_mul(PER_PAGE);
-        let mut incidents = Incidents::read(reader, &which, skip, PER_PAGE, crate::clock::wall())?;
-        if !is_insider {
-            let records = incidents.incidents.iter_mut().map(|it| &mut it.record);
-            records.for_each(insiders::withhold_from_incident);
-        }
-        Ok(list(&incidents, which.bots.as_deref().zip(chosen.as_ref().map(|it| &it.whom)), page))
+        let incidents = read(reader, &which, skip, PER_PAGE)?;
+        let named = chosen.as_ref().and_then(|it| Some((it.selection.filter()?, &it.whom)));
+        Ok(list(&incidents, named.as_ref().map(|(bots, whom)| (&bots[..], *whom)), page))
     })
     .await
 }

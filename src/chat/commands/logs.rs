@@ -1,6 +1,6 @@
 //! `/canary logs`, and the button Logs.
 
-use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, number_option};
+use super::{Access, Answer, Call, Kind, Opt, Refusal, Subcommand, Tells, bot_option};
 use crate::chat::button;
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{dotted, last_lines, moment, name};
@@ -12,10 +12,11 @@ use crate::view::{LogsMoment, one_of_each_service};
 pub const COMMAND: Subcommand = Subcommand {
     name: "logs",
     about: "A service's own last lines from around a failure",
-    access: Access::OperatorsInPrivate,
+    access: Access::Operators,
+    tells: Tells::Secrets,
     options: || {
-        let incident = number_option("incident", "Which; its latest unless you say");
-        vec![bot_option().required(true), incident]
+        let incident = Opt::new(Kind::Number, "incident", "Which; its latest unless you say");
+        vec![bot_option().required(), incident]
     },
     offers: |bot| bot.has_logs,
     run: |call| Box::pin(run(call)),
@@ -38,16 +39,17 @@ async fn run(call: Call<'_>) -> Answer {
         .name
         .clone();
     let unknown = || Refusal::new("It has no such incident. `/canary incidents` lists them.");
-    let incident = call.interaction.option("incident").map(str::parse).transpose();
+    let incident = call.request.option("incident").map(str::parse).transpose();
     let (asked, incident) = (bot.clone(), incident.map_err(|_| unknown())?.map(IncidentId));
     let at = call.read(move |reader| LogsMoment::read(reader, &asked, incident, clock::wall()));
     let at = at.await?.ok_or_else(unknown)?;
     let log = call.parts.daemon.logs(bot.clone(), at.until).await;
-    Ok(shown(&bot, &at, &log.map_err(|why| Refusal::plain(&format!("No logs: {why}.")))?)
-        .buttons(turns))
+    let log = log.map_err(|why| Refusal::plain(&format!("No logs: {why}.")))?;
+    Ok(shown(&bot, &at, &log, call.parts.desk.frame()).buttons(turns))
 }
 
-pub fn shown(bot: &BotName, at: &LogsMoment, log: &Log) -> Outgoing {
+/// It leaves room for `frame` more characters.
+pub fn shown(bot: &BotName, at: &LogsMoment, log: &Log, frame: usize) -> Outgoing {
     let (when, incident) = if log.is_latest {
         ("Now, since its supervisor cannot go back in time".to_owned(), None)
     } else {
@@ -57,7 +59,7 @@ pub fn shown(bot: &BotName, at: &LogsMoment, log: &Log) -> Outgoing {
     let draft = Outgoing::embed(Tone::Neutral, format!("📜 The log of {}", name(bot)))
         .line(when)
         .footer(dotted([&incident, "Secrets are masked by their look, so read before you share"]));
-    let block = last_lines(&log.lines, draft.room());
+    let block = last_lines(&log.lines, draft.room().saturating_sub(frame));
     draft.line(block)
 }
 
@@ -71,7 +73,7 @@ mod tests {
         let at = LogsMoment { until: *NOW, incident: Some(IncidentId(7)) };
         for is_latest in [false, true] {
             let log = Log { lines: vec!["starting".to_owned()], is_latest };
-            let text = format!("{:?}", shown(&"ceo".into(), &at, &log));
+            let text = format!("{:?}", shown(&"ceo".into(), &at, &log, 0));
             assert_eq!(
                 (text.contains("Now,"), text.contains("Incident 7")),
                 (is_latest, !is_latest)

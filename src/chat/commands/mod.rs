@@ -1,4 +1,4 @@
-//! `/canary` and its subcommands. To add one, write its file and list it in [`ALL`].
+//! The commands, for every platform. To add one, write its file and list it in [`ALL`].
 
 mod add;
 mod call;
@@ -22,20 +22,19 @@ pub mod why;
 use std::collections::BTreeSet;
 
 use futures_util::future::BoxFuture;
-use serenity::all::{AutocompleteChoice, CommandOptionType, CreateCommand, CreateCommandOption};
 
 pub use self::call::{Call, Refusal};
 use self::choice::Choice;
-use self::option::{
-    bot_option, channel_option, number_option, page_option, switch_option, text_option,
-};
+pub use self::option::{Kind, Opt};
+use self::option::{bot_option, page_option};
+use super::Parts;
 use super::board::rank;
-use super::interaction::COMMAND;
 use super::outgoing::Outgoing;
+use super::request::Request;
 use crate::config::{self, Selection};
 use crate::core::BotStatus;
 
-const ALL: &[Subcommand] = &[
+pub const ALL: &[Subcommand] = &[
     status::COMMAND,
     history::COMMAND,
     incidents::COMMAND,
@@ -57,13 +56,14 @@ const CHOICES: usize = 25;
 
 pub struct Subcommand {
     pub name: &'static str,
-    about: &'static str,
+    pub about: &'static str,
     pub access: Access,
-    options: fn() -> Vec<CreateCommandOption>,
-    /// Which bots autocomplete offers.
-    offers: fn(&BotStatus) -> bool,
-    /// Runs once the interaction is acknowledged, and may take as long as it needs.
-    pub run: for<'a> fn(Call<'a>) -> BoxFuture<'a, Answer>,
+    pub tells: Tells,
+    pub options: fn() -> Vec<Opt>,
+    /// Which bots are offered for it.
+    pub offers: fn(&BotStatus) -> bool,
+    /// Runs once the request is acknowledged, and may take as long as it needs.
+    run: for<'a> fn(Call<'a>) -> BoxFuture<'a, Answer>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,8 +71,19 @@ pub enum Access {
     /// It only reads.
     Anyone,
     Operators,
-    /// Its reply never goes to the channel, even if it cannot be shown otherwise.
-    OperatorsInPrivate,
+}
+
+/// What a command's reply holds, which decides where it may be shown.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Tells {
+    /// Without its quote, bots may read it.
+    Figures,
+    /// What is known from inside an agent, which is not for a channel that bots read.
+    Inside,
+    /// It is for the operator alone, and goes to no channel even if it cannot be shown otherwise.
+    Secrets,
+    /// Nothing that the message with the button does not show by then.
+    Nothing,
 }
 
 type Answer = Result<Outgoing, Refusal>;
@@ -81,24 +92,26 @@ pub fn find(name: &str) -> Option<&'static Subcommand> {
     ALL.iter().chain([&take::COMMAND]).find(|command| command.name == name)
 }
 
-/// It has no default permissions, which would hide the subcommands that only read as well.
-pub fn definition() -> CreateCommand {
-    let subcommands = ALL.iter().map(|command| {
-        CreateCommandOption::new(CommandOptionType::SubCommand, command.name, command.about)
-            .set_sub_options((command.options)())
-    });
-    CreateCommand::new(COMMAND)
-        .description("Watch over your bots")
-        .set_options(subcommands.collect())
+/// Finds the command of `request`, and gives a yes the options of its question. `denial` is for
+/// somebody who may not act. It needs nothing that could be slow.
+pub fn admit(
+    parts: &Parts,
+    request: &mut Request,
+    denial: Option<Refusal>,
+) -> Result<&'static Subcommand, Refusal> {
+    let unknown =
+        || Refusal::new("The canary has no such command. Type `/canary` to see them all.");
+    let command = find(&request.command).ok_or_else(unknown)?;
+    if let Some(denial) = denial.filter(|_| command.access != Access::Anyone) {
+        return Err(denial);
+    }
+    parts.questions.recall(request).map_err(Refusal::new)?;
+    Ok(command)
 }
 
 /// The bots whose names hold what was `typed`: first those that start with it, and the worst first.
 /// After them come the groups, `all`, and a pattern that fits a bot.
-pub fn choices(
-    command: &Subcommand,
-    mut bots: Vec<BotStatus>,
-    typed: &str,
-) -> Vec<AutocompleteChoice> {
+pub fn choices(command: &Subcommand, mut bots: Vec<BotStatus>, typed: &str) -> Vec<String> {
     let typed = typed.to_lowercase();
     let place = |bot: &BotStatus| bot.name.as_str().to_lowercase().find(&typed);
     bots.retain(command.offers);
@@ -113,6 +126,5 @@ pub fn choices(
     bots.retain(|bot| place(bot).is_some());
     bots.sort_by_cached_key(|bot| (place(bot) != Some(0), rank(bot.state)));
     let names = bots.iter().take(CHOICES - many.len()).map(|bot| bot.name.to_string());
-    // The label is the bare name too: Discord sends it as the value when a command is edited.
-    names.chain(many).map(|name| AutocompleteChoice::new(name.clone(), name)).collect()
+    names.chain(many).collect()
 }

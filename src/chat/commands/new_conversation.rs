@@ -1,10 +1,10 @@
 //! `/canary new-conversation`, and the button New conversation. Both only ask: the button on that
 //! question does it.
 
-use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, channel_option};
-use crate::chat::button;
+use super::{Access, Answer, Call, Kind, Opt, Refusal, Subcommand, Tells, bot_option};
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::name;
+use crate::chat::{atlas, button};
 use crate::core::{BotName, ChannelId, Command, CureRecord, Reply, Verdict};
 use crate::view::sentence;
 
@@ -12,8 +12,12 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "new-conversation",
     about: "Discard a bot's conversation in one channel, and start a new one",
     access: Access::Operators,
+    tells: Tells::Figures,
     options: || {
-        vec![bot_option().required(true), channel_option("Where; its probe channel unless you say")]
+        vec![
+            bot_option().required(),
+            Opt::new(Kind::Channel, "channel", "Where; its probe channel unless you say"),
+        ]
     },
     offers: |bot| bot.service.is_some(),
     run: |call| Box::pin(run(call)),
@@ -54,11 +58,11 @@ pub fn question(places: &[(BotName, ChannelId)]) -> Outgoing {
         _ => format!("each of {} bots", places.len()),
     };
     let forgets = |(bot, channel): &(_, _)| {
-        format!("**{}** forgets what has been said in <#{channel}>.", name(bot))
+        format!("**{}** forgets what has been said in {}.", name(bot), atlas::channel(*channel))
     };
     Outgoing::embed(Tone::Warning, format!("Give {whom} a new conversation?"))
         .some_lines(places.iter().map(forgets))
-        .line("The canary cannot undo that. The messages in Discord stay.")
+        .line("The canary cannot undo that. The messages themselves stay.")
 }
 
 pub fn report(bot: &BotName, cure: &CureRecord) -> Outgoing {
@@ -68,7 +72,7 @@ pub fn report(bot: &BotName, cure: &CureRecord) -> Outgoing {
         Verdict::Unverified | Verdict::Running | Verdict::Verifying => (Tone::Neutral, "☑️"),
     };
     Outgoing::embed(tone, format!("{mark} {} {}", name(bot), sentence::new_conversation(cure)))
-        .line(format!("In <#{}>", cure.channel))
+        .line(format!("In {}", atlas::channel(cure.channel)))
         .quote(cure.detail.as_deref())
         .buttons([button::why(bot)])
 }

@@ -1,28 +1,48 @@
-//! The options that several subcommands share.
+//! The options of a command. Discord makes a form of them, and Telegram reads them from a line.
 
-use serenity::all::{CommandOptionType, CreateCommandOption};
-
-pub fn text_option(name: &str, about: &str) -> CreateCommandOption {
-    CreateCommandOption::new(CommandOptionType::String, name, about).max_length(200)
+#[derive(Clone, Debug)]
+pub struct Opt {
+    pub name: &'static str,
+    pub about: String,
+    pub kind: Kind,
+    pub is_required: bool,
 }
 
-pub fn switch_option(name: &str, about: &str) -> CreateCommandOption {
-    CreateCommandOption::new(CommandOptionType::Boolean, name, about)
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// A watched bot, or several.
+    Bot,
+    /// Any account in a Discord server.
+    Account,
+    Preset,
+    Channel,
+    /// A channel that bots can be probed in.
+    TextChannel,
+    Switch,
+    /// A whole number from 1 on.
+    Number,
+    /// Such as `20m`.
+    Length,
+    /// Such as `monday 9am`.
+    Moment,
+    Cron,
+    Text,
 }
 
-/// A whole number from 1 on.
-pub fn number_option(name: &str, about: &str) -> CreateCommandOption {
-    CreateCommandOption::new(CommandOptionType::Integer, name, about).min_int_value(1)
+impl Opt {
+    pub fn new(kind: Kind, name: &'static str, about: impl Into<String>) -> Self {
+        Self { name, about: about.into(), kind, is_required: false }
+    }
+
+    pub fn required(self) -> Self {
+        Self { is_required: true, ..self }
+    }
 }
 
-pub fn channel_option(about: &str) -> CreateCommandOption {
-    CreateCommandOption::new(CommandOptionType::Channel, "channel", about)
+pub fn bot_option() -> Opt {
+    Opt::new(Kind::Bot, "bot", "A bot, a group, a pattern such as support-*, or all")
 }
 
-pub fn bot_option() -> CreateCommandOption {
-    text_option("bot", "A bot, a group, a pattern such as support-*, or all").set_autocomplete(true)
-}
-
-pub fn page_option() -> CreateCommandOption {
-    number_option("page", "Which page")
+pub fn page_option() -> Opt {
+    Opt::new(Kind::Number, "page", "Which page")
 }

@@ -1,8 +1,7 @@
-use snowflake::GuildId;
-
-use super::{Access, Answer, Call, Choice, Refusal, Subcommand, bot_option};
+use super::{Access, Answer, Call, Choice, Refusal, Subcommand, Tells, bot_option};
+use crate::chat::atlas::Atlas;
 use crate::chat::outgoing::{Outgoing, Tone};
-use crate::chat::text::{self, dotted, name, outcome_mark, plain, relative};
+use crate::chat::text::{dotted, name, outcome_mark, plain, relative};
 use crate::chat::{alert, button};
 use crate::core::words::{capital, count};
 use crate::core::{BotName, Cause, Command, Outcome, ProbeRecord, Reply, State};
@@ -12,7 +11,8 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "probe",
     about: "Probe a bot now",
     access: Access::Operators,
-    options: || vec![bot_option().required(true)],
+    tells: Tells::Figures,
+    options: || vec![bot_option().required()],
     offers: |_| true,
     run: |call| Box::pin(run(call)),
 };
@@ -21,11 +21,17 @@ async fn run(call: Call<'_>) -> Answer {
     let chosen =
         call.bots().await?.keep(|bot| bot.probes_per_day > 0.0, "None of them gets probes.")?;
     let [bot] = &chosen.bots[..] else { return several(call, &chosen).await };
-    let server = &call.parts.identity;
     let probe = send(call, &bot.name, format!("Probing **{}**…", name(&bot.name))).await?;
-    let draft = report(&probe, server.guild);
+    let draft = report(&probe, &call.parts.atlas);
     let needs_recipe = bot.state == State::Unproven && probe.outcome == Outcome::Deaf;
-    Ok(if needs_recipe { alert::with_recipe(draft, bot, server) } else { draft })
+    if needs_recipe {
+        return Ok(alert::with_recipe(
+            draft,
+            &bot.name,
+            call.parts.recipe(&bot.name).await.as_deref(),
+        ));
+    }
+    Ok(draft)
 }
 
 async fn several(call: Call<'_>, chosen: &Choice) -> Answer {
@@ -67,7 +73,7 @@ pub async fn send(
     }
 }
 
-pub fn report(probe: &ProbeRecord, guild: GuildId) -> Outgoing {
+pub fn report(probe: &ProbeRecord, atlas: &Atlas) -> Outgoing {
     let (tone, explanation) = match (probe.outcome, probe.phrase()) {
         (_, Some(phrase)) => (Tone::Bad, capital(phrase)),
         (Outcome::Void, _) => (Tone::Neutral, "The canary cannot vouch for this probe".to_owned()),
@@ -80,16 +86,14 @@ pub fn report(probe: &ProbeRecord, guild: GuildId) -> Outgoing {
         .lines(
             probe.receipt_ms.map(|receipt| format!("First sign of life after {}", millis(receipt))),
         )
-        .lines(probe.posted.map(|posted| text::link("See the probe", guild, posted)))
+        .lines(probe.posted.and_then(|posted| atlas.link("See the probe", posted)))
         .buttons([button::why(&probe.bot), button::history(&probe.bot)])
 }
 
 /// A probe in a list, linked to its message.
-pub fn line(probe: &ProbeRecord, guild: GuildId) -> String {
-    let outcome = match probe.posted {
-        Some(posted) => text::link(outcome(probe), guild, posted),
-        None => outcome(probe),
-    };
+pub fn line(probe: &ProbeRecord, atlas: &Atlas) -> String {
+    let linked = probe.posted.and_then(|posted| atlas.link(outcome(probe), posted));
+    let outcome = linked.unwrap_or_else(|| outcome(probe));
     let why_void = probe.detail.as_deref().filter(|_| probe.outcome == Outcome::Void);
     dotted([
         format!("{} {outcome}", outcome_mark(probe.outcome)),

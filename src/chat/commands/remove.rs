@@ -1,4 +1,4 @@
-use super::{Access, Answer, Call, Subcommand, bot_option};
+use super::{Access, Answer, Call, Subcommand, Tells, bot_option};
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::config::Change;
 use crate::core::Origin;
@@ -8,7 +8,8 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "remove",
     about: "Stop watching a bot that has no file",
     access: Access::Operators,
-    options: || vec![bot_option().required(true)],
+    tells: Tells::Figures,
+    options: || vec![bot_option().required()],
     offers: |bot| bot.origin == Origin::Added,
     run: |call| Box::pin(run(call)),
 };

@@ -1,6 +1,6 @@
 //! `/canary restart`, and the buttons Restart now and Restart once.
 
-use super::{Access, Answer, Call, Refusal, Subcommand, bot_option};
+use super::{Access, Answer, Call, Refusal, Subcommand, Tells, bot_option};
 use crate::chat::button;
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{name, plain};
@@ -12,7 +12,8 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "restart",
     about: "Restart a bot now, and wait for its answer",
     access: Access::Operators,
-    options: || vec![bot_option().required(true)],
+    tells: Tells::Figures,
+    options: || vec![bot_option().required()],
     offers: |bot| bot.service.is_some(),
     run: |call| Box::pin(run(call)),
 };

@@ -1,7 +1,7 @@
 //! `/canary rollback`, and the button Roll back. Both only show what would be undone: the button on
 //! that question does it, and only to the version that was shown.
 
-use super::{Access, Answer, Call, Refusal, Subcommand, bot_option};
+use super::{Access, Answer, Call, Refusal, Subcommand, Tells, bot_option};
 use crate::chat::button;
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{name, plain};
@@ -16,7 +16,8 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "rollback",
     about: "Put back the last config under which a bot answered",
     access: Access::Operators,
-    options: || vec![bot_option().required(true)],
+    tells: Tells::Inside,
+    options: || vec![bot_option().required()],
     offers: |bot| bot.config.is_some(),
     run: |call| Box::pin(run(call)),
 };
@@ -25,7 +26,7 @@ async fn run(call: Call<'_>) -> Answer {
     let chosen = call.bots().await?;
     let bot = chosen.one().ok_or_else(|| Refusal::new("A rollback is for one bot at a time."))?;
     let (named, offer) = (name(&bot.name), rollback::offer(bot).map_err(|it| Refusal::plain(&it))?);
-    let Some(from) = call.interaction.option(FROM).filter(|_| call.is_sure()) else {
+    let Some(from) = call.request.option(FROM).filter(|_| call.is_sure()) else {
         let lines = rollback::consequences(bot, offer, &call.fleet().await.bots);
         let question = Outgoing::embed(Tone::Warning, format!("Roll back the config of {named}?"))
             .some_lines(lines.iter().map(|it| plain(it, 400)));

@@ -1,6 +1,5 @@
 use super::{
-    Access, Answer, Call, Choice, Refusal, Subcommand, bot_option, status, switch_option,
-    text_option,
+    Access, Answer, Call, Choice, Kind, Opt, Refusal, Subcommand, Tells, bot_option, status,
 };
 use crate::chat::outgoing::{Outgoing, Tone};
 use crate::chat::text::{date, name, relative};
@@ -14,15 +13,17 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "schedule",
     about: "Show or set when a bot is probed",
     access: Access::Operators,
+    tells: Tells::Figures,
     options: || {
         vec![
-            bot_option().required(true),
-            text_option("every", "The gap between probes, such as 30m"),
-            text_option(
+            bot_option().required(),
+            Opt::new(Kind::Length, "every", "The gap between probes, such as 30m"),
+            Opt::new(
+                Kind::Cron,
                 "cron",
                 "Or crontab lines with ; between them, such as */15 8-20 * * MON-FRI; 0 * * * *",
             ),
-            switch_option("reset", "Or go back to the schedule in its file"),
+            Opt::new(Kind::Switch, "reset", "Or go back to the schedule in its file"),
         ]
     },
     offers: |_| true,
@@ -30,8 +31,8 @@ pub const COMMAND: Subcommand = Subcommand {
 };
 
 async fn run(call: Call<'_>) -> Answer {
-    let [every, cron] = ["every", "cron"].map(|name| call.interaction.option(name));
-    let wish = Wish::of(every, cron, call.interaction.is_on("reset")).map_err(Refusal::new)?;
+    let [every, cron] = ["every", "cron"].map(|name| call.request.option(name));
+    let wish = Wish::of(every, cron, call.request.is_on("reset")).map_err(Refusal::new)?;
     let chosen = match call.bots().await {
         Err(unknown) if wish == Some(Wish::Reset) => {
             return call.forget(|bot| Change::ResetSchedule { bots: vec![bot] }, unknown).await;

@@ -1,4 +1,5 @@
-use super::{Access, Answer, Call, Subcommand, bot_option, page_option};
+use super::{Access, Answer, Call, Subcommand, Tells, bot_option, page_option};
+use crate::chat::atlas;
 use crate::chat::board::{self, bot_line, rank};
 use crate::chat::button::{self, Whom};
 use crate::chat::outgoing::Outgoing;
@@ -14,6 +15,7 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "status",
     about: "How the bots are, worst first",
     access: Access::Anyone,
+    tells: Tells::Figures,
     options: || vec![bot_option(), page_option()],
     offers: |_| true,
     run: |call| Box::pin(run(call)),
@@ -65,10 +67,15 @@ pub fn one(bot: &BotStatus) -> Outgoing {
         .lines(bot.held_until.map(|time| format!("Its restart waits until {}", moment(time))))
         .lines(last.map(|(outcome, at)| format!("Last probe: {outcome}, {}", relative(at))))
         .lines(bot.latency_ms.map(|latency| format!("Last answer took {}", millis(latency))))
+        .lines(bot.last_heard_at.map(|time| format!("Last heard {}", relative(time))))
         .lines(bot.next_probe_at.map(|time| format!("Next probe: {}", moment(time))))
         .lines(bot.config.iter().flat_map(config))
         .line(format!("Schedule: {}", schedule(bot)))
-        .line(format!("Probed in <#{}> · preset {}", bot.channel, plain(&bot.preset, 32)))
+        .line(format!(
+            "Probed in {} · preset {}",
+            atlas::channel(bot.channel),
+            plain(&bot.preset, 32)
+        ))
         .lines(
             (!bot.groups.is_empty())
                 .then(|| format!("Groups: {}", plain(&bot.groups.join(", "), 200))),

@@ -1,8 +1,8 @@
-//! The buttons I'm on it and Snooze. No slash command stands behind them.
+//! The buttons I'm on it and Snooze. No typed command stands behind them.
 
-use super::{Access, Answer, Call, Refusal, Subcommand};
+use super::{Access, Answer, Call, Refusal, Subcommand, Tells};
 use crate::chat::kept::Kept;
-use crate::chat::outbox::{self, Outbox};
+use crate::chat::outbox::Outbox;
 use crate::chat::outgoing::Outgoing;
 use crate::control::USUAL_SNOOZE;
 use crate::core::{Command, Reply};
@@ -11,19 +11,32 @@ use crate::view::sentence;
 pub const COMMAND: Subcommand = Subcommand {
     name: "take",
     about: "",
-    access: Access::OperatorsInPrivate,
+    access: Access::Operators,
+    tells: Tells::Nothing,
     options: Vec::new,
     offers: |_| false,
     run: |call| Box::pin(run(call)),
 };
 
 async fn run(call: Call<'_>) -> Answer {
-    let id = |name| call.interaction.option(name)?.parse().ok();
+    let id = |name| call.request.option(name)?.parse().ok();
     let (first, last) =
         id("first").zip(id("last")).ok_or_else(|| Refusal::new("Use a page's button."))?;
-    let outbox = Kept::<Outbox>::load(&call.parts.store, outbox::KEY).await;
-    let pages = outbox.read(|outbox| outbox.pages_between(first, last));
-    let snooze = call.interaction.is_on("snooze").then_some(USUAL_SNOOZE);
+    let outbox = Kept::<Outbox>::load(&call.parts.store, call.parts.desk.keys().outbox).await;
+    let mut pages = outbox.read(|outbox| outbox.pages_between(first, last));
+    if call.scope.is_partial() {
+        let open = call.parts.daemon.pages().await;
+        let others = open.iter().filter(|page| !page.bots.iter().all(|bot| call.scope.owns(bot)));
+        let others = Vec::from_iter(others.filter_map(|it| Some(it.page.as_ref()?.0)));
+        pages.retain(|page| !others.contains(page));
+        if pages.is_empty() {
+            return Err(Refusal::new(
+                "That page concerns another server, so it is for those whom `discord.operators` \
+                 lists by their own id.",
+            ));
+        }
+    }
+    let snooze = call.request.is_on("snooze").then_some(USUAL_SNOOZE);
     let open = match call.command(Command::Take { pages, snooze }).await {
         Reply::Taken(open) => open,
         other => return Err(Refusal::of(other)),

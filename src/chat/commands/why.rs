@@ -1,9 +1,10 @@
-use super::{Access, Answer, Call, Refusal, Subcommand, bot_option, probe, status};
+use super::{Access, Answer, Call, Refusal, Subcommand, Tells, bot_option, probe, status};
+use crate::chat::atlas::Atlas;
 use crate::chat::outgoing::Outgoing;
+use crate::chat::scope::FLEET_WAITS;
 use crate::chat::text::{dotted, moment, plain, relative, you};
 use crate::chat::{alert, button};
-use crate::core::{GuardAnswer, State, Why};
-use crate::discord::Identity;
+use crate::core::{GuardAnswer, GuardName, State, Why};
 
 const LATEST: usize = 4;
 
@@ -11,7 +12,8 @@ pub const COMMAND: Subcommand = Subcommand {
     name: "why",
     about: "What is wrong with a bot, what shows it, and what happens next",
     access: Access::Anyone,
-    options: || vec![bot_option().required(true)],
+    tells: Tells::Inside,
+    options: || vec![bot_option().required()],
     offers: |_| true,
     run: |call| Box::pin(run(call)),
 };
@@ -22,12 +24,19 @@ async fn run(call: Call<'_>) -> Answer {
     let page = call.page()?.min(chosen.bots.len());
     let bot = &chosen.bots[page - 1];
     let turns = button::turns("why", Some(&chosen.whom), page, page < chosen.bots.len());
-    let draft = if call.is_insider {
+    let draft = if call.sees_inside(&bot.name) {
         let why = call.parts.daemon.why(bot.name.clone()).await;
-        case(
-            &why.ok_or_else(|| Refusal::new("That bot is no longer watched."))?,
-            &call.parts.identity,
-        )
+        let mut why = why.ok_or_else(|| Refusal::new("That bot is no longer watched."))?;
+        if call.scope.is_partial() {
+            why.status = bot.clone();
+            let fleet = why.guards.iter_mut().filter(|it| it.guard == GuardName::Fleet);
+            fleet.for_each(|it| FLEET_WAITS.clone_into(&mut it.reason));
+        }
+        let recipe = match bot.state {
+            State::Unproven => call.parts.recipe(&bot.name).await,
+            _ => None,
+        };
+        case(&why, recipe.as_deref(), &call.parts.atlas)
     } else {
         status::one(bot)
     };
@@ -37,7 +46,7 @@ async fn run(call: Call<'_>) -> Answer {
 }
 
 /// What matters most comes first, and so is the last to be left out for want of room.
-pub fn case(why: &Why, server: &Identity) -> Outgoing {
+pub fn case(why: &Why, recipe: Option<&str>, atlas: &Atlas) -> Outgoing {
     let Why { status: bot, probes, facts, inside, guards, .. } = why;
     let next = dotted([plain(&why.next, 200), why.next_at.map(moment).unwrap_or_default()]);
     let said = probes.last().filter(|probe| probe.cause().is_some());
@@ -53,12 +62,9 @@ pub fn case(why: &Why, server: &Identity) -> Outgoing {
         .section("What holds a restart back", guards.iter().filter(|it| it.objects).map(answer))
         .section("Inside it", inside.iter().map(fact))
         .section("Evidence", facts.iter().map(fact))
-        .section(
-            "Latest probes",
-            probes.iter().rev().take(LATEST).map(|it| probe::line(it, server.guild)),
-        )
+        .section("Latest probes", probes.iter().rev().take(LATEST).map(|it| probe::line(it, atlas)))
         .buttons([button::history(&bot.name)]);
-    if bot.state == State::Unproven { alert::with_recipe(draft, bot, server) } else { draft }
+    if bot.state == State::Unproven { alert::with_recipe(draft, &bot.name, recipe) } else { draft }
 }
 
 fn answer(GuardAnswer { guard, reason, until, .. }: &GuardAnswer) -> String {

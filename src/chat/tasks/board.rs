@@ -8,11 +8,13 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Kept, Parts, Retry, pace};
 use crate::chat::board::{self, REFRESH};
+use crate::chat::desk::Error;
+use crate::chat::insiders;
 use crate::chat::outgoing::Outgoing;
 use crate::chat::slot::{Shown, Slot};
 use crate::clock;
 use crate::control::Overview;
-use crate::discord::Error;
+use crate::telegram::Priority;
 use crate::view::Period;
 
 pub async fn run(
@@ -49,7 +51,7 @@ pub async fn run(
 async fn next(parts: &Parts, changed: &Notify, shown: Option<u64>) -> (u64, Outgoing) {
     crate::bug::trip("board");
     let stale_at = Instant::now() + REFRESH;
-    let mut fleet = parts.daemon.status().await;
+    let mut fleet = fleet_to_show(parts).await;
     if shown.is_some() {
         loop {
             let bots = fleet.bots.len();
@@ -58,7 +60,7 @@ async fn next(parts: &Parts, changed: &Notify, shown: Option<u64>) -> (u64, Outg
                 let _ = timeout_at(stale_at, changed.notified()).await;
             }
             sleep(pace(bots)).await;
-            fleet = parts.daemon.status().await;
+            fleet = fleet_to_show(parts).await;
             if Some(gist(&fleet)) != shown || Instant::now() >= stale_at {
                 break;
             }
@@ -66,7 +68,17 @@ async fn next(parts: &Parts, changed: &Notify, shown: Option<u64>) -> (u64, Outg
     }
     let (now, zone) = (fleet.at, parts.daemon.config().timezone);
     let week = parts.store.read(move |reader| Period::brief(reader, now, zone)).await;
-    (gist(&fleet), board::board(&fleet, week.as_ref().ok()))
+    // Those figures are of the whole fleet.
+    let week = week.ok().filter(|_| !parts.scope().is_partial());
+    (gist(&fleet), board::board(&fleet, week.as_ref()))
+}
+
+async fn fleet_to_show(parts: &Parts) -> Overview {
+    let (mut fleet, is_overheard) = parts.survey().await;
+    if is_overheard {
+        insiders::unname_tools(&mut fleet.bots);
+    }
+    fleet
 }
 
 /// What is worth an edit. Latencies, counts and ages change all the time, and wait for the next.
@@ -86,10 +98,10 @@ async fn show(parts: &Parts, kept: &Kept<Option<Slot>>, draft: &Outgoing) -> Res
     let new = || Slot::new(format!("board {}", clock::wall()));
     let mut slot = kept.read(Clone::clone).unwrap_or_else(new);
     kept.change(|kept| *kept = Some(slot.clone()));
-    let shown = slot.show(parts, draft).await;
+    let shown = slot.show(parts, draft, Priority::Idle).await;
     kept.change(|kept| *kept = Some(slot));
     if let Shown::Posted(at) = shown?
-        && let Err(error) = parts.rest.pin(at.channel, at.message).await
+        && let Err(error) = parts.desk.pin(at).await
     {
         tracing::info!(%error, "the board is not pinned: that needs the Pin Messages permission");
     }

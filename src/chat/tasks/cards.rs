@@ -1,14 +1,25 @@
-//! Keeps the cards in Discord as the ledger has them.
+//! Keeps the cards as the ledger has them.
 
 use std::sync::Arc;
 
 use super::{Kept, Parts, Retry, pace};
 use crate::chat::card;
+use crate::chat::desk::Error;
 use crate::chat::ledger::Ledger;
 use crate::chat::slot::Slot;
 use crate::clock;
-use crate::core::BotStatus;
-use crate::discord::Error;
+use crate::control::Overview;
+use crate::core::{BotStatus, IncidentRecord};
+use crate::telegram::Priority;
+
+/// A card that was begun is followed to its end, though its bot may be watched no longer.
+pub fn note(parts: &Parts, ledger: &Kept<Ledger>, mut incident: IncidentRecord) {
+    let scope = parts.scope();
+    if scope.follows(&incident.bot) || ledger.read(|ledger| ledger.knows(incident.id)) {
+        scope.trim(&mut incident);
+        ledger.change(|ledger| ledger.incident(incident));
+    }
+}
 
 /// A crash may have come between the core's record of an incident and ours.
 pub async fn catch_up(parts: &Parts, ledger: &Kept<Ledger>) {
@@ -21,7 +32,7 @@ pub async fn catch_up(parts: &Parts, ledger: &Kept<Ledger>) {
         Ok(incidents)
     });
     match stored.await {
-        Ok(stored) => ledger.change(|ledger| stored.into_iter().for_each(|it| ledger.incident(it))),
+        Ok(stored) => stored.into_iter().for_each(|it| note(parts, ledger, it)),
         Err(error) => tracing::debug!(%error, "cannot check the cards against the store"),
     }
 }
@@ -31,8 +42,10 @@ pub async fn run(parts: Arc<Parts>, ledger: Kept<Ledger>) {
     loop {
         ledger.until(|ledger| ledger.stale().next().is_some()).await;
         crate::bug::trip("cards");
-        let fleet = parts.daemon.status().await.bots;
-        let shown = show_cards(&parts, &ledger, &fleet).await.and(show_fold(&parts, &ledger).await);
+        let (Overview { bots: fleet, .. }, is_overheard) = parts.survey().await;
+        let shown = show_cards(&parts, &ledger, &fleet, is_overheard)
+            .await
+            .and(show_fold(&parts, &ledger).await);
         ledger.change(|ledger| ledger.tidy(clock::wall()));
         let rest = async {
             match &shown {
@@ -55,15 +68,16 @@ async fn show_cards(
     parts: &Parts,
     ledger: &Kept<Ledger>,
     fleet: &[BotStatus],
+    is_overheard: bool,
 ) -> Result<(), Error> {
     let mut stale: Vec<_> =
         ledger.read(|all| all.cards.values().filter(|it| it.stale).cloned().collect());
     stale.sort_by_key(|card| !card.slot.is_new());
-    let draw = if parts.is_overheard(fleet) { card::overheard } else { card::card };
+    let draw = if is_overheard { card::overheard } else { card::card };
     let mut result = Ok(());
     for mut card in stale {
-        let draft = draw(&card, fleet, parts.identity.guild);
-        let shown = card.slot.show(parts, &draft).await;
+        let draft = draw(&card, fleet, &parts.atlas);
+        let shown = card.slot.show(parts, &draft, Priority::Normal).await;
         ledger.change(|ledger| {
             if let Some(latest) = ledger.cards.get_mut(&card.incident.id) {
                 latest.slot = card.slot.clone();
@@ -79,7 +93,7 @@ async fn show_fold(parts: &Parts, ledger: &Kept<Ledger>) -> Result<(), Error> {
     let stale = ledger.read(|ledger| ledger.fold.as_ref().filter(|fold| fold.stale).cloned());
     let Some(mut fold) = stale else { return Ok(()) };
     let draft = card::fold(&fold);
-    let shown = fold.slot.show(parts, &draft).await;
+    let shown = fold.slot.show(parts, &draft, Priority::Normal).await;
     ledger.change(|ledger| {
         if let Some(latest) = &mut ledger.fold {
             latest.slot = fold.slot;

@@ -8,6 +8,7 @@ use crate::chat::week;
 use crate::clock;
 use crate::core::{Cron, HOUR, Time};
 use crate::store::Reader;
+use crate::telegram::Priority;
 use crate::view::{self, Period, Timeline, WEEK};
 
 /// In the configured time zone.
@@ -30,11 +31,11 @@ pub async fn run(parts: Arc<Parts>, last: Kept<Option<Time>>) {
             tokio::time::sleep(due.since(now).min(HOUR)).await;
             continue;
         }
-        let fleet = parts.daemon.status().await.bots;
+        let (fleet, only) = (parts.survey().await.0.bots, parts.scope().filter());
         let read = move |reader: &Reader| {
             let timeline = Timeline::read(
                 reader,
-                Period::read(reader, now - WEEK..now, (None, &fleet), zone)?,
+                Period::read(reader, now - WEEK..now, (only.as_deref(), &fleet), zone)?,
             )?;
             Ok((week::digest(&timeline.period), view::fleet_chart(&timeline, zone).ok()))
         };
@@ -43,10 +44,7 @@ pub async fn run(parts: Arc<Parts>, last: Kept<Option<Time>>) {
                 let nonce = fingerprint(&format!("digest {due}"));
                 loop {
                     let draft = png.iter().cloned().fold(words.clone(), Outgoing::chart);
-                    match parts
-                        .rest
-                        .post_with(parts.channel(), &draft.post(&nonce), draft.file())
-                        .await
+                    match parts.desk.post(parts.channel(), (&draft, &nonce), Priority::Normal).await
                     {
                         Ok(_) => break,
                         // Without Attach Files, the words still get through.

@@ -11,7 +11,6 @@ mod revive;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::json;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
@@ -19,9 +18,11 @@ pub use self::retry::Retry;
 use self::revive::revive;
 use super::kept::Kept;
 use super::outbox::Outbox;
-use super::{FAREWELL, Parts, commands};
+use super::{FAREWELL, Parts};
 use crate::core::{Alert, IncidentRecord, RestartRecord};
 use crate::{bug, clock};
+
+const SURVEY_EVERY: Duration = Duration::from_secs(60);
 
 pub enum News {
     Alert(Alert),
@@ -32,17 +33,19 @@ pub enum News {
 }
 
 pub async fn run(parts: Arc<Parts>, mut inbox: mpsc::Receiver<News>, changed: Arc<Notify>) {
-    let outbox = Kept::<Outbox>::load(&parts.store, super::outbox::KEY).await;
-    let ledger = Kept::load(&parts.store, "chat.cards").await;
-    let board = Kept::load(&parts.store, "chat.board").await;
-    let digest = Kept::load(&parts.store, "chat.digest").await;
+    let keys = parts.desk.keys();
+    let outbox = Kept::<Outbox>::load(&parts.store, keys.outbox).await;
+    let ledger = Kept::load(&parts.store, keys.cards).await;
+    let board = Kept::load(&parts.store, keys.board).await;
+    let digest = Kept::load(&parts.store, keys.digest).await;
     outbox.change(|outbox| outbox.restored(clock::wall()));
+    parts.survey().await;
     cards::catch_up(&parts, &ledger).await;
 
     let (stop, stopping) = watch::channel(false);
     let mut board_task = JoinSet::new();
     board_task.spawn(revive("board", {
-        let (parts, board) = (Arc::clone(&parts), board.clone());
+        let (parts, board, changed) = (Arc::clone(&parts), board.clone(), Arc::clone(&changed));
         move || {
             board::run(Arc::clone(&parts), board.clone(), Arc::clone(&changed), stopping.clone())
         }
@@ -61,7 +64,14 @@ pub async fn run(parts: Arc<Parts>, mut inbox: mpsc::Receiver<News>, changed: Ar
         let (parts, digest) = (Arc::clone(&parts), digest.clone());
         move || digest::run(Arc::clone(&parts), digest.clone())
     }));
-    tasks.spawn(register(parts));
+    tasks.spawn(revive("survey", {
+        let parts = Arc::clone(&parts);
+        move || survey(Arc::clone(&parts), Arc::clone(&changed))
+    }));
+    tasks.spawn({
+        let parts = Arc::clone(&parts);
+        async move { parts.desk.register(&parts).await }
+    });
     tasks.spawn(outbox.clone().keep());
     tasks.spawn(ledger.clone().keep());
     tasks.spawn(board.clone().keep());
@@ -69,12 +79,23 @@ pub async fn run(parts: Arc<Parts>, mut inbox: mpsc::Receiver<News>, changed: Ar
 
     let done = loop {
         match inbox.recv().await {
-            Some(News::Alert(alert)) => outbox.change(|outbox| outbox.push(alert)),
-            Some(News::Restart(restart)) => ledger.change(|ledger| ledger.restart(&restart)),
-            Some(News::Page { alert, pings }) => {
-                outbox.change(|outbox| outbox.revise(alert, pings))
+            Some(News::Alert(alert)) => {
+                let scope = parts.scope();
+                if !scope.is_told_elsewhere(&alert)
+                    && let Some(alert) = scope.veil(alert)
+                {
+                    outbox.change(|outbox| outbox.push(alert));
+                }
             }
-            Some(News::Incident(incident)) => ledger.change(|ledger| ledger.incident(incident)),
+            Some(News::Page { alert, pings }) => {
+                let scope = parts.scope();
+                let pings = pings && !scope.is_told_elsewhere(&alert);
+                if let Some(alert) = scope.veil(alert) {
+                    outbox.change(|outbox| outbox.revise(alert, pings));
+                }
+            }
+            Some(News::Restart(restart)) => ledger.change(|ledger| ledger.restart(&restart)),
+            Some(News::Incident(incident)) => cards::note(&parts, &ledger, incident),
             Some(News::Stop(done)) => break done,
             None => return,
         }
@@ -87,7 +108,7 @@ pub async fn run(parts: Arc<Parts>, mut inbox: mpsc::Receiver<News>, changed: Ar
         ledger.until(|ledger| ledger.stale().next().is_none()).await;
     };
     if tokio::time::timeout(FAREWELL, farewell).await.is_err() {
-        tracing::info!("what Discord has not taken yet is kept for the next start");
+        tracing::info!("what {} has not taken yet is kept for the next start", parts.desk.name());
     }
     tasks.shutdown().await;
     outbox.save();
@@ -97,15 +118,22 @@ pub async fn run(parts: Arc<Parts>, mut inbox: mpsc::Receiver<News>, changed: Ar
     let _ = done.send(());
 }
 
-async fn register(parts: Arc<Parts>) {
-    let Parts { rest, identity, .. } = &*parts;
-    let commands = json!([commands::definition()]);
-    let mut retry =
-        Retry::new("register /canary (was the canary invited with `botcanary invite`?)");
-    while let Err(error) =
-        rest.register_commands(identity.application, identity.guild, &commands).await
-    {
-        retry.wait(&parts, &error).await;
+/// Keeps the scope of the alerts channel current, and has the board follow it.
+async fn survey(parts: Arc<Parts>, changed: Arc<Notify>) {
+    let mut reloads = parts.daemon.reloads();
+    loop {
+        // It may be partial only because Discord has not said yet where a channel is.
+        let before = parts.scope();
+        let rest = if before.is_partial() { SURVEY_EVERY / 6 } else { SURVEY_EVERY };
+        tokio::select! {
+            () = tokio::time::sleep(rest) => {}
+            () = parts.unsettled.notified() => {}
+            Ok(()) = reloads.changed() => {}
+        }
+        parts.survey().await;
+        if parts.scope() != before {
+            changed.notify_one();
+        }
     }
 }
 

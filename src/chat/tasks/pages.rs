@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Kept, Outbox, Parts, Retry, alerts, pace};
-use crate::discord::Error;
+use crate::chat::desk::Fate;
+use crate::telegram::Priority;
 
 pub async fn run(parts: Arc<Parts>, outbox: Kept<Outbox>) {
     let mut retry = Retry::new("bring a page up to date");
@@ -12,11 +13,13 @@ pub async fn run(parts: Arc<Parts>, outbox: Kept<Outbox>) {
         let mut failure = None;
         for posted in outbox.read(|outbox| Vec::from_iter(outbox.stale().cloned())) {
             let draft = alerts::draft(&parts, &posted.batch).await;
-            let draft = if posted.is_bare { draft.bare() } else { draft };
-            match parts.rest.edit(posted.at.channel, posted.at.message, &draft.json()).await {
-                Err(error)
-                    if error.is_passing() || error.code() == Some(Error::TOO_MANY_OLD_EDITS) =>
-                {
+            let draft = if posted.is_bare {
+                alerts::bare(&parts, &draft, posted.at.channel)
+            } else {
+                draft
+            };
+            match parts.desk.edit(posted.at, &draft, Priority::Normal).await {
+                Err(error) if matches!(error.fate(), Fate::Passing | Fate::Aged) => {
                     failure = Some(error);
                 }
                 edited => {

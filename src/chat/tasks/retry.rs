@@ -1,10 +1,10 @@
-//! The wait before Discord is asked again.
+//! The wait before a platform is asked again.
 
 use std::time::Duration;
 
 use super::Parts;
+use crate::chat::desk::Error;
 use crate::core::{MINUTE, backoff};
-use crate::discord::Error;
 
 const FIRST: Duration = Duration::from_millis(250);
 
@@ -28,7 +28,7 @@ impl Retry {
         if self.failures == 0 {
             tracing::warn!(%error, "cannot {}; trying on", self.what);
         }
-        // After an outage we are back as soon as the gateway is. Refusals, though, count towards a
+        // After an outage we are back as soon as the link is. Refusals, though, count towards a
         // ban of the address that the watched bots share.
         let reconnect = parts.daemon.config().ready_timeout().saturating_mul(2);
         let longest = if error.is_passing() { reconnect.clamp(FIRST, MINUTE) } else { 2 * MINUTE };

@@ -5,12 +5,13 @@ use proptest::test_runner::RngSeed;
 use super::{batch, buttons, card_of, fleet, texts};
 use crate::chat::button::Whom;
 use crate::chat::commands::{incidents, new_conversation, status, why};
+use crate::chat::discord::access;
 use crate::chat::ledger::Ledger;
 use crate::chat::outgoing::{Outgoing, size};
 use crate::chat::samples::{
-    NOW, SERVER, agent, alert, bot, cure, ended, incident, message, post_mortem, restart,
+    ATLAS, NOW, SERVER, agent, alert, bot, cure, ended, incident, message, post_mortem, restart,
 };
-use crate::chat::{access, alert, board, card, text};
+use crate::chat::{alert, board, card, text};
 use crate::core::*;
 use crate::view::{Incident, Incidents};
 
@@ -134,7 +135,7 @@ proptest! {
         let mut ledger = Ledger::default();
         (0..1_000).for_each(|n| ledger.incident(IncidentRecord { service: "one".into(), cause: Cause::Deaf, ..loud(n) }));
         let [gateway] = Vec::from_iter(ledger.cards.values())[..] else { panic!("not one card") };
-        prop_assert!(fits(&card::card(gateway, &bots, SERVER.guild)).contains("**You:**"));
+        prop_assert!(fits(&card::card(gateway, &bots, &ATLAS)).contains("**You:**"));
 
         let mut ledger = Ledger::default();
         (0..1_000).for_each(|number| ledger.incident(loud(number)));
@@ -156,7 +157,7 @@ proptest! {
             title: words.clone(),
             text: words.clone(),
             quote: Some(words.clone()),
-            channel: Some(ChannelId(u64::MAX)),
+            channel: Some(ChannelId(u64::MAX >> 1)),
             incident: Some(IncidentId(u64::MAX)),
             links: (0..50).map(message).collect(),
             doing: words.clone(),
@@ -164,26 +165,27 @@ proptest! {
             page: Some((u64::MAX, Standing::Snoozed { by: words.clone(), until: *NOW })),
             ..alert(kind, Level::Page)
         };
+        let recipe = "Do this. ".repeat(120);
         let operators = Vec::from_iter(u64::MAX - 500..u64::MAX);
         let audience = access::audience(&operators, None, &[], &SERVER);
         for alerts in [1, 200] {
-            let page = alert::message(&batch(vec![loud.clone(); alerts]), Some(&bot), &SERVER);
+            let page = alert::message(&batch(vec![loud.clone(); alerts]), Some(&bot), Some(&recipe), &ATLAS);
             let body = fits(&page.ping(&audience));
             prop_assert!(body.contains("<#") && body.contains("**You:**"), "{}", body);
         }
 
         let at = crate::view::LogsMoment { until: *NOW, incident: None };
         let log = crate::supervisor::Log { lines: vec![words::excerpt(&words, 400); 100], is_latest: false };
-        prop_assert!(fits(&crate::chat::commands::logs::shown(&bot.name, &at, &log)).ends_with("```"));
+        prop_assert!(fits(&crate::chat::commands::logs::shown(&bot.name, &at, &log, 0)).ends_with("```"));
 
         let stuck = batch(vec![Alert { kind: AlertKind::Conversation, ..loud }]);
-        fits(&alert::message(&stuck, Some(&bot), &SERVER));
-        fits(&new_conversation::question(&vec![(bot.name.clone(), ChannelId(u64::MAX)); 1_000]));
+        fits(&alert::message(&stuck, Some(&bot), Some(&recipe), &ATLAS));
+        fits(&new_conversation::question(&vec![(bot.name.clone(), ChannelId(u64::MAX >> 1)); 1_000]));
 
         let answer = |&guard| GuardAnswer { guard, objects: true, reason: words.clone(), until: Some(*NOW) };
         let (guards, facts) = (GuardName::ALL.iter().map(answer).collect(), vec![words.clone(); 30]);
         let case = Why { status: bot, advice: None, probes: Vec::new(), inside: facts.clone(), facts, guards, next: words.clone(), next_at: None };
-        prop_assert!(fits(&why::case(&case, &SERVER)).contains("**paused**"));
+        prop_assert!(fits(&why::case(&case, Some(&recipe), &ATLAS)).contains("**paused**"));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use crate::chat::ledger::Ledger;
 use crate::chat::outbox::Batch;
 use crate::chat::outgoing::Outgoing;
 use crate::chat::samples::{
-    NOW, SERVER, agent, alert, bot, cure, ended, incident, message, post_mortem, restart,
+    ATLAS, NOW, agent, alert, bot, cure, ended, incident, message, post_mortem, restart,
 };
 use crate::chat::{alert, board, card, week};
 use crate::core::*;
@@ -105,7 +105,7 @@ fn a_card_names_no_tool_where_bots_read() {
     let mut ledger = Ledger::default();
     ledger.incident(IncidentRecord { post_mortem: Some(seen.into()), ..incident(1, "ceo") });
     let [apart, overheard] = [card::card, card::overheard]
-        .map(|draw| read([draw(&ledger.cards[&IncidentId(1)], &bots, SERVER.guild)]));
+        .map(|draw| read([draw(&ledger.cards[&IncidentId(1)], &bots, &ATLAS)]));
     assert_eq!(apart.matches(tool).count(), 2, "{apart}");
     assert_eq!(overheard, apart.replace(tool, "a tool"));
 }
@@ -121,7 +121,8 @@ fn a_new_conversation_from_the_page_to_its_outcome() {
         incident: None,
         ..alert(AlertKind::Conversation, Level::Page)
     };
-    let pages = [1, 2].map(|n| alert::message(&batch(vec![page.clone(); n]), Some(&qa), &SERVER));
+    let pages =
+        [1, 2].map(|n| alert::message(&batch(vec![page.clone(); n]), Some(&qa), None, &ATLAS));
     let outcomes = [Verdict::Helped, Verdict::Unverified, Verdict::DidNotHelp, Verdict::Failed]
         .map(|result| new_conversation::report(&qa.name, &cure(Cure::NewConversation, result)));
     let question = new_conversation::question(&[(qa.name.clone(), channel)]);
@@ -135,7 +136,7 @@ fn one_card_for_a_gateway_names_those_that_still_fail() {
     let mut after = |records: Vec<IncidentRecord>| {
         records.into_iter().for_each(|it| ledger.incident(it));
         (
-            texts(&card::card(&ledger.cards[&IncidentId(1)], &fleet, SERVER.guild))[1].clone(),
+            texts(&card::card(&ledger.cards[&IncidentId(1)], &fleet, &ATLAS))[1].clone(),
             ledger.cards.len(),
         )
     };
@@ -188,7 +189,7 @@ fn alerts_alone_and_summarised() {
     let backlog = Batch { late: true, dropped: 2, ..batch(vec![wedged.clone(), login.clone()]) };
     let qa = bot("qa", State::Erroring, "");
     let batches = [batch(vec![login]), batch(vec![wedged]), backlog];
-    assert_snapshot!(read(batches.map(|batch| alert::message(&batch, Some(&qa), &SERVER))));
+    assert_snapshot!(read(batches.map(|batch| alert::message(&batch, Some(&qa), None, &ATLAS))));
 }
 
 #[test]
@@ -205,14 +206,8 @@ fn the_weekly_digest() {
 
 #[test]
 fn autocomplete_offers_names_that_start_so_then_the_worst_and_no_more_than_fit() {
-    let offered = |command, bots, typed| {
-        let choices = commands::choices(commands::find(command).unwrap(), bots, typed);
-        Vec::from_iter(
-            choices
-                .iter()
-                .map(|choice| serde_json::json!(choice)["value"].as_str().unwrap().to_owned()),
-        )
-    };
+    let offered =
+        |command, bots, typed| commands::choices(commands::find(command).unwrap(), bots, typed);
     assert_eq!(offered("why", twelve(), "A"), ["art", "qa", "sales", "law", "all"]);
     assert_eq!(offered("resume", twelve(), ""), ["sales"]);
     assert_eq!(offered("why", vec![bot("x", State::Slow, ""); 99], "").len(), 25);

@@ -2,8 +2,8 @@
 
 use snowflake::RoleId;
 
-use super::interaction::Person;
-use super::outgoing::Audience;
+use super::interaction::Interaction;
+use crate::chat::outgoing::Audience;
 use crate::core::UserId;
 use crate::discord::Identity;
 use crate::discord::permissions::Permissions;
@@ -11,13 +11,14 @@ use crate::discord::permissions::Permissions;
 /// So many mentions still leave room for a page's own line.
 const MOST_PINGED: usize = 50;
 
-/// `operators` holds users and roles alike: no id can be both.
-pub fn may_act(person: &Person, operators: &[u64], server: &Identity) -> bool {
-    let id = person.account.id;
+/// In the server that it comes from. `operators` holds users and roles alike: no id can be both.
+pub fn may_act(asked: &Interaction, operators: &[u64], home: &Identity) -> bool {
+    let Interaction { guild, roles, permissions, request, .. } = asked;
     // @everyone has the server's id, and Discord leaves it out of a member's roles.
-    let mut ids = person.roles.iter().map(|role| role.0).chain([id.0, server.guild.0]);
-    id == server.owner
-        || person.permissions.intersects(Permissions::MANAGE_GUILD | Permissions::ADMINISTRATOR)
+    let mut ids = roles.iter().map(|role| role.0).chain(guild.map(|it| it.0));
+    request.from.id == home.owner && *guild == Some(home.guild)
+        || permissions.intersects(Permissions::MANAGE_GUILD | Permissions::ADMINISTRATOR)
+        || operators.contains(&request.from.id.0)
         || ids.any(|id| operators.contains(&id))
 }
 
@@ -47,15 +48,18 @@ pub fn audience(
 
 #[cfg(test)]
 mod tests {
-    use super::super::interaction::Account;
-    use super::super::samples::SERVER;
+    use serde_json::json;
+
     use super::*;
+    use crate::chat::samples::SERVER;
 
     #[test]
     fn operators_managers_and_the_owner_may_act_and_nobody_else() {
-        let may = |id, role, permissions, operators: &[u64]| {
-            let account = Account { id: UserId(id), name: String::new() };
-            may_act(&Person { account, roles: vec![RoleId(role)], permissions }, operators, &SERVER)
+        let may = |id: u64, role: u64, permissions: Permissions, operators: &[u64]| {
+            let (user, permissions) = (json!({ "id": id }), permissions.bits());
+            let member = json!({ "user": user, "roles": [role], "permissions": permissions });
+            let raw = json!({ "type": 2, "id": 7, "token": "t", "guild_id": SERVER.guild, "member": member });
+            may_act(&Interaction::read(&raw).unwrap(), operators, &SERVER)
         };
         let none = Permissions::empty();
         assert!(may(50, 60, none, &[50]) && may(50, 60, none, &[60]));

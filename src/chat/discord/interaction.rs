@@ -1,19 +1,14 @@
 //! Reads the few fields of an interaction that we need, so that no new field can break it.
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
 use serde_json::Value;
 use serenity::all::{InteractionType, MessageFlags};
 use snowflake::{GuildId, RoleId};
 
-use super::button;
+use crate::chat::button;
+use crate::chat::request::{Account, Options, Request};
 use crate::core::UserId;
-use crate::core::words::excerpt;
 use crate::discord::permissions::{self, Permissions};
-
-/// The name of our one slash command.
-pub const COMMAND: &str = "canary";
 
 /// It has no `Debug`, because `token` lets anyone speak as the canary.
 pub struct Interaction {
@@ -21,10 +16,10 @@ pub struct Interaction {
     pub token: String,
     pub kind: Kind,
     pub guild: Option<GuildId>,
-    pub person: Person,
-    /// The subcommand.
-    pub command: String,
-    pub options: BTreeMap<String, String>,
+    /// What the person has in that server.
+    pub roles: Vec<RoleId>,
+    pub permissions: Permissions,
+    pub request: Request,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,26 +30,6 @@ pub enum Kind {
     Button,
     /// A button on one of our private replies.
     PrivateButton,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Account {
-    pub id: UserId,
-    pub name: String,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Person {
-    pub account: Account,
-    pub roles: Vec<RoleId>,
-    pub permissions: Permissions,
-}
-
-impl Person {
-    /// How the record names them. A name can be changed or copied, so the id goes with it.
-    pub fn signature(&self) -> String {
-        format!("{} ({})", excerpt(&self.account.name, 32), self.account.id)
-    }
 }
 
 impl Interaction {
@@ -75,33 +50,20 @@ impl Interaction {
             Kind::Button | Kind::PrivateButton => button::read(data["custom_id"].as_str()?),
         };
         let member = &raw["member"];
+        let from = account(&member["user"]).or_else(|| account(&raw["user"]))?;
         Some(Self {
             id: scalar(&raw["id"])?.parse().ok()?,
             token: scalar(&raw["token"])?,
             kind,
             guild: GuildId::deserialize(&raw["guild_id"]).ok(),
-            person: Person {
-                account: account(&member["user"]).or_else(|| account(&raw["user"]))?,
-                roles: Vec::deserialize(&member["roles"]).unwrap_or_default(),
-                permissions: permissions::parse(
-                    &scalar(&member["permissions"]).unwrap_or_default(),
-                ),
-            },
-            command,
-            options,
+            roles: Vec::deserialize(&member["roles"]).unwrap_or_default(),
+            permissions: permissions::parse(&scalar(&member["permissions"]).unwrap_or_default()),
+            request: Request { from, command, options },
         })
-    }
-
-    pub fn option(&self, name: &str) -> Option<&str> {
-        self.options.get(name).map(|value| value.trim())
-    }
-
-    pub fn is_on(&self, name: &str) -> bool {
-        self.option(name) == Some("true")
     }
 }
 
-fn subcommand(raw: &Value) -> (String, BTreeMap<String, String>) {
+fn subcommand(raw: &Value) -> (String, Options) {
     let options = raw["options"].as_array().into_iter().flatten();
     let options =
         options.filter_map(|option| scalar(&option["name"]).zip(scalar(&option["value"])));
@@ -138,10 +100,10 @@ mod tests {
                 { "name": "all", "value": true }, { "name": "for", "value": " 1h " }, 3,
             ]}]},
         });
-        let read = Interaction::read(&raw).unwrap();
+        let Interaction { request: read, permissions, .. } = Interaction::read(&raw).unwrap();
         assert_eq!((read.command.as_str(), read.option("for")), ("pause", Some("1h")));
-        assert!(read.is_on("all") && read.person.permissions == Permissions::MANAGE_GUILD);
-        assert_eq!(read.person.signature(), "somebody (9)");
+        assert!(read.is_on("all") && permissions == Permissions::MANAGE_GUILD);
+        assert_eq!(read.from.signature(), "somebody (9)");
     }
 
     #[test]
@@ -149,7 +111,7 @@ mod tests {
         let member =
             json!({ "user": { "id": "9" }, "permissions": (1_u128 << 70 | 32).to_string() });
         let raw = json!({ "type": 2, "id": 7, "token": "t", "member": member });
-        assert_eq!(Interaction::read(&raw).unwrap().person.permissions, Permissions::MANAGE_GUILD);
+        assert_eq!(Interaction::read(&raw).unwrap().permissions, Permissions::MANAGE_GUILD);
     }
 
     #[test]

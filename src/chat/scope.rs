@@ -1,0 +1,181 @@
+//! Which bots a person, or a channel, may be told of.
+
+use std::collections::BTreeSet;
+
+use super::insiders;
+use crate::core::words::list;
+use crate::core::{Alert, AlertKind, BotName, BotStatus, GuardName, IncidentRecord, Level, Step};
+
+/// In place of the fleet guard's own words, which count and name other services.
+pub const FLEET_WAITS: &str = "The canary checks whether the cause lies outside it.";
+
+/// The default is every bot, even those that are no longer watched.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scope {
+    only: Option<BTreeSet<BotName>>,
+    /// Those of `only` whose service runs a bot outside it too. All that is known of a service may
+    /// tell of that bot, and all that is done to it hits that bot.
+    shared: BTreeSet<BotName>,
+    is_partial: bool,
+    /// They are no secret, but another platform tells of them.
+    elsewhere: BTreeSet<BotName>,
+}
+
+impl Scope {
+    /// The watched bots for which `is_own` holds.
+    pub fn of(fleet: &[BotStatus], is_own: impl Fn(&BotStatus) -> bool) -> Self {
+        let (own, others): (Vec<_>, Vec<_>) = fleet.iter().partition(|bot| is_own(bot));
+        let services = BTreeSet::from_iter(others.iter().flat_map(|bot| &bot.service));
+        let shared = own.iter().filter(|bot| bot.service.iter().any(|it| services.contains(it)));
+        Self {
+            shared: shared.map(|bot| bot.name.clone()).collect(),
+            only: Some(own.iter().map(|bot| bot.name.clone()).collect()),
+            is_partial: !others.is_empty(),
+            elsewhere: BTreeSet::new(),
+        }
+    }
+
+    /// For people who have no say over the canary as a whole, even if all its bots are theirs.
+    pub fn partial(self) -> Self {
+        Self { is_partial: true, ..self }
+    }
+
+    /// Without the bots that another platform tells of.
+    pub fn leaving<'a>(self, bots: impl IntoIterator<Item = &'a BotStatus>) -> Self {
+        Self { elsewhere: bots.into_iter().map(|bot| bot.name.clone()).collect(), ..self }
+    }
+
+    /// Whether something must be kept from it.
+    pub fn is_partial(&self) -> bool {
+        self.is_partial
+    }
+
+    /// For the store. `None` stands for all.
+    pub fn filter(&self) -> Option<Vec<BotName>> {
+        self.only.as_ref().map(|only| only.iter().cloned().collect())
+    }
+
+    /// Whether the bot and its whole service are within it.
+    pub fn owns(&self, bot: &BotName) -> bool {
+        !self.is_partial || self.holds(bot) && !self.shared.contains(bot)
+    }
+
+    /// Whether the bot's incidents get cards.
+    pub fn follows(&self, bot: &BotName) -> bool {
+        self.owns(bot) && !self.elsewhere.contains(bot)
+    }
+
+    fn holds(&self, bot: &BotName) -> bool {
+        self.only.as_ref().is_none_or(|only| only.contains(bot))
+    }
+
+    pub fn narrow(&self, fleet: &mut Vec<BotStatus>) {
+        fleet.retain(|bot| !self.elsewhere.contains(&bot.name));
+        if !self.is_partial {
+            return;
+        }
+        fleet.retain(|bot| self.holds(&bot.name));
+        for bot in fleet {
+            if self.shared.contains(&bot.name) {
+                insiders::withhold_from_status(bot);
+                bot.service = Some("a shared service".into());
+            } else if bot.guard == Some(GuardName::Fleet) {
+                FLEET_WAITS.clone_into(&mut bot.reason);
+            }
+        }
+    }
+
+    /// For an incident of a bot that it holds.
+    pub fn trim(&self, incident: &mut IncidentRecord) {
+        if !self.owns(&incident.bot) {
+            insiders::withhold_from_incident(incident);
+            incident.service = "a shared service".into();
+        } else if self.is_partial && incident.guard == Some(GuardName::Fleet) {
+            FLEET_WAITS.clone_into(&mut incident.reason);
+        }
+    }
+
+    pub fn is_told_elsewhere(&self, alert: &Alert) -> bool {
+        !alert.bots.is_empty() && alert.bots.iter().all(|bot| self.elsewhere.contains(bot))
+    }
+
+    /// A page is never dropped. One that would tell too much only says that there is one.
+    pub fn veil(&self, alert: Alert) -> Option<Alert> {
+        if !self.is_partial {
+            return Some(alert);
+        }
+        if matches!(alert.kind, AlertKind::Reload | AlertKind::Store) {
+            // They name files and keys, which are named after bots.
+            let text = "The canary's log tells more.".to_owned();
+            return Some(Alert { text, quote: None, ..alert });
+        }
+        if alert.kind != AlertKind::Fleet && alert.bots.iter().all(|bot| self.owns(bot)) {
+            return Some(alert);
+        }
+        let own = list(alert.bots.iter().filter(|bot| self.holds(bot)), 3);
+        let title = match own.as_str() {
+            "" => "A bot of another server needs an operator".to_owned(),
+            own => format!("An operator is needed for {own}"),
+        };
+        let text = "The rest is not told here, since it concerns another server.";
+        let advice =
+            "If `discord.operators` lists you, press All bots. Or else run `botcanary pages`.";
+        let veiled = Alert::new(AlertKind::Fleet, title, text);
+        (alert.level == Level::Page).then(|| Alert {
+            at: alert.at,
+            page: alert.page,
+            ..veiled.needing("", Step::Elsewhere.told(advice))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::samples::{alert, bot, incident};
+    use super::*;
+    use crate::core::State;
+
+    /// `theirs` is outside it, and runs in one service with `twin`.
+    fn fleet_and_scope() -> (Vec<BotStatus>, Scope) {
+        let mut fleet =
+            ["ours", "twin", "theirs"].map(|name| bot(name, State::Zombie, "theirs is the trial"));
+        fleet[1].service.clone_from(&Some("theirs.service".into()));
+        fleet[0].guard = Some(GuardName::Fleet);
+        let scope = Scope::of(&fleet, |bot| bot.name.as_str() != "theirs");
+        (fleet.into(), scope)
+    }
+
+    #[test]
+    fn neither_a_shared_service_nor_a_fleet_wide_hold_names_a_bot_outside_it() {
+        let (mut fleet, scope) = fleet_and_scope();
+        scope.narrow(&mut fleet);
+        let incidents = ["ours", "twin"].map(|bot| {
+            let (guard, reason) = (Some(GuardName::Fleet), "theirs is the trial".to_owned());
+            let mut record = IncidentRecord { guard, reason, ..incident(1, bot) };
+            scope.trim(&mut record);
+            record
+        });
+        let told = format!("{fleet:?} {incidents:?}");
+        assert!(fleet.len() == 2 && !told.contains("theirs"), "{told}");
+    }
+
+    #[test]
+    fn a_page_keeps_only_the_names_within_it_and_a_notice_is_dropped() {
+        let (_, scope) = fleet_and_scope();
+        let title = |bots: &[&str], kind, level| {
+            let bots = bots.iter().map(|it| BotName::from(*it)).collect();
+            let about = Alert { bots, title: "as it was".into(), ..alert(kind, Level::Page) };
+            scope.veil(Alert { level, ..about }).map(|it| it.title)
+        };
+        let page = |bots, kind| title(bots, kind, Level::Page).unwrap();
+        assert_eq!(page(&["ours"], AlertKind::Cause), "as it was");
+        assert_eq!(
+            page(&["theirs"], AlertKind::Cause),
+            "A bot of another server needs an operator"
+        );
+        assert_eq!(page(&["theirs", "ours"], AlertKind::Cause), "An operator is needed for ours");
+        assert_eq!(page(&["twin"], AlertKind::Budget), "An operator is needed for twin");
+        assert_eq!(page(&["ours"], AlertKind::Fleet), "An operator is needed for ours");
+        assert_eq!(title(&["theirs"], AlertKind::Memory, Level::Notice), None);
+    }
+}
