@@ -135,6 +135,10 @@ pub(crate) fn bot_file(
     };
     let channel = channel.map(|id| format!("channel = {id}  # its own probe channel\n"));
     let schedule = match schedule {
+        Schedule::Every(gap) if preset.has_model => format!(
+            "every = \"{}\"  # or less often to save tokens, unless this or `cron` is set",
+            format_duration(gap)
+        ),
         Schedule::Every(gap) => {
             format!("every = \"{}\"  # or cron = \"*/15 8-20 * * MON-FRI\"", format_duration(gap))
         }

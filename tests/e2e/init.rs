@@ -52,7 +52,7 @@ fn a_newcomer_gets_from_a_token_to_an_answered_probe() {
         start_init(&rig, "--token-file pasted --channel probes --alerts #alerts --bot ceo-bot");
     wait_until("the word on the intent", || init.stdout().contains("switch on Message Content"));
     discord.allow_message_content(discord.canary, true);
-    wait_until("the invite link", || init.stdout().contains("permissions=117760"));
+    wait_until("the invite link", || init.stdout().contains("permissions=117824"));
     discord.join(discord.canary, 117_760);
     let said = init.wait().success();
 
@@ -188,7 +188,16 @@ fn the_values_in_a_files_comments_are_the_ones_in_force() {
         let _bots = presets.map(|name| rig.discord.add_bot(name));
         let flags = presets.map(|it| format!(" --bot {it}:{it}")).concat();
         init(&rig, &format!("--no-probe{flags}")).success();
-        let settings = || Process::spawn(&mut botcanary(&rig, "check --json")).wait().json();
+        // An `every` that is set is no longer spaced out to save tokens, as its comment says.
+        let settings = || {
+            let mut all = Process::spawn(&mut botcanary(&rig, "check --json")).wait().json();
+            for bot in all["bots"].as_array_mut().unwrap() {
+                bot.as_object_mut().unwrap().retain(|key, _| {
+                    !key.ends_with("probes_per_day") && key != "worst_time_to_restart_ms"
+                });
+            }
+            all
+        };
         let before = settings();
         for file in presets.map(|name| format!(".config/botcanary/probes/{name}.toml")) {
             let text = read(&rig, &file);
@@ -228,7 +237,7 @@ fn the_invite_link_needs_no_config_and_no_network() {
     let link = Process::spawn(command.env("DISCORD_TOKEN", rig.discord.token())).wait().success();
     let right = format!(
         "https://discord.com/oauth2/authorize?client_id={}&scope=bot+applications.commands\
-         &permissions=117760\n",
+         &permissions=117824\n",
         rig.discord.canary
     );
     assert_eq!(link, right);
