@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use regex::RegexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::core::{
-    BotName, BotSettings, ChannelId, DAY, ErrorClass, LinkName, LinkSettings, LinkTells, Origin,
-    Patterns, Schedule, ServiceName, UserId,
+    BotName, BotSettings, ChannelId, DAY, LinkName, LinkSettings, LinkTells, Origin, Schedule,
+    ServiceName, UserId,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -24,25 +23,10 @@ pub(super) struct Bot {
     timeout: Duration,
     message: Arc<str>,
     passive: bool,
-    patterns: Vec<Written>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Written {
-    notices: Vec<String>,
-    errors: Vec<(ErrorClass, Vec<String>)>,
 }
 
 impl Bot {
     pub(super) fn of(bot: &BotSettings) -> Self {
-        let written = |it: &Arc<Patterns>| Written {
-            notices: it.notices.patterns().to_vec(),
-            errors: it
-                .errors
-                .iter()
-                .map(|(class, set)| (*class, set.patterns().to_vec()))
-                .collect(),
-        };
         Self {
             name: bot.name.clone(),
             link: bot.link.name.clone(),
@@ -55,17 +39,11 @@ impl Bot {
             timeout: bot.timeout,
             message: bot.message.clone(),
             passive: bot.passive,
-            patterns: bot.patterns.iter().map(written).collect(),
         }
     }
 
-    /// The far side sends no probes, so what governs those is left blank.
+    /// The far side sends no probes and judges no replies, so what governs those is left blank.
     pub(super) fn settings(self) -> BotSettings {
-        let set = |texts: Vec<String>| RegexSet::new(texts).unwrap_or_default();
-        let compile = |Written { notices, errors }| {
-            let errors = errors.into_iter().map(|(class, texts)| (class, set(texts))).collect();
-            Arc::new(Patterns { notices: set(notices), errors })
-        };
         let (tells, zero) =
             (LinkTells { echo: false, history: false, typing: false }, Duration::ZERO);
         BotSettings {
@@ -81,7 +59,7 @@ impl Bot {
             timeout: self.timeout,
             message: self.message,
             passive: self.passive,
-            patterns: self.patterns.into_iter().map(compile).collect(),
+            patterns: Vec::new(),
             mention: Arc::default(),
             origin: Origin::File,
             groups: Arc::default(),
