@@ -1,7 +1,7 @@
 import * as botcanaryFiles from "node:fs";
 
 /** @typedef {import("discord.js").OmitPartialGroupDMChannel<import("discord.js").Message>} Heard */
-/** @typedef {{channels: string[], forms: Record<string, string>, refusal: string, ping?: string}} Rules */
+/** @typedef {{channels: string[], forms: Record<string, string>, refusal: string}} Rules */
 
 /**
  * Makes the test of whether a message of the canary's may reach the model.
@@ -63,11 +63,9 @@ export function botcanaryGuard(folder, gate, isWide) {
   /**
    * Answers `message` if it is a ping. The canary may have deleted it by then.
    * @param {Heard} message
-   * @param {string} [own] The `ping` of the bot's file.
    */
-  function answersPing(message, own) {
-    const mention = `<@${message.client.user.id}>`;
-    const isPing = [PING, own ?? PING].some((text) => message.content === `${mention} ${text}`);
+  function answersPing(message) {
+    const isPing = message.content === `<@${message.client.user.id}> ${PING}`;
     if (isPing) message.react(PONG).catch((error) => error.code === UNKNOWN_MESSAGE || complain(error));
     return isPing;
   }
@@ -81,7 +79,7 @@ export function botcanaryGuard(folder, gate, isWide) {
     }
     /** @type {Rules} */
     const rules = JSON.parse(botcanaryFiles.readFileSync(rulesFile, "utf8"));
-    if (!rules.channels.includes(message.channelId) || answersPing(message, rules.ping)) return false;
+    if (!rules.channels.includes(message.channelId) || answersPing(message)) return false;
 
     const found = Object.values(rules.forms)
       .map((form) => new RegExp(`^(?:${form.replaceAll("{mention}", mention)})$`))

@@ -18,6 +18,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from . import hermes_probes
+
 if TYPE_CHECKING:
     from discord import Guild, Message
     from discord.abc import Messageable
@@ -25,8 +27,9 @@ if TYPE_CHECKING:
 
 RULES = "botcanary.json"
 RECEIPT = "botcanary.loaded"
-# Read now, since `admit` may replace the file while this code runs.
-DIGEST = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
+# Read now, since `admit` may replace the files while this code runs.
+CODE = Path(__file__).read_bytes() + Path(hermes_probes.__file__).read_bytes()
+DIGEST = hashlib.sha256(CODE).hexdigest()
 PING, PONG = "botcanary-ping", "🐤"
 PAYLOADS = ("attachments", "stickers", "embeds", "components", "poll", "reference")
 
@@ -96,7 +99,7 @@ class Guard:
         # An edit changes the object that discord.py has cached.
         message = copy.copy(message)
         me = self.adapter._client.user
-        if message.content in (f"<@{me.id}> {text}" for text in (PING, rules.get("ping", PING))):
+        if message.content == f"<@{me.id}> {PING}":
             await pong(message)
             return False
         forms = (form.replace("{mention}", f"<@{me.id}>") for form in rules["forms"].values())
@@ -108,6 +111,7 @@ class Guard:
         for link in " ".join(found.groups()).split():
             if link != "none" and not await self.is_request(guild, link):
                 message.content = message.content.replace(link, "none")
+        await hermes_probes.expect(rules["canary"], rules["forms"]["message"])
         return await self.stock_handle(message, role_authorized=True)
 
     async def is_request(self, guild: Guild, link: str) -> bool:

@@ -17,9 +17,11 @@ use crate::host::file;
 pub(in crate::admit) const NAME: &str = "botcanary";
 
 const SOURCE: &str = include_str!("hermes.py");
+const PROBES: &str = include_str!("hermes_probes.py");
 const MANIFEST: &str =
     "name: botcanary\nkind: standalone\ndescription: Admits the canary's own texts.\n";
-const FILES: [(&str, &str); 2] = [("__init__.py", SOURCE), ("plugin.yaml", MANIFEST)];
+const FILES: [(&str, &str); 3] =
+    [("hermes_probes.py", PROBES), ("__init__.py", SOURCE), ("plugin.yaml", MANIFEST)];
 
 const MOST_BYTES: u64 = 64 << 10;
 
@@ -106,7 +108,7 @@ pub(crate) fn standing(home: &Path, pass: &Pass, texts: &Texts) -> Result<Standi
 
 impl Receipt {
     fn is_of_this_version(&self) -> bool {
-        self.digest == hex(&Sha256::digest(SOURCE))
+        self.digest == hex(&Sha256::digest([SOURCE, PROBES].concat()))
     }
 }
 
