@@ -144,9 +144,9 @@ impl Known {
 
     /// If its latest turn was one.
     fn probe(&self, bots: &[Arc<BotSettings>]) -> Option<ProbeUse> {
-        let (channel, tokens) = self.transcript.as_ref()?.ending.reply?;
+        let usage::Reply { channel, tokens, cached } = self.transcript.as_ref()?.ending.reply?;
         let bot = bots.iter().find(|bot| bot.channel == channel)?.user;
-        Some(ProbeUse { bot, channel, tokens, cached: 0, is_disposable: false })
+        Some(ProbeUse { bot, channel, tokens, cached, is_disposable: false })
     }
 
     fn ending(&mut self, session: &Session) -> io::Result<Ending> {

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 
 use super::failure::{self, Failed};
 use super::{usage, words};
-use crate::core::{ChannelId, ContextUse, Failure, Provider, Request, Time};
+use crate::core::{ContextUse, Failure, Provider, Request, Time};
 use crate::evidence::{file, provider};
 use crate::host::steps;
 
@@ -47,7 +47,7 @@ pub(crate) struct Ending {
     pub was_interrupted: bool,
     pub context: Option<ContextUse>,
     /// If the turn was a plain reply: where to, and the tokens that it took.
-    pub reply: Option<(ChannelId, u64)>,
+    pub reply: Option<usage::Reply>,
 }
 
 /// What was written before `start` belongs to an earlier run, and gives only the context.
@@ -264,6 +264,13 @@ fn part<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
     serde_json::from_str(raw?.get()).ok()
 }
 
+#[derive(Deserialize)]
+struct Usage {
+    input_tokens: Option<u64>,
+    cache_creation_input_tokens: Option<u64>,
+    cache_read_input_tokens: Option<u64>,
+}
+
 impl Record<'_> {
     pub fn response(&self) -> Option<&str> {
         self.message.as_ref()?.id.as_deref()
@@ -294,13 +301,16 @@ impl Record<'_> {
         part(self.params).filter(|_| is_turn).map(|Params { model }| model)
     }
 
+    /// The tokens of its request that came from the provider's cache.
+    pub fn cached(&self) -> u64 {
+        self.usage().and_then(|it| it.cache_read_input_tokens).unwrap_or_default()
+    }
+
+    fn usage(&self) -> Option<Usage> {
+        part(self.message.as_ref()?.usage)
+    }
+
     pub fn context(&self) -> Option<ContextUse> {
-        #[derive(Deserialize)]
-        struct Usage {
-            input_tokens: Option<u64>,
-            cache_creation_input_tokens: Option<u64>,
-            cache_read_input_tokens: Option<u64>,
-        }
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Compaction {
@@ -309,8 +319,7 @@ impl Record<'_> {
         if let Some(Compaction { post_tokens }) = part(self.compact_metadata) {
             return Some(ContextUse { tokens: post_tokens, window: None });
         }
-        let message = self.message.as_ref()?;
-        let usage: Usage = part(message.usage)?;
+        let usage = self.usage()?;
         let counts =
             [usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens];
         let tokens = counts.into_iter().flatten().fold(0, u64::saturating_add);

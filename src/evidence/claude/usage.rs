@@ -2,12 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::transcript::Record;
 use super::words;
 use crate::core::ChannelId;
 
-/// The channel, and the tokens of all the turn's requests.
-pub(crate) fn of_plain_reply(tail: &[u8]) -> Option<(ChannelId, u64)> {
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Reply {
+    pub channel: ChannelId,
+    /// Of all the turn's requests, and the part of those that came from the cache.
+    pub tokens: u64,
+    pub cached: u64,
+}
+
+pub(crate) fn of_plain_reply(tail: &[u8]) -> Option<Reply> {
     // The parts of one response are records of their own, and each repeats its usage.
     let mut requests = BTreeMap::new();
     let records = tail
@@ -21,12 +30,15 @@ pub(crate) fn of_plain_reply(tail: &[u8]) -> Option<(ChannelId, u64)> {
             if requests.is_empty() && !record.ends_turn() {
                 return None;
             }
-            requests.insert(record.response()?.to_owned(), record.context()?.tokens);
+            requests
+                .insert(record.response()?.to_owned(), (record.context()?.tokens, record.cached()));
         } else if blocks.iter().all(|it| it.r#type != "tool_result") {
             let tag = blocks.first()?.text.strip_prefix("<channel ")?.split('>').next()?;
             let channel = tag.split_once("chat_id=\"")?.1.split('"').next()?.parse().ok()?;
-            let tokens = requests.into_values().reduce(u64::saturating_add)?;
-            return Some((ChannelId(channel), tokens));
+            let add =
+                |a: (u64, u64), b: (u64, u64)| (a.0.saturating_add(b.0), a.1.saturating_add(b.1));
+            let (tokens, cached) = requests.into_values().reduce(add)?;
+            return Some(Reply { channel: ChannelId(channel), tokens, cached });
         }
     }
     None
@@ -43,7 +55,7 @@ mod tests {
         let said = |id: &str, tool: &str, tokens: u64| {
             let (kind, stop) =
                 if tool.is_empty() { ("text", "end_turn") } else { ("tool_use", "tool_use") };
-            let usage = json!({"input_tokens": 3, "cache_read_input_tokens": tokens});
+            let usage = json!({"input_tokens": 3, "cache_creation_input_tokens": 20, "cache_read_input_tokens": tokens});
             let message = json!({"id": id, "stop_reason": stop, "content": [{"type": kind, "name": tool}], "usage": usage});
             json!({"type": "assistant", "message": message})
         };
@@ -60,7 +72,10 @@ mod tests {
             of_plain_reply(turn.map(|it| format!("{it}\n"))[..length].concat().as_bytes())
         };
         let reply = "mcp__plugin_discord_discord__reply";
-        assert_eq!(cost(reply, 6), Some((ChannelId(7), 2_106)));
+        assert_eq!(
+            cost(reply, 6),
+            Some(Reply { channel: ChannelId(7), tokens: 2_146, cached: 2_100 })
+        );
         assert_eq!([cost(reply, 5), cost(reply, 2), cost("Bash", 6)], [None; 3]);
     }
 }

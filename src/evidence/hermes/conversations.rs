@@ -64,6 +64,16 @@ const KEY: &str = "
         LIMIT 8
     )
     SELECT key FROM line WHERE key NOTNULL";
+/// What the guard has noted of the latest probe in a session.
+const NOTED: &str = "
+    SELECT value ->> '$.tokens', value ->> '$.cached' FROM sessions s
+    JOIN state_meta ON key = 'botcanary:' || s.session_key WHERE s.id = ?1";
+/// Without a guard: a session's side requests, and its cached tokens, for each request of its turns.
+const AVERAGES: &str = "
+    SELECT CAST(total(input_tokens + cache_read_tokens + cache_write_tokens) FILTER (WHERE task != '')
+               / sum(api_call_count) FILTER (WHERE task = '') AS INTEGER),
+           sum(cache_read_tokens) / sum(api_call_count) FILTER (WHERE task = '')
+    FROM session_model_usage WHERE session_id = ?1";
 
 pub(super) struct Database {
     conversations: Vec<Conversation>,
@@ -97,8 +107,9 @@ struct Conversation {
     progress: Option<Time>,
     tool: Option<String>,
     is_answered: bool,
-    /// Of its latest request.
+    /// What its latest turn cost, if that was a probe's, and how much of that was cached.
     tokens: Option<u32>,
+    cached: u32,
     /// When the model last answered a request, in this turn or an earlier one.
     served: Option<Time>,
     provider: Provider,
@@ -125,6 +136,12 @@ impl Database {
         for it in &mut conversations {
             let key: Option<String> = db.query_row(KEY, [&it.id], |row| row.get(0)).ok();
             it.profile = key.and_then(|key| Some(key.split(':').nth(1)?.to_owned()));
+            let pair = |query| db.query_row(query, [&it.id], |row| row.try_into()).ok();
+            if let Some((tokens, cached)) = pair(NOTED) {
+                (it.tokens, it.cached) = (Some(tokens), cached);
+            } else if let Some((aside, cached)) = pair(AVERAGES) {
+                (it.tokens, it.cached) = (it.tokens.map(|it| it.saturating_add(aside)), cached);
+            }
         }
         let tokens: Option<u32> = db.query_row(FULLEST, [], |row| row.get(0))?;
         Ok(Self { conversations, tokens: tokens.map(u64::from) })
@@ -226,12 +243,13 @@ impl Database {
         let is_own = |it: &&Conversation| [Owner::All, Owner::Bot(bot.user)].contains(&it.owner);
         let answered =
             self.conversations.iter().filter(is_own).filter(is_there).filter(|it| it.is_answered);
-        let tokens = answered.max_by_key(|it| it.asked)?.tokens.filter(|it| *it > 0)?.into();
+        let latest = answered.max_by_key(|it| it.asked)?;
+        let tokens = latest.tokens.filter(|it| *it > 0)?;
         Some(ProbeUse {
             bot: bot.user,
             channel: bot.channel,
-            tokens,
-            cached: 0,
+            tokens: tokens.into(),
+            cached: latest.cached.min(tokens).into(),
             is_disposable: false,
         })
     }
@@ -279,6 +297,7 @@ fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
         is_answered: role == "assistant" && tool.is_none(),
         tool,
         tokens: row.get(8).unwrap_or_default(),
+        cached: 0,
         served: time(9).ok(),
         provider: provider::named(text(11)?.as_deref(), text(10)?.as_deref()),
         first: time(12)?,
@@ -312,6 +331,7 @@ mod tests {
                 tool: None,
                 is_answered: false,
                 tokens: None,
+                cached: 0,
                 served: served.map(at),
                 provider: Provider::default(),
             };
@@ -328,5 +348,32 @@ mod tests {
         assert_eq!(seen(0, 70, Some(10), 1), (Some(false), true));
         assert_eq!(seen(0, 70, Some(60), 1), (None, true));
         assert_eq!(seen(70, 70, None, 1), (None, true));
+    }
+
+    #[test]
+    fn a_probe_costs_what_the_guard_has_noted_or_else_has_its_share_of_the_side_requests() {
+        let db = Connection::open_in_memory().unwrap();
+        let tables = r#"
+            CREATE TABLE sessions (id, source, chat_id, session_key, parent_session_id, model,
+                model_config, billing_base_url, started_at, ended_at);
+            CREATE TABLE messages (id, session_id, role, timestamp, finish_reason, tool_calls);
+            CREATE TABLE gateway_routing (session_key, entry_json, updated_at);
+            INSERT INTO sessions (id, source, session_key) VALUES ('s', 'discord', 'k');
+            INSERT INTO messages VALUES (1, 's', 'assistant', 9.0, 'stop', NULL);
+            INSERT INTO gateway_routing VALUES ('k', '{"last_prompt_tokens": 1000}', 9)"#;
+        let cost_after = |sql| {
+            db.execute_batch(sql).unwrap();
+            let found = Database::query(&db, Time::default()).unwrap().conversations.remove(0);
+            (found.tokens, found.cached)
+        };
+        assert_eq!(cost_after(tables), (Some(1_000), 0));
+        let usage = "CREATE TABLE session_model_usage (session_id, task, api_call_count,
+                input_tokens, cache_read_tokens, cache_write_tokens);
+            INSERT INTO session_model_usage VALUES ('s', '', 4, 800, 3200, 0),
+                ('s', 'title_generation', 1, 150, 0, 50), ('other', 'vision', 1, 9000, 0, 0)";
+        assert_eq!(cost_after(usage), (Some(1_050), 800));
+        let noted = r#"CREATE TABLE state_meta (key, value);
+            INSERT INTO state_meta VALUES ('botcanary:k', '{"tokens": 2000, "cached": 900}')"#;
+        assert_eq!(cost_after(noted), (Some(2_000), 900));
     }
 }

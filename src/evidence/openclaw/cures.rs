@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::accounts;
+use super::door::Door;
 use super::records::{Account, Sessions};
 use super::rpc::{Error, Rpc};
 use crate::core::{Cure, CureOrder};
@@ -13,7 +14,12 @@ use crate::core::{Cure, CureOrder};
 const LOGIN_SECONDS: u32 = 60;
 
 /// `is_probed`: whether the order is for a probe channel.
-pub(super) async fn apply(rpc: &mut Rpc, order: &CureOrder, is_probed: bool) -> Result<(), Error> {
+pub(super) async fn apply(
+    rpc: &mut Rpc,
+    door: &Door,
+    order: &CureOrder,
+    is_probed: bool,
+) -> Result<(), Error> {
     let method = match order.cure {
         Cure::Drain => {
             return act(rpc, "gateway.restart.request", json!({"reason": "botcanary"})).await;
@@ -34,12 +40,26 @@ pub(super) async fn apply(rpc: &mut Rpc, order: &CureOrder, is_probed: bool) -> 
             && session.last_account_id.as_ref() == Some(&account)
     });
     let key = own.ok_or(Error::Other("has no conversation of that bot in that channel"))?.key;
+    if order.cure == Cure::NewConversation
+        && is_probed
+        && door.private_channels.contains(&order.channel)
+    {
+        return forget_probes(rpc, &key, door.has_hooks).await;
+    }
     let mut params = json!({ "key": key });
     // Old probes would all run at once, and fail the new one. People's messages stay in line.
     if order.cure == Cure::Abort && is_probed {
         params["clearQueued"] = true.into();
     }
     act(rpc, method, params).await
+}
+
+/// A reset alone would keep the old messages on disk, and its hook `session-memory` would save each
+/// probe as a memory. So the transcript is cut to its header, which takes no model and runs no hook.
+/// Only a reset, though, keeps the channel's latest messages out of the next prompt.
+async fn forget_probes(rpc: &mut Rpc, key: &str, has_hooks: bool) -> Result<(), Error> {
+    let cut = act(rpc, "sessions.compact", json!({ "key": key, "maxLines": 1 })).await;
+    if has_hooks { cut } else { act(rpc, "sessions.reset", json!({ "key": key })).await }
 }
 
 async fn account(rpc: &mut Rpc, order: &CureOrder) -> Result<Account, Error> {

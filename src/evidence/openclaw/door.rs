@@ -27,6 +27,8 @@ pub(super) struct Door {
     /// Where its config lets one account alone speak. If probes are answered there, that is the canary.
     pub private_channels: Vec<ChannelId>,
     pub hosts: Hosts,
+    /// Whether its config may have hooks run when a conversation is reset.
+    pub has_hooks: bool,
 }
 
 /// What a running gateway leaves in its state folder.
@@ -48,12 +50,14 @@ pub(super) fn find(processes: &[Member]) -> Result<Door, Blind> {
         .map_err(|it| Blind::unreadable("its config", &it.error))?
         .value;
     let references = References::new(&config, &folder, surroundings.into_variables(), user);
+    let hooks = &config["hooks"]["internal"];
     Ok(Door {
         process: process.clone(),
         port: lock.port,
         keys: keys(&config, &references),
         private_channels: super::rules::private_channels(&config),
         hosts: Hosts::of(&config, &references),
+        has_hooks: hooks.is_object() && hooks["enabled"] != false,
     })
 }
 

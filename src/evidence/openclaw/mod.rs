@@ -13,6 +13,7 @@ mod rpc;
 pub(crate) mod rules;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -90,7 +91,8 @@ impl Source for OpenClaw {
             let is_probed =
                 look.bots.iter().any(|bot| bot.channel == order.channel && !bot.passive);
             let cure = async {
-                cures::apply(&mut Rpc::open(&door, Rights::Act).await?, order, is_probed).await
+                let rpc = &mut Rpc::open(&door, Rights::Act).await?;
+                cures::apply(rpc, &door, order, is_probed).await
             };
             cure.await.map_err(|error| error.to_string())
         })
@@ -129,8 +131,11 @@ async fn read(door: &door::Door, look: &Look) -> Result<Records, rpc::Error> {
     for probe in &mut records.probes {
         probe.is_disposable = door.private_channels.contains(&probe.channel);
     }
-    look.notes.put(memory);
     records.scheduler = jobs::read(rpc).await;
+    let probes = records.probes.iter_mut();
+    let probes = probes.filter_map(|it| told.at_rest(it.bot, it.channel).map(|turn| (it, turn)));
+    memory.costs.refine(rpc, probes.collect()).await;
+    look.notes.put(memory);
     Ok(records)
 }
 

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::log::{Log, Tail};
 use super::requests::{Ended, Hosts};
+use super::usage::Costs;
 use crate::core::{
-    BotSettings, ChannelId, ContextUse, Fault, FaultKind, ProbeUse, Provider, Records, Request,
-    Time, Turn, UserId,
+    BotSettings, ChannelId, ContextUse, Fault, FaultKind, Heard, ProbeUse, Provider, Records,
+    Request, Time, Turn, UserId,
 };
 use crate::evidence::source::tool_name;
 use crate::host::steps;
@@ -45,6 +46,8 @@ pub(super) struct Account {
     last_start_at: Option<i64>,
     last_stop_at: Option<i64>,
     last_event_at: Option<i64>,
+    /// Any event of the chat moves it, and no heartbeat does.
+    last_inbound_at: Option<i64>,
 }
 
 #[derive(Deserialize)]
@@ -104,6 +107,8 @@ pub struct Memory {
     /// The latest request of each. A new run wipes what the gateway tells of the one before.
     requests: HashMap<String, Ended>,
     pub(super) log: Log,
+    #[serde(default)]
+    pub(super) costs: Costs,
 }
 
 #[derive(Deserialize)]
@@ -128,6 +133,11 @@ pub(crate) struct Told {
 impl Account {
     pub fn user(&self) -> Option<UserId> {
         self.bot.as_ref()?.id
+    }
+
+    fn heard(&self, now: Time) -> Option<Heard> {
+        let at = self.last_inbound_at?;
+        Some(Heard { bot: self.user()?, age: steps::since(now, Time::from_millis(at)) })
     }
 }
 
@@ -172,7 +182,7 @@ impl Told {
         memory: &mut Memory,
         now: Time,
     ) -> Records {
-        let Memory { streams, requests, log } = memory;
+        let Memory { streams, requests, log, .. } = memory;
         self.log.iter().for_each(|tail| log.follow(tail));
         for session in self.recent.iter().filter(|it| !it.has_active_run) {
             let ended = Ended::last_of(session, log, hosts);
@@ -214,7 +224,7 @@ impl Told {
             Some(ContextUse { tokens: session.total_tokens?, window: session.context_tokens })
         });
         Records {
-            heard: Vec::new(),
+            heard: self.accounts.iter().filter_map(|it| it.heard(now)).collect(),
             source: "OpenClaw".to_owned(),
             requests,
             turns: Some(turns),
@@ -243,10 +253,14 @@ impl Told {
         })
     }
 
+    /// The conversation of `bot` in `channel`, unless a turn is under way there.
+    pub(super) fn at_rest(&self, bot: UserId, channel: ChannelId) -> Option<&Session> {
+        let is_own = |it: &&Session| it.channel() == Some(channel) && self.owner(it) == bot;
+        self.recent.iter().find(is_own).filter(|it| !it.has_active_run)
+    }
+
     fn probe(&self, bot: &BotSettings) -> Option<ProbeUse> {
-        let is_own =
-            |it: &&Session| it.channel() == Some(bot.channel) && self.owner(it) == bot.user;
-        let session = self.recent.iter().find(is_own).filter(|it| !it.has_active_run)?;
+        let session = self.at_rest(bot.user, bot.channel)?;
         let tokens = session.total_tokens.filter(|tokens| *tokens > 0)?;
         Some(ProbeUse {
             bot: bot.user,

@@ -118,3 +118,17 @@ fn without_its_log_a_providers_error_is_told_from_its_own() {
     let own = "session file locked";
     assert_eq!(failed(own, &[gives_up(3, "r", "unknown", own)]).requests, []);
 }
+
+#[test]
+fn each_account_tells_when_it_last_heard_and_a_start_is_no_hearing() {
+    let accounts = json!([
+        {"accountId": "a", "bot": {"id": "1"}, "lastInboundAt": 47_000, "lastEventAt": 49_000},
+        {"accountId": "b", "bot": {"id": "2"}, "lastInboundAt": null, "lastStartAt": 49_000},
+        {"accountId": "c", "lastInboundAt": 47_000},
+    ]);
+    let told = json!({"accounts": accounts, "recent": [], "runs": []});
+    let now = Time::from_millis(50_000);
+    let records = replay(&told, &json!({}), (&[], HOUR), &mut Memory::default(), now).unwrap();
+    let heard = Vec::from_iter(records.heard.iter().map(|it| (it.bot.0, it.age.as_secs())));
+    assert_eq!(heard, [(1, 3)]);
+}
