@@ -2,10 +2,11 @@
 
 use std::fs;
 
-use botcanary::core::UserId;
+use botcanary::core::{PING, UserId};
 use fake_discord::FakeDiscord;
 use serde_json::json;
 
+use crate::agent::pings::{count, ping_and_delete, ping_guard, wait_for_a_pong};
 use crate::agent::until;
 use crate::intruders::{self, TEXTS};
 use crate::own_bots::{TIMINGS, log_in};
@@ -114,10 +115,31 @@ fn an_agent_that_the_last_release_admitted_hears_its_texts_until_it_is_given_rul
     let ids = ["--canary", &canary.to_string(), "--channel", &probes.to_string()];
     rig.run(&[&["admit", "claude-code"], &ids[..]].concat()).success();
     let _running = plugin.start();
+    ping_guard(discord, bot);
     discord.say(canary, probes, &intruders::probe(bot)).unwrap();
     plugin.hears("K7Q-4XD");
+    assert!(!plugin.heard().contains(PING));
 
     rig.run(&["admit", "claude-code", "ceo"]).success();
     intruders::come_as_the_canary(discord, bot);
     intruders::were_kept_out(&plugin.heard());
+}
+
+#[test]
+fn the_guard_answers_pings_and_the_model_hears_of_none() {
+    let plugin = Plugin::new();
+    let (rig, discord, bot) = (&plugin.rig, &plugin.rig.discord, plugin.bot);
+    rig.amend("probes/ceo.toml", "every = '1h'\nping_every = '4s'\nping = '!alive'");
+    rig.run(&["admit", "claude-code", "ceo"]).success();
+    let mut running = plugin.start();
+    let _daemon = rig.start();
+    rig.spawn(&["probe", "ceo"]).wait().success();
+    wait_for_a_pong(rig, "ceo");
+
+    ping_and_delete(discord, bot);
+    (0..count()).for_each(|_| ping_guard(discord, bot));
+    let heard = plugin.heard();
+    assert!(!heard.contains(PING) && !heard.contains("!alive"), "{heard}");
+    assert_eq!(intruders::refusals(discord), 0);
+    assert!(running.is_running() && !running.log().contains("guard"), "{}", running.log());
 }

@@ -1,6 +1,7 @@
 //! Real Hermes, with a mock model.
 
 mod jobs;
+mod pings;
 
 use serde_json::json;
 

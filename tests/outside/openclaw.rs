@@ -1,6 +1,7 @@
 //! Real OpenClaw, with a mock model.
 
 mod jobs;
+mod pings;
 
 use botcanary::core::{Time, UserId};
 use serde_json::{Value, json};
@@ -225,24 +226,4 @@ fn openclaw_has_a_stuck_conversation_freed_with_no_restart() {
     assert!(!openclaw.is_asked_to_restart() && discord.identifies(openclaw.id) == 1);
     openclaw.kill();
     openclaw.rig.wait_to_see(NAME, &json!({"doing": "dead"}));
-}
-
-#[test]
-fn openclaw_has_its_probes_measured_and_their_conversation_emptied_and_no_other() {
-    let mut openclaw = Agent::new("openclaw", command);
-    install(&openclaw);
-    openclaw.rig.run(&["admit", "openclaw"]).success();
-    openclaw.start();
-    openclaw.answers_its_owner();
-    openclaw.watch_inside("every = '5s'\ntimeout = '60s'", &[]);
-    openclaw.has_its_cost_measured();
-    let messages = || openclaw.model.latest_request()["messages"].as_array().map_or(0, Vec::len);
-    until("it to grow", || messages() > 40);
-    until("it to be emptied", || messages() < 10);
-    openclaw.answers_a_probe();
-    assert!(openclaw.rig.outcomes(NAME).iter().all(|it| it == "answered"));
-    openclaw.rig.run(&["pause", NAME]).success();
-    openclaw.answers_its_owner();
-    let request = openclaw.model.latest_chat()["messages"].to_string();
-    assert!(request.contains("Hello."), "it has forgotten its owner: {request}");
 }

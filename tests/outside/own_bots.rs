@@ -1,4 +1,4 @@
-//! Real discord.py and discord.js bots, written as `docs/own-bots.md` says.
+//! Real discord.py, discord.js and serenity bots, written as `docs/own-bots.md` says.
 
 use std::fs;
 use std::process::Command;
@@ -6,9 +6,11 @@ use std::process::Command;
 use botcanary::core::UserId;
 use fake_discord::FakeDiscord;
 
+use crate::agent::pings::wait_for_a_pong;
 use crate::support::{Process, Rig, installed, source, wait_until};
 
 const PYTHON_BOT: &str = "tests/outside/discordpy/bot.py";
+const RUST_BOT: &str = "tests/outside/serenity/bot.rs";
 pub const JS_BOT: &str = "tests/outside/discordjs/bot.cjs";
 
 /// Real libraries on a busy machine need more time than scripted bots.
@@ -90,4 +92,43 @@ fn a_hung_discordjs_bot_is_restarted_by_command_and_verified() {
     break_with(&rig, bot, "hang");
 
     assert_rescued_once(&rig, bot);
+}
+
+/// `words` jam the queue of the bot that `command` starts.
+fn answers_pings_beside_its_queue(rig: &Rig, command: &mut Command, preset: &str, words: &str) {
+    let bot = rig.discord.add_account("bot");
+    rig.configure(TIMINGS);
+    let pings = "every = '1h'\nping = '!alive'\nping_every = '4s'";
+    rig.watch("bot", bot, &format!("preset = {preset:?}\n{pings}"));
+    let _bot = log_in(command, &rig.discord, bot);
+    let _daemon = rig.start();
+    rig.spawn(&["probe", "bot"]).wait().success();
+
+    break_with(rig, bot, words);
+    wait_for_a_pong(rig, "bot");
+    rig.spawn(&["probe", "bot"]).wait();
+    rig.wait_for_outcome("bot", "silent");
+}
+
+#[test]
+fn a_deadlocked_discordpy_bot_answers_pings_and_no_probe() {
+    let rig = Rig::new();
+    let mut python = rig.program(installed("discordpy/bin/python"));
+    answers_pings_beside_its_queue(&rig, python.arg(source(PYTHON_BOT)), "plain", "jam");
+}
+
+#[test]
+fn a_hung_discordjs_bot_answers_pings_and_no_probe() {
+    let rig = Rig::new();
+    let mut node = rig.program("node");
+    node.arg(source(JS_BOT)).env("NODE_PATH", installed("discordjs/node_modules"));
+    answers_pings_beside_its_queue(&rig, &mut node, "llm", "hang");
+}
+
+#[test]
+fn a_hung_serenity_bot_answers_pings_and_no_probe() {
+    assert_follows_the_recipe("rust", RUST_BOT);
+    let rig = Rig::new();
+    let mut bot = rig.program(installed("serenity/debug/bot"));
+    answers_pings_beside_its_queue(&rig, &mut bot, "plain", "hang");
 }

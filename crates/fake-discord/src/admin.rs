@@ -177,6 +177,10 @@ impl FakeDiscord {
         self.world.write(|world| world.react(user, message.channel, message.id, emoji))
     }
 
+    pub fn unreact(&self, user: UserId, message: &Message, emoji: &str) -> Result<(), Refusal> {
+        self.world.write(|world| world.unreact(user, message.channel, message.id, emoji))
+    }
+
     pub fn start_typing(&self, user: UserId, channel: ChannelId) -> Result<(), Refusal> {
         self.world.write(|world| world.start_typing(user, channel))
     }

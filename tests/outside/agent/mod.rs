@@ -7,6 +7,7 @@ pub mod hermes;
 pub mod jobs;
 pub mod model;
 pub mod openclaw;
+pub mod pings;
 mod refusal;
 
 use std::process::Command;
@@ -129,9 +130,8 @@ impl Agent {
     pub fn has_its_cost_measured(&self) {
         wait_within(LONG, "the cost of a probe", || {
             let cost = self.rig.status(NAME)["probe_cost"].take();
-            (cost["is_measured"] == true && cost["tokens"] == model::TOKENS)
-                .then_some(())
-                .ok_or(cost.to_string())
+            let is_right = cost["tokens"] == model::TOKENS && cost["cached"] == model::CACHED;
+            (cost["is_measured"] == true && is_right).then_some(()).ok_or(cost.to_string())
         });
         println!("a probe's request has {} bytes", self.model.latest_request().to_string().len());
     }

@@ -35,6 +35,8 @@ pub const FINISH: &str = "finish";
 pub const FINISHED: &str = "The task is finished.";
 /// What it says that each request has cost.
 pub const TOKENS: u64 = 32_000;
+/// How many of those it says came from its cache.
+pub const CACHED: u64 = 20_000;
 
 const EVENT_STREAM: [(&str, &str); 1] = [("content-type", "text/event-stream")];
 
@@ -85,6 +87,7 @@ pub(super) struct Shared {
     latest_chat: Value,
     latest_code: String,
     heard: String,
+    requests: usize,
     hangs: usize,
     /// The hangs up to this number have been let go.
     released: usize,
@@ -137,6 +140,11 @@ impl Model {
         self.shared.lock().unwrap().heard.clone()
     }
 
+    /// How many requests it has had, of any kind.
+    pub fn requests(&self) -> usize {
+        self.shared.lock().unwrap().requests
+    }
+
     /// How many requests it has left unanswered.
     pub fn hangs(&self) -> usize {
         self.shared.lock().unwrap().hangs
@@ -165,6 +173,7 @@ fn address(socket: &Socket) -> SocketAddr {
 impl Shared {
     /// Notes a request, and gives the mood that it meets.
     fn meet(&mut self, request: &Value, prompt: &str, purpose: Purpose) -> Mood {
+        self.requests += 1;
         self.heard += &request["messages"].to_string();
         match purpose {
             Purpose::Probe => self.latest_request = request.clone(),
@@ -322,8 +331,8 @@ fn event(choice: Value) -> String {
 }
 
 fn completion(object: &str, choice: Value) -> Value {
-    let usage =
-        json!({"prompt_tokens": TOKENS, "completion_tokens": 5, "total_tokens": TOKENS + 5});
+    let usage = json!({"prompt_tokens": TOKENS, "completion_tokens": 5, "total_tokens": TOKENS + 5,
+                       "prompt_tokens_details": {"cached_tokens": CACHED}});
     json!({"id": "1", "object": object, "created": 1, "model": "mock", "choices": [choice],
            "usage": usage})
 }

@@ -34,9 +34,12 @@ function handle(message) {
 }
 
 client.on(Events.MessageCreate, (message) => {
-  const isProbe = message.author.id === CANARY && message.channelId === PROBES;
-  if (message.author.bot && !isProbe) return;
-  handle(message);
+  const isCanary = message.author.id === CANARY && message.channelId === PROBES;
+  if (isCanary && message.content === `${message.client.user} !alive`) {
+    message.react("🐤").catch(console.error);
+  } else if (isCanary || !message.author.bot) {
+    handle(message);
+  }
 });
 
 client.login(BOT_TOKEN);

@@ -1,6 +1,7 @@
 """A discord.py command bot that follows docs/own-bots.md, and that a person can deadlock."""
 
 import asyncio
+import contextlib
 import os
 
 import discord
@@ -14,8 +15,11 @@ PROBES = int(os.environ["PROBES"])
 class Bot(commands.Bot):
     async def process_commands(self, message: discord.Message, /) -> None:
         context = await self.get_context(message)
-        is_probe = (message.author.id, message.channel.id) == (CANARY, PROBES)
-        if not message.author.bot or (is_probe and context.invoked_with == "ping"):
+        is_canary = (message.author.id, message.channel.id) == (CANARY, PROBES)
+        if is_canary and context.invoked_with == "!alive":
+            with contextlib.suppress(discord.NotFound):
+                await message.add_reaction("🐤")
+        elif not message.author.bot or (is_canary and context.invoked_with == "ping"):
             await self.invoke(context)
 
 

@@ -169,7 +169,7 @@ pub const ALL: &[Fault] = &[
     Fault {
         name: "context_full",
         title: "a full context",
-        begin: |it| it.set(Mood::ConversationFull),
+        begin: Stage::fill_the_context,
         problems: &["context_full"],
         right: [CureOrPage, CureOrPage, Restart],
         course: Course::Lasts,

@@ -98,6 +98,12 @@ impl Stage {
         }
     }
 
+    /// Where probes begin with an empty conversation, only a system prompt can be too long for them.
+    pub fn fill_the_context(&mut self) {
+        let is_shared = self.subject == Subject::ClaudeCode;
+        self.set(if is_shared { Mood::ConversationFull } else { Mood::ContextFull });
+    }
+
     pub fn deafen(&mut self) {
         self.agent.rig.discord.deafen(self.agent.id);
     }
