@@ -120,7 +120,8 @@ pub fn bot_line(bot: &BotStatus, most: usize) -> String {
 pub fn condition(condition: &Condition) -> impl Iterator<Item = String> {
     let trouble = match (&condition.blind, &condition.fault) {
         (Some((since, why)), _) => Some(format!(
-            "⚠️ Cut off from Discord since {}: {}",
+            "⚠️ Cut off from {} since {}: {}",
+            condition.without(),
             text::clock(*since),
             plain(why, 120)
         )),

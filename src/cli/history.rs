@@ -87,7 +87,7 @@ impl Args {
         archive: &Archive,
         chosen: &Selection,
     ) -> miette::Result<Timeline> {
-        let (overview, blind) = present(global, archive).await?;
+        let (overview, blind) = present(global, archive, &Vec::from_iter(chosen.bots())).await?;
         let watched = archive.settings.iter().flat_map(|settings| &settings.bots);
         let fleet = overview
             .map_or_else(|| watched.map(|it| BotStatus::unknown(it, "")).collect(), |it| it.bots);
@@ -110,7 +110,7 @@ impl Args {
         let service = watched.find(|it| it.name == *bot).map(|it| &it.service);
         let range = self.range.unwrap_or(DAY);
         let mut history = History::read(&archive.reader, bot, service, range, archive.clock.now)?;
-        let (overview, unwatched) = present(global, archive).await?;
+        let (overview, unwatched) = present(global, archive, &[bot]).await?;
         let status = overview.iter().flat_map(|it| &it.bots).find(|it| it.name == *bot);
         history.last_heard_at = status.and_then(|it| it.last_heard_at);
         if let Some((since, reason)) = unwatched {
@@ -120,18 +120,20 @@ impl Args {
     }
 }
 
-/// What a running canary sees now. Then since when nobody has watched, and why, if that is so.
+/// What a running canary sees now. Then since when nobody has watched `bots`, and why, if that is so.
 async fn present(
     global: &Global,
     archive: &Archive,
+    bots: &[&BotName],
 ) -> miette::Result<(Option<Overview>, Option<(Time, String)>)> {
     let state = global.state()?;
     let overview = async { Client::connect(&state).await?.status().await };
     let unwatched = archive.reader.saved()?.unwatched_since();
     Ok(match tokio::time::timeout(DAEMON_PATIENCE, overview).await {
         Ok(Ok(overview)) => {
-            // A canary that has not yet reached Discord knows only of its own start.
+            // A canary that has not yet reached its chat knows only of its own start.
             let blind = overview.condition.blind.clone();
+            let blind = blind.filter(|_| archive.reader.are_on(bots, &overview.condition.lost));
             (
                 Some(overview),
                 blind.map(|(since, reason)| (since.min(unwatched.unwrap_or(since)), reason)),

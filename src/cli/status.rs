@@ -56,7 +56,7 @@ fn without_daemon(config: &Config) -> Overview {
     let fault = Some("The canary is not running. Start it with `botcanary run`.".to_owned());
     Overview {
         at: crate::clock::wall(),
-        condition: Condition { blind: None, observing: None, fault },
+        condition: Condition { fault, ..Condition::default() },
         bots,
     }
 }

@@ -157,10 +157,24 @@ impl Config {
 
     /// Refuses a bot that is the canary itself. A load does this if the token tells the id.
     pub fn check_canary(&self, canary: UserId) -> Result<(), Faults> {
-        let text = "`bot` is the canary's own id, and it cannot answer its own probes: name the \
-                    bot to watch, and give the canary an account and a token of its own";
+        let text = |bot: &BotSettings| {
+            let key = if crate::telegram::is_on(bot) { "telegram" } else { "bot" };
+            format!(
+                "`{key}` is the canary's own id, and it cannot answer its own probes: name the bot \
+                 to watch, and give the canary an account and a token of its own"
+            )
+        };
         let own = self.bots.iter().zip(&self.bot_places).filter(|(bot, _)| bot.user == canary);
-        Faults::or_ok(own.map(|(_, place)| Fault::new(place, text)))
+        Faults::or_ok(own.map(|(bot, place)| Fault::new(place, text(bot))))
+    }
+
+    /// Refuses these files for a canary that was started from `running`, if they differ in platforms.
+    pub fn check_platforms(&self, running: &Self) -> Result<(), Faults> {
+        let sections = |it: &Self| (it.discord.is_some(), it.telegram.is_some());
+        let text = "[discord] or [telegram] was added or removed, which a reload cannot do: \
+                    restart the canary";
+        let differs = sections(self) != sections(running);
+        Faults::or_ok(differs.then(|| Fault::new(&Place::file(&self.path), text)))
     }
 
     /// What a bot of this preset gets, from that and `[defaults]`, if its file is silent.

@@ -71,7 +71,7 @@ impl Handle {
     pub async fn status(&self) -> Overview {
         self.ask(Request::Status).await.unwrap_or_else(|| Overview {
             at: crate::clock::wall(),
-            condition: Condition { blind: None, observing: None, fault: Some(STOPPING.to_owned()) },
+            condition: Condition { fault: Some(STOPPING.to_owned()), ..Condition::default() },
             bots: Vec::new(),
         })
     }

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use snowflake::Snowflake;
 use tokio::sync::oneshot;
 
 use super::event_loop::Daemon;
@@ -10,17 +9,17 @@ use super::inspect::Target;
 use super::journal::Written;
 use super::log;
 use super::reconfigure::Reread;
+use super::way::Way;
 use crate::clock;
 use crate::core::{
-    Action, Alert, BotName, CureOrder, CureResult, Event, Inspection, MINUTE, Mention, MessageRef,
-    Reply, RestartRecord, RestartResult, ServiceName, Stamp, Time, Unreachable,
+    Action, Alert, BotName, CureOrder, CureResult, Event, Inspection, LinkName, MINUTE, MessageRef,
+    Reply, RestartRecord, RestartResult, ServiceName, Time, Unreachable,
 };
-use crate::discord::{Rest, fill_missed, search};
 use crate::supervisor::{Failure, Log, Spec, Supervisors};
 use crate::view::sentence;
 
 /// Each edge has deadlines of its own, with better words. These only catch a fault in those.
-const DISCORD_DEADLINE: Duration = MINUTE.saturating_mul(5);
+const LINK_DEADLINE: Duration = MINUTE.saturating_mul(5);
 const MARGIN: Duration = MINUTE;
 
 /// What a task comes back with.
@@ -52,45 +51,42 @@ impl Daemon {
             }
             match action {
                 Action::Post { probe, mention } => {
-                    let (bot, post) = (mention.bot, post(self.rest.clone(), mention));
-                    self.tasks.spawn(DISCORD_DEADLINE, post, move |result| {
-                        Done::Event(Event::Posted { probe, bot, result: result.flatten() })
-                    });
-                }
-                Action::Ping(order) => {
-                    let (rest, sent) = (self.rest.clone(), order.clone());
-                    self.tasks.spawn(
-                        DISCORD_DEADLINE,
-                        async move { rest.ping(&sent).await },
-                        |it| Done::Event(Event::Pinged { order, result: it.flatten() }),
+                    let (bot, link) = (mention.bot, mention.link.clone());
+                    self.on_link(
+                        &link,
+                        |way| way.probe(mention),
+                        move |result| Done::Event(Event::Posted { probe, bot, result }),
                     );
                 }
-                Action::Erase { message, is_ours, .. } => {
-                    let rest = self.rest.clone();
-                    let erase = async move { rest.erase(message, is_ours).await };
-                    self.tasks.spawn(DISCORD_DEADLINE, erase, |_| Done::Nothing);
+                Action::Ping(order) => {
+                    let (link, sent) = (order.mention.link.clone(), order.clone());
+                    self.on_link(
+                        &link,
+                        |way| way.ping(sent),
+                        |result| Done::Event(Event::Pinged { order, result }),
+                    );
                 }
-                Action::Say { mut mention, missed } => {
-                    let servers = &self.rest.servers;
-                    mention.text = fill_missed(&mention.text, &missed, |it| servers.of(it));
-                    self.tasks.spawn(DISCORD_DEADLINE, post(self.rest.clone(), mention), |said| {
-                        Done::Said(said.flatten().map(drop))
-                    });
+                Action::Erase { link, message, is_ours } => {
+                    self.on_link(&link, |way| way.erase(message, is_ours), |_| Done::Nothing);
                 }
-                Action::TellLost { message, text, .. } => self.tell_lost(message, &text),
-                Action::Audit { probe, bot, channel, message, .. } => {
-                    let auditor = self.auditor.clone().ok_or("Discord has not been reached");
-                    let audit = async move { auditor?.audit(bot, channel, message).await };
-                    self.tasks.spawn(DISCORD_DEADLINE, audit, move |result| {
-                        Done::Event(Event::Audited { probe, bot, result: result.flatten() })
-                    });
+                Action::Say { mention, missed } => {
+                    self.on_link(&mention.link.clone(), |way| way.say(mention, missed), Done::Said);
+                }
+                Action::TellLost { link, message, text } => self.tell_lost(&link, message, text),
+                Action::Audit { probe, link, bot, channel, message } => {
+                    self.on_link(
+                        &link,
+                        |way| way.audit(bot, channel, message),
+                        move |result| Done::Event(Event::Audited { probe, bot, result }),
+                    );
                 }
                 Action::Search(order) => {
-                    let (rest, asked) = (self.rest.clone(), order.clone());
-                    let work = async move { search(&rest, &asked).await };
-                    self.tasks.spawn(DISCORD_DEADLINE, work, move |result| {
-                        Done::Event(Event::Searched { order, result: result.flatten() })
-                    });
+                    let (link, asked) = (order.link.clone(), order.clone());
+                    self.on_link(
+                        &link,
+                        |way| way.search(asked),
+                        |result| Done::Event(Event::Searched { order, result }),
+                    );
                 }
                 Action::Inspect { service } => self.inspect(service),
                 Action::Restart(restart) => {
@@ -114,6 +110,17 @@ impl Daemon {
         if !records.is_empty() || !held.is_empty() {
             self.journal.add(records, held);
         }
+    }
+
+    /// Runs `work` on a link, as a task.
+    fn on_link<T: 'static, W: Future<Output = Result<T, String>> + Send + 'static>(
+        &mut self,
+        link: &LinkName,
+        work: impl FnOnce(Way) -> W,
+        done: impl FnOnce(Result<T, String>) -> Done + Send + 'static,
+    ) {
+        let work = self.links.way(link).map(work);
+        self.tasks.spawn(LINK_DEADLINE, async { work?.await }, |result| done(result.flatten()));
     }
 
     pub fn done(&mut self, done: Done) {
@@ -271,15 +278,17 @@ impl Daemon {
     }
 
     /// The canary may well lack the right to post in a work channel, so a refusal is no fault.
-    fn tell_lost(&mut self, message: MessageRef, text: &str) {
-        let (rest, text) = (self.rest.clone(), crate::chat::plain(text, usize::MAX));
-        let reply = async move { rest.reply(message, &text).await.map_err(|it| it.to_string()) };
-        self.tasks.spawn(DISCORD_DEADLINE, reply, |result| {
-            if let Err(why) = result.flatten() {
-                tracing::info!("a lost mention got no reply: {}", sentence::line(&why));
-            }
-            Done::Nothing
-        });
+    fn tell_lost(&mut self, link: &LinkName, message: MessageRef, text: String) {
+        self.on_link(
+            link,
+            |way| way.reply(message, text),
+            |result| {
+                if let Err(why) = result {
+                    tracing::info!("a lost mention got no reply: {}", sentence::line(&why));
+                }
+                Done::Nothing
+            },
+        );
     }
 
     /// A reload may have renamed its service since it was ordered, so the core is asked again.
@@ -302,10 +311,4 @@ impl Daemon {
 /// For a change that the store has refused, and will be offered again.
 fn unsaved(reason: String) -> String {
     format!("It is in force for now, but is not stored and may be lost, because {reason}.")
-}
-
-async fn post(rest: Rest, mention: Mention) -> Result<Stamp, String> {
-    crate::bug::trip("probe");
-    let id = rest.mention(&mention).await.map_err(|error| error.to_string())?;
-    Ok(Stamp { created: id.created(), id })
 }

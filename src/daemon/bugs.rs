@@ -16,7 +16,7 @@ const LOOP: &str = "event loop";
 const LAST_END: &str = "last-bug";
 
 impl Daemon {
-    /// Turns until `end` is ready, Discord refuses us for good or a vital part breaks, and then
+    /// Turns until `end` is ready, every platform refuses us or a vital part breaks, and then
     /// stops.
     pub async fn run_until<T>(mut self, end: impl Future<Output = T>) -> Result<T, Error> {
         // If a panic unwound the runtime, that would wait for any thread that is stuck on a disk.

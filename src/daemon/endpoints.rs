@@ -39,7 +39,7 @@ async fn health(State(daemon): State<Handle>) -> (StatusCode, String) {
     )
 }
 
-/// Whether the loop turns. An outage of Discord leaves this alone, since a restart would not end
+/// Whether the loop turns. An outage of a platform leaves this alone, since a restart would not end
 /// it.
 async fn live(State(daemon): State<Handle>) -> (StatusCode, String) {
     answer(daemon.condition().await.is_none().then(|| "stopping".to_owned()))

@@ -26,6 +26,10 @@ pub enum Error {
     Refused(#[from] crate::discord::Fatal),
     #[error(transparent)]
     Client(#[from] crate::discord::Error),
+    #[error("{0}")]
+    Unpolled(String),
+    #[error(transparent)]
+    Telegram(#[from] crate::telegram::Error),
     #[error(transparent)]
     Settings(#[from] crate::config::Faults),
 }

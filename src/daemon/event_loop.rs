@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::act::{Done, Held};
 use super::audience::Audience;
 use super::journal::Journal;
-use super::link::{Heard, Link};
+use super::links::{Links, Tokens};
 use super::reconfigure::LiveSettings;
 use super::systemd::{self, Watchdog};
 use super::tasks::Tasks;
@@ -22,11 +22,9 @@ use crate::config::Config;
 use crate::control::{Handle, Overview, Request};
 use crate::core::words::count;
 use crate::core::{
-    Action, Alert, AlertKind, Condition, Core, CureOrder, DAY, Event, LinkEvent, Mode, Now, Reply,
-    RequestId, RestartRecord, Step,
+    Action, Condition, Core, CureOrder, DAY, Event, LinkEvent, Mode, Now, Reply, RequestId,
+    RestartRecord, Settings,
 };
-use crate::discord::{Auditor, Identity, Incoming, LINK, Rest};
-use crate::secret::Secret;
 use crate::store::{Reader, Store};
 
 /// How long a stop waits for a restart that is at work, and then for the store. Together with
@@ -40,9 +38,7 @@ pub(super) struct Daemon {
     pub wake: Instant,
     pub live: LiveSettings,
     pub handle: Handle,
-    pub rest: Rest,
-    /// `None` until Discord has said which server is ours.
-    pub auditor: Option<Auditor>,
+    pub links: Links,
     pub store: Store,
     pub journal: Journal<Held>,
     pub tasks: Tasks<Done>,
@@ -53,17 +49,15 @@ pub(super) struct Daemon {
     pub restarts: Turns<RestartRecord>,
     /// `None` for a lone `probe`, which tells nobody but its caller.
     pub audience: Option<Audience>,
-    identity: Option<Identity>,
     condition: watch::Sender<Condition>,
     requests: mpsc::Receiver<Request>,
     last_request: RequestId,
-    link: Link,
     watchdog: Watchdog,
 }
 
 impl Daemon {
-    /// Waits for the store, but not for Discord. The caller holds the state folder's lock.
-    pub async fn start(config: Config, token: Secret, mode: Mode) -> Result<Self, Error> {
+    /// Waits for the store, but for no platform. The caller holds the state folder's lock.
+    pub async fn start(config: Config, tokens: Tokens, mode: Mode) -> Result<Self, Error> {
         let store = Store::open(&config.state)?;
         owner::claim(&config);
         let (mut saved, stored) = match store.saved().await {
@@ -74,12 +68,9 @@ impl Daemon {
                 (old.unwrap_or_default(), Err(error.to_string()))
             }
         };
-        let section = config.discord()?;
-        let rest = Rest::paced(&section.api_url, &token, section.requests_per_second)?;
-        let link = Link::start(rest.clone(), section);
         let journal = Journal::new(store.clone(), config.ready_timeout());
-        let live = LiveSettings::new(config, token, &mut saved, mode);
-        rest.servers.name(&live.settings.bots);
+        let live = LiveSettings::new(config, tokens, &mut saved, mode);
+        let links = Links::start(&live.config.borrow(), &live.tokens, &live.settings.bots, &saved)?;
         let now = clock::now();
         let core = Core::new(live.settings.clone(), saved, now, fastrand::u64(..));
 
@@ -91,9 +82,7 @@ impl Daemon {
             live,
             audience: (mode != Mode::OnRequest).then(|| Audience::new(&handle)),
             handle,
-            rest,
-            auditor: None,
-            identity: None,
+            links,
             store,
             journal,
             tasks: Tasks::new(),
@@ -104,7 +93,6 @@ impl Daemon {
             condition,
             requests,
             last_request: RequestId::default(),
-            link,
             watchdog: Watchdog::new(),
         };
         let (version, bots) = (env!("CARGO_PKG_VERSION"), daemon.live.settings.bots.len());
@@ -124,13 +112,13 @@ impl Daemon {
         Ok(daemon)
     }
 
-    /// Turns until `end` is ready or Discord refuses us for good. It may be cancelled at any point.
+    /// Turns until `end` is ready or every platform refuses us. It may be cancelled at any point.
     pub async fn turn_until<T>(&mut self, end: impl Future<Output = T>) -> Result<T, Error> {
         let mut end = pin!(end);
         loop {
             tokio::select! {
                 ended = &mut end => break Ok(ended),
-                heard = self.link.next() => if let Err(error) = self.hear(heard) {
+                heard = self.links.next() => if let Err(error) = self.hear(heard) {
                     break Err(error);
                 },
                 done = self.tasks.next() => self.done(done),
@@ -146,44 +134,10 @@ impl Daemon {
 
     /// An answer that has arrived must not be missed because its timer was looked at first.
     fn tick(&mut self) -> Result<(), Error> {
-        while let Some(heard) = self.link.waiting() {
+        while let Some(heard) = self.links.waiting() {
             self.hear(heard)?;
         }
         self.tell(Event::Tick);
-        Ok(())
-    }
-
-    fn hear(&mut self, heard: Heard) -> Result<(), Error> {
-        match heard {
-            Heard::Identity(identity) => self.identified(identity)?,
-            Heard::Gateway(Incoming::Link(event)) => {
-                self.tell(Event::Link(LINK.name.clone(), event))
-            }
-            Heard::Gateway(Incoming::Interaction(json)) => self.tell_chat(Input::Interaction(json)),
-            Heard::Gateway(Incoming::Fatal(fatal)) => {
-                // Only after a good start, or a supervisor that keeps starting us would keep
-                // paging.
-                if self.link.has_worked() {
-                    let title = "The canary has stopped: Discord refuses it";
-                    let advice = Step::Elsewhere.told("Mend that, and start it again.");
-                    let alert = Alert::new(AlertKind::Blind, title, fatal.to_string());
-                    self.raise(alert.needing("watches nothing until it is started again.", advice));
-                }
-                return Err(fatal.into());
-            }
-        }
-        Ok(())
-    }
-
-    fn identified(&mut self, identity: Identity) -> Result<(), Error> {
-        self.live.learn_canary(identity.canary)?;
-        self.identity = Some(identity);
-        let is_first = self.auditor.replace(Auditor::new(self.rest.clone())).is_none();
-        if is_first && let Some(audience) = &mut self.audience {
-            let (rest, store, daemon) =
-                (self.rest.clone(), self.store.clone(), self.handle.clone());
-            audience.start_discord(rest, identity, store, daemon);
-        }
         Ok(())
     }
 
@@ -202,11 +156,12 @@ impl Daemon {
             }
             Request::Pages(reply) => drop(reply.send(self.core.open_pages())),
             Request::Discord(reply) => {
-                drop(reply.send(self.identity.map(|identity| (self.rest.clone(), identity))));
+                let link = self.links.discord.as_ref();
+                drop(reply.send(link.and_then(|it| Some((it.rest.clone(), it.identity?)))));
             }
             Request::Metrics(reply) => {
                 if let Some(counts) = self.audience.as_ref().and_then(|all| all.counts.as_ref()) {
-                    drop(reply.send(counts.render(self.overview())));
+                    drop(reply.send(counts.render(self.overview(), &self.live.settings.links)));
                 }
             }
             Request::Command { by, command, reply } => {
@@ -265,11 +220,12 @@ impl Daemon {
 
     pub fn tell_systemd(&self) {
         if self.audience.is_some() {
-            systemd::status(&self.condition.borrow(), self.live.settings.bots.len());
+            let Settings { bots, links, .. } = &self.live.settings;
+            systemd::status(&self.condition.borrow(), bots.len(), links.len());
         }
     }
 
-    fn tell_chat(&mut self, input: Input) {
+    pub fn tell_chat(&mut self, input: Input) {
         if let Some(audience) = &mut self.audience {
             audience.tell_chat(input);
         }
@@ -290,6 +246,7 @@ impl Daemon {
             }
         })
         .await;
+        self.save_links(true);
         let now = clock::now();
         let actions = self.core.stop(now);
         self.step(actions, None, now);
@@ -301,7 +258,7 @@ impl Daemon {
         })
         .await;
         self.askers.clear();
-        self.link.stop();
+        self.links.stop();
         if let Some(audience) = self.audience {
             audience.stop().await;
         }

@@ -15,6 +15,11 @@ use crate::discord::{self, IdentifyError, Identity, Incoming, Rest};
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const IDENTIFY_DEADLINE: Duration = MINUTE.saturating_mul(5);
 
+/// How long a link rests after a fault that a person must mend, while the other link goes on.
+pub(super) fn rest_after_refusal(ready_timeout: Duration) -> Duration {
+    ready_timeout.saturating_mul(20)
+}
+
 pub(super) enum Heard {
     Identity(Identity),
     Gateway(Incoming),
@@ -26,13 +31,11 @@ pub(super) struct Link {
     ready_timeout: Duration,
     failures: u32,
     stage: Stage,
-    has_worked: bool,
 }
 
 enum Stage {
     Identifying(BoxFuture<'static, Result<Result<Identity, IdentifyError>, String>>),
     Listening(mpsc::Receiver<Incoming>),
-    Ended,
 }
 
 impl Link {
@@ -43,8 +46,7 @@ impl Link {
             channel,
             ready_timeout,
             failures: 0,
-            stage: Stage::Ended,
-            has_worked: false,
+            stage: Stage::Identifying(std::future::pending().boxed()),
         };
         link.identify_after(Duration::ZERO);
         link
@@ -60,10 +62,7 @@ impl Link {
                     self.stage = Stage::Listening(gateway);
                     return Heard::Identity(identity);
                 }
-                Ok(Err(IdentifyError::Fatal(fatal))) => {
-                    self.stage = Stage::Ended;
-                    return Heard::Gateway(Incoming::Fatal(fatal));
-                }
+                Ok(Err(IdentifyError::Fatal(fatal))) => return self.note(Incoming::Fatal(fatal)),
                 Ok(Err(IdentifyError::Passing(error))) => error.to_string(),
                 Err(reason) => format!("asking Discord who we are: {reason}"),
             },
@@ -71,7 +70,6 @@ impl Link {
                 Some(incoming) => return self.note(incoming),
                 None => "a bug in botcanary ended the connection".to_owned(),
             },
-            Stage::Ended => std::future::pending().await,
         };
         let first = FIRST_WAIT.min(self.ready_timeout / 4);
         let wait = backoff(first, self.failures, self.ready_timeout.saturating_mul(2));
@@ -86,18 +84,10 @@ impl Link {
         gateway.try_recv().ok().map(|incoming| self.note(incoming))
     }
 
-    /// Whether there has been a session.
-    pub fn has_worked(&self) -> bool {
-        self.has_worked
-    }
-
-    /// Closes the gateway.
-    pub fn stop(&mut self) {
-        self.stage = Stage::Ended;
-    }
-
     fn note(&mut self, incoming: Incoming) -> Heard {
-        self.has_worked |= matches!(incoming, Incoming::Link(LinkEvent::Ready { .. }));
+        if matches!(incoming, Incoming::Fatal(_)) {
+            self.identify_after(rest_after_refusal(self.ready_timeout));
+        }
         Heard::Gateway(incoming)
     }
 

@@ -44,7 +44,7 @@ pub(super) fn action(action: &Action) {
         Action::Ping(order) => debug!(bot = %order.mention.name, "pinging"),
         Action::Say { mention, .. } => info!(bot = %mention.name, "sending after_restart"),
         Action::TellLost { .. } => info!("telling a person of a lost mention"),
-        Action::Audit { probe, .. } => debug!(%probe, "no answer seen: reading the history"),
+        Action::Audit { probe, .. } => debug!(%probe, "no answer seen: checking the miss"),
         Action::Search(order) => debug!(channel = %order.channel, "searching for a post"),
         Action::Inspect { service, .. } => debug!(%service, "inspecting"),
         Action::Cure(order) => {

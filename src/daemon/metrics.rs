@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{
@@ -13,8 +14,8 @@ use prometheus_client::registry::Registry;
 
 use crate::control::Overview;
 use crate::core::{
-    Action, BotName, BotStatus, Cure, Level, Outcome, PingState, ProbeId, ProbeRecord, Record,
-    ServiceName, Trigger, Verdict,
+    Action, BotName, BotStatus, Cure, Level, LinkName, LinkSettings, Outcome, PingState, ProbeId,
+    ProbeRecord, Record, ServiceName, Trigger, Verdict,
 };
 
 /// In seconds: from a plain bot's answer to an agent's slowest turn.
@@ -54,9 +55,10 @@ impl Counts {
         }
     }
 
-    pub fn render(&self, overview: Overview) -> String {
+    pub fn render(&self, overview: Overview, links: &[Arc<LinkSettings>]) -> String {
+        let links = links.iter().map(|link| link.name.clone()).collect();
         let (mut registry, mut text) = (Registry::with_prefix("botcanary"), String::new());
-        registry.register_collector(Box::new(Scrape { counts: self.clone(), overview }));
+        registry.register_collector(Box::new(Scrape { counts: self.clone(), overview, links }));
         // Writing to a string cannot fail.
         let _ = prometheus_text::encode(&mut text, &registry);
         text
@@ -87,6 +89,7 @@ fn seconds(millis: u64) -> f64 {
 struct Scrape {
     counts: Counts,
     overview: Overview,
+    links: Vec<LinkName>,
 }
 
 type Reading = fn(&BotStatus) -> Option<f64>;
@@ -143,10 +146,20 @@ impl Scrape {
         let condition = &self.overview.condition;
         for (name, help, holds) in [
             ("healthy", "1 while the canary can really probe.", condition.fault.is_none()),
-            ("connected", "1 while the canary is connected to Discord.", condition.blind.is_none()),
+            (
+                "connected",
+                "1 while the canary is connected to each of its platforms.",
+                condition.blind.is_none(),
+            ),
             ("observing", "1 while it would restart nothing.", condition.observing.is_some()),
         ] {
             describe(out, name, Gauge, help)?.encode_gauge(&i64::from(holds))?;
+        }
+        let mut family =
+            describe(out, "link_up", Gauge, "1 while it is connected to this platform.")?;
+        for link in &self.links {
+            let is_up = i64::from(!condition.lost.contains(link));
+            family.encode_family(&[("link", link.as_str())])?.encode_gauge(&is_up)?;
         }
         let pages = describe(out, "pages", Counter, "Alerts that asked a person to act.")?;
         ConstCounter::new(self.counts.pages).encode(pages)
@@ -203,7 +216,7 @@ impl Scrape {
                 ConstCounter::new(count).encode(family.encode_family(&labels)?)?;
             }
         }
-        let help = "From a probe to its right answer, by Discord's clock.";
+        let help = "From a probe to its right answer, by the platform's clock.";
         let mut family = describe(out, "probe_latency_seconds", Histogram, help)?;
         for (bot, Probes { latencies, latency_sum, .. }) in bots {
             let buckets: Vec<_> = BUCKETS.into_iter().zip(latencies).collect();

@@ -10,9 +10,11 @@ mod connection_limit;
 mod endpoints;
 mod error;
 mod event_loop;
+mod hear;
 mod inspect;
 mod journal;
 mod link;
+mod links;
 mod lock;
 mod log;
 mod logging;
@@ -25,6 +27,7 @@ mod signals;
 mod systemd;
 mod tasks;
 mod turns;
+mod way;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -40,23 +43,23 @@ pub use once::probe;
 pub(crate) use reconfigure::{overrides, overrides_for};
 
 use self::event_loop::Daemon;
+use self::links::Tokens;
 use self::lock::Lock;
 use self::signals::Signals;
 use crate::bug::vital;
 use crate::config::Config;
 use crate::control;
 use crate::core::Mode;
-use crate::secret::Secret;
 use crate::store::{Fault, Store};
 
 /// Watches the fleet until SIGTERM or SIGINT, or a fault that only a person can mend.
 pub async fn run(mut config: Config, mode: Mode) -> miette::Result<()> {
     let mut signals = Signals::listen().map_err(Error::Signals)?;
-    let token = config.token()?;
+    let tokens = Tokens::read(&config, |_| true)?;
     config.require_secrets()?;
     owner::check(&config.state, &config.path)?;
     let _lock = lock(&config.state).await?;
-    while let End::StoreIsBack(latest) = serve(config, token.clone(), mode, &mut signals).await? {
+    while let End::StoreIsBack(latest) = serve(config, tokens.clone(), mode, &mut signals).await? {
         tracing::info!("the store can be read now: starting again from it");
         config = Arc::unwrap_or_clone(latest);
     }
@@ -71,7 +74,7 @@ enum End {
 
 async fn serve(
     config: Config,
-    token: Secret,
+    tokens: Tokens,
     mode: Mode,
     signals: &mut Signals,
 ) -> Result<End, Error> {
@@ -82,7 +85,7 @@ async fn serve(
         None => None,
     };
     let socket = control::Server::bind(&config.state);
-    let daemon = Daemon::start(config, token, mode).await?;
+    let daemon = Daemon::start(config, tokens, mode).await?;
 
     let mut servants = JoinSet::new();
     servants.spawn(vital("heartbeat", notify::beat(daemon.handle.clone())));

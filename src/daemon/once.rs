@@ -7,11 +7,12 @@ use futures_util::future::{join_all, try_join_all};
 use tokio::time::{Instant, sleep};
 
 use super::event_loop::Daemon;
+use super::links::Tokens;
 use super::lock::Lock;
 use super::{Error, overrides, owner};
 use crate::config::Config;
 use crate::control::{self, Client};
-use crate::core::{BotName, BotSettings, Command, MINUTE, Mode, Reply};
+use crate::core::{BotName, BotSettings, Command, LinkName, MINUTE, Mode, Reply};
 use crate::store::Reader;
 use crate::user;
 
@@ -39,8 +40,12 @@ pub async fn probe(config: Config, bots: &[BotName]) -> miette::Result<Vec<Reply
         sleep(Duration::from_millis(100)).await;
     };
 
-    let (token, by) = (config.token()?, user::signature());
-    let daemon = Daemon::start(config, token, Mode::OnRequest).await?;
+    let settings = bots_of(&config);
+    let is_needed = |link: &LinkName| {
+        settings.iter().any(|it| it.link.name == *link && bots.contains(&it.name))
+    };
+    let (tokens, by) = (Tokens::read(&config, is_needed)?, user::signature());
+    let daemon = Daemon::start(config, tokens, Mode::OnRequest).await?;
     let handle = daemon.handle.clone();
     let replies = join_all(commands.map(|ask| handle.command(by.clone(), ask)));
     Ok(daemon.run_until(replies).await?)

@@ -6,6 +6,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard, oneshot, watch};
 
 use super::act::{Done, Held};
 use super::event_loop::Daemon;
+use super::links::Tokens;
 use super::{log, owner, systemd};
 use crate::clock;
 use crate::config::{Change, Config, Faults, Overrides, Typed};
@@ -16,7 +17,6 @@ use crate::core::{
     Settings, UserId,
 };
 use crate::evidence::{Configs, Inspector};
-use crate::secret::Secret;
 use crate::supervisor::Supervisors;
 use crate::view::sentence;
 
@@ -50,7 +50,7 @@ pub(super) struct LiveSettings {
     pub inspector: Inspector,
     pub configs: Configs,
     overrides: Overrides,
-    token: Secret,
+    pub tokens: Tokens,
     /// Held from reading the files to using them, so that older files never replace newer ones.
     reading: Arc<Mutex<()>>,
     /// Why the latest reload was refused, if it was.
@@ -66,12 +66,12 @@ pub(super) struct Reread {
 
 struct Files {
     config: Config,
-    token: Option<Secret>,
+    tokens: Option<Tokens>,
     _turn: OwnedMutexGuard<()>,
 }
 
 impl LiveSettings {
-    pub fn new(config: Config, token: Secret, saved: &mut Saved, mode: Mode) -> Self {
+    pub fn new(config: Config, tokens: Tokens, saved: &mut Saved, mode: Mode) -> Self {
         saved.salvage::<Overrides>(OVERRIDES);
         let overrides = overrides(saved);
         let supervisors = Supervisors::new(config.secret_variables());
@@ -83,7 +83,7 @@ impl LiveSettings {
             supervisors,
             config: watch::Sender::new(Arc::new(config)),
             overrides,
-            token,
+            tokens,
             reading: Arc::default(),
             refusal: None,
         };
@@ -155,22 +155,34 @@ impl Daemon {
         self.configure(records, Some(Held::Change(reply)));
     }
 
+    /// A bot that the files name by its username has been heard, and has this number.
+    pub fn learn_account(&mut self, bot: UserId, account: UserId) {
+        if self.live.overrides.learn_account(bot, account) {
+            // A store that could not be read may hold overrides that we know nothing of.
+            let record = self.journal.fault().is_none().then(|| self.live.record());
+            self.configure(Vec::from_iter(record), None);
+        }
+    }
+
     /// Reads the files off the loop's thread. [`Self::reload`] follows.
     pub fn reread(&mut self, by: Option<String>, reply: oneshot::Sender<Result<Reloaded, String>>) {
         systemd::reloading();
         let (old, reading) = (self.handle.config(), self.live.reading.clone());
+        let me = self.links.telegram.as_ref().and_then(|it| it.identity.as_ref());
+        let own_name = me.map(|me| crate::telegram::user(&me.username));
         let read = async move {
             let _turn = reading.lock_owned().await;
             let load = move || {
                 let config = Config::load(&old.path)?;
                 config.require_secrets()?;
-                old.canary.map_or(Ok(()), |canary| config.check_canary(canary))?;
-                Ok::<_, Faults>((config.token().ok(), config))
+                config.check_platforms(&old)?;
+                old.canary.iter().chain(&own_name).try_for_each(|it| config.check_canary(*it))?;
+                Ok::<_, Faults>((Tokens::read(&config, |_| true).ok(), config))
             };
             let loaded =
                 tokio::task::spawn_blocking(load).await.map_err(|_| "a bug in botcanary")?;
-            let (token, config) = loaded.map_err(|faults| faults.to_string())?;
-            Ok(Files { config, token, _turn })
+            let (tokens, config) = loaded.map_err(|faults| faults.to_string())?;
+            Ok(Files { config, tokens, _turn })
         };
         self.tasks.spawn(MINUTE, read, |files| {
             Done::Reread(Box::new(Reread { by, reply, files: files.flatten() }))
@@ -202,9 +214,10 @@ impl Daemon {
         let _ = reply.send(reloaded);
     }
 
-    fn adopt(&mut self, by: String, Files { mut config, token, _turn }: Files) -> Reloaded {
+    fn adopt(&mut self, by: String, Files { mut config, tokens, _turn }: Files) -> Reloaded {
         let mut waiting = keep_what_is_in_use(&self.handle.config(), &mut config);
-        waiting.extend(token.is_some_and(|token| token != self.live.token).then_some("the token"));
+        waiting
+            .extend(tokens.is_some_and(|tokens| tokens != self.live.tokens).then_some("the token"));
         owner::claim(&config);
         self.store.retain(config.retention);
         self.live.supervisors.withhold(config.secret_variables());
@@ -230,7 +243,7 @@ impl Daemon {
         self.live.refresh();
         records.extend(self.live.follow_names(self.core.roster()));
         let settings = self.live.settings.clone();
-        self.rest.servers.name(&settings.bots);
+        self.links.name(&settings.bots);
         let now = clock::now();
         let mut actions: Vec<_> = records.into_iter().map(Action::Save).collect();
         actions.extend(self.core.configure(settings, now));

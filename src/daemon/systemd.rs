@@ -13,7 +13,7 @@ fn tell(states: &[NotifyState]) {
     }
 }
 
-/// Said without waiting for Discord, so that an outage cannot fail the unit's start.
+/// Said without waiting for any platform, so that an outage cannot fail the unit's start.
 pub(super) fn ready() {
     tell(&[NotifyState::Ready]);
 }
@@ -30,9 +30,12 @@ pub(super) fn stopping() {
 }
 
 /// The line that `systemctl status` shows.
-pub(super) fn status(condition: &Condition, bots: usize) {
+pub(super) fn status(condition: &Condition, bots: usize, links: usize) {
     let bots = count(bots, "bot");
     let status = match (&condition.fault, &condition.observing) {
+        (Some(fault), _) if (1..links).contains(&condition.lost.len()) => {
+            format!("Cannot watch all of {bots}: {fault}")
+        }
         (Some(fault), _) => format!("Cannot watch {bots}: {fault}"),
         (None, Some(reason)) => format!("Watching {bots}, but restarting nothing: {reason}"),
         (None, None) => format!("Watching {bots}"),

@@ -314,6 +314,20 @@ impl Reader {
         self.all(sql, (during.start.millis(), during.end.millis()), |row| self.record(row))
     }
 
+    /// Those that hid all of `bots`, which the loss of another platform does not.
+    pub fn blinds_of(&self, bots: &[&BotName], during: &Range<Time>) -> Result<Vec<Blind>> {
+        let mut all = self.blinds(during)?;
+        all.retain(|it| {
+            it.link.as_ref().is_none_or(|link| self.are_on(bots, std::slice::from_ref(link)))
+        });
+        Ok(all)
+    }
+
+    /// Whether none of `bots` is known to be on a link other than these.
+    pub fn are_on(&self, bots: &[&BotName], links: &[crate::core::LinkName]) -> bool {
+        bots.iter().filter_map(|bot| self.roster.link_of(bot)).all(|link| links.contains(link))
+    }
+
     /// Each record names `bot` alone.
     pub fn overdue(&self, bot: &BotName, during: &Range<Time>) -> Result<Vec<OverdueRecord>> {
         if self.is_before_third_format {

@@ -22,7 +22,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a call waits for its turn, and for the end of a 429.
 const LONGEST_WAIT: Duration = MINUTE.saturating_mul(2);
 const MOST_TRIES: usize = 5;
-/// In bytes. A poll brings 100 updates at most, and a rich message has 32,768 characters.
+/// In bytes. A poll brings 50 updates at most, and a rich message has 32,768 characters.
 const LARGEST_ANSWER: usize = 32 << 20;
 const MOST_MIGRATIONS: usize = 1_000;
 
@@ -103,6 +103,24 @@ impl Api {
     /// The id that `chat` has now.
     pub fn current(&self, chat: ChannelId) -> ChannelId {
         self.migrations().get(&chat).copied().unwrap_or(chat)
+    }
+
+    /// The id that `chat` had before it became a supergroup.
+    pub(super) fn former(&self, chat: ChannelId) -> Option<ChannelId> {
+        self.migrations().iter().find(|(_, new)| **new == chat).map(|(old, _)| *old)
+    }
+
+    /// One `getUpdates`. It is never made again, since the poller must know of each gap.
+    pub(super) async fn poll<T: DeserializeOwned>(
+        &self,
+        params: &impl Serialize,
+        timeout: Duration,
+    ) -> Result<T, Error> {
+        let answer = self.exchange("getUpdates", &to_value(params)?, None, timeout).await?;
+        if let Some(seconds) = answer.parameters.as_ref().and_then(|it| it.retry_after) {
+            tokio::time::sleep(Duration::from_secs(seconds).min(LONGEST_WAIT)).await;
+        }
+        answer.read()
     }
 
     pub(super) fn note_migration(&self, old: ChannelId, new: ChannelId) {

@@ -93,7 +93,7 @@ impl History {
             history.sample = reader.latest_sample(service, &during)?;
             history.peaks = reader.peaks(service, &during, READINGS)?;
         }
-        history.add_blind(reader.blinds(&during)?);
+        history.add_blind(reader.blinds_of(&[bot], &during)?);
         Ok(history)
     }
 

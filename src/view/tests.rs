@@ -225,6 +225,7 @@ fn zombie() -> BotStatus {
 fn status_lines_up_wide_names_and_leads_with_the_canarys_own_trouble() {
     let condition = Condition {
         blind: Some((minute(58), "the gateway closed".to_owned())),
+        lost: vec!["Discord".into()],
         observing: Some("it runs with --observe".to_owned()),
         fault: Some("no Discord".to_owned()),
     };
@@ -300,7 +301,7 @@ proptest! {
     #[test]
     fn no_reason_can_put_a_control_character_on_the_terminal(reason in any::<Vec<char>>()) {
         let bot = BotStatus { reason: reason.into_iter().collect(), ..healthy("ceo") };
-        let calm = Condition { blind: None, observing: None, fault: None };
+        let calm = Condition::default();
         let page = terminal::status(&calm, &[bot], clock(minute(60)));
         let after_our_colours = page.rsplit("\x1b[0m").next().unwrap().strip_suffix("\n\nScheduled: 48 probes a day.").unwrap();
         prop_assert!(after_our_colours.contains("answered 4 min ago"));

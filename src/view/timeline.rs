@@ -61,7 +61,8 @@ impl Timeline {
                     .collect(),
             });
         }
-        let blind = reader.blinds(during)?.into_iter().map(|it| it.from..it.to);
+        let shown = Vec::from_iter(rows.iter().map(|row| &row.name));
+        let blind = reader.blinds_of(&shown, during)?.into_iter().map(|it| it.from..it.to);
         // A reconnection of a few seconds hides nothing.
         let blind =
             blind.filter(|it| it.end.since(it.start) > during.end.since(during.start) / 2_000);

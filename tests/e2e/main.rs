@@ -26,6 +26,7 @@ mod lifecycle;
 mod limits;
 mod link;
 mod looking;
+mod on_telegram;
 mod openapi;
 #[cfg(debug_assertions)]
 mod panics;

@@ -1,4 +1,4 @@
-//! A canary's files, and its commands, pointed at a fake Discord.
+//! A canary's files, and its commands, pointed at a fake Discord, a fake Telegram, or both.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -7,6 +7,7 @@ use std::process::Command;
 
 use botcanary::core::UserId;
 use fake_discord::{Bot, FakeDiscord, PATIENCE};
+use fake_telegram::FakeTelegram;
 use serde_json::Value;
 use tempfile::TempDir;
 use toml::Table;
@@ -33,6 +34,7 @@ restart = { timeout = "20s", grace = "5s", backoff = "1s", quiet = "0s", patienc
 
 pub struct Rig {
     pub discord: FakeDiscord,
+    telegram: Option<FakeTelegram>,
     /// The botcanary that it runs.
     pub binary: PathBuf,
     folder: TempDir,
@@ -52,7 +54,12 @@ impl Rig {
 
     /// Another canary's files, with the same token and a state folder of their own.
     pub fn on(discord: FakeDiscord) -> Self {
-        let rig = Self { discord, binary: BINARY.into(), folder: tempfile::tempdir().unwrap() };
+        let rig = Self {
+            discord,
+            telegram: None,
+            binary: BINARY.into(),
+            folder: tempfile::tempdir().unwrap(),
+        };
         let FakeDiscord { probes, alerts, .. } = rig.discord;
         let api_url = rig.discord.api_url();
         fs::create_dir(rig.path("probes")).unwrap();
@@ -61,6 +68,54 @@ impl Rig {
             "[discord]\nchannel = {probes}\nalerts = {alerts}\napi_url = {api_url:?}"
         ));
         rig
+    }
+
+    /// A config with `[telegram]` alone. The owner is its operator. The fake Discord is still there,
+    /// for its webhooks.
+    pub fn on_telegram() -> Self {
+        let rig = Self::on_both();
+        let mut config = rig.config();
+        config.remove("discord");
+        rig.write(CONFIG, config.to_string());
+        rig
+    }
+
+    /// A config with both sections.
+    pub fn on_both() -> Self {
+        let mut rig = Self::new();
+        let telegram = FakeTelegram::start().unwrap();
+        let FakeTelegram { probes, alerts, owner, .. } = telegram;
+        rig.configure(&format!(
+            "[telegram]\nchat = {probes}\nalerts = {alerts}\noperators = [{owner}]\n\
+             api_url = {:?}\nready_timeout = '3s'",
+            telegram.api_url()
+        ));
+        rig.telegram = Some(telegram);
+        rig
+    }
+
+    #[track_caller]
+    pub fn telegram(&self) -> &FakeTelegram {
+        self.telegram.as_ref().expect("a rig from `on_telegram` or `on_both`")
+    }
+
+    /// Writes the probe file of any Telegram bot: its username, without the `@`, and `toml`.
+    pub fn watch_telegram(&self, name: &str, username: &str, toml: &str) {
+        self.write(&format!("probes/{name}.toml"), format!("telegram = '@{username}'\n{toml}\n"));
+    }
+
+    /// As [`Self::add_bot`], for `@NAME_bot` on Telegram.
+    #[track_caller]
+    pub fn add_telegram_bot(&self, name: &str, toml: &str) -> fake_telegram::Bot {
+        let bot = self.telegram().add_bot(&format!("{}_bot", name.replace('-', "_")));
+        self.watch_telegram(name, &bot.name, &format!("restart.webhook = {:?}", bot.restart_url()));
+        self.amend(&format!("probes/{name}.toml"), toml);
+        bot
+    }
+
+    /// Empty if a test has broken it.
+    fn config(&self) -> Table {
+        fs::read_to_string(self.path(CONFIG)).unwrap_or_default().parse().unwrap_or_default()
     }
 
     /// A path in the rig's folder, which holds `config/botcanary.toml`, `probes/` and `state/`.
@@ -118,6 +173,7 @@ impl Rig {
         let mut command = self.program(&self.binary);
         command.args(args).env("BOTCANARY_CONFIG", self.path(CONFIG));
         command.env("DISCORD_TOKEN", self.discord.token());
+        command.envs(self.telegram.as_ref().map(|it| ("TELEGRAM_TOKEN", it.token())));
         // Only the guest's systemd is there to be talked to.
         if std::env::var_os("BOTCANARY_GUEST").is_none() {
             let nowhere = format!("unix:path={}", self.path("no-bus").display());
@@ -147,7 +203,7 @@ impl Rig {
         self.run(&[args, &["--json"]].concat()).json()
     }
 
-    /// Starts the daemon, and waits until it is on the gateway. It is killed when it is dropped.
+    /// Starts the daemon, and waits until it hears each platform. It is killed when it is dropped.
     #[track_caller]
     #[must_use]
     pub fn start(&self) -> Process {
@@ -159,11 +215,20 @@ impl Rig {
     #[must_use]
     pub fn start_with(&self, command: &mut Command) -> Process {
         let sessions = || self.discord.identifies(self.discord.canary);
-        let before = sessions();
+        let polls = || self.telegram.iter().flat_map(|it| it.requests("getUpdates"));
+        let began = std::time::Instant::now();
+        let (before, config) = (sessions(), self.config());
         let mut daemon = Process::spawn(command);
         super::wait_until("the daemon to connect", || {
             assert!(daemon.is_running(), "the daemon ended before it connected");
-            sessions() > before
+            let is_polling = |it: &FakeTelegram| {
+                it.is_polling(it.canary)
+                    && polls().any(|poll| {
+                        poll.at > began && poll.bot == it.canary && poll.params["timeout"] == 0
+                    })
+            };
+            (sessions() > before || self.telegram.is_some() && !config.contains_key("discord"))
+                && self.telegram.iter().all(is_polling)
         });
         daemon
     }
@@ -207,9 +272,10 @@ impl Rig {
         files.map(|it| String::from_utf8_lossy(&it).into_owned()).collect()
     }
 
-    /// Those, and all that was sent to Discord.
+    /// Those, and all that was sent to the platforms.
     pub fn everything_kept(&self) -> String {
-        format!("{}{:?}", self.stored(), self.discord.requests("*"))
+        let telegram = self.telegram.as_ref().map(|it| it.requests("*"));
+        format!("{}{:?}{telegram:?}", self.stored(), self.discord.requests("*"))
     }
 
     /// One bot's element of `status --json`.
@@ -295,6 +361,7 @@ impl Drop for Rig {
     fn drop(&mut self) {
         if std::thread::panicking() {
             eprintln!("{}", self.discord.recap());
+            self.telegram.iter().for_each(|it| eprintln!("{}", it.recap()));
         } else if let Some(description) = Description::get() {
             description.assert_allows_our_requests(&self.discord);
         }

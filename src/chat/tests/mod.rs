@@ -13,7 +13,7 @@ use crate::control::Overview;
 use crate::core::{Alert, BotStatus, Condition, IncidentRecord, RestartRecord};
 
 fn fleet(bots: Vec<BotStatus>) -> Overview {
-    Overview { at: *NOW, condition: Condition { blind: None, observing: None, fault: None }, bots }
+    Overview { at: *NOW, condition: Condition::default(), bots }
 }
 
 fn batch(alerts: Vec<Alert>) -> Batch {

@@ -164,6 +164,7 @@ fn the_board_in_its_moods() {
     let mut observing = fleet(vec![bot("ceo", State::Unknown, "the canary is cut off")]);
     observing.condition.observing = Some("it runs with --observe".to_owned());
     observing.condition.blind = Some((*NOW, "close 1006".to_owned()));
+    observing.condition.lost = vec!["Discord".into()];
     assert_snapshot!(read([
         board::board(&fleet(twelve()), Some(&a_week())),
         board::board(&observing, None),

@@ -12,7 +12,11 @@ pub fn status(condition: &Condition, bots: &[BotStatus], clock: Clock) -> String
     let blind = condition.blind.as_ref().map(|(since, why)| {
         styled(
             BAD,
-            format!("The canary has been without Discord since {}: {why}", clock.deadline(*since)),
+            format!(
+                "The canary has been without {} since {}: {why}",
+                condition.without(),
+                clock.deadline(*since)
+            ),
         )
     });
     let fault = condition.fault.as_ref().map(|fault| styled(BAD, fault));

@@ -56,6 +56,10 @@ impl Roster {
         entries.find(|(_, it)| it.id.as_str() == id).map_or(id.into(), |(name, _)| name.clone())
     }
 
+    pub fn link_of(&self, bot: &BotName) -> Option<&LinkName> {
+        self.bots.get(bot)?.link.as_ref()
+    }
+
     pub(crate) fn service_of(&self, bot: &str) -> Option<&ServiceId> {
         self.bots.values().find(|entry| entry.id.as_str() == bot)?.service.as_ref()
     }

@@ -8,7 +8,7 @@ mod why;
 use serde::{Deserialize, Serialize};
 
 use crate::base::words::worded;
-use crate::base::{BotName, Bytes, ChannelId, IncidentId, ServiceName, Time, UserId};
+use crate::base::{BotName, Bytes, ChannelId, IncidentId, LinkName, ServiceName, Time, UserId};
 use crate::edge::{
     Advice, ContextUse, Cost, Diagnosis, Doing, ErrorClass, GuardName, Origin, Outcome, Overdue,
     PageId, PingState, ProbeCost, ProbeRecord,
@@ -94,10 +94,13 @@ pub struct Offer {
 }
 
 /// The canary's own condition.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Condition {
     /// Since when it has been without a link, and why.
     pub blind: Option<(Time, String)>,
+    /// The links that it is without.
+    #[serde(default)]
+    pub lost: Vec<LinkName>,
     /// Why it would restart nothing: `--observe`, another canary, or a store that cannot be written.
     pub observing: Option<String>,
     /// Why no probe can be trusted or acted on, if that is so. The heartbeat and the health

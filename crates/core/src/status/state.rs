@@ -58,16 +58,31 @@ impl BotStatus {
 }
 
 impl Condition {
+    /// What it is without, to follow that word.
+    pub fn without(&self) -> String {
+        if self.lost.is_empty() {
+            "its chat".to_owned()
+        } else {
+            crate::base::words::list(&self.lost, 3)
+        }
+    }
+
     pub(crate) fn of(fleet: &Fleet, canary: &Canary) -> Self {
         let store =
             canary.store_fault().map(|fault| format!("the store cannot be written: {fault}"));
         let loss = canary.losses().next();
+        // A platform that only takes alerts hides no bot.
+        let hides_bots = |loss: &&Loss| {
+            canary.is_wholly_blind()
+                || fleet.bots().any(|(_, it)| it.settings().link.name == loss.link)
+        };
         let mut probed = fleet.bots().filter(|(_, bot)| !bot.past().is_empty()).peekable();
         let all_void = probed.peek().is_some() && probed.all(|(_, bot)| bot.is_out_of_sight());
         Self {
             blind: loss.map(|loss| (loss.from, loss.reason.clone())),
+            lost: canary.losses().map(|loss| loss.link.clone()).collect(),
             observing: canary.observing().map(str::to_owned).or(store.clone()),
-            fault: loss
+            fault: (canary.losses().find(hides_bots))
                 .map(no_link)
                 .or(store)
                 .or(all_void.then(|| "every bot's probes are void".to_owned())),
