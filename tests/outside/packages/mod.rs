@@ -42,6 +42,8 @@ fn the_archive_for_arm64_asks_for_glibc_2_28_and_rescues_a_bot_under_emulation()
     let needs = sh(&format!(
         "tar -xf {archive:?} --strip-components 1; mkdir image root; tar -xf {image:?} -C image
          tar -xf image/*.tar -C root; cmp bin/botcanary root/usr/local/bin/botcanary
+         licences=share/doc/botcanary/THIRD-PARTY-LICENCES; cmp $licences root/usr/local/$licences
+         for words in '^serenity ' '^ring ' 'Bitstream Vera'; do grep -q \"$words\" $licences; done
          readelf -V bin/botcanary | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -1"
     ));
     assert_eq!(needs.trim(), "GLIBC_2.28");
