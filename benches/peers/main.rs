@@ -1,8 +1,10 @@
 //! The `dist` binary beside `prometheus-blackbox-exporter` and `monit`, on loopback, on Linux.
 //!
-//! `cargo bench --bench peers` takes about 10 minutes and 2 GB of disk, once built. A scenario's
-//! name after `--` runs that one alone. `docs/benchmarks.md` has the method.
+//! `cargo bench --bench peers` takes about 13 minutes and 2 GB of disk, once built. A scenario's
+//! name after `--` runs that one alone, and `BINARY=PATH` measures another build.
+//! `docs/benchmarks.md` has the method.
 
+mod failing;
 mod flood;
 mod hung;
 mod idle;
@@ -18,7 +20,7 @@ mod testbed;
 mod usage;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::thread;
 use std::time::Duration;
@@ -31,11 +33,12 @@ const WINDOW: Duration = Duration::from_secs(120);
 
 type Scenario = (&'static str, fn() -> Vec<Row>);
 
-/// The scenarios of a round run side by side. Those of the first two use a small part of one core
+/// The scenarios of a round run side by side. Those of the first three use a small part of one core
 /// between them, and the soak measures only memory. The store's commands are timed alone.
-const ROUNDS: [&[Scenario]; 4] = [
+const ROUNDS: [&[Scenario]; 5] = [
     &[("steady", steady::run), ("hung", hung::run), ("idle", idle::run), ("flood", flood::run)],
     &[("steady", steady::run_fewer), ("inside", inside::run)],
+    &[("failing", failing::with_probes), ("failing", failing::with_pings)],
     &[("soak", soak::run), ("store", store::fill)],
     &[("store", store::time)],
 ];
@@ -50,16 +53,19 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
     let is_wanted = |name: &str| filters.is_empty() || filters.iter().any(|filter| filter == name);
-    if (is_wanted("steady") || is_wanted("hung"))
+    if ["steady", "hung", "failing"].into_iter().any(is_wanted)
         && let Err(advice) = peers::require()
     {
         eprintln!("{advice}");
         return ExitCode::FAILURE;
     }
 
-    if !build_release() {
+    let Some(binary) = std::env::var_os("BINARY").map(PathBuf::from).or_else(build_release) else {
         return ExitCode::FAILURE;
-    }
+    };
+    // The rig runs the binary that `cargo bench` has built, so this one takes its place.
+    let _ = fs::remove_file(support::BINARY);
+    fs::copy(binary, support::BINARY).expect("the binary to measure");
 
     println!("{}", table::HEAD);
     for round in ROUNDS {
@@ -74,8 +80,8 @@ fn main() -> ExitCode {
 }
 
 /// The binary that `cargo bench` has built has another profile, and the features that the tests
-/// need of each crate. This puts the one that users get in its place.
-fn build_release() -> bool {
+/// need of each crate. This builds the one that the packages hold.
+fn build_release() -> Option<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--profile=dist", "--locked"]).current_dir(env!("CARGO_MANIFEST_DIR"));
     // ring's build script watches these, so it would be built anew, now and at the next build.
@@ -86,6 +92,5 @@ fn build_release() -> bool {
         }
     }
     let built = Path::new(support::BINARY).with_file_name("../dist/botcanary");
-    cargo.status().is_ok_and(|status| status.success())
-        && fs::remove_file(support::BINARY).and_then(|()| fs::copy(built, support::BINARY)).is_ok()
+    cargo.status().is_ok_and(|status| status.success()).then_some(built)
 }

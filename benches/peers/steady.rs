@@ -44,7 +44,7 @@ fn measure(targets: usize, every: Duration, [cpu, memory]: [&'static str; 2]) ->
     ]
 }
 
-fn ms_each(before: Usage, after: Usage, checks: usize) -> f64 {
-    assert!(checks >= TARGETS, "only {checks} checks were made");
+pub fn ms_each(before: Usage, after: Usage, checks: usize) -> f64 {
+    assert!(checks >= 500, "only {checks} checks were made");
     (after.cpu - before.cpu).as_secs_f64() * 1e3 / checks as f64
 }

@@ -4,7 +4,7 @@ use botcanary::core::{Outcome, ProbeRecord};
 use botcanary::store::{self, Reader};
 use fake_discord::{Behaviour, Bot, Limits};
 
-use crate::support::{Process, Rig};
+use crate::support::{Process, Rig, wait_until};
 
 pub struct Testbed {
     pub rig: Rig,
@@ -31,10 +31,33 @@ impl Testbed {
 
     /// They type and never answer, and no restart mends them.
     pub fn hang_a_tenth(&self) {
+        self.break_a_tenth(&Behaviour::Silent);
+    }
+
+    pub fn deafen_a_tenth(&self) {
+        self.break_a_tenth(&Behaviour::Deaf);
+    }
+
+    /// It reads the store, since a command would add to the daemon's memory.
+    pub fn wait_until_all_have_answered(&self) {
+        let has_answered = |bot: &Bot| {
+            let Ok(reader) = Reader::open(&self.rig.path("state")) else { return false };
+            let latest = reader.latest_probes(&bot.name.as_str().into(), &store::ever(), 9);
+            latest.is_ok_and(|all| all.iter().any(|it| it.outcome.is_answer()))
+        };
+        self.bots.iter().for_each(|bot| wait_until("an answer", || has_answered(bot)));
+    }
+
+    /// How many pings have been sent. The erasing of one is the only routine request that gets a 204.
+    pub fn pings(&self) -> usize {
+        self.responses(204) as usize
+    }
+
+    fn break_a_tenth(&self, behaviour: &Behaviour) {
         let mut bots: Vec<_> = self.bots.iter().collect();
         fastrand::Rng::with_seed(1).shuffle(&mut bots);
         for bot in &bots[..bots.len().div_ceil(10)] {
-            bot.set(Behaviour::Silent).set_after_restart(Behaviour::Silent);
+            bot.set(behaviour.clone()).set_after_restart(behaviour.clone());
         }
     }
 
