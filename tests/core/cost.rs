@@ -116,3 +116,14 @@ fn a_bot_in_trouble_is_probed_at_the_usual_pace_though_its_probes_are_spaced() {
     world.turns("ceo", Healthy);
     world.within("31m", World::all_healthy);
 }
+
+#[test]
+fn spaced_probes_that_cannot_be_judged_page_as_soon_as_any() {
+    let (mut world, _) = spends("", 120_000, "5m");
+    world.until_probed("ceo");
+    world.pass("5h");
+    let ceo = world.agent("ceo").user;
+    world.discord.barred.push(ceo);
+    world.until_probed("ceo");
+    world.within("1h", |world| world.page_kinds() == [AlertKind::Voids]);
+}

@@ -25,6 +25,11 @@ pub(super) struct Costs {
 }
 
 impl Bot {
+    /// The gap of its schedule, before any spacing out. The waits that follow a schedule go by this.
+    pub fn usual_gap(&self) -> Duration {
+        self.given.schedule.gap()
+    }
+
     pub fn probe_cost(&self) -> ProbeCost {
         self.costs.latest.unwrap_or(self.settings.estimate())
     }
@@ -49,7 +54,7 @@ impl Bot {
         };
         let cached = used.cached.min(used.tokens);
         self.costs.latest = Some(ProbeCost { tokens: used.tokens, cached, is_measured: true });
-        let (share, usual) = (cached as f64 / used.tokens.max(1) as f64, self.given.schedule.gap());
+        let (share, usual) = (cached as f64 / used.tokens.max(1) as f64, self.usual_gap());
         let before = self.past.iter().rfind(|it| it.sent_at < answer.sent_at);
         match before.map(|it| answer.sent_at.since(it.sent_at)) {
             Some(gap) if gap < usual / 2 => {}
@@ -77,7 +82,7 @@ impl Bot {
         let with = |share: f64| ProbeCost { cached: (cost.tokens as f64 * share) as u64, ..cost };
         let (near, _) = self.costs.near.filter(|(_, at)| now.since(*at) < TRY_CACHE_AFTER)?;
         let gap = self.given.gap_for(with(near))?;
-        if gap <= longest_near(self.given.schedule.gap()) {
+        if gap <= longest_near(self.usual_gap()) {
             return Some(gap);
         }
         self.given.gap_for(with(self.costs.far.map_or(near, |far| far.min(near))))
@@ -92,7 +97,7 @@ impl Bot {
         }
         let is_well = self.is_proven() && !self.is_failing();
         let gap = self.thrifty_gap(canary.now()).filter(|_| is_well);
-        if gap.unwrap_or(self.given.schedule.gap()) == self.settings.schedule.gap() {
+        if gap.unwrap_or(self.usual_gap()) == self.settings.schedule.gap() {
             return;
         }
         self.settings = gap.map_or(self.given.clone(), |gap| Arc::new(self.given.spaced(gap)));

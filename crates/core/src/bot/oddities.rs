@@ -36,7 +36,7 @@ impl Bot {
 
     /// Nobody says when the cause of a void has ended, so it is tried again soon, then less often.
     pub(super) fn note_void(&mut self, reason: &str, canary: &mut Canary) {
-        let (now, bot, gap) = (canary.now(), &self.settings, self.settings.schedule.gap());
+        let (now, bot, gap) = (canary.now(), &self.settings, self.usual_gap());
         if self.oddities.voids == 0 {
             self.oddities.first_void = self.past.last().map_or(now, |past| past.sent_at);
         }

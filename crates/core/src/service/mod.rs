@@ -179,7 +179,7 @@ impl Service {
 
     /// The shortest gap in its bots' schedules: the pace at which the owner wants it watched.
     fn gap(&self) -> Duration {
-        self.bots.iter().map(|bot| bot.settings().schedule.gap()).min().unwrap_or(HOUR)
+        self.bots.iter().map(Bot::usual_gap).min().unwrap_or(HOUR)
     }
 
     /// Whether any of its bots is paused. A restart would disturb them all.
