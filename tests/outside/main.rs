@@ -7,6 +7,7 @@ pub mod support;
 pub mod agent;
 mod claude;
 mod configs;
+mod crabline;
 mod discordjs_guard;
 mod faults;
 mod hermes;

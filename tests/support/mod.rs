@@ -12,6 +12,7 @@
 //!
 //! The rig's waits block, which does no harm in an async test: the fake Discord has its own thread.
 
+pub mod bot_api;
 mod crashes;
 pub mod history;
 mod http;

@@ -12,6 +12,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use toml::Table;
 
+use super::bot_api::BotApi;
 use super::openapi::Description;
 use super::{BINARY, Output, Process, wait_within};
 
@@ -356,14 +357,19 @@ impl Rig {
     }
 }
 
-/// Whatever a test has made the canary send is checked against Discord's description of its API.
+/// Whatever a test has made the canary send is checked against the descriptions of the APIs.
 impl Drop for Rig {
     fn drop(&mut self) {
         if std::thread::panicking() {
             eprintln!("{}", self.discord.recap());
             self.telegram.iter().for_each(|it| eprintln!("{}", it.recap()));
-        } else if let Some(description) = Description::get() {
+            return;
+        }
+        if let Some(description) = Description::get() {
             description.assert_allows_our_requests(&self.discord);
+        }
+        if let Some((description, telegram)) = BotApi::get().zip(self.telegram.as_ref()) {
+            description.assert_allows_our_requests(telegram);
         }
     }
 }
