@@ -6,21 +6,19 @@ use std::time::Duration;
 use super::screen::{Screen, Tone, glyph};
 use super::stage::Scene;
 use crate::clock;
-use crate::core::words::{count, list};
-use crate::core::{ProbeRecord, Purpose, State, Time, Verdict, span};
+use crate::core::words::list;
+use crate::core::{IncidentRecord, ProbeRecord, Purpose, State, Time, Verdict, span};
 
 #[derive(Default)]
 pub struct Narrator {
     told: HashSet<String>,
     /// The bot whose every probe is told, and from when.
     followed: Option<(String, Time)>,
-    /// The state that all bots were last in together.
-    common: Option<State>,
 }
 
 impl Narrator {
-    pub fn follow(&mut self, bot: Option<&str>) {
-        self.followed = bot.map(|bot| (bot.to_owned(), clock::wall()));
+    pub fn follow(&mut self, bot: &str) {
+        self.followed = Some((bot.to_owned(), clock::wall()));
     }
 
     fn is_new(&mut self, fact: String) -> bool {
@@ -28,17 +26,11 @@ impl Narrator {
     }
 
     pub fn tell(&mut self, scene: &Scene, screen: &mut Screen) {
-        // The restart comes between the misses that led to it and the probe that verified it.
+        // A restart or a cure comes between the misses that led to it and the probe that verified it.
         let is_verifying = |probe: &&ProbeRecord| probe.purpose == Purpose::Verify;
         let (after, before): (Vec<_>, Vec<_>) = scene.probes.iter().partition(is_verifying);
         before.into_iter().for_each(|probe| self.tell_probe(probe, screen));
-        for incident in &scene.incidents {
-            if self.is_new(format!("incident {}", incident.id)) {
-                let misses = count(incident.misses as usize, "miss");
-                let text = format!("confirmed, after {misses} in a row");
-                screen.event(Tone::Bad, '●', incident.bot.as_str(), &text);
-            }
-        }
+        scene.incidents.iter().for_each(|incident| self.tell_cures(incident, screen));
         for restart in &scene.restarts {
             if self.is_new(format!("restart {}", restart.id)) {
                 let text = format!("restarting: {}", restart.reason);
@@ -52,7 +44,33 @@ impl Narrator {
                 screen.event(Tone::Good, '✓', &list(&restart.bots, 3), text);
             }
         }
-        self.tell_common_state(scene, screen);
+        for incident in &scene.incidents {
+            if incident.cures.iter().any(|cure| cure.result == Verdict::Helped)
+                && self.is_new(format!("cured {}", incident.id))
+            {
+                let text = "verified: it has answered a new probe, so that helped";
+                screen.event(Tone::Good, '✓', incident.bot.as_str(), text);
+            }
+        }
+        for bot in scene.bots.iter().filter(|bot| bot.state == State::Busy) {
+            if self.is_new(format!("busy {}", bot.name)) {
+                let text = "busy: it is at work, so probes and restarts wait";
+                screen.event(Tone::Neutral, '●', bot.name.as_str(), text);
+            }
+        }
+        if scene.all_are(State::Healthy) && self.is_new("healthy".to_owned()) {
+            screen.event(Tone::Good, '●', "all", "healthy: each has given the right answer");
+        }
+    }
+
+    fn tell_cures(&mut self, incident: &IncidentRecord, screen: &mut Screen) {
+        let (id, name) = (incident.id, incident.bot.as_str());
+        for cure in &incident.cures {
+            if self.is_new(format!("cure {id} {}", cure.cure)) {
+                let text = format!("trying {}: {}", cure.cure.phrase(), cure.reason);
+                screen.event(Tone::Acting, '+', name, &text);
+            }
+        }
     }
 
     fn tell_probe(&mut self, probe: &ProbeRecord, screen: &mut Screen) {
@@ -63,6 +81,14 @@ impl Narrator {
             .is_some_and(|(bot, since)| bot == name && probe.sent_at >= *since);
         if !is_followed || !self.is_new(format!("probe {} {}", probe.id, probe.outcome)) {
             return;
+        }
+        if probe.purpose == Purpose::Unheard {
+            screen.event(
+                Tone::Doubtful,
+                '·',
+                name,
+                "has missed its pings, so it is probed at once",
+            );
         }
         let (tone, mark) = glyph(probe);
         let text = match (probe.latency_ms, probe.cause()) {
@@ -75,20 +101,5 @@ impl Narrator {
             _ => format!("void: {}", probe.detail.as_deref().unwrap_or_default()),
         };
         screen.event(tone, mark, name, &text);
-    }
-
-    fn tell_common_state(&mut self, scene: &Scene, screen: &mut Screen) {
-        let Some(first) = scene.bots.first().filter(|first| scene.all_are(first.state)) else {
-            return;
-        };
-        // Nothing is worth telling before they have first been healthy.
-        let is_known = self.common.is_some() || first.state == State::Healthy;
-        if is_known && self.common.replace(first.state) != Some(first.state) {
-            let text = match first.state {
-                State::Healthy => "healthy: each has given the right answer".to_owned(),
-                state => format!("{state}: {}", first.reason),
-            };
-            screen.event(Tone::of(first.state), '●', "all", &text);
-        }
     }
 }

@@ -1,13 +1,14 @@
 //! The demo's terminal: the story scrolls, and under it a live strip shows each bot's probes.
 
+use std::collections::BTreeSet;
 use std::io::{IsTerminal, Write};
 use std::time::Instant;
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 
-use super::stage::{SLOW_MS, Scene};
-use crate::core::{BotStatus, Outcome, ProbeRecord, State};
+use super::stage::Scene;
+use crate::core::{BotName, BotStatus, Outcome, PingState, ProbeRecord, State, Time};
 
 const WIDTH: usize = 80;
 /// How many probes a strip shows.
@@ -54,7 +55,7 @@ pub fn glyph(probe: &ProbeRecord) -> (Tone, char) {
         (Some(millis), _) => {
             let height = usize::try_from(millis / 200).unwrap_or(usize::MAX);
             let bar = "▁▂▃▄▅▆▇".chars().nth(height).unwrap_or('█');
-            (if millis < SLOW_MS { Tone::Good } else { Tone::Doubtful }, bar)
+            (Tone::Good, bar)
         }
         (None, Outcome::Void) => (Tone::Neutral, '?'),
         (None, _) => (Tone::Bad, '✗'),
@@ -68,13 +69,21 @@ pub struct Screen {
     is_live: bool,
     /// The lines of the live strip that are on the screen.
     footer: Vec<String>,
+    /// When each bot was seen to answer a ping. The store keeps no pings.
+    pings: BTreeSet<(BotName, Time)>,
 }
 
 impl Screen {
     pub fn new() -> Self {
         let stdout = std::io::stdout();
         let is_live = stdout.is_terminal() && AutoStream::choice(&stdout) != ColorChoice::Never;
-        Self { began: Instant::now(), chapters: 0, is_live, footer: Vec::new() }
+        Self {
+            began: Instant::now(),
+            chapters: 0,
+            is_live,
+            footer: Vec::new(),
+            pings: BTreeSet::new(),
+        }
     }
 
     pub fn title(&mut self, text: &str) {
@@ -107,14 +116,17 @@ impl Screen {
     }
 
     pub fn show_fleet(&mut self, scene: &Scene) {
+        for bot in scene.bots.iter().filter(|bot| bot.ping.state == PingState::Works) {
+            self.pings.extend(bot.last_heard_at.map(|at| (bot.name.clone(), at)));
+        }
         if self.is_live {
-            self.redraw("", fleet(scene));
+            self.redraw("", fleet(scene, &self.pings));
         }
     }
 
     /// Leaves the strip on the screen as part of the story.
     pub fn finish(&mut self, scene: &Scene) {
-        self.redraw(&(fleet(scene).join("\n") + "\n"), Vec::new());
+        self.redraw(&(fleet(scene, &self.pings).join("\n") + "\n"), Vec::new());
     }
 
     fn print(&mut self, text: &str) {
@@ -137,19 +149,25 @@ impl Screen {
     }
 }
 
-fn fleet(scene: &Scene) -> Vec<String> {
+fn fleet(scene: &Scene, pings: &BTreeSet<(BotName, Time)>) -> Vec<String> {
     let row = |bot: &BotStatus| {
         let probes = scene.probes_of(bot.name.as_str()).map(|probe| (probe.sent_at, glyph(probe)));
         let restarts = scene.restarts.iter().filter(|restart| restart.bots.contains(&bot.name));
         let restarts = restarts.map(|restart| (restart.started_at, (Tone::Acting, '↻')));
-        let mut marks: Vec<_> = restarts.chain(probes).collect();
+        let incidents = scene.incidents.iter().filter(|incident| incident.bot == bot.name);
+        let cures =
+            incidents.flat_map(|it| &it.cures).map(|it| (it.started_at, (Tone::Acting, '+')));
+        let pings = pings.iter().filter(|(name, _)| *name == bot.name);
+        let pings = pings.map(|(_, at)| (*at, (Tone::Good, '·')));
+        let mut marks: Vec<_> = restarts.chain(cures).chain(probes).chain(pings).collect();
         marks.sort_by_key(|(at, _)| *at);
         let latest = marks.iter().skip(marks.len().saturating_sub(STRIP));
         let strip: String = latest.map(|(_, (tone, mark))| tone.paint(mark)).collect();
         let state = Tone::of(bot.state).paint(format!("● {:<9}", bot.state));
         format!("   {BOLD}{:<5}{BOLD:#}{state}{strip}", bot.name.as_str())
     };
-    let key = format!("   {DIM}▁▄█ time to answer   ✗ miss   ↻ restart   ? void{DIM:#}");
+    let key =
+        format!("   {DIM}▁▄█ time to answer   · ping   ✗ miss   + small cure   ↻ restart{DIM:#}");
     [String::new()].into_iter().chain(scene.bots.iter().map(row)).chain([key]).collect()
 }
 

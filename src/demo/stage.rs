@@ -1,29 +1,25 @@
-//! The demo's set: a fake Discord, three bots, a folder of config files, and the daemon.
+//! The demo's set: a venue, a folder of config files, and the daemon.
 
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::Stdio;
-use std::time::Duration;
 
 use miette::{IntoDiagnostic, Report, Result, WrapErr, miette};
-use regex::{Captures, Regex};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
+use super::venue::{Act, Role, Venue};
 use crate::control::Client;
-use crate::core::{BotStatus, IncidentRecord, ProbeRecord, RestartRecord, State, Time};
+use crate::core::{BotStatus, IncidentRecord, PING, ProbeRecord, RestartRecord, State};
 use crate::store::{self, Reader};
-use fake_discord::{Bot, FakeDiscord, Message, Request};
 
-pub const TIMEOUT: Duration = Duration::from_secs(2);
-pub const SLOW_MS: u64 = 750;
-pub const FAILURES: u32 = 3;
-/// The hook that stands for `notify.webhook`.
-pub const NOTIFY: &str = "notify";
+/// The file in which docs says what it is doing.
+const REPORT: &str = "report";
+/// The file that ceo's recovery command makes, and on which ceo reconnects.
+const RECONNECT: &str = "reconnect";
 
 pub struct Stage {
-    pub discord: FakeDiscord,
-    pub bots: [Bot; 3],
+    pub venue: Box<dyn Venue>,
     daemon: Child,
     folder: TempDir,
 }
@@ -38,8 +34,9 @@ pub struct Scene {
 }
 
 impl Scene {
-    pub fn is(&self, name: &str, state: State) -> bool {
-        self.bots.iter().any(|bot| bot.name.as_str() == name && bot.state == state)
+    /// Its latest.
+    pub fn incident_of(&self, name: &str) -> Option<&IncidentRecord> {
+        self.incidents.iter().filter(|it| it.bot.as_str() == name).max_by_key(|it| it.id)
     }
 
     pub fn all_are(&self, state: State) -> bool {
@@ -52,26 +49,27 @@ impl Scene {
 }
 
 impl Stage {
-    pub fn set() -> Result<Self> {
-        let discord =
-            FakeDiscord::start().into_diagnostic().wrap_err("cannot listen on 127.0.0.1")?;
-        let bots = ["ceo", "docs", "ops"].map(|name| discord.add_bot(name));
+    pub fn set(venue: Box<dyn Venue>) -> Result<Self> {
+        Role::ALL.into_iter().for_each(|role| venue.direct(role, Act::Healthy));
         let folder = tempfile::Builder::new().prefix("botcanary-demo-").tempdir();
         let folder = folder
-            .and_then(|folder| write_files(folder.path(), &discord, &bots).map(|()| folder))
+            .and_then(|folder| write_files(folder.path(), &*venue).map(|()| folder))
             .map_err(|error| {
                 let help = "set TMPDIR to a folder that you may write in";
                 miette!(help = help, "cannot write the demo's files: {error}")
             })?;
-        let daemon = start_daemon(folder.path(), &discord);
+        let daemon = start_daemon(folder.path(), &*venue);
         let daemon = daemon.into_diagnostic().wrap_err("cannot start the demo's canary")?;
-        Ok(Self { discord, bots, daemon, folder })
+        Ok(Self { venue, daemon, folder })
     }
 
     /// `None` while the daemon is not answering yet.
     pub async fn look(&mut self) -> Result<Option<Scene>> {
         if let Ok(Some(status)) = self.daemon.try_wait() {
             return Err(self.failure(&format!("the demo's canary ended early ({status})")));
+        }
+        if fs::remove_file(self.folder.path().join(RECONNECT)).is_ok() {
+            self.venue.direct(Role::Ceo, Act::Healthy);
         }
         let state = self.folder.path().join("state");
         let overview = async { Client::connect(&state).await?.status().await }.await;
@@ -86,22 +84,10 @@ impl Stage {
         miette!(help = format!("please report this, with the end of its log:\n{end}"), "{what}")
     }
 
-    /// A message without its markup, much as Discord's client would show it.
-    pub fn as_shown(&self, message: &Message) -> String {
-        let mut text = message.text();
-        for bot in &self.bots {
-            text = text.replace(&format!("<@{}>", bot.id), &format!("@{}", bot.name));
-        }
-        let markup =
-            Regex::new(r" \(<t:\d+:R>\)|<t:(\d+)(?::\w)?>|\\(.)|\]\(<?http[^)]*\)|\*\*|-# |[`\[]");
-        let plain = |found: &Captures| match (found.get(1), found.get(2)) {
-            (Some(seconds), _) => {
-                let time = Time::from_millis(seconds.as_str().parse().unwrap_or(0) * 1_000);
-                time.utc().format("%R").to_string()
-            }
-            (_, escaped) => escaped.map_or("", |escaped| escaped.as_str()).to_owned(),
-        };
-        markup.map(|markup| markup.replace_all(&text, plain).into_owned()).unwrap_or(text)
+    /// What docs says of itself.
+    pub fn report(&self, line: &str) -> Result<()> {
+        let written = crate::replace::file(&self.folder.path().join(REPORT), line, 0o600);
+        written.into_diagnostic().wrap_err("cannot write the demo's files")
     }
 
     /// Ends the daemon before its folder goes.
@@ -110,52 +96,52 @@ impl Stage {
     }
 }
 
-/// The words of an alert that was sent to `notify.webhook`.
-pub fn alert_text(call: &Request) -> String {
-    let alert = call.json();
-    ["title", "message"].map(|part| alert[part].as_str().unwrap_or_default()).join("\n")
-}
-
-fn write_files(folder: &Path, discord: &FakeDiscord, bots: &[Bot]) -> std::io::Result<()> {
-    let FakeDiscord { probes, alerts, .. } = discord;
-    let (api_url, notify) = (discord.api_url(), discord.hook_url(NOTIFY));
+fn write_files(folder: &Path, venue: &dyn Venue) -> std::io::Result<()> {
+    let section = venue.section();
     let config = format!(
         r#"
         probes = "probes"
         state = "state"
-        notify.webhook = "{notify}"
 
-        [discord]
-        api_url = "{api_url}"
-        channel = {probes}
-        alerts = {alerts}
-        ready_timeout = "1500ms"
+        {section}
+        ready_timeout = "6s"
 
         [defaults]
         message = "Health check. Reply with {{code}}, without its dash."
         every = "1s"
-        slow = "{SLOW_MS}ms"
-        timeout = "{TIMEOUT:?}"
+        slow = "1900ms"
+        timeout = "2s"
         retry = "200ms"
-        failures = {FAILURES}
-        restart = {{ quiet = "0s", patience = "0s" }}
+        failures = 2
+        restart.quiet = "0s"
         "#
     );
     fs::write(folder.join("botcanary.toml"), config)?;
     fs::create_dir(folder.join("probes"))?;
-    bots.iter().try_for_each(|bot| {
-        let file = format!("bot = {}\nrestart.webhook = {:?}\n", bot.id, bot.restart_url());
-        fs::write(folder.join(format!("probes/{}.toml", bot.name)), file)
+    let quoted = |path: &Path| toml::Value::from(&*path.to_string_lossy());
+    let (program, reconnect) = (quoted(&std::env::current_exe()?), quoted(&folder.join(RECONNECT)));
+    Role::ALL.into_iter().try_for_each(|role| {
+        let own = match role {
+            // An image has no program but this one.
+            Role::Ceo => format!(
+                "every = '1h'\nping = '{PING}'\nping_every = '1500ms'\n\
+                 restart.first = [{program}, 'demo', '--touch', {reconnect}]"
+            ),
+            Role::Docs => format!("restart.report_file = {}", quoted(&folder.join(REPORT))),
+            Role::Ops => String::new(),
+        };
+        let file = folder.join(format!("probes/{}.toml", role.name()));
+        fs::write(file, format!("{}\n{own}\n", venue.bot_lines(role)))
     })
 }
 
 /// The daemon gets none of our environment, so it cannot find the user's own token or config.
-fn start_daemon(folder: &Path, discord: &FakeDiscord) -> std::io::Result<Child> {
+fn start_daemon(folder: &Path, venue: &dyn Venue) -> std::io::Result<Child> {
     Command::new(std::env::current_exe()?)
         .args(["run", "--until-input-ends", "--config", "botcanary.toml"])
         .current_dir(folder)
         .env_clear()
-        .env("DISCORD_TOKEN", discord.token())
+        .envs([venue.token()])
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(File::create(folder.join("log"))?)
