@@ -13,8 +13,8 @@ use crate::cli::output::print;
 use crate::cli::progress;
 use crate::core::span;
 use crate::core::words::{excerpt, list};
-use crate::discord::Error;
 use crate::setup::init::{back_up, write};
+use crate::{discord, telegram};
 
 const POLL: Duration = Duration::from_secs(2);
 
@@ -35,6 +35,23 @@ pub(super) struct Choice<T> {
 impl<T> Choice<T> {
     pub fn new(name: &str, id: u64, value: T) -> Self {
         Self { name: excerpt(name, 100), id, value }
+    }
+}
+
+/// A platform's error.
+pub(super) trait Setback: miette::Diagnostic + Send + Sync + 'static {
+    fn may_pass(&self) -> bool;
+}
+
+impl Setback for discord::Error {
+    fn may_pass(&self) -> bool {
+        self.is_passing()
+    }
+}
+
+impl Setback for telegram::Error {
+    fn may_pass(&self) -> bool {
+        self.is_passing()
     }
 }
 
@@ -78,18 +95,18 @@ impl Dialogue {
         Ok(self.force || self.is_live && self.confirm(question, default)?)
     }
 
-    /// Waits for something that a person must do in Discord.
-    pub async fn wait_for<T>(
+    /// Waits for something that a person must do in Discord or Telegram.
+    pub async fn wait_for<T, E: Setback>(
         &self,
         what: &str,
-        look: impl AsyncFn() -> Result<Option<T>, Error>,
+        look: impl AsyncFn() -> Result<Option<T>, E>,
     ) -> Result<T> {
         let poll = async {
             loop {
                 tokio::time::sleep(POLL.min(self.patience / 10)).await;
                 match look().await {
                     Ok(Some(found)) => return Ok(found),
-                    Err(error) if !error.is_passing() => return Err(error),
+                    Err(error) if !error.may_pass() => return Err(error),
                     _ => {}
                 }
             }

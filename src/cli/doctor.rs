@@ -27,7 +27,7 @@ pub(super) struct Args {
     /// Print only faults and advice
     #[arg(long, short)]
     quiet: bool,
-    /// Also post a silent message in the probe channel, follow it through Discord, and delete it
+    /// Also post a silent message in the probe channel or group, follow it on Discord, and delete it
     #[arg(long)]
     post: bool,
     /// Print what a bug report needs, with no secret, id or message text

@@ -16,13 +16,15 @@ pub(crate) struct Service {
 pub(crate) struct Survey(pub Vec<Service>);
 
 impl Survey {
-    pub async fn take(supervisors: &Supervisors, canary: UserId) -> Self {
+    pub async fn take(supervisors: &Supervisors, canaries: &[UserId]) -> Self {
         let mut found = supervisors.discover().await;
         let mut occupants = identify(found.iter().map(|it| it.main).collect()).await;
         // Whatever is started from a shell that exports the canary's token inherits it.
         for (found, occupant) in found.iter_mut().zip(&mut occupants) {
-            found.bots.retain(|bot| *bot != canary);
-            if occupant.bots.remove(&canary) && occupant.bots.is_empty() {
+            found.bots.retain(|bot| !canaries.contains(bot));
+            let handed = occupant.bots.len();
+            occupant.bots.retain(|bot| !canaries.contains(bot));
+            if handed > 0 && occupant.bots.is_empty() {
                 occupant.bots.clone_from(&occupant.in_files);
             }
         }
@@ -49,6 +51,18 @@ impl Survey {
         Self(all)
     }
 
+    /// Those of one platform whose tokens were seen.
+    pub fn accounts(&self, on_telegram: bool) -> impl Iterator<Item = UserId> {
+        let all = self.0.iter().flat_map(|it| it.occupant.bots.iter().copied());
+        all.filter(move |it| is_telegrams(*it) == on_telegram)
+    }
+
+    /// The known agent that has this account's token in its own files. One that was only handed it
+    /// may have inherited it from a shell.
+    pub fn agent_with(&self, account: UserId) -> Option<&Found> {
+        self.0.iter().find(|it| it.occupant.in_files.contains(&account)).map(|it| &it.found)
+    }
+
     /// Those that hold the bot's token.
     pub fn claims(&self, bot: UserId) -> impl Iterator<Item = &Service> {
         self.0.iter().filter(move |it| it.occupant.bots.contains(&bot))
@@ -58,12 +72,18 @@ impl Survey {
     pub fn service_of(&self, bot: UserId) -> Option<&Service> {
         let [only] = self.claims(bot).collect::<Vec<_>>()[..] else { return None };
         let Occupant { bots, preset, is_guess, .. } = &only.occupant;
-        (!is_guess && (bots.len() == 1 || *preset == Some(SHARED))).then_some(only)
+        let on_its_platform = bots.iter().filter(|it| is_telegrams(**it) == is_telegrams(bot));
+        (!is_guess && (on_its_platform.count() == 1 || *preset == Some(SHARED))).then_some(only)
     }
 
     pub fn occupant_of(&self, found: &Found) -> Option<&Occupant> {
         self.0.iter().find(|it| it.found.is(found)).map(|it| &it.occupant)
     }
+}
+
+/// Telegram's numbers have 52 bits at most, and Discord's have more.
+fn is_telegrams(account: UserId) -> bool {
+    account.0 < 1 << 52
 }
 
 #[cfg(test)]
@@ -81,7 +101,7 @@ mod tests {
         };
         let all = [
             ("pm2-ops", None, &[1][..], &[10, 11][..]),
-            ("pm2=ceo", None, &[1], &[11]),
+            ("pm2=ceo", None, &[1, 1 << 60], &[11]),
             ("gateway", Some("openclaw"), &[2, 3], &[20]),
             ("docker=one-env-for-all", None, &[4, 5], &[]),
             ("tmux=a:agent", Some("claude-code"), &[6], &[30]),

@@ -9,15 +9,97 @@ use toml::Value;
 use toml::de::DeTable;
 use url::Url;
 
-use crate::config::{self, Discord, Pace, Preset, TOKEN_CREDENTIAL, slug};
-use crate::core::{ChannelId, Schedule, UserId};
+use crate::config::{self, Config, Discord, Environment, Faults, Pace, Preset, Telegram, slug};
+use crate::core::{ChannelId, Schedule};
 use crate::replace;
+use crate::secret::Secret;
 use crate::supervisor::Found;
 
 const CONFIG: &str = include_str!("init-config.toml");
 
-/// What `init` settles in `botcanary.toml`.
+/// One platform's section of `botcanary.toml`, and its token.
+pub(crate) struct Section {
+    pub name: &'static str,
+    /// The key of its probe channel.
+    channel: &'static str,
+    /// The name of its token's file, and of the credential that a unit passes it as.
+    pub credential: &'static str,
+    blank: &'static str,
+    api_url: &'static str,
+    pub token_help: &'static str,
+    pub parse_token: fn(&str) -> Result<Secret, String>,
+    pub variable: fn(&Environment) -> Option<Result<Secret, Faults>>,
+    pub token: fn(&Config) -> Result<Secret, Faults>,
+    pub token_file: fn(&Config) -> Option<PathBuf>,
+}
+
+pub(crate) const DISCORD: Section = Section {
+    name: "discord",
+    channel: "channel",
+    credential: config::TOKEN_CREDENTIAL,
+    blank: "\
+[discord]
+# Users and roles who may act from Discord, and who are paged. If none, the server's owner.
+operators = []
+# `channel` is the private probe channel of the bots that name none of their own. `alerts` is where
+# the board, the cards and the pages go.
+channel = 0
+",
+    api_url: Discord::API_URL,
+    token_help: "set DISCORD_TOKEN, or give --token-file",
+    parse_token: config::parse_token,
+    variable: Environment::token,
+    token: Config::token,
+    token_file: |config| config.discord.as_ref()?.token_file.clone(),
+};
+
+pub(crate) const TELEGRAM: Section = Section {
+    name: "telegram",
+    channel: "chat",
+    credential: config::TELEGRAM_CREDENTIAL,
+    blank: "\
+[telegram]
+# The people who are paged, and who alone may act from Telegram.
+operators = []
+# `chat` is the private probe group of the bots that name none of their own. `alerts` is the group or
+# the private chat where the board, the cards and the pages go.
+chat = 0
+",
+    api_url: Telegram::API_URL,
+    token_help: "set TELEGRAM_TOKEN, or give --telegram-token-file",
+    parse_token: config::parse_telegram_token,
+    variable: Environment::telegram_token,
+    token: Config::telegram_token,
+    token_file: |config| config.telegram.as_ref()?.token_file.clone(),
+};
+
+impl Section {
+    /// Where a key of it and its value are.
+    fn find(&self, config: &str, key: &str) -> Option<(Range<usize>, Range<usize>)> {
+        let document = DeTable::parse(config).ok()?;
+        let table = document.get_ref().get(self.name)?.get_ref().as_table()?;
+        table.get_key_value(key).map(|(key, value)| (key.span(), value.span()))
+    }
+
+    /// A new key goes below the probe channel, and starts as that line does: with an indent, or
+    /// `discord.`.
+    fn set(&self, mut config: String, key: &str, value: &str) -> Option<String> {
+        if let Some((_, old)) = self.find(&config, key) {
+            config.replace_range(old, value);
+            return Some(config);
+        }
+        let (before, after) = config.split_at_checked(self.find(&config, self.channel)?.0.start)?;
+        let start = before.rsplit('\n').next()?;
+        let (channel, rest) = after.split_once('\n').unwrap_or((after, ""));
+        Some(format!("{before}{channel}\n{start}{key} = {value}\n{rest}"))
+    }
+}
+
+/// What `init` settles in one section of `botcanary.toml`.
 pub(crate) struct Answers<'a> {
+    pub section: &'static Section,
+    /// If there are none, the file's stay.
+    pub operators: &'a [u64],
     pub channel: ChannelId,
     pub alerts: Option<ChannelId>,
     pub api_url: &'a Url,
@@ -27,7 +109,8 @@ pub(crate) struct Answers<'a> {
 /// Where a new config keeps its bots, its token and its state.
 pub(crate) struct Layout {
     pub probes: String,
-    pub token_file: String,
+    /// What ends the names of its tokens' files.
+    beside: String,
     state: Option<String>,
 }
 
@@ -49,7 +132,7 @@ impl Layout {
         let is_project = config.parent().is_some_and(|folder| folder.ends_with("config"));
         Self {
             probes: format!("{}probes{beside}", if is_project { "../" } else { "" }),
-            token_file: format!("{TOKEN_CREDENTIAL}{beside}"),
+            beside,
             state: match config.starts_with("/etc") {
                 true => Some(format!("/var/lib/botcanary{fleet}")),
                 false => (!fleet.is_empty()).then(|| format!("~/.local/state/botcanary{fleet}")),
@@ -57,17 +140,22 @@ impl Layout {
         }
     }
 
+    pub fn token_file(&self, section: &Section) -> String {
+        format!("{}{}", section.credential, self.beside)
+    }
+
     /// A new `botcanary.toml`, still without the answers.
-    pub fn blank_config(&self) -> String {
+    pub fn blank_config(&self, section: &Section) -> String {
         let state = self.state.as_ref().map(|it| format!("state = \"{it}\"\n")).unwrap_or_default();
         CONFIG
+            .replace("{section}", section.blank)
             .replace("{probes}", &self.probes)
             .replace("# timezone", &format!("{state}# timezone"))
     }
 }
 
 impl Answers<'_> {
-    /// The keys of `[discord]` and their values. One that `has` already is set even to its default.
+    /// The section's keys and their values. One that `has` already is set even to its default.
     fn keys(&self, has: impl Fn(&str) -> bool) -> impl Iterator<Item = (&'static str, String)> {
         let quoted = |text: &str| Value::from(text).to_string();
         let alerts = self.alerts.or(has("alerts").then_some(self.channel));
@@ -75,11 +163,16 @@ impl Answers<'_> {
         let values = [
             (
                 "api_url",
-                api_url.filter(|url| *url != Discord::API_URL || has("api_url")).map(quoted),
+                api_url
+                    .filter(|url| {
+                        url.trim_end_matches('/') != self.section.api_url || has("api_url")
+                    })
+                    .map(quoted),
             ),
             ("token_file", self.token_file.map(quoted)),
             ("alerts", alerts.map(|id| id.to_string())),
-            ("channel", Some(self.channel.to_string())),
+            ("operators", (!self.operators.is_empty()).then(|| format!("{:?}", self.operators))),
+            (self.section.channel, Some(self.channel.to_string())),
         ];
         values.into_iter().filter_map(|(key, value)| Some((key, value?)))
     }
@@ -91,35 +184,21 @@ impl Answers<'_> {
 
     /// `config` with the answers in it and all else as it was, if its shape allows that.
     pub fn put_in(&self, config: &str) -> Option<String> {
-        let mut keys = self.keys(|key| find(config, key).is_some());
+        let Self { section, .. } = self;
+        let config = match DeTable::parse(config).ok()?.get_ref().contains_key(section.name) {
+            true => config.to_owned(),
+            false => format!("{}\n\n{}", config.trim_end(), section.blank),
+        };
+        let mut keys = self.keys(|key| section.find(&config, key).is_some());
         let edited =
-            keys.try_fold(config.to_owned(), |text, (key, value)| set(text, key, &value))?;
-        find(&edited, "channel").map(|_| edited)
+            keys.try_fold(config.clone(), |text, (key, value)| section.set(text, key, &value))?;
+        section.find(&edited, section.channel).map(|_| edited)
     }
 }
 
-/// Where a key of `[discord]` and its value are.
-fn find(config: &str, key: &str) -> Option<(Range<usize>, Range<usize>)> {
-    let document = DeTable::parse(config).ok()?;
-    let discord = document.get_ref().get("discord")?.get_ref().as_table()?;
-    discord.get_key_value(key).map(|(key, value)| (key.span(), value.span()))
-}
-
-/// A new key goes below `channel`, and starts as that line does: with an indent, or `discord.`.
-fn set(mut config: String, key: &str, value: &str) -> Option<String> {
-    if let Some((_, old)) = find(&config, key) {
-        config.replace_range(old, value);
-        return Some(config);
-    }
-    let (before, after) = config.split_at_checked(find(&config, "channel")?.0.start)?;
-    let start = before.rsplit('\n').next()?;
-    let (channel, rest) = after.split_once('\n').unwrap_or((after, ""));
-    Some(format!("{before}{channel}\n{start}{key} = {value}\n{rest}"))
-}
-
-/// A bot's file. `channel` is its own probe channel, if it has one.
+/// A bot's file. `account` is the line that names it, and `channel` is its own probe channel, if it has one.
 pub(crate) fn bot_file(
-    (bot, channel): (UserId, Option<ChannelId>),
+    (account, channel): (&str, Option<ChannelId>),
     preset: &Preset,
     Pace { schedule, timeout, failures }: Pace,
     service: Option<&Found>,
@@ -148,7 +227,7 @@ pub(crate) fn bot_file(
     let timeout = format_duration(timeout);
     format!(
         "# One watched bot, which has this file's name. `botcanary check` shows its settings.\n\
-         bot = {bot}\n\
+         {account}\n\
          preset = \"{name}\"  # {about}\n\
          {channel}\
          \n\
@@ -162,7 +241,7 @@ pub(crate) fn bot_file(
     )
 }
 
-/// A bot's name in Discord as one that is safe for a file and easy to type.
+/// A bot's name in chat as one that is safe for a file and easy to type.
 pub(crate) fn plain_name(name: &str) -> String {
     let start: String = name.to_lowercase().chars().take(24).collect();
     slug(&start).unwrap_or_else(|| "bot".to_owned())
@@ -193,6 +272,8 @@ mod tests {
     fn answers_change_their_own_lines_and_no_other() {
         let api_url = &Discord::API_URL.parse().unwrap();
         let answers = Answers {
+            section: &DISCORD,
+            operators: &[],
             channel: ChannelId(7),
             alerts: Some(ChannelId(2)),
             api_url,

@@ -41,12 +41,12 @@ pub(super) struct Admitted {
 
 pub(super) async fn prepare(
     dialogue: &Dialogue,
-    plan: &Plan,
+    plans: &[Plan],
     (config, canary): (&Config, Option<&Client>),
     left: &mut Left,
 ) -> Result<Admitted> {
     let (mut admitted, mut waiting, mut closed) = (Admitted::default(), Vec::new(), Vec::new());
-    for agent in find(plan, config) {
+    for agent in find(plans, config) {
         let mut check = agent.value.admit(config)?;
         check.args(["--check", "--files-only"]).stdout(Stdio::null()).stderr(Stdio::null());
         if !run(&mut check)? {
@@ -92,13 +92,14 @@ pub(super) async fn prepare(
 }
 
 /// Only those that run as our own user, whose files we may change.
-fn find<'a>(plan: &'a Plan, config: &Config) -> Vec<Choice<Agent<'a>>> {
+fn find<'a>(plans: &'a [Plan], config: &Config) -> Vec<Choice<Agent<'a>>> {
     // A store that cannot be read is reported with the first probes.
     let unproven = answers::unproven(config).unwrap_or_default();
     let may_be_deaf = |it: &Unproven| it.miss.as_ref().is_none_or(|it| it.outcome == Outcome::Deaf);
     let bots = unproven.into_iter().filter(may_be_deaf).map(|it| it.bot).filter(|bot| !bot.passive);
     let agents = bots.filter_map(|bot| {
-        let occupant = plan.occupant_of(bot.user).filter(|it| !it.places.is_empty())?;
+        let occupant = plans.iter().find_map(|plan| plan.occupant_of(bot.user));
+        let occupant = occupant.filter(|it| !it.places.is_empty())?;
         let framework = Framework::from_str(occupant.preset?, false).ok()?;
         let (name, id) = (bot.name.clone(), bot.user.0);
         Some(Choice::new(name.as_str(), id, Agent { bot, framework, occupant }))

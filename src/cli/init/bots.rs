@@ -1,41 +1,107 @@
 //! The choice of the bots to watch: one table of bot, preset and service, to accept or correct.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use miette::{Result, miette};
 
-use super::channels::OwnChannels;
 use super::dialogue::{Choice, Dialogue, numbered, pick};
+use super::platforms::Platforms;
 use crate::cli::output::print;
 use crate::cli::progress;
-use crate::config::{Config, Preset};
-use crate::core::UserId;
+use crate::config::{Config, Preset, parse_username};
 use crate::core::words::list;
-use crate::discord::Rest;
-use crate::discord::model::Guild;
+use crate::core::{ChannelId, UserId};
 use crate::evidence::Occupant;
 use crate::setup::fleet::Survey;
 use crate::setup::init::{back_up, bot_file, plain_name};
 use crate::supervisor::{Found, Supervisors};
+use crate::telegram;
 
 const MOST_SERVICES_SHOWN: usize = 40;
 const HOW_TO_CORRECT: &str = "\
 To correct rows, write BOT:PRESET:SERVICE for each, as in `ceo:hermes:docker=ceo dice:plain ops::2`.
 SERVICE may be a number from that list, or `none`. `BOT:-` leaves a bot out.";
+const HOW_TO_ADD: &str = "\
+Telegram lists no group's members, so a bot may be missing here. Add it to the probe group, and name it
+by its username, as in `@ceo_bot:hermes`.";
+
+pub(super) type OwnChannels = BTreeMap<UserId, ChannelId>;
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Flags {
-    /// A bot to watch, by name or id; may be repeated. SERVICE is a unit (`ceo.service`,
+    /// A bot to watch, by name or id, or on Telegram as @USERNAME; may be repeated. SERVICE is a unit (`ceo.service`,
     /// `user/ceo.service`), or such as `docker=ceo`, `pm2=ceo` or `tmux=agents:ceo`
     #[arg(long = "bot", value_name = "BOT[:PRESET[:SERVICE]]", value_parser = Wish::check)]
     bots: Vec<String>,
-    /// Watch every bot of the server that is not watched yet
+    /// Watch every bot of the server or the group that is not watched yet
     #[arg(long)]
     all_bots: bool,
     /// Watch the bots that are found on this machine, each with its service
     #[arg(long)]
     found: bool,
+}
+
+/// What the flags ask for on one platform.
+pub(super) struct Wishes<'a> {
+    rows: Vec<&'a str>,
+    all: bool,
+    looks: bool,
+    asks: bool,
+    on_telegram: bool,
+}
+
+impl Flags {
+    /// With both platforms, a bot that begins with `@` is Telegram's.
+    pub fn wishes(
+        &self,
+        dialogue: &Dialogue,
+        platforms: Platforms,
+        on_telegram: bool,
+    ) -> Wishes<'_> {
+        let asks = dialogue.is_live && self.bots.is_empty() && !self.all_bots && !self.found;
+        let is_here =
+            |row: &&str| platforms != Platforms::Both || row.starts_with('@') == on_telegram;
+        let rows = self.bots.iter().map(String::as_str).filter(is_here).collect();
+        Wishes { rows, all: self.all_bots, looks: asks || self.found, asks, on_telegram }
+    }
+}
+
+impl Wishes<'_> {
+    pub fn named(&self) -> impl Iterator<Item = &str> {
+        self.rows.iter().filter_map(|row| row.split(':').next())
+    }
+
+    /// It is empty unless the person wants this machine looked at.
+    pub async fn survey(&self, canary: UserId, old: Option<&Config>) -> Survey {
+        if !self.looks {
+            return Survey::default();
+        }
+        let supervisors = Supervisors::new(old.iter().flat_map(|it| it.secret_variables()));
+        let others = old.iter().flat_map(|it| [it.canary, it.telegram_canary]).flatten();
+        let canaries = Vec::from_iter(others.chain([canary]));
+        progress::show("Looking at what runs here", Survey::take(&supervisors, &canaries)).await
+    }
+}
+
+/// A bot that could be watched.
+pub(super) struct Candidate {
+    user: UserId,
+    name: String,
+    row: Row,
+}
+
+impl Candidate {
+    pub fn on_discord(user: UserId, name: String) -> Self {
+        Self { user, name, row: Row { account: Some(user), ..Row::default() } }
+    }
+
+    /// Each bot's username ends in `bot`, which its file's name does without.
+    pub fn on_telegram(username: &str, account: Option<UserId>) -> Self {
+        let name = username.to_lowercase().trim_end_matches("bot").to_owned();
+        let row = Row { account, username: Some(username.to_owned()), ..Row::default() };
+        Self { user: telegram::user(username), name, row }
+    }
 }
 
 /// A row as a person writes it. What is left empty stays as it is.
@@ -63,62 +129,78 @@ impl<'a> Wish<'a> {
 
 #[derive(Clone, Default)]
 pub(super) struct Row {
+    /// The number that its token begins with, if that is known.
+    account: Option<UserId>,
+    /// With its `@`, if it is on Telegram.
+    username: Option<String>,
     is_wanted: bool,
     preset: Option<&'static Preset>,
     service: Option<Found>,
 }
 
 pub(super) struct Plan {
-    /// The server's bots, each under the name that its file has or would get.
+    /// One platform's bots, each under the name that its file has or would get.
     bots: Vec<Choice<Row>>,
     watched: BTreeSet<u64>,
+    /// The names of all the bots that have a file, in lower case.
+    taken: BTreeSet<String>,
     survey: Survey,
+    on_telegram: bool,
 }
 
 impl Plan {
-    pub async fn make(
+    pub fn make(
         dialogue: &Dialogue,
-        flags: &Flags,
-        (rest, guild, canary): (&Rest, &Guild, UserId),
+        wishes: &Wishes,
+        (mut candidates, survey): (Vec<Candidate>, Survey),
         old: Option<&Config>,
     ) -> Result<Self> {
-        let asks = dialogue.is_live && flags.bots.is_empty() && !flags.all_bots && !flags.found;
-        let mut survey = Survey::default();
-        if asks || flags.found {
-            let supervisors = Supervisors::new(old.iter().flat_map(|it| it.secret_variables()));
-            let look = Survey::take(&supervisors, canary);
-            survey = progress::show("Looking at what runs here", look).await;
+        let Wishes { all, asks, on_telegram, .. } = *wishes;
+        let known = || old.iter().flat_map(|it| &it.bots);
+        let watched = known().map(|bot| bot.user.0).collect();
+        let taken = known().map(|bot| bot.name.as_str().to_lowercase()).collect();
+        let mut plan = Self { bots: Vec::new(), watched, taken, survey, on_telegram };
+        // One that is watched on Telegram may not have been seen just now.
+        let unseen = known().filter(|bot| on_telegram && telegram::is_on(bot));
+        candidates.extend(unseen.map(|bot| Candidate::on_telegram(&bot.mention, bot.account)));
+        candidates.sort_by_key(|it| it.user);
+        candidates.dedup_by_key(|it| it.user);
+        for candidate in candidates {
+            let choice = match known().find(|bot| bot.user == candidate.user) {
+                Some(bot) => Choice::new(bot.name.as_str(), bot.user.0, candidate.row),
+                None => plan.named(candidate, &plan.bots),
+            };
+            plan.bots.push(choice);
         }
-        // A bot that was invited with no permissions has no role to be listed by.
-        let mut names =
-            Vec::from_iter(guild.roles.iter().filter_map(|it| Some((it.bot()?, it.name.clone()))));
-        let typed =
-            flags.bots.iter().filter_map(|it| it.split(':').next()?.parse().ok().map(UserId));
-        for id in typed.chain(survey.0.iter().flat_map(|it| it.occupant.bots.iter().copied())) {
-            if names.iter().all(|(known, _)| *known != id)
-                && let Ok(Some(member)) = rest.member(guild.id, id).await
-                && let Some(user) = member.user.filter(|it| it.bot)
-            {
-                names.push((id, user.username));
-            }
-        }
-        names.retain(|(bot, _)| *bot != canary);
-        let watched = old.iter().flat_map(|it| &it.bots).map(|bot| bot.user.0).collect();
-        let mut plan = Self { bots: named(names, old), watched, survey };
-        plan.propose(flags.all_bots, asks);
-        for text in &flags.bots {
-            plan.bots = plan
-                .corrected(std::iter::once(text.as_str()))
-                .map_err(|why| miette!("--bot: {why}"))?;
-        }
-        if asks && plan.unwatched().next().is_some() {
+        plan.propose(all, asks);
+        plan.bots =
+            plan.corrected(wishes.rows.iter().copied()).map_err(|why| miette!("--bot: {why}"))?;
+        if asks && (on_telegram || plan.unwatched().next().is_some()) {
             plan.discuss(dialogue)?;
+        } else if plan.bots.is_empty() && on_telegram {
+            print("No bot was seen in the group. Give --bot with a bot's @username.")?;
         } else if plan.bots.is_empty() {
             print("No other bot has a role of its own in the server. Give --bot with a bot's id.")?;
         } else if plan.unwatched().any(|bot| !bot.value.is_wanted) {
             print("To watch more of them, give --found, --bot or --all-bots.")?;
         }
         Ok(plan)
+    }
+
+    /// Under a name that no file and none of `others` has.
+    fn named(
+        &self,
+        Candidate { user, name, row }: Candidate,
+        others: &[Choice<Row>],
+    ) -> Choice<Row> {
+        let stem = plain_name(&name);
+        // An agent that is on both platforms has two files.
+        let twin = self.on_telegram.then(|| format!("{stem}-telegram"));
+        let numbered = (2..).map(|number| format!("{stem}-{number}"));
+        let is_free =
+            |name: &String| !self.taken.contains(name) && others.iter().all(|it| it.name != *name);
+        let name = [stem.clone()].into_iter().chain(twin).chain(numbered).find(is_free);
+        Choice::new(&name.unwrap_or_default(), user.0, row)
     }
 
     fn unwatched(&self) -> impl Iterator<Item = &Choice<Row>> {
@@ -133,9 +215,10 @@ impl Plan {
 
     /// What runs as `bot` on this machine: in the service that its row names, or that has its token.
     pub fn occupant_of(&self, bot: UserId) -> Option<&Occupant> {
-        match self.wanted().find(|it| it.id == bot.0).and_then(|it| it.value.service.as_ref()) {
+        let row = self.bots.iter().find(|it| it.id == bot.0).map(|it| &it.value);
+        match row.filter(|it| it.is_wanted).and_then(|it| it.service.as_ref()) {
             Some(service) => self.survey.occupant_of(service),
-            None => self.survey.service_of(bot).map(|service| &service.occupant),
+            None => self.survey.service_of(row?.account?).map(|service| &service.occupant),
         }
     }
 
@@ -145,11 +228,16 @@ impl Plan {
 
     /// A server has other people's bots too, so those that run here come first.
     fn propose(&mut self, all: bool, asks: bool) {
-        let runs_here = |id: u64| self.survey.claims(UserId(id)).next().is_some();
-        let none_do = self.watched.is_empty() && !self.bots.iter().any(|bot| runs_here(bot.id));
+        let runs_here =
+            |row: &Row| row.account.is_some_and(|it| self.survey.claims(it).next().is_some());
+        let is_first = self.bots.iter().all(|bot| !self.watched.contains(&bot.id));
+        let none_do = is_first
+            && (self.on_telegram || self.watched.is_empty())
+            && !self.bots.iter().any(|bot| runs_here(&bot.value));
         for bot in self.bots.iter_mut().filter(|bot| !self.watched.contains(&bot.id)) {
-            bot.value.is_wanted = all || runs_here(bot.id) || asks && none_do;
-            bot.value.service = self.survey.service_of(UserId(bot.id)).map(|it| it.found.clone());
+            bot.value.is_wanted = all || runs_here(&bot.value) || asks && none_do;
+            let service = bot.value.account.and_then(|it| self.survey.service_of(it));
+            bot.value.service = service.map(|it| it.found.clone());
         }
     }
 
@@ -160,7 +248,15 @@ impl Plan {
         let mut bots = self.bots.clone();
         for text in wishes {
             let Wish { bot, is_wanted, preset, service } = Wish::parse(text)?;
-            let Choice { id, value: old, .. } = pick(&bots, bot)?;
+            let mut bot = bot.to_owned();
+            if self.on_telegram && bot.starts_with('@') {
+                let candidate = Candidate::on_telegram(&parse_username(&bot)?, None);
+                bot = candidate.user.0.to_string();
+                if bots.iter().all(|it| it.id != candidate.user.0) {
+                    bots.push(self.named(candidate, &bots));
+                }
+            }
+            let Choice { id, value: old, .. } = pick(&bots, &bot)?;
             let service = match service.map(|it| (it, it.parse::<usize>())) {
                 None => old.service.clone(),
                 Some(("none", _)) => None,
@@ -170,7 +266,8 @@ impl Plan {
                 }
                 Some((name, _)) => Some(Found::parse(name)?),
             };
-            let (id, row) = (*id, Row { is_wanted, preset: preset.or(old.preset), service });
+            let (id, row) =
+                (*id, Row { is_wanted, preset: preset.or(old.preset), service, ..old.clone() });
             bots.iter_mut().filter(|it| it.id == id).for_each(|it| it.value = row.clone());
         }
         Ok(bots)
@@ -183,6 +280,9 @@ impl Plan {
         }
         let presets = Preset::all().iter().map(|it| format!("{} ({})", it.name, it.about));
         print(format_args!("The presets are {}.\n{HOW_TO_CORRECT}", list(presets, usize::MAX)))?;
+        if self.on_telegram {
+            print(HOW_TO_ADD)?;
+        }
         loop {
             print(format_args!("\n      {:24} {:12} SERVICE", "BOT", "PRESET"))?;
             for bot in
@@ -208,7 +308,8 @@ impl Plan {
     }
 
     fn service_shown(&self, bot: &Choice<Row>) -> String {
-        let claims: Vec<_> = self.survey.claims(UserId(bot.id)).map(|it| &it.found).collect();
+        let claims = bot.value.account.into_iter().flat_map(|it| self.survey.claims(it));
+        let claims: Vec<_> = claims.map(|it| &it.found).collect();
         match &bot.value.service {
             _ if !bot.value.is_wanted => "not watched".to_owned(),
             Some(service) => service.to_string(),
@@ -228,40 +329,28 @@ impl Plan {
         bot.value.preset.or(runs).or(Preset::all().iter().find(is_named)).unwrap_or(Preset::usual())
     }
 
-    /// A bot whose file is written again keeps its own probe channel.
-    pub fn write(&self, dialogue: &Dialogue, config: &Config, own: &OwnChannels) -> Result<()> {
+    /// A bot whose file is written again keeps its own probe channel. `main` is the others'.
+    pub fn write(
+        &self,
+        dialogue: &Dialogue,
+        config: &Config,
+        main: ChannelId,
+        own: &OwnChannels,
+    ) -> Result<()> {
         for bot in self.wanted() {
             let (user, preset) = (UserId(bot.id), self.preset(bot));
             let old = config.bots.iter().find(|old| old.user == user).map(|old| old.channel);
-            let channel = own
-                .get(&user)
-                .copied()
-                .or(old.filter(|it| config.discord.as_ref().is_none_or(|own| own.channel != *it)));
+            let channel = own.get(&user).copied().or(old.filter(|it| *it != main));
+            let account = match &bot.value.username {
+                Some(username) => format!("telegram = \"{username}\""),
+                None => format!("bot = {user}"),
+            };
             let service = bot.value.service.as_ref();
-            let text = bot_file((user, channel), preset, config.pace_of(preset), service);
+            let text = bot_file((&account, channel), preset, config.pace_of(preset), service);
             dialogue.put(&config.probes_dir.join(format!("{}.toml", bot.name)), &text, 0o644)?;
         }
         Ok(())
     }
-}
-
-fn named(mut bots: Vec<(UserId, String)>, old: Option<&Config>) -> Vec<Choice<Row>> {
-    let watched = || old.iter().flat_map(|it| &it.bots);
-    let mut taken: BTreeSet<_> = watched().map(|bot| bot.name.as_str().to_lowercase()).collect();
-    bots.sort();
-    let named = bots.into_iter().map(|(bot, name)| {
-        if let Some(watched) = watched().find(|watched| watched.user == bot) {
-            return Choice::new(watched.name.as_str(), bot.0, Row::default());
-        }
-        let stem = plain_name(&name);
-        let (mut name, mut number) = (stem.clone(), 1);
-        while !taken.insert(name.clone()) {
-            number += 1;
-            name = format!("{stem}-{number}");
-        }
-        Choice::new(&name, bot.0, Row::default())
-    });
-    named.collect()
 }
 
 /// The source tree's example files have ids of one repeated digit, which no real bot has.

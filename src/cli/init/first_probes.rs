@@ -1,6 +1,7 @@
-//! The last step: what is still amiss in the server, and a first probe for each bot.
+//! The last step: what is still amiss in the server and the groups, and a first probe for each bot.
 
 use miette::Result;
+use snowflake::GuildId;
 
 use super::Left;
 use super::agents::Admitted;
@@ -8,28 +9,56 @@ use crate::cli::output::print;
 use crate::cli::{doctor, progress};
 use crate::config::{self, Config, Overrides, RecipeIds};
 use crate::core::words::{count, list};
-use crate::core::{BotSettings, Mode, Outcome, Reply, span};
+use crate::core::{BotSettings, Mode, Outcome, Reply, UserId, span};
 use crate::daemon;
 use crate::discord::{Identity, Rest};
 use crate::setup::answers;
-use crate::setup::doctor::{examine_server, supervisors};
+use crate::setup::doctor::{examine_chats, examine_server, supervisors};
+use crate::setup::telegram::went_unheard;
 use crate::supervisor::Finding;
+use crate::telegram::{self, Api};
 use crate::view::sentence;
 
-pub(super) async fn report_faults(
-    (rest, identity): (&Rest, Identity),
-    config: &Config,
-    left: &mut Left,
-) -> Result<()> {
+const UNHEARD: &str = "See that it is in the probe group, and that the canary has Bot-to-Bot \
+    Communication Mode on in @BotFather. Apply its recipe above";
+
+/// The canary's accounts on the platforms that this run has set up.
+#[derive(Default)]
+pub(super) struct Links {
+    pub discord: Option<(Rest, Identity)>,
+    pub telegram: Option<(Api, telegram::Identity)>,
+}
+
+impl Links {
+    /// `None` if this run has left the bot's platform out.
+    fn ids(&self, bot: &BotSettings) -> Option<RecipeIds> {
+        let (guild, canary, owner) = match telegram::is_on(bot) {
+            true => self.telegram.as_ref().map(|(_, me)| (GuildId(0), me.id, UserId(0)))?,
+            false => self.discord.as_ref().map(|(_, me)| (me.guild, me.canary, me.owner))?,
+        };
+        Some(RecipeIds { guild, channel: bot.channel, canary, bot: bot.user, owner })
+    }
+
+    async fn examine(&self, config: &Config) -> Vec<Finding> {
+        let (on_telegram, on_discord): (Vec<_>, Vec<_>) =
+            config.bots.iter().cloned().partition(|bot| telegram::is_on(bot));
+        let mut findings = Vec::new();
+        if let Some((rest, identity)) = &self.discord {
+            let sections = examine_server(rest, *identity, config, &on_discord).await;
+            findings.extend(sections.into_iter().flat_map(|section| section.findings));
+        }
+        if let Some(((api, me), section)) = self.telegram.as_ref().zip(config.telegram.as_ref()) {
+            findings.extend(examine_chats((api, me), section, &on_telegram).await);
+        }
+        findings
+    }
+}
+
+pub(super) async fn report_faults(links: &Links, config: &Config, left: &mut Left) -> Result<()> {
     let settings = config.settings(&Overrides::default(), Mode::Watch);
-    let examined = async {
-        tokio::join!(
-            examine_server(rest, identity, config, &config.bots),
-            supervisors(config, &settings)
-        )
-    };
-    let (sections, services) = progress::show("Checking permissions", examined).await;
-    let findings = sections.iter().flat_map(|section| &section.findings).chain(&services);
+    let examined = async { tokio::join!(links.examine(config), supervisors(config, &settings)) };
+    let (places, services) = progress::show("Checking permissions", examined).await;
+    let findings = places.iter().chain(&services);
     for finding in findings.filter(|finding| !matches!(finding, Finding::Fine(_))) {
         print(doctor::show(finding))?;
         if let Finding::Fault { what, cure } = finding {
@@ -51,12 +80,13 @@ pub(super) fn skip(config: &Config, admitted: &Admitted, left: &mut Left) {
 }
 
 pub(super) async fn send(
-    identity: Identity,
+    links: &Links,
     config: &Config,
     admitted: &Admitted,
     left: &mut Left,
 ) -> Result<()> {
     let bots = config.bots.iter().filter(|bot| !bot.passive && !admitted.stale.contains(&bot.name));
+    let bots = bots.filter(|bot| links.ids(bot).is_some());
     let (settling, mut waiting): (Vec<_>, Vec<_>) =
         bots.map(|bot| &**bot).partition(|bot| admitted.settling.contains(&bot.name));
     // A mention that is sent before an agent has logged in is lost, and costs a whole `timeout`.
@@ -72,7 +102,11 @@ pub(super) async fn send(
         let sent_after = began.elapsed();
         let mut again = Vec::new();
         for (bot, reply) in waiting.iter().zip(probe(config, &waiting).await?) {
-            let is_deaf = matches!(&reply, Reply::Probed(probe) if probe.outcome == Outcome::Deaf);
+            let is_deaf = match &reply {
+                Reply::Probed(probe) if telegram::is_on(bot) => went_unheard(bot, probe),
+                Reply::Probed(probe) => probe.outcome == Outcome::Deaf,
+                _ => false,
+            };
             let is_settling = admitted.settling.contains(&bot.name);
             if is_deaf && is_settling && sent_after + bot.timeout < config.grace_of(bot) {
                 again.push(*bot);
@@ -85,8 +119,8 @@ pub(super) async fn send(
             } else if admitted.earlier.contains(&bot.name) {
                 "Its files let the canary in, so restart it if you have not"
             } else {
-                recipes.add(bot, identity);
-                "Apply its recipe above"
+                links.ids(bot).iter().for_each(|ids| recipes.add(bot, ids));
+                if telegram::is_on(bot) { UNHEARD } else { "Apply its recipe above" }
             };
             judge(bot, &reply, step, left)?;
         }
@@ -129,9 +163,8 @@ fn judge(bot: &BotSettings, reply: &Reply, step: &str, left: &mut Left) -> Resul
 struct Recipes<'a>(Vec<(String, Vec<&'a str>)>);
 
 impl<'a> Recipes<'a> {
-    fn add(&mut self, bot: &'a BotSettings, Identity { guild, canary, owner, .. }: Identity) {
-        let ids = RecipeIds { guild, channel: bot.channel, canary, bot: bot.user, owner };
-        let recipe = config::recipe(&bot.preset, &ids);
+    fn add(&mut self, bot: &'a BotSettings, ids: &RecipeIds) {
+        let recipe = config::recipe(&bot.preset, ids);
         match self.0.iter_mut().find(|(known, _)| *known == recipe) {
             Some((_, names)) => names.push(bot.name.as_str()),
             None => self.0.push((recipe, vec![bot.name.as_str()])),

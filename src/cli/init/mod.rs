@@ -1,33 +1,30 @@
 //! `init`: from nothing to bots that have answered. Each step skips what an earlier run has done.
 
-mod account;
 mod agents;
 mod bots;
-mod channels;
+mod discord;
 mod first_probes;
+mod home;
 mod left;
 mod offers;
+mod platforms;
 mod restarts;
+mod telegram;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use miette::{Result, bail, miette};
-use snowflake::GuildId;
-use url::Url;
+use miette::Result;
 
-use self::account::Account;
-use self::channels::{Channels, Known, Server};
+use self::first_probes::Links;
+use self::home::Home;
 use self::left::Left;
+use self::platforms::Platforms;
 use super::Global;
 use super::dialogue::{self, Dialogue, heading};
 use super::output::print;
-use crate::config::{self, Config, Discord, Environment};
+use crate::config::{self, Config, Environment};
 use crate::control::Client;
-use crate::discord::{self, IdentifyError};
-use crate::secret::Secret;
-use crate::setup::init::{Answers, Layout};
 use crate::setup::unit;
 use crate::view::sentence;
 
@@ -37,6 +34,7 @@ It can be run again, to go on or to add bots. Without a terminal it asks nothing
 
 Examples:
   botcanary init
+  botcanary init --platform telegram                         Add Telegram, or its bots
   botcanary init --config ~/.config/botcanary/work.toml      A second fleet
   botcanary init --token-file token.txt --make-channels \\
       --bot ceo:claude-code:claude-discord.service --bot dice:plain";
@@ -50,18 +48,13 @@ const BY_HAND: &str =
 const WATCHING: &str = "  botcanary status                 See how the bots are
   botcanary restart NAME           Hold a fire drill";
 
-/// Set the canary up for your server, step by step
+/// Set the canary up for Discord or Telegram, step by step
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// Read the token from this file [default: DISCORD_TOKEN, the stored one, or ask]
-    #[arg(long, value_name = "FILE")]
-    token_file: Option<PathBuf>,
-    /// The server, by name or id, if the canary is in several
+    /// Where your bots are [default: what the other flags or the config tell, or ask]
     #[arg(long)]
-    server: Option<String>,
-    #[command(flatten)]
-    channels: channels::Flags,
+    platform: Option<Platforms>,
     #[command(flatten)]
     bots: bots::Flags,
     /// Send no first probes
@@ -70,97 +63,103 @@ pub(super) struct Args {
     /// Change files that exist without asking. A copy of each is kept
     #[arg(long)]
     force: bool,
-    /// How long to wait for the intent to be switched on, and for the canary to join
+    /// How long to wait for each step that you take in Discord or Telegram
     #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = config::parse_duration)]
     wait: Duration,
-    /// Discord's API, or a stand-in for it [default: the config's, else Discord's own]
-    #[arg(long, value_name = "URL", value_parser = Discord::parse_api_url)]
-    api_url: Option<Url>,
+    #[command(flatten)]
+    discord: discord::Flags,
+    #[command(flatten)]
+    telegram: telegram::Flags,
 }
 
-/// The config file, and what is in it if it exists.
-struct Home {
-    path: PathBuf,
-    old: Option<Config>,
-    layout: Layout,
+/// Numbers the headings.
+#[derive(Default)]
+struct Steps(u32);
+
+impl Steps {
+    fn begin(&mut self, title: &str) -> Result<()> {
+        self.0 += 1;
+        heading(&format!("{}. {title}", self.0))
+    }
 }
 
 impl Args {
     pub(super) async fn run(self, global: &Global) -> Result<ExitCode> {
-        let dialogue = Dialogue::new(self.force, self.wait);
-        let home = Home::find(global)?;
-        let api_url = match self.api_url.as_ref().or(home.discord().map(|old| &old.api_url)) {
-            Some(url) => url.clone(),
-            None => Discord::parse_api_url(Discord::API_URL).map_err(|why| miette!("{why}"))?,
-        };
+        let (dialogue, mut steps) = (Dialogue::new(self.force, self.wait), Steps::default());
+        let mut home = Home::find(global)?;
+        let had = home.old.as_ref().and_then(platforms_of);
+        let platforms = self.platforms(&dialogue, had)?;
 
-        heading("1. The canary's account")?;
-        let account = account::log_in(&dialogue, &api_url, self.token_at_hand(&home)?).await?;
-        // Discord shows a token once, so it is stored before anything else can go wrong.
-        let token_file = home.store_token(&dialogue, &account)?;
-        account.require_intent(&dialogue).await?;
-
-        heading("2. Your server")?;
-        let known = home.known(&account).await?;
-        let guild = account.join(&dialogue, self.server.as_deref(), known.map(|it| it.0)).await?;
-        let known = known.filter(|(server, _)| *server == guild.id).map(|(_, channels)| channels);
-
-        heading("3. Bots")?;
-        let mut old = None;
-        if let Some(config) = &home.old {
-            bots::set_examples_aside(&dialogue, config)?;
-            old = Some(Config::load(&home.path)?);
+        let (mut links, mut plans) = (Links::default(), Vec::new());
+        if platforms.has_discord() {
+            let wishes = self.bots.wishes(&dialogue, platforms, false);
+            let (link, plan) =
+                discord::set_up((&dialogue, &mut steps), &mut home, &self.discord, &wishes).await?;
+            links.discord = Some(link);
+            plans.push(plan);
+            home.reload()?;
         }
-        let server = (&account.rest, &guild, account.canary);
-        let plan = bots::Plan::make(&dialogue, &self.bots, server, old.as_ref()).await?;
-
-        heading("4. Channels")?;
-        let settled = known.zip(old.as_ref()).map(|(channels, old)| Known::of(channels, old));
-        let server = Server::new(&dialogue, &account, guild.id);
-        let (channels, own) = server.choose(&self.channels, settled, &plan.newcomers()).await?;
-        let Channels { probes: channel, alerts } = channels;
-        let answers = Answers { channel, alerts, api_url: &api_url, token_file };
-        let is_same_api = home.discord().is_some_and(|old| old.api_url == api_url);
-        if known != Some(channels) || token_file.is_some() || !is_same_api {
-            home.write(&dialogue, &answers)?;
+        if platforms.has_telegram() {
+            let wishes = self.bots.wishes(&dialogue, platforms, true);
+            let (link, plan) =
+                telegram::set_up((&dialogue, &mut steps), &home, &self.telegram, &wishes).await?;
+            links.telegram = Some(link);
+            plans.push(plan);
         }
 
-        plan.write(&dialogue, &Config::load(&home.path)?, &own)?;
-
-        heading("5. A first look")?;
-        let config = Config::load(&home.path)?;
-        let identity = discord::identify(&account.rest, channel).await?;
+        steps.begin("A first look")?;
+        let config = home.reload()?;
         let mut left = Left::default();
-        let canary = running_canary(&config, &mut left).await?;
-        first_probes::report_faults((&account.rest, identity), &config, &mut left).await?;
+        let has_new_link = had.is_some_and(|had| Some(had) != platforms_of(config));
+        let canary = running_canary(config, has_new_link, &mut left).await?;
+        first_probes::report_faults(&links, config, &mut left).await?;
         let admitted =
-            agents::prepare(&dialogue, &plan, (&config, canary.as_ref()), &mut left).await?;
-        if self.no_probe {
-            first_probes::skip(&config, &admitted, &mut left);
+            agents::prepare(&dialogue, &plans, (config, canary.as_ref()), &mut left).await?;
+        if self.no_probe || has_new_link && canary.is_some() {
+            first_probes::skip(config, &admitted, &mut left);
         } else {
-            first_probes::send(identity, &config, &admitted, &mut left).await?;
+            first_probes::send(&links, config, &admitted, &mut left).await?;
         }
-        let is_installed = offers::install(&dialogue, &config, &mut left)?;
+        let is_installed = offers::install(&dialogue, config, &mut left)?;
         left.show()?;
-        show_next(&config, is_installed || canary.is_some())?;
+        show_next(config, is_installed || canary.is_some())?;
         Ok(ExitCode::SUCCESS)
     }
 
-    fn token_at_hand(&self, home: &Home) -> Result<Option<Secret>> {
-        if let Some(path) = &self.token_file {
-            return account::read_token(path).map(Some);
+    /// `had` are those of the config. A flag for one platform leaves the other out of this run.
+    fn platforms(&self, dialogue: &Dialogue, had: Option<Platforms>) -> Result<Platforms> {
+        let flagged = Platforms::of(self.discord.are_given(), self.telegram.are_given());
+        if let Some(platforms) = self.platform.or(flagged).or(had) {
+            return Ok(platforms);
         }
-        let variable = Environment::of_process().token().transpose()?;
-        Ok(variable.or_else(|| account::read_token(&home.token_path()).ok()))
+        let ours = Environment::of_process();
+        let usual = Platforms::of(ours.token().is_some(), ours.telegram_token().is_some());
+        Platforms::ask(dialogue, usual.unwrap_or_default())
     }
 }
 
+fn platforms_of(config: &Config) -> Option<Platforms> {
+    Platforms::of(config.discord.is_some(), config.telegram.is_some())
+}
+
 /// A canary that runs already is told of the new files.
-async fn running_canary(config: &Config, left: &mut Left) -> Result<Option<Client>> {
+async fn running_canary(
+    config: &Config,
+    has_new_link: bool,
+    left: &mut Left,
+) -> Result<Option<Client>> {
     if crate::daemon::owner::check(&config.state, &config.path).is_err() {
         return Ok(None);
     }
     let Ok(canary) = Client::connect(&config.state).await else { return Ok(None) };
+    if has_new_link {
+        left.add(
+            "the running canary takes up a new platform only when it starts",
+            "Restart it. If it is a service, do that with `botcanary unit --install` and the flags of \
+             last time, which also hands it the new token.",
+        );
+        return Ok(Some(canary));
+    }
     match canary.reload().await? {
         Ok(_) => print("The canary that is running has read the files again.")?,
         Err(faults) => left.add(
@@ -182,73 +181,4 @@ fn show_next(config: &Config, is_watching: bool) -> Result<()> {
     }
     print(NEXT)?;
     print(if unit::has_manager() { AS_A_SERVICE } else { BY_HAND })
-}
-
-impl Home {
-    fn find(global: &Global) -> Result<Self> {
-        let path = config::locate(global.config.as_deref()).ok();
-        let Some(path) = path.or_else(|| Environment::of_process().user_config()) else {
-            bail!("this user has no config folder: name the file to write with --config");
-        };
-        let old = path.exists().then(|| Config::load(&path)).transpose().map_err(|faults| {
-            miette!(help = "mend that, or give --config a new file to write", "{faults}")
-        })?;
-        Ok(Self { layout: Layout::of(&path), path, old })
-    }
-
-    fn discord(&self) -> Option<&Discord> {
-        self.old.as_ref()?.discord.as_ref()
-    }
-
-    fn token_path(&self) -> PathBuf {
-        let named = self.discord().and_then(|old| old.token_file.clone());
-        named.unwrap_or_else(|| self.path.with_file_name(&self.layout.token_file))
-    }
-
-    /// Returns the `token_file` that the config must gain, if any.
-    fn store_token(&self, dialogue: &Dialogue, account: &Account) -> Result<Option<&str>> {
-        let is_ours = |token: Option<Secret>| token.as_ref() == Some(&account.token);
-        if is_ours(self.old.as_ref().and_then(|old| old.token().ok())) {
-            return Ok(None);
-        }
-        let (path, line) = (self.token_path(), format!("{}\n", account.token.expose()));
-        if !is_ours(account::read_token(&path).ok()) && !dialogue.put(&path, &line, 0o600)? {
-            bail!("{} holds another token than the one that was given", path.display());
-        }
-        Ok(self
-            .discord()
-            .is_none_or(|old| old.token_file.is_none())
-            .then_some(&self.layout.token_file))
-    }
-
-    /// The server and the channels of an earlier run, if the canary can still see them.
-    async fn known(&self, account: &Account) -> Result<Option<(GuildId, Channels)>> {
-        let Some(old) = self.discord() else { return Ok(None) };
-        match discord::identify(&account.rest, old.channel).await {
-            Ok(found) => {
-                Ok(Some((found.guild, Channels { probes: old.channel, alerts: old.alerts })))
-            }
-            Err(IdentifyError::Fatal(_)) => Ok(None),
-            Err(passing) => Err(passing.into()),
-        }
-    }
-
-    fn write(&self, dialogue: &Dialogue, answers: &Answers) -> Result<()> {
-        let Self { path, old, layout } = self;
-        let text = match old {
-            Some(_) => std::fs::read_to_string(path).ok(),
-            None => Some(layout.blank_config()),
-        };
-        let edited = text.and_then(|text| answers.put_in(&text));
-        if edited.map(|text| dialogue.put(path, &text, 0o644)).transpose()? != Some(true) {
-            let (path, lines) = (path.display(), answers.lines());
-            bail!("put these under [discord] in {path}, and run this again:{lines}");
-        }
-        if old.is_none() {
-            let folder = path.with_file_name(&layout.probes);
-            std::fs::create_dir_all(&folder)
-                .map_err(|error| miette!("cannot make {}: {error}", folder.display()))?;
-        }
-        Ok(())
-    }
 }

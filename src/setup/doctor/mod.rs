@@ -10,6 +10,7 @@ mod machine;
 mod pings;
 mod report;
 mod server;
+mod telegram;
 
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ use self::local_network::examine_local_network;
 pub(crate) use self::machine::supervisors;
 pub(crate) use self::report::report;
 pub(crate) use self::server::examine_server;
+pub(crate) use self::telegram::examine_chats;
 use crate::config::Config;
 use crate::core::{BotName, BotSettings, Mode};
 use crate::discord::assumptions::{Proof, Proofs};
@@ -44,15 +46,16 @@ pub(crate) async fn examine(config: &Config, may_post: bool) -> Examination {
     let config = &machine::with_pins(config);
     let (store, stored) = machine::store(config).await;
     let settings = config.settings(&stored.overrides, Mode::Watch);
-    let (discord, supervisors, insides, configs, guards) = tokio::join!(
+    let (discord, telegram, supervisors, insides, configs, guards) = tokio::join!(
         discord(config, &settings.bots, may_post),
+        telegram::examine(config, &settings.bots, may_post),
         machine::supervisors(config, &settings),
         examine_insides(config, &settings),
         examine_configs(config, &settings),
         examine_guards(config, &settings)
     );
     let mut sections = vec![Section { title: "Files", findings: machine::files(config) }];
-    sections.extend(discord);
+    sections.extend(discord.into_iter().chain(telegram));
     let local_network = Vec::from_iter(examine_local_network(config));
     sections.push(Section { title: "The local network", findings: local_network });
     sections.push(Section { title: "Store", findings: store });

@@ -22,7 +22,7 @@ const MOST_KINDS: usize = 20;
 
 /// Ids, channels up to the end of their clause, and the words that are paths, addresses or accounts.
 static PRIVATE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[^\s`]*[/@][^\s`]*|#[^,:]*|\d{15,}").unwrap());
+    LazyLock::new(|| Regex::new(r"[^\s`]*[/@][^\s`]*|#[^,:]*|-?\d{6,}").unwrap());
 
 pub(crate) fn report(config: &Config, sections: &[Section]) -> String {
     let (version, system) = (env!("CARGO_PKG_VERSION"), std::env::consts::OS);

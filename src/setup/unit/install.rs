@@ -189,10 +189,9 @@ impl Service<'_> {
                 "only root may install a system unit"
             );
         }
-        let token_file = self.token_file();
-        if !token_file.exists() {
-            write(&follow(&token_file, None)?, self.config.token()?.expose(), 0o600)?;
-            tell(format!("Wrote {}", token_file.display()))?;
+        for (section, file) in self.tokens().iter().filter(|(_, file)| !file.exists()) {
+            write(&follow(file, None)?, (section.token)(self.config)?.expose(), 0o600)?;
+            tell(format!("Wrote {}", file.display()))?;
         }
         if !is_system {
             return Ok(());

@@ -51,7 +51,12 @@ impl Service<'_> {
         let (binary, config) = (word(&self.binary), word(&self.config.path));
         let script = xml(&format!("set -a; {sources}exec {binary} run --config {config}"));
         let state = self.config.state.to_string_lossy().into_owned();
-        let variables = self.carried().into_iter().chain([("STATE_DIRECTORY", state)]);
+        // A token that no `token_file` names lies beside the config, under its credential's name.
+        let is_beside = self.tokens().iter().any(|(it, _)| (it.token_file)(self.config).is_none());
+        let beside = self.config.path.parent().filter(|_| is_beside);
+        let beside = beside.map(|it| ("CREDENTIALS_DIRECTORY", it.to_string_lossy().into_owned()));
+        let variables =
+            self.carried().into_iter().chain([("STATE_DIRECTORY", state)]).chain(beside);
         let variables: String = variables
             .map(|(name, value)| format!("\n    <key>{name}</key><string>{}</string>", xml(&value)))
             .collect();

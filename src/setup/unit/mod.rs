@@ -14,7 +14,8 @@ use miette::{Result, bail};
 pub(crate) use self::install::{has_manager, has_own_manager, install, lingers, uninstall};
 use self::network::Network;
 pub(crate) use self::rights::{polkit_rule, sudoers};
-use crate::config::{Config, TOKEN_CREDENTIAL};
+use crate::config::Config;
+use crate::setup::init::{DISCORD, Section, TELEGRAM};
 use crate::supervisor::{Host, Runs, Scope, Spec, Tells, UnitName};
 
 pub(crate) const OWN_USER: &str = "botcanary";
@@ -87,7 +88,9 @@ impl<'a> Service<'a> {
         }
         let is_plain =
             |text: &str| !text.contains(|c: char| c.is_control() || "\"'\\$*?[".contains(c));
-        for path in [&service.binary, &config.path, &config.state, &service.token_file()] {
+        let tokens = service.tokens();
+        let tokens = tokens.iter().map(|(_, file)| file);
+        for path in [&service.binary, &config.path, &config.state].into_iter().chain(tokens) {
             if !path.to_str().is_some_and(is_plain) {
                 bail!(
                     help = "Move it to a path without quotes, backslashes, $, *, ? and [.",
@@ -117,9 +120,14 @@ impl<'a> Service<'a> {
         names.filter_map(|name| Some((name, std::env::var(name).ok().filter(is_plain)?))).collect()
     }
 
-    fn token_file(&self) -> PathBuf {
-        let beside = || self.config.path.with_file_name(TOKEN_CREDENTIAL);
-        self.config.discord.as_ref().and_then(|it| it.token_file.clone()).unwrap_or_else(beside)
+    /// Each platform that the config has, with the file that holds its token.
+    fn tokens(&self) -> Vec<(&'static Section, PathBuf)> {
+        let Config { discord, telegram, path, .. } = self.config;
+        let sections = [discord.as_ref().map(|_| &DISCORD), telegram.as_ref().map(|_| &TELEGRAM)];
+        let file = |section: &Section| {
+            (section.token_file)(self.config).unwrap_or(path.with_file_name(section.credential))
+        };
+        sections.into_iter().flatten().map(|section| (section, file(section))).collect()
     }
 
     /// Where the values of the config's `${NAME}`s go.
@@ -147,13 +155,13 @@ impl<'a> Service<'a> {
     /// What the person still has to see to.
     pub(crate) fn reminders(&self, is_started: bool) -> Vec<String> {
         let (mut reminders, user) = (Vec::new(), self.account.name());
-        if !self.token_file().exists() {
-            reminders
-                .push(format!("Put the token in {}, with mode 600.", self.token_file().display()));
+        for (_, file) in self.tokens().iter().filter(|(_, file)| !file.exists()) {
+            reminders.push(format!("Put the token in {}, with mode 600.", file.display()));
         }
         let mut variables = self.config.secret_variables();
-        variables
-            .retain(|name| !matches!(name.as_str(), "DISCORD_TOKEN" | "CREDENTIALS_DIRECTORY"));
+        variables.retain(|name| {
+            !matches!(name.as_str(), "DISCORD_TOKEN" | "TELEGRAM_TOKEN" | "CREDENTIALS_DIRECTORY")
+        });
         if !variables.is_empty() && !self.secrets_file().exists() {
             reminders.push(format!(
                 "Put {} in {}, as NAME=value lines, with mode 600.",

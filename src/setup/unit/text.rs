@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Account, MARK, OWN_FOLDER, Service, network_file};
-use crate::config::{Overrides, TOKEN_CREDENTIAL};
+use crate::config::Overrides;
 use crate::core::Mode;
 use crate::evidence::Subject;
 use crate::supervisor::{Runs, Scope, Spec};
@@ -47,7 +47,11 @@ impl Service<'_> {
     pub(super) fn unit(&self) -> String {
         let name = self.name();
         let (binary, config) = (word(&self.binary), word(&self.config.path));
-        let (token, secrets) = (literal(&self.token_file()), literal(&self.secrets_file()));
+        let credentials = self.tokens().into_iter().map(|(section, file)| {
+            format!("LoadCredential={}:{}\n", section.credential, literal(&file))
+        });
+        let (credentials, secrets) =
+            (String::from_iter(credentials), literal(&self.secrets_file()));
         let (program, proxies) = (literal(&self.binary), literal(&network_file(self.config)));
         let (account, hardening) = (self.account_lines().join("\n"), self.hardening().join("\n"));
         let (network, target) = match self.account.scope() {
@@ -62,7 +66,7 @@ impl Service<'_> {
 # Keep your own changes in a drop-in: systemctl edit {name}
 
 [Unit]
-Description=botcanary, the watchdog for Discord bots
+Description=botcanary, the watchdog for chat bots
 {network}StartLimitIntervalSec=0
 AssertFileIsExecutable={program}
 
@@ -75,8 +79,7 @@ RestartSec=10s
 WatchdogSec=30s
 # A core dump would hold the token.
 LimitCORE=0
-LoadCredential={TOKEN_CREDENTIAL}:{token}
-EnvironmentFile=-{proxies}
+{credentials}EnvironmentFile=-{proxies}
 EnvironmentFile=-{secrets}
 {account}
 

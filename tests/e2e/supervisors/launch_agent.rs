@@ -36,6 +36,9 @@ fn it_is_loaded_loaded_again_while_it_runs_and_taken_out() {
     let plist = fs::read_to_string(&path).unwrap();
     assert!(plist.contains("a &#38; b") && !plist.contains(&rig.discord.token()), "{plist}");
 
+    let beside = format!("CREDENTIALS_DIRECTORY</key><string>{}<", rig.path("config").display());
+    assert!(plist.contains(&beside), "the token that was stored must be found: {plist}");
+
     assert!(unit(&rig, &["--uninstall"]).success().contains("are kept"));
     assert!(!path.exists() && facts(&rig).is_empty());
     assert!(rig.path("config/discord-token").exists());

@@ -1,21 +1,19 @@
 //! The first steps: a bot account with its token and its intent, and the invitation.
 
-use std::io::Read;
-use std::path::Path;
-
-use miette::{IntoDiagnostic, Result, WrapErr, bail, miette};
+use miette::{Result, bail, miette};
 use snowflake::GuildId;
 use url::Url;
 
 use super::dialogue::{Choice, Dialogue, numbered, pick};
+use crate::cli::init::home::ask_for_token;
 use crate::cli::output::print;
 use crate::cli::progress;
-use crate::config::parse_token;
 use crate::core::UserId;
 use crate::core::words::excerpt;
 use crate::discord::model::Guild;
-use crate::discord::{Fatal, Rest};
+use crate::discord::{Error, Fatal, Rest};
 use crate::secret::Secret;
+use crate::setup::init::DISCORD;
 use crate::setup::invite::invite_link;
 
 const PORTAL: &str = "\
@@ -30,15 +28,6 @@ pub(super) struct Account {
     pub canary: UserId,
 }
 
-pub(super) fn read_token(path: &Path) -> Result<Secret> {
-    let mut text = String::new();
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(4_096).read_to_string(&mut text));
-    // What was given as the path may be the token itself, so it is not repeated.
-    read.into_diagnostic().wrap_err("cannot read the token file")?;
-    parse_token(text.trim_start_matches('\u{feff}')).map_err(|why| miette!("the token file: {why}"))
-}
-
 /// Tries the token that is at hand, and then asks for one until Discord takes it.
 pub(super) async fn log_in(
     dialogue: &Dialogue,
@@ -49,7 +38,7 @@ pub(super) async fn log_in(
         print(PORTAL)?;
     }
     loop {
-        let token = at_hand.take().map_or_else(|| ask_for_token(dialogue), Ok)?;
+        let token = at_hand.take().map_or_else(|| ask_for_token(dialogue, &DISCORD), Ok)?;
         let rest = Rest::new(api_url, &token)?;
         match progress::show("Asking Discord", rest.me()).await {
             Ok(me) => {
@@ -65,30 +54,15 @@ pub(super) async fn log_in(
     }
 }
 
-fn ask_for_token(dialogue: &Dialogue) -> Result<Secret> {
-    if !dialogue.is_live {
-        bail!(
-            help = "set DISCORD_TOKEN, or give --token-file",
-            "there is no token, and no terminal to ask in"
-        );
-    }
-    loop {
-        let typed = rpassword::prompt_password("Paste the token (it is not shown): ");
-        match parse_token(&typed.into_diagnostic().wrap_err("cannot read the token")?) {
-            Ok(token) => return Ok(token),
-            Err(why) => print(format_args!("  {why}"))?,
-        }
-    }
-}
-
 impl Account {
     pub async fn require_intent(&self, dialogue: &Dialogue) -> Result<()> {
         if self.rest.application().await.is_ok_and(|it| it.reads_content() == Some(false)) {
             print(
                 "To read answers it needs an intent: under Bot, switch on Message Content Intent.",
             )?;
-            let is_on =
-                async || Ok(self.rest.application().await?.reads_content().filter(|on| *on));
+            let is_on = async || {
+                Ok::<_, Error>(self.rest.application().await?.reads_content().filter(|on| *on))
+            };
             dialogue.wait_for("the Message Content intent", is_on).await?;
             print("It is on now.")?;
         }
@@ -107,7 +81,9 @@ impl Account {
         let mut guilds = self.rest.guilds().await?;
         if guilds.is_empty() {
             print(format_args!("Open this link, and add the canary to your server:\n  {link}"))?;
-            let joined = async || Ok(Some(self.rest.guilds().await?).filter(|all| !all.is_empty()));
+            let joined = async || {
+                Ok::<_, Error>(Some(self.rest.guilds().await?).filter(|all| !all.is_empty()))
+            };
             guilds = dialogue.wait_for("the canary to join a server", joined).await?;
         } else if known.is_none() {
             print(format_args!("The invite link, should you need it:\n  {link}"))?;

@@ -1,12 +1,13 @@
 //! The choice of the probe channels and the alert channel.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use miette::{Result, bail, miette};
 use snowflake::GuildId;
 
 use super::account::Account;
 use super::dialogue::{Choice, Dialogue, numbered, pick};
+use crate::cli::init::bots::OwnChannels;
 use crate::cli::output::print;
 use crate::config::Config;
 use crate::core::words::list;
@@ -40,14 +41,12 @@ pub(super) struct Known {
 
 impl Known {
     pub fn of(channels: Channels, config: &Config) -> Self {
-        let probed = config.bots.iter().filter(|bot| !bot.passive);
+        let probed = config.bots.iter().filter(|bot| !bot.passive && !crate::telegram::is_on(bot));
         let mut own = BTreeSet::from_iter(probed.map(|bot| bot.channel));
         let is_shared = own.remove(&channels.probes);
         Self { channels, own, is_shared }
     }
 }
-
-pub(super) type OwnChannels = BTreeMap<UserId, ChannelId>;
 
 enum Answer {
     Take(Channels),
@@ -68,6 +67,12 @@ pub(super) struct Flags {
     /// canary needs Manage Channels for that
     #[arg(long)]
     make_channels: bool,
+}
+
+impl Flags {
+    pub fn are_given(&self) -> bool {
+        self.channel.is_some() || self.alerts.is_some() || self.make_channels
+    }
 }
 
 pub(super) struct Server<'a> {
