@@ -137,7 +137,7 @@ async fn its_refusals_are_read_and_its_conflict_is_told_as_a_second_poller() {
     assert!(refusal.says("too long") && !refusal.is_passing(), "{refusal}");
 
     let daemon = rig.start_offline();
-    while !daemon.stderr().contains("another program polls") {
+    while !daemon.log().contains("another program polls") {
         let polled = call("getUpdates", json!({"timeout": 20})).await;
         assert!(matches!(polled, Err(Error::Refused { code: 409, .. })), "{polled:?}");
     }
