@@ -9,7 +9,10 @@ use chrono_tz::{TZ_VARIANTS, Tz};
 use snowflake::GuildId;
 
 use crate::chat::discord::interaction::Interaction;
+use crate::chat::telegram::markup::{GAP, Reader};
+use crate::chat::telegram::update::{Kind, Update};
 use crate::chat::text::{plain, quote};
+use crate::chat::{self, Atlas};
 use crate::core::{
     BotName, ChannelId, Cron, DAY, Failure, HOUR, LinkEvent, QuietHours, Report, Time, UserId,
     parse_span, span,
@@ -28,6 +31,9 @@ pub fn run(target: &str, input: &[u8]) {
         "frame" => frame(&text),
         "gateway" => gateway(&text),
         "interaction" => interaction(&text),
+        "update" => update(&text),
+        "typed" => typed(&text),
+        "markup" => markup(&text),
         "cron" => cron(&text),
         "duration" => duration(&text),
         "report" => report(&text),
@@ -93,6 +99,44 @@ fn interaction(text: &str) {
         assert_inert_in_chat(value);
         duration(value);
     }
+}
+
+/// What Telegram hands to chat. A bot, or somebody who speaks for a chat, is nobody.
+fn update(text: &str) {
+    let raw: serde_json::Value = serde_json::from_str(text).unwrap_or_default();
+    let Some(Update { request, kind, .. }) = Update::read(&raw, "canary_bot") else { return };
+    assert_inert(&request.from.signature());
+    request.options.values().for_each(|value| assert_inert_in_chat(value));
+    if let Kind::Typed { line, .. } = kind {
+        assert!(
+            raw["message"]["from"]["is_bot"] == false && raw["message"]["sender_chat"].is_null()
+        );
+        typed(&line);
+    }
+}
+
+/// What follows a command on Telegram. It sets no option that only a button may, such as a yes.
+fn typed(text: &str) {
+    for command in chat::commands::ALL {
+        let options = (command.options)();
+        match chat::telegram::typed::read(text, &options, &["ceo", "ops agent", "7"]) {
+            Ok(found) => assert!(found.keys().all(|name| options.iter().any(|it| it.name == name))),
+            Err(why) => assert_inert(&why),
+        }
+    }
+}
+
+/// Any markup at all, with tabs for line breaks. Each entity lies within its text.
+fn markup(text: &str) {
+    for block in
+        (Reader { atlas: &Atlas::default(), zone: Tz::UTC }).blocks(&text.replace('\t', "\n"))
+    {
+        assert_eq!(block.size(), block.text.encode_utf16().count());
+        assert!(
+            block.entities.iter().all(|it| it.length > 0 && it.offset + it.length <= block.size())
+        );
+    }
+    assert_inert_in_chat(text);
 }
 
 /// A line, then perhaps a tab, a time in seconds, a tab and the number of a time zone.
@@ -315,12 +359,22 @@ fn assert_inert(text: &str) {
     assert!(!text.contains(char::is_control), "{text:?}");
 }
 
-/// Shown in Discord, it mentions nobody, makes no link, stays in its block and has a bounded size.
+/// Shown in chat, it mentions nobody, makes no link, stays in its block and has a bounded size.
 fn assert_inert_in_chat(text: &str) {
     let (line, block) = (plain(text, 100), quote(text));
     assert_inert(&line);
     assert!(line.chars().count() <= 200 && !line.replace("\\:", "_").contains("://"), "{line}");
     assert_eq!(block.matches('`').count(), 6, "{block}");
+    let reader = Reader { atlas: &Atlas::default(), zone: Tz::UTC };
+    assert!(
+        matches!(&reader.blocks(&block)[..], [only] if only.entities.iter().all(|it| it.kind == "pre"))
+    );
+    for rich in reader.blocks(&line) {
+        assert!(rich.entities.iter().all(|it| it.kind == "code"), "{rich:?}");
+        let chars = Vec::from_iter(rich.text.chars());
+        let is_live = |[sign, next]: &[char; 2]| "@/".contains(*sign) && next.is_alphanumeric();
+        assert!(!chars.array_windows().any(is_live), "{}", rich.text.replace(GAP, "·"));
+    }
     for shown in [line, block] {
         let shown = shown.replace("@\u{200b}", "_");
         assert!(!["<@", "@everyone", "@here"].iter().any(|it| shown.contains(it)), "{shown}");

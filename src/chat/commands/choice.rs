@@ -97,7 +97,9 @@ impl Call<'_> {
             (Some(key), _) => {
                 let bot = bots.iter().find(|bot| button::key(&bot.name) == key);
                 let unknown = match self.scope.is_partial() {
-                    true => "That is no bot of this server. Only `discord.operators` reach others.",
+                    true => {
+                        "That bot belongs elsewhere, so it is for those whom `operators` lists."
+                    }
                     false => "That bot is no longer watched.",
                 };
                 Selection::One(bot.ok_or_else(|| Refusal::new(unknown))?.name.clone())

@@ -35,12 +35,9 @@ struct Room {
 pub async fn respond(parts: &Parts, desk: &Desk, update: Update) {
     let Update { at, mut request, kind } = update;
     let is_operator = parts.rooms().operators.contains(&request.from.id.0);
-    let is_meant = matches!(kind, Kind::Press { .. })
-        || !telegram::is_group(at.channel)
-        || ["help", "start"].contains(&request.command.as_str())
-        || commands::find(&request.command).is_some();
-    // Any other command in a group is some other bot's.
-    if !is_meant || !is_operator && !desk.guests.admit(at.channel) {
+    if !is_meant(parts, desk, (at.channel, &request.command), &kind)
+        || !is_operator && !desk.guests.admit(at.channel)
+    {
         return;
     }
     let fleet = parts.daemon.status().await.bots;
@@ -63,7 +60,7 @@ pub async fn respond(parts: &Parts, desk: &Desk, update: Update) {
             tracing::info!(by, "did not run a command from Telegram");
             return match &kind {
                 Kind::Press { query, .. } => drop(desk.acknowledge(query, Some(&instead)).await),
-                Kind::Typed(_) => reply.finish(parts, &instead, &asker, false).await,
+                Kind::Typed { .. } => reply.finish(parts, &instead, &asker, false).await,
             };
         }
     };
@@ -104,6 +101,15 @@ pub async fn respond(parts: &Parts, desk: &Desk, update: Update) {
     reply.finish(parts, &draft, &asker, acts).await;
 }
 
+/// Agents have a `/status` and a `/resume` too. So in a group that is not the canary's own, a command
+/// is ours only with our name after it.
+fn is_meant(parts: &Parts, desk: &Desk, (chat, command): (ChannelId, &str), kind: &Kind) -> bool {
+    let Kind::Typed { is_addressed: false, .. } = kind else { return true };
+    let rooms = parts.rooms();
+    let is_own = [rooms.probes, rooms.alerts()].map(|it| desk.api.current(it)).contains(&chat);
+    !telegram::is_group(chat) || is_own && (command == "help" || menu::find(command).is_some())
+}
+
 /// `None` for a stranger, who gets no reply.
 fn room(
     parts: &Parts,
@@ -141,7 +147,7 @@ fn admit(
             request.from.id
         ))
     });
-    let Kind::Typed(line) = kind else {
+    let Kind::Typed { line, .. } = kind else {
         return commands::admit(parts, request, denial).map_err(|it| it.draft().into());
     };
     if menu::find(&request.command).is_none() {

@@ -18,8 +18,12 @@ pub struct Update {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
-    /// With what follows the command.
-    Typed(String),
+    Typed {
+        /// What follows the command.
+        line: String,
+        /// Whether the command has the canary's name after it.
+        is_addressed: bool,
+    },
     Press {
         query: String,
         /// Whether the message has that button. An app can claim any.
@@ -51,7 +55,7 @@ fn typed(message: &Value, me: &str) -> Option<Update> {
     let (command, to) = word.split_once('@').unwrap_or((word, me));
     let command = command.to_lowercase().replace('_', "-");
     let request = Request { from: person(&message["from"])?, command, options: Default::default() };
-    let kind = Kind::Typed(rest.trim().to_owned());
+    let kind = Kind::Typed { line: rest.trim().to_owned(), is_addressed: word.contains('@') };
     to.eq_ignore_ascii_case(me).then_some(Update { at: place(message)?, request, kind })
 }
 
@@ -98,9 +102,11 @@ mod tests {
     #[test]
     fn a_command_is_ours_with_our_name_or_none() {
         let typed = |text| read(text, ("novelty", json!([{}])));
-        let ours = Some(("new-conversation".to_owned(), Kind::Typed("ceo".to_owned())));
-        assert_eq!(typed("/New_Conversation@Canary_Bot\nceo "), ours);
-        assert_eq!(typed("/new_conversation ceo"), ours);
+        let ours = |is_addressed| {
+            Some(("new-conversation".to_owned(), Kind::Typed { line: "ceo".into(), is_addressed }))
+        };
+        assert_eq!(typed("/New_Conversation@Canary_Bot\nceo "), ours(true));
+        assert_eq!(typed("/new_conversation ceo"), ours(false));
         assert_eq!(typed("/new_conversation@canary_bot2 ceo"), None);
     }
 

@@ -62,6 +62,7 @@ fn loud_bot(name: &str, state: State, words: &str) -> BotStatus {
 /// Returns its description.
 #[track_caller]
 fn fits(draft: &Outgoing) -> String {
+    super::telegram::assert_fits(draft);
     let [content, title, body, footer] = texts(draft);
     assert!(size(&content) <= 2_000 && size(&title) <= 256 && size(&body) <= 4_096);
     assert!(size(&footer) <= 2_048 && size(&title) + size(&body) + size(&footer) <= 6_000);

@@ -2,6 +2,7 @@
 
 mod limits;
 mod reading;
+mod telegram;
 
 use super::card;
 use super::discord::render;

@@ -22,7 +22,7 @@ fn read(drafts: impl IntoIterator<Item = Outgoing>) -> String {
     drafts.into_iter().map(one).collect::<Vec<_>>().join("\n\n=====\n\n")
 }
 
-fn twelve() -> Vec<BotStatus> {
+pub(super) fn twelve() -> Vec<BotStatus> {
     let fine = ["ceo", "ops", "docs", "art", "hr", "law", "pr", "seo", "web"];
     let mut bots = Vec::from(fine.map(|name| bot(name, State::Healthy, "answered in 4.2 s")));
     let dev = bot("dev", State::Busy, "working for 24 min");
@@ -33,7 +33,7 @@ fn twelve() -> Vec<BotStatus> {
     bots
 }
 
-fn a_week() -> Period {
+pub(super) fn a_week() -> Period {
     let totals = Totals {
         incidents: 3,
         rescued: 2,

@@ -1,4 +1,4 @@
-//! The canary as people meet it in Discord.
+//! The canary as people meet it in chat.
 
 mod access;
 mod alerts;
@@ -12,6 +12,8 @@ mod night;
 mod pauses;
 mod quotes;
 mod rollback;
+mod servers;
+mod telegram;
 mod terminal;
 
 use std::time::Duration;
