@@ -118,11 +118,9 @@ impl Parts {
             scope =
                 scope.leaving(fleet.bots.iter().filter(|it| is_on_telegram(it.channel) != is_ours));
         }
-        // A daemon that is stopping lists no bots, which must not lift a veil.
-        if !fleet.bots.is_empty() {
-            scope.narrow(&mut fleet.bots);
-            *self.scope.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(scope);
-        }
+        let scope = scope.following(&self.scope(), &fleet.bots);
+        scope.narrow(&mut fleet.bots);
+        *self.scope.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(scope);
         (fleet, is_overheard)
     }
 

@@ -45,7 +45,18 @@ impl Scope {
         Self { elsewhere: bots.into_iter().map(|bot| bot.name.clone()).collect(), ..self }
     }
 
-    /// Whether something must be kept from it.
+    /// With the bots that `before` owned and `fleet` has lost, so that their cards and pages end as
+    /// they began.
+    pub fn following(mut self, before: &Self, fleet: &[BotStatus]) -> Self {
+        if let Some((only, earlier)) = self.only.as_mut().zip(before.only.as_ref()) {
+            let watched = BTreeSet::from_iter(fleet.iter().map(|bot| &bot.name));
+            let gone = earlier.difference(&before.shared).filter(|bot| !watched.contains(bot));
+            only.extend(gone.cloned());
+        }
+        self
+    }
+
+    /// Whether some watched bot, or the canary as a whole, lies outside it.
     pub fn is_partial(&self) -> bool {
         self.is_partial
     }
@@ -57,7 +68,7 @@ impl Scope {
 
     /// Whether the bot and its whole service are within it.
     pub fn owns(&self, bot: &BotName) -> bool {
-        !self.is_partial || self.holds(bot) && !self.shared.contains(bot)
+        self.holds(bot) && !self.shared.contains(bot)
     }
 
     /// Whether the bot's incidents get cards.
@@ -101,7 +112,7 @@ impl Scope {
 
     /// A page is never dropped. One that would tell too much only says that there is one.
     pub fn veil(&self, alert: Alert) -> Option<Alert> {
-        if !self.is_partial {
+        if self.only.is_none() {
             return Some(alert);
         }
         if matches!(alert.kind, AlertKind::Reload | AlertKind::Store) {
@@ -157,6 +168,15 @@ mod tests {
         });
         let told = format!("{fleet:?} {incidents:?}");
         assert!(fleet.len() == 2 && !told.contains("theirs"), "{told}");
+    }
+
+    #[test]
+    fn of_the_bots_that_are_no_longer_watched_it_follows_only_its_own() {
+        let scope = Scope::of(&[], |_| true).following(&fleet_and_scope().1, &[]);
+        assert_eq!(
+            ["ours", "twin", "theirs"].map(|it| scope.follows(&it.into())),
+            [true, false, false]
+        );
     }
 
     #[test]

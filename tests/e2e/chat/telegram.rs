@@ -3,6 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
+use botcanary::store::Store;
 use fake_telegram::{Behaviour, Bot, Message, Refusal};
 use regex::Regex;
 use serde_json::json;
@@ -83,7 +84,7 @@ async fn commands_are_in_the_menu_and_are_answered_as_people_type_them() {
     let rig = Rig::on_telegram();
     let (tg, _ceo) = (rig.telegram(), rig.add_telegram_bot("ceo", CALM));
     let ops = tg.add_bot("ops_bot");
-    rig.watch_telegram("ops agent", &ops.name, CALM);
+    rig.watch_telegram("ops agent", &ops.name, "every = '1h'\ntimeout = '1m'\nslow = '50s'");
     let _daemon = rig.open_telegram(&["ceo", "ops agent"]).await;
     tg.wait_until("the menu", |tg| !tg.commands(tg.canary).is_empty()).await;
     let menu = format!("{:?}", tg.commands(tg.canary));
@@ -92,13 +93,13 @@ async fn commands_are_in_the_menu_and_are_answered_as_people_type_them() {
     let mut night = Vec::new();
     for line in [
         "/help",
+        "/why",
         "/probe@canary_bot @ceo_bot",
         "/pause Ops Agent 2h new key",
         "/resume ops agent",
         "/pause ceo 2",
         "/pause ceo ops agent",
         "/why ops agnt",
-        "/why",
         "/schedule ceo every 5 minutes please",
         "/incidents",
         "/rollback ceo",
@@ -241,7 +242,7 @@ async fn logs_go_to_the_operator_alone_and_a_bots_group_learns_only_of_its_own()
     let script = rig.write("bin/journalctl", "#!/bin/sh\necho '03:12:41 node[7]: out of heap'");
     fs::set_permissions(script, Permissions::from_mode(0o755)).unwrap();
     let _daemon = rig.start_with(rig.command(&["run"]).env("PATH", rig.path("bin")));
-    ["ceo", "clerk"].map(|bot| rig.wait_for_outcome(bot, "answered"));
+    ["ceo", "clerk"].iter().for_each(|bot| drop(rig.wait_for_outcome(bot, "answered")));
 
     rig.typed(tg.owner, tg.owner, "/start").await;
     assert!(rig.typed(tg.owner, tg.alerts, "/logs ceo").await.text.contains("private chat"));
@@ -317,4 +318,55 @@ async fn a_probe_group_that_stands_in_for_alerts_is_spared_the_other_platforms_b
     says(&ops, AUTH);
     tg.wait_for_message(tg.probes, "🚨 ops is failing").await;
     assert!(tg.transcript(tg.probes).iter().all(|it| !it.text.contains("ceo")));
+}
+
+#[tokio::test]
+async fn a_private_chat_takes_the_digest_and_the_pages_once_it_is_started() {
+    let rig = Rig::on_telegram();
+    let (tg, ceo) = (rig.telegram(), rig.add_telegram_bot("ceo", ""));
+    rig.configure(&format!("telegram.alerts = {}", tg.owner));
+    let mut daemon = rig.open_telegram(&["ceo"]).await;
+    says(&ceo, AUTH);
+    let headline = tg.wait_for_message(tg.probes, "🚨 ceo is failing").await;
+    assert!(!headline.silent && headline.text.lines().count() == 2, "{headline:?}");
+    ceo.set(Behaviour::Healthy);
+    rig.edited(&headline, "Over: ").await;
+    daemon.stop();
+
+    let store = Store::open(&rig.path("state")).unwrap();
+    store.saved().await.unwrap();
+    let last = json!(botcanary::clock::wall() - 30 * botcanary::core::DAY).to_string();
+    store.put("chat.telegram.digest", last).await.unwrap();
+    store.close().await.unwrap();
+    tg.whisper(tg.owner, tg.canary, "/start").unwrap();
+    let _daemon = rig.start();
+    assert!(tg.wait_for_message(tg.owner, "The week: 1 incident").await.photo.is_some());
+    rig.wait_for_state("ceo", "healthy");
+    tg.fail_next("sendMessage", 1, Refusal::retry_after(1));
+    says(&ceo, "You have hit your usage limit");
+    let page = tg.wait_for_message(tg.owner, "🚨 ceo").await;
+    assert!(!page.silent && !page.text.contains('🔔'), "{page:?}");
+    // Its `/start` waited while the canary was down.
+    assert!(tg.messages(tg.owner).iter().all(|it| !it.text.contains("The canary's commands")));
+}
+
+#[tokio::test]
+async fn the_board_and_the_commands_follow_a_group_that_becomes_a_supergroup() {
+    let rig = Rig::on_telegram();
+    let (tg, _ceo) = (rig.telegram(), rig.add_telegram_bot("ceo", CALM));
+    let (basic, ann) = (tg.add_basic_group("ours"), tg.add_stranger("ann"));
+    [tg.canary, ann].into_iter().for_each(|user| tg.join(basic, user));
+    tg.promote(basic, tg.canary);
+    rig.configure(&format!("telegram.alerts = {basic}"));
+    let _daemon = rig.open_telegram(&["ceo"]).await;
+    tg.wait_for_message(basic, "1 of 1 bot fine").await;
+
+    let group = tg.migrate(basic);
+    let said = ["a", "b", "c"].map(|text| tg.say(ann, group, text).unwrap());
+    assert!(rig.typed(ann, group, "/status").await.text.contains("1 of 1 bot fine"));
+    rig.run(&["pause", "ceo"]).success();
+    let board = tg.wait_for_message(group, "0 of 1 bot fine").await;
+    rig.run(&["resume", "ceo"]).success();
+    rig.edited(&board, "1 of 1 bot fine").await;
+    assert!(said.iter().all(|it| tg.messages(group).contains(it)));
 }
