@@ -19,6 +19,7 @@ pub mod fuzz;
 pub mod host;
 pub mod http;
 mod mask;
+mod platform;
 mod replace;
 mod secret;
 mod setup;

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Pass, Proposal, json};
 use crate::core::words::list;
+use crate::platform;
 
 pub(super) fn admit(text: Option<&str>, pass: &Pass) -> Result<Proposal> {
     let mut access = json::parse(text)?;
@@ -17,10 +18,10 @@ pub(super) fn admit(text: Option<&str>, pass: &Pass) -> Result<Proposal> {
             "its \"dmPolicy\" is \"disabled\", which drops every message, probes too"
         );
     }
-    let canary = Value::from(pass.canary.to_string());
+    let canary = Value::from(pass.sender());
     let groups = json::object(&mut access, "groups")?;
     let mut opened = Vec::new();
-    for channel in pass.gates().iter().map(ToString::to_string) {
+    for channel in pass.gates().into_iter().map(platform::written) {
         if groups.contains_key(&channel) {
             let group = json::object(groups, &channel)?;
             if group.get("allowFrom").is_none_or(Value::is_null) {
@@ -39,12 +40,23 @@ pub(super) fn admit(text: Option<&str>, pass: &Pass) -> Result<Proposal> {
     if opened.is_empty() {
         return Ok(Proposal::keep("already allows the canary in the probe channel"));
     }
-    let summary = format!("allow {} in channel {}", pass.canary, list(opened, 5));
+    let summary = format!("allow {} in channel {}", pass.sender(), list(opened, 5));
     Ok(Proposal::change(json::print(access, text), summary))
 }
 
 pub(super) fn allows(text: Option<&str>, pass: &Pass) -> bool {
     admit(text, pass).is_ok_and(|proposal| proposal.text.is_none())
+}
+
+/// Whether the canary is allowed in a probe channel under its own id, or as anyone is.
+pub(super) fn is_open(text: Option<&str>, pass: &Pass) -> bool {
+    let access = Value::Object(json::parse(text).unwrap_or_default());
+    let canary = Value::from(pass.canary.to_string());
+    pass.gates().into_iter().any(|channel| {
+        let group = &access["groups"][platform::written(channel)];
+        let allowed = group["allowFrom"].as_array();
+        group.is_object() && allowed.is_none_or(|all| all.is_empty() || all.contains(&canary))
+    })
 }
 
 pub(super) fn undo(text: Option<&str>, pass: Option<&Pass>) -> Result<Proposal> {
@@ -54,10 +66,10 @@ pub(super) fn undo(text: Option<&str>, pass: Option<&Pass>) -> Result<Proposal> 
         ));
     };
     let mut access = json::parse(text)?;
-    let canary = Value::from(pass.canary.to_string());
+    let canary = Value::from(pass.sender());
     let groups = json::object(&mut access, "groups")?;
     let mut closed = Vec::new();
-    for channel in pass.gates().iter().map(ToString::to_string) {
+    for channel in pass.gates().into_iter().map(platform::written) {
         let allowed = groups.get_mut(&channel).and_then(|group| group.get_mut("allowFrom"));
         let Some(Value::Array(allowed)) = allowed else { continue };
         if allowed.contains(&canary) {
@@ -71,7 +83,7 @@ pub(super) fn undo(text: Option<&str>, pass: Option<&Pass>) -> Result<Proposal> 
     if closed.is_empty() {
         return Ok(Proposal::keep("does not name the canary in the probe channel"));
     }
-    let summary = format!("take {} out of channel {}", pass.canary, list(closed, 5));
+    let summary = format!("take {} out of channel {}", pass.sender(), list(closed, 5));
     Ok(Proposal::change(json::print(access, text), summary))
 }
 

@@ -18,18 +18,24 @@ use snowflake::GuildId;
 use self::document::{Document, Format};
 use self::draft::Draft;
 use self::ledger::Holder;
-use super::{Plan, Step, files, guard, hermes, openclaw};
-use crate::core::{BotSettings, ChannelId, UserId};
+use super::{Bot, Plan, Step, files, guard, hermes, openclaw};
+use crate::core::{ChannelId, UserId};
+use crate::platform::Platform;
 
 /// Who is let into OpenClaw, and where.
 pub(crate) struct Guest {
     pub canary: UserId,
-    pub guild: GuildId,
     pub channel: ChannelId,
-    /// The server's owner.
-    pub owner: UserId,
+    /// `None` on Telegram.
+    pub server: Option<Server>,
     /// The bot that is to hear the canary, if one was named. A gateway may run several.
-    pub bot: Option<BotSettings>,
+    pub bot: Option<Bot>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Server {
+    pub id: GuildId,
+    pub owner: UserId,
 }
 
 impl Plan {
@@ -42,7 +48,7 @@ impl Plan {
         let steps = |main: &Path| hermes::steps(main, guest, undoing);
         let mut plan = Self::for_gateway(&home.join("config.yaml"), steps)?;
         if !plan.changes() {
-            plan.shortfall = guard::hermes::shortfall(&home);
+            plan.shortfall = guard::hermes::shortfall(&home, Platform::of(guest.channel));
         }
         Ok(plan)
     }
@@ -67,21 +73,29 @@ pub(super) struct Records {
     ledger: PathBuf,
     before: Option<String>,
     removals: Vec<Step>,
+    platform: Platform,
 }
 
 impl Records {
     /// With an empty draft for `holder`.
     pub fn open(main: &Path, holder: Holder) -> Result<(Self, Draft)> {
         let ledger = main.with_added_extension("botcanary");
-        let before = read(&ledger)?;
+        let (before, platform) = (read(&ledger)?, Platform::of(holder.channel));
         let draft = Draft::new(holder, before.as_deref()).wrap_err_with(|| refusal(&ledger))?;
-        Ok((Self { ledger, before, removals: Vec::new() }, draft))
+        Ok((Self { ledger, before, removals: Vec::new(), platform }, draft))
     }
 
     /// Has the old copy of the file at `path` removed. Returns it, if it is all that tells what was
     /// changed in that file.
     pub fn retire_copy(&mut self, path: &Path, format: Format) -> Result<Option<Document>> {
         let Some((removal, text)) = old_copy(path)? else { return Ok(None) };
+        if self.platform != Platform::Discord {
+            bail!(
+                help = "Run `admit` for its bot on Discord first, or with --undo.",
+                "nothing was changed, because {} is still as botcanary 0.2.0 left it",
+                path.display()
+            );
+        }
         self.removals.push(removal);
         Ok(if self.before.is_none() { Document::new(format, text).ok() } else { None })
     }

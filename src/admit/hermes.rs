@@ -10,14 +10,16 @@ use std::path::Path;
 use miette::{Result, WrapErr, bail};
 
 pub(super) use self::profiles::profile;
+pub(crate) use self::settings::allow_bots;
 use self::settings::{ALLOW_BOTS, ALLOWED, IGNORED, List, NO_THREAD, Settings, Source};
 use super::gateway::document::{Document, Format, at, items};
 use super::gateway::draft::Draft;
 use super::gateway::ledger::{Care, Holder};
 use super::gateway::{Records, read, refusal};
 use super::guard::hermes as guard;
-use super::{Pass, Step, Texts, files};
+use super::{Bot, Pass, Step, Texts, files};
 use crate::core::{ChannelId, UserId};
+use crate::platform::Platform;
 
 /// The names of the two files, which are also their keys in the draft.
 const YAML: &str = "config.yaml";
@@ -34,7 +36,7 @@ const BY_HAND: &str = "Add botcanary to plugins.enabled by hand, and the probe c
     no_thread_channels and to any allowed_channels. Then run this again.";
 const OLD_COPY: &str = "The model can read the secrets in this copy, and that profile may hear every \
     bot. Run `admit hermes` for that profile's bot, with --undo if it is not to be probed.";
-const OTHER_BOTS: &str = "DISCORD_ALLOW_BOTS lets every other bot prompt it, and stays. The canary \
+const OTHER_BOTS: &str = "lets every other bot prompt it, and stays. The canary \
     does not need it, so take it out unless you do.";
 
 /// Who is let in, where, and with which texts.
@@ -47,16 +49,13 @@ pub(crate) struct Guest {
     pub texts: Option<Texts>,
 }
 
-pub(crate) struct Bot {
-    pub user: UserId,
-    /// Its id, where no config gives a name.
-    pub name: String,
-}
-
 /// `config` is the `config.yaml` of the bot's profile.
 pub(super) fn steps(config: &Path, guest: &Guest, undoing: bool) -> Result<Vec<Step>> {
     let home = config.parent().unwrap_or(config);
-    let account = guest.bot.as_ref().map(|bot| bot.user.to_string());
+    let platform = Platform::of(guest.channel);
+    let is_on_discord = platform == Platform::Discord;
+    // A bot on Telegram has one id with a config, and another without.
+    let account = guest.bot.as_ref().filter(|_| is_on_discord).map(|bot| bot.user.to_string());
     let (mut records, mut draft) =
         Records::open(config, Holder { channel: guest.channel, account })?;
     mount(&mut draft, home, read(config)?, read(&home.join(ENV))?)?;
@@ -67,7 +66,7 @@ pub(super) fn steps(config: &Path, guest: &Guest, undoing: bool) -> Result<Vec<S
     let old_env = records.retire_copy(&home.join(ENV), Format::Dotenv)?;
     adopt(&mut draft, &before, old_config.as_ref(), old_env.as_ref());
 
-    if before.has_old_releases_opening() {
+    if is_on_discord && before.has_old_releases_opening() {
         draft.remove(&[ENV, ALLOW_BOTS])?;
     }
     if undoing {
@@ -76,14 +75,18 @@ pub(super) fn steps(config: &Path, guest: &Guest, undoing: bool) -> Result<Vec<S
         recipe(&mut draft, &before, guest)?;
     }
     let edited = Settings::of(&draft, home, environment.as_ref());
-    retire_copied_lists(&mut draft, &edited, undoing)?;
+    if is_on_discord {
+        retire_copied_lists(&mut draft, &edited, undoing)?;
+    }
     let after = Settings::of(&draft, home, environment.as_ref());
-    if after.hears_bots() && !undoing {
-        draft.warn(&[ENV, ALLOW_BOTS], OTHER_BOTS);
+    if after.hears_bots(platform) && !undoing {
+        let variable = allow_bots(platform);
+        draft.warn(&[ENV, variable], &format!("{variable} {OTHER_BOTS}"));
     }
     let mut check = None;
     if draft.has_changed() {
-        check = Some(proof::check(&before, &after, undoing).wrap_err_with(|| refusal(home))?);
+        check =
+            Some(proof::check(&before, &after, platform, undoing).wrap_err_with(|| refusal(home))?);
     }
     // The plugin is written before the key that enables it.
     let pass = Pass { canary: guest.canary, channels: [guest.channel].into(), parent: None };
@@ -125,7 +128,7 @@ fn retire_copied_lists(draft: &mut Draft, now: &Settings, undoing: bool) -> Resu
 /// Names the old copies in other profiles: 0.2.0 edited the default one, whichever held the bot.
 fn copies_elsewhere(home: &Path) -> Vec<Step> {
     let mut steps = Vec::new();
-    for (folder, _) in profiles::all(home) {
+    for (folder, _) in profiles::all(home, Platform::Discord) {
         let path = files::backup(&files::resolve(&folder.join(ENV)));
         if files::resolve(&folder) != files::resolve(home) && path.is_file() {
             let summary = "it belongs to another profile".to_owned();
@@ -141,13 +144,13 @@ pub(super) struct Openings {
     pub hears_bots: bool,
 }
 
-pub(super) fn openings(home: &Path) -> Result<Openings> {
+pub(super) fn openings(home: &Path, platform: Platform) -> Result<Openings> {
     let mut draft = Draft::new(Holder { channel: ChannelId(0), account: None }, None)?;
     mount(&mut draft, home, read(&home.join(YAML))?, read(&home.join(ENV))?)?;
     let environment = crate::evidence::hermes::environment(home);
     let settings = Settings::of(&draft, home, environment.as_ref());
     let enables_guard = lists_guard(&settings, "enabled") && !lists_guard(&settings, "disabled");
-    Ok(Openings { enables_guard, hears_bots: settings.hears_bots() })
+    Ok(Openings { enables_guard, hears_bots: settings.hears_bots(platform) })
 }
 
 fn lists_guard(settings: &Settings, key: &str) -> bool {
@@ -160,6 +163,11 @@ fn mount(draft: &mut Draft, home: &Path, yaml: Option<String>, env: Option<Strin
 }
 
 fn recipe(draft: &mut Draft, settings: &Settings, guest: &Guest) -> Result<()> {
+    can_load(settings).wrap_err_with(|| refusal(settings.home))?;
+    // There the guard hands the canary's texts on past all of Hermes's lists.
+    if Platform::of(guest.channel) == Platform::Telegram {
+        return draft.add(&PLUGINS, guard::NAME, Care::Never);
+    }
     let channel = guest.channel.to_string();
     settings.are_certain().wrap_err_with(|| refusal(&settings.home.join(ENV)))?;
     can_work(settings, &channel).wrap_err_with(|| refusal(settings.home))?;
@@ -173,6 +181,16 @@ fn recipe(draft: &mut Draft, settings: &Settings, guest: &Guest) -> Result<()> {
     Ok(())
 }
 
+fn can_load(settings: &Settings) -> Result<()> {
+    if lists_guard(settings, "disabled") {
+        bail!(help = "Take it out there.", "plugins.disabled names {}", guard::NAME);
+    }
+    if at(&settings.config, &PLUGINS[1..]).is_some_and(|it| !it.is_array() && !it.is_null()) {
+        bail!(help = "Write it as a list.", "Hermes ignores plugins.enabled as it is written");
+    }
+    Ok(())
+}
+
 fn can_work(settings: &Settings, channel: &str) -> Result<()> {
     // The lists that we edit would put these out of force.
     for nested in [&["platforms", "discord"][..], &["gateway", "platforms", "discord"]] {
@@ -181,12 +199,6 @@ fn can_work(settings: &Settings, channel: &str) -> Result<()> {
             let help = format!("Move it to {} in {ENV}.", list.variable);
             bail!(help = help, "{YAML} keeps {} under {}", list.key, nested.join("."));
         }
-    }
-    if lists_guard(settings, "disabled") {
-        bail!(help = "Take it out there.", "plugins.disabled names {}", guard::NAME);
-    }
-    if at(&settings.config, &PLUGINS[1..]).is_some_and(|it| !it.is_array() && !it.is_null()) {
-        bail!(help = "Write it as a list.", "Hermes ignores plugins.enabled as it is written");
     }
     if settings.list(IGNORED).0.iter().any(|it| it == channel || it == "*") {
         let help = format!("Take it out of {} or discord.{}.", IGNORED.variable, IGNORED.key);

@@ -21,8 +21,9 @@ use std::path::{Path, PathBuf};
 use miette::{Result, WrapErr, bail};
 
 use crate::core::{ChannelId, UserId};
+use crate::platform::Platform;
 use files::Edit;
-pub(crate) use gateway::Guest;
+pub(crate) use gateway::{Guest, Server};
 pub(crate) use guard::Texts;
 pub(crate) use places::{Agent, Hints};
 
@@ -44,10 +45,32 @@ pub(crate) struct Pass {
 }
 
 impl Pass {
+    pub fn platform(&self) -> Platform {
+        self.channels.first().copied().map(Platform::of).unwrap_or_default()
+    }
+
+    /// The sender that `access.json` must allow. Telegram's plugin drops no bots, so there it is one
+    /// that only the guard can make up.
+    fn sender(&self) -> String {
+        match self.platform() {
+            Platform::Discord => self.canary.to_string(),
+            Platform::Telegram => "botcanary".to_owned(),
+        }
+    }
+
     /// The channels that `access.json` must name. The plugin looks a thread up by its parent's id.
     fn gates(&self) -> BTreeSet<ChannelId> {
         self.parent.map_or_else(|| self.channels.clone(), |parent| [parent].into())
     }
+}
+
+/// The bot that is to hear the canary, where a gateway may run several.
+pub(crate) struct Bot {
+    pub user: UserId,
+    /// The number in its token, if that is known.
+    pub account: Option<UserId>,
+    /// Its id, where no config gives a name.
+    pub name: String,
 }
 
 pub(crate) enum Goal {
@@ -156,7 +179,7 @@ impl Plan {
 
     /// A guard reads its rules at each message, and all else is read at the agent's start.
     pub fn changes_only_rules(&self) -> bool {
-        self.steps.iter().all(|step| !step.changes() || step.path.ends_with(guard::RULES))
+        self.steps.iter().all(|step| !step.changes() || guard::are_rules(&step.path))
     }
 
     /// Makes every change, or none.
@@ -179,7 +202,7 @@ impl Plan {
         if stays_wide {
             self.shortfall = Some(STILL_WIDE);
         } else {
-            self.push(guard::admit(&agent.state, pass, texts)?);
+            self.push(guard::admit(&agent.state.join(guard::RULES), pass, texts)?);
         }
         Ok(())
     }
@@ -194,8 +217,9 @@ impl Plan {
         let mut is_newcomer = false;
         self.add(&agent.access, |text| {
             let proposal = access::admit(text, pass)?;
-            let knows_canary = text.is_some_and(|text| text.contains(&pass.canary.to_string()));
-            is_newcomer = proposal.text.is_some() && !knows_canary;
+            let knows_canary = text.is_some_and(|text| text.contains(&pass.sender()));
+            is_newcomer =
+                proposal.text.is_some() && !knows_canary && !agent.is_admitted_elsewhere();
             Ok(proposal)
         })?;
         let settings = files::resolve(&agent.settings);
@@ -217,7 +241,7 @@ impl Plan {
 
     fn undo(&mut self, agent: &Agent, asked: Option<&Pass>) -> Result<()> {
         let mut pass = asked.cloned();
-        let mut others_remain = false;
+        let mut others_remain = asked.is_some() && agent.is_admitted_elsewhere();
         for path in &agent.plugins {
             self.add(path, |text| {
                 let text = text.unwrap_or_default();
@@ -228,7 +252,7 @@ impl Plan {
                 Ok(proposal)
             })?;
         }
-        let (rules, rules_remain) = guard::undo(&agent.state, asked)?;
+        let (rules, rules_remain) = guard::undo(&agent.state.join(guard::RULES), asked)?;
         self.push(rules);
         if !rules_remain
             && let Some(step) = guard::removal(&agent.state.join(guard::RECEIPT), "remove it")?
@@ -272,7 +296,8 @@ impl Plan {
 /// update of the plugin, only `access.json` and the hooks are left to tell.
 fn was_admitted_without_guard(agent: &Agent, pass: &Pass, hook: &hooks::Hook) -> bool {
     let read = |path: &Path| files::read(path).ok().flatten();
-    if agent.state.join(guard::RULES).exists()
+    if agent.platform != Platform::Discord
+        || agent.state.join(guard::RULES).exists()
         || !access::allows(read(&agent.access).as_deref(), pass)
     {
         return false;

@@ -3,6 +3,7 @@
 
 mod accounts;
 mod proof;
+mod telegram;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -12,11 +13,11 @@ use std::path::{Path, PathBuf};
 use miette::{Result, WrapErr, bail, miette};
 use serde_json::{Value, json};
 
-use self::accounts::{Account, DISCORD};
+use self::accounts::Account;
 use super::gateway::document::{Document, Format, at};
 use super::gateway::draft::Draft;
 use super::gateway::ledger::{Care, Holder};
-use super::gateway::{Records, refusal};
+use super::gateway::{Records, Server, refusal};
 use super::json::CURE;
 use super::{Guest, Step, files};
 use crate::core::{ChannelId, UserId};
@@ -24,11 +25,14 @@ use crate::evidence::openclaw::config::{self, Config};
 use crate::evidence::openclaw::door;
 use crate::evidence::openclaw::references::References;
 use crate::evidence::openclaw::rules::{entries, is_closed, listed, policy};
+use crate::platform::Platform;
 
-const COMMANDERS: [&str; 3] = ["commands", "allowFrom", "discord"];
+const DISCORD: [&str; 2] = ["channels", "discord"];
+const COMMANDERS: [&str; 3] = commanders_at(Platform::Discord);
 
 /// The keys that say who is heard.
-const GATES: [&str; 5] = ["groupPolicy", "allowBots", "allowFrom", "users", "roles"];
+const GATES: [&str; 6] =
+    ["groupPolicy", "allowBots", "allowFrom", "groupAllowFrom", "users", "roles"];
 
 const LIST_PEOPLE: &str = "Set groupPolicy to \"allowlist\", and list the people who may talk to it \
     in each server's `users`. Then run this again.";
@@ -58,16 +62,35 @@ pub(super) fn steps(main: &Path, guest: &Guest, undoing: bool) -> Result<Vec<Ste
     if undoing {
         draft.undo()?;
     } else {
-        let config = in_force(&before.value, &references).wrap_err_with(|| refusal(main))?;
-        can_work(&config, &account, guest).wrap_err_with(|| refusal(main))?;
-        recipe(&mut draft, &config, &account, guest)?;
+        admit(&mut draft, (&before.value, &references), &account, guest, main)?;
     }
     let mut check = None;
     if draft.has_changed() {
         let after = load(main, Some(&draft))?;
-        check = Some(proof::check(&before, &after, &references).wrap_err_with(|| refusal(main))?);
+        let proof = proof::check(&before, &after, &references, account.platform);
+        check = Some(proof.wrap_err_with(|| refusal(main))?);
     }
     records.close(draft, check, undoing)
+}
+
+fn admit(
+    draft: &mut Draft,
+    (config, references): (&Value, &References),
+    account: &Account,
+    guest: &Guest,
+    main: &Path,
+) -> Result<()> {
+    let config = in_force(config, references, account.platform).wrap_err_with(|| refusal(main))?;
+    match guest.server {
+        Some(server) => {
+            can_work(&config, account, guest, server).wrap_err_with(|| refusal(main))?;
+            recipe(draft, &config, account, guest, server)
+        }
+        None => {
+            telegram::can_work(&config, account, guest).wrap_err_with(|| refusal(main))?;
+            telegram::recipe(draft, &config, account, guest)
+        }
+    }
 }
 
 /// The config as it is on disk, or as `draft` has it.
@@ -104,8 +127,8 @@ fn mount(draft: &mut Draft, config: &Config) -> Result<()> {
     Ok(())
 }
 
-/// The parts of the config that decide who is heard on Discord, with their variables filled in.
-fn in_force(config: &Value, references: &References) -> Result<Value> {
+/// The parts of the config that decide who is heard on `platform`, with their variables filled in.
+fn in_force(config: &Value, references: &References, platform: Platform) -> Result<Value> {
     fn fill_in(value: &mut Value, is_gate: bool, references: &References) -> Result<(), String> {
         match value {
             Value::String(text) if is_gate => *text = references.expand(text)?,
@@ -122,10 +145,13 @@ fn in_force(config: &Value, references: &References) -> Result<Value> {
         Ok(())
     }
     let (channels, commands) = (&config["channels"], &config["commands"]);
-    let commanders = &commands["allowFrom"];
+    let (commanders, key) = (&commands["allowFrom"], platform.key());
     let mut parts = json!({
-        "channels": {"discord": channels["discord"], "defaults": channels["defaults"]},
-        "commands": {"allowFrom": {"discord": commanders["discord"], "*": commanders["*"]}},
+        "channels": {key: channels[key], "defaults": channels["defaults"]},
+        "commands": {
+            "allowFrom": {key: commanders[key], "*": commanders["*"]},
+            "ownerAllowFrom": commands["ownerAllowFrom"],
+        },
     });
     fill_in(&mut parts, false, references).map_err(|name| {
         miette!(
@@ -137,9 +163,9 @@ fn in_force(config: &Value, references: &References) -> Result<Value> {
     Ok(parts)
 }
 
-fn can_work(config: &Value, account: &Account, guest: &Guest) -> Result<()> {
+fn can_work(config: &Value, account: &Account, guest: &Guest, server: Server) -> Result<()> {
     let (guild, channel, canary) =
-        (guest.guild.to_string(), guest.channel.to_string(), guest.canary.to_string());
+        (server.id.to_string(), guest.channel.to_string(), guest.canary.to_string());
     let (place, servers) = account.setting(config, "guilds");
     let (place, policy) =
         (place.join(".").escape_debug().to_string(), policy(config, account.own(config)));
@@ -181,7 +207,7 @@ fn can_work(config: &Value, account: &Account, guest: &Guest) -> Result<()> {
             "{place} has settings of its own for the channel {channel}"
         );
     }
-    if listed(commanders(config)).any(|it| it == "*" || it == canary) {
+    if listed(commanders(config, Platform::Discord)).any(|it| it == "*" || it == canary) {
         bail!(
             help = "List the people who may give commands, each as \"user:ID\".",
             "commands.allowFrom would let the canary run commands"
@@ -196,18 +222,40 @@ fn any_role(server: &Value) -> Option<String> {
     rules.chain([server]).find_map(|it| listed(&it["roles"]).next())
 }
 
-fn commanders(config: &Value) -> &Value {
-    let lists = &config["commands"]["allowFrom"];
-    if lists["discord"].is_null() { &lists["*"] } else { &lists["discord"] }
+const fn commanders_at(platform: Platform) -> [&'static str; 3] {
+    ["commands", "allowFrom", platform.key()]
 }
 
-fn recipe(draft: &mut Draft, config: &Value, account: &Account, guest: &Guest) -> Result<()> {
-    let (guild, channel) = (guest.guild.to_string(), guest.channel.to_string());
-    if commanders(config).is_null() {
-        draft.set(&COMMANDERS, &people(config, guest), Care::Never)?;
-        draft.warn(&COMMANDERS, LOSERS);
+fn commanders(config: &Value, platform: Platform) -> &Value {
+    let lists = &config["commands"]["allowFrom"];
+    if lists[platform.key()].is_null() { &lists["*"] } else { &lists[platform.key()] }
+}
+
+/// Without a list of commanders, all who are heard may give commands.
+fn keep_commands_to(
+    people: &Value,
+    draft: &mut Draft,
+    config: &Value,
+    platform: Platform,
+) -> Result<()> {
+    let path = commanders_at(platform);
+    if commanders(config, platform).is_null() {
+        draft.set(&path, people, Care::Never)?;
+        draft.warn(&path, LOSERS);
     }
-    draft.rely_on(&COMMANDERS);
+    draft.rely_on(&path);
+    Ok(())
+}
+
+fn recipe(
+    draft: &mut Draft,
+    config: &Value,
+    account: &Account,
+    guest: &Guest,
+    server: Server,
+) -> Result<()> {
+    let (guild, channel) = (server.id.to_string(), guest.channel.to_string());
+    keep_commands_to(&people(config, guest, server.owner), draft, config, Platform::Discord)?;
 
     let (place, servers) = account.setting(config, "guilds");
     let (rules, server) = ([&place[..], &[&guild, "channels"]].concat(), &servers[&guild]);
@@ -239,9 +287,9 @@ fn recipe(draft: &mut Draft, config: &Value, account: &Account, guest: &Guest) -
 }
 
 /// The server's owner, and all whom any account lists by id: the list of commanders holds for all.
-fn people(config: &Value, guest: &Guest) -> Value {
+fn people(config: &Value, guest: &Guest, owner: UserId) -> Value {
     let discord = &config["channels"]["discord"];
-    let mut people = BTreeSet::from([guest.owner.to_string()]);
+    let mut people = BTreeSet::from([owner.to_string()]);
     for section in entries(&discord["accounts"]).map(|it| it.1).chain([discord]) {
         people.extend(listed(&section["allowFrom"]).chain(listed(&section["dm"]["allowFrom"])));
         for (_, server) in entries(&section["guilds"]) {
@@ -304,8 +352,6 @@ pub(crate) fn rehearse(text: &str, guest: &Guest) -> Result<String> {
     let config = load(main, Some(&draft))?.value;
     let references = References::new(&config, main, Default::default(), None);
     let account = accounts::find(&config, &references, guest)?;
-    let config = in_force(&config, &references)?;
-    can_work(&config, &account, guest)?;
-    recipe(&mut draft, &config, &account, guest)?;
+    admit(&mut draft, (&config, &references), &account, guest, main)?;
     Ok(draft.document(main).map(Document::text).unwrap_or_default().to_owned())
 }

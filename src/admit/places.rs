@@ -5,16 +5,14 @@ use std::path::{Path, PathBuf};
 use miette::{Result, WrapErr, bail};
 use serde_json::Value;
 
-use super::{files, json, report};
+use super::{files, guard, json, report};
+use crate::platform::Platform;
 
-const PLUGIN: &str = "discord@claude-plugins-official";
-const CACHE: &str = "plugins/cache/claude-plugins-official/discord";
-/// Claude Code has been seen to run this copy in place of the installed one.
-const MARKETPLACE: &str =
-    "plugins/marketplaces/claude-plugins-official/external_plugins/discord/server.ts";
+const MARKET: &str = "claude-plugins-official";
 
 /// What the user has said about one agent's files. The rest follows from `folder`.
 pub(crate) struct Hints {
+    pub platform: Platform,
     /// Claude Code's config folder, such as `~/.claude`.
     pub folder: PathBuf,
     pub plugin: Option<PathBuf>,
@@ -22,8 +20,9 @@ pub(crate) struct Hints {
     pub settings: Option<PathBuf>,
 }
 
-/// The files of one Claude Code agent.
+/// The files of one Claude Code agent, for one platform.
 pub(crate) struct Agent {
+    pub(super) platform: Platform,
     pub(super) folder: PathBuf,
     /// Each installed copy of `server.ts`: projects may use different versions.
     pub(super) plugins: Vec<PathBuf>,
@@ -34,7 +33,7 @@ pub(crate) struct Agent {
 }
 
 impl Agent {
-    pub fn locate(Hints { folder, plugin, state_dir, settings }: Hints) -> Result<Self> {
+    pub fn locate(Hints { platform, folder, plugin, state_dir, settings }: Hints) -> Result<Self> {
         if !folder.is_dir() {
             bail!(
                 help = "Run this on the agent's machine, as its user, or give --claude-dir.",
@@ -45,10 +44,11 @@ impl Agent {
         let plugins = match plugin {
             Some(path) if path.is_dir() => vec![path.join("server.ts")],
             Some(path) => vec![path],
-            None => copies(&folder)?,
+            None => copies(&folder, platform)?,
         };
-        let state_dir = state_dir.map_or_else(|| usual_state_dir(&folder), Ok)?;
+        let state_dir = state_dir.map_or_else(|| usual_state_dir(&folder, platform), Ok)?;
         Ok(Self {
+            platform,
             plugins,
             access: state_dir.join("access.json"),
             state: state_dir,
@@ -59,14 +59,30 @@ impl Agent {
 
     /// `plugins`, for a job that cannot be done without them.
     pub(super) fn installed_plugins(&self) -> Result<&[PathBuf]> {
-        let help = format!("Run `/plugin install {PLUGIN}` in Claude Code, or give --plugin.");
+        let (platform, name) = (self.platform, self.platform.key());
+        let help =
+            format!("Run `/plugin install {name}@{MARKET}` in Claude Code, or give --plugin.");
         if let Some(missing) = self.plugins.iter().find(|path| !path.exists()) {
-            bail!(help = help, "the Discord plugin is not at {}", missing.display());
+            bail!(help = help, "the {platform} plugin is not at {}", missing.display());
         }
         if self.plugins.is_empty() {
-            bail!(help = help, "the Discord plugin is not installed in {}", self.folder.display());
+            bail!(
+                help = help,
+                "the {platform} plugin is not installed in {}",
+                self.folder.display()
+            );
         }
         Ok(&self.plugins)
+    }
+
+    pub fn has_plugin(&self) -> bool {
+        !self.plugins.is_empty()
+    }
+
+    /// Whether the same agent has a guard on the other platform, and so needs the same hooks.
+    pub(super) fn is_admitted_elsewhere(&self) -> bool {
+        let beside = self.state.with_file_name(self.platform.other().key());
+        self.state.ends_with(self.platform.key()) && beside.join(guard::RULES).exists()
     }
 
     pub(super) fn default_report_file(&self) -> PathBuf {
@@ -76,14 +92,15 @@ impl Agent {
 
 /// The copies that Claude Code lists as installed or, if it has no list, all that are in its cache.
 /// With them comes the marketplace's.
-fn copies(folder: &Path) -> Result<Vec<PathBuf>> {
+fn copies(folder: &Path, platform: Platform) -> Result<Vec<PathBuf>> {
+    let name = platform.key();
     let list = folder.join("plugins/installed_plugins.json");
     let unreadable = || format!("cannot tell from {} where the plugin is", list.display());
     let mut copies: Vec<PathBuf> = match files::read(&list).wrap_err_with(unreadable)? {
         Some(text) => {
             let installed = Value::Object(json::parse(Some(&text)).wrap_err_with(unreadable)?);
             // One entry for each scope, or in older versions just the one.
-            let entries = match &installed["plugins"][PLUGIN] {
+            let entries = match &installed["plugins"][format!("{name}@{MARKET}")] {
                 Value::Array(entries) => entries.as_slice(),
                 entry => std::slice::from_ref(entry),
             };
@@ -91,13 +108,16 @@ fn copies(folder: &Path) -> Result<Vec<PathBuf>> {
             paths.map(|path| folder.join(path).join("server.ts")).collect()
         }
         None => {
-            let versions = std::fs::read_dir(folder.join(CACHE)).into_iter().flatten().flatten();
+            let cache = folder.join(format!("plugins/cache/{MARKET}/{name}"));
+            let versions = std::fs::read_dir(cache).into_iter().flatten().flatten();
             versions.map(|version| version.path().join("server.ts")).collect()
         }
     };
     copies.retain(|path| path.exists());
-    // The marketplace has the plugin whether or not it is installed.
-    let source = folder.join(MARKETPLACE);
+    // The marketplace has the plugin whether or not it is installed. Claude Code has been seen to
+    // run that copy in place of the installed one.
+    let source =
+        folder.join(format!("plugins/marketplaces/{MARKET}/external_plugins/{name}/server.ts"));
     if !copies.is_empty() && source.exists() {
         copies.push(source);
     }
@@ -107,12 +127,15 @@ fn copies(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// The plugin looks in `~/.claude` even when Claude Code has another config folder, so for any
 /// other we go only by what is there.
-fn usual_state_dir(folder: &Path) -> Result<PathBuf> {
-    let state_dir = folder.join("channels/discord");
+fn usual_state_dir(folder: &Path, platform: Platform) -> Result<PathBuf> {
+    let (name, variable) = (platform.key(), platform.state_variable());
+    let state_dir = folder.join("channels").join(name);
     if !folder.ends_with(".claude") && !state_dir.is_dir() {
         bail!(
-            help = "Give --state-dir: the agent's DISCORD_STATE_DIR, or if it sets none, \
-                    ~/.claude/channels/discord.",
+            help = format!(
+                "Give --state-dir: the agent's {variable}, or if it sets none, \
+                 ~/.claude/channels/{name}."
+            ),
             "cannot tell which access.json the agent of {} reads",
             folder.display()
         );

@@ -1,4 +1,6 @@
-//! The plugin's `server.ts`, whose message handler begins by dropping every bot's message.
+//! A plugin's `server.ts`. On Discord, its message handler begins by dropping every bot's message.
+
+mod telegram;
 
 use std::ops::Range;
 
@@ -8,6 +10,7 @@ use super::guard::claude as guard;
 use super::{Pass, Proposal};
 use crate::core::words::{excerpt, list};
 use crate::core::{ChannelId, UserId};
+use crate::platform::{self, Platform};
 
 const HANDLER: &str = "client.on('messageCreate', msg => {";
 const STOCK: &str = "if (msg.author.bot) return";
@@ -44,6 +47,9 @@ struct Edit {
 /// With `is_wide`, an agent that has no rules hears any text of the canary's. A copy that lets that
 /// through already goes on doing so, since other agents may share it.
 pub(super) fn admit(text: &str, pass: &Pass, mut is_wide: bool) -> Result<Proposal> {
+    if pass.platform() == Platform::Telegram {
+        return telegram::admit(text, pass);
+    }
     let (bare, was_wide) = guard::take_out(text);
     let filter = find(&bare)?;
     let mut wanted = Pass { parent: None, ..pass.clone() };
@@ -70,15 +76,15 @@ pub(super) fn admit(text: &str, pass: &Pass, mut is_wide: bool) -> Result<Propos
 
 /// Takes out `pass`, or with none the whole edit. A line that is not ours is left alone.
 pub(super) fn undo(text: &str, pass: Option<&Pass>) -> Proposal {
-    let Ok(ref filter @ Filter { edit: Some(ref edit), .. }) = find(text) else {
-        return Proposal::keep("holds no edit of ours");
-    };
-    let old = &edit.pass;
+    let Some(old) = &admitted(text) else { return Proposal::keep("holds no edit of ours") };
     let pass = pass.unwrap_or(old);
     if pass.canary != old.canary || pass.channels.is_disjoint(&old.channels) {
         return Proposal::keep(format!("admits only {}", describe(old)));
     }
     let rest = Pass { channels: &old.channels - &pass.channels, ..*old };
+    let Ok(ref filter @ Filter { edit: Some(ref edit), .. }) = find(text) else {
+        return telegram::reduce(text, Some(&rest).filter(|it| !it.channels.is_empty()));
+    };
     if rest.channels.is_empty() {
         let (bare, _) = guard::take_out(&replace(text, filter, &filter.own));
         return Proposal::change(bare, format!("put its own filter back\n+ {}", filter.own));
@@ -89,7 +95,7 @@ pub(super) fn undo(text: &str, pass: Option<&Pass>) -> Proposal {
 
 /// Whom our edit lets in, if the file has it.
 pub(super) fn admitted(text: &str) -> Option<Pass> {
-    Some(find(text).ok()?.edit?.pass)
+    telegram::admitted(text).or_else(|| Some(find(text).ok()?.edit?.pass))
 }
 
 /// Whether this copy lets any text of the canary's through to an agent that has no rules.
@@ -187,7 +193,8 @@ fn replace(text: &str, filter: &Filter, line: &str) -> String {
 }
 
 fn describe(pass: &Pass) -> String {
-    format!("the canary {} in channel {}", pass.canary, list(&pass.channels, 5))
+    let channels = pass.channels.iter().copied().map(platform::written);
+    format!("the canary {} in channel {}", pass.canary, list(channels, 5))
 }
 
 #[cfg(test)]

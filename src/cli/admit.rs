@@ -6,11 +6,12 @@ use anstyle::AnsiColor;
 use miette::{Result, Severity, bail, miette};
 
 use super::{Global, output};
-use crate::admit::{Agent, Goal, Guest, Hints, Pass, Plan, Texts, hermes};
+use crate::admit::{Agent, Bot, Goal, Guest, Hints, Pass, Plan, Server, Texts, hermes};
 use crate::config::{self, Config, Overrides};
 use crate::core::words::list;
 use crate::core::{BotSettings, ChannelId, Mode, UserId};
 use crate::discord::{self, Identity, Rest};
+use crate::platform::{self, Platform};
 
 /// An agent's start may be waiting for this command.
 const DISCORD_WITHIN: Duration = Duration::from_secs(5);
@@ -20,6 +21,8 @@ Examples:
   botcanary admit claude-code ceo --dry-run    Show the changes for a bot of the config
   botcanary admit claude-code --canary 111111111111111111 --channel 222222222222222222
                                                On a machine that runs no canary
+  botcanary admit hermes --canary 1111111111 --channel -1002222222222
+                                               The same for a group on Telegram
   botcanary admit claude-code --undo           Take it all back
   botcanary admit openclaw support             Apply OpenClaw's recipe to its config
 
@@ -29,7 +32,7 @@ admitted, so put it in the agent's unit:
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(super) enum Framework {
-    /// Claude Code, with its Discord plugin
+    /// Claude Code, with its Discord or Telegram plugin
     ClaudeCode,
     /// Edits OPENCLAW_CONFIG_PATH, else ~/.openclaw/openclaw.json
     Openclaw,
@@ -68,12 +71,12 @@ pub(super) struct Args {
     /// The canary's user id
     #[arg(long, value_name = "ID", value_parser = clap::value_parser!(u64).range(1..))]
     canary: Option<u64>,
-    /// The probe channel's id
+    /// The probe channel's id. One below zero is a group on Telegram
+    #[arg(long, value_name = "ID", value_parser = channel, allow_negative_numbers = true)]
+    channel: Option<ChannelId>,
+    /// The bot's user id, which tells its profile in Hermes or its account in OpenClaw. On Telegram,
+    /// its token begins with it
     #[arg(long, value_name = "ID", value_parser = clap::value_parser!(u64).range(1..))]
-    channel: Option<u64>,
-    /// Without a config, the bot's user id, which tells its profile in Hermes
-    #[arg(long, value_name = "ID", value_parser = clap::value_parser!(u64).range(1..))]
-    #[arg(requires_all = ["canary", "channel"], conflicts_with = "name")]
     bot: Option<u64>,
     /// If the probe channel is a thread, its parent's id [default: with a config, asks Discord]
     #[arg(long, value_name = "ID", value_parser = clap::value_parser!(u64).range(1..))]
@@ -110,8 +113,8 @@ struct Places {
     /// The plugin's server.ts [default: each installed copy]
     #[arg(long, value_name = "FILE")]
     plugin: Option<PathBuf>,
-    /// The folder of access.json [default: DISCORD_STATE_DIR, else channels/discord in the config
-    /// folder]
+    /// The folder of access.json [default: DISCORD_STATE_DIR or TELEGRAM_STATE_DIR, else
+    /// channels/discord or channels/telegram in the config folder]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
     /// The settings that get the hooks [default: settings.json in the config folder]
@@ -126,7 +129,10 @@ struct Places {
 impl Args {
     pub(super) async fn run(self, global: &Global) -> Result<ExitCode> {
         let plan = match self.framework {
-            Framework::ClaudeCode => Plan::new(&self.agents()?, &self.goal(global).await?)?,
+            Framework::ClaudeCode => {
+                let goal = self.goal(global).await?;
+                Plan::new(&self.agents_for(&goal)?, &goal)?
+            }
             Framework::Openclaw => {
                 let usual = place("OPENCLAW_STATE_DIR", ".openclaw").join("openclaw.json");
                 let config = variable("OPENCLAW_CONFIG_PATH").unwrap_or(usual);
@@ -204,38 +210,82 @@ impl Args {
             bail!("--parent and the places apply only to Claude Code");
         }
         if let (None, Some(canary), Some(channel)) = (&self.name, self.canary, self.channel) {
-            let (canary, channel) = (UserId(canary), ChannelId(channel));
-            let bot = self.bot.map(|id| hermes::Bot { user: UserId(id), name: id.to_string() });
+            let (canary, bot) = (UserId(canary), self.bot(None));
             return Ok(hermes::Guest { canary, channel, bot, texts: self.texts.clone() });
         }
-        let (config, canary) = self.config_and_canary(global)?;
+        let config = self.config(global)?;
         let (bot, channel) = self.bot_and_channel(&config)?;
+        let canary = self.canary(&config, channel)?;
         let texts = self.texts(&config, bot, channel)?;
-        let bot = bot.map(|it| hermes::Bot { user: it.user, name: it.name.to_string() });
-        Ok(hermes::Guest { canary, channel, bot, texts })
+        Ok(hermes::Guest { canary, channel, bot: self.bot(bot), texts })
+    }
+
+    /// The bot that was `named`, or else that of `--bot`.
+    fn bot(&self, named: Option<&BotSettings>) -> Option<Bot> {
+        let given = self.bot.map(UserId);
+        let Some(BotSettings { user, account, name, .. }) = named else {
+            return given.map(|user| Bot { user, account: given, name: user.to_string() });
+        };
+        Some(Bot { user: *user, account: account.or(given), name: name.to_string() })
     }
 
     async fn guest_of_openclaw(&self, global: &Global) -> Result<Guest> {
-        if self.has_flags_for_claude() || self.canary.is_some() || self.texts.is_some() {
-            bail!("of the ids, the texts and the places, only --channel applies to OpenClaw");
+        if self.has_flags_for_claude() || self.texts.is_some() {
+            bail!("--parent, the texts and the places do not apply to OpenClaw");
+        }
+        let group = self.channel.filter(|it| Platform::of(*it) == Platform::Telegram);
+        if let (None, Some(canary), Some(channel)) = (&self.name, self.canary, group) {
+            return Ok(Guest {
+                canary: UserId(canary),
+                channel,
+                server: None,
+                bot: self.bot(None),
+            });
         }
         let config = global.load()?;
         let (bot, channel) = self.bot_and_channel(&config)?;
+        let bot = self.bot(bot);
+        if Platform::of(channel) == Platform::Telegram {
+            return Ok(Guest {
+                canary: self.canary(&config, channel)?,
+                channel,
+                server: None,
+                bot,
+            });
+        } else if self.canary.is_some() {
+            bail!("on Discord, --canary does not apply to OpenClaw, whose recipe needs the token");
+        }
         let rest = Rest::new(&config.discord()?.api_url, &config.token()?)?;
         let Identity { canary, guild, owner, .. } = discord::identify(&rest, channel).await?;
-        Ok(Guest { canary, guild, channel, owner, bot: bot.cloned() })
+        Ok(Guest { canary, channel, server: Some(Server { id: guild, owner }), bot })
     }
 
-    fn agents(&self) -> Result<Vec<Agent>> {
+    /// An undo that names no channel is for both plugins.
+    fn agents_for(&self, goal: &Goal) -> Result<Vec<Agent>> {
+        let (Goal::Admit { pass, .. } | Goal::Undo(Some(pass))) = goal else {
+            let is_placed = self.places.plugin.is_some() || self.places.state_dir.is_some();
+            let mut others = self.agents(Platform::Telegram).unwrap_or_default();
+            others.retain(|agent| agent.has_plugin() && !is_placed);
+            return match self.agents(Platform::Discord) {
+                Ok(agents) => Ok(agents.into_iter().chain(others).collect()),
+                Err(error) if others.is_empty() => Err(error),
+                Err(_) => Ok(others),
+            };
+        };
+        self.agents(pass.platform())
+    }
+
+    fn agents(&self, platform: Platform) -> Result<Vec<Agent>> {
         let Places { claude_dir, plugin, state_dir, settings, report_file } = &self.places;
         if claude_dir.len() < 2 {
             let folder = claude_dir.first().cloned().or_else(|| variable("CLAUDE_CONFIG_DIR"));
             let folder = folder.or_else(|| Some(std::env::home_dir()?.join(".claude")));
             return Ok(vec![Agent::locate(Hints {
+                platform,
                 folder: folder
                     .ok_or_else(|| miette!("there is no home folder: give --claude-dir"))?,
                 plugin: plugin.clone(),
-                state_dir: state_dir.clone().or_else(|| variable("DISCORD_STATE_DIR")),
+                state_dir: state_dir.clone().or_else(|| variable(platform.state_variable())),
                 settings: settings.clone(),
             })?]);
         }
@@ -247,7 +297,8 @@ impl Args {
                  one agent, but several config folders were given"
             );
         }
-        let hints = |folder| Hints { folder, plugin: None, state_dir: None, settings: None };
+        let hints =
+            |folder| Hints { platform, folder, plugin: None, state_dir: None, settings: None };
         claude_dir.iter().cloned().map(hints).map(Agent::locate).collect()
     }
 
@@ -255,7 +306,7 @@ impl Args {
         let (pass, texts, configured) = match (&self.name, self.canary, self.channel) {
             (None, None, None) if self.undo => return Ok(Goal::Undo(None)),
             (None, Some(canary), Some(channel)) => {
-                let (channels, parent) = ([ChannelId(channel)].into(), self.parent.map(ChannelId));
+                let (channels, parent) = ([channel].into(), self.parent(channel)?);
                 (Pass { canary: UserId(canary), channels, parent }, self.texts.clone(), None)
             }
             _ => self.consult_config(global).await?,
@@ -271,18 +322,32 @@ impl Args {
         Ok(Goal::Admit { pass, texts, program: program()?, report_file, has_own_report })
     }
 
-    fn config_and_canary(&self, global: &Global) -> Result<(Config, UserId)> {
+    fn config(&self, global: &Global) -> Result<Config> {
         let path = config::locate(global.config.as_deref()).map_err(|faults| {
             miette!(help = "Without one, give both --canary and --channel.", "{faults}")
         })?;
-        let config = Config::load(&path)?;
-        let canary = self.canary.map(UserId).or(config.canary).ok_or_else(|| {
-            miette!(
-                help = "Give --canary: the Application ID in Discord's developer portal.",
-                "there is no token here to tell the canary's id"
-            )
-        })?;
-        Ok((config, canary))
+        Ok(Config::load(&path)?)
+    }
+
+    /// Its id on the platform of `channel`.
+    fn canary(&self, config: &Config, channel: ChannelId) -> Result<UserId> {
+        let (known, help) = match Platform::of(channel) {
+            Platform::Discord => {
+                (config.canary, "Give --canary: the Application ID in Discord's developer portal.")
+            }
+            Platform::Telegram => {
+                (config.telegram_canary, "Give --canary: the number that its token begins with.")
+            }
+        };
+        let canary = self.canary.map(UserId).or(known);
+        canary.ok_or_else(|| miette!(help = help, "there is no token here to tell the canary's id"))
+    }
+
+    fn parent(&self, channel: ChannelId) -> Result<Option<ChannelId>> {
+        if self.parent.is_some() && Platform::of(channel) == Platform::Telegram {
+            bail!("--parent applies only to a thread on Discord");
+        }
+        Ok(self.parent.map(ChannelId))
     }
 
     fn bot_and_channel<'a>(
@@ -292,9 +357,16 @@ impl Args {
         let bot = self.name.as_deref().map(|name| find(config, name)).transpose()?;
         let usual = match bot {
             Some(bot) => bot.channel,
-            None => config.discord()?.channel,
+            None => match (&config.discord, &config.telegram) {
+                (None, Some(telegram)) => telegram.chat,
+                _ => config.discord()?.channel,
+            },
         };
-        Ok((bot, self.channel.map_or(usual, ChannelId)))
+        let channel = self.channel.unwrap_or(usual);
+        if let Some(bot) = bot.filter(|bot| !Platform::of(channel).has(bot)) {
+            bail!("{} is on {}, and --channel is not", bot.name, Platform::of(bot.channel));
+        }
+        Ok((bot, channel))
     }
 
     /// The pass, the texts and the report file, with the config filling in what the flags leave out.
@@ -302,14 +374,16 @@ impl Args {
         &self,
         global: &Global,
     ) -> Result<(Pass, Option<Texts>, Option<PathBuf>)> {
-        let (config, canary) = self.config_and_canary(global)?;
+        let config = self.config(global)?;
         let (bot, channel) = self.bot_and_channel(&config)?;
+        let canary = self.canary(&config, channel)?;
         let spec = bot.and_then(|bot| config.services.get(&bot.service));
         // A report on another host may be relative to the home there, which is where this runs.
         let home = std::env::home_dir().unwrap_or_default();
         let report_file = spec.and_then(|spec| Some(home.join(spec.report_file.as_ref()?)));
-        let parent = match self.parent {
-            Some(parent) => Some(ChannelId(parent)),
+        let parent = match self.parent(channel)? {
+            Some(parent) => Some(parent),
+            None if Platform::of(channel) == Platform::Telegram => None,
             None => parent_of(&config, channel).await.unwrap_or_else(|why| {
                 output::complain(&miette!(
                     severity = Severity::Warning,
@@ -337,6 +411,12 @@ fn find<'a>(config: &'a Config, name: &str) -> Result<&'a BotSettings> {
         let names = list(config.bots.iter().map(|bot| &bot.name), 10);
         miette!(help = format!("The bots with a file are: {names}."), "no bot is named {name:?}")
     })
+}
+
+fn channel(text: &str) -> Result<ChannelId, &'static str> {
+    platform::channel(text)
+        .filter(|it| it.0 != 0)
+        .ok_or("it should be the id of a channel or a group")
 }
 
 fn texts(json: &str) -> Result<Texts, String> {

@@ -218,7 +218,10 @@ impl Draft {
             reply_to_missed: self.reply_to_missed,
             maintenance: self.maintenance.iter().map(window).collect(),
             posts: self.posts.iter().filter(|it| is_here(&it.channel)).map(post).collect(),
-            deaf_hint: preset.deaf_hint.clone(),
+            deaf_hint: match who.account {
+                Account::Discord(_) => preset.deaf_hint.clone(),
+                Account::Telegram(_) => preset.telegram_deaf_hint.clone(),
+            },
         }
     }
 }

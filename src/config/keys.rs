@@ -54,7 +54,8 @@ pub(super) const PRESET: Keys = Keys::new(
 );
 pub(super) const FRAMEWORK: Keys = Keys::new(
     "under a preset's [framework]",
-    "about has_model keeps_conversation stop_time probe_tokens ping borrows deaf_hint recipe",
+    "about has_model keeps_conversation stop_time probe_tokens ping borrows deaf_hint recipe \
+     telegram_deaf_hint telegram_recipe",
 );
 
 /// The tables of the user's files.

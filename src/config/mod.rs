@@ -56,7 +56,7 @@ pub(crate) use self::load::state_dir;
 pub(crate) use self::overrides::fit;
 pub use self::overrides::{Change, Overrides, Typed};
 pub(crate) use self::preset::Preset;
-pub use self::preset::{RecipeIds, recipe};
+pub use self::preset::{RecipeIds, recipe, telegram_recipe};
 pub use self::quantity::parse_duration;
 use self::remark::{Fault, Place};
 pub(crate) use self::remark::{Faults, Warning};

@@ -19,6 +19,7 @@ use super::table::Document;
 use super::value::{self, flag, text};
 use super::{Environment, keys, quantity};
 use crate::core::{ChannelId, Patterns, PingWay, UserId};
+use crate::platform::{self, Platform};
 
 /// The first is the default.
 const FILES: &[(&str, &str)] = &[
@@ -46,8 +47,10 @@ pub struct Preset {
     /// How its agent is asked whether it hears.
     pub(super) ping: Option<PingWay>,
     pub(super) deaf_hint: Option<Arc<str>>,
+    pub(super) telegram_deaf_hint: Option<Arc<str>>,
     pub(super) draft: Draft,
     recipe: String,
+    telegram_recipe: String,
     shared_name: Arc<str>,
     /// Which of the other presets' patterns it knows too: `notices`, `errors` or both.
     borrows: Vec<String>,
@@ -119,8 +122,10 @@ fn read(name: &'static str, file: &str, reading: &Reading) -> Preset {
         probe_tokens: 0,
         ping: None,
         deaf_hint: None,
+        telegram_deaf_hint: None,
         draft: Draft::default(),
         recipe: String::new(),
+        telegram_recipe: String::new(),
         shared_name: name.into(),
         borrows: Vec::new(),
         written: Written::read(&table),
@@ -137,6 +142,8 @@ fn read(name: &'static str, file: &str, reading: &Reading) -> Preset {
         preset.ping = framework.get("ping", super::ping::of_preset);
         framework.set(&mut preset.borrows, "borrows", |kinds| value::list(kinds, text));
         framework.set(&mut preset.recipe, "recipe", text);
+        framework.set(&mut preset.telegram_recipe, "telegram_recipe", text);
+        preset.telegram_deaf_hint = framework.get("telegram_deaf_hint", text).map(Arc::from);
         preset.deaf_hint = framework.get("deaf_hint", text).map(Arc::from);
     }
     preset
@@ -158,6 +165,9 @@ pub struct RecipeIds {
 /// in an embed's field.
 pub fn recipe(preset: &str, ids: &RecipeIds) -> String {
     let RecipeIds { guild, channel, canary, bot, owner } = ids;
+    if Platform::of(*channel) == Platform::Telegram {
+        return telegram_recipe(preset, *canary, *channel);
+    }
     let recipe = Preset::find(preset).unwrap_or(Preset::usual()).recipe.trim().to_owned();
     [
         ("{guild}", guild.0),
@@ -168,4 +178,10 @@ pub fn recipe(preset: &str, ids: &RecipeIds) -> String {
     ]
     .into_iter()
     .fold(recipe, |recipe, (placeholder, id)| recipe.replace(placeholder, &id.to_string()))
+}
+
+/// The same for a bot that is probed in a group on Telegram.
+pub fn telegram_recipe(preset: &str, canary: UserId, group: ChannelId) -> String {
+    let recipe = Preset::find(preset).unwrap_or(Preset::usual()).telegram_recipe.trim();
+    recipe.replace("{canary}", &canary.to_string()).replace("{channel}", &platform::written(group))
 }

@@ -53,8 +53,12 @@ impl Handle {
 
     /// How to make the bot hear the canary, with the real ids. It is Markdown.
     pub async fn recipe(&self, name: BotName) -> Option<String> {
-        let (rest, home) = self.discord().await?;
         let bot = self.settings(name).await?;
+        if crate::telegram::is_on(&bot) {
+            let canary = self.config().telegram_canary?;
+            return Some(config::telegram_recipe(&bot.preset, canary, bot.channel));
+        }
+        let (rest, home) = self.discord().await?;
         let Identity { guild, canary, owner, .. } = home.at(&rest, bot.channel).await;
         let ids = RecipeIds { guild, channel: bot.channel, canary, bot: bot.user, owner };
         Some(config::recipe(&bot.preset, &ids))

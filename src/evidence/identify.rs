@@ -7,6 +7,7 @@ use super::source::Places;
 use super::table::Table;
 use super::{SOURCES, file};
 use crate::core::UserId;
+use crate::platform::Platform;
 use crate::secret::token_owners;
 
 const MOST_BYTES: u64 = 1 << 20;
@@ -83,7 +84,14 @@ fn occupant(members: &[Member]) -> Occupant {
             let handed: BTreeSet<_> = around.values().flat_map(token_owners).collect();
             if source.is_some() || found.bots.is_empty() {
                 let is_handed = !handed.is_empty();
-                found.bots = if is_handed { handed } else { in_files };
+                // An agent may be handed the token of one platform, and keep the other's in a file.
+                let platforms =
+                    BTreeSet::from_iter(handed.iter().copied().map(Platform::of_account));
+                let counts = |it: &UserId| {
+                    !is_handed
+                        || source.is_some() && !platforms.contains(&Platform::of_account(*it))
+                };
+                found.bots = in_files.into_iter().filter(counts).chain(handed).collect();
                 found.is_guess = source.is_none() && !is_handed && !found.bots.is_empty();
             }
             let ours = source.filter(|_| around.is_ours());

@@ -5,6 +5,7 @@
 //! new thing to ask about a service, wherever that runs, is a variant in `question.rs`.
 
 mod check;
+mod claims;
 pub(crate) mod claude;
 pub(crate) mod configs;
 pub(crate) mod dotenv;

@@ -35,7 +35,7 @@ pub(super) trait Source: Sync {
         false
     }
 
-    /// For `init`: where the program, run as `process`, keeps its Discord tokens. Blocks.
+    /// For `init`: where the program, run as `process`, keeps its tokens. Blocks.
     fn token_files(&self, process: &Member, around: &Surroundings) -> Vec<PathBuf>;
 
     /// For `init`: the variables that lead `admit` to its files, or must be unset for that. Blocks.

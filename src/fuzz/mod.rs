@@ -173,10 +173,14 @@ fn selection(text: &str) {
 fn recipes(text: &str) {
     let (canary, owner) = (UserId(1), UserId(4));
     let (guild, channel, text) = (GuildId(2), ChannelId(3), &text.replace('\t', "\n"));
-    let guest = &admit::Guest { canary, guild, channel, owner, bot: None };
+    let server = Some(admit::Server { id: guild, owner });
+    let guest = &admit::Guest { canary, channel, server, bot: None };
+    let in_a_group =
+        &admit::Guest { canary, channel: ChannelId(u64::MAX), server: None, bot: None };
     let visitor = &admit::hermes::Guest { canary, channel, bot: None, texts: None };
-    let all: [&dyn Fn(&str) -> _; 3] = [
+    let all: [&dyn Fn(&str) -> _; 4] = [
         &|text| admit::openclaw::rehearse(text, guest),
+        &|text| admit::openclaw::rehearse(text, in_a_group),
         &|text| admit::hermes::rehearse(text, "", visitor).map(|[yaml, _]| yaml),
         &|text| admit::hermes::rehearse("", text, visitor).map(|[_, env]| env),
     ];

@@ -18,7 +18,7 @@ const LAYERS: [&str; 13] = [
     "supervisor evidence store",
     "discord telegram",
     "host",
-    "bug clock finding http replace secret user",
+    "bug clock finding http platform replace secret user",
     "mask",
     "encode",
     "core",

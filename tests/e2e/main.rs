@@ -8,6 +8,7 @@ mod acting;
 mod admit;
 mod admit_gateways;
 mod admit_guards;
+mod admit_telegram;
 mod bot_api;
 mod chat;
 mod check;

@@ -84,6 +84,7 @@ fn doctor_checks_each_bot_by_the_roles_of_its_own_server() {
         assert_eq!(output.code, Some(code), "{}", output.stdout);
     };
     finds(0, "ops may see and write in #probes");
+    finds(0, "will not name the bots of other servers");
     other.leave(ops.id);
     finds(1, "ops is not in the server Example 2");
     other.leave(other.canary);

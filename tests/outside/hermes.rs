@@ -2,6 +2,7 @@
 
 mod jobs;
 mod pings;
+mod telegram;
 
 use serde_json::json;
 

@@ -2,6 +2,7 @@
 
 mod jobs;
 mod pings;
+mod telegram;
 
 use botcanary::core::{Time, UserId};
 use serde_json::{Value, json};

@@ -1,15 +1,16 @@
-//! The guard in Claude Code's Discord plugin: code at the end of `server.ts`, which its filter calls.
+//! The guard in Claude Code's plugins: code at the end of `server.ts`, which Discord's filter calls.
 
 use std::time::Duration;
 
 use miette::{Result, bail};
 
-use super::{RECEIPT, Standing, Texts, text_of};
+use super::{RECEIPT, RULES, Standing, Texts, text_of};
 use crate::admit::{Agent, Pass, access, plugin};
 use crate::host::file;
+use crate::platform::Platform;
 
-const BEGIN: &str = "\n// botcanary admit: begin";
-const END: &str = "// botcanary admit: end";
+pub(in crate::admit) const BEGIN: &str = "\n// botcanary admit: begin";
+pub(in crate::admit) const END: &str = "// botcanary admit: end";
 const SOURCE: &str = include_str!("claude.mjs");
 
 /// What the guard uses of the plugin.
@@ -53,13 +54,19 @@ pub(crate) fn standing(
         is_in_each_copy &= plugin::admit(&text, pass, false).is_ok_and(|it| it.text.is_none());
         lets_canary_in |= plugin::hears_any_text(&text);
     }
-    let is_allowed = access::allows(text_of(&agent.access)?.as_deref(), pass);
+    let access = text_of(&agent.access)?;
+    let is_allowed = access::allows(access.as_deref(), pass);
+    if agent.platform == Platform::Telegram {
+        lets_canary_in = access::is_open(access.as_deref(), pass);
+    }
     let is_loaded = match file::head(&agent.state.join(RECEIPT), 0) {
         Ok((_, written)) => age.is_none_or(|age| written <= age + SLACK),
         Err(_) => false,
     };
-    Ok(match super::misfit(&agent.state, pass, texts)? {
-        None if lets_canary_in && is_allowed => Standing::Wide,
+    Ok(match super::misfit(&agent.state.join(RULES), pass, texts)? {
+        None if lets_canary_in && (is_allowed || agent.platform == Platform::Telegram) => {
+            Standing::Wide
+        }
         None => Standing::Absent,
         Some(parts) if !parts.is_empty() => Standing::Misfit(parts),
         Some(_) if is_in_each_copy && is_loaded => Standing::InForce,

@@ -8,80 +8,46 @@ downloads and the queue of a running turn, none of which the hook `pre_gateway_d
 from __future__ import annotations
 
 import copy
-import hashlib
-import json
 import logging
-import os
 import re
 from collections.abc import AsyncIterator, Callable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from . import hermes_probes
+from .hermes_base import PING, PONG, BaseGuard
+from .hermes_telegram import TelegramGuard
 
 if TYPE_CHECKING:
     from discord import Guild, Message
     from discord.abc import Messageable
     from gateway.platforms.base import BasePlatformAdapter
 
-RULES = "botcanary.json"
-RECEIPT = "botcanary.loaded"
-# Read now, since `admit` may replace the files while this code runs.
-CODE = Path(__file__).read_bytes() + Path(hermes_probes.__file__).read_bytes()
-DIGEST = hashlib.sha256(CODE).hexdigest()
-PING, PONG = "botcanary-ping", "🐤"
 PAYLOADS = ("attachments", "stickers", "embeds", "components", "poll", "reference")
 
 log = logging.getLogger(__name__)
 
 
-class Guard:
-    """Stands in for some methods of one Discord adapter, and reads its rules at each use."""
+class DiscordGuard(BaseGuard):
+    stem = "botcanary"
+    allow_bots = "DISCORD_ALLOW_BOTS"
 
     def __init__(self, adapter: BasePlatformAdapter, home: Path) -> None:
-        self.adapter, self.home = adapter, home
         # A Hermes that lacks one of these fails here, before any is replaced.
-        self.stock_connect = adapter.connect
         self.stock_admission = adapter._discord_message_admission
         self.stock_handle = adapter._handle_message
         self.stock_context = adapter._fetch_channel_context
         self.stock_source = adapter.build_source
         self.seen = adapter._dedup
-        adapter.connect = self.connect
+        super().__init__(adapter, home)
         adapter._discord_message_admission = self.admission
         adapter._handle_message = self.handle
         adapter._fetch_channel_context = self.context
         adapter.build_source = self.source
 
-    def rules(self) -> dict[str, Any]:
-        try:
-            return dict(json.loads((self.home / RULES).read_bytes()))
-        except FileNotFoundError:
-            return {}
-        except (OSError, TypeError, ValueError) as error:
-            log.warning("cannot read %s: %s", RULES, error)
-            return {}
-
     def is_canary(self, user: object) -> bool:
         return str(user) == self.rules().get("canary")
-
-    async def connect(self, *args: object, **kwargs: object) -> object:
-        """Leaves the receipt by which `doctor` knows that this very process is guarded."""
-        from gateway.status import get_process_start_time
-
-        allowed = os.environ.get("DISCORD_ALLOW_BOTS", "none").strip().lower()
-        receipt = {
-            "pid": os.getpid(),
-            "start_time": get_process_start_time(os.getpid()),
-            "digest": DIGEST,
-            "hears_other_bots": allowed != "none",
-        }
-        try:
-            (self.home / RECEIPT).write_text(json.dumps(receipt), encoding="utf-8")
-        except OSError as error:
-            log.warning("cannot write %s: %s", RECEIPT, error)
-        return await self.stock_connect(*args, **kwargs)
 
     def admission(self, message: Message, *, claim: bool) -> object:
         """Sends each live message of the canary's on to `handle`, with no authority as yet."""
@@ -183,18 +149,19 @@ class Without:
 
 
 def register(_context: object) -> None:
-    """Guards each Discord adapter as it is made. Each profile has its own, and its own home."""
+    """Guards each adapter as it is made. Each profile has its own, and its own home."""
     from gateway.platform_registry import platform_registry
     from hermes_constants import get_hermes_home
 
     create = platform_registry.create_adapter
+    guards = {"discord": DiscordGuard, "telegram": TelegramGuard}
 
     def create_guarded(name: str, *args: object, **kwargs: object) -> object:
         adapter = create(name, *args, **kwargs)
         # The plugin is loaded once for each profile that has it, and again by a reload.
-        if name == "discord" and adapter is not None and not hasattr(adapter, "botcanary"):
+        if name in guards and adapter is not None and not hasattr(adapter, "botcanary"):
             try:
-                adapter.botcanary = Guard(adapter, get_hermes_home())
+                adapter.botcanary = guards[name](adapter, get_hermes_home())
             except AttributeError as error:
                 log.error("this version of Hermes cannot be guarded: %s", error)
         return adapter

@@ -6,22 +6,27 @@ use miette::Result;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::{RECEIPT, Standing, Texts, removal};
+use super::{RECEIPT, RULES, Standing, Texts, removal};
 use crate::admit::hermes::{self, Openings, profiles};
 use crate::admit::{Pass, Step};
-use crate::core::UserId;
+use crate::core::BotSettings;
 use crate::encode::hex;
 use crate::host::file;
+use crate::platform::Platform;
 
 /// Its folder's name, and its name in `plugins.enabled`.
 pub(in crate::admit) const NAME: &str = "botcanary";
 
-const SOURCE: &str = include_str!("hermes.py");
-const PROBES: &str = include_str!("hermes_probes.py");
 const MANIFEST: &str =
     "name: botcanary\nkind: standalone\ndescription: Admits the canary's own texts.\n";
-const FILES: [(&str, &str); 3] =
-    [("hermes_probes.py", PROBES), ("__init__.py", SOURCE), ("plugin.yaml", MANIFEST)];
+/// The code comes in the order in which `hermes_base.py` digests it.
+const FILES: [(&str, &str); 5] = [
+    ("hermes_base.py", include_str!("hermes_base.py")),
+    ("hermes_probes.py", include_str!("hermes_probes.py")),
+    ("hermes_telegram.py", include_str!("hermes_telegram.py")),
+    ("__init__.py", include_str!("hermes.py")),
+    ("plugin.yaml", MANIFEST),
+];
 
 const MOST_BYTES: u64 = 64 << 10;
 
@@ -44,12 +49,24 @@ struct Receipt {
     hears_other_bots: bool,
 }
 
+/// Those of the rules and of the receipt. One home has a guard for each platform.
+pub(super) fn names(platform: Platform) -> (&'static str, &'static str) {
+    match platform {
+        Platform::Discord => (RULES, RECEIPT),
+        Platform::Telegram => ("botcanary.telegram.json", "botcanary.telegram.loaded"),
+    }
+}
+
+fn rules(home: &Path, platform: Platform) -> PathBuf {
+    home.join(names(platform).0)
+}
+
 pub(in crate::admit) fn admit(
     home: &Path,
     pass: &Pass,
     texts: Option<&Texts>,
 ) -> Result<Vec<Step>> {
-    let mut steps = vec![super::admit(home, pass, texts)?];
+    let mut steps = vec![super::admit(&rules(home, pass.platform()), pass, texts)?];
     for (name, text) in FILES {
         let path = folder(home).join(name);
         let before = super::text_of(&path)?;
@@ -61,42 +78,52 @@ pub(in crate::admit) fn admit(
 }
 
 pub(in crate::admit) fn undo(home: &Path, pass: &Pass) -> Result<Vec<Step>> {
-    let (rules, rules_remain) = super::undo(home, Some(pass))?;
-    let mut steps = vec![rules];
-    if !rules_remain {
+    let (step, rules_remain) = super::undo(&rules(home, pass.platform()), Some(pass))?;
+    let mut steps = vec![step];
+    if !rules_remain && !rules(home, pass.platform().other()).exists() {
         for (name, _) in FILES {
             steps.extend(removal(&folder(home).join(name), "remove the guard")?);
         }
-        steps.extend(removal(&home.join(RECEIPT), "remove it")?);
+        for platform in Platform::ALL {
+            steps.extend(removal(&home.join(names(platform).1), "remove it")?);
+        }
     }
     Ok(steps)
 }
 
 /// What is lacking although the files are right.
-pub(in crate::admit) fn shortfall(home: &Path) -> Option<&'static str> {
-    let is_loaded = receipt(home).is_some_and(|it| it.is_of_this_version());
+pub(in crate::admit) fn shortfall(home: &Path, platform: Platform) -> Option<&'static str> {
+    let is_loaded = receipt(home, platform).is_some_and(|it| it.is_of_this_version());
     (gateway(home).is_some() && !is_loaded).then_some(NOT_LOADED)
 }
 
 /// The folder of the profile that holds the token of `bot`. Blocks.
-pub(crate) fn home_of(bot: UserId, usual: &Path) -> Option<PathBuf> {
-    let (home, _) = profiles::all(usual).into_iter().find(|(_, holder)| *holder == Some(bot))?;
-    Some(home)
+pub(crate) fn home_of(bot: &BotSettings, usual: &Path) -> Option<PathBuf> {
+    let platform = Platform::of(bot.channel);
+    let likely = profiles::unnumbered(bot.name.as_str(), usual, platform);
+    let is_its = |(home, holder): &(PathBuf, Option<_>)| match bot.account {
+        Some(_) => *holder == bot.account,
+        None => holder.is_some() && likely.as_ref() == Some(home),
+    };
+    Some(profiles::all(usual, platform).into_iter().find(is_its)?.0)
 }
 
 /// Blocks.
 pub(crate) fn standing(home: &Path, pass: &Pass, texts: &Texts) -> Result<Standing> {
-    let Openings { enables_guard, hears_bots } = hermes::openings(home)?;
+    let platform = pass.platform();
+    let Openings { enables_guard, hears_bots } = hermes::openings(home, platform)?;
     let mut is_installed = enables_guard;
     for (name, text) in FILES {
         is_installed &= super::text_of(&folder(home).join(name))?.as_deref() == Some(text);
     }
     let unguarded = if hears_bots { Standing::Wide } else { Standing::Absent };
-    let Some(parts) = super::misfit(home, pass, texts)? else { return Ok(unguarded) };
+    let Some(parts) = super::misfit(&rules(home, platform), pass, texts)? else {
+        return Ok(unguarded);
+    };
     if !parts.is_empty() {
         return Ok(Standing::Misfit(parts));
     }
-    Ok(match receipt(home) {
+    Ok(match receipt(home, platform) {
         None if is_installed => Standing::NotLoaded,
         None => unguarded,
         Some(_) if !is_installed => Standing::Dropped,
@@ -108,7 +135,8 @@ pub(crate) fn standing(home: &Path, pass: &Pass, texts: &Texts) -> Result<Standi
 
 impl Receipt {
     fn is_of_this_version(&self) -> bool {
-        self.digest == hex(&Sha256::digest([SOURCE, PROBES].concat()))
+        let code = FILES.iter().filter(|(name, _)| name.ends_with(".py")).map(|(_, text)| *text);
+        self.digest == hex(&Sha256::digest(code.collect::<String>()))
     }
 }
 
@@ -117,8 +145,8 @@ fn folder(home: &Path) -> PathBuf {
 }
 
 /// The receipt, if the profile's latest gateway wrote it.
-fn receipt(home: &Path) -> Option<Receipt> {
-    let (receipt, _) = file::json::<Receipt>(&home.join(RECEIPT), MOST_BYTES).ok()?;
+fn receipt(home: &Path, platform: Platform) -> Option<Receipt> {
+    let (receipt, _) = file::json::<Receipt>(&home.join(names(platform).1), MOST_BYTES).ok()?;
     (receipt.process == gateway(home)?).then_some(receipt)
 }
 

@@ -15,10 +15,9 @@ use serde::{Deserialize, Serialize};
 use super::{Pass, Step, files};
 use crate::config::PROBE_TEXT;
 use crate::core::words::list;
-use crate::core::{
-    BotSettings, ChannelId, REFUSAL, Settings, UserId, after_restart_form, probe_form,
-};
-use crate::discord::MESSAGE_URL;
+use crate::core::{BotSettings, REFUSAL, Settings, UserId, after_restart_form, probe_form};
+use crate::platform::{self, Platform};
+use crate::{discord, telegram};
 
 pub(super) const RULES: &str = "botcanary.json";
 /// What a guard writes beside its rules when it is loaded.
@@ -47,13 +46,17 @@ impl Texts {
     }
 
     /// The config trims its texts, as Discord would.
-    fn forms(&self) -> Forms {
+    fn forms(&self, platform: Platform) -> Forms {
+        let link = match platform {
+            Platform::Discord => discord::MESSAGE_URL,
+            Platform::Telegram => telegram::MESSAGE_URL,
+        };
         Forms {
             message: probe_form(self.message.trim()),
             after_restart: self
                 .after_restart
                 .as_deref()
-                .map(|text| after_restart_form(text.trim(), MESSAGE_URL)),
+                .map(|text| after_restart_form(text.trim(), link)),
         }
     }
 }
@@ -68,7 +71,7 @@ struct Forms {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Rules {
     canary: UserId,
-    channels: BTreeSet<ChannelId>,
+    channels: BTreeSet<String>,
     forms: Forms,
     refusal: String,
 }
@@ -76,14 +79,14 @@ struct Rules {
 impl Rules {
     /// Without `texts`, the old forms stay as they are.
     fn wanted(old: Option<&Self>, pass: &Pass, texts: Option<&Texts>) -> Self {
-        let mut channels = pass.channels.clone();
+        let mut channels = written(pass);
         if let Some(old) = old.filter(|old| old.canary == pass.canary) {
-            channels.extend(&old.channels);
+            channels.extend(old.channels.iter().cloned());
         }
         let forms = match (texts, old) {
-            (Some(texts), _) => texts.forms(),
+            (Some(texts), _) => texts.forms(pass.platform()),
             (None, Some(old)) => old.forms.clone(),
-            (None, None) => Texts::default().forms(),
+            (None, None) => Texts::default().forms(pass.platform()),
         };
         Self { canary: pass.canary, channels, forms, refusal: REFUSAL.to_owned() }
     }
@@ -120,26 +123,29 @@ pub(crate) enum Standing {
     Absent,
 }
 
-/// The text of the rules in `folder`, if there is one, and what it says, if that can be read.
-fn read(folder: &Path) -> Result<(Option<String>, Option<Rules>)> {
-    let text = text_of(&folder.join(RULES))?;
+fn written(pass: &Pass) -> BTreeSet<String> {
+    pass.channels.iter().copied().map(platform::written).collect()
+}
+
+pub(super) fn are_rules(path: &Path) -> bool {
+    Platform::ALL.into_iter().any(|it| path.ends_with(hermes::names(it).0))
+}
+
+/// The text of the rules at `path`, if there is one, and what it says, if that can be read.
+fn read(path: &Path) -> Result<(Option<String>, Option<Rules>)> {
+    let text = text_of(path)?;
     let rules = text.as_deref().and_then(|text| serde_json::from_str(text).ok());
     Ok((text, rules))
 }
 
 /// What in the rules does not fit. `None` if there are none that a guard could read.
-pub(super) fn misfit(
-    folder: &Path,
-    pass: &Pass,
-    texts: &Texts,
-) -> Result<Option<Vec<&'static str>>> {
-    let (_, rules) = read(folder)?;
+pub(super) fn misfit(path: &Path, pass: &Pass, texts: &Texts) -> Result<Option<Vec<&'static str>>> {
+    let (_, rules) = read(path)?;
     Ok(rules.map(|old| old.differences(&Rules::wanted(Some(&old), pass, Some(texts)))))
 }
 
-pub(super) fn admit(folder: &Path, pass: &Pass, texts: Option<&Texts>) -> Result<Step> {
-    let path = folder.join(RULES);
-    let (before, old) = read(folder)?;
+pub(super) fn admit(path: &Path, pass: &Pass, texts: Option<&Texts>) -> Result<Step> {
+    let (before, old) = read(path)?;
     if before.is_some() && old.is_none() && texts.is_none() {
         return Err(miette!(
             help = "Run this with the bot's name, or with --texts, to write it anew.",
@@ -154,7 +160,7 @@ pub(super) fn admit(folder: &Path, pass: &Pass, texts: Option<&Texts>) -> Result
     };
     let summary = match old.map(|old| old.differences(&wanted)) {
         Some(parts) if parts.is_empty() => {
-            return Ok(Step::kept(&path, format!("the guard already admits {admitted}")));
+            return Ok(Step::kept(path, format!("the guard already admits {admitted}")));
         }
         Some(parts) => format!("fit the guard to {}", list(parts, 5)),
         None if texts.is_some() => format!("have the guard admit {admitted}"),
@@ -162,27 +168,26 @@ pub(super) fn admit(folder: &Path, pass: &Pass, texts: Option<&Texts>) -> Result
             `after_restart`,\ngive its name, or the --texts that `botcanary doctor` prints"
             .to_owned(),
     };
-    Ok(Step::own(&path, before, Some(wanted.text()?), summary))
+    Ok(Step::own(path, before, Some(wanted.text()?), summary))
 }
 
 /// Takes out the channels of `pass`, or with none all of them. Says too whether any remain.
-pub(super) fn undo(folder: &Path, pass: Option<&Pass>) -> Result<(Step, bool)> {
-    let path = folder.join(RULES);
-    let (before, old) = read(folder)?;
+pub(super) fn undo(path: &Path, pass: Option<&Pass>) -> Result<(Step, bool)> {
+    let (before, old) = read(path)?;
     if before.is_none() {
-        return Ok((Step::kept(&path, "there are no rules for a guard"), false));
+        return Ok((Step::kept(path, "there are no rules for a guard"), false));
     }
     if let (Some(old), Some(pass)) = (old, pass) {
-        if old.canary != pass.canary || old.channels.is_disjoint(&pass.channels) {
-            return Ok((Step::kept(&path, "it is for another canary or channel"), true));
+        if old.canary != pass.canary || old.channels.is_disjoint(&written(pass)) {
+            return Ok((Step::kept(path, "it is for another canary or channel"), true));
         }
-        let rest = Rules { channels: &old.channels - &pass.channels, ..old };
+        let rest = Rules { channels: &old.channels - &written(pass), ..old };
         if !rest.channels.is_empty() {
             let summary = format!("admit the canary only in {}", list(&rest.channels, 5));
-            return Ok((Step::own(&path, before, Some(rest.text()?), summary), true));
+            return Ok((Step::own(path, before, Some(rest.text()?), summary), true));
         }
     }
-    Ok((Step::own(&path, before, None, "remove the guard's rules"), false))
+    Ok((Step::own(path, before, None, "remove the guard's rules"), false))
 }
 
 /// The step that removes the file at `path`, if it is there.

@@ -13,6 +13,7 @@ use crate::admit::gateway::differences;
 use crate::admit::gateway::document::{Document, Format, items};
 use crate::admit::gateway::reader::{Scratch, ask, on_path};
 use crate::admit::json::CURE;
+use crate::platform::Platform;
 
 const BY_HERMES: &str = "Checked by Hermes's own reader.";
 const BY_US: &str = "Checked by botcanary's reading alone: Hermes's Python could not be run here.";
@@ -29,7 +30,12 @@ struct Reading {
 }
 
 /// Returns a sentence that says which check was made.
-pub(super) fn check(before: &Settings, after: &Settings, undoing: bool) -> Result<&'static str> {
+pub(super) fn check(
+    before: &Settings,
+    after: &Settings,
+    platform: Platform,
+    undoing: bool,
+) -> Result<&'static str> {
     others_are_unchanged(&before.variables, &after.variables)?;
     let Some(python) = python(before.home) else { return Ok(BY_US) };
     let Some(scratch) = Scratch::beside(&before.home.join(YAML)) else { return Ok(BY_US) };
@@ -48,10 +54,12 @@ pub(super) fn check(before: &Settings, after: &Settings, undoing: bool) -> Resul
     );
     // An undo decides nothing by these, and must not be held up by them.
     if !undoing {
-        agrees(&was, before)?;
-        agrees(&now, after)?;
+        if platform == Platform::Discord {
+            agrees(&was, before)?;
+            agrees(&now, after)?;
+        }
         ensure!(
-            now.version[..] > [0, 19, 0][..] || !shares_its_gateway(before.home),
+            now.version[..] > [0, 19, 0][..] || !shares_its_gateway(before.home, platform),
             help =
                 "Update Hermes, or switch multiplex_profiles off and give each profile a gateway.",
             "this version of Hermes has one bot filter for all the profiles that a gateway serves"
@@ -84,12 +92,12 @@ fn agrees(theirs: &Reading, ours: &Settings) -> Result<()> {
     Ok(())
 }
 
-fn shares_its_gateway(home: &Path) -> bool {
+fn shares_its_gateway(home: &Path, platform: Platform) -> bool {
     let text = files::read(&profiles::root(home).join(YAML)).ok().flatten().unwrap_or_default();
     let Ok(document) = Document::new(Format::Yaml, text) else { return false };
     let levels = [document.value(), &document.value()["gateway"]];
     levels.iter().any(|it| it["multiplex_profiles"] == true)
-        && profiles::all(home).iter().skip(1).any(|(_, bot)| bot.is_some())
+        && profiles::all(home, platform).iter().skip(1).any(|(_, bot)| bot.is_some())
 }
 
 /// The Python that Hermes's installer has made, or else the one beside the `hermes` on `PATH`.

@@ -12,6 +12,7 @@ use super::{ENV, YAML};
 use crate::admit::gateway::document::items;
 use crate::admit::gateway::draft::Draft;
 use crate::evidence::dotenv;
+use crate::platform::Platform;
 
 /// `${NAME}` or `${NAME:-default}`.
 static REFERENCE: LazyLock<Regex> =
@@ -35,6 +36,14 @@ pub(super) const IGNORED: List =
 pub(super) const NO_THREAD: List =
     List { variable: "DISCORD_NO_THREAD_CHANNELS", key: "no_thread_channels" };
 pub(super) const LISTS: [List; 4] = [PEOPLE, ALLOWED, IGNORED, NO_THREAD];
+
+/// The variable by which its owner lets every bot in.
+pub(crate) fn allow_bots(platform: Platform) -> &'static str {
+    match platform {
+        Platform::Discord => ALLOW_BOTS,
+        Platform::Telegram => "TELEGRAM_ALLOW_BOTS",
+    }
+}
 
 /// The variables that the recipe goes by.
 pub(super) fn decides(name: &str) -> bool {
@@ -123,8 +132,8 @@ impl<'a> Settings<'a> {
         Ok(())
     }
 
-    pub fn hears_bots(&self) -> bool {
-        !["", "none"].contains(&self.variable(ALLOW_BOTS).trim().to_lowercase().as_str())
+    pub fn hears_bots(&self, platform: Platform) -> bool {
+        !["", "none"].contains(&self.variable(allow_bots(platform)).trim().to_lowercase().as_str())
     }
 
     /// Whether the line in force is the one by which 0.2.0 let every bot in, and not the owner's.

@@ -1,21 +1,18 @@
-//! Which of a gateway's Discord accounts is the bot, and what that account inherits.
+//! Which of a gateway's accounts is the bot, and what that account inherits.
 
 use miette::{Result, bail};
 use serde_json::Value;
 
 use crate::admit::Guest;
 use crate::admit::gateway::document::at;
-use crate::core::UserId;
 use crate::core::words::list;
 use crate::evidence::openclaw::references::References;
 use crate::evidence::openclaw::rules::entries;
-use crate::secret::token_owners;
-
-pub(super) const DISCORD: [&str; 2] = ["channels", "discord"];
-/// The account that the top level's token makes.
-const DEFAULT: &str = "default";
+use crate::evidence::openclaw::tokens::{self, DEFAULT};
+use crate::platform::Platform;
 
 pub(super) struct Account {
+    pub platform: Platform,
     pub name: String,
     /// Whether the config has no `accounts`, so that the top level is this account's alone.
     is_top: bool,
@@ -24,11 +21,11 @@ pub(super) struct Account {
 impl Account {
     /// Where a setting holds for this account and no other.
     pub fn place(&self) -> Vec<&str> {
-        if self.is_top {
-            DISCORD.to_vec()
-        } else {
-            [&DISCORD[..], &["accounts", &self.name]].concat()
-        }
+        if self.is_top { self.top() } else { [self.top(), vec!["accounts", &self.name]].concat() }
+    }
+
+    fn top(&self) -> Vec<&str> {
+        vec!["channels", self.platform.key()]
     }
 
     pub fn own<'a>(&self, config: &'a Value) -> &'a Value {
@@ -42,8 +39,7 @@ impl Account {
 
     /// Where `key` is in force from, and its value. An account's own replaces the top level's whole.
     pub fn setting<'a>(&'a self, config: &'a Value, key: &'a str) -> (Vec<&'a str>, &'a Value) {
-        let mut place =
-            if self.own(config)[key].is_null() { DISCORD.to_vec() } else { self.place() };
+        let mut place = if self.own(config)[key].is_null() { self.top() } else { self.place() };
         place.push(key);
         let value = at(config, &place).unwrap_or(&Value::Null);
         (place, value)
@@ -51,13 +47,21 @@ impl Account {
 }
 
 pub(super) fn find(config: &Value, references: &References, guest: &Guest) -> Result<Account> {
-    let all = all(&config["channels"]["discord"], references);
-    let is_top = entries(&config["channels"]["discord"]["accounts"]).next().is_none();
-    let with = |user| all.iter().filter(move |it| it.1 == user).map(|it| it.0).collect::<Vec<_>>();
+    let platform = Platform::of(guest.channel);
+    let top = &config["channels"][platform.key()];
+    if platform == Platform::Telegram && !top.is_object() {
+        bail!(help = "Set its Telegram channel up first.", "it has no channels.telegram");
+    }
+    let all = tokens::accounts(config, platform, references);
+    let is_top = entries(&top["accounts"]).next().is_none();
+    // A token on Telegram does not tell its bot's username, so there any account may be the one.
+    let is_untold = guest.bot.as_ref().is_some_and(|bot| bot.account.is_none());
+    let with =
+        |user| Vec::from_iter(all.iter().filter(|it| is_untold || it.1 == user).map(|it| it.0));
     let names = list(all.iter().map(|it| it.0.escape_debug()), 10);
     let name = match (&guest.bot, &all[..]) {
         (_, []) => {
-            bail!(help = "Enable the bot's account.", "each of its Discord accounts is disabled")
+            bail!(help = "Enable the bot's account.", "each of its {platform} accounts is disabled")
         }
         (None, [(only, _)]) => *only,
         (None, _) if all.iter().any(|it| it.0 == DEFAULT) => DEFAULT,
@@ -65,7 +69,7 @@ pub(super) fn find(config: &Value, references: &References, guest: &Guest) -> Re
             help = "Name the bot: `botcanary admit openclaw NAME`.",
             "it has several accounts: {names}"
         ),
-        (Some(bot), _) => match (&with(Some(bot.user))[..], &with(None)[..]) {
+        (Some(bot), _) => match (&with(bot.account)[..], &with(None)[..]) {
             ([only], _) | ([], [only]) => *only,
             ([], []) => bail!(
                 help = "Check `bot` in its file, and OPENCLAW_CONFIG_PATH.",
@@ -75,7 +79,8 @@ pub(super) fn find(config: &Value, references: &References, guest: &Guest) -> Re
             ([], candidates) | (candidates, _) => {
                 let Some(name) = candidates.iter().find(|it| **it == bot.name.as_str()) else {
                     bail!(
-                        help = "Give the bot's file the name of its account.",
+                        help = "Give the bot's file the name of its account. On Telegram, --bot with the \
+                                number that its token begins with does too.",
                         "the tokens do not tell which of its accounts ({names}) is {}",
                         bot.name
                     );
@@ -84,25 +89,5 @@ pub(super) fn find(config: &Value, references: &References, guest: &Guest) -> Re
             }
         },
     };
-    Ok(Account { name: name.to_owned(), is_top })
-}
-
-/// Each enabled account, and the bot whose token it has, if that can be read.
-fn all<'a>(discord: &'a Value, references: &References) -> Vec<(&'a str, Option<UserId>)> {
-    let usual = references.variables.get("DISCORD_BOT_TOKEN");
-    let mut accounts: Vec<_> = entries(&discord["accounts"]).collect();
-    let has_default = accounts.is_empty() || !discord["token"].is_null() || usual.is_some();
-    if has_default && accounts.iter().all(|it| it.0 != DEFAULT) {
-        accounts.insert(0, (DEFAULT, &Value::Null));
-    }
-    accounts.retain(|(_, own)| own["enabled"] != false);
-    let with_bot = |(name, own): (&'a str, &Value)| {
-        let token = match own.get("token").or(discord.get("token")) {
-            Some(written) => references.secret(written),
-            None if name == DEFAULT => usual.cloned(),
-            None => None,
-        };
-        (name, token_owners(&token.unwrap_or_default()).first().copied())
-    };
-    accounts.into_iter().map(with_bot).collect()
+    Ok(Account { platform, name: name.to_owned(), is_top })
 }

@@ -5,12 +5,13 @@ use std::path::Path;
 use miette::{Result, bail};
 use serde_json::Value;
 
-use super::{COMMANDERS, DISCORD, GATES, in_force};
+use super::{GATES, commanders_at, in_force};
 use crate::admit::gateway::document::at;
 use crate::admit::gateway::reader::{Scratch, ask, on_path};
 use crate::evidence::openclaw::config::Config;
 use crate::evidence::openclaw::references::References;
 use crate::evidence::openclaw::rules::entries;
+use crate::platform::Platform;
 
 const BY_OPENCLAW: &str = "Checked by OpenClaw's own reader.";
 const NO_PROGRAM: &str = "Checked by botcanary's reading alone: `openclaw` could not be run here.";
@@ -23,22 +24,24 @@ pub(super) fn check(
     before: &Config,
     after: &Config,
     references: &References,
+    platform: Platform,
 ) -> Result<&'static str> {
     let Some(program) = on_path("openclaw") else { return Ok(NO_PROGRAM) };
     let Some(scratch) = Scratch::beside(&before.parts[0].path) else { return Ok(NO_PROGRAM) };
     // Only an undo gets here with a variable that is not known.
-    let Ok(meant) = in_force(&after.value, references) else { return Ok(NO_COPY) };
+    let Ok(meant) = in_force(&after.value, references, platform) else { return Ok(NO_COPY) };
+    let (top, commanders) = (["channels", platform.key()], commanders_at(platform));
     let get = |config, key| get(&program, &scratch, config, references, key);
 
-    for key in [&DISCORD[..], &COMMANDERS] {
+    for key in [&top[..], &commanders] {
         let Some(ours) = at(&meant, key).filter(|it| !it.is_null()) else { continue };
         let Some(theirs) = get(after, key) else {
-            if get(before, &DISCORD).is_none() {
+            if get(before, &top).is_none() {
                 return Ok(NO_COPY);
             }
             bail!(help = BY_HAND, "OpenClaw would not take the config as it would be edited");
         };
-        let is_same = if key == DISCORD { has_same_gates(ours, &theirs) } else { *ours == theirs };
+        let is_same = if key == top { has_same_gates(ours, &theirs) } else { *ours == theirs };
         if !is_same {
             bail!(help = BY_HAND, "OpenClaw reads {} otherwise than botcanary does", key.join("."));
         }
@@ -57,7 +60,8 @@ fn has_same_gates(ours: &Value, theirs: &Value) -> bool {
             && entries(ours)
                 .all(|(name, it)| theirs.get(name).is_some_and(|theirs| has_same_gates(it, theirs)))
     };
-    GATES.iter().all(is_same) && ["accounts", "guilds", "channels"].iter().all(has_same_members)
+    GATES.iter().all(is_same)
+        && ["accounts", "guilds", "channels", "groups"].iter().all(has_same_members)
 }
 
 /// What `openclaw config get` says of a copy of `config`, with a state folder of its own.

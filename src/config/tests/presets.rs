@@ -129,9 +129,13 @@ fn a_recipe_has_the_real_ids_says_what_it_opens_and_fits_an_embed() {
     let line = openclaw.lines().find(|line| line.contains("allowFrom")).unwrap_or_default();
     assert!(line.contains(&id(5).to_string()), "commands are not kept to the owner: {openclaw}");
     let placeholder = regex::Regex::new(r"\{[a-z]+\}").unwrap();
-    for preset in Preset::all() {
-        let recipe = recipe(preset.name, &ids);
-        assert!(recipe.contains(&id(2).to_string()) && recipe.contains("opens"), "{recipe}");
+    let in_a_group = RecipeIds { channel: crate::telegram::chat(-1_001_234_567_890), ..ids };
+    let both = [(ids, id(2).to_string()), (in_a_group, "-1001234567890".to_owned())];
+    for (preset, (ids, place)) in
+        Preset::all().iter().flat_map(|it| both.iter().map(move |on| (it, on)))
+    {
+        let recipe = recipe(preset.name, ids);
+        assert!(recipe.contains(place) && recipe.contains("opens"), "{recipe}");
         assert!(
             !placeholder.is_match(&recipe) && recipe.encode_utf16().count() <= 1_400,
             "{recipe}"

@@ -25,6 +25,7 @@ use super::member::{MOST_CANDIDATES, Member, Surroundings};
 use super::source::{Blind, Look, Places, Reading, Source};
 use super::stream::{self, Stream};
 use crate::core::{BotSettings, ProbeUse, Records, Time};
+use crate::platform::Platform;
 
 const HOOKS: &str = "As the agent's user, run `botcanary admit claude-code` and restart the agent. \
     Its hooks then leave a report that the canary finds by itself.";
@@ -64,13 +65,17 @@ impl Source for ClaudeCode {
     }
 
     fn token_files(&self, _: &Member, around: &Surroundings) -> Vec<PathBuf> {
-        let usual = || Some(session::config_folder(around)?.join("channels/discord"));
-        Vec::from_iter(around.path("DISCORD_STATE_DIR").or_else(usual).map(|it| it.join(".env")))
+        let file = |platform: Platform| {
+            let usual =
+                || Some(session::config_folder(around)?.join("channels").join(platform.key()));
+            Some(around.path(platform.state_variable()).or_else(usual)?.join(".env"))
+        };
+        Platform::ALL.into_iter().filter_map(file).collect()
     }
 
     fn places(&self, _: &Member, around: &Surroundings) -> Places {
-        let state = around.path("DISCORD_STATE_DIR");
-        vec![("CLAUDE_CONFIG_DIR", session::config_folder(around)), ("DISCORD_STATE_DIR", state)]
+        let states = Platform::ALL.map(Platform::state_variable).map(|it| (it, around.path(it)));
+        [("CLAUDE_CONFIG_DIR", session::config_folder(around))].into_iter().chain(states).collect()
     }
 
     fn read<'a>(&'a self, look: &'a Look) -> BoxFuture<'a, Result<Reading, Blind>> {

@@ -34,11 +34,12 @@ pub(crate) fn of_plain_reply(tail: &[u8]) -> Option<Reply> {
                 .insert(record.response()?.to_owned(), (record.context()?.tokens, record.cached()));
         } else if blocks.iter().all(|it| it.r#type != "tool_result") {
             let tag = blocks.first()?.text.strip_prefix("<channel ")?.split('>').next()?;
-            let channel = tag.split_once("chat_id=\"")?.1.split('"').next()?.parse().ok()?;
+            let channel =
+                crate::platform::channel(tag.split_once("chat_id=\"")?.1.split('"').next()?)?;
             let add =
                 |a: (u64, u64), b: (u64, u64)| (a.0.saturating_add(b.0), a.1.saturating_add(b.1));
             let (tokens, cached) = requests.into_values().reduce(add)?;
-            return Some(Reply { channel: ChannelId(channel), tokens, cached });
+            return Some(Reply { channel, tokens, cached });
         }
     }
     None

@@ -1,12 +1,14 @@
 //! What Claude Code's words mean, in its records and in its hooks' events alike.
 
 use crate::core::ErrorClass;
+use crate::platform::Platform;
 
-/// Whether answering a probe may take this tool: one of the plugin's, or the one that loads them.
+/// Whether answering a probe may take this tool: one of a plugin's, or the one that loads them.
 pub(crate) fn is_talk(tool: &str) -> bool {
     let mut parts = tool.split("__");
     let server = parts.next().filter(|kind| *kind == "mcp").and(parts.next());
-    tool == "ToolSearch" || server.is_some_and(|server| server.ends_with("discord"))
+    tool == "ToolSearch"
+        || server.is_some_and(|server| Platform::ALL.iter().any(|it| server.ends_with(it.key())))
 }
 
 /// Of a failed turn, from its `error` and all that it says beside that.

@@ -10,6 +10,7 @@ use super::format::Format;
 use crate::evidence::file;
 use crate::evidence::member::{MOST_CANDIDATES, Member, Surroundings};
 use crate::evidence::source::Source;
+use crate::platform::Platform;
 
 /// What was found of a running agent. It is remembered for when the agent is down.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,14 +91,17 @@ impl Agent {
         let folder = self.variable("CLAUDE_CONFIG_DIR")?;
         let status =
             Some(folder.join(format!("sessions/{}.json", process.pid))).filter(|it| it.exists())?;
-        let plugin = self.variable("DISCORD_STATE_DIR").unwrap_or(folder.join("channels/discord"));
         let json = |path| Place::new(path, Format::Json, Role::Optional);
-        self.places = vec![
-            json(folder.join("settings.json")).ignoring(&["feedbackSurveyState"]),
-            // Any stranger who writes to the bot gets an entry under `pending`.
-            json(plugin.join("access.json")).ignoring(&["pending"]),
-            Place::secrets(plugin.join(".env")),
-        ];
+        self.places = vec![json(folder.join("settings.json")).ignoring(&["feedbackSurveyState"])];
+        for platform in Platform::ALL {
+            let usual = || folder.join("channels").join(platform.key());
+            let plugin = self.variable(platform.state_variable()).unwrap_or_else(usual);
+            if platform == Platform::Discord || plugin.is_dir() {
+                // Any stranger who writes to the bot gets an entry under `pending`.
+                self.places.push(json(plugin.join("access.json")).ignoring(&["pending"]));
+                self.places.push(Place::secrets(plugin.join(".env")));
+            }
+        }
         for name in [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"] {
             self.places.extend(around.folder.iter().map(|project| json(project.join(name))));
         }

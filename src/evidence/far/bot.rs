@@ -83,3 +83,25 @@ impl Bot {
         }
     }
 }
+
+#[cfg(test)]
+pub(in crate::evidence) fn on_telegram(
+    name: &str,
+    user: u64,
+    account: Option<u64>,
+) -> Arc<BotSettings> {
+    let bot = Bot {
+        name: name.into(),
+        link: "Telegram".into(),
+        user: UserId(user),
+        account: account.map(UserId),
+        channel: ChannelId(u64::MAX),
+        service: name.into(),
+        preset: Arc::default(),
+        timezone: String::new(),
+        timeout: DAY,
+        message: Arc::default(),
+        passive: false,
+    };
+    bot.settings().into()
+}

@@ -1,7 +1,7 @@
 //! The door to a service in a container or on another host. Behind it, `botcanary answer` reads one
 //! request, answers it with the code that serves this machine, and ends.
 
-mod bot;
+pub(super) mod bot;
 #[cfg_attr(not(target_os = "linux"), path = "no_container.rs")]
 mod container;
 mod route;

@@ -16,6 +16,7 @@ use crate::core::{
 use crate::evidence::source::tool_name;
 use crate::evidence::{SLACK, file, provider};
 use crate::host::steps;
+use crate::platform::{self, Platform};
 
 /// Of the latest 500 messages, those since the gateway's start. A message that Hermes writes in the
 /// model's place has no `finish_reason`. A session learns its address only when a turn ends.
@@ -94,6 +95,8 @@ struct Conversation {
     id: String,
     /// That which its key names. Some versions keep all profiles' sessions in the gateway's database.
     profile: Option<String>,
+    /// That which its key names.
+    platform: Option<Platform>,
     owner: Owner,
     /// A subagent's or a timer's turn is not among those that the gateway counts.
     is_uncounted: bool,
@@ -135,7 +138,9 @@ impl Database {
             db.prepare(LATEST)?.query_map([since], conversation)?.collect::<Result<_, _>>()?;
         for it in &mut conversations {
             let key: Option<String> = db.query_row(KEY, [&it.id], |row| row.get(0)).ok();
-            it.profile = key.and_then(|key| Some(key.split(':').nth(1)?.to_owned()));
+            let mut parts = key.iter().flat_map(|key| key.split(':')).skip(1);
+            it.profile = parts.next().map(str::to_owned);
+            it.platform = parts.next().and_then(Platform::named);
             let pair = |query| db.query_row(query, [&it.id], |row| row.try_into()).ok();
             if let Some((tokens, cached)) = pair(NOTED) {
                 (it.tokens, it.cached) = (Some(tokens), cached);
@@ -147,10 +152,11 @@ impl Database {
         Ok(Self { conversations, tokens: tokens.map(u64::from) })
     }
 
-    /// For a gateway with several profiles. `bot_of` is given the name in a conversation's key.
-    pub fn attribute(&mut self, bot_of: impl Fn(Option<&str>) -> Option<UserId>) {
+    /// For a gateway with several profiles. `bot_of` is given the names in a conversation's key.
+    pub fn attribute(&mut self, bot_of: impl Fn(Option<&str>, Option<Platform>) -> Option<UserId>) {
         for it in &mut self.conversations {
-            it.owner = bot_of(it.profile.as_deref()).map_or(Owner::Unknown, Owner::Bot);
+            it.owner =
+                bot_of(it.profile.as_deref(), it.platform).map_or(Owner::Unknown, Owner::Bot);
         }
     }
 
@@ -282,12 +288,12 @@ fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
     let time =
         |column| row.get::<_, f64>(column).map(|it| Time::from_millis((it * 1_000.0) as i64));
     let (source, role) = (text(1)?.unwrap_or_default(), text(3)?.unwrap_or_default());
-    let channel =
-        |id: Option<String>| id?.parse().ok().filter(|_| source == "discord").map(ChannelId);
+    let channel = |id: Option<String>| Platform::named(&source).and(platform::channel(&id?));
     let tool = text(6)?.map(|name| tool_name(&name));
     Ok(Conversation {
         id: row.get(0)?,
         profile: None,
+        platform: None,
         owner: Owner::All,
         is_uncounted: matches!(source.as_str(), "subagent" | "cron"),
         channel: channel(text(2)?),
@@ -321,6 +327,7 @@ mod tests {
             let conversation = Conversation {
                 id: "s".into(),
                 profile: None,
+                platform: None,
                 owner: Owner::All,
                 is_uncounted: false,
                 channel: None,

@@ -129,10 +129,10 @@ fn records(home: &Path, state: &State, process: &Member, look: &Look) -> Result<
         .map_err(|it| Blind::unreadable("its database", &it))?;
 
     let fault = |kind, at: Time| Fault { bot: None, kind, age: steps::since(now, at) };
-    let lost = profiles::lost_links(&profiles, state).into_iter();
+    let lost = profiles::lost_links(&profiles, state, &look.bots).into_iter();
     let offline = lost.map(|(bot, since)| Fault { bot, ..fault(FaultKind::Offline, since) });
     Ok(Records {
-        is_online: Some(profiles::are_online(&profiles, state, now - process.age)),
+        is_online: Some(profiles::are_online(&profiles, state, &look.bots, now - process.age)),
         scheduler: jobs::read(&profiles, process, now)
             .filter(|_| state.gateway_state != "draining"),
         faults: offline.collect(),

@@ -9,22 +9,25 @@ use super::door::Door;
 use super::records::{Account, Sessions};
 use super::rpc::{Error, Rpc};
 use crate::core::{Cure, CureOrder};
+use crate::evidence::source::Look;
+use crate::platform;
 
 /// It spaces its accounts' logins by 10 s.
 const LOGIN_SECONDS: u32 = 60;
 
-/// `is_probed`: whether the order is for a probe channel.
+/// What tells whose its accounts are.
+type Gateway<'a> = (&'a Door, &'a Look);
+
 pub(super) async fn apply(
     rpc: &mut Rpc,
-    door: &Door,
+    gateway: Gateway<'_>,
     order: &CureOrder,
-    is_probed: bool,
 ) -> Result<(), Error> {
     let method = match order.cure {
         Cure::Drain => {
             return act(rpc, "gateway.restart.request", json!({"reason": "botcanary"})).await;
         }
-        Cure::Reconnect => return reconnect(rpc, order).await,
+        Cure::Reconnect => return reconnect(rpc, gateway, order).await,
         Cure::Abort => "sessions.abort",
         Cure::Compact => "sessions.compact",
         Cure::NewConversation => "sessions.reset",
@@ -32,14 +35,15 @@ pub(super) async fn apply(
             return Err(Error::Other("offers no such cure"));
         }
     };
-    let account = account(rpc, order).await?.account_id;
-    let search = json!({ "search": order.channel.to_string(), "limit": 64 });
+    let account = account(rpc, gateway, order).await?;
+    let search = json!({ "search": platform::written(order.channel), "limit": 64 });
     let sessions = rpc.call::<Sessions>("sessions.list", search).await?.sessions;
-    let own = sessions.into_iter().find(|session| {
-        session.channel() == Some(order.channel)
-            && session.last_account_id.as_ref() == Some(&account)
-    });
+    let own = sessions
+        .into_iter()
+        .find(|session| session.channel() == Some(order.channel) && account.has(session));
     let key = own.ok_or(Error::Other("has no conversation of that bot in that channel"))?.key;
+    let (door, look) = gateway;
+    let is_probed = look.bots.iter().any(|bot| bot.channel == order.channel && !bot.passive);
     if order.cure == Cure::NewConversation
         && is_probed
         && door.private_channels.contains(&order.channel)
@@ -62,23 +66,30 @@ async fn forget_probes(rpc: &mut Rpc, key: &str, has_hooks: bool) -> Result<(), 
     if has_hooks { cut } else { act(rpc, "sessions.reset", json!({ "key": key })).await }
 }
 
-async fn account(rpc: &mut Rpc, order: &CureOrder) -> Result<Account, Error> {
-    let own = accounts(rpc).await?.into_iter().find(|it| it.user() == Some(order.bot));
+async fn account(
+    rpc: &mut Rpc,
+    (door, look): Gateway<'_>,
+    order: &CureOrder,
+) -> Result<Account, Error> {
+    let own = accounts(rpc, door, look).await?.into_iter().find(|it| it.user() == Some(order.bot));
     own.ok_or(Error::Other("has no account that has logged in as that bot"))
 }
 
-async fn reconnect(rpc: &mut Rpc, order: &CureOrder) -> Result<(), Error> {
-    let own = account(rpc, order).await?;
+async fn reconnect(rpc: &mut Rpc, gateway: Gateway<'_>, order: &CureOrder) -> Result<(), Error> {
+    let own = account(rpc, gateway, order).await?;
     if !own.enabled {
         return Err(Error::Other("has that account switched off"));
     }
-    let which = json!({ "channel": "discord", "accountId": own.account_id });
+    let which = json!({ "channel": own.platform.key(), "accountId": own.account_id });
     act(rpc, "channels.stop", which.clone()).await?;
     act(rpc, "channels.start", which).await?;
     for _ in 0..LOGIN_SECONDS {
         tokio::time::sleep(Duration::from_secs(1)).await;
-        let is_back = |it: &Account| it.account_id == own.account_id && it.connected == Some(true);
-        if accounts(rpc).await?.iter().any(is_back) {
+        let is_back = |it: &Account| {
+            (it.platform, &it.account_id) == (own.platform, &own.account_id)
+                && it.connected == Some(true)
+        };
+        if accounts(rpc, gateway.0, gateway.1).await?.iter().any(is_back) {
             return Ok(());
         }
     }

@@ -11,10 +11,13 @@ use serde_json::Value;
 use super::config;
 use super::references::References;
 use super::requests::Hosts;
-use crate::core::ChannelId;
+use super::rules::entries;
+use super::tokens;
+use crate::core::{ChannelId, UserId};
 use crate::evidence::member::{Member, Surroundings, first_that_keeps};
 use crate::evidence::source::Blind;
 use crate::evidence::{file, identify};
+use crate::platform::Platform;
 use crate::secret::Secret;
 
 const MOST_BYTES: u64 = 1 << 20;
@@ -29,6 +32,8 @@ pub(super) struct Door {
     pub hosts: Hosts,
     /// Whether its config may have hooks run when a conversation is reset.
     pub has_hooks: bool,
+    /// Its accounts on Telegram, and the number in the token of each. The gateway does not tell that.
+    pub on_telegram: Vec<(String, Option<UserId>)>,
 }
 
 /// What a running gateway leaves in its state folder.
@@ -58,15 +63,22 @@ pub(super) fn find(processes: &[Member]) -> Result<Door, Blind> {
         private_channels: super::rules::private_channels(&config),
         hosts: Hosts::of(&config, &references),
         has_hooks: hooks.is_object() && hooks["enabled"] != false,
+        on_telegram: tokens::accounts(&config, Platform::Telegram, &references)
+            .into_iter()
+            .map(|(name, number)| (name.to_owned(), number))
+            .collect(),
     })
 }
 
-/// Its `.env`, its config, and what that includes. Blocks.
+/// Its `.env`, its config, what that includes, and the files of its Telegram tokens. Blocks.
 pub(super) fn files(process: &Member) -> io::Result<Vec<PathBuf>> {
     let (surroundings, folder, lock) = lock(process)?;
     let config = config::load(&lock.config_path, &|path| config::read(path, surroundings.user));
     let mut files = vec![folder.join(".env"), lock.config_path];
     if let Ok(config) = config {
+        let top = &config.value["channels"]["telegram"];
+        let sections = entries(&top["accounts"]).map(|it| it.1).chain([top]);
+        files.extend(sections.filter_map(|it| it["tokenFile"].as_str()).map(PathBuf::from));
         files.extend(config.parts.into_iter().skip(1).map(|part| part.path));
     }
     Ok(files)

@@ -13,6 +13,7 @@ mod rpc;
 pub(crate) mod rules;
 #[cfg(test)]
 mod tests;
+pub(crate) mod tokens;
 mod usage;
 
 use std::path::PathBuf;
@@ -26,11 +27,12 @@ use serde_json::{Value, json};
 pub(super) use self::opinion::opinion;
 use self::records::{Account, Accounts, MOST_TURNS, Memory, Run, Sessions};
 use self::rpc::{Rights, Rpc};
-use super::file;
 use super::member::{Member, Surroundings};
 use super::source::{Blind, Look, Places, Reading, Source};
+use super::{claims, file};
 use crate::clock;
 use crate::core::{BotSettings, Cure, CureOrder, Life, Records, Time};
+use crate::platform::Platform;
 
 /// How many of the latest conversations tell of context and errors.
 const RECENT: usize = 16;
@@ -88,11 +90,8 @@ impl Source for OpenClaw {
     ) -> BoxFuture<'a, Result<(), String>> {
         Box::pin(async move {
             let door = door(look).await.map_err(|blind| blind.why)?;
-            let is_probed =
-                look.bots.iter().any(|bot| bot.channel == order.channel && !bot.passive);
             let cure = async {
-                let rpc = &mut Rpc::open(&door, Rights::Act).await?;
-                cures::apply(rpc, &door, order, is_probed).await
+                cures::apply(&mut Rpc::open(&door, Rights::Act).await?, (&door, look), order).await
             };
             cure.await.map_err(|error| error.to_string())
         })
@@ -104,13 +103,26 @@ async fn door(look: &Look) -> Result<door::Door, Blind> {
     file::blocking(move || door::find(&processes)).await?
 }
 
-async fn accounts(rpc: &mut Rpc) -> Result<Vec<Account>, rpc::Error> {
-    Ok(rpc.call::<Accounts>("channels.status", json!({})).await?.channel_accounts.discord)
+/// Those of both platforms, each with its bot.
+async fn accounts(
+    rpc: &mut Rpc,
+    door: &door::Door,
+    look: &Look,
+) -> Result<Vec<Account>, rpc::Error> {
+    let all = rpc.call::<Accounts>("channels.status", json!({})).await?.channel_accounts;
+    let tokens = Vec::from_iter(door.on_telegram.iter().map(|(name, it)| (name.as_str(), *it)));
+    let bots = claims::tell(&tokens, Platform::Telegram, &look.bots);
+    let with_bot = |account: Account| {
+        // The gateway writes its accounts' names in lower case.
+        let at = tokens.iter().position(|it| it.0.eq_ignore_ascii_case(&account.account_id));
+        account.on_telegram(at.and_then(|at| *bots.get(at)?))
+    };
+    Ok(all.discord.into_iter().chain(all.telegram.into_iter().map(with_bot)).collect())
 }
 
 async fn read(door: &door::Door, look: &Look) -> Result<Records, rpc::Error> {
     let rpc = &mut Rpc::open(door, Rights::Read).await?;
-    let accounts = accounts(rpc).await?;
+    let accounts = accounts(rpc, door, look).await?;
     let recent: Sessions = rpc.call("sessions.list", json!({ "limit": RECENT })).await?;
     let active = json!({ "activeOnly": true, "limit": MOST_TURNS });
     let mut runs = Vec::new();

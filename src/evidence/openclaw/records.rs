@@ -16,11 +16,12 @@ use crate::core::{
 };
 use crate::evidence::source::tool_name;
 use crate::host::steps;
+use crate::platform::{self, Platform};
 
 pub(super) const MOST_TURNS: usize = 16;
 /// A model's reasoning may show nowhere, so a turn is given this many times `quiet`.
 const LONGEST_THOUGHT: u32 = 4;
-/// Stands for an agent of the gateway that has no account in Discord.
+/// Stands for an agent of the gateway that has no account on any platform of ours.
 const STRANGER: UserId = UserId(0);
 
 #[derive(Deserialize)]
@@ -33,11 +34,15 @@ pub(super) struct Accounts {
 pub(super) struct ByPlatform {
     #[serde(default)]
     pub discord: Vec<Account>,
+    #[serde(default)]
+    pub telegram: Vec<Account>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Account {
+    #[serde(skip)]
+    pub platform: Platform,
     pub account_id: String,
     #[serde(default)]
     pub enabled: bool,
@@ -64,9 +69,11 @@ pub(super) struct Sessions {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Session {
-    /// Such as `agent:ceo:discord:channel:ID`.
+    /// Such as `agent:ceo:discord:channel:ID` or `agent:ceo:telegram:group:ID`.
     pub key: String,
-    pub last_account_id: Option<String>,
+    last_account_id: Option<String>,
+    /// The platform of its latest message. All direct messages may share one conversation.
+    last_channel: Option<String>,
     has_active_run: bool,
     /// Of its latest run, such as `done`, `failed` or `killed`.
     pub status: Option<String>,
@@ -139,6 +146,15 @@ impl Account {
         let at = self.last_inbound_at?;
         Some(Heard { bot: self.user()?, age: steps::since(now, Time::from_millis(at)) })
     }
+
+    /// One on Telegram, which does not say whose it is.
+    pub fn on_telegram(self, id: Option<UserId>) -> Self {
+        Self { platform: Platform::Telegram, bot: Some(User { id }), ..self }
+    }
+
+    pub fn has(&self, session: &Session) -> bool {
+        session.account() == Some((self.platform, &self.account_id))
+    }
 }
 
 impl Sessions {
@@ -149,9 +165,18 @@ impl Sessions {
 
 impl Session {
     pub fn channel(&self) -> Option<ChannelId> {
+        if let Some((_, place)) = self.key.split_once(":telegram:") {
+            return platform::channel(place.split_once("group:")?.1.split(':').next()?);
+        }
         let place = self.key.split_once(":discord:")?.1;
         let is_in_server = place.contains("channel:");
         place.rsplit(':').next()?.parse().ok().filter(|_| is_in_server).map(ChannelId)
+    }
+
+    fn account(&self) -> Option<(Platform, &str)> {
+        let in_key = self.key.split(':').skip(2).find_map(Platform::named);
+        let platform = in_key.or_else(|| Platform::named(self.last_channel.as_deref()?))?;
+        Some((platform, self.last_account_id.as_deref()?))
     }
 
     pub fn is_done(&self) -> bool {
@@ -275,9 +300,8 @@ impl Told {
     fn owner(&self, session: &Session) -> UserId {
         let all = [session].into_iter().chain(self.runs.iter().map(|run| &run.session));
         let mut own = all.chain(&self.recent).filter(|it| it.agent() == session.agent());
-        let account =
-            own.find_map(|it| it.last_account_id.as_ref().filter(|_| it.key.contains(":discord:")));
-        let account = self.accounts.iter().find(|it| Some(&it.account_id) == account);
+        let known = own.find(|it| it.account().is_some());
+        let account = known.and_then(|known| self.accounts.iter().find(|it| it.has(known)));
         account.and_then(Account::user).unwrap_or(STRANGER)
     }
 

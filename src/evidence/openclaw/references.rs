@@ -86,13 +86,18 @@ impl<'a> References<'a> {
         }
     }
 
-    fn in_file(&self, provider: &Value, pointer: &str) -> Option<String> {
-        let path = self.expand(provider["path"].as_str()?).ok()?;
+    /// The text of a file that the config names. Blocks.
+    pub(super) fn file(&self, written: &str) -> Option<String> {
+        let path = self.expand(written).ok()?;
         let path = match path.strip_prefix("~/") {
             Some(rest) => self.home.as_ref()?.join(rest),
             None => path.into(),
         };
-        let text = config::read(&path, self.user).ok()?;
+        config::read(&path, self.user).ok()
+    }
+
+    fn in_file(&self, provider: &Value, pointer: &str) -> Option<String> {
+        let text = self.file(provider["path"].as_str()?)?;
         if provider["mode"] == "singleValue" {
             return Some(text.trim().to_owned());
         }

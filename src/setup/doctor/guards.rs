@@ -1,6 +1,7 @@
 //! Whether the guards that `admit` puts into Claude Code and Hermes are in force, and fit the files.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use miette::Result;
@@ -14,6 +15,7 @@ use crate::core::{BotSettings, Origin, Settings, UserId};
 use crate::encode::shell_word;
 use crate::evidence::{Occupant, identify};
 use crate::host::file;
+use crate::platform::{self, Platform};
 use crate::secret::token_owners;
 use crate::supervisor::{Finding, Supervisors};
 
@@ -29,9 +31,12 @@ struct Found {
 }
 
 pub(super) async fn examine_guards(config: &Config, settings: &Settings) -> Vec<Finding> {
-    let Some(canary) = config.canary else { return Vec::new() };
+    let canary_of = |bot: &BotSettings| match Platform::of(bot.channel) {
+        Platform::Discord => config.canary,
+        Platform::Telegram => config.telegram_canary,
+    };
     let supervisors = Supervisors::new(config.secret_variables());
-    let examine = async |bot: &BotSettings| {
+    let examine = async |bot: &Arc<BotSettings>, canary| {
         let pass = Pass { canary, channels: [bot.channel].into(), parent: None };
         let texts = Texts::of(bot, settings);
         let spec = config.services.get(&bot.service);
@@ -43,9 +48,9 @@ pub(super) async fn examine_guards(config: &Config, settings: &Settings) -> Vec<
             None => None,
         };
         let occupant = identify(vec![pids.map(|it| it.main)]).await.pop().unwrap_or_default();
-        let (user, is_hermes, wanted) = (bot.user, *bot.preset == *HERMES, texts.clone());
+        let (own, is_hermes, wanted) = (bot.clone(), *bot.preset == *HERMES, texts.clone());
         let look = if is_hermes { look_at_hermes } else { look_at_claude };
-        match file::blocking(move || look(user, &occupant, &pass, &wanted)).await {
+        match file::blocking(move || look(&own, &occupant, &pass, &wanted)).await {
             Ok(Ok(Some(found))) => judge(bot, canary, &texts, found),
             Ok(Ok(None)) => unseen(bot, canary, &texts, "its files are not found as this user"),
             Ok(Err(error)) => unseen(bot, canary, &texts, &error.to_string()),
@@ -55,12 +60,17 @@ pub(super) async fn examine_guards(config: &Config, settings: &Settings) -> Vec<
     let guarded = settings
         .bots
         .iter()
-        .filter(|bot| !bot.passive && [CLAUDE_CODE, HERMES].contains(&&*bot.preset));
-    stream::iter(guarded).map(|bot| examine(bot)).buffered(SERVICES_AT_ONCE).collect().await
+        .filter(|bot| !bot.passive && [CLAUDE_CODE, HERMES].contains(&&*bot.preset))
+        .filter_map(|bot| Some((bot, canary_of(bot)?)));
+    stream::iter(guarded)
+        .map(|(bot, canary)| examine(bot, canary))
+        .buffered(SERVICES_AT_ONCE)
+        .collect()
+        .await
 }
 
 fn look_at_claude(
-    bot: UserId,
+    bot: &BotSettings,
     occupant: &Occupant,
     pass: &Pass,
     texts: &Texts,
@@ -68,21 +78,31 @@ fn look_at_claude(
     let Some(folder) = place(occupant, "CLAUDE_CONFIG_DIR").or_else(|| in_home(".claude")) else {
         return Ok(None);
     };
-    let state = place(occupant, "DISCORD_STATE_DIR");
-    let state = state.unwrap_or_else(|| folder.join("channels/discord"));
+    let platform = pass.platform();
+    let state = place(occupant, platform.state_variable());
+    let state = state.unwrap_or_else(|| folder.join("channels").join(platform.key()));
+    // Until a bot on Telegram has been heard, any token of that platform may be its own.
+    let is_its =
+        |it: &UserId| bot.account.map_or(Platform::of_account(*it) == platform, |own| own == *it);
     let (env, _) = file::head(&state.join(".env"), MOST_BYTES).unwrap_or_default();
-    let is_running_it = !occupant.places.is_empty() && occupant.bots.contains(&bot);
-    if !is_running_it && !token_owners(&String::from_utf8_lossy(&env)).contains(&bot) {
+    let is_running_it = !occupant.places.is_empty() && occupant.bots.iter().any(is_its);
+    if !is_running_it && !token_owners(&String::from_utf8_lossy(&env)).iter().any(is_its) {
         return Ok(None);
     }
-    let places = vec![("CLAUDE_CONFIG_DIR", folder.clone()), ("DISCORD_STATE_DIR", state.clone())];
-    let agent =
-        Agent::locate(Hints { folder, plugin: None, state_dir: Some(state), settings: None })?;
+    let places =
+        vec![("CLAUDE_CONFIG_DIR", folder.clone()), (platform.state_variable(), state.clone())];
+    let agent = Agent::locate(Hints {
+        platform,
+        folder,
+        plugin: None,
+        state_dir: Some(state),
+        settings: None,
+    })?;
     Ok(Some(Found { standing: claude::standing(&agent, pass, texts, occupant.age)?, places }))
 }
 
 fn look_at_hermes(
-    bot: UserId,
+    bot: &BotSettings,
     occupant: &Occupant,
     pass: &Pass,
     texts: &Texts,
@@ -107,7 +127,8 @@ fn in_home(folder: &str) -> Option<PathBuf> {
 
 fn judge(bot: &BotSettings, canary: UserId, texts: &Texts, found: Found) -> Finding {
     let (name, preset) = (&bot.name, &bot.preset);
-    let usual = [".claude", ".claude/channels/discord", ".hermes"].map(in_home);
+    let usual = [".claude", ".claude/channels/discord", ".claude/channels/telegram", ".hermes"]
+        .map(in_home);
     let mut command = String::new();
     for (variable, path) in found.places {
         if !usual.contains(&Some(path.clone())) {
@@ -125,8 +146,11 @@ fn judge(bot: &BotSettings, canary: UserId, texts: &Texts, found: Found) -> Find
         }
         Standing::BesideOtherBots => Finding::advice(
             format!("{name}: its guard is in force, but every other bot can prompt it"),
-            "The canary does not need DISCORD_ALLOW_BOTS. Unless you do, take that out of its .env \
-             or its service, and restart it.",
+            format!(
+                "The canary does not need {}. Unless you do, take that out of its .env or its \
+                 service, and restart it.",
+                crate::admit::hermes::allow_bots(Platform::of(bot.channel))
+            ),
         ),
         Standing::Dropped => Finding::advice(
             format!("{name}: its guard is in force, but its next start would not load this one"),
@@ -168,8 +192,9 @@ fn unseen(bot: &BotSettings, canary: UserId, texts: &Texts, why: &str) -> Findin
 
 fn without_config(bot: &BotSettings, canary: UserId, texts: &Texts) -> String {
     let texts = shell_word(&serde_json::json!(texts).to_string());
-    let BotSettings { preset, channel, user, .. } = bot;
-    let profile = if **preset == *HERMES { format!(" --bot {user}") } else { String::new() };
+    let BotSettings { preset, channel, account, .. } = bot;
+    let (channel, account) = (platform::written(*channel), account.filter(|_| **preset == *HERMES));
+    let profile = account.map(|it| format!(" --bot {it}")).unwrap_or_default();
     format!(
         "botcanary admit {preset} --canary {canary} --channel {channel}{profile} --texts {texts}"
     )

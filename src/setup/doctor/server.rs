@@ -94,6 +94,9 @@ pub(crate) async fn examine_server(
                 channels.push(Finding::advice(what, allow(TO_PIN, "the canary", channel)));
             }
         }
+        if guild == identity.guild && are_several {
+            channels.extend(server.as_home_of_several(config, alerts));
+        }
         for bot in &bots {
             let mut finding = server.bot(bot);
             if !bot.passive && matches!(finding, Some(Finding::Fine(_))) {
@@ -225,6 +228,26 @@ impl Server {
                 "Make it private to the canary and the people who are paged.",
             )
         })
+    }
+
+    /// What keeps the bots of other servers from being named, or from being acted on, at home.
+    fn as_home_of_several(&self, config: &Config, alerts: ChannelId) -> Vec<Finding> {
+        let Some(discord) = &config.discord else { return Vec::new() };
+        let is_open = |it: &Channel| self.role_reads(RoleId(self.guild.id.0), it);
+        let mut findings = Vec::new();
+        if discord.alerts.is_none() || self.channels.get(&alerts).is_some_and(is_open) {
+            findings.push(Finding::advice(
+                "the board and the pages will not name the bots of other servers",
+                "Set `discord.alerts` to a channel that is hidden from @everyone.",
+            ));
+        }
+        if discord.operators.iter().all(|id| self.is_role(*id)) {
+            findings.push(Finding::advice(
+                "nobody may act on the bots of all servers, since a role counts only in its own",
+                "List the people who look after them all, by their user ids, in `discord.operators`.",
+            ));
+        }
+        findings
     }
 
     /// `None` if its probe channel is in another server, or out of sight, which is a fault of its own.

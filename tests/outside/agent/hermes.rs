@@ -27,6 +27,18 @@ pub fn configure(hermes: &Agent, env: &str, yaml: &str) {
          {yaml}",
         model.url
     );
+    let (env, yaml) = match hermes.telegram_id {
+        Some(id) => {
+            let telegram = rig.telegram();
+            let (token, owner, url) = (telegram.token_of(id), telegram.owner, telegram.api_url());
+            let env = format!(
+                "TELEGRAM_BOT_TOKEN={token}\nTELEGRAM_ALLOWED_USERS={owner}\n\
+                 TELEGRAM_HOME_CHANNEL={owner}\n{env}"
+            );
+            (env, format!("platforms: {{telegram: {{extra: {{base_url: '{url}/bot'}}}}}}\n{yaml}"))
+        }
+        None => (env, yaml),
+    };
     rig.write(".hermes/.env", env);
     rig.write(".hermes/config.yaml", yaml);
     // While these are fresh, it fetches no catalogue of models.

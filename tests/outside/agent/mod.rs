@@ -9,6 +9,7 @@ pub mod model;
 pub mod openclaw;
 pub mod pings;
 mod refusal;
+pub mod telegram;
 
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -40,6 +41,8 @@ pub struct Agent {
     pub rig: Rig,
     pub model: Model,
     pub id: UserId,
+    /// Its account on Telegram, if it is [on both](Self::on_both).
+    pub telegram_id: Option<i64>,
     preset: &'static str,
     command: fn(&Self) -> Command,
 }
@@ -48,7 +51,10 @@ impl Agent {
     /// An account and a probe file. One miss confirms, and after its first the daemon probes only
     /// when it is asked to, or to verify a restart.
     pub fn new(preset: &'static str, command: fn(&Self) -> Command) -> Self {
-        let rig = Rig::new();
+        Self::in_rig(Rig::new(), preset, command)
+    }
+
+    fn in_rig(rig: Rig, preset: &'static str, command: fn(&Self) -> Command) -> Self {
         // A starting agent takes all the processor that it can get.
         rig.configure("discord.ready_timeout = '30s'");
         let id = rig.discord.add_account(preset);
@@ -63,7 +69,16 @@ impl Agent {
             grace = "10m""#
         );
         rig.watch(NAME, id, &probe_file);
-        Self { process: None, daemon: None, rig, model: Model::start(), id, preset, command }
+        Self {
+            process: None,
+            daemon: None,
+            rig,
+            model: Model::start(),
+            id,
+            telegram_id: None,
+            preset,
+            command,
+        }
     }
 
     /// The code block in `language` of the recipe that users are shown.
@@ -93,12 +108,13 @@ impl Agent {
 
     /// Starts the agent, whatever the model's mood, and waits until it has logged in.
     pub fn launch(&mut self) {
-        let sessions = self.rig.discord.identifies(self.id);
+        let (sessions, polls) = (self.rig.discord.identifies(self.id), self.polls());
         self.process = Some(Process::spawn(&mut (self.command)(self)));
         self.rig.write("agent.pid", self.process.as_ref().unwrap().id().to_string());
         until("the agent to log in", || {
             assert!(self.process.as_mut().unwrap().is_running(), "the agent has ended");
             self.rig.discord.identifies(self.id) > sessions
+                && (polls.is_none() || self.polls() > polls)
         });
     }
 

@@ -35,7 +35,7 @@ pub fn install(openclaw: &Agent) {
 
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let (guild, owner) = (rig.discord.guild.to_string(), rig.discord.owner);
-    let config = json!({
+    let mut config = json!({
         "update": {"checkOnStart": false},
         "telemetry": {"enabled": false},
         "logging": {"file": rig.path("openclaw.log")},
@@ -56,6 +56,15 @@ pub fn install(openclaw: &Agent) {
             "groupPolicy": "allowlist", "guilds": {guild: {"requireMention": true, "users": [owner]}},
         }},
     });
+    if let Some(id) = openclaw.telegram_id {
+        let telegram = rig.telegram();
+        config["plugins"]["entries"]["telegram"] = json!({"enabled": true});
+        config["channels"]["telegram"] = json!({
+            "enabled": true, "joinIntro": false, "apiRoot": telegram.api_url(),
+            "accounts": {NAME: {"botToken": telegram.token_of(id)}},
+            "dmPolicy": "allowlist", "allowFrom": [telegram.owner.to_string()],
+        });
+    }
     rig.write(CONFIG, config.to_string());
 }
 

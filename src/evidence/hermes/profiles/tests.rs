@@ -10,7 +10,8 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::clock;
-use crate::core::{Life, Records};
+use crate::core::{ChannelId, Life, Records};
+use crate::evidence::far::bot::on_telegram;
 use crate::evidence::source::Look;
 
 const MAIN: UserId = UserId(111_111_111_111_111_111);
@@ -33,7 +34,7 @@ impl Home {
             let id = BASE64_URL_SAFE_NO_PAD.encode(bot.to_string());
             fs::write(
                 home.folder(folder).join(".env"),
-                format!("{TOKEN}={id}.abcdef.{}", "x".repeat(38)),
+                format!("DISCORD_BOT_TOKEN={id}.abcdef.{}", "x".repeat(38)),
             )
             .unwrap();
         }
@@ -76,6 +77,10 @@ impl Home {
     }
 
     fn records(&self, served: &[&str], active: usize, lost_link: &str) -> Records {
+        self.records_for(&Look::default(), served, active, lost_link)
+    }
+
+    fn records_for(&self, look: &Look, served: &[&str], active: usize, lost_link: &str) -> Records {
         let link = json!({"state": "retrying", "updated_at": "2026-01-01T00:00:00Z"});
         let state = json!({"pid": 1, "active_agents": active, "served_profiles": served, "platforms": {lost_link: link}});
         let (name, age) = ("hermes".to_owned(), Duration::from_secs(60));
@@ -89,7 +94,7 @@ impl Home {
             memory: 0,
         };
         let state = State::deserialize(state).unwrap();
-        super::super::records(self.0.path(), &state, &gateway, &Look::default()).unwrap()
+        super::super::records(self.0.path(), &state, &gateway, look).unwrap()
     }
 }
 
@@ -102,6 +107,36 @@ fn a_lost_link_is_held_against_its_own_profiles_bot_alone() {
     assert_eq!(lost(ALL, "discord"), [Some(MAIN)]);
     assert_eq!(lost(ALL, "coder:discord"), [Some(CODER)]);
     assert_eq!(lost(ALL, "idle:discord"), []);
+}
+
+#[test]
+fn a_profile_has_a_bot_on_each_platform_and_a_link_or_a_turn_on_one_is_not_the_others() {
+    let home = Home::new();
+    let env = home.folder("profiles/coder").join(".env");
+    let token = format!("\nTELEGRAM_BOT_TOKEN=7654321:{}", "x".repeat(35));
+    fs::write(&env, fs::read_to_string(&env).unwrap() + &token).unwrap();
+    let twin = on_telegram("twin", 100, None);
+    let own = BotSettings {
+        user: CODER,
+        channel: ChannelId(7),
+        ..(*on_telegram("coder", 0, Some(CODER.0))).clone()
+    };
+    let look = Look { bots: vec![own.into(), twin.clone()], ..Look::default() };
+    let lost = |served, key| {
+        Vec::from_iter(home.records_for(&look, served, 0, key).faults.iter().map(|it| it.bot))
+    };
+    assert_eq!(
+        [lost(&["default"], "telegram"), lost(ALL, "coder:telegram")],
+        [[Some(twin.user)]; 2]
+    );
+    assert_eq!([lost(&["default"], "discord"), lost(ALL, "coder:discord")], [[Some(CODER)]; 2]);
+
+    home.ask("", "a", Some("agent:coder:telegram:group:-1"), None);
+    home.database("")
+        .execute("UPDATE sessions SET source = 'telegram', chat_id = '-1'", [])
+        .unwrap();
+    let turn = home.records_for(&look, ALL, 1, "").turns.unwrap().remove(0);
+    assert_eq!((turn.bot, turn.channel), (Some(twin.user), Some(twin.channel)));
 }
 
 #[test]
