@@ -29,8 +29,8 @@ BLANK = """UPDATE messages SET active = 0, content = NULL, api_content = NULL, t
     codex_reasoning_items = NULL, codex_message_items = NULL WHERE id = ?"""
 DROP_BLANKS = """DELETE FROM messages
     WHERE session_id = ? AND NOT active AND content ISNULL AND tool_calls ISNULL"""
-RECOUNT = """UPDATE sessions SET
-    message_count = (SELECT count(*) FROM messages WHERE session_id = ?1 AND active) WHERE id = ?1"""
+RECOUNT = """UPDATE sessions SET message_count = (
+    SELECT count(*) FROM messages WHERE session_id = ?1 AND active) WHERE id = ?1"""
 
 log = logging.getLogger(__name__)
 # The patterns of its probes, by the id of each canary.
@@ -69,7 +69,9 @@ def wrap_turns() -> None:
             for name in MUTED:
                 vars(agent).pop(name, None)
             with harmless():
-                tokens, cached = (now - then for now, then in zip(usage(agent), before, strict=True))
+                tokens, cached = (
+                    now - then for now, then in zip(usage(agent), before, strict=True)
+                )
                 tidy(agent, tokens, cached)
 
     AIAgent.run_conversation = run
