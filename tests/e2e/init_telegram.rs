@@ -8,7 +8,7 @@ use fake_telegram::FakeTelegram;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, CALM, Output, Process, Rig, wait_for, wait_until};
+use crate::support::{CALM, Output, Process, Rig, wait_for, wait_until};
 
 const CONFIG: &str = ".config/botcanary/botcanary.toml";
 const TOKEN: &str = ".config/botcanary/telegram-token";
@@ -23,8 +23,9 @@ fn newcomer() -> Rig {
 }
 
 fn botcanary(rig: &Rig, words: &str) -> Command {
-    let mut command = rig.program(BINARY);
-    command.args(words.split_whitespace()).env("BOTCANARY_CONFIG", rig.path(CONFIG));
+    let mut command = rig.command(&Vec::from_iter(words.split_whitespace()));
+    command.env("BOTCANARY_CONFIG", rig.path(CONFIG));
+    command.env_remove("DISCORD_TOKEN").env_remove("TELEGRAM_TOKEN");
     command
 }
 

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Stdio};
+use std::time::Instant;
 
 use botcanary::config::parse_telegram_token;
 use botcanary::telegram::{Api, Error, Priority};
@@ -137,7 +138,9 @@ async fn its_refusals_are_read_and_its_conflict_is_told_as_a_second_poller() {
     assert!(refusal.says("too long") && !refusal.is_passing(), "{refusal}");
 
     let daemon = rig.start_offline();
+    let began = Instant::now();
     while !daemon.log().contains("another program polls") {
+        assert!(began.elapsed() < PATIENCE, "{}", daemon.log());
         let polled = call("getUpdates", json!({"timeout": 20})).await;
         assert!(matches!(polled, Err(Error::Refused { code: 409, .. })), "{polled:?}");
     }

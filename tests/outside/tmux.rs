@@ -1,6 +1,7 @@
 //! Real tmux, on a socket in the rig's folder.
 
 mod identity;
+mod telegram;
 
 use std::fs;
 use std::process::Command;

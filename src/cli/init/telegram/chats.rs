@@ -146,8 +146,10 @@ impl Search<'_> {
         if !self.dialogue.is_live {
             bail!("the canary is in several groups: name the one for probes with --chat");
         }
-        self.dialogue
-            .ask("Which is for probes", "", |answer| Ok(pick(&groups, answer)?.value.clone()))
+        self.dialogue.ask("Which is for probes", "", |answer| {
+            let by_id = groups.iter().find(|it| it.value.id().to_string() == answer);
+            Ok(by_id.map_or_else(|| pick(&groups, answer), Ok)?.value.clone())
+        })
     }
 
     /// Those that the canary is still in, each under its present id.
