@@ -113,6 +113,12 @@ impl Desk {
         }
     }
 
+    /// How often the board may be edited in a minute. In Telegram's groups, cards and replies must
+    /// find room beside it.
+    pub fn edits_of_the_board(&self) -> usize {
+        if matches!(self, Self::Telegram(_)) { 6 } else { 60 }
+    }
+
     /// How much of a full body a title and a footer take away.
     pub fn frame(&self) -> usize {
         if matches!(self, Self::Telegram(_)) { telegram::render::FRAME } else { 0 }

@@ -1,10 +1,11 @@
 //! Keeps the board fresh, with as few edits as will do.
 
+use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use tokio::sync::{Notify, watch};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::{Kept, Parts, Retry, pace};
 use crate::chat::board::{self, REFRESH};
@@ -14,6 +15,7 @@ use crate::chat::outgoing::Outgoing;
 use crate::chat::slot::{Shown, Slot};
 use crate::clock;
 use crate::control::Overview;
+use crate::core::MINUTE;
 use crate::telegram::Priority;
 use crate::view::Period;
 
@@ -25,12 +27,14 @@ pub async fn run(
 ) {
     let mut retry = Retry::new("show the board");
     let (mut shown, mut failure) = (None, None);
+    let mut ration = Ration::new(parts.desk.edits_of_the_board());
     loop {
         let due = async {
             match failure.take() {
                 Some(error) => retry.wait(&parts, &error).await,
                 None => retry.worked(),
             }
+            ration.wait().await;
             next(&parts, &changed, shown).await
         };
         // A stop never cuts an edit short, which might then land on top of the last one.
@@ -41,9 +45,34 @@ pub async fn run(
         };
         failure = show(&parts, &slot, &draft).await.err();
         shown = failure.is_none().then_some(gist);
+        shown.inspect(|_| ration.spend());
     }
     if let Err(error) = show(&parts, &slot, &board::stopped(clock::wall())).await {
         tracing::debug!(%error, "cannot mark the board as stopped");
+    }
+}
+
+/// Lets a few edits go at once, and no more than `most` in a minute.
+struct Ration {
+    most: usize,
+    /// The newest first.
+    spent: VecDeque<Instant>,
+}
+
+impl Ration {
+    fn new(most: usize) -> Self {
+        Self { most, spent: VecDeque::new() }
+    }
+
+    async fn wait(&self) {
+        if let Some(oldest) = self.spent.get(self.most - 1) {
+            sleep_until(*oldest + MINUTE).await;
+        }
+    }
+
+    fn spend(&mut self) {
+        self.spent.push_front(Instant::now());
+        self.spent.truncate(self.most);
     }
 }
 
@@ -106,4 +135,20 @@ async fn show(parts: &Parts, kept: &Kept<Option<Slot>>, draft: &Outgoing) -> Res
         tracing::info!(%error, "the board is not pinned: that needs the Pin Messages permission");
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_fleet_that_flaps_gets_its_ration_of_edits_each_minute() {
+        let (mut ration, began, mut seconds) = (Ration::new(3), Instant::now(), Vec::new());
+        for _ in 0..7 {
+            ration.wait().await;
+            ration.spend();
+            seconds.push(began.elapsed().as_secs());
+        }
+        assert_eq!(seconds, [0, 0, 0, 60, 60, 60, 120]);
+    }
 }
