@@ -215,22 +215,23 @@ pub(super) fn on_telegram_rates(
     main: &Place,
     remarks: &Remarks,
 ) {
-    let loads = super::group_loads(bots);
+    let loads = super::group_loads(bots.iter().map(|bot| &**bot));
     for load in &loads {
         let limit = IN_A_GROUP_A_MINUTE as f64;
         let shares = load.group == section.alerts_chat();
         let consequence = if exceeds(load.probes, limit) {
             "probes will fall behind"
-        } else if shares && exceeds(load.probes, limit / 2.0) {
+        } else if shares && exceeds(load.probes + load.pings, limit / 2.0) {
             "the board and the alerts there will fall behind"
         } else {
             continue;
         };
         let text = format!(
-            "group {} would get {:.1} probes a minute for its {}, and Telegram's rate limit is \
+            "group {} would get {:.1} probes and {:.1} pings a minute for its {}, and Telegram's rate limit is \
              {limit} messages, so {consequence}: probe less often, or use more groups",
             load.group,
             load.probes,
+            load.pings,
             count(load.bots, "bot")
         );
         remarks.warn(main, text);

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Config, Overrides, policy};
+use super::{Config, GroupLoad, Overrides, policy};
 use crate::core::{
     BotSettings, ErrorClass, Mode, PingWay, Schedule, ServiceName, ServiceSettings, Settings,
 };
 use crate::supervisor::Spec;
-use crate::telegram::is_on;
+use crate::telegram::{IN_A_GROUP_A_MINUTE, is_on};
 
 impl Config {
     /// What the files alone add up to.
@@ -42,6 +42,7 @@ impl Config {
                 "operators": telegram.operators.iter().map(u64::to_string).collect::<Vec<_>>(),
                 "api_url": telegram.api_url.as_str(),
                 "ready_timeout_ms": ms(telegram.ready_timeout),
+                "groups": super::group_loads(settings.bots.iter().map(|bot| &**bot)).iter().map(load).collect::<Vec<_>>(),
             })),
             "fleet": {
                 "hold_ms": ms(fleet.hold),
@@ -78,6 +79,17 @@ pub fn with_services(
     let services: BTreeMap<&ServiceName, _> =
         settings.services.iter().map(|service| (&service.name, &**service)).collect();
     settings.bots.iter().filter_map(move |bot| Some((&**bot, *services.get(&bot.service)?)))
+}
+
+fn load(load: &GroupLoad) -> Value {
+    let rounded = |rate: f64| (rate * 1e3).round() / 1e3;
+    json!({
+        "group": load.group,
+        "bots": load.bots,
+        "probes_per_minute": rounded(load.probes),
+        "pings_per_minute": rounded(load.pings),
+        "limit_per_minute": IN_A_GROUP_A_MINUTE,
+    })
 }
 
 fn ms(duration: Duration) -> u128 {

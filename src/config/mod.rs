@@ -62,7 +62,7 @@ use self::remark::{Fault, Place};
 pub(crate) use self::remark::{Faults, Warning};
 pub(crate) use self::sections::{Discord, Fleet, Notify};
 pub(crate) use self::select::{ALL, Selection};
-pub use self::telegram::{GroupLoad, Telegram, group_loads, parse_username};
+pub use self::telegram::{GroupLoad, Telegram, group_loads, parse_chat, parse_username};
 pub use self::token::{TELEGRAM_CREDENTIAL, parse_telegram_token};
 pub(crate) use self::token::{TOKEN_CREDENTIAL, parse_token};
 use crate::core::{BotSettings, Mode, ServiceName, ServiceSettings, Settings, UserId};

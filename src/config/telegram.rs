@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use toml::de::DeValue;
@@ -68,6 +67,13 @@ impl Telegram {
                  some of its 20 messages a minute: set `alerts` to another chat",
             );
         }
+        if operators.is_empty() {
+            table.warn(
+                "operators",
+                "with no `operators`, nobody can restart or pause a bot from Telegram, and its pages \
+                 mention nobody",
+            );
+        }
         Some(Self { chat: chat?, alerts, operators, api_url, ready_timeout, token_file })
     }
 }
@@ -78,15 +84,18 @@ pub struct GroupLoad {
     pub group: ChannelId,
     pub bots: usize,
     pub probes: f64,
+    pub pings: f64,
 }
 
-pub fn group_loads(bots: &[Arc<BotSettings>]) -> Vec<GroupLoad> {
+pub fn group_loads<'a>(bots: impl IntoIterator<Item = &'a BotSettings>) -> Vec<GroupLoad> {
     let mut loads = BTreeMap::new();
-    for bot in bots.iter().filter(|bot| is_on(bot) && !bot.passive) {
+    for bot in bots.into_iter().filter(|bot| is_on(bot) && !bot.passive) {
         let group = bot.channel;
-        let load = loads.entry(group).or_insert(GroupLoad { group, bots: 0, probes: 0.0 });
+        let load =
+            loads.entry(group).or_insert(GroupLoad { group, bots: 0, probes: 0.0, pings: 0.0 });
         load.bots += 1;
         load.probes += MINUTE.div_duration_f64(bot.schedule.gap());
+        load.pings += bot.pings().map_or(0.0, |ping| MINUTE.div_duration_f64(ping.gap));
     }
     loads.into_values().collect()
 }
@@ -102,12 +111,18 @@ pub(super) fn group(value: &DeValue) -> Result<ChannelId, String> {
     })
 }
 
-/// An id, or the link to a message of a private supergroup.
 fn any_chat(value: &DeValue) -> Result<ChannelId, String> {
-    let text = value::scalar(value)?.replace('−', "-");
+    parse_chat(&value::scalar(value)?)
+}
+
+/// An id, or the link to a message of a private supergroup.
+pub fn parse_chat(text: &str) -> Result<ChannelId, String> {
+    let text = text.trim().replace('−', "-");
     let linked = text.split_once("t.me/c/").and_then(|(_, ids)| ids.split('/').next());
     let id = match linked {
-        Some(group) => group.parse().ok().and_then(|it| (-1_000_000_000_000_i64).checked_sub(it)),
+        Some(group) => {
+            group.parse().ok().and_then(|it| (-1_000_000_000_000_i64).checked_sub_unsigned(it))
+        }
         None => text.parse().ok(),
     };
     match id.filter(|id| IDS.contains(&id.unsigned_abs())) {

@@ -34,6 +34,8 @@ pub fn run(target: &str, input: &[u8]) {
         "update" => update(&text),
         "typed" => typed(&text),
         "markup" => markup(&text),
+        "poll" => poll(&text),
+        "telegram" => telegram_values(&text),
         "cron" => cron(&text),
         "duration" => duration(&text),
         "report" => report(&text),
@@ -137,6 +139,39 @@ fn markup(text: &str) {
         );
     }
     assert_inert_in_chat(text);
+}
+
+/// An update as the poller reads it. No bot gives a command, and no edit or notice does.
+fn poll(text: &str) {
+    use crate::telegram::update::Update;
+    let Ok(json) = serde_json::from_str::<serde_json::Value>(text) else { return };
+    if let Some(Update::Written(written)) = Update::read(&json, "canary_bot") {
+        let message = written.message;
+        assert!(message.mentions.is_sorted_by(|a, b| a < b) && message.id.0 > 0);
+        assert!(!written.is_command || !message.automated && message.edited.is_none());
+        assert_inert(&message.text.quote());
+    }
+}
+
+/// What is pasted for Telegram. A name and a token hold nothing that could end them in a message or
+/// a URL, and no error repeats a token.
+fn telegram_values(text: &str) {
+    let is_word = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    let (name, token) = (config::parse_username(text), config::parse_telegram_token(text));
+    let chat = config::parse_chat(text);
+    if let Ok(name) = &name {
+        assert!(is_word(&name[1..]) && config::parse_username(name).as_ref() == Ok(name));
+    }
+    if let Ok(token) = &token {
+        assert!(is_word(&token.expose().replacen(':', "", 1)));
+    }
+    if let Ok(chat) = chat {
+        assert_eq!(config::parse_chat(&chat.to_string()), Ok(chat));
+    }
+    for error in [name.err(), token.err(), chat.err()].into_iter().flatten() {
+        assert!(crate::secret::token_owners(&error).is_empty());
+        assert_inert(&error);
+    }
 }
 
 /// A line, then perhaps a tab, a time in seconds, a tab and the number of a time zone.

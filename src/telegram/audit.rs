@@ -75,7 +75,7 @@ impl Courier {
         let account = self.state().bots.get(&bot).and_then(|it| it.account);
         let own = self.member(me.id, group).await?;
         if !me.reads_all && !["administrator", "creator"].contains(&own.status.as_str()) {
-            return Err("the canary is no admin of the probe group, so Telegram may keep the \
+            return Err("the canary is no admin of the group, so Telegram may keep the \
                         answer from it: make it one"
                 .to_owned());
         }
@@ -83,11 +83,11 @@ impl Courier {
         let Some(account) = account else { return Ok(()) };
         let theirs = self.member(account, group).await?;
         if ["left", "kicked"].contains(&theirs.status.as_str()) || theirs.is_member == Some(false) {
-            Err("the bot is not in its probe group: add it again".to_owned())
+            Err("the bot is not in the group: add it again".to_owned())
         } else if theirs.can_send_messages == Some(false) {
-            Err("the bot may not write in its probe group: allow it that".to_owned())
+            Err("the bot may not write in the group: allow it that".to_owned())
         } else if theirs.status == "member" && self.is_muted(group).await? {
-            Err("only admins may write in its probe group: allow its members that".to_owned())
+            Err("only admins may write in the group: allow its members that".to_owned())
         } else {
             Ok(())
         }
@@ -108,5 +108,5 @@ impl Courier {
 }
 
 fn unchecked(error: super::Error) -> String {
-    format!("who may write in the probe group could not be checked: {error}")
+    format!("who may write in the group could not be checked: {error}")
 }

@@ -179,7 +179,7 @@ impl Courier {
             let group = self.api.current(channel);
             let Some(anchor) = self.state().anchors.latest(bot, group) else { break };
             match self.send(quiet(channel, text.clone(), Some(anchor)), priority).await {
-                Ok((stamp, replied)) if replied == Some(bot) => return Ok(stamp),
+                Ok((stamp, replied)) if replied.is_none_or(|it| it == bot) => return Ok(stamp),
                 // The id now stands for somebody else's message.
                 Ok((stray, _)) => drop(self.erase(MessageRef { channel, message: stray.id }).await),
                 Err(error) if error.says("repl") && !error.is_passing() => {}

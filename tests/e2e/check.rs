@@ -22,13 +22,14 @@ fn the_shipped_examples_pass_without_a_token_or_a_warning() {
 #[test]
 fn the_commented_keys_of_the_examples_are_valid_too() {
     let rig = Rig::new();
-    let commented_key = regex::Regex::new(r"(?m)^# ([a-z_]+ = )").unwrap();
+    let commented_key = regex::Regex::new(r"(?m)^# ([a-z_]+ = |\[telegram\]$)").unwrap();
     for file in ["config/botcanary.toml", "probes/ceo.toml", "probes/support.toml"] {
         let text = fs::read_to_string(source(file)).unwrap();
         rig.write(file, commented_key.replace_all(&text, "$1").as_bytes());
     }
     let settings = check(&rig, &["--json"]).json();
     assert_eq!(settings["metrics"]["listen"], "127.0.0.1:9464");
+    assert_eq!(settings["telegram"]["chat"], "-1001234567890");
     assert_eq!(settings["bots"][0]["restart"]["how"]["host"], "ops@box2");
 }
 

@@ -84,7 +84,7 @@ fn a_panic_in_a_probe_voids_it_and_pages_only_the_first_time() {
                 && probes.last().unwrap()["outcome"] == "answered"
         });
     }
-    pages_and_goes_on(&rig, &ceo, &mut daemon, "src/daemon/act.rs");
+    pages_and_goes_on(&rig, &ceo, &mut daemon, "src/daemon/way.rs");
 }
 
 #[test]
@@ -164,7 +164,7 @@ fn a_panic_in_a_lone_probe_names_its_place_and_not_its_words() {
     let Output { code, stderr, .. } =
         Process::spawn(probe.env("BOTCANARY_TRIP", rig.path("trips"))).wait();
     assert_eq!(code, Some(3));
-    assert!(stderr.contains("at src/daemon/act.rs") && !stderr.contains("somebody"), "{stderr}");
+    assert!(stderr.contains("at src/daemon/way.rs") && !stderr.contains("somebody"), "{stderr}");
 }
 
 /// The next canary finds the store whole, and restarts zombies.

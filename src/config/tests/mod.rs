@@ -9,6 +9,7 @@ mod presets;
 mod secrets;
 mod services;
 mod spellings;
+mod telegram;
 
 use std::fs;
 use std::path::PathBuf;

@@ -33,7 +33,15 @@ fn variables_are_filled_in_and_kept_from_children() {
     assert_eq!(secret.as_ref().unwrap().expose(), "hunter3");
     assert_eq!(config.notify.heartbeat.as_ref().unwrap().expose(), "https://hc.example/hunter4");
     assert!(config.require_secrets().is_ok());
-    let kept = ["DISCORD_TOKEN", "CREDENTIALS_DIRECTORY", "BEARER", "BEAT", "PATH_KEY", "SIGNING"];
+    let kept = [
+        "DISCORD_TOKEN",
+        "TELEGRAM_TOKEN",
+        "CREDENTIALS_DIRECTORY",
+        "BEARER",
+        "BEAT",
+        "PATH_KEY",
+        "SIGNING",
+    ];
     assert_eq!(config.secret_variables(), kept);
 }
 

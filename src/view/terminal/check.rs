@@ -2,8 +2,10 @@
 
 use super::paragraphs;
 use super::table::{Cell, maybe, plain, table};
+use crate::config::group_loads;
 use crate::core::words::count;
 use crate::core::{BotSettings, Control, Cost, ServiceSettings, span};
+use crate::telegram::IN_A_GROUP_A_MINUTE;
 use crate::view::sentence;
 
 const LEGEND: &str = "\
@@ -64,7 +66,25 @@ pub fn check(bots: &[(&BotSettings, &ServiceSettings)]) -> String {
         true => String::new(),
         false => table(["BOT", "POSTS AT", "ZONE", "IN CHANNEL", "WITHIN"], posts),
     };
-    paragraphs([table(header, rows), legend, posts, total])
+    paragraphs([table(header, rows), legend, groups(bots), posts, total])
+}
+
+fn groups(bots: &[(&BotSettings, &ServiceSettings)]) -> String {
+    let loads = group_loads(bots.iter().map(|(bot, _)| *bot));
+    if loads.is_empty() {
+        return String::new();
+    }
+    let rate = |rate: f64| plain(format!("{rate:.2}"));
+    let rows = loads.iter().map(|it| {
+        [
+            plain(it.group),
+            plain(it.bots),
+            rate(it.probes),
+            rate(it.pings),
+            plain(IN_A_GROUP_A_MINUTE),
+        ]
+    });
+    table(["TELEGRAM GROUP", "BOTS", "PROBES/MIN", "PINGS/MIN", "LIMIT/MIN"], rows)
 }
 
 fn posts(bot: &BotSettings) -> impl Iterator<Item = [Cell; 5]> {

@@ -305,6 +305,10 @@ impl World {
         &mut self.units[index]
     }
 
+    pub fn condition(&self) -> botcanary::core::Condition {
+        self.core.as_ref().unwrap().condition()
+    }
+
     pub fn statuses(&self) -> Vec<BotStatus> {
         self.core.iter().flat_map(|core| core.status(self.clocks().wall)).collect()
     }

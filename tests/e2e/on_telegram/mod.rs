@@ -41,3 +41,13 @@ fn wait_for_void(rig: &Rig, bot: &str, fragment: &str) {
         it["outcome"] == "void" && it["detail"].as_str().is_some_and(|why| why.contains(fragment))
     });
 }
+
+#[test]
+fn check_shows_each_groups_load_beside_telegrams_limit() {
+    let rig = Rig::on_telegram();
+    rig.add_telegram_bot("ceo", "preset = 'hermes'\nevery = '10m'");
+    let shown = rig.run(&["check"]).success();
+    let row = shown.lines().skip_while(|line| !line.starts_with("TELEGRAM GROUP")).nth(1).unwrap();
+    let group = rig.telegram().probes.to_string();
+    assert_eq!(Vec::from_iter(row.split_whitespace()), [&group, "1", "0.10", "1.00", "20"]);
+}

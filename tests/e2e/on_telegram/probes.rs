@@ -102,7 +102,7 @@ fn a_miss_is_void_if_the_canary_is_no_admin_or_the_bot_is_not_in_the_group() {
     telegram.promote(telegram.probes, telegram.canary);
     telegram.kick(telegram.probes, ceo.id);
     assert_eq!(probe(&rig, "ceo"), "void");
-    wait_for_void(&rig, "ceo", "not in its probe group");
+    wait_for_void(&rig, "ceo", "not in the group");
 }
 
 #[test]

@@ -141,7 +141,9 @@ impl Bot {
         } else {
             if is_first && self.is_proven() {
                 let since = self.misses.since().unwrap_or(sent_at);
-                canary.announce(News::Suspect { service: self.settings.service.clone(), since });
+                let (service, link) =
+                    (self.settings.service.clone(), self.settings.link.name.clone());
+                canary.announce(News::Suspect { service, link, since });
             }
             self.past.count_last_as_dropped();
         }

@@ -19,7 +19,8 @@ pub(crate) use self::twin::Sender;
 use self::twin::{Twin, nonce_tag};
 use crate::base::words::capital;
 use crate::base::{
-    BotName, Clock, IncidentId, Instant, Now, ProbeId, RequestId, RestartId, ServiceName, Time,
+    BotName, Clock, IncidentId, Instant, LinkName, Now, ProbeId, RequestId, RestartId, ServiceName,
+    Time,
 };
 use crate::edge::{
     Action, Alert, AlertKind, Kept, Mode, Record, Reply, RestartRecord, Saved, Settings, Step,
@@ -60,6 +61,7 @@ pub(crate) enum News {
     /// A bot has missed for the first time, a probe that was sent at `since`.
     Suspect {
         service: ServiceName,
+        link: LinkName,
         since: Instant,
     },
     IncidentEnded,

@@ -81,7 +81,7 @@ impl<'a> Examination<'a> {
 
     fn without_a_word(&self, seen: &PostMortem) -> Diagnosis {
         self.provider_hangs()
-            .or_else(|| self.lost_its_link())
+            .or_else(|| self.lost_its_link(seen))
             .or_else(|| self.process_has_ended(seen))
             .unwrap_or_else(|| self.guess(seen))
     }
@@ -155,15 +155,12 @@ impl<'a> Examination<'a> {
         })
     }
 
-    fn lost_its_link(&self) -> Option<Diagnosis> {
+    fn lost_its_link(&self, seen: &PostMortem) -> Option<Diagnosis> {
         let AgentState::Offline(link) = &self.state else { return None };
         let headline = format!("its account has lost {link}");
-        Some(Diagnosis::new(
-            Problem::Disconnected,
-            Basis::Records,
-            headline,
-            "Its own records say so.",
-        ))
+        let elsewhere = self.well_elsewhere(seen).map(|(_, sentence)| format!(" {sentence}"));
+        let evidence = format!("Its own records say so.{}", elsewhere.unwrap_or_default());
+        Some(Diagnosis::new(Problem::Disconnected, Basis::Records, headline, evidence))
     }
 }
 

@@ -2,8 +2,8 @@
 //! findings point to is named, and marked as a guess.
 
 use super::Examination;
-use crate::base::span;
 use crate::base::words::list;
+use crate::base::{LinkName, span};
 use crate::edge::{Basis, Cause, Diagnosis, PostMortem, Problem};
 use crate::inside::AgentState::{Hung, Idle, Lapsed, Stalled, Unknown, Working};
 
@@ -47,10 +47,9 @@ impl Examination<'_> {
             (Problem::Canned, _) => {
                 (Basis::Reply, "it gives the same canned reply each time".into(), String::new())
             }
-            _ if self.fleet.is_held() => guess(
-                "a provider or the network is down",
-                "Other services stopped answering together with it.",
-            ),
+            _ if let Some(outage) = self.outage() => {
+                guess(&outage, "Other services stopped answering together with it.")
+            }
             (_, Working(_)) => guess("it is deep in a task", &format!("It is at work{tool}.")),
             (Problem::Deaf, Unknown) if self.service.view(self.bot).keeps_dying() => guess(
                 "it is in a crash loop inside a wrapper script",
@@ -64,6 +63,18 @@ impl Examination<'_> {
                 &format!("{failing}, in the same service, missed too."),
             ),
             (Problem::HungTurn, _) => guess("a turn hangs", &self.hung_turn(&tool)),
+            (Problem::Deaf, _)
+                if !self.passes_pings()
+                    && let Some((other, sentence)) = self.well_elsewhere(seen) =>
+            {
+                let headline = format!("it is deaf on {link}, and well on {other}");
+                match self.bot.is_deaf() {
+                    true => (Basis::Reply, headline, format!("{} {sentence}", self.missed_pings())),
+                    false => {
+                        (Basis::Guess, headline, format!("It gives no sign of life. {sentence}"))
+                    }
+                }
+            }
             (Problem::Deaf, _) if self.bot.is_deaf() => (Basis::Reply, lost, self.missed_pings()),
             (Problem::Deaf, _) if self.passes_pings() => guess(
                 "it hears, but takes up no message",
@@ -72,6 +83,10 @@ impl Examination<'_> {
             (Problem::Deaf, _) if !well.is_empty() => guess(
                 &lost,
                 &format!("It gives no sign of life, while {well}, in the same service, is well."),
+            ),
+            (Problem::Deaf, Idle) if !self.bot.settings().link.tells.typing => guess(
+                &format!("it drops what it hears, or no longer hears {link}"),
+                &format!("It is idle, and {link} does not show whether it has seen a probe."),
             ),
             (Problem::Deaf, Idle) => guess(&lost, "It is idle, and its records show no probe."),
             (Problem::Deaf, _) => {
@@ -84,6 +99,26 @@ impl Examination<'_> {
                 guess("its turn hangs, or is very long", "It hears the probes, and never answers.")
             }
         }
+    }
+
+    /// What is down, if the fleet is held for a failure that this bot has a part in.
+    fn outage(&self) -> Option<String> {
+        let (link, since) = (&self.bot.settings().link.name, self.bot.failing_since());
+        let since = since.unwrap_or(self.clock.now);
+        let census = self.fleet.is_held().then(|| self.fleet.census(link, since, self.clock));
+        Some(match census.filter(|it| !it.is_elsewhere())?.link {
+            Some(link) => format!("{link}, or the way to it, is down"),
+            None => "a provider or the network is down".to_owned(),
+        })
+    }
+
+    /// If its service is well on another link and not on its own: that link, and a sentence on it.
+    pub(super) fn well_elsewhere(&self, seen: &PostMortem) -> Option<(&LinkName, String)> {
+        let well = self.service.bots().iter().filter(|it| seen.siblings_well.contains(it.name()));
+        let links = Vec::from_iter(well.map(|it| &it.settings().link.name));
+        let other = *links.first().filter(|_| !links.contains(&&self.bot.settings().link.name))?;
+        let names = list(&seen.siblings_well, 3);
+        Some((other, format!("Its service still works on {other}, as {names}.")))
     }
 
     fn missed_pings(&self) -> String {

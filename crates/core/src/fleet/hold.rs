@@ -38,8 +38,13 @@ impl Fleet {
         self.hold.map_or(now + self.first_hold, |hold| hold.until)
     }
 
-    pub fn trial(&self) -> Option<&Service> {
-        self.services.iter().find(|service| service.trigger() == Some(Trigger::Trial))
+    /// One that the canary has lost sight of gets no verdict, so nobody waits for it.
+    pub fn trial(&self, canary: &Canary) -> Option<&Service> {
+        let is_in_sight = |service: &Service| {
+            canary.is_wholly_blind()
+                || service.bots().iter().any(|bot| canary.loss(bot.settings()).is_none())
+        };
+        self.services.iter().find(|it| it.trigger() == Some(Trigger::Trial) && is_in_sight(it))
     }
 
     fn failing_bots(&self, clock: Clock) -> Vec<&BotName> {
@@ -52,10 +57,13 @@ impl Fleet {
         *self.hold =
             Some(FleetHold { until: canary.now() + self.first_hold, length: self.first_hold });
         let bots = self.failing_bots(canary.clock());
+        let cause = match &census.link {
+            Some(link) => format!("{link}, or their way to it"),
+            None => "a model provider, or their network".to_owned(),
+        };
         let text = format!(
-            "{} stopped answering together, so the cause is probably outside them: a model \
-             provider, or their network. In {} one service is restarted as a trial, and the rest \
-             only if that helps.",
+            "{} stopped answering together, so the cause is probably outside them: {cause}. In {} \
+             one service is restarted as a trial, and the rest only if that helps.",
             list(&bots, 8),
             span(self.first_hold),
         );

@@ -146,13 +146,13 @@ impl Fleet {
         let clock = canary.clock();
         for news in canary.take_news() {
             match news {
-                News::Suspect { service, since } => {
-                    self.call_witnesses(&service, since, canary);
+                News::Suspect { service, link, since } => {
+                    self.call_witnesses(&service, &link, since, canary);
                     if let Some(own) = self.services.iter_mut().find(|it| *it.name() == service) {
-                        own.ask_a_sibling(since, clock.now);
+                        own.ask_a_sibling(&link, since, canary);
                     }
                 }
-                News::IncidentEnded if self.trial().is_none() => self.review_hold(canary),
+                News::IncidentEnded if self.trial(canary).is_none() => self.review_hold(canary),
                 News::IncidentEnded => {}
                 News::QuotaBack(since) => {
                     for service in &mut self.services {

@@ -220,7 +220,7 @@ impl Rescue<'_> {
         let (census, now) = (case.census(), case.now);
         if !census.is_widespread()
             || case.service.stored().waived_at.is_some()
-            || self.fleet.trial().is_some()
+            || self.fleet.trial(self.canary).is_some()
         {
             return;
         }

@@ -1,7 +1,7 @@
 //! Whether a probe that is due goes out. A restart, a pause, work or a lost link may hold it back.
 
 use super::Service;
-use crate::base::Instant;
+use crate::base::{Instant, LinkName};
 use crate::bot::Bot;
 use crate::canary::Canary;
 use crate::edge::Purpose;
@@ -63,19 +63,25 @@ impl Service {
         true
     }
 
-    /// Whether one bot has failed or the whole service decides which cure fits, so a first miss
-    /// sends a probe to a sibling, unless one has shown that by itself.
-    pub fn ask_a_sibling(&mut self, missed: Instant, now: Instant) {
+    /// Whether one bot has failed, one link or the whole service decides the diagnosis and which cure
+    /// fits. So a first miss on `link` sends a probe to a sibling, unless one has shown that by itself.
+    pub fn ask_a_sibling(&mut self, link: &LinkName, missed: Instant, canary: &Canary) {
+        let (now, has_cures) = (canary.now(), !self.settings.cures.is_empty());
+        let is_here = |bot: &Bot| bot.settings().link.name == *link;
         let has_told = |bot: &Bot| bot.open().is_some() || self.shows_life(bot, missed);
-        let is_free = |bot: &Bot| bot.can_vouch() && !bot.is_failing();
-        if self.settings.cures.is_empty()
-            || self.bots.iter().any(|bot| is_free(bot) && has_told(bot))
+        let is_free = |bot: &Bot| {
+            bot.can_vouch()
+                && !bot.is_failing()
+                && (has_cures || !is_here(bot))
+                && canary.loss(bot.settings()).is_none()
+        };
+        if self.bots.iter().any(|bot| is_free(bot) && has_told(bot))
             || self.bots.iter().filter(|bot| bot.is_failing()).count() != 1
         {
             return;
         }
         let free = self.bots.iter_mut().filter(|bot| is_free(bot));
-        if let Some(bot) = free.min_by_key(|bot| bot.plan().last_turn()) {
+        if let Some(bot) = free.min_by_key(|bot| (is_here(bot), bot.plan().last_turn())) {
             bot.plan_probe(now, Purpose::Witness);
             self.touch();
         }

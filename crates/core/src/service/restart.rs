@@ -173,8 +173,16 @@ impl Restart {
         canary: &mut Canary,
     ) -> Option<(Verdict, Option<String>)> {
         let returned_at = self.returned_at?;
-        if self.awaited.is_empty() {
-            let is_for = |bot: &&Bot| self.record.bots.first() == Some(bot.name());
+        let is_for = |bot: &&Bot| self.record.bots.first() == Some(bot.name());
+        let awaited = || bots.iter().filter(|bot| self.awaited.contains(bot.id()));
+        let is_cut_off = |bot: &Bot| canary.loss(bot.settings()).is_some();
+        // A sibling on a lost link can say nothing against the answer of the bot that it was for.
+        let is_excused = |bot: &Bot| is_cut_off(bot) && !is_for(&bot);
+        let has_answered =
+            |bot: &Bot| bot.current_answer().is_some_and(|it| it.sent_at >= returned_at);
+        if self.awaited.is_empty()
+            || awaited().all(is_excused) && bots.iter().filter(is_for).any(has_answered)
+        {
             if !self.record.incidents.is_empty()
                 && bots.iter().filter(is_for).any(|bot| bot.has_failed_since_restart())
             {
@@ -187,7 +195,6 @@ impl Restart {
             ));
         }
         let is_over = canary.reached(returned_at + grace);
-        let awaited = || bots.iter().filter(|bot| self.awaited.contains(bot.id()));
         let is_cut_off = |bot: &Bot| canary.loss(bot.settings()).is_some();
         // A bot on a lost link must not keep the next rescue from its siblings on another.
         let waits_for_links = bots.iter().all(is_cut_off);

@@ -26,7 +26,7 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
             _ => Answer::clear(format!("{census}, which is no fleet-wide outage.")),
         };
     }
-    if let Some(trial) = fleet.trial() {
+    if let Some(trial) = fleet.trial(case.canary) {
         return Answer::wait(
             format!("{census}. {} is being restarted as a trial.", trial.label()),
             None,
@@ -54,7 +54,8 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
 impl<'a> Case<'a> {
     /// How the services have fared since this bot's first miss.
     pub fn census(&self) -> Census {
-        self.fleet.census(self.bot.failing_since().unwrap_or(self.now), self.clock)
+        let since = self.bot.failing_since().unwrap_or(self.now);
+        self.fleet.census(&self.bot.settings().link.name, since, self.clock)
     }
 
     /// For the trial: the least recently restarted service that no other guard protects.
@@ -66,7 +67,10 @@ impl<'a> Case<'a> {
             .collect();
         confirmed.sort_by_key(|(service, _)| service.stored().budget.last());
         confirmed.into_iter().find(|&(service, bot)| {
-            Case { service, bot, ..*self }.objection(|guard| guard != GuardName::Fleet).is_none()
+            let case = Case { service, bot, ..*self };
+            self.canary.loss(bot.settings()).is_none()
+                && case.objection(|guard| guard != GuardName::Fleet).is_none()
+                && !case.census().is_elsewhere()
         })
     }
 }
