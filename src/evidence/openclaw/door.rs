@@ -34,6 +34,8 @@ pub(super) struct Door {
     pub has_hooks: bool,
     /// Its accounts on Telegram, and the number in the token of each. The gateway does not tell that.
     pub on_telegram: Vec<(String, Option<UserId>)>,
+    /// The same on Discord, where it tells that only if one request at its start took under 2.5 s.
+    pub on_discord: Vec<(String, Option<UserId>)>,
 }
 
 /// What a running gateway leaves in its state folder.
@@ -56,6 +58,10 @@ pub(super) fn find(processes: &[Member]) -> Result<Door, Blind> {
         .value;
     let references = References::new(&config, &folder, surroundings.into_variables(), user);
     let hooks = &config["hooks"]["internal"];
+    let accounts = |platform| {
+        let all = tokens::accounts(&config, platform, &references).into_iter();
+        all.map(|(name, number)| (name.to_owned(), number)).collect()
+    };
     Ok(Door {
         process: process.clone(),
         port: lock.port,
@@ -63,10 +69,8 @@ pub(super) fn find(processes: &[Member]) -> Result<Door, Blind> {
         private_channels: super::rules::private_channels(&config),
         hosts: Hosts::of(&config, &references),
         has_hooks: hooks.is_object() && hooks["enabled"] != false,
-        on_telegram: tokens::accounts(&config, Platform::Telegram, &references)
-            .into_iter()
-            .map(|(name, number)| (name.to_owned(), number))
-            .collect(),
+        on_telegram: accounts(Platform::Telegram),
+        on_discord: accounts(Platform::Discord),
     })
 }
 

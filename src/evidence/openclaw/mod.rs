@@ -117,7 +117,8 @@ async fn accounts(
         let at = tokens.iter().position(|it| it.0.eq_ignore_ascii_case(&account.account_id));
         account.on_telegram(at.and_then(|at| *bots.get(at)?))
     };
-    Ok(all.discord.into_iter().chain(all.telegram.into_iter().map(with_bot)).collect())
+    let on_discord = all.discord.into_iter().map(|it| it.or_by_token(&door.on_discord));
+    Ok(on_discord.chain(all.telegram.into_iter().map(with_bot)).collect())
 }
 
 async fn read(door: &door::Door, look: &Look) -> Result<Records, rpc::Error> {

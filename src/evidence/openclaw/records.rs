@@ -152,6 +152,12 @@ impl Account {
         Self { platform: Platform::Telegram, bot: Some(User { id }), ..self }
     }
 
+    /// If it does not say whose it is, its token does. `tokens` has the bot of each account by name.
+    pub fn or_by_token(self, tokens: &[(String, Option<UserId>)]) -> Self {
+        let own = tokens.iter().find(|it| it.0.eq_ignore_ascii_case(&self.account_id));
+        Self { bot: Some(User { id: self.user().or(own.and_then(|it| it.1)) }), ..self }
+    }
+
     pub fn has(&self, session: &Session) -> bool {
         session.account() == Some((self.platform, &self.account_id))
     }

@@ -132,3 +132,13 @@ fn each_account_tells_when_it_last_heard_and_a_start_is_no_hearing() {
     let heard = Vec::from_iter(records.heard.iter().map(|it| (it.bot.0, it.age.as_secs())));
     assert_eq!(heard, [(1, 3)]);
 }
+
+#[test]
+fn an_account_that_has_not_learned_its_own_id_is_known_by_its_token() {
+    let tokens = [("Ceo".to_owned(), Some(crate::core::UserId(7)))];
+    let user =
+        |told| Account::deserialize(told).unwrap().or_by_token(&tokens).user().map(|it| it.0);
+    assert_eq!(user(json!({"accountId": "ceo"})), Some(7));
+    assert_eq!(user(json!({"accountId": "ceo", "bot": {"id": "8"}})), Some(8));
+    assert_eq!(user(json!({"accountId": "ops"})), None);
+}
