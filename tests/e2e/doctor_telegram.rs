@@ -47,7 +47,8 @@ fn a_missing_mode_is_named_once_a_probe_has_gone_unheard() {
     let rig = Rig::on_telegram();
     rig.add_telegram_bot("ceo", "");
     rig.telegram().set_bot_to_bot(rig.telegram().canary, false);
-    assert_ne!(rig.run(&["probe", "ceo"]).code, Some(0));
+    rig.run(&["probe", "ceo"]);
+    assert_eq!(rig.outcomes("ceo"), ["deaf"]);
     assert!(finds(&rig, "fault", "mode seems off").contains("@BotFather"));
 }
 

@@ -14,7 +14,6 @@ use crate::daemon;
 use crate::discord::{Identity, Rest};
 use crate::setup::answers;
 use crate::setup::doctor::{examine_chats, examine_server, supervisors};
-use crate::setup::telegram::went_unheard;
 use crate::supervisor::Finding;
 use crate::telegram::{self, Api};
 use crate::view::sentence;
@@ -102,11 +101,7 @@ pub(super) async fn send(
         let sent_after = began.elapsed();
         let mut again = Vec::new();
         for (bot, reply) in waiting.iter().zip(probe(config, &waiting).await?) {
-            let is_deaf = match &reply {
-                Reply::Probed(probe) if telegram::is_on(bot) => went_unheard(bot, probe),
-                Reply::Probed(probe) => probe.outcome == Outcome::Deaf,
-                _ => false,
-            };
+            let is_deaf = matches!(&reply, Reply::Probed(probe) if probe.outcome == Outcome::Deaf);
             let is_settling = admitted.settling.contains(&bot.name);
             if is_deaf && is_settling && sent_after + bot.timeout < config.grace_of(bot) {
                 again.push(*bot);

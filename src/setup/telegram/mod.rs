@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::config::parse_username;
 use crate::core::words::excerpt;
-use crate::core::{BotSettings, ChannelId, Outcome, ProbeRecord, UserId};
+use crate::core::{ChannelId, UserId};
 use crate::telegram::{self, Api, Error, Priority, number};
 
 pub(crate) const SWITCH_MODE_ON: &str =
@@ -106,15 +106,6 @@ pub(crate) struct Delivery {
 impl Delivery {
     pub fn has_webhook(&self) -> bool {
         !self.url.is_empty()
-    }
-}
-
-/// Whether a probe on Telegram went out, and no word came back. That is void, and no miss, if the bot
-/// has never been heard: it was sent a command, which some bots drop.
-pub(crate) fn went_unheard(bot: &BotSettings, probe: &ProbeRecord) -> bool {
-    match probe.outcome {
-        Outcome::Void => probe.posted.is_some() && bot.account.is_none(),
-        outcome => matches!(outcome, Outcome::Deaf | Outcome::Silent),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::control::Client;
 use crate::core::words::list;
 use crate::core::{BotSettings, Condition, Outcome, ProbeRecord};
 use crate::setup::fleet::Survey;
-use crate::setup::telegram::{SWITCH_MODE_ON, delivery, has_foreign_menu, inbox, went_unheard};
+use crate::setup::telegram::{SWITCH_MODE_ON, delivery, has_foreign_menu, inbox};
 use crate::store::{self, Reader};
 use crate::supervisor::{Finding, Supervisors};
 use crate::telegram::{self, Api, Error, Identity, Priority, Sent, number};
@@ -127,18 +127,17 @@ fn mode(config: &Config, bots: &[Arc<BotSettings>]) -> Option<Finding> {
     let reader = Reader::open(&config.state).ok()?;
     let latest = |bot: &Arc<BotSettings>| {
         let probes = reader.latest_probes(&bot.name, &store::ever(), PROBES_READ).ok()?;
-        let tells = |it: &ProbeRecord| it.outcome != Outcome::Void || went_unheard(bot, it);
-        let latest = probes.into_iter().filter(tells).max_by_key(|it| it.sent_at)?;
-        Some((bot.name.clone(), went_unheard(bot, &latest)))
+        probes.into_iter().filter(|it| it.outcome != Outcome::Void).max_by_key(|it| it.sent_at)
     };
     let latest = Vec::from_iter(bots.iter().filter_map(latest));
+    let is_unheard = |it: &ProbeRecord| matches!(it.outcome, Outcome::Deaf | Outcome::Silent);
     if latest.is_empty() {
         let what = "no probe has yet shown whether the bot-to-bot mode is on";
         return Some(Finding::advice(what, SWITCH_MODE_ON));
-    } else if latest.iter().any(|(_, is_unheard)| !is_unheard) {
+    } else if !latest.iter().all(is_unheard) {
         return Some(Finding::Fine("the bot-to-bot mode is on, since bots answer".into()));
     }
-    let names = list(latest.iter().map(|(name, _)| name), 5);
+    let names = list(latest.iter().map(|probe| &probe.bot), 5);
     Some(if bots.iter().any(|bot| bot.account.is_some()) {
         let what = format!("nothing is heard from {names} now, as if the bot-to-bot mode were off");
         Finding::advice(what, format!("See whether it has been switched off. {SWITCH_MODE_ON}"))
