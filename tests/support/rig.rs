@@ -95,6 +95,14 @@ impl Rig {
         rig
     }
 
+    /// Another home, with the same stand-ins, binary and config, and no bots.
+    pub fn beside(&self) -> Self {
+        let mut rig = Self::on(self.discord.clone());
+        (rig.telegram, rig.binary) = (self.telegram.clone(), self.binary.clone());
+        rig.write(CONFIG, self.config().to_string());
+        rig
+    }
+
     #[track_caller]
     pub fn telegram(&self) -> &FakeTelegram {
         self.telegram.as_ref().expect("a rig from `on_telegram` or `on_both`")

@@ -54,7 +54,7 @@ impl Agent {
         Self::in_rig(Rig::new(), preset, command)
     }
 
-    fn in_rig(rig: Rig, preset: &'static str, command: fn(&Self) -> Command) -> Self {
+    pub fn in_rig(rig: Rig, preset: &'static str, command: fn(&Self) -> Command) -> Self {
         // A starting agent takes all the processor that it can get.
         rig.configure("discord.ready_timeout = '30s'");
         let id = rig.discord.add_account(preset);
