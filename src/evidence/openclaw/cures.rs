@@ -62,8 +62,9 @@ pub(super) async fn apply(
 /// probe as a memory. So the transcript is cut to its header, which takes no model and runs no hook.
 /// Only a reset, though, keeps the channel's latest messages out of the next prompt.
 async fn forget_probes(rpc: &mut Rpc, key: &str, has_hooks: bool) -> Result<(), Error> {
-    let cut = act(rpc, "sessions.compact", json!({ "key": key, "maxLines": 1 })).await;
-    if has_hooks { cut } else { act(rpc, "sessions.reset", json!({ "key": key })).await }
+    // It refuses the cut once the next probe is under way, which a reset would end.
+    act(rpc, "sessions.compact", json!({ "key": key, "maxLines": 1 })).await?;
+    if has_hooks { Ok(()) } else { act(rpc, "sessions.reset", json!({ "key": key })).await }
 }
 
 async fn account(

@@ -29,7 +29,8 @@ fn it_hears_only_the_canarys_own_texts_and_is_rescued_when_it_is_deaf_on_telegra
     were_kept_out(&hermes.model.heard());
 
     hermes.watch_both(
-        "timeout = '15s'\nslow = '14s'\nretry = '1s'\nfailures = 2\nping_every = '4s'\nrestart.quiet = '30s'",
+        "timeout = '15s'\nslow = '14s'\nretry = '1s'\nfailures = 2\nping_every = '4s'\n\
+         restart = { quiet = '30s', grace = '1m' }",
     );
     let (rig, telegram) = (&hermes.rig, hermes.rig.telegram());
     until("the cost of a probe", || rig.status(TWIN)["probe_cost"]["tokens"] == TOKENS);
@@ -38,14 +39,14 @@ fn it_hears_only_the_canarys_own_texts_and_is_rescued_when_it_is_deaf_on_telegra
     (0..count()).for_each(|_| drop(ping_guard(rig)));
     assert_eq!(hermes.model.requests(), requests, "a ping has cost a request");
 
-    // Its task is seen, and holds the restart back.
-    let task = hermes.whisper(TASK);
+    // Its task on the other platform is seen, and holds the restart back.
+    let task = hermes.ask(hermes.id, rig.discord.general, TASK);
     rig.wait_to_see(TWIN, &json!({"doing": "working", "tool": "terminal"}));
     telegram.set_half_dead(bot, true);
     hermes.incident_on_telegram("the task to hold it", |it| it["guard"] == "busy");
     assert_eq!(rig.status(NAME)["state"], "healthy");
     hermes.let_tasks_end(true);
-    hermes.hears_in_private(&task, FINISHED);
+    hermes.hears(&task, FINISHED);
 
     until("the canary to restart it", || hermes.is_asked_to_restart());
     hermes.stop();

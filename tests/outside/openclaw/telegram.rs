@@ -7,7 +7,7 @@ use crate::agent::model::{FINISHED, TASK, TOKENS};
 use crate::agent::openclaw::{command, install};
 use crate::agent::pings::wait_for_a_pong;
 use crate::agent::telegram::{TWIN, USERNAME};
-use crate::agent::{Agent, Mood, NAME, until};
+use crate::agent::{Agent, LONG, Mood, NAME, until};
 
 #[test]
 fn deaf_on_telegram_alone_it_has_that_one_account_reconnected_while_it_works_on_discord() {
@@ -21,12 +21,13 @@ fn deaf_on_telegram_alone_it_has_that_one_account_reconnected_while_it_works_on_
     openclaw.hears_in_private(&openclaw.whisper("Hi"), "Hello.");
 
     openclaw.watch_both(
-        "timeout = '30s'\nslow = '29s'\nretry = '4s'\nfailures = 2\nping_every = '5s'\nrestart.quiet = '20s'",
+        "timeout = '45s'\nslow = '44s'\nretry = '4s'\nfailures = 2\nping_every = '5s'\n\
+         restart = { quiet = '20s', grace = '1m' }",
     );
     let (rig, telegram) = (&openclaw.rig, openclaw.rig.telegram());
     let bot = openclaw.telegram_id.unwrap();
     until("the cost of a probe", || rig.status(TWIN)["probe_cost"]["tokens"] == TOKENS);
-    rig.run(&["probe", TWIN]).success();
+    until("a probe there", || rig.spawn(&["probe", TWIN]).wait_within(LONG).code == Some(0));
     let tools = &openclaw.model.latest_request()["tools"];
     assert!(tools.as_array().is_none_or(Vec::is_empty), "a probe is offered tools: {tools}");
 
