@@ -164,6 +164,21 @@ fn a_task_that_keeps_pings_waiting_is_spared_since_it_takes_the_probe() {
 }
 
 #[test]
+fn an_agent_at_work_that_misses_its_guards_pings_is_told_as_deaf_and_spared() {
+    let mut world = World::new(settings("", &[("ceo", GUARDED)]), 1);
+    (world.agents[0].pongs, world.units[0].sight) = (Pongs::Reacts, Sight::Records);
+    world.units[0].is_gateway = true;
+    world.start_canary();
+    world.pass("3m");
+    world.works("ceo", "90m", false, false);
+    world.pass("2m");
+    world.agent("ceo").condition = Deaf;
+    world.pass("40m");
+    assert_eq!(world.status("ceo").diagnosis.unwrap().headline, "it no longer hears Discord");
+    assert_eq!((world.status("ceo").guard, world.verdicts()), (Some(GuardName::Busy), vec![]));
+}
+
+#[test]
 fn a_bot_that_turns_deaf_in_the_middle_of_its_work_may_finish_it() {
     let mut world = pinged(OWN, Pongs::Reacts);
     world.turns("ceo", Deaf);

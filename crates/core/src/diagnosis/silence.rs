@@ -4,7 +4,7 @@
 use super::Examination;
 use crate::base::words::list;
 use crate::base::{LinkName, span};
-use crate::edge::{Basis, Cause, Diagnosis, PostMortem, Problem};
+use crate::edge::{Basis, Cause, Diagnosis, PingWay, PostMortem, Problem};
 use crate::inside::AgentState::{Hung, Idle, Lapsed, Stalled, Unknown, Working};
 
 /// A context that is this many percent full is a suspect.
@@ -50,7 +50,9 @@ impl Examination<'_> {
             _ if let Some(outage) = self.outage() => {
                 guess(&outage, "Other services stopped answering together with it.")
             }
-            (_, Working(_)) => guess("it is deep in a task", &format!("It is at work{tool}.")),
+            (_, Working(_)) if !self.is_deaf_even_at_work() => {
+                guess("it is deep in a task", &format!("It is at work{tool}."))
+            }
             (Problem::Deaf, Unknown) if self.service.view(self.bot).keeps_dying() => guess(
                 "it is in a crash loop inside a wrapper script",
                 "The processes that ran while it answered have ended, and none has come back to stay.",
@@ -126,6 +128,12 @@ impl Examination<'_> {
         let since = pings.heard_at().map(|at| span(self.clock.now.since(at)));
         let since = since.map(|it| format!(" It had heard nothing for {it}.")).unwrap_or_default();
         format!("It missed its pings, which need no model, and a probe too.{since}")
+    }
+
+    /// A guard answers a ping in the middle of a turn, and so do an agent's records.
+    fn is_deaf_even_at_work(&self) -> bool {
+        let way = self.bot.settings().pings().map(|ping| &ping.way);
+        self.bot.is_deaf() && matches!(way, Some(PingWay::Guard | PingWay::Recorded))
     }
 
     fn passes_pings(&self) -> bool {

@@ -178,8 +178,9 @@ impl Restart {
         let is_cut_off = |bot: &Bot| canary.loss(bot.settings()).is_some();
         // A sibling on a lost link can say nothing against the answer of the bot that it was for.
         let is_excused = |bot: &Bot| is_cut_off(bot) && !is_for(&bot);
-        let has_answered =
-            |bot: &Bot| bot.current_answer().is_some_and(|it| it.sent_at >= returned_at);
+        let has_answered = |bot: &Bot| {
+            !is_cut_off(bot) && bot.current_answer().is_some_and(|it| it.sent_at >= returned_at)
+        };
         if self.awaited.is_empty()
             || awaited().all(is_excused) && bots.iter().filter(is_for).any(has_answered)
         {
