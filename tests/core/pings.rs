@@ -235,6 +235,37 @@ fn a_fleet_that_turns_deaf_together_gets_one_trial_and_no_storm_of_restarts() {
 }
 
 #[test]
+fn bots_that_answer_pings_need_no_probe_to_show_that_one_is_deaf_alone() {
+    let mut world = World::new(settings("", &["a", "b", "c"].map(|name| (name, OWN))), 1);
+    world.agents.iter_mut().for_each(|agent| agent.pongs = Pongs::Reacts);
+    world.start_canary();
+    world.pass("3m");
+    world.turns("a", Deaf);
+    world.until_restart("4m");
+    assert_eq!([world.probes("b").len(), world.probes("c").len()], [1, 1]);
+}
+
+#[test]
+fn a_bot_that_answers_pings_and_no_probe_is_not_called_deaf() {
+    let mut world = pinged(OWN, Pongs::Reacts);
+    world.turns("ceo", Drops(1.0));
+    world.until_held("ceo", GuardName::Patience, "40m");
+    assert_eq!(world.incident().headline(), "it hears, but no longer answers");
+}
+
+#[test]
+fn a_known_agent_that_misses_its_pings_at_work_is_called_deaf_and_left_to_finish() {
+    let mut world = gateway(&GATEWAY, "");
+    world.agents.iter_mut().for_each(|agent| agent.pongs = Pongs::Reacts);
+    world.pass("3m");
+    world.works("ceo", "1h", false, false);
+    world.agent("ceo").outside.push((Deaf, "idle"));
+    world.agent("ceo").pongs = Pongs::Never;
+    world.until_held("ceo", GuardName::Busy, "6m");
+    assert_eq!(world.incident().headline(), "it no longer hears Discord");
+}
+
+#[test]
 fn many_bots_in_one_channel_are_pinged_less_often_to_leave_room_for_probes() {
     let bots = Vec::from_iter((0..100).map(|n| (format!("bot{n}"), OWN)));
     let settings = settings("", &bots);

@@ -79,8 +79,8 @@ impl Examination<'_> {
             }
             (Problem::Deaf, _) if self.bot.is_deaf() => (Basis::Reply, lost, self.missed_pings()),
             (Problem::Deaf, _) if self.passes_pings() => guess(
-                "it hears, but takes up no message",
-                "It answers pings, and gives no sign of having seen a probe.",
+                "it hears, but no longer answers",
+                "It answers pings, which need no model, and no probe.",
             ),
             (Problem::Deaf, _) if !well.is_empty() => guess(
                 &lost,

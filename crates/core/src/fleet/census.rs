@@ -132,12 +132,18 @@ impl Fleet {
         };
         let can_testify =
             |bot: &&Bot| !bot.settings().passive && canary.loss(bot.settings()).is_none();
+        // That another bot is not deaf too takes no model turn to show.
+        let is_deaf = self.service(suspect).is_some_and(|it| it.bots().iter().any(Bot::is_deaf));
+        let has_testified = |bot: &Bot| {
+            bot.answer().is_some_and(|it| it.sent_at >= since)
+                || is_deaf && bot.pings().pass_since(since)
+        };
         for service in self.services.iter().filter(|it| it.name() != suspect) {
             let witnesses = || service.witnesses(clock).filter(|bot| counts(bot));
             if service.bots().iter().any(|bot| counts(bot) && bot.is_failing()) {
                 continue;
             }
-            if witnesses().any(|bot| bot.answer().is_some_and(|it| it.sent_at >= since)) {
+            if witnesses().any(has_testified) {
                 testified += 1;
             } else if service.latest_restart().is_none()
                 && !service.work().is_some_and(|(_, work)| work.takes_it_all)
