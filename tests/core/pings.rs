@@ -250,7 +250,7 @@ fn a_bot_that_answers_pings_and_no_probe_is_not_called_deaf() {
     let mut world = pinged(OWN, Pongs::Reacts);
     world.turns("ceo", Drops(1.0));
     world.until_held("ceo", GuardName::Patience, "40m");
-    assert_eq!(world.incident().headline(), "it hears, but no longer answers");
+    assert_eq!(world.incident().headline(), "it hears, but no longer answers (a guess)");
 }
 
 #[test]

@@ -296,8 +296,9 @@ impl World {
             let limit = bot.schedule.gap() * 5 + service.policy.max_busy;
             assert!(
                 bot.passive || answer.is_some_and(|at| self.now.since(at) < limit),
-                "{} is green for nothing",
-                bot.name
+                "at {}, it is green for nothing: {:#?}",
+                self.now,
+                self.why(bot.name.as_str())
             );
             let mut probes = self.truth.probes[&bot.name].iter();
             let contradicted =
