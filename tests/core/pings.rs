@@ -95,6 +95,43 @@ fn pings_leave_nothing_in_the_channel_or_the_store_and_cost_no_turn() {
 }
 
 #[test]
+fn what_else_a_bot_writes_in_its_probe_channel_is_neither_erased_nor_an_answer() {
+    for pongs in [Pongs::Reacts, Pongs::Replies("here")] {
+        let mut world = pinged(OWN, pongs);
+        world.turns("ceo", Deaf);
+        let (ceo, mut posts) = (world.agent("ceo").user, 0);
+        world.every("7s", move |world| {
+            posts += 1;
+            world.post(ceo, PROBES, "Done, sam.", Some(OWNER), None);
+            world.says(0, PROBES, &format!("Now playing song {posts}"));
+        });
+        world.pass("10m");
+        let kept = |words| {
+            world.discord.messages().filter(|it| it.text.unmasked().starts_with(words)).count()
+        };
+        assert_eq!([kept("Done"), kept("Now playing")], [85, 85]);
+        assert_eq!(world.probes("ceo")[1].purpose, Purpose::Unheard);
+    }
+}
+
+#[test]
+fn a_bot_that_types_elsewhere_is_not_deaf_though_it_misses_pings_and_probes() {
+    let mut world = pinged(OWN, Pongs::Reacts);
+    world.turns("ceo", Deaf);
+    world.every("9s", |world| world.types(world.agents[0].user, GENERAL));
+    assert!(world.until_restart("30m") > time("20m"));
+}
+
+#[test]
+fn pings_that_are_missed_only_after_the_probes_end_the_wait_for_patience() {
+    let mut world = pinged(&format!("retry = '1s'\n{OWN}"), Pongs::Reacts);
+    world.kill_canary();
+    world.turns("ceo", Deaf);
+    world.start_canary();
+    world.until_restart("10m");
+}
+
+#[test]
 fn a_ping_that_a_model_may_be_answering_is_tried_three_times_and_then_daily() {
     for (file, pongs) in
         [(OWN, Pongs::Never), (OWN, Pongs::ByItsModel), (GUARDED, Pongs::ByItsModel)]

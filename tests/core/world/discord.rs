@@ -192,7 +192,7 @@ impl World {
     pub(super) fn connect(&mut self) {
         let process = self.process;
         self.after(time("1s"), move |world| {
-            if world.process != process || world.discord.connected {
+            if world.process != process || world.discord.connected || world.core.is_none() {
             } else if world.discord.down {
                 world.tell_of_each_link(LinkEvent::Lost { reason: "HTTP 520".to_owned() });
                 world.after(time("30s"), World::connect);

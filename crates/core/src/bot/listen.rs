@@ -40,13 +40,12 @@ impl Bot {
 
     /// The bot wrote `message`. `after_a_bot`: the one before it there was a third bot's.
     pub fn wrote(&mut self, message: &Message, after_a_bot: bool, canary: &mut Canary) {
-        let is_at_home = self.is_in_probe_channel(message);
-        if is_at_home && self.take_as_pong(message, canary) {
-            return;
-        }
         self.note_post(message, canary);
-        if !is_at_home {
+        if !self.is_in_probe_channel(message) {
             return self.wrote_to_others(message, canary);
+        }
+        if self.take_as_pong(message, canary) {
+            return;
         }
         if message.text.unmasked() == REFUSAL {
             if self.is_pinged_alone() {

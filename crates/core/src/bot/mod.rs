@@ -17,6 +17,7 @@ mod oddities;
 mod pause;
 mod ping_trust;
 mod pings;
+mod pongs;
 mod posts;
 mod quota;
 mod requests;

@@ -75,6 +75,7 @@ impl Bot {
             self.stored.ping_trust = PingTrust { ping, ..PingTrust::default() };
             self.drop_ping(canary);
             self.pings.forget_misses();
+            self.pings.forget_replies();
         }
     }
 

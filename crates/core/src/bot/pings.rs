@@ -6,11 +6,12 @@
 use std::time::Duration;
 
 use super::Bot;
+use super::pongs::{Moment, Pongs, Reply};
 use crate::base::{HOUR, Instant, MessageId, MessageRef, Shape, backoff, push_bounded};
 use crate::canary::Canary;
 use crate::edge::{
-    Action, BotSettings, Message, Outcome, PONG, PingOrder, PingSettings, PingState, PingWay,
-    Purpose, Receipt, Stamp,
+    Action, BotSettings, GuardName, Message, Outcome, PONG, PingOrder, PingSettings, PingState,
+    PingWay, Purpose, Receipt, Stamp,
 };
 use crate::probe::{Words, addressed};
 
@@ -27,12 +28,13 @@ pub(crate) struct Pings {
     /// When the next is due, unless the bot answers a probe first.
     due: Instant,
     misses: u32,
-    /// How many of those rest on records that could not be read.
+    /// How many of those prove nothing: its records could not be read, or it has typed since.
     unsure: u32,
     /// The latest that could not be sent, in a row, and why.
     blocked: Option<(u32, String)>,
-    /// The shape of its latest reply to a ping, by which a late one is known.
-    reply: Option<Shape>,
+    /// When the latest was sent.
+    sent_at: Instant,
+    pongs: Pongs,
     answered_at: Option<Instant>,
     /// When it last showed that it hears, by a ping or by a probe.
     heard_at: Option<Instant>,
@@ -41,7 +43,6 @@ pub(crate) struct Pings {
 #[derive(Debug)]
 struct Ping {
     nonce: String,
-    sent_at: Instant,
     /// When the platform took it. A nudge may have left no message.
     posted: Option<(Option<MessageId>, Instant)>,
     echoes: Vec<MessageId>,
@@ -92,6 +93,10 @@ impl Pings {
         self.misses == 0 && self.answered_at >= Some(time)
     }
 
+    pub(super) fn forget_replies(&mut self) {
+        self.pongs = Pongs::default();
+    }
+
     pub(super) fn note_hearing(&mut self, at: Instant) {
         self.heard_at = self.heard_at.max(Some(at));
     }
@@ -139,9 +144,10 @@ impl Bot {
         let Some((message, since)) = ping.posted else { return false };
         let settings = self.settings.pings().cloned();
         let is_nudge = settings.as_ref().is_some_and(|it| it.way == PingWay::Recorded);
-        let is_answered = ping.has_reply
-            || message.is_some_and(|id| ping.reactions.contains(&id))
-            || is_nudge && recorded >= Some(ping.sent_at);
+        let has_reacted = message.is_some_and(|id| ping.reactions.contains(&id));
+        self.pings.pongs.has_a_way |= has_reacted;
+        let is_answered =
+            ping.has_reply || has_reacted || is_nudge && recorded >= Some(self.pings.sent_at);
         let wait = settings.as_ref().map_or(Duration::ZERO, PingSettings::wait);
         if !is_answered && !canary.reached(since + wait) {
             return false;
@@ -149,7 +155,7 @@ impl Bot {
         let is_lost =
             self.settings.link.tells.echo && message.is_some_and(|id| !ping.echoes.contains(&id));
         let is_void = ping.is_in_doubt || is_lost || canary.loss(&self.settings).is_some();
-        let (sent_at, took_a_turn, now) = (ping.sent_at, ping.took_a_turn, canary.now());
+        let (sent_at, took_a_turn, now) = (self.pings.sent_at, ping.took_a_turn, canary.now());
         self.drop_ping(canary);
         if took_a_turn {
             self.stored.ping_trust.took_a_turn(now);
@@ -171,13 +177,17 @@ impl Bot {
     fn missed_ping(&mut self, canary: &mut Canary) -> bool {
         let now = canary.now();
         self.pings.misses = self.pings.misses.saturating_add(1);
+        let is_news = self.pings.misses == MISSES && !self.is_failing();
+        let ends_patience = self.is_held_by(GuardName::Patience)
+            && self.is_deaf()
+            && self.pings.misses - self.pings.unsure == MISSES;
         if self.pings.misses < MISSES {
             self.pings.due = now;
             false
         } else if self.is_deaf() && self.fresh_mute_miss(now).is_some() {
             self.corroborate(canary);
             true
-        } else if self.pings.misses == MISSES && self.open.is_none() && !self.is_failing() {
+        } else if self.open.is_none() && (is_news || ends_patience) {
             self.plan.add(now, Purpose::Unheard);
             true
         } else {
@@ -241,10 +251,10 @@ impl Bot {
         }
         let text = ping.way.text().map(|text| addressed(text, &settings.mention));
         let mention = self.mention(text.unwrap_or_default(), canary.ping_nonce());
-        self.pings.due = clock.now + ping.gap;
+        (self.pings.sent_at, self.pings.due) = (clock.now, clock.now + ping.gap);
+        self.pings.pongs.begin_ping(self.pings.misses == 1);
         self.pings.open = Some(Box::new(Ping {
             nonce: mention.nonce.clone(),
-            sent_at: clock.now,
             posted: None,
             echoes: Vec::new(),
             reactions: Vec::new(),
@@ -294,6 +304,8 @@ impl Bot {
 
     /// Returns whether the receipt may answer the open ping.
     pub(super) fn note_for_ping(&mut self, receipt: &Receipt) -> bool {
+        // A bot that types is alive, though its work may keep pings waiting.
+        self.pings.unsure = self.pings.misses;
         let (Some(ping), Some(settings)) = (&mut self.pings.open, &self.settings.ping) else {
             return false;
         };
@@ -314,32 +326,42 @@ impl Bot {
     }
 
     /// Takes `message`, which the bot wrote in its probe channel, as its reply to a ping if it is
-    /// one. Returns whether it is. Such a reply is erased, and says nothing of any probe.
+    /// one. Returns whether it is. Such a reply says nothing of any probe.
     pub(super) fn take_as_pong(&mut self, message: &Message, canary: &mut Canary) -> bool {
-        let text = message.text.unmasked();
-        let is_pong = match self.settings.ping.as_ref().map(|it| &it.way) {
-            None | Some(PingWay::Recorded) => false,
-            Some(PingWay::Guard) => text.trim() == PONG,
-            Some(PingWay::Text(_)) => {
-                let shape = Some(Shape::of(text));
-                let is_known = shape == self.pings.reply
-                    && (self.open.is_none() || shape != self.stored.usual);
-                let is_awaited = self.is_pinged_alone()
+        let (text, Some(ping)) = (message.text.unmasked(), &self.settings.ping) else {
+            return false;
+        };
+        let reply = match ping.way {
+            PingWay::Guard if text.trim() == PONG => Reply::Surely(None),
+            PingWay::Guard | PingWay::Recorded => Reply::No,
+            PingWay::Text(_) if self.may_answer_a_probe(message) => Reply::No,
+            PingWay::Text(_) => {
+                let is_timely = self.open.is_none()
+                    && canary.now() <= self.pings.sent_at + ping.wait()
                     && message.edited.is_none()
                     && self.settings.read(text) == Words::Speech;
-                let is_pong = (is_known || is_awaited) && !self.holds_a_code(message);
-                if is_pong {
-                    self.pings.reply = shape;
-                }
-                is_pong
+                let moment = match is_timely {
+                    true => Moment::Timely,
+                    false if self.pings.open.is_some() || self.pings.misses > 0 => Moment::Owed,
+                    false => Moment::Unasked,
+                };
+                self.pings.pongs.read(message, moment, canary.account(&self.settings.link.name))
             }
         };
-        if is_pong {
-            if let Some(ping) = &mut self.pings.open {
-                ping.has_reply = true;
+        if let Reply::Surely(earlier) = reply {
+            for place in earlier.into_iter().chain([message.place()]) {
+                self.erase(place, false, canary);
             }
-            self.erase(message.place(), false, canary);
         }
-        is_pong
+        if let Some(ping) = &mut self.pings.open {
+            ping.has_reply |= reply != Reply::No;
+        }
+        reply != Reply::No
+    }
+
+    /// A bot for which any reply will do may well say the same to a probe as to a ping.
+    fn may_answer_a_probe(&self, message: &Message) -> bool {
+        self.holds_a_code(message)
+            || self.open.is_some() && self.stored.usual == Some(Shape::of(message.text.unmasked()))
     }
 }
