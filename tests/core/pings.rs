@@ -133,9 +133,12 @@ fn pings_that_are_missed_only_after_the_probes_end_the_wait_for_patience() {
 
 #[test]
 fn a_ping_that_a_model_may_be_answering_is_tried_three_times_and_then_daily() {
-    for (file, pongs) in
-        [(OWN, Pongs::Never), (OWN, Pongs::ByItsModel), (GUARDED, Pongs::ByItsModel)]
-    {
+    for (file, pongs) in [
+        (OWN, Pongs::Never),
+        (OWN, Pongs::ByItsModel),
+        (OWN, Pongs::ByItsModelUnseen),
+        (GUARDED, Pongs::ByItsModel),
+    ] {
         let mut world = pinged(file, pongs);
         world.pass("10h");
         world.kill_canary();

@@ -46,7 +46,8 @@ fn judge(settings: &Settings, running: &[BotStatus]) -> Vec<Finding> {
     }
     if !untried.is_empty() {
         findings.push(Finding::Fine(format!(
-            "a ping is set up for {}, and the running canary tries it after an answered probe",
+            "a ping is set up for {}, but has not been seen to work yet. It is tried after an \
+             answered probe, within the hours of the schedule. OpenClaw's needs its records",
             list(&untried, 10)
         )));
     }
@@ -71,7 +72,7 @@ fn cure(bot: &BotSettings) -> String {
             "Its answer stands in its records, so mend what \"Inside the bots\" says of it.".into()
         }
         _ => "It must answer `ping` at once, without its model and without typing, also in the \
-              middle of a task."
+              middle of a task. To answer with a reaction, it needs Add Reactions."
             .into(),
     }
 }

@@ -16,6 +16,8 @@ pub enum Pongs {
     Drops(f64),
     /// It takes a ping for a prompt.
     ByItsModel,
+    /// The same, with no typing or reaction to show that.
+    ByItsModelUnseen,
 }
 
 impl World {
@@ -58,10 +60,12 @@ impl World {
         };
         match agent.pongs {
             Pongs::Replies(text) => _ = self.says(index, channel, text),
-            Pongs::ByItsModel => {
+            pongs @ (Pongs::ByItsModel | Pongs::ByItsModelUnseen) => {
                 agent.tally.turns += 1;
-                self.types(user, channel);
-                self.dispatch(channel, react(false));
+                if pongs == Pongs::ByItsModel {
+                    self.types(user, channel);
+                    self.dispatch(channel, react(false));
+                }
                 self.after(time("3s"), move |world| _ = world.says(index, channel, "I am here!"));
             }
             _ => self.dispatch(channel, react(ping.text.unmasked().ends_with(PING))),

@@ -17,6 +17,8 @@ use crate::probe::{Words, addressed};
 
 /// A bot that hears answers within a second. The rest is for a slow network.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
+/// Where typing is not seen, only its delay tells a model's reply from a program's.
+const SLOWEST_FIRST_REPLY: Duration = Duration::from_secs(2);
 /// Any message may be lost, so it takes this many in a row to bring a probe forward.
 const MISSES: u32 = 2;
 /// The most echoes or reactions that a ping keeps while its own id is not yet known.
@@ -49,7 +51,7 @@ struct Ping {
     /// The messages that the bot has reacted to.
     reactions: Vec<MessageId>,
     has_reply: bool,
-    /// Whether the bot typed, as it does for a model's turn.
+    /// Whether the bot typed, or was slow to reply, as it is for a model's turn.
     took_a_turn: bool,
     is_in_doubt: bool,
 }
@@ -336,18 +338,25 @@ impl Bot {
             PingWay::Guard | PingWay::Recorded => Reply::No,
             PingWay::Text(_) if self.may_answer_a_probe(message) => Reply::No,
             PingWay::Text(_) => {
-                let is_timely = self.open.is_none()
-                    && canary.now() <= self.pings.sent_at + ping.wait()
+                let is_soon = canary.now() <= self.pings.sent_at + ping.wait();
+                let is_timely = is_soon
+                    && self.open.is_none()
                     && message.edited.is_none()
                     && self.settings.read(text) == Words::Speech;
                 let moment = match is_timely {
                     true => Moment::Timely,
-                    false if self.pings.open.is_some() || self.pings.misses > 0 => Moment::Owed,
+                    false if is_soon || self.pings.open.is_some() || self.pings.misses > 0 => {
+                        Moment::Owed
+                    }
                     false => Moment::Unasked,
                 };
                 self.pings.pongs.read(message, moment, canary.account(&self.settings.link.name))
             }
         };
+        let may_be_a_models = self.settings.has_model
+            && ping.way != PingWay::Guard
+            && !self.stored.ping_trust.holds()
+            && canary.now() > self.pings.sent_at + SLOWEST_FIRST_REPLY;
         if let Reply::Surely(earlier) = reply {
             for place in earlier.into_iter().chain([message.place()]) {
                 self.erase(place, false, canary);
@@ -355,6 +364,7 @@ impl Bot {
         }
         if let Some(ping) = &mut self.pings.open {
             ping.has_reply |= reply != Reply::No;
+            ping.took_a_turn |= reply != Reply::No && may_be_a_models;
         }
         reply != Reply::No
     }

@@ -76,7 +76,7 @@ impl Case<'_> {
             (PingState::Works, Some(missed)) => {
                 format!("It has missed {} in a row.", count(missed as usize, "ping"))
             }
-            (PingState::Works, None) => "It answers pings, which shows only that it hears.".into(),
+            (PingState::Works, None) => "It has a ping, which tests only whether it hears.".into(),
             (PingState::Untried | PingState::Unanswered, _) => "It has not answered a ping.".into(),
             (PingState::Unreliable, _) => {
                 "Its pings count for nothing, since they failed while probes passed.".into()
