@@ -78,10 +78,13 @@ impl Peer {
                 turns.tick().await;
                 let scrape =
                     client.get(format!("{url}/{target}")).header("accept-encoding", "gzip");
+                let scrape = scrape.header("x-prometheus-scrape-timeout-seconds", "5");
                 // A scrape that fails is no check, and the site does not count one.
-                if let Ok(response) = scrape.send().await {
-                    drop(response.bytes().await);
-                }
+                tokio::spawn(async move {
+                    if let Ok(response) = scrape.send().await {
+                        drop(response.bytes().await);
+                    }
+                });
             }
         });
         Self { process, site, _folder: folder }
