@@ -64,7 +64,7 @@ impl Daemon {
     fn refused(&mut self, link: &LinkName, error: Error) -> Result<(), Error> {
         self.links.refused.insert(link.clone());
         if !self.links.are_all_refused() {
-            self.tell_of_link(link, LinkEvent::Lost { reason: error.to_string() });
+            self.tell_of_link(link, LinkEvent::Refused { reason: error.to_string() });
             return Ok(());
         }
         // Only after a good start, or a supervisor that keeps starting us would keep paging.

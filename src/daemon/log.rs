@@ -24,7 +24,7 @@ pub(super) fn event(event: &Event) {
         Event::Link(link, LinkEvent::Resumed) => {
             info!("connected to {link} again, with nothing lost")
         }
-        Event::Link(link, LinkEvent::Lost { reason }) => {
+        Event::Link(link, LinkEvent::Lost { reason } | LinkEvent::Refused { reason }) => {
             warn!("no link to {link}: {}", line(reason))
         }
         Event::Link(_, LinkEvent::Overflow) => warn!("events came faster than they could be read"),

@@ -20,6 +20,7 @@ pub static LINK: LazyLock<Arc<LinkSettings>> = LazyLock::new(|| {
         // Discord allows 50 requests a second, and about 5 messages in 5 seconds in one channel.
         apart: Duration::from_millis(25),
         apart_in_a_channel: Duration::from_millis(1_100),
+        hidden_switch: None,
     })
 });
 

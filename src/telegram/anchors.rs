@@ -22,7 +22,8 @@ pub(super) struct Seat {
     group: ChannelId,
     /// The newest last.
     messages: Vec<MessageId>,
-    /// Whether it has ever responded to a probe in the form of a command.
+    /// Whether it has ever replied to a probe in the form of a command. Whatever else it writes
+    /// just then may be chance.
     pub takes_commands: bool,
 }
 

@@ -5,7 +5,8 @@ use frankenstein::methods::GetChatMemberParams;
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use super::{Courier, Incoming, Priority, number};
+use super::identity::is_username;
+use super::{Courier, Incoming, Priority, number, user};
 use crate::core::{ChannelId, LinkEvent, UserId};
 
 /// How far the daemon has got with what the poller brought.
@@ -22,6 +23,13 @@ struct Member {
     status: String,
     is_member: Option<bool>,
     can_send_messages: Option<bool>,
+    #[serde(default)]
+    user: Named,
+}
+
+#[derive(Default, Deserialize)]
+struct Named {
+    username: Option<String>,
 }
 
 impl Courier {
@@ -30,7 +38,8 @@ impl Courier {
     pub fn note(&self, incoming: &Incoming) {
         match incoming {
             Incoming::Complete(at) => self.hearing.send_modify(|it| it.complete_at = Some(*at)),
-            Incoming::Link(LinkEvent::Lost { reason }) | Incoming::Fatal(reason) => {
+            Incoming::Link(LinkEvent::Lost { reason } | LinkEvent::Refused { reason })
+            | Incoming::Fatal(reason) => {
                 self.hearing.send_modify(|it| it.lost = Some((Instant::now(), reason.clone())));
             }
             _ => {}
@@ -50,7 +59,7 @@ impl Courier {
             (Some(true), _) => Err("it only said that it knows no such command".to_owned()),
             (Some(false), Some(seat)) if !seat.takes_commands => Err(
                 "none of its messages is left to reply to, and it may ignore commands: write to \
-                 it once in its probe group"
+                 it once in its probe group, and restart it if it does not reply"
                     .to_owned(),
             ),
             _ => Ok(()),
@@ -82,7 +91,11 @@ impl Courier {
         // One that was never heard has never answered, so nothing restarts it for a miss.
         let Some(account) = account else { return Ok(()) };
         let theirs = self.member(account, group).await?;
-        if ["left", "kicked"].contains(&theirs.status.as_str()) || theirs.is_member == Some(false) {
+        if let Some(name) = theirs.user.username.filter(|it| is_username(it) && user(it) != bot) {
+            Err(format!("its username has changed: write telegram = \"@{name}\" in its file"))
+        } else if ["left", "kicked"].contains(&theirs.status.as_str())
+            || theirs.is_member == Some(false)
+        {
             Err("the bot is not in the group: add it again".to_owned())
         } else if theirs.can_send_messages == Some(false) {
             Err("the bot may not write in the group: allow it that".to_owned())

@@ -22,7 +22,7 @@ use crate::core::{
 };
 
 /// What reaches a bot that has no message to reply to, before its `@name`.
-const COMMAND: &str = "/canary";
+pub(super) const COMMAND: &str = "/canary";
 /// OpenClaw notes that it has heard this, and starts no turn.
 const NUDGE: &str = "/whoami";
 
@@ -188,6 +188,10 @@ impl Courier {
             self.forget(channel, anchor);
             self.migrated(group);
         }
+        // A bot that answers pings may well drop one in this form, and would seem deaf.
+        if kind == Kind::Ping {
+            return Err(Error::NoAnchor);
+        }
         if kind == Kind::Probe {
             let (probe, open_until) = (mention.clone(), Instant::now() + MINUTE);
             let commanded = Commanded { probe, open_until, was_refused: false };
@@ -240,6 +244,12 @@ impl Courier {
             }
             state.anchors.add(author, channel, id);
         }
+        if written.replies_to_command
+            && let Some(seat) = state.anchors.seat(author, channel)
+            && !std::mem::replace(&mut seat.takes_commands, true)
+        {
+            state.save_at = None;
+        }
         news
     }
 
@@ -262,11 +272,8 @@ impl Courier {
         }
         if let Some(commanded) = state.commanded.get_mut(&(message.author, message.channel))
             && now < commanded.open_until
-            && let Some(seat) = state.anchors.seat(message.author, group)
+            && state.anchors.seat(message.author, group).is_some()
         {
-            if !std::mem::replace(&mut seat.takes_commands, true) {
-                state.save_at = None;
-            }
             let words = message.text.unmasked().to_lowercase();
             if words.contains("command") || words.contains(COMMAND) {
                 (commanded.was_refused, commanded.open_until) = (true, now);

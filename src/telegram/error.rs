@@ -14,6 +14,9 @@ pub enum Error {
     /// Nothing was sent.
     #[error("Telegram's rate limit left no room for the message in time")]
     Crowded,
+    /// Nothing was sent.
+    #[error("none of the bot's messages is left to reply to, until it next writes in its group")]
+    NoAnchor,
 }
 
 impl Error {

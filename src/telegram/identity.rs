@@ -19,9 +19,12 @@ pub struct Identity {
 
 pub async fn identify(api: &Api) -> Result<Identity, Error> {
     let me: Identity = api.call("getMe", &json!({}), Priority::Urgent).await?;
-    let is_plain = me.username.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if !is_plain || !(1..=64).contains(&me.username.len()) {
+    if !is_username(&me.username) {
         return Err(Error::Odd("the canary's username is none".to_owned()));
     }
     Ok(me)
+}
+
+pub(super) fn is_username(name: &str) -> bool {
+    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

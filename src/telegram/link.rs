@@ -22,6 +22,9 @@ pub static LINK: LazyLock<Arc<LinkSettings>> = LazyLock::new(|| {
         // Telegram allows 30 messages a second, and 20 a minute in one group.
         apart: Duration::from_millis(40),
         apart_in_a_channel: Duration::from_millis(3_100),
+        hidden_switch: Some(
+            "See in @BotFather that the canary's Bot-to-Bot Communication Mode is still on.",
+        ),
     })
 });
 

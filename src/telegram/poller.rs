@@ -68,7 +68,10 @@ pub fn listen(
                     poller.tell(Incoming::Fatal(fatal)).await;
                     sleep(rest).await;
                 }
-                None => poller.fail("a bug in botcanary ended the polling".to_owned()).await,
+                None => {
+                    let reason = "a bug in botcanary ended the polling".to_owned();
+                    poller.fail(LinkEvent::Lost { reason }).await;
+                }
             }
         }
     };
@@ -117,7 +120,7 @@ impl Poller {
             match identify(&self.courier.api).await {
                 Ok(me) => break me,
                 Err(error) if error.is_about_the_token() => return refusal(&error),
-                Err(error) => self.fail(error.to_string()).await,
+                Err(error) => self.fail(loss(&error)).await,
             }
         };
         // A poll with an agent's token would take its messages away from it.
@@ -151,7 +154,7 @@ impl Poller {
                         (_, Stage::Live) => Stage::Broken,
                         _ => stage,
                     };
-                    self.fail(reason(&error)).await;
+                    self.fail(loss(&error)).await;
                     retried = Instant::now();
                     continue;
                 }
@@ -262,8 +265,8 @@ impl Poller {
         self.tell(Incoming::Link(LinkEvent::Lost { reason })).await;
     }
 
-    async fn fail(&mut self, reason: String) {
-        self.lose(reason).await;
+    async fn fail(&mut self, loss: LinkEvent) {
+        self.tell(Incoming::Link(loss)).await;
         let first = FIRST_WAIT.min(self.ready_timeout / 4);
         let wait = backoff(first, self.failures, self.ready_timeout);
         self.failures = self.failures.saturating_add(1);
@@ -271,20 +274,19 @@ impl Poller {
     }
 }
 
-fn reason(error: &Error) -> String {
-    match error {
+fn loss(error: &Error) -> LinkEvent {
+    let reason = match error {
         Error::Refused { code: 409, .. } if error.says("webhook") => {
             "the canary's token has a webhook, so Telegram will not be polled. Stop the program \
              that set it, and see `botcanary doctor`"
-                .to_owned()
         }
         Error::Refused { code: 409, .. } => {
             "another program polls with the canary's token. Stop it, or give the canary a bot of \
              its own"
-                .to_owned()
         }
-        _ => error.to_string(),
-    }
+        _ => return LinkEvent::Lost { reason: error.to_string() },
+    };
+    LinkEvent::Refused { reason: reason.to_owned() }
 }
 
 fn refusal(error: &Error) -> String {

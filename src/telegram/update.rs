@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::courier::COMMAND;
 use super::{chat, user};
 use crate::core::{ChannelId, Message, MessageId, Time, UserId};
 use crate::mask;
@@ -49,6 +50,8 @@ pub(crate) struct Written {
     pub is_in_a_topic: bool,
     /// Whether a person has just typed it as a command that may be the canary's.
     pub is_command: bool,
+    /// Whether it replies to the [`COMMAND`] with which the canary reaches a bot.
+    pub replies_to_command: bool,
 }
 
 #[derive(Deserialize)]
@@ -157,6 +160,8 @@ fn written(json: &Value, channel: ChannelId, is_edit: bool, own_name: &str) -> O
         account: UserId(from.id),
         is_in_a_topic: json["is_topic_message"] == true,
         is_command: is_command && is_typed,
+        replies_to_command: author(replied) == Some(user(own_name))
+            && replied["text"].as_str().is_some_and(|text| text.starts_with(COMMAND)),
     })
 }
 

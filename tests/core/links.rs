@@ -12,10 +12,24 @@ fn world(bots: &[&str], moved: &[&str]) -> World {
     start(settings, |name| moved.contains(&name))
 }
 
-fn start(mut settings: Settings, is_moved: impl Fn(&str) -> bool) -> World {
+fn start(settings: Settings, is_moved: impl Fn(&str) -> bool) -> World {
+    start_with(None, settings, is_moved)
+}
+
+fn start_with(
+    hidden_switch: Option<&'static str>,
+    mut settings: Settings,
+    is_moved: impl Fn(&str) -> bool,
+) -> World {
     let tells = LinkTells { echo: false, history: false, typing: false };
     let (apart, apart_in_a_channel) = (time("50ms"), time("3s"));
-    let link = Arc::new(LinkSettings { name: "Bare".into(), tells, apart, apart_in_a_channel });
+    let link = Arc::new(LinkSettings {
+        name: "Bare".into(),
+        tells,
+        apart,
+        apart_in_a_channel,
+        hidden_switch,
+    });
     for bot in settings.bots.iter_mut().filter(|bot| is_moved(bot.name.as_str())) {
         let bot = Arc::make_mut(bot);
         bot.mention = format!("@{}_bot", bot.name).into();
@@ -70,10 +84,16 @@ fn the_outage_of_one_link_blinds_only_its_own_bots() {
 
 /// Bots with a unit each. Those whose names begin with `t` are on the other link.
 fn mixed(bots: &str) -> World {
+    mixed_with(None, bots)
+}
+
+fn mixed_with(hidden_switch: Option<&'static str>, bots: &str) -> World {
     let file = format!("{UNIT}patience = '0s'");
-    start(settings("", &Vec::from_iter(bots.split(' ').map(|it| (it, &file)))), |it| {
-        it.starts_with('t')
-    })
+    start_with(
+        hidden_switch,
+        settings("", &Vec::from_iter(bots.split(' ').map(|it| (it, &file)))),
+        |it| it.starts_with('t'),
+    )
 }
 
 fn cut_off(world: &mut World, bots: &str) {
@@ -119,6 +139,55 @@ fn a_zombie_is_neither_held_for_the_other_platforms_outage_nor_taken_as_its_tria
     world.pass("1h");
     let others = triggers(&world).into_iter().filter(|(bot, _)| *bot != "d1");
     assert!(others.into_iter().all(|(_, it)| it == Trigger::Trial), "{:?}", triggers(&world));
+}
+
+#[test]
+fn a_platforms_only_bot_is_not_held_for_a_trouble_that_it_answered_through() {
+    let mut world = mixed("t1 t2 t3 t4 z1");
+    cut_off(&mut world, "t1 t2 t3 t4");
+    world.within("2h", |world| world.page_kinds() == [AlertKind::Fleet]);
+    world.until_probed("z1");
+    world.pass("1m");
+    world.turns("z1", Deaf);
+    world.within("45m", |world| triggers(world).contains(&("z1", Trigger::Failure)));
+    world.pass("1h");
+    let others = triggers(&world).into_iter().filter(|(bot, _)| *bot != "z1");
+    assert!(others.into_iter().all(|(_, it)| it == Trigger::Trial), "{:?}", triggers(&world));
+}
+
+#[test]
+fn platforms_that_fail_at_once_take_turns_at_the_trials() {
+    let mut world = mixed("t1 t2 t3 t4 z1");
+    cut_off(&mut world, "t1 t2 t3 t4 z1");
+    world.within("3h", |world| world.restarts().len() == 2);
+    assert!(triggers(&world).contains(&("z1", Trigger::Trial)), "{:?}", triggers(&world));
+}
+
+const SWITCH: &str = "See that the switch is on.";
+
+#[test]
+fn while_no_bot_is_heard_a_hidden_switch_is_named_and_nobody_is_restarted_twice() {
+    for bots in ["t1", "t1 t2", "t1 t2 t3 t4"] {
+        let mut world = mixed_with(Some(SWITCH), &format!("d1 {bots}"));
+        cut_off(&mut world, bots);
+        world.pass("12h");
+        let mut restarted = Vec::from_iter(triggers(&world).into_iter().map(|(bot, _)| bot));
+        restarted.sort_unstable();
+        assert_eq!(restarted.join(" "), bots);
+        let pages = world.pages();
+        let names_it = pages.iter().map(|it| it.advice.as_ref().unwrap().text.contains(SWITCH));
+        assert!(!pages.is_empty() && names_it.into_iter().all(|it| it), "{pages:#?}");
+    }
+}
+
+#[test]
+fn a_bot_that_is_heard_again_clears_the_hidden_switch() {
+    let mut world = mixed_with(Some(SWITCH), "t1 t2");
+    cut_off(&mut world, "t1 t2");
+    world.pass("4h");
+    assert_eq!(world.restarts().len(), 2);
+    world.turns("t2", Healthy);
+    world.within("2h", |world| triggers(world).iter().filter(|it| it.0 == "t1").count() == 2);
 }
 
 #[test]

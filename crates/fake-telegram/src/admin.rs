@@ -47,6 +47,11 @@ impl FakeTelegram {
         self.world.read(|world| world.name(user).into())
     }
 
+    /// Gives `user` another username. A scripted bot's restart URL holds the old one, and stops working.
+    pub fn rename(&self, user: i64, username: &str) {
+        self.world.write(|world| world.names.insert(user, username.into()));
+    }
+
     /// A supergroup, which only the owner is in.
     pub fn add_group(&self, title: &str) -> i64 {
         self.world.write(|world| world.add_group(title, true))

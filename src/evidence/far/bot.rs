@@ -48,8 +48,14 @@ impl Bot {
             (LinkTells { echo: false, history: false, typing: false }, Duration::ZERO);
         BotSettings {
             name: self.name,
-            link: LinkSettings { name: self.link, tells, apart: zero, apart_in_a_channel: zero }
-                .into(),
+            link: LinkSettings {
+                name: self.link,
+                tells,
+                apart: zero,
+                apart_in_a_channel: zero,
+                hidden_switch: None,
+            }
+            .into(),
             user: self.user,
             account: self.account,
             channel: self.channel,

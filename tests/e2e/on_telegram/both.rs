@@ -57,7 +57,7 @@ fn a_token_that_one_platform_refuses_is_paged_for_and_only_two_end_the_daemon() 
         let (rig, ..) = fleet();
         let mut daemon = Process::spawn(rig.command(&["run"]).env(variable, token));
         let page = rig.wait_for_notification("blind").to_string();
-        assert!(page.contains(variable), "{page}");
+        assert!(page.contains(variable) && !page.contains("network"), "{page}");
         rig.wait_for_state(other, "healthy");
         assert!(daemon.is_running());
     }

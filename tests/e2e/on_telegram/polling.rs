@@ -36,7 +36,9 @@ fn a_webhook_and_a_second_poller_are_named_and_outlasted() {
     rig.wait_for_state("ceo", "healthy");
 
     telegram.set_webhook(telegram.canary, "https://example.invalid/hook");
-    assert!(rig.wait_for_notification("blind").to_string().contains("has a webhook"));
+    let page = rig.wait_for_notification("blind").to_string();
+    assert!(page.contains("Stop the program"), "{page}");
+    assert!(!page.contains("network"), "{page}");
     telegram.set_webhook(telegram.canary, "");
     daemon.wait_for_log("can see again");
 

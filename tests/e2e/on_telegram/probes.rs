@@ -78,7 +78,14 @@ fn a_bot_that_knows_no_such_command_is_asked_again_by_a_reply_and_has_not_missed
 fn a_command_that_goes_unanswered_counts_only_against_a_bot_that_has_answered_one() {
     let rig = Rig::on_telegram();
     let (ceo, ops) = (rig.add_telegram_bot("ceo", CALM), rig.add_telegram_bot("ops", CALM));
-    ceo.set_commands(Commands::Dropped).say(rig.telegram().probes, "Hello").unwrap();
+    ops.set_shape(Shape::Reply);
+    // It happens to write just after a command, which it has dropped.
+    ceo.set_commands(Commands::Dropped);
+    let mut daemon = rig.start();
+    wait_until("the command", || !ceo.heard().is_empty());
+    ceo.say(rig.telegram().probes, "Hello").unwrap();
+    wait_until("it to be heard", || rig.telegram().updates(rig.telegram().canary).is_empty());
+    daemon.stop().success();
     assert_eq!([probe(&rig, "ceo"), probe(&rig, "ops")], ["answered"; 2]);
 
     for (name, bot) in [("ceo", &ceo), ("ops", ops.set(Behaviour::Deaf))] {
@@ -87,6 +94,49 @@ fn a_command_that_goes_unanswered_counts_only_against_a_bot_that_has_answered_on
     }
     assert_eq!([probe(&rig, "ceo"), probe(&rig, "ops")], ["void", "deaf"]);
     wait_for_void(&rig, "ceo", "write to it once");
+}
+
+#[test]
+fn a_ping_waits_while_there_is_nothing_to_reply_to() {
+    let rig = Rig::on_telegram();
+    let file = format!("{CALM}preset = 'llm'\nping = 'alive?'\nping_every = '4s'");
+    let ceo = rig.add_telegram_bot("ceo", &file);
+    let _daemon = rig.start();
+    wait_until("pings to work", || rig.status("ceo")["ping"]["state"] == "works");
+
+    delete_all_of(&rig, ceo.set_commands(Commands::Dropped));
+    wait_until("pings to wait", || rig.status("ceo")["ping"]["state"] == "blocked");
+    assert_eq!(rig.outcomes("ceo"), ["answered"]);
+}
+
+#[test]
+fn a_miss_is_void_if_the_bot_has_another_username_now() {
+    let rig = Rig::on_telegram();
+    let ceo = rig.add_telegram_bot("ceo", CALM);
+    let _daemon = rig.start();
+    rig.wait_for_state("ceo", "healthy");
+    rig.amend("probes/ceo.toml", "timeout = '1s'\nslow = '900ms'");
+    rig.run(&["reload"]).success();
+
+    rig.telegram().rename(ceo.id, "chief_bot");
+    assert_eq!(probe(&rig, "ceo"), "void");
+    wait_for_void(&rig, "ceo", "telegram = \"@chief_bot\"");
+}
+
+#[test]
+fn with_the_bot_to_bot_mode_off_a_bot_is_restarted_once_and_the_page_names_the_mode() {
+    let rig = Rig::on_telegram();
+    rig.notify_by_webhook();
+    let (telegram, ceo) = (rig.telegram(), rig.add_telegram_bot("ceo", "restart.grace = '2s'"));
+    let mut daemon = rig.start();
+    rig.wait_for_state("ceo", "healthy");
+
+    telegram.set_bot_to_bot(telegram.canary, false);
+    let page = rig.wait_for_notification("did_not_help").to_string();
+    assert!(page.contains("Bot-to-Bot Communication Mode"), "{page}");
+    daemon.wait_for_log("no bot is heard on Telegram");
+    assert_eq!(ceo.restarts(), 1);
+    daemon.stop().success();
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::base::words::count;
 use crate::base::{Clock, IncidentId, Instant, RestartId, Time};
 use crate::canary::Canary;
 use crate::edge::{
-    Action, Advice, Cause, Cure, Diagnosis, GuardName, Phase, PostMortem, Purpose, Verdict,
+    Action, Advice, Cause, Cure, Diagnosis, GuardName, Phase, PostMortem, Problem, Purpose, Verdict,
 };
 use crate::probe::Void;
 
@@ -114,6 +114,16 @@ impl Bot {
     pub fn repeats_after_restart(&self) -> bool {
         let canned = self.incident().zip(self.past.canned());
         canned.is_some_and(|(incident, shape)| incident.restarted_for.contains(&shape))
+    }
+
+    /// What to check, in sentences, if it only seems deaf and a switch may be hiding all bots.
+    pub fn hidden_switch(&self, canary: &Canary) -> Option<String> {
+        let (link, since) = (&self.settings.link, self.failing_since()?);
+        let check = link.hidden_switch?;
+        (self.diagnosis()?.problem == Problem::Deaf && !canary.has_heard_a_bot(&link.name, since))
+            .then(|| {
+                format!("No bot has been heard on {} since the first miss. {check}", link.name)
+            })
     }
 
     /// Whether it still failed after its restart. Then a later answer may be thanks to something else,

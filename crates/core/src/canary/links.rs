@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Canary;
+use crate::base::words::capital;
 use crate::base::{Instant, LinkName, Time, UserId, span};
 use crate::edge::{Alert, AlertKind, Blind, BotSettings, LinkSettings, Record, Settings, Step};
 use crate::page::{Page, Topic, Trouble};
@@ -25,6 +26,8 @@ pub(crate) struct Link {
     /// Our own account there, from the first session on.
     account: Option<UserId>,
     loss: Option<Loss>,
+    /// When any watched bot last wrote there.
+    bot_heard_at: Option<Instant>,
 }
 
 /// A stretch without a link, which has not ended.
@@ -35,6 +38,8 @@ pub(crate) struct Loss {
     /// The same by the wall clock, which goes on while the machine sleeps.
     pub from: Time,
     pub reason: String,
+    /// Whether only a person can end it. The reason then says how.
+    is_refusal: bool,
 }
 
 impl Loss {
@@ -48,7 +53,12 @@ impl Canary {
         self.links.retain(|link| settings.links.iter().any(|it| it.name == link.name));
         for LinkSettings { name, .. } in settings.links.iter().map(|link| &**link) {
             if self.link(name).is_none() {
-                self.links.push(Link { name: name.clone(), account: None, loss: None });
+                self.links.push(Link {
+                    name: name.clone(),
+                    account: None,
+                    loss: None,
+                    bot_heard_at: None,
+                });
                 self.lose(name, "the canary has just started".to_owned());
             }
         }
@@ -93,7 +103,29 @@ impl Canary {
         let Some(link) = self.link_mut(name) else { return };
         let (since, from) =
             link.loss.take().map_or((clock.now, clock.wall()), |it| (it.since, it.from));
-        link.loss = Some(Loss { link: name.clone(), since, from, reason });
+        link.loss = Some(Loss { link: name.clone(), since, from, reason, is_refusal: false });
+    }
+
+    pub fn lose_to_refusal(&mut self, name: &LinkName, reason: String) {
+        self.lose(name, reason);
+        if let Some(Link { loss: Some(loss), .. }) = self.link_mut(name) {
+            loss.is_refusal = true;
+        }
+    }
+
+    pub fn hear_a_bot(&mut self, name: &LinkName) {
+        let now = self.now();
+        if let Some(link) = self.link_mut(name) {
+            link.bot_heard_at = Some(now);
+        }
+    }
+
+    pub fn has_heard_a_bot(&self, name: &LinkName, since: Instant) -> bool {
+        self.link(name).is_some_and(|link| link.bot_heard_at >= Some(since))
+    }
+
+    pub fn has_paged_for_the_fleet(&self) -> bool {
+        self.pages.covers(&Trouble::Fleet)
     }
 
     /// Returns whether it is the first. Any other follows a loss, whether we were told of it or not.
@@ -141,10 +173,15 @@ impl Canary {
         for index in 0..self.links.len() {
             let Some(loss) = &self.links[index].loss else { continue };
             let (link, due, reason) = (loss.link.clone(), loss.since + limit, loss.reason.clone());
+            let is_refusal = loss.is_refusal;
             if self.reached(due) {
                 let text = format!("It has been without {link} for {}.", span(limit));
-                let advice =
-                    format!("If {link} itself is up, check the network of the canary's machine.");
+                let (advice, quote) = if is_refusal {
+                    (format!("{}.", capital(reason.trim_end_matches('.'))), None)
+                } else {
+                    let advice = "itself is up, check the network of the canary's machine.";
+                    (format!("If {link} {advice}"), Some(reason.as_str()))
+                };
                 let place =
                     if self.links.len() > 1 { format!(" on {link}") } else { String::new() };
                 let title = format!("The canary is blind{place}");
@@ -152,7 +189,7 @@ impl Canary {
                     "keeps trying to connect. Until then no bot there is watched or restarted.",
                     Step::Elsewhere.told(advice),
                 );
-                let page = Page::new(alert.quoting(Some(&reason)), Topic::Link(link.clone()));
+                let page = Page::new(alert.quoting(quote), Topic::Link(link.clone()));
                 self.page(Trouble::Blind(link), page);
             }
         }

@@ -13,6 +13,8 @@ pub struct LinkSettings {
     /// How far apart probes go out when many are due at once: in all, and in one channel.
     pub apart: Duration,
     pub apart_in_a_channel: Duration,
+    /// Set if a switch that the canary cannot read hides all bots from it: a sentence on what to check.
+    pub hidden_switch: Option<&'static str>,
 }
 
 /// What a platform can tell the canary, beside what bots and people write.
@@ -34,6 +36,10 @@ pub enum LinkEvent {
     },
     /// The connection was lost, or an attempt to connect failed.
     Lost {
+        reason: String,
+    },
+    /// It is lost until a person acts, and the reason says how.
+    Refused {
         reason: String,
     },
     /// The session was resumed, and what it missed has been replayed.

@@ -163,6 +163,7 @@ impl Core {
                 return deleted(link, channel, message, fleet, canary);
             }
             LinkEvent::Lost { reason } => canary.lose(link, reason),
+            LinkEvent::Refused { reason } => canary.lose_to_refusal(link, reason),
             LinkEvent::Overflow => {
                 fleet.interrupt(
                     Some(link),

@@ -101,6 +101,7 @@ impl Routes {
         }
         let after_a_bot = self.follows_a_bot(link, message);
         for place in self.places(link, message.author) {
+            canary.hear_a_bot(link);
             // Its answers to the probes of another channel are no real output.
             let mut others = self.places(link, message.author).filter(|other| *other != place);
             if !others.any(|other| bot_at(fleet, other).is_in_probe_channel(message)) {

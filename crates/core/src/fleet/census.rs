@@ -60,7 +60,13 @@ impl Fleet {
         }
         let (all, others) =
             (self.count(|_| true, since, clock), self.count(|bot| !is_here(bot), since, clock));
-        let is_its_own = here.is_widespread() && !others.is_most() || !here.is_most();
+        // A trouble through which these bots went on answering is not the one that they have now.
+        let failing = self.bots().map(|(_, bot)| bot).filter(|it| is_here(it) && it.is_failing());
+        let well_at = failing.map(|bot| bot.answer().map(|it| it.sent_at)).min().flatten();
+        let is_older = |bot: &Bot| bot.failing_since().is_none_or(|it| Some(it) < well_at);
+        let older = self.count(|bot| !is_here(bot) && is_older(bot), since, clock);
+        let is_its_own =
+            here.is_widespread() && !others.is_most() || !here.is_most() || older.is_widespread();
         if is_its_own && others.probed > 0 {
             Census { link: Some(link.clone()), ..here }
         } else {

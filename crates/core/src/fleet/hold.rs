@@ -82,10 +82,14 @@ impl Fleet {
         let bots = self.failing_bots(canary.clock());
         let title = format!("{} are down together", count(bots.len(), "bot"));
         let text = format!("{why} Failing: {}.", list(&bots, 8));
+        let mut advice =
+            "Look at what they share: a model provider, a login, or their network.".to_owned();
+        if let Some(check) = self.bots().find_map(|(_, bot)| bot.hidden_switch(canary)) {
+            advice += &format!(" {check}");
+        }
         let alert = Alert::new(AlertKind::Fleet, title, text).needing(
             format!("tries one restart again in {}, then less often.", span(length)),
-            Step::Elsewhere
-                .told("Look at what they share: a model provider, a login, or their network."),
+            Step::Elsewhere.told(advice),
         );
         canary.page(Trouble::Fleet, Page::new(alert.about(bots), Topic::Any));
     }

@@ -272,7 +272,9 @@ impl Service {
             }
             None => (record.reason.clone(), &record.detail),
         };
-        let alert = Alert::new(kind, title, text.trim()).needing(self.next_try(), advice);
+        let doubt = self.bots.iter().find_map(|bot| self.doubt_of_hearing(bot, canary));
+        let (next, advice) = doubt.unwrap_or_else(|| (self.next_try(), advice));
+        let alert = Alert::new(kind, title, text.trim()).needing(next, advice);
         let alert = alert.about(self.ailing()).quoting(quote.as_deref());
         let page = self.own_page(Alert { incident: record.incidents.first().copied(), ..alert });
         canary.page(self.trouble(ServiceTrouble::Restarts), page);
@@ -286,6 +288,18 @@ impl Service {
     /// Whether `bot` gives the canned reply that it was restarted for, with no `fresh` left to try.
     pub fn is_restarted_in_vain(&self, bot: &Bot) -> bool {
         bot.repeats_after_restart() && !self.starts_afresh()
+    }
+
+    /// Set if `bot` has been restarted in vain, and the deafness may be the canary's own: what the
+    /// canary does about it, and what a person should.
+    pub fn doubt_of_hearing(&self, bot: &Bot, canary: &Canary) -> Option<(String, Advice)> {
+        let check = bot.hidden_switch(canary)?;
+        if bot.incident()?.record.restarts.is_empty() || self.stored.budget.last_has_failed() {
+            return None;
+        }
+        let (link, mut advice) = (&bot.settings().link.name, self.advice());
+        advice.text = format!("{check} If it is, the fault is the bot's. {}", advice.text);
+        Some((format!("does not restart it again until it hears some bot on {link}."), advice))
     }
 
     fn next_try(&self) -> String {

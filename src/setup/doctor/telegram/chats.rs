@@ -78,7 +78,11 @@ impl Visit<'_> {
         if group.id() != id {
             self.findings.push(Finding::fault(
                 format!("the group {id} has become a supergroup, which has another id"),
-                format!("Write {} in its place, here and in your agents' files.", group.id()),
+                format!(
+                    "Write {} in its place, here and in your agents' files. Then run `botcanary \
+                     probe all`: no bot is restarted until it has answered under the new id.",
+                    group.id()
+                ),
             ));
         } else if group.is_basic_group() {
             self.findings.push(Finding::advice(

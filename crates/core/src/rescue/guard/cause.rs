@@ -26,6 +26,8 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
     let Some(found) = obstacle(case) else {
         return if service.is_restarted_in_vain(bot) {
             restarted_in_vain(case)
+        } else if let Some(answer) = unheard(case) {
+            answer
         } else if lapses.is_some_and(|at| at <= now) {
             Answer::clear(
                 "Its limit should have ended by now, so that error no longer protects it.",
@@ -99,4 +101,20 @@ fn restarted_in_vain(case: &Case<'_>) -> Answer {
     let alert = Alert::new(AlertKind::DidNotHelp, title, "It gives the same reply as before.")
         .needing("does not restart it for that again.", read_its_log());
     Answer::page(reason, None, case.service.own_page(alert.about([case.bot.name()]).quoting(quote)))
+}
+
+/// This page, too, has the topic of the verdict's.
+fn unheard(case: &Case<'_>) -> Option<Answer> {
+    let (bot, link) = (case.bot, &case.bot.settings().link.name);
+    let (doing, advice) = case.service.doubt_of_hearing(bot, case.canary)?;
+    let reason = format!(
+        "A restart did not help, and no bot is heard on {link}, so the fault may be the canary's."
+    );
+    if case.canary.has_paged_for_the_fleet() && case.census().is_widespread() {
+        return Some(Answer::wait(reason, None).advising(advice));
+    }
+    let title = format!("Restarting {} did not help", bot.name());
+    let alert = Alert::new(AlertKind::DidNotHelp, title, "It still gives no sign of life.");
+    let page = case.service.own_page(alert.needing(doing, advice).about([bot.name()]));
+    Some(Answer::page(reason, None, page))
 }

@@ -1,5 +1,7 @@
 //! When many fail together, the cause is most likely outside them: a provider, or the network.
 
+use std::collections::BTreeMap;
+
 use super::{Answer, Case};
 use crate::bot::Bot;
 use crate::edge::GuardName;
@@ -58,14 +60,22 @@ impl<'a> Case<'a> {
         self.fleet.census(&self.bot.settings().link.name, since, self.clock)
     }
 
-    /// For the trial: the least recently restarted service that no other guard protects.
+    /// For the trial: the least recently restarted service that no other guard protects. Links take
+    /// turns, since a trial on one says little of another.
     pub fn candidate(&self) -> Option<(&'a Service, &'a Bot)> {
         let mut confirmed: Vec<_> = self
             .fleet
             .bots()
             .filter(|(_, bot)| bot.is_confirmed() && bot.last_miss().is_some())
             .collect();
-        confirmed.sort_by_key(|(service, _)| service.stored().budget.last());
+        let mut tried = BTreeMap::new();
+        for (service, bot) in &confirmed {
+            let last = tried.entry(&bot.settings().link.name).or_insert(None);
+            *last = service.stored().budget.last().max(*last);
+        }
+        confirmed.sort_by_key(|(service, bot)| {
+            (tried[&bot.settings().link.name], service.stored().budget.last())
+        });
         confirmed.into_iter().find(|&(service, bot)| {
             let case = Case { service, bot, ..*self };
             self.canary.loss(bot.settings()).is_none()
