@@ -65,6 +65,10 @@ fn turns_that_failed_in_an_outage_are_not_held_against_the_bot_afterwards() {
     people_ask(&mut world, 5);
     world.agents[0].outside.clear();
     world.within("35m", World::all_healthy);
+    world.kill_canary();
+    world.start_canary();
+    world.pass("2m");
+    assert_eq!(world.state("ceo"), State::Healthy, "nor after a restart of the canary");
     world.pass("2h");
     assert_eq!((world.state("ceo"), world.page_kinds()), (State::Healthy, vec![AlertKind::Cause]));
 }

@@ -95,7 +95,7 @@ impl Bot {
         // Whatever made it miss has failed its real work too, unless that failed beside passing probes.
         if !self.misses.is_empty() || stored.incident.is_some() {
             stored.failed_work.take_if(|work| !work.is_told);
-            self.recovered_at = Some(canary.now());
+            stored.recovered_at = Some(canary.now());
         }
         self.forget_misses();
         if !canary.draws_conclusions() {

@@ -77,7 +77,6 @@ pub(crate) struct Bot {
     /// What it has written in its probe channel since its last answer.
     said: Transcript,
     answer: Option<RightAnswer>,
-    recovered_at: Option<Instant>,
     /// When the guards are to be asked, because a miss has just confirmed the failure.
     ask_at: Option<Instant>,
     traffic: Traffic,
@@ -129,6 +128,7 @@ pub(crate) struct StoredBot {
     /// After a webhook or a command, the old process may yet take the probes of the restart's grace.
     is_restarted_at_once: bool,
     pub failed_work: Option<Box<FailedWork>>,
+    recovered_at: Option<Instant>,
     lost: Lost,
     ping_trust: PingTrust,
     is_told_of_spacing: bool,
@@ -167,7 +167,6 @@ impl Bot {
             has_resumed: false,
             said: Transcript::default(),
             answer: None,
-            recovered_at: None,
             ask_at: None,
             traffic: Traffic::default(),
             conversations: Conversations::default(),

@@ -122,7 +122,7 @@ impl Bot {
 
     /// When it last answered after a miss. What failed before then failed for the same cause.
     pub fn recovered_at(&self) -> Option<Instant> {
-        self.recovered_at
+        self.stored.recovered_at
     }
 
     pub fn mark_failed_work_told(&mut self) {
