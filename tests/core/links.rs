@@ -143,13 +143,16 @@ fn a_zombie_is_neither_held_for_the_other_platforms_outage_nor_taken_as_its_tria
 
 #[test]
 fn a_platforms_only_bot_is_not_held_for_a_trouble_that_it_answered_through() {
-    let mut world = mixed("t1 t2 t3 t4 z1");
+    // Only bots that are probed during its misses count against it.
+    let file = format!("every = '3m'\n{UNIT}patience = '0s'");
+    let bots = ["t1", "t2", "t3", "t4", "z1"].map(|name| (name, &file));
+    let mut world = start(settings("", &bots), |name| name != "z1");
     cut_off(&mut world, "t1 t2 t3 t4");
     world.within("2h", |world| world.page_kinds() == [AlertKind::Fleet]);
     world.until_probed("z1");
     world.pass("1m");
     world.turns("z1", Deaf);
-    world.within("45m", |world| triggers(world).contains(&("z1", Trigger::Failure)));
+    world.within("15m", |world| triggers(world).contains(&("z1", Trigger::Failure)));
     world.pass("1h");
     let others = triggers(&world).into_iter().filter(|(bot, _)| *bot != "z1");
     assert!(others.into_iter().all(|(_, it)| it == Trigger::Trial), "{:?}", triggers(&world));
