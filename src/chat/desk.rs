@@ -176,6 +176,18 @@ impl Desk {
         }
     }
 
+    /// The operators' own chats with the canary. On Telegram, such a chat has its person's id.
+    pub fn private_chats(&self, rooms: &Rooms) -> Vec<ChannelId> {
+        match self {
+            Self::Discord(_) => Vec::new(),
+            Self::Telegram(_) => telegram::audience(&rooms.operators)
+                .users
+                .iter()
+                .map(|it| ChannelId(it.0))
+                .collect(),
+        }
+    }
+
     /// Keeps the platform's menu of our commands.
     pub async fn register(&self, parts: &Parts) {
         match self {
@@ -193,8 +205,9 @@ impl Desk {
     }
 
     /// Whether the probe channel may be told all that the alerts channel is.
-    pub fn is_one_circle(&self) -> bool {
+    pub fn is_one_circle(&self, config: &Config) -> bool {
         match self {
+            _ if config.discord.is_some() && config.telegram.is_some() => false,
             Self::Discord(desk) => desk.territory.is_all_home(),
             Self::Telegram(_) => true,
         }

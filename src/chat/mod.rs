@@ -38,7 +38,6 @@ use serde_json::Value;
 use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 
 pub use self::atlas::Atlas;
-use self::atlas::is_on_telegram;
 use self::desk::{Desk, Rooms};
 use self::discord::interaction::Interaction;
 use self::outgoing::Outgoing;
@@ -108,16 +107,19 @@ impl Parts {
         Arc::clone(&self.scope.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
+    /// A platform without `alerts` tells only of its own bots.
+    fn confine(&self, scope: Scope, fleet: &[BotStatus]) -> Scope {
+        match self.rooms().alerts {
+            Some(_) => scope,
+            None => scope.on_platform(matches!(self.desk, Desk::Telegram(_)), fleet),
+        }
+    }
+
     /// The fleet as the alerts channel is told of it, and whether bots read that channel.
     async fn survey(&self) -> (Overview, bool) {
         let (mut fleet, rooms) = (self.daemon.status().await, self.rooms());
         let is_overheard = self.is_overheard(rooms.alerts(), &fleet.bots);
-        let mut scope = self.desk.scope(&rooms, &fleet.bots).await;
-        if rooms.alerts.is_none() {
-            let is_ours = matches!(self.desk, Desk::Telegram(_));
-            scope =
-                scope.leaving(fleet.bots.iter().filter(|it| is_on_telegram(it.channel) != is_ours));
-        }
+        let scope = self.confine(self.desk.scope(&rooms, &fleet.bots).await, &fleet.bots);
         let scope = scope.following(&self.scope(), &fleet.bots);
         scope.narrow(&mut fleet.bots);
         *self.scope.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(scope);

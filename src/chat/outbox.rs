@@ -26,6 +26,9 @@ pub struct Outbox {
     /// The messages that hold a page which may yet change.
     #[serde(default)]
     followed: Vec<Posted>,
+    /// The open pages that the alerts channel has not taken whole.
+    #[serde(default)]
+    owed: Vec<Alert>,
     #[serde(skip)]
     windows: BTreeMap<AlertKind, Window>,
 }
@@ -48,6 +51,17 @@ pub struct Posted {
     /// Whether its channel took only the headline.
     pub is_bare: bool,
     stale: bool,
+}
+
+/// Where a batch went.
+#[derive(Debug)]
+pub enum Delivery {
+    /// To the alerts channel, with all its parts.
+    Whole(MessageRef),
+    /// Only its headline was taken.
+    Bare(MessageRef),
+    /// To these private chats, which are none if the platform will never take it.
+    Aside(Vec<MessageRef>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,7 +90,6 @@ impl Outbox {
     /// A page stands otherwise now. So nobody is woken for one that ends before it could be posted.
     pub fn revise(&mut self, alert: Alert, pings: bool) {
         let alert = lean(alert);
-        let id = |alert: &Alert| alert.page.as_ref().map(|(id, _)| *id);
         let revise = |alerts: &mut Vec<Alert>| {
             let same = alerts.iter_mut().filter(|old| id(old) == id(&alert));
             same.map(|old| old.clone_from(&alert)).count() > 0
@@ -84,6 +97,7 @@ impl Outbox {
         for posted in &mut self.followed {
             posted.stale |= revise(&mut posted.batch.alerts);
         }
+        revise(&mut self.owed);
         // One that is being posted may have gone out already, as it was.
         let is_retried = self.sending.as_mut().is_some_and(|it| revise(&mut it.alerts) && it.late);
         if !revise(&mut self.waiting) && !is_retried && pings {
@@ -113,7 +127,6 @@ impl Outbox {
     }
 
     fn forget_ended(&mut self) {
-        let is_open = |alert: &Alert| alert.standing().is_some_and(|it| !Standing::has_ended(it));
         self.followed.retain(|it| it.stale || it.batch.alerts.iter().any(is_open));
         self.followed.drain(..self.followed.len().saturating_sub(KEPT));
     }
@@ -171,15 +184,45 @@ impl Outbox {
         })
     }
 
-    /// `shown` has gone to `place`, unless the platform will never take it.
-    pub fn posted(&mut self, shown: &Batch, place: Option<(MessageRef, bool)>) {
-        if let Some((batch, (at, is_bare))) = self.sending.take().zip(place) {
-            // Under a nonce that it has seen, Discord hands back the message with its older text.
-            let has_pages = batch.alerts.iter().any(|alert| alert.page.is_some());
-            let stale = has_pages && (batch.late || batch != *shown);
-            self.followed.push(Posted { at, batch, is_bare, stale });
-            self.forget_ended();
+    pub fn posted(&mut self, shown: &Batch, delivery: Delivery) {
+        if let Some(batch) = self.sending.take() {
+            self.delivered(batch, shown, delivery);
         }
+    }
+
+    fn delivered(&mut self, batch: Batch, shown: &Batch, delivery: Delivery) {
+        self.owed.retain(|old| batch.alerts.iter().all(|new| id(new) != id(old)));
+        if !matches!(delivery, Delivery::Whole(_)) {
+            self.owed.extend(batch.alerts.iter().filter(|it| is_open(it)).cloned());
+            self.owed.drain(..self.owed.len().saturating_sub(KEPT));
+        }
+        let (places, is_bare) = match delivery {
+            Delivery::Whole(at) => (vec![at], false),
+            Delivery::Bare(at) => (vec![at], true),
+            Delivery::Aside(places) => (places, false),
+        };
+        // Under a nonce that it has seen, Discord hands back the message with its older text.
+        let has_pages = batch.alerts.iter().any(|alert| alert.page.is_some());
+        let stale = has_pages && (batch.late || batch != *shown);
+        let posted = |at| Posted { at, batch: batch.clone(), is_bare, stale };
+        self.followed.extend(places.into_iter().map(posted));
+        self.forget_ended();
+    }
+
+    /// What to offer the alerts channel again. Follow it with [`Self::repaid`] if that takes it.
+    pub fn owed(&self) -> Option<Batch> {
+        let mut alerts = Vec::from_iter(self.owed.iter().filter(|it| is_open(it)).cloned());
+        if alerts.len() <= SEPARATE {
+            alerts.truncate(1);
+        }
+        (!alerts.is_empty()).then_some(Batch { number: 0, alerts, dropped: 0, late: true })
+    }
+
+    pub fn repaid(&mut self, shown: &Batch, at: MessageRef) {
+        let latest = |old| self.owed.iter().find(|it| id(it) == id(old)).unwrap_or(old).clone();
+        let batch = Batch { alerts: shown.alerts.iter().map(latest).collect(), ..shown.clone() };
+        self.delivered(batch, shown, Delivery::Whole(at));
+        self.owed.retain(is_open);
     }
 
     pub fn failed(&mut self, now: Time) {
@@ -188,6 +231,14 @@ impl Outbox {
             batch.late = true;
         }
     }
+}
+
+fn id(alert: &Alert) -> Option<PageId> {
+    alert.page.as_ref().map(|(id, _)| *id)
+}
+
+fn is_open(alert: &Alert) -> bool {
+    alert.standing().is_some_and(|it| !Standing::has_ended(it))
 }
 
 /// The title names the bots. All that matters here is whether there is just one.
@@ -208,7 +259,7 @@ mod tests {
         let mut sizes = Vec::new();
         while let Next::Post(batch) = outbox.next(now, MINUTE) {
             sizes.push(batch.alerts.len());
-            outbox.posted(&batch, Some((message(batch.number), false)));
+            outbox.posted(&batch, Delivery::Whole(message(batch.number)));
         }
         sizes
     }
@@ -284,6 +335,20 @@ mod tests {
         outbox.revise(page(Standing::Over(*NOW)), false);
         let Next::Post(batch) = outbox.next(*NOW, MINUTE) else { panic!("nothing to post") };
         assert_eq!(Vec::from_iter(batch.alerts.iter().map(Alert::pings)), [false]);
+    }
+
+    #[test]
+    fn a_refused_page_is_owed_once_and_only_while_it_is_open() {
+        let mut outbox = Outbox::default();
+        for standing in [Standing::Open, Standing::Repeated] {
+            outbox.revise(page(standing), true);
+            let Next::Post(batch) = outbox.next(*NOW, MINUTE) else { panic!("nothing to post") };
+            outbox.posted(&batch, Delivery::Aside(Vec::new()));
+        }
+        let (owed, mut ended) = (outbox.owed().unwrap(), outbox.clone());
+        outbox.repaid(&owed, message(1));
+        ended.revise(page(Standing::Over(*NOW)), false);
+        assert_eq!([outbox.owed(), ended.owed()], [None, None]);
     }
 
     #[test]

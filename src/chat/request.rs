@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::core::UserId;
 use crate::core::words::excerpt;
+use crate::mask::mask;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Account {
@@ -19,6 +20,14 @@ impl Account {
 }
 
 pub type Options = BTreeMap<String, String>;
+
+/// For the options that a person has typed. A bot's name may look like a secret, so `bot` is masked
+/// only once it has proved to be no name.
+pub fn masked(mut options: Options) -> Options {
+    let values = options.iter_mut().filter(|(name, _)| *name != "bot");
+    values.for_each(|(_, value)| *value = mask(value));
+    options
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {

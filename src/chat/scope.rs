@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::atlas::is_on_telegram;
 use super::insiders;
 use crate::core::words::list;
 use crate::core::{Alert, AlertKind, BotName, BotStatus, GuardName, IncidentRecord, Level, Step};
@@ -17,7 +18,7 @@ pub struct Scope {
     /// tell of that bot, and all that is done to it hits that bot.
     shared: BTreeSet<BotName>,
     is_partial: bool,
-    /// They are no secret, but another platform tells of them.
+    /// Those outside it of which the other platform tells.
     elsewhere: BTreeSet<BotName>,
 }
 
@@ -40,9 +41,15 @@ impl Scope {
         Self { is_partial: true, ..self }
     }
 
-    /// Without the bots that another platform tells of.
-    pub fn leaving<'a>(self, bots: impl IntoIterator<Item = &'a BotStatus>) -> Self {
-        Self { elsewhere: bots.into_iter().map(|bot| bot.name.clone()).collect(), ..self }
+    /// Without the bots of the other platform.
+    pub fn on_platform(self, is_telegram: bool, fleet: &[BotStatus]) -> Self {
+        let is_here = |bot: &BotStatus| is_on_telegram(bot.channel) == is_telegram;
+        let others = fleet.iter().filter(|bot| !is_here(bot));
+        let elsewhere = BTreeSet::from_iter(others.map(|bot| bot.name.clone()));
+        if elsewhere.is_empty() {
+            return self;
+        }
+        Self { elsewhere, ..Self::of(fleet, |bot| is_here(bot) && self.holds(&bot.name)) }
     }
 
     /// With the bots that `before` owned and `fleet` has lost, so that their cards and pages end as
@@ -71,22 +78,17 @@ impl Scope {
         self.holds(bot) && !self.shared.contains(bot)
     }
 
-    /// Whether the bot's incidents get cards.
-    pub fn follows(&self, bot: &BotName) -> bool {
-        self.owns(bot) && !self.elsewhere.contains(bot)
-    }
-
     fn holds(&self, bot: &BotName) -> bool {
         self.only.as_ref().is_none_or(|only| only.contains(bot))
     }
 
     pub fn narrow(&self, fleet: &mut Vec<BotStatus>) {
-        fleet.retain(|bot| !self.elsewhere.contains(&bot.name));
         if !self.is_partial {
             return;
         }
         fleet.retain(|bot| self.holds(&bot.name));
         for bot in fleet {
+            unsign(&mut bot.reason);
             if self.shared.contains(&bot.name) {
                 insiders::withhold_from_status(bot);
                 bot.service = Some("a shared service".into());
@@ -98,6 +100,9 @@ impl Scope {
 
     /// For an incident of a bot that it holds.
     pub fn trim(&self, incident: &mut IncidentRecord) {
+        if self.is_partial {
+            unsign(&mut incident.reason);
+        }
         if !self.owns(&incident.bot) {
             insiders::withhold_from_incident(incident);
             incident.service = "a shared service".into();
@@ -106,7 +111,12 @@ impl Scope {
         }
     }
 
+    /// A platform on which the canary cannot see a bot may not take the page about that either.
     pub fn is_told_elsewhere(&self, alert: &Alert) -> bool {
+        alert.kind != AlertKind::Voids && self.is_all_elsewhere(alert)
+    }
+
+    fn is_all_elsewhere(&self, alert: &Alert) -> bool {
         !alert.bots.is_empty() && alert.bots.iter().all(|bot| self.elsewhere.contains(bot))
     }
 
@@ -125,18 +135,29 @@ impl Scope {
         }
         let own = list(alert.bots.iter().filter(|bot| self.holds(bot)), 3);
         let title = match own.as_str() {
+            "" if self.is_all_elsewhere(&alert) => match alert.kind {
+                AlertKind::Voids => "The canary cannot see a bot on the other platform".to_owned(),
+                _ => "A bot on the other platform needs an operator".to_owned(),
+            },
             "" => "A bot of another server needs an operator".to_owned(),
             own => format!("An operator is needed for {own}"),
         };
-        let text = "The rest is not told here, since it concerns another server.";
-        let advice =
-            "If `discord.operators` lists you, press All bots. Or else run `botcanary pages`.";
+        let text = "The rest is not told here, since it concerns another server or platform.";
+        let advice = "If `operators` lists your own id, you can take this page and press All bots. \
+                      Or else run `botcanary pages`.";
         let veiled = Alert::new(AlertKind::Fleet, title, text);
         (alert.level == Level::Page).then(|| Alert {
             at: alert.at,
             page: alert.page,
             ..veiled.needing("", Step::Elsewhere.told(advice))
         })
+    }
+}
+
+/// Cuts off who paused a bot, and why. That pause may be meant for bots outside a scope too.
+pub fn unsign(reason: &mut String) {
+    if let Some(at) = reason.find("paused by ") {
+        reason.replace_range(at.., "paused by hand");
     }
 }
 
@@ -174,7 +195,7 @@ mod tests {
     fn of_the_bots_that_are_no_longer_watched_it_follows_only_its_own() {
         let scope = Scope::of(&[], |_| true).following(&fleet_and_scope().1, &[]);
         assert_eq!(
-            ["ours", "twin", "theirs"].map(|it| scope.follows(&it.into())),
+            ["ours", "twin", "theirs"].map(|it| scope.owns(&it.into())),
             [true, false, false]
         );
     }

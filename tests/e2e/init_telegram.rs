@@ -166,7 +166,8 @@ fn each_missing_or_wrong_answer_names_its_cure() {
         ("--telegram-token-file discord", "@BotFather"),
         ("--telegram-token-file pasted --wait 200ms", "gave up waiting for you to press Start"),
         ("--operator 501", "name the one for probes with --chat"),
-        ("--chat 5", "--chat"),
+        ("--chat 5", "a minus before it"),
+        (&format!("--chat {chat} --bot ceo_bot"), "`@ceo_bot`"),
         ("--chat -5 --wait 200ms", "join the group -5"),
         (&format!("--chat {chat} --bot @é"), "--bot: write the bot's username"),
     ] {

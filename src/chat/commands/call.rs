@@ -201,9 +201,9 @@ impl Call<'_> {
 
     pub fn duration(&self, option: &str) -> Result<Option<Duration>, Refusal> {
         let Some(typed) = self.request.option(option) else { return Ok(None) };
-        config::parse_duration(typed)
-            .map(Some)
-            .map_err(|why| Refusal::new(format!("`{option}` will not do: {}", plain(&why, 400))))
+        config::parse_duration(typed).map(Some).map_err(|why| {
+            Refusal::new(format!("That length of time will not do: {}", plain(&why, 400)))
+        })
     }
 
     pub fn channel(&self) -> Result<Option<ChannelId>, Refusal> {

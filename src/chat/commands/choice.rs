@@ -7,6 +7,7 @@ use crate::chat::text::{name, plain};
 use crate::config::{self, Selection};
 use crate::core::words::list;
 use crate::core::{self, BotName, BotStatus};
+use crate::mask::mask;
 use crate::telegram;
 
 /// A pattern goes into the ids of buttons.
@@ -153,7 +154,8 @@ fn named(bots: &[BotStatus], typed: &str) -> Result<Selection, Refusal> {
                 Some(bot) => format!("Did you mean **{}**?", name(&bot.into())),
                 None => "`/canary status` lists the bots.".to_owned(),
             };
-            Err(Refusal::new(format!("No bot or group is called “{}”. {hint}", plain(typed, 64))))
+            let typed = plain(&mask(typed), 64);
+            Err(Refusal::new(format!("No bot or group is called “{typed}”. {hint}")))
         }
     }
 }

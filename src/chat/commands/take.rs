@@ -31,8 +31,9 @@ async fn run(call: Call<'_>) -> Answer {
         pages.retain(|page| !others.contains(page));
         if pages.is_empty() {
             return Err(Refusal::new(
-                "That page concerns another server, so it is for those whom `discord.operators` \
-                 lists by their own id.",
+                "That page concerns a bot of another server or platform. Somebody whom \
+                 `discord.operators` lists by their own id can take it, and so can \
+                 `botcanary take` on the canary's machine.",
             ));
         }
     }

@@ -1,7 +1,7 @@
 use super::{Access, Answer, Call, Refusal, Subcommand, Tells, bot_option, probe, status};
 use crate::chat::atlas::Atlas;
 use crate::chat::outgoing::Outgoing;
-use crate::chat::scope::FLEET_WAITS;
+use crate::chat::scope::{FLEET_WAITS, unsign};
 use crate::chat::text::{dotted, moment, plain, relative, you};
 use crate::chat::{alert, button};
 use crate::core::{GuardAnswer, GuardName, State, Why};
@@ -29,6 +29,8 @@ async fn run(call: Call<'_>) -> Answer {
         let mut why = why.ok_or_else(|| Refusal::new("That bot is no longer watched."))?;
         if call.scope.is_partial() {
             why.status = bot.clone();
+            let reasons = why.guards.iter_mut().map(|it| &mut it.reason);
+            reasons.chain(&mut why.facts).chain([&mut why.next]).for_each(unsign);
             let fleet = why.guards.iter_mut().filter(|it| it.guard == GuardName::Fleet);
             fleet.for_each(|it| FLEET_WAITS.clone_into(&mut it.reason));
         }

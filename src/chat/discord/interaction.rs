@@ -6,7 +6,7 @@ use serenity::all::{InteractionType, MessageFlags};
 use snowflake::{GuildId, RoleId};
 
 use crate::chat::button;
-use crate::chat::request::{Account, Options, Request};
+use crate::chat::request::{Account, Options, Request, masked};
 use crate::core::UserId;
 use crate::discord::permissions::{self, Permissions};
 
@@ -67,7 +67,7 @@ fn subcommand(raw: &Value) -> (String, Options) {
     let options = raw["options"].as_array().into_iter().flatten();
     let options =
         options.filter_map(|option| scalar(&option["name"]).zip(scalar(&option["value"])));
-    (scalar(&raw["name"]).unwrap_or_default(), options.collect())
+    (scalar(&raw["name"]).unwrap_or_default(), masked(options.collect()))
 }
 
 fn account(raw: &Value) -> Option<Account> {

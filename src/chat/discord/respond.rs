@@ -109,8 +109,8 @@ fn admit(
     let may_act = access::may_act(interaction, &parts.rooms().operators, &desk.identity);
     let denial = (!may_act).then(|| {
         Refusal::new(
-            "Only operators, and people with Manage Server, may do that. Ask one of them, or to \
-             be added to `discord.operators`.",
+            "Only operators, and people with Manage Server, may do that. Ask one of them to do \
+             it, or to add you to `discord.operators`.",
         )
     });
     Ok((commands::admit(parts, &mut interaction.request, denial)?, server))
@@ -127,7 +127,7 @@ async fn scope(
     if parts.rooms().operators.contains(&interaction.request.from.id.0) {
         return Scope::default();
     }
-    desk.territory.scope(server, fleet).await
+    parts.confine(desk.territory.scope(server, fleet).await, fleet)
 }
 
 async fn autocomplete(

@@ -7,9 +7,9 @@ use tokio::time::timeout;
 use super::{Kept, Outbox, Parts, Retry};
 use crate::chat::alert;
 use crate::chat::desk::{Error, Fate};
-use crate::chat::outbox::{Batch, Next};
+use crate::chat::outbox::{Batch, Delivery, Next};
 use crate::chat::outgoing::{Outgoing, fingerprint};
-use crate::core::{Alert, AlertKind, ChannelId, MessageRef};
+use crate::core::{Alert, AlertKind, ChannelId};
 use crate::telegram::Priority;
 use crate::{bug, clock};
 
@@ -21,14 +21,14 @@ pub async fn run(parts: Arc<Parts>, outbox: Kept<Outbox>) {
         outbox.change(|outbox| next = outbox.next(now, window));
         match next {
             Next::Post(batch) => match post(&parts, &batch).await {
-                Ok(place) => {
+                Ok(delivery) => {
                     retry.worked();
-                    outbox.change(|outbox| outbox.posted(&batch, place));
+                    outbox.change(|outbox| outbox.posted(&batch, delivery));
                 }
                 Err(error) if error.fate() == Fate::Malformed => {
                     let platform = parts.desk.name();
-                    tracing::error!(%error, "{platform} will never take this alert; the log has it");
-                    outbox.change(|outbox| outbox.posted(&batch, None));
+                    tracing::error!(%error, "{platform} takes this alert in no form; the log has it");
+                    outbox.change(|outbox| outbox.posted(&batch, Delivery::Aside(Vec::new())));
                 }
                 Err(error) => {
                     outbox.change(|outbox| outbox.failed(clock::wall()));
@@ -65,7 +65,7 @@ pub(super) async fn draft(parts: &Parts, batch: &Batch) -> Outgoing {
 
 /// Only the headline of `draft`, for `channel`.
 pub(super) fn bare(parts: &Parts, draft: &Outgoing, channel: ChannelId) -> Outgoing {
-    if channel == parts.channel() || parts.desk.is_one_circle() {
+    if channel == parts.channel() || parts.desk.is_one_circle(&parts.daemon.config()) {
         return draft.bare();
     }
     draft.bare().content(
@@ -73,26 +73,52 @@ pub(super) fn bare(parts: &Parts, draft: &Outgoing, channel: ChannelId) -> Outgo
     )
 }
 
-/// Returns where it went, and whether only its headline did.
-async fn post(parts: &Parts, batch: &Batch) -> Result<Option<(MessageRef, bool)>, Error> {
-    let Some(first) = batch.alerts.first() else { return Ok(None) };
-    let (desk, mut draft) = (&parts.desk, draft(parts, batch).await);
-    let nonce = fingerprint(&format!("alert {} {} {}", batch.number, first.at, first.title));
+/// The message, with its pings, and its nonce.
+async fn addressed(parts: &Parts, batch: &Batch) -> (Outgoing, String) {
+    let mut draft = draft(parts, batch).await;
     if batch.alerts.iter().any(Alert::pings) {
-        draft = draft.ping(&desk.audience(parts).await);
+        draft = draft.ping(&parts.desk.audience(parts).await);
     }
+    let first = batch.alerts.first().map(|it| format!("{} {}", it.at, it.title));
+    (draft, fingerprint(&format!("alert {} {}", batch.number, first.unwrap_or_default())))
+}
+
+async fn post(parts: &Parts, batch: &Batch) -> Result<Delivery, Error> {
+    let (desk, (draft, nonce)) = (&parts.desk, addressed(parts, batch).await);
     // Even a notice, since a page may be next in line.
     let priority = Priority::Urgent;
     // Without Embed Links the headline still gets through, and the probe channel is known to work.
     let (alerts, probes) = (parts.channel(), parts.rooms().probes);
     let fallbacks = [Some(alerts), (probes != alerts).then_some(probes)];
-    let mut is_bare = false;
-    let mut posted = desk.post(alerts, (&draft, &nonce), priority).await;
+    let mut posted = desk.post(alerts, (&draft, &nonce), priority).await.map(Delivery::Whole);
     for channel in fallbacks.into_iter().flatten() {
         let Some(error) = posted.as_ref().err().filter(|error| !error.is_passing()) else { break };
         tracing::warn!(%error, "{} refuses an alert: run `botcanary doctor`", desk.name());
-        is_bare = true;
-        posted = desk.post(channel, (&bare(parts, &draft, channel), &nonce), priority).await;
+        let bare = bare(parts, &draft, channel);
+        posted = desk.post(channel, (&bare, &nonce), priority).await.map(Delivery::Bare);
     }
-    Ok(Some((posted?, is_bare)))
+    let mut aside = Vec::new();
+    if posted.as_ref().is_err_and(|error| !error.is_passing()) {
+        for chat in desk.private_chats(&parts.rooms()) {
+            aside.extend(desk.post(chat, (&draft, &nonce), priority).await);
+        }
+    }
+    if aside.is_empty() { posted } else { Ok(Delivery::Aside(aside)) }
+}
+
+/// Offers the alerts channel the open pages that it has refused, until it takes them.
+pub async fn repay(parts: Arc<Parts>, outbox: Kept<Outbox>) {
+    let mut retry = Retry::new("post a page that the alerts channel has refused");
+    loop {
+        outbox.until(|outbox| outbox.owed().is_some()).await;
+        let Some(batch) = outbox.read(Outbox::owed) else { continue };
+        let (draft, nonce) = addressed(&parts, &batch).await;
+        match parts.desk.post(parts.channel(), (&draft, &nonce), Priority::Normal).await {
+            Ok(at) => {
+                retry.worked();
+                outbox.change(|outbox| outbox.repaid(&batch, at));
+            }
+            Err(error) => retry.wait(&parts, &error).await,
+        }
+    }
 }

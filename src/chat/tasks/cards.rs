@@ -15,7 +15,7 @@ use crate::telegram::Priority;
 /// A card that was begun is followed to its end, though its bot may be watched no longer.
 pub fn note(parts: &Parts, ledger: &Kept<Ledger>, mut incident: IncidentRecord) {
     let scope = parts.scope();
-    if scope.follows(&incident.bot) || ledger.read(|ledger| ledger.knows(incident.id)) {
+    if scope.owns(&incident.bot) || ledger.read(|ledger| ledger.knows(incident.id)) {
         scope.trim(&mut incident);
         ledger.change(|ledger| ledger.incident(incident));
     }

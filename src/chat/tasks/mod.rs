@@ -52,6 +52,10 @@ pub async fn run(parts: Arc<Parts>, mut inbox: mpsc::Receiver<News>, changed: Ar
     }));
     let mut tasks = JoinSet::new();
     tasks.spawn(bug::vital("alerts", alerts::run(Arc::clone(&parts), outbox.clone())));
+    tasks.spawn(revive("refused pages", {
+        let (parts, outbox) = (Arc::clone(&parts), outbox.clone());
+        move || alerts::repay(Arc::clone(&parts), outbox.clone())
+    }));
     tasks.spawn(revive("pages", {
         let (parts, outbox) = (Arc::clone(&parts), outbox.clone());
         move || pages::run(Arc::clone(&parts), outbox.clone())

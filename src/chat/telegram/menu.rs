@@ -45,6 +45,17 @@ pub fn definition() -> Value {
     json!({ "commands": Vec::from_iter(all) })
 }
 
+/// The reply to a `command` that is not in the menu, with what was `typed` after it.
+pub fn instead_of(command: &str, typed: &str) -> Outgoing {
+    match command {
+        "help" | "start" => help(typed),
+        "add" => Outgoing::say(
+            "⛔ Telegram has no `/add`. Run `botcanary init` on the canary's machine to add a bot.",
+        ),
+        _ => help("").content("⛔ The canary has no such command."),
+    }
+}
+
 /// Of the command that was `typed` after `/help`, or else of all.
 pub fn help(typed: &str) -> Outgoing {
     let name = typed.trim_start_matches('/').to_lowercase().replace('_', "-");

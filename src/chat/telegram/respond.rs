@@ -11,10 +11,11 @@ use tokio::time::timeout;
 use super::update::{Kind, Update};
 use super::{Desk, menu, typed};
 use crate::chat::Parts;
+use crate::chat::atlas::is_on_telegram;
 use crate::chat::button::SURE;
 use crate::chat::commands::{self, Access, Call, Refusal, Subcommand, Tells};
 use crate::chat::outgoing::Outgoing;
-use crate::chat::request::Request;
+use crate::chat::request::{Request, masked};
 use crate::chat::scope::Scope;
 use crate::chat::tasks::Retry;
 use crate::chat::text::plain;
@@ -120,10 +121,14 @@ fn room(
 ) -> Option<Room> {
     let (rooms, is_overheard) = (parts.rooms(), parts.is_overheard(chat, fleet));
     let is_here = |named| desk.api.current(named) == chat;
-    let scope = if is_here(rooms.alerts()) {
+    let scope = if rooms.alerts.is_some_and(is_here) {
         Some(Scope::default())
     } else if is_operator {
-        (is_here(rooms.probes) || !telegram::is_group(chat)).then(Scope::default)
+        // An operator reaches every bot, and the probe group may not learn of Discord's.
+        let is_all_ours = fleet.iter().all(|bot| is_on_telegram(bot.channel));
+        (is_here(rooms.probes) && is_all_ours || !telegram::is_group(chat)).then(Scope::default)
+    } else if is_here(rooms.alerts()) {
+        Some(parts.confine(Scope::default(), fleet))
     } else if is_overheard {
         Some(Scope::of(fleet, |bot| is_here(bot.channel)).partial())
     } else {
@@ -142,7 +147,7 @@ fn admit(
 ) -> Result<&'static Subcommand, Box<Outgoing>> {
     let denial = (!is_operator).then(|| {
         Refusal::new(format!(
-            "Only operators may do that. Ask one of them, or to have your id `{}` added to \
+            "Only operators may do that. Ask one of them to do it, or to add your id `{}` to \
              `telegram.operators`.",
             request.from.id
         ))
@@ -151,13 +156,14 @@ fn admit(
         return commands::admit(parts, request, denial).map_err(|it| it.draft().into());
     };
     if menu::find(&request.command).is_none() {
-        return Err(menu::help(line).into());
+        return Err(menu::instead_of(&request.command, line).into());
     }
     let command = commands::admit(parts, request, denial).map_err(Refusal::draft)?;
     scope.narrow(&mut fleet);
     let groups = fleet.iter().flat_map(|bot| &bot.groups).map(String::as_str);
     let names = Vec::from_iter(fleet.iter().map(|bot| bot.name.as_str()).chain(groups));
     request.options = typed::read(line, &(command.options)(), &names)
+        .map(masked)
         .map_err(|why| menu::explained(Refusal::new(why).draft(), command))?;
     menu::which_bot(command, request, &fleet).map_or(Ok(command), |question| Err(question.into()))
 }

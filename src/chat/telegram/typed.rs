@@ -10,6 +10,7 @@ use crate::chat::text::plain;
 use crate::config::{self, parse_duration};
 use crate::control::pause::Order;
 use crate::core::{Time, Whom};
+use crate::mask::mask;
 
 const LONGEST_LINE: usize = 400;
 /// Of a length or a moment.
@@ -177,7 +178,7 @@ impl<'a> Reader<'a> {
             false => open(Kind::Text).map(|option| (option, self.prose(words))),
         };
         (by_form.max_by_key(|(_, length)| *length).or(by_default))
-            .ok_or_else(|| format!("The canary cannot place “{}”.", plain(first, 40)))
+            .ok_or_else(|| format!("The canary cannot place “{}”.", plain(&mask(first), 40)))
     }
 
     /// Free words go on to the end, or to a last `2h`, `for 2h` or `until 18:00`.

@@ -256,7 +256,12 @@ impl Plan {
                     bots.push(self.named(candidate, &bots));
                 }
             }
-            let Choice { id, value: old, .. } = pick(&bots, &bot)?;
+            let Choice { id, value: old, .. } = pick(&bots, &bot).map_err(|why| {
+                match self.on_telegram || bot.to_lowercase().ends_with("_bot") {
+                    true => format!("{why}\nA bot on Telegram takes an `@` before its username, as in `@ceo_bot`."),
+                    false => why,
+                }
+            })?;
             let service = match service.map(|it| (it, it.parse::<usize>())) {
                 None => old.service.clone(),
                 Some(("none", _)) => None,

@@ -102,6 +102,11 @@ async fn whoever_runs_one_server_learns_nothing_of_the_bots_of_another_and_has_n
         );
         assert_eq!(paused(&rig), [true, false]);
     }
+    rig.run(&["pause", "--all", "--reason", "merger"]).success();
+    for command in ["status", "why", "history"] {
+        let told = ask(&rig, (other, other.owner), command, json!({"bot": "vault"})).await.text();
+        assert!(told.contains("vault") && !told.contains("merger"), "{told}");
+    }
     other.join(home.owner, 0);
     let refused = ask(&rig, (other, home.owner), "pause", json!({"bot": "vault"})).await.content;
     assert!(refused.contains("Only operators"), "{refused}");
@@ -137,7 +142,7 @@ async fn an_alerts_channel_that_all_can_see_names_no_bot_of_another_server_even_
     vault.set(Behaviour::Says(AUTH.into()));
     let page = rig.paged().await;
     insta::assert_snapshot!(super::reading(&page));
-    assert!(rig.click(home.owner, &page, "I'm on it").await.content.contains("another server"));
+    assert!(rig.click(home.owner, &page, "I'm on it").await.content.contains("botcanary take"));
     rig.posted("1 of 1 bot fine").await;
 
     daemon.stop();

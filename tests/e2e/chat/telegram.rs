@@ -370,3 +370,80 @@ async fn the_board_and_the_commands_follow_a_group_that_becomes_a_supergroup() {
     rig.edited(&board, "1 of 1 bot fine").await;
     assert!(said.iter().all(|it| tg.messages(group).contains(it)));
 }
+
+#[tokio::test]
+async fn without_alerts_neither_platform_names_the_others_bots_but_to_listed_operators() {
+    let rig = Rig::on_both();
+    rig.discord.set_limits(LIMITS);
+    ["discord", "telegram"].iter().for_each(|section| rig.unset(section, "alerts"));
+    let (tg, home) = (rig.telegram(), &rig.discord);
+    let (vault, clerk) = (rig.add_bot("vault", ""), rig.add_telegram_bot("clerk", ""));
+    let _daemon = rig.open(&["vault", "clerk"]).await;
+    vault.set(fake_discord::Behaviour::Says(AUTH.into()));
+    says(&clerk, AUTH);
+    tg.wait_for_message(tg.probes, "An operator is needed for clerk").await;
+    home.wait_for_message(home.probes, "An operator is needed for vault").await;
+    ["vault", "clerk"].iter().for_each(|bot| drop(rig.wait_for_incident(bot, "held")));
+
+    let guest = tg.add_person("guest");
+    for command in ["status", "incidents"] {
+        let told = rig.typed(guest, tg.probes, &format!("/{command}")).await.text;
+        assert!(told.contains("clerk") && !told.contains("vault"), "{told}");
+        let told = rig.ask(command, json!({})).await.text();
+        assert!(told.contains("vault") && !told.contains("clerk"), "{told}");
+    }
+    rig.typed(tg.owner, tg.owner, "/start").await;
+    assert!(rig.typed(tg.owner, tg.probes, "/status").await.text.contains("private chat"));
+    tg.wait_for_message(tg.owner, "vault").await;
+    assert!(tg.transcript(tg.probes).iter().all(|it| !it.text.contains("vault")));
+}
+
+#[tokio::test]
+async fn a_canary_that_is_kicked_pages_in_private_and_on_the_other_platform() {
+    let rig = Rig::on_both();
+    ["discord", "telegram"].iter().for_each(|section| rig.unset(section, "alerts"));
+    let (tg, _clerk) = (rig.telegram(), rig.add_telegram_bot("clerk", ""));
+    let _daemon = rig.open(&["clerk"]).await;
+    rig.typed(tg.owner, tg.owner, "/start").await;
+    tg.kick(tg.probes, tg.canary);
+    let page = tg.wait_for_message(tg.owner, "cannot tell how clerk is").await;
+    assert!(!page.silent && page.button("I'm on it").is_some(), "{page:?}");
+    let other = rig.discord.wait_for_message(rig.discord.probes, "cannot see a bot").await;
+    assert!(!other.text().contains("clerk"));
+}
+
+#[tokio::test]
+async fn a_refused_page_is_posted_whole_once_its_chat_works_again() {
+    let rig = Rig::on_telegram();
+    let (tg, ceo) = (rig.telegram(), rig.add_telegram_bot("ceo", ""));
+    let _daemon = rig.open_telegram(&["ceo"]).await;
+    tg.kick(tg.alerts, tg.canary);
+    says(&ceo, AUTH);
+    let headline = tg.wait_for_message(tg.probes, "🚨 ceo is failing").await;
+    tg.join(tg.alerts, tg.canary);
+    let page = tg.wait_for_message(tg.alerts, "🚨 ceo is failing").await;
+    tg.press(tg.owner, &page, "I'm on it").unwrap();
+    rig.edited(&page, "is on it").await;
+    rig.edited(&headline, "is on it").await;
+}
+
+#[tokio::test]
+async fn what_was_typed_is_masked_and_an_unknown_command_is_called_so() {
+    let rig = Rig::on_both();
+    rig.discord.set_limits(LIMITS);
+    let (tg, _ceo) = (rig.telegram(), rig.add_bot("ceo", CALM));
+    let _daemon = rig.open(&["ceo"]).await;
+    let secret = "sk-ant-a1B2c3D4e5F6g7H8";
+    let mut told = Vec::new();
+    for line in ["/why", "/why ceo", "/pause ceo 1h"] {
+        told.push(rig.typed(tg.owner, tg.alerts, &format!("{line} {secret}")).await.text);
+    }
+    told.push(rig.ask("status", json!({})).await.text());
+    rig.ask("pause", json!({"bot": "ceo", "for": "2h", "reason": secret})).await;
+    told.push(rig.ask("status", json!({})).await.text());
+    told.push(rig.ask("why", json!({"bot": secret})).await.text());
+    assert!(told.iter().all(|it| !it.contains("a1B2")), "{told:#?}");
+
+    assert!(rig.typed(tg.owner, tg.owner, "/stauts").await.text.contains("no such command"));
+    assert!(rig.typed(tg.owner, tg.owner, "/add").await.text.contains("botcanary init"));
+}

@@ -30,20 +30,33 @@ pub(super) struct Flags {
     #[arg(long, value_name = "FILE")]
     telegram_token_file: Option<PathBuf>,
     /// The probe group, by id [default: the one that the operator adds the canary to]
-    #[arg(long, value_name = "ID", allow_negative_numbers = true,
-          value_parser = clap::value_parser!(i64).range(-(1 << 52)..0))]
+    #[arg(long, value_name = "ID", allow_negative_numbers = true, value_parser = group_id)]
     chat: Option<i64>,
     /// The chat for the board and the pages, by id [default: the operator's private chat]
-    #[arg(long, value_name = "ID", allow_negative_numbers = true,
-          value_parser = clap::value_parser!(i64).range(-(1 << 52)..1 << 52))]
+    #[arg(long, value_name = "ID", allow_negative_numbers = true, value_parser = chat_id)]
     alerts_chat: Option<i64>,
     /// A person who is paged and may act, by id; may be repeated [default: whoever opens the link
     /// that is printed, or with --chat the group's owner]
-    #[arg(long = "operator", value_name = "ID", value_parser = clap::value_parser!(u64).range(1..1 << 52))]
+    #[arg(long = "operator", value_name = "ID", value_parser = person_id)]
     operators: Vec<u64>,
     /// Telegram's Bot API, or a stand-in for it [default: the config's, else Telegram's own]
     #[arg(long, value_name = "URL", value_parser = Telegram::parse_api_url)]
     telegram_api_url: Option<Url>,
+}
+
+fn chat_id(text: &str) -> Result<i64, &'static str> {
+    let id = text.parse().ok().filter(|id: &i64| (1..1 << 52).contains(&id.unsigned_abs()));
+    id.ok_or("write an id, as in -1001234567890 for a group or 501 for a person")
+}
+
+fn group_id(text: &str) -> Result<i64, &'static str> {
+    let id = chat_id(text).ok().filter(|id| *id < 0);
+    id.ok_or("a group's id is a number with a minus before it, as in -1001234567890")
+}
+
+fn person_id(text: &str) -> Result<u64, &'static str> {
+    let id = chat_id(text).ok().and_then(|id| id.try_into().ok());
+    id.ok_or("a person's id is a number without a minus, as in 501")
 }
 
 impl Flags {
