@@ -142,6 +142,8 @@ impl Poller {
         let limit = hold + (self.ready_timeout / 2).max(Duration::from_secs(3));
         let (mut stage, mut heard_at) = (Stage::CatchingUp, clock::now().since_boot);
         let mut retried = Instant::now();
+        // Messages name the canary as they name any bot.
+        let canary = user(&me.username);
         loop {
             let waits = matches!(stage, Stage::Live | Stage::Contested);
             let began = Instant::now();
@@ -168,10 +170,10 @@ impl Poller {
                 stage = Stage::CatchingUp;
             }
             let is_fresh = matches!(stage, Stage::Live | Stage::Broken);
-            let ready = Incoming::Link(LinkEvent::Ready { canary: me.id });
+            let ready = Incoming::Link(LinkEvent::Ready { canary });
             if self.has_gap(&batch) && is_fresh {
                 self.lose("some updates never came: another program may poll".to_owned()).await;
-                self.tell(Incoming::Link(LinkEvent::Ready { canary: me.id })).await;
+                self.tell(Incoming::Link(LinkEvent::Ready { canary })).await;
                 stage = Stage::Live;
             }
             for (_, update) in &batch {

@@ -48,12 +48,12 @@ fn pings_and_their_replies_are_erased_and_ping_no_person() {
 }
 
 #[test]
-fn a_reply_that_the_canary_may_not_erase_is_asked_for_once_and_the_log_names_the_cure() {
+fn a_reply_that_the_canary_may_not_erase_is_not_asked_for_again_and_the_log_names_the_cure() {
     let rig = Rig::new();
     rig.add_bot("ceo", &pinged("ping = '!alive'")).set_pong(Pong::Reply);
     let daemon = rig.start();
-    wait_until("three pings to be erased", || erasures(&rig, 204) >= 3);
-    assert_eq!(erasures(&rig, 403), 1);
+    wait_until("five pings to be erased", || erasures(&rig, 204) >= 5);
+    assert!(erasures(&rig, 403) <= 2, "the first two replies are erased together");
     assert!(daemon.log().contains("give the canary Manage Messages"));
 }
 

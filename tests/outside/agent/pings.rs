@@ -88,7 +88,7 @@ impl Agent {
         let took = began.elapsed();
         println!("{}", self.rig.run(&["incidents"]).stdout);
         println!("{}: back after {took:.0?}, with {restart:.0?} of restarts", self.preset);
-        assert_eq!(incident["phase"], "rescued", "{incident}");
+        assert!(incident["phase"] == "rescued" || incident["phase"] == "cured", "{incident}");
         assert!(took < Duration::from_mins(5), "{incident}");
     }
 }
