@@ -351,3 +351,13 @@ fn the_work_of_an_agent_that_is_not_watched_holds_a_restart_but_no_smaller_cure(
     world.units[0].has_a_stranger_at_work = false;
     world.is_rescued_within("45m");
 }
+
+#[test]
+fn a_frozen_process_is_continued_at_once_though_it_is_younger_than_its_grace() {
+    let mut world = gateway(&[Rung::Continue], "grace = '30m'");
+    world.restart_unit(0, false);
+    world.pass("3m");
+    world.units[0].life = Life::Frozen;
+    world.needs("ceo", Deaf, Rung::Continue);
+    world.until_cure("6m");
+}

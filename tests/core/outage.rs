@@ -154,3 +154,14 @@ fn a_report_stands_after_a_sleep_unless_an_earlier_run_wrote_it() {
         }
     }
 }
+
+#[test]
+fn a_probe_that_an_outage_voids_is_made_up_for_though_it_followed_another_outage() {
+    let mut world = World::proven(&[("ceo", UNIT)]);
+    world.agent("ceo").latency = time("20s");
+    world.discord_outage(time("1m"));
+    world.within("5m", |world| world.discord.last_message().author == CANARY);
+    world.discord_outage(time("3m"));
+    world.pass("6m");
+    assert_eq!(world.outcomes("ceo")[1..], [Outcome::Void, Outcome::Answered]);
+}

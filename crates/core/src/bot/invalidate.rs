@@ -5,7 +5,7 @@ use super::incident::Incident;
 use super::misses::Misses;
 use crate::base::Instant;
 use crate::canary::Canary;
-use crate::edge::{Alert, AlertKind, Phase, Purpose, Step};
+use crate::edge::{Alert, AlertKind, Outcome, Phase, Purpose, Step};
 use crate::page::Trouble;
 use crate::probe::Void;
 
@@ -30,6 +30,8 @@ impl Bot {
         self.page_if_stranded(canary);
         self.excuse_posts(canary.clock().wall());
         let was_failing = self.is_failing();
+        let is_unjudged = self.open.is_some()
+            || self.past.last().is_some_and(|it| it.record.outcome == Outcome::Void);
         if let Some(probe) = &mut self.open {
             probe.doubt(reason.into());
         }
@@ -40,7 +42,7 @@ impl Bot {
         if let Some(scheduled) = self.plan.scheduled() {
             self.plan.start(&self.settings, scheduled, canary.clock());
         }
-        if canary.draws_conclusions() && was_failing {
+        if canary.draws_conclusions() && (was_failing || is_unjudged) {
             self.plan.add(recheck, Purpose::Recheck);
         } else if canary.draws_conclusions() {
             self.recheck(recheck);

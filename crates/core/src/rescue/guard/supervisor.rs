@@ -67,7 +67,8 @@ pub(super) fn ask(case: &Case<'_>) -> Answer {
         );
     }
     match service.stored().starts.latest() {
-        Some(start) if now < start + policy.grace => {
+        // A process that a signal has stopped does not come up by waiting.
+        Some(start) if now < start + policy.grace && case.cure != Some(Cure::Continue) => {
             let reason = format!(
                 "It was started {} ago, and has {} to come up.",
                 span(now.since(start)),
