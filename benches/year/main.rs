@@ -18,6 +18,9 @@ use world::{CANARY, PROBES, Sight, World, offering, time};
 /// How often the fleet is counted. A prime, so that it keeps step with no timer.
 const STEP: Duration = Duration::from_secs(17);
 
+/// The variations are played without pings, which would make each take three times as long.
+const UNPINGED: Assumptions = Assumptions { pings: false, ..STATED };
+
 #[derive(Clone, Copy, PartialEq)]
 enum Policy {
     Nothing,
@@ -170,27 +173,32 @@ fn main() {
     let waiting = |keys| (keys, Policy::Canary(Sight::Nothing, keys));
     let patient = ["patience = '10m'", "patience = '15m'", "patience = '30m'"].map(waiting);
     let some = [DEFAULT, OPAQUE];
-    let shared = |needs_restart| Assumptions { gateway: Some(Gateway { needs_restart }), ..STATED };
+    let shared =
+        |needs_restart| Assumptions { gateway: Some(Gateway { needs_restart }), ..UNPINGED };
     let tables: [(&str, Assumptions, &[_]); 15] = [
         ("As stated", STATED, &all),
-        ("No bot has a ping", Assumptions { pings: false, ..STATED }, &some),
-        ("Zombies also come with age", Assumptions { ages: true, ..STATED }, &ageing),
-        ("Other values of `patience`", STATED, &patient),
+        ("No bot has a ping", UNPINGED, &some),
+        ("Zombies also come with age", Assumptions { ages: true, ..UNPINGED }, &ageing),
+        ("Other values of `patience`", UNPINGED, &patient),
         ("Shared gateways", shared(0.15), &[TIMER, RESTARTS, LADDER]),
         ("The same, if rungs mend only half", shared(0.5), &[RESTARTS, LADDER]),
-        ("Tasks take 10 minutes", Assumptions { task_median: time("10m"), ..STATED }, &some),
-        ("No blocking task posts", Assumptions { blocking_is_quiet: true, ..STATED }, &some),
-        ("A mention starts each task", Assumptions { tasks_are_asked_for: true, ..STATED }, &some),
-        ("One task in four shows nothing", Assumptions { unseen: 25, ..STATED }, &[DEFAULT]),
+        ("Tasks take 10 minutes", Assumptions { task_median: time("10m"), ..UNPINGED }, &some),
+        ("No blocking task posts", Assumptions { blocking_is_quiet: true, ..UNPINGED }, &some),
         (
-            "People mention each bot 10 times a day",
-            Assumptions { mentions_a_day: 10, ..STATED },
+            "A mention starts each task",
+            Assumptions { tasks_are_asked_for: true, ..UNPINGED },
             &some,
         ),
-        ("Every zombie types", Assumptions { silent: 1.0, ..STATED }, &some),
-        ("A zombie a day", Assumptions { zombie_every: time("1d"), ..STATED }, &some),
-        ("24 tasks a day", Assumptions { tasks_a_day: 24, ..STATED }, &some),
-        ("Five times the outages", Assumptions { outages: 5, ..STATED }, &some),
+        ("One task in four shows nothing", Assumptions { unseen: 25, ..UNPINGED }, &[DEFAULT]),
+        (
+            "People mention each bot 10 times a day",
+            Assumptions { mentions_a_day: 10, ..UNPINGED },
+            &some,
+        ),
+        ("Every zombie types", Assumptions { silent: 1.0, ..UNPINGED }, &some),
+        ("A zombie a day", Assumptions { zombie_every: time("1d"), ..UNPINGED }, &some),
+        ("24 tasks a day", Assumptions { tasks_a_day: 24, ..UNPINGED }, &some),
+        ("Five times the outages", Assumptions { outages: 5, ..UNPINGED }, &some),
     ];
     let words: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     for (index, (title, assumed, policies)) in tables.into_iter().enumerate() {
