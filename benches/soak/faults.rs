@@ -245,7 +245,10 @@ impl<'a> Subject<'a> {
                     journal.flaw(Flaw::MissingPage, format!("{name}, {fault:?}"));
                 }
                 service.agent.model.recover();
-                self.greet();
+                // A bot whose last turn for a person has failed stays suspect.
+                for platform in [Discord, Telegram] {
+                    self.ask(platform, "Hi");
+                }
             }
         } else if matches!(fault, Fault::Provider(_)) {
             if !is_excused && self.spoke.elapsed() > minutes(2) {
