@@ -20,7 +20,7 @@ fn newcomer(rig: &Rig) -> Tmux<'_> {
 #[track_caller]
 fn answer(tmux: &Tmux, question: &str, keys: &str) -> String {
     let screen = tmux.wait_for(INIT, question);
-    tmux.run(&["send-keys", "-t", INIT, keys, "Enter"]);
+    tmux.run(&["send-keys", "-t", INIT, "--", keys, "Enter"]);
     screen
 }
 
