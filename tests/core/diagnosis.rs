@@ -57,6 +57,14 @@ fn what_a_provider_fails_is_named_by_its_status_whatever_the_bot_says_and_is_nev
 }
 
 #[test]
+fn an_error_that_the_agent_retries_in_silence_pages_after_two_misses() {
+    let mut world = agents(&["ceo"], &GATEWAY);
+    world.agents[0].outside.push((Silent, "529"));
+    until_paged(&mut world);
+    assert_eq!(world.outcomes("ceo").iter().filter(|it| it.is_miss()).count(), 2);
+}
+
+#[test]
 fn a_reply_that_blames_the_provider_is_no_zombie_even_where_nothing_else_is_seen() {
     for (text, problem) in [
         ("The configured model is unavailable. Its config needs an update.", Problem::UnknownModel),

@@ -93,7 +93,11 @@ impl AgentState {
     pub fn misses_needed(&self, failures: u32) -> u32 {
         match self {
             Self::Dead(_) | Self::Hung { for_quiet: true } => 1,
-            Self::Hung { .. } | Self::Idle | Self::Offline(_) if failures > 2 => failures - 1,
+            Self::Hung { .. } | Self::Idle | Self::Offline(_) | Self::Failing(_)
+                if failures > 2 =>
+            {
+                failures - 1
+            }
             _ => failures,
         }
     }
