@@ -21,7 +21,7 @@ fn a_full_context_at_a_like_age_is_named() {
         world.within("10m", World::all_healthy);
         lines.push(post_mortem(&world).likely_cause);
     }
-    let line = "Its context was 97% full. Its process had run for 21h";
+    let line = "Its context was 97% full. It had been up for 21h";
     assert!(
         lines.iter().all(|it| it.starts_with("A turn hangs. ") && it.contains(line)),
         "{lines:?}"
@@ -57,9 +57,9 @@ fn what_was_said_outright_is_no_guess() {
     assert!(found.out_of_memory && found.exit.is_some());
     assert!(
         !found.is_guess
-            && found.likely_cause.starts_with(
-                "Its process was killed for lack of memory. Its process had run for 1h"
-            )
+            && found
+                .likely_cause
+                .starts_with("Its process was killed for lack of memory. It had been up for 1h")
     );
 
     // That exit belongs to an earlier run by now.

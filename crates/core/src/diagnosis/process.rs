@@ -54,6 +54,6 @@ impl Examination<'_> {
             2 => " This is the third time near that age.",
             _ => " It has failed near that age again and again.",
         };
-        format!("Its process had run for {}.{nth}", span(age))
+        format!("It had been up for {}.{nth}", span(age))
     }
 }

@@ -31,13 +31,7 @@ impl Rescue<'_> {
             return;
         }
         let case = self.case(index);
-        let Remedy { because, mut advice } = ailment.diagnosis.remedy();
-        // A probe would pass, so only a real turn can show that this is mended.
-        advice.text = advice.text.replace("check it", "ask it something");
-        advice.text = advice.text.replace("check again", "ask it something");
-        if advice.step == Step::Check {
-            advice.step = Step::Elsewhere;
-        }
+        let Remedy { because, advice } = ailment.diagnosis.remedy_for_work();
         let title =
             format!("{} fails its real work: {}", case.bot.name(), ailment.diagnosis.headline);
         let doing = format!("restarts nothing for this: {because}.");
