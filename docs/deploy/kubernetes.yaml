@@ -133,7 +133,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: botcanary
-          image: registry.example/botcanary:0.2.0
+          image: registry.example/botcanary:0.3.0
           env:
             - name: DISCORD_TOKEN
               valueFrom:
