@@ -57,11 +57,19 @@ fn what_a_provider_fails_is_named_by_its_status_whatever_the_bot_says_and_is_nev
 }
 
 #[test]
-fn an_error_that_the_agent_retries_in_silence_pages_after_two_misses() {
+fn an_error_in_the_records_pages_after_two_misses_and_one_in_a_reply_alone_after_three() {
+    let misses = |mut world: World| {
+        until_paged(&mut world);
+        world.outcomes("ceo").iter().filter(|it| it.is_miss()).count()
+    };
+    for symptom in [Silent, Says(VAGUE)] {
+        let mut world = agents(&["ceo"], &GATEWAY);
+        world.agents[0].outside.push((symptom, "529"));
+        assert_eq!(misses(world), 2);
+    }
     let mut world = agents(&["ceo"], &GATEWAY);
-    world.agents[0].outside.push((Silent, "529"));
-    until_paged(&mut world);
-    assert_eq!(world.outcomes("ceo").iter().filter(|it| it.is_miss()).count(), 2);
+    world.turns("ceo", Says("Missing API key"));
+    assert_eq!(misses(world), 3);
 }
 
 #[test]

@@ -155,8 +155,8 @@ impl Bot {
     }
 
     /// When its last miss was judged, if a look inside could yet confirm the failure.
-    pub fn fresh_mute_miss(&self, now: Instant) -> Option<Instant> {
-        let missed_at = self.misses.mute_at()?;
+    pub fn fresh_miss(&self, now: Instant) -> Option<Instant> {
+        let missed_at = self.misses.ended_at()?;
         let is_open = !self.is_confirmed() && self.open.is_none() && !self.lags();
         let is_fresh = self.last_miss().is_some() && now <= missed_at + self.settings.timeout;
         (is_open && is_fresh && self.is_proven()).then_some(missed_at)

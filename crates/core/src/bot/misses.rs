@@ -69,10 +69,14 @@ impl Misses {
         self.length >= failures || self.is_corroborated
     }
 
-    /// When the last was judged, if it was without a word or canned, as were those before it.
-    pub(super) fn mute_at(&self) -> Option<Instant> {
-        let is_mute = self.latest.iter().all(|miss| !miss.cause.is_spoken());
-        (is_mute && !self.is_empty()).then_some(self.ended_at)
+    /// Whether each of the latest was without a word, or canned.
+    pub fn are_mute(&self) -> bool {
+        self.latest.iter().all(|miss| !miss.cause.is_spoken())
+    }
+
+    /// When the last was judged.
+    pub(super) fn ended_at(&self) -> Option<Instant> {
+        (!self.is_empty()).then_some(self.ended_at)
     }
 
     pub(super) fn corroborate(&mut self) {

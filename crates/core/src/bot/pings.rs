@@ -186,7 +186,7 @@ impl Bot {
         if self.pings.misses < MISSES {
             self.pings.due = now;
             false
-        } else if self.is_deaf() && self.fresh_mute_miss(now).is_some() {
+        } else if self.is_deaf() && self.misses.are_mute() && self.fresh_miss(now).is_some() {
             self.corroborate(canary);
             true
         } else if self.open.is_none() && (is_news || ends_patience) {

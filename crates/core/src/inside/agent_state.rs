@@ -88,7 +88,7 @@ impl AgentState {
         !matches!(self, Self::Unknown | Self::Working(_) | Self::Stalled { .. } | Self::Idle)
     }
 
-    /// How many misses without a word confirm a failure, where it takes `failures` by themselves.
+    /// How many misses confirm a failure, where it takes `failures` by themselves.
     /// Any bot drops a message now and then, so one is enough only if it surely cannot answer.
     pub fn misses_needed(&self, failures: u32) -> u32 {
         match self {

@@ -116,16 +116,18 @@ impl Service {
         }
     }
 
-    /// Looks inside after each miss without a word, in case that confirms the failure.
+    /// Looks inside after each miss, in case that confirms the failure.
     pub(super) fn confirm_by_looking(&mut self, canary: &mut Canary) {
         for index in 0..self.bots.len() {
-            let Some(missed_at) = self.bots[index].fresh_mute_miss(canary.now()) else { continue };
+            let Some(missed_at) = self.bots[index].fresh_miss(canary.now()) else { continue };
             if !self.inspected_since(missed_at, canary) {
                 continue;
             }
             let (bot, state) = (&self.bots[index], self.agent_state(&self.bots[index]));
             // An agent may well leave a person's mention unanswered, and be idle after it.
             let counts = !bot.settings().passive || state.is_dead();
+            // Only a recorded error explains a reply. Any agent is idle after one.
+            let counts = counts && (bot.misses().are_mute() || state.error().is_some());
             if counts && bot.misses().length() >= state.misses_needed(bot.settings().failures) {
                 self.bots[index].corroborate(canary);
             }
