@@ -55,7 +55,7 @@ impl Args {
         let faults = findings.filter(|finding| matches!(finding, Finding::Fault { .. })).count();
         let (verdict, summary) = match faults {
             1.. => ("faults", format!("{} to mend.", count(faults, "fault"))),
-            0 if unproven.is_empty() => ("sound", "No faults.".to_owned()),
+            0 if unproven.is_empty() => ("sound", "No faults in the set-up.".to_owned()),
             0 => {
                 let names = list(&unproven, 5);
                 ("unproven", format!("Not proven yet: the canary has had no answer from {names}."))

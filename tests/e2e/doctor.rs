@@ -37,6 +37,16 @@ fn a_sound_set_up_passes_and_nothing_is_posted_restarted_or_written() {
 }
 
 #[test]
+fn a_sound_set_up_is_no_all_clear_for_a_bot_that_is_failing() {
+    let (rig, bot) = sound();
+    let _daemon = rig.start();
+    rig.wait_for_outcome("ceo", "answered");
+    bot.set(Behaviour::Says("Missing API key".to_owned()));
+    rig.wait_for_incident("ceo", "held");
+    finds(&rig, 0, &["an incident is open for ceo", "botcanary why ceo"]);
+}
+
+#[test]
 fn it_says_no_faults_only_once_every_bot_has_answered_where_it_is_probed_now() {
     let (rig, bot) = sound();
     let verdict = |code| {

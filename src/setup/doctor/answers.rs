@@ -1,17 +1,29 @@
 //! Whether each bot has ever answered. Until it has, all else may be in order and nothing works.
 
 use crate::core::words::list;
-use crate::core::{BotName, Outcome, Settings};
+use crate::core::{BotName, BotStatus, Outcome, Settings};
 use crate::setup::answers::Unproven;
 use crate::supervisor::Finding;
 use crate::view::sentence;
 
-pub(super) fn examine_answers(settings: &Settings, unproven: &[Unproven]) -> Vec<Finding> {
+pub(super) fn examine_answers(
+    settings: &Settings,
+    unproven: &[Unproven],
+    running: &[BotStatus],
+) -> Vec<Finding> {
     let is_unproven = |name: &BotName| unproven.iter().any(|it| it.bot.name == *name);
     let proven = settings.bots.iter().map(|bot| &bot.name).filter(|name| !is_unproven(name));
     let (proven, mut findings) = (list(proven, 10), Vec::new());
     if !proven.is_empty() {
         findings.push(Finding::Fine(format!("the canary has had an answer from {proven}")));
+    }
+    let failing = running.iter().filter(|it| it.incident.is_some() && !is_unproven(&it.name));
+    let failing = Vec::from_iter(failing.map(|it| &it.name));
+    if let Some(first) = failing.first() {
+        findings.push(Finding::advice(
+            format!("an incident is open for {}", list(&failing, 10)),
+            format!("This checks only the set-up. For the cause, run: botcanary why {first}"),
+        ));
     }
     let (mut unprobed, mut passive) = (Vec::new(), Vec::new());
     for Unproven { bot, miss } in unproven {

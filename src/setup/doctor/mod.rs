@@ -20,10 +20,12 @@ use self::guards::examine_guards;
 use self::inside::examine_insides;
 use self::local_network::examine_local_network;
 pub(crate) use self::machine::supervisors;
+use self::pings::examine_pings;
 pub(crate) use self::report::report;
 pub(crate) use self::server::examine_server;
 pub(crate) use self::telegram::examine_chats;
 use crate::config::Config;
+use crate::control::Client;
 use crate::core::{BotName, BotSettings, Mode};
 use crate::discord::assumptions::{Proof, Proofs};
 use crate::supervisor::Finding;
@@ -63,11 +65,13 @@ pub(crate) async fn examine(config: &Config, may_post: bool) -> Examination {
     sections.push(Section { title: "Inside the bots", findings: insides });
     sections.push(Section { title: "The bots' configs", findings: configs });
     sections.push(Section { title: "Guards", findings: guards });
+    let overview = async { Client::connect(&config.state).await?.status().await };
+    let running = overview.await.map(|it| it.bots).unwrap_or_default();
     if let Some(unproven) = &stored.unproven {
-        sections.push(Section { title: "Answers", findings: examine_answers(&settings, unproven) });
+        let findings = examine_answers(&settings, unproven, &running);
+        sections.push(Section { title: "Answers", findings });
     }
-    sections
-        .push(Section { title: "Pings", findings: pings::examine_pings(config, &settings).await });
+    sections.push(Section { title: "Pings", findings: examine_pings(&settings, &running) });
     sections.retain(|section| !section.findings.is_empty());
     let unproven = stored.unproven.unwrap_or_default();
     Examination { sections, unproven: unproven.iter().map(|it| it.bot.name.clone()).collect() }

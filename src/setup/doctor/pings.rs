@@ -1,17 +1,10 @@
 //! Which bots have a working ping. Only a running canary knows that.
 
-use crate::config::Config;
-use crate::control::Client;
 use crate::core::words::list;
 use crate::core::{BotSettings, BotStatus, PingState, PingWay, Settings};
 use crate::supervisor::Finding;
 
-pub(super) async fn examine_pings(config: &Config, settings: &Settings) -> Vec<Finding> {
-    let overview = async { Client::connect(&config.state).await?.status().await };
-    judge(settings, &overview.await.map(|it| it.bots).unwrap_or_default())
-}
-
-fn judge(settings: &Settings, running: &[BotStatus]) -> Vec<Finding> {
+pub(super) fn examine_pings(settings: &Settings, running: &[BotStatus]) -> Vec<Finding> {
     let (mut working, mut untried, mut without) = (Vec::new(), Vec::new(), Vec::new());
     let mut findings = Vec::new();
     for bot in settings.bots.iter().filter(|bot| !bot.passive) {
