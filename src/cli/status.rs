@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use super::{Global, looking, output};
-use crate::config::Config;
+use crate::config::{Config, as_estimated};
 use crate::control::{self, Client, Overview};
 use crate::core::{BotStatus, Condition, Mode};
 use crate::daemon;
@@ -64,7 +64,7 @@ fn without_daemon(config: &Config) -> Overview {
 fn remembered(config: &Config) -> Result<Vec<BotStatus>, store::Error> {
     let reader = Reader::open(&config.state)?;
     let settings = config.settings(&daemon::overrides(&reader.saved()?), Mode::OnRequest);
-    let open = reader.open_incidents()?;
+    let (settings, open) = (as_estimated(settings), reader.open_incidents()?);
     let statuses = settings.bots.iter().map(|bot| {
         let last = reader.latest_probes(&bot.name, &store::ever(), 1)?.pop();
         Ok(BotStatus {

@@ -79,3 +79,12 @@ fn the_config_is_found_by_flag_then_variable_then_the_usual_places() {
     fs::remove_file(here).unwrap();
     assert_eq!(found(None, &[]), "Africa/Lagos");
 }
+
+#[test]
+fn status_without_a_canary_shows_the_schedule_that_check_does() {
+    let rig = Rig::new();
+    rig.write("config/botcanary.toml", format!("state = '../state'\n{MAIN}"));
+    rig.write("probes/ceo.toml", "bot = 333333333333333333\npreset = 'claude-code'");
+    let status = rig.run(&["status", "--json"]).stdout;
+    assert!(status.contains("every 4h 50m"), "{status}");
+}
