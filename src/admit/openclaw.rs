@@ -37,8 +37,8 @@ const GATES: [&str; 6] =
 const LIST_PEOPLE: &str = "Set groupPolicy to \"allowlist\", and list the people who may talk to it \
     in each server's `users`. Then run this again.";
 const ALONE: &str = "It will hear only the canary in the probe channel, and that conversation is emptied now and then.";
-const LOSERS: &str = "Only those in commands.allowFrom keep their commands: add anyone who had them \
-    by a role, a name or pairing.";
+const LOSERS: &str = "Only the people in commands.allowFrom can give it commands now. If somebody \
+    else could, by a role, a name or pairing, add their id there.";
 
 /// `main` is the config's first file.
 pub(super) fn steps(main: &Path, guest: &Guest, undoing: bool) -> Result<Vec<Step>> {

@@ -125,14 +125,14 @@ pub fn findings(seen: &PostMortem) -> Vec<String> {
     let growth = seen.memory_growth_per_hour.map(|growth| format!(", growing {growth} an hour"));
     let siblings = |bots: &[_], how| (!bots.is_empty()).then(|| format!("{} {how}", list(bots, 3)));
     let known = [
-        seen.uptime_ms.map(|uptime| format!("up {}", millis(uptime))),
+        seen.uptime_ms.map(|uptime| format!("failed at an age of {}", millis(uptime))),
         seen.memory_bytes.map(|memory| format!("{memory}{}", growth.unwrap_or_default())),
         seen.context.map(|context| format!("context {context}")),
         seen.doing.map(|doing| doing.to_string()),
         seen.tool.as_ref().map(|tool| format!("last tool {tool}")),
         seen.class.map(|class| format!("error: {class}")),
         seen.exit.clone(),
-        siblings(&seen.siblings_well, "well"),
+        siblings(&seen.siblings_well, "alive"),
         siblings(&seen.siblings_failing, "failing too"),
     ];
     known.into_iter().flatten().collect()

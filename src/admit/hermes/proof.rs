@@ -16,7 +16,8 @@ use crate::admit::json::CURE;
 use crate::platform::Platform;
 
 const BY_HERMES: &str = "Checked by Hermes's own reader.";
-const BY_US: &str = "Checked by botcanary's reading alone: Hermes's Python could not be run here.";
+const BY_US: &str = "Checked by botcanary's reading alone: no Python that can run Hermes is in its \
+    home, or beside a `hermes` on the PATH.";
 
 /// What `reader.py` prints.
 #[derive(Default, Deserialize)]

@@ -14,7 +14,8 @@ use crate::evidence::openclaw::rules::entries;
 use crate::platform::Platform;
 
 const BY_OPENCLAW: &str = "Checked by OpenClaw's own reader.";
-const NO_PROGRAM: &str = "Checked by botcanary's reading alone: `openclaw` could not be run here.";
+const NO_PROGRAM: &str =
+    "Checked by botcanary's reading alone: no `openclaw` on the PATH can be run.";
 const NO_COPY: &str = "Checked by botcanary's reading alone: `openclaw` does not take a copy of the \
     config, even without the edit. `openclaw config validate` checks the file itself.";
 const BY_HAND: &str = "Apply its recipe by hand: `botcanary probe NAME` prints it.";

@@ -94,7 +94,7 @@ impl Examination<'_> {
         };
         let model = provider.model.as_deref().filter(|_| status.is_some());
         let model = model.map(|it| format!(" for the model {}", name(it)));
-        let retries = if failure.is_retried { " It keeps trying in silence." } else { "" };
+        let retries = if failure.is_retried { " It keeps trying." } else { "" };
         let evidence = format!("Its records show {what}{}.{retries}", model.unwrap_or_default());
         let (said, zone) = (self.clock.time_of(at), self.bot.settings().timezone);
         let resets = failure.lasts.map(|lasts| said + lasts);

@@ -165,7 +165,7 @@ impl Case<'_> {
         };
         (
             format!(
-                "{step} After {} in a row from now, the guards are asked.",
+                "{step} The canary decides what to do after at most {} from now.",
                 count(left as usize, "miss")
             ),
             at,

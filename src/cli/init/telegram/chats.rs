@@ -84,7 +84,8 @@ impl Chats {
             Some(group) if is_group(group) => format!("the group {group}"),
             Some(_) => "a private chat with the canary".to_owned(),
         };
-        print(format_args!("Probes go to {}, and alerts to {place}.", group.title()))?;
+        let title = group.title();
+        print(format_args!("Probes go to the group {title} ({probes}), and alerts to {place}."))?;
         Ok(Self { probes, alerts, operators })
     }
 }
@@ -140,6 +141,7 @@ impl Search<'_> {
             }
         };
         if let [only] = groups.as_slice() {
+            print(format_args!("The canary is in the group {}. --chat names another.", only.name))?;
             return Ok(only.value.clone());
         }
         numbered(groups.iter().map(|it| format!("{} ({})", it.name, it.value.id())))?;
