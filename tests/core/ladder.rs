@@ -279,6 +279,22 @@ fn a_canary_that_is_killed_in_mid_rung_neither_repeats_it_nor_hangs() {
 }
 
 #[test]
+fn a_harmless_cure_that_the_canarys_death_has_cut_off_is_tried_again_in_place_of_a_restart() {
+    for (cure, life) in [(Rung::Continue, Life::Frozen), (Rung::Reconnect, Life::Running)] {
+        let mut world = gateway(&[cure], "");
+        (world.units[0].life, world.units[0].obeys) = (life, Obeys::Hangs);
+        world.needs("ceo", Deaf, cure);
+        world.until_cure("45m");
+        world.kill_canary();
+        world.units[0].obeys = Obeys::Yes;
+        world.start_canary();
+        until_well(&mut world, "12m");
+        assert_eq!(world.restarts().len(), 0);
+        assert!(world.cures().contains(&(cure, Helped)), "{:?}", world.cures());
+    }
+}
+
+#[test]
 fn a_rung_gets_no_credit_for_a_start() {
     type Start = fn(&mut World);
     let by_person: Start = |world| _ = world.command(Command::Restart { bot: "ceo".into() });

@@ -133,6 +133,10 @@ impl World {
                 super::paging::card_speaks_plainly(record);
                 let automatic =
                     record.cures.iter().filter(|it| !it.reason.ends_with("asked for it."));
+                let automatic = automatic.filter(|it| {
+                    !matches!(it.cure, Cure::Continue | Cure::Reconnect)
+                        || it.result != botcanary::core::Verdict::Unverified
+                });
                 let kinds: BTreeSet<_> = automatic.clone().map(|it| it.cure).collect();
                 assert_eq!(kinds.len(), automatic.count(), "a rung twice in one incident");
             }

@@ -29,6 +29,11 @@ worded! {
 }
 
 impl Cure {
+    /// Whether it does no harm to do it twice, where the first time is in doubt.
+    pub(crate) fn is_repeatable(self) -> bool {
+        matches!(self, Self::Continue | Self::Reconnect)
+    }
+
     /// What is done, to be the subject of a sentence.
     pub fn phrase(self) -> &'static str {
         match self {

@@ -110,7 +110,10 @@ impl Case<'_> {
             (Cure::First, home, is_running),
             (Cure::Drain, home, is_running && self.can_drain()),
         ];
-        let is_new = |cure: Cure| record.cures.iter().all(|tried| tried.cure != cure);
+        let is_new = |cure: Cure| {
+            let mut tries = record.cures.iter().filter(|tried| tried.cure == cure);
+            tries.all(|tried| cure.is_repeatable() && tried.result == Verdict::Unverified)
+        };
         let left = fitting
             .into_iter()
             .filter(|&(cure, _, fits)| fits && service.offers(cure) && is_new(cure));

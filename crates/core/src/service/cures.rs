@@ -97,8 +97,13 @@ impl Service {
         } else if attempt.in_incident && bot.incident().is_none() {
             self.end_cure(index, Verdict::Unverified, Some("it was not watched"), canary);
         } else if attempt.is_running() && !attempt.is_ours {
-            let why = "the canary stopped while it ran, so it may not have finished".to_owned();
-            self.cured(index, CureResult::Uncertain(why), canary);
+            let why = "the canary stopped while it ran, so it may not have finished";
+            if attempt.record.cure.is_repeatable() {
+                self.end_cure(index, Verdict::Unverified, Some(why), canary);
+                self.bots[index].ask_again(canary.now());
+            } else {
+                self.cured(index, CureResult::Uncertain(why.to_owned()), canary);
+            }
         }
         self.verify_in_channel(index, canary);
     }
