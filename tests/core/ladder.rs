@@ -369,6 +369,20 @@ fn the_work_of_an_agent_that_is_not_watched_holds_a_restart_but_no_smaller_cure(
 }
 
 #[test]
+fn what_a_sibling_missed_while_the_process_was_frozen_counts_for_nothing_once_it_is_continued() {
+    let mut world = gateway(&[Rung::Continue], "");
+    world.units[0].life = Life::Frozen;
+    world.needs("ceo", Deaf, None);
+    world.needs("ops", Deaf, None);
+    world.until_cure("6m");
+    world.pass("7s");
+    let now = world.now;
+    world.agents.iter_mut().for_each(|agent| agent.recover(now));
+    until_well(&mut world, "5m");
+    assert_eq!((world.store.orders.len(), world.restarts().len()), (1, 0));
+}
+
+#[test]
 fn a_frozen_process_is_continued_at_once_though_it_is_younger_than_its_grace() {
     let mut world = gateway(&[Rung::Continue], "grace = '30m'");
     world.restart_unit(0, false);

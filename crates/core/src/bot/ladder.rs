@@ -146,6 +146,16 @@ impl Bot {
         canary.act(Action::Cure(self.order(cure, channel)));
     }
 
+    /// A sibling's cure continues the process that they share, so only a new probe can show how it is.
+    pub fn await_thaw(&mut self, canary: &mut Canary) {
+        let is_in_question = self.is_failing() || self.open.is_some();
+        self.cut_off_probes("its process was continued while it waited", canary);
+        if is_in_question && !self.settings.passive {
+            self.plan.cancel_all_but(&[Purpose::Manual]);
+            self.plan.add(canary.now() + self.settings.retry.min(TAKES_EFFECT), Purpose::Retry);
+        }
+    }
+
     /// The order has returned, and may have worked. `doubt` is why it may not have.
     pub fn await_effect(&mut self, doubt: Option<String>, grace: Duration, clock: Clock) {
         let Some(attempt) = &mut self.stored.ladder.attempt else { return };

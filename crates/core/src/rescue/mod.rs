@@ -129,7 +129,7 @@ impl Rescue<'_> {
             let reason = service.bots()[index].case();
             match rung.cure {
                 Cure::Rollback => service.roll_back(index, reason, None, canary),
-                _ => service.bots_mut()[index].begin_cure(rung, reason, None, canary),
+                _ => service.begin_cure(index, rung, reason, canary),
             }
         } else if let Some(turn) = turn {
             self.queue(index, turn);

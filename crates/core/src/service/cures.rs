@@ -2,7 +2,7 @@
 
 use super::Service;
 use crate::base::Instant;
-use crate::bot::Bot;
+use crate::bot::{Bot, Rung};
 use crate::canary::Canary;
 use crate::edge::{Cure, CureResult, MISSED, Verdict};
 
@@ -14,6 +14,15 @@ impl Service {
     /// Whether its gateway has been told to restart itself, and is not known to be done.
     pub fn is_draining(&self) -> bool {
         self.bots.iter().filter_map(Bot::attempt).any(|it| it.record.cure == Cure::Drain)
+    }
+
+    /// Orders a cure for the incident of the bot at `index`.
+    pub fn begin_cure(&mut self, index: usize, rung: Rung, reason: String, canary: &mut Canary) {
+        self.bots[index].begin_cure(rung, reason, None, canary);
+        if rung.cure == Cure::Continue {
+            let siblings = self.bots.iter_mut().enumerate().filter(|(other, _)| *other != index);
+            siblings.for_each(|(_, bot)| bot.await_thaw(canary));
+        }
     }
 
     /// The order for the bot at `index` has returned.
